@@ -1,0 +1,1 @@
+"""Expression nodes, and the exact algebra that is done on them."""

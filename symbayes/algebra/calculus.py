@@ -1,0 +1,101 @@
+"""Integrals, sums, derivatives and limits that are written down, and numbers that only a search can give."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from sympy import Atom, Basic, Expr, S, Symbol
+
+from symbayes.algebra.nodes import Inert, symbols_of
+from symbayes.algebra.written import substitute
+from symbayes.errors import CannotDerive
+
+Values = Mapping[Basic, Any]
+"""A number for each symbol, a sequence of numbers for each `Element`, and a number for any summary of a sample."""
+
+
+class Binder(Inert):
+    """`(body, variable, ...)`."""
+
+    @property
+    def body(self) -> Expr:
+        return self.args[0]
+
+    @property
+    def variable(self) -> Symbol:
+        return self.args[1]
+
+    @property
+    def bound(self) -> frozenset[Symbol]:
+        return frozenset((self.args[1],))
+
+
+class IntegralOf(Binder):
+    """`(integrand, variable, lower, upper)`."""
+
+    def reduced(self) -> Expr:
+        return S.Zero if self.body == 0 or self.args[2] == self.args[3] else self
+
+    def _eval_derivative(self, by: Symbol) -> Expr:
+        """Leibniz's rule, for an integrand that is continuous in `by`."""
+        integrand, variable, lower, upper = self.args
+        result = S.Zero if by == variable else IntegralOf(integrand.diff(by), variable, lower, upper).reduced()
+        for end, sign in ((upper, 1), (lower, -1)):
+            if by in symbols_of(end):
+                result += sign * substitute(integrand, {variable: end}) * end.diff(by)
+        return result
+
+
+class SumOf(Binder):
+    """`(term, variable, lower, upper)`, in steps of one with both ends included."""
+
+    def _eval_derivative(self, by: Symbol) -> Expr:
+        return SumOf(self.body.diff(by), *self.args[1:])
+
+
+class LimitOf(Binder):
+    """`(expression, variable, point)`."""
+
+
+class DerivativeOf(Inert):
+    """`(expression, variable, order)`; the variable stays free."""
+
+
+class Recipe(Atom):
+    """How a `Computed` number is found.
+
+    `compute(values, digits)` gives the number, where `values` holds the `parameters`. `equations` hold between this
+    and any sibling numbers, and proofs may use them.
+    """
+
+    __slots__ = ("compute", "equations", "name", "parameters")
+    name: str
+    parameters: tuple[Symbol, ...]
+    compute: Callable[[Values, int], Any]
+    equations: list[Expr]
+
+    def _hashable_content(self) -> tuple[Any, ...]:
+        return (self.name, id(self))
+
+    def _sympystr(self, printer: object) -> str:
+        return self.name
+
+
+class Computed(Inert):
+    """`(recipe, *arguments)`: a number with no closed form, such as a quantile, printed under its recipe's name."""
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.args[0]  # type: ignore[no-any-return]
+
+    def _eval_derivative(self, by: Symbol) -> Expr:
+        raise CannotDerive("{} has no closed form to differentiate", self)
+
+
+def computed(name: str, depends_on: Iterable[Symbol], compute: Callable[[Values, int], Any]) -> Expr:
+    """A number that `compute` finds from the values of the symbols it depends on. `name` is spelled like a symbol's."""
+    recipe = Recipe()
+    recipe.name, recipe.compute, recipe.equations = name, compute, []
+    recipe.parameters = tuple(sorted(set(depends_on), key=lambda parameter: parameter.name))
+    return Computed(recipe, *recipe.parameters)

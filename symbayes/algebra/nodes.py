@@ -1,0 +1,101 @@
+"""The base of our expression nodes, and the symbols.
+
+Our nodes are inert: building one never evaluates it, so `Γ(10^9)` costs nothing and working shows what was built.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+from sympy import Basic, Expr, Symbol
+from sympy.core.symbol import Str
+
+
+class Inert(Expr):
+    is_commutative = True
+    is_real = True
+    is_number = False  # keeps SymPy from evaluating a node to learn its sign
+
+    def __new__(cls, *args: Any) -> Any:
+        return Expr.__new__(cls, *(Str(arg) if isinstance(arg, str) else arg for arg in args))
+
+    def reduced(self) -> Expr:
+        """A simpler node that is always equal and cheap to find, given that the arguments are reduced."""
+        return self
+
+    @property
+    def bound(self) -> frozenset[Symbol]:
+        """The symbols that this node binds in its first argument."""
+        return frozenset()
+
+    @property
+    def free_symbols(self) -> set[Symbol]:
+        return set(symbols_of(self))
+
+    def _sympystr(self, printer: Any) -> str:
+        return f"{type(self).__name__}({', '.join(map(printer.doprint, self.args))})"
+
+
+class Element(Symbol):
+    """The general member `x[i]` of a sample. As a condition or a subject it stands for the whole sample."""
+
+
+class Item(Symbol):
+    """One member of a sample or a vector, named like `theta[1]`."""
+
+    @property
+    def owner(self) -> str:
+        return str(self.name.partition("[")[0])
+
+    @property
+    def position(self) -> int:
+        return int(self.name.partition("[")[2][:-1])
+
+
+class Label(Inert):
+    """A category or an action, such as `"benign"`."""
+
+    @property
+    def text(self) -> str:
+        return str(self.args[0].name)
+
+
+@lru_cache(maxsize=4096)
+def symbol(name: str) -> Symbol:
+    """Every symbol is real and nothing more; what else is known about it is kept in `Facts`.
+
+    A variable declared as a square is named like `sigma^2`.
+    """
+    return Symbol(name, real=True)
+
+
+def element(name: str) -> Element:
+    return Element(name, real=True)
+
+
+def item(name: str, position: int) -> Item:
+    return Item(f"{name}[{position}]", real=True)
+
+
+@lru_cache(maxsize=65536)
+def symbols_of(expr: Basic) -> frozenset[Symbol]:
+    """The free symbols, remembered. A sum over a sample depends on its `Element`."""
+    if expr.is_symbol:
+        return frozenset((expr,))
+    if isinstance(expr, Inert) and (bound := expr.bound):
+        rest = (symbols_of(arg) for arg in expr.args[1:] if arg not in bound)
+        return (symbols_of(expr.args[0]) - bound).union(*rest)
+    return frozenset().union(*map(symbols_of, expr.args))
+
+
+def subexpressions(expr: Basic) -> Iterator[Basic]:
+    yield expr
+    for arg in expr.args:
+        yield from subexpressions(arg)
+
+
+@lru_cache(maxsize=65536)
+def contains(expr: Basic, kinds: type | tuple[type, ...]) -> bool:
+    return isinstance(expr, kinds) or any(contains(arg, kinds) for arg in expr.args)

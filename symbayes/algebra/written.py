@@ -1,0 +1,241 @@
+"""Formulas as they are written: nodes that keep their order and never simplify. `plain` gives the SymPy form.
+
+A step of working may mix these with ordinary SymPy expressions. The checker evaluates the very nodes that are printed.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Mapping, Sequence
+from functools import lru_cache, reduce
+
+from sympy import Abs, Add, Basic, Expr, ImmutableMatrix, Mul, Pow, Rational, S, Symbol, Tuple, exp, log
+
+from symbayes.algebra.conditions import FALSE, TRUE, Cases
+from symbayes.algebra.nodes import Inert, contains, symbols_of
+from symbayes.errors import Undefined
+
+EXACT_POWER_BITS = 4096
+
+
+class Written(Inert):
+    """A node that `plain` replaces by what it means."""
+
+
+class Decimal(Written):
+    """`(text)`: a number as it was typed, or as it was rounded."""
+
+    @property
+    def text(self) -> str:
+        return str(self.args[0].name)
+
+    def reduced(self) -> Expr:
+        return Rational(self.text)
+
+
+class Terms(Written):
+    """A sum. A `Negated` term is subtracted, and a sum within a sum keeps its brackets."""
+
+    def reduced(self) -> Expr:
+        return reduce(operator.add, self.args) if _has_matrix(self.args) else Add(*self.args)
+
+
+class Negated(Written):
+    def reduced(self) -> Expr:
+        return -self.args[0]
+
+
+class Factors(Written):
+    """A product, side by side."""
+
+    def reduced(self) -> Expr:
+        return reduce(_times, self.args) if _has_matrix(self.args) else Mul(*self.args)
+
+
+class Dotted(Factors):
+    """A product with a dot between its factors, as in prior · likelihood."""
+
+
+class Fraction(Written):
+    def reduced(self) -> Expr:
+        return self.args[0] * power(self.args[1], S.NegativeOne)
+
+
+class Raised(Written):
+    """A power. One too large to work out, like `2^(10^9)`, stays in this form even in a plain expression."""
+
+    def reduced(self) -> Expr:
+        return power(*self.args)
+
+    def _eval_derivative(self, variable: Symbol) -> Expr:
+        base, exponent = self.args
+        return self * (exponent * base.diff(variable) / base + log(base) * exponent.diff(variable))
+
+
+class Root(Written):
+    """A square root."""
+
+    def reduced(self) -> Expr:
+        return power(self.args[0], S.Half)
+
+
+class Exp(Written):
+    def reduced(self) -> Expr:
+        return exponential(self.args[0])
+
+
+class Log(Written):
+    def reduced(self) -> Expr:
+        return log(self.args[0])
+
+
+class Absolute(Written):
+    def reduced(self) -> Expr:
+        return Abs(self.args[0])
+
+
+class Vector(Written):
+    """A column of its entries, or a matrix of its rows."""
+
+    def reduced(self) -> Expr:
+        return ImmutableMatrix([list(row) if row.is_Matrix else [row] for row in self.args])
+
+
+class Transposed(Written):
+    def reduced(self) -> Expr:
+        return self.args[0].T if self.args[0].is_Matrix else self.args[0]
+
+
+class Named(Written):
+    """`(meaning, name, *arguments)`: prints as a name or a call, such as `w`, `K(t, theta)` or `R'(t)`."""
+
+    @property
+    def name(self) -> str:
+        return str(self.args[1].name)
+
+    def reduced(self) -> Expr:
+        return self.args[0]
+
+
+class Answered(Written):
+    """`(value, query)`: prints as the query. The engine uses the value; the checker evaluates the query afresh."""
+
+    def reduced(self) -> Expr:
+        return self.args[0]
+
+
+class Filled(Written):
+    """`(formula, *pairs)`: prints as the formula with each pair's value in the place of its symbol or statistic."""
+
+    @property
+    def values(self) -> dict[Expr, Expr]:
+        return dict(pair.args for pair in self.args[1:])
+
+    def reduced(self) -> Expr:
+        return substitute(self.args[0], self.values)
+
+
+def filled(formula: Expr, values: Mapping[Expr, Expr]) -> Expr:
+    return Filled(formula, *(Tuple(*pair) for pair in values.items()))
+
+
+def power(base: Expr, exponent: Expr) -> Expr:
+    """`base^exponent`, unless SymPy would spend long on it or turn a decimal exponent into surds."""
+    if exponent is S.One:
+        return base
+    if base.is_Matrix:
+        return base**exponent
+    if base is S.Exp1:
+        return exponential(exponent)
+    if isinstance(base, Raised):
+        return power(base.args[0], base.args[1] * exponent)
+    if exponent.is_Rational:
+        if base is S.Zero and exponent.p < 0:
+            raise Undefined("division by zero")
+        if exponent is not S.NegativeOne and _too_large(base, exponent):
+            return Raised(base, exponent)
+    return Pow(base, exponent)
+
+
+def exponential(argument: Expr) -> Expr:
+    """`exp(argument)`, with each `k log(b)` in it taken out as `b^k`."""
+    if not contains(argument, log):
+        return exp(argument)
+    powers, rest = [], []
+    for term in Add.make_args(argument):
+        logarithms = [factor for factor in Mul.make_args(term) if contains(factor, log)]
+        if len(logarithms) == 1 and isinstance(logarithms[0], log):
+            powers.append(power(logarithms[0].args[0], term / logarithms[0]))
+        else:
+            rest.append(term)
+    return Mul(*powers, exp(Add(*rest)))
+
+
+@lru_cache(maxsize=16384)
+def plain(expr: Basic) -> Expr:
+    """What a written formula means, as an ordinary expression."""
+    if not expr.args or not contains(expr, Inert):
+        return expr
+    if isinstance(expr, Named | Answered):
+        return plain(expr.args[0])
+    return rebuilt(expr, [plain(arg) for arg in expr.args])
+
+
+def substitute(expr: Basic, values: Mapping[Basic, Expr]) -> Expr:
+    """A plain expression with symbols or whole subexpressions replaced at once, leaving bound variables alone."""
+    return _replaced(expr, values, evaluate=True)
+
+
+def rewritten(expr: Basic, values: Mapping[Basic, Expr]) -> Expr:
+    """Like `substitute`, but written nodes stay as they are."""
+    return _replaced(expr, values, evaluate=False)
+
+
+def rebuilt(expr: Basic, args: Sequence[Basic]) -> Expr:
+    """The same kind of node on new, plain arguments."""
+    if expr.is_Pow:
+        return power(*args)
+    if isinstance(expr, exp):
+        return exponential(args[0])
+    node = expr.func(*args)
+    return node.reduced() if isinstance(node, Inert) else node
+
+
+def _replaced(expr: Basic, values: Mapping[Basic, Expr], evaluate: bool) -> Expr:
+    if expr in values:
+        return values[expr]
+    if not expr.args:
+        return expr
+    if evaluate and isinstance(expr, Cases):
+        # The branch not taken may be undefined at these values.
+        condition = _replaced(expr.args[1], values, evaluate)
+        if condition in (TRUE, FALSE):
+            return _replaced(expr.args[0 if condition == TRUE else 2], values, evaluate)
+    if isinstance(expr, Inert) and (bound := expr.bound):
+        inner = {old: new for old, new in values.items() if not symbols_of(old) & bound}
+        args = [_replaced(expr.args[0], inner, evaluate)]
+        args += [arg if arg in bound else _replaced(arg, values, evaluate) for arg in expr.args[1:]]
+    else:
+        args = [_replaced(arg, values, evaluate) for arg in expr.args]
+    if all(map(operator.is_, args, expr.args)):
+        return expr
+    return rebuilt(expr, args) if evaluate else expr.func(*args)
+
+
+def _too_large(base: Expr, exponent: Rational) -> bool:
+    bits = 0
+    for factor in Mul.make_args(base):
+        number = factor.base if factor.is_Pow else factor
+        if number.is_Rational and number not in (0, 1, -1):
+            bits += number.p.bit_length() + number.q.bit_length()
+    surds = exponent.q > 1 and (bits > 128 or exponent.q > 12)
+    return bool(bits and (surds or bits * abs(exponent.p) > EXACT_POWER_BITS * exponent.q))
+
+
+def _has_matrix(args: Sequence[Expr]) -> bool:
+    return any(arg.is_Matrix for arg in args)
+
+
+def _times(left: Expr, right: Expr) -> Expr:
+    product = left * right
+    return product[0, 0] if isinstance(product, ImmutableMatrix) and product.shape == (1, 1) else product

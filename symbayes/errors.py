@@ -1,0 +1,70 @@
+"""Every error that symbayes reports on purpose."""
+
+from collections.abc import Iterable
+
+Span = tuple[int, int]
+"""Start and end offsets in a statement's text."""
+
+
+class SymbayesError(Exception):
+    """Each `{}` in the message takes the next formula, printed in the user's notation once the error is located."""
+
+    def __init__(self, message: str, *formulas: object, span: Span | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.formulas = formulas
+        self.span = span
+        self.file: str | None = None
+        self.line: int | None = None
+        self.column: int | None = None
+        self.excerpt: str | None = None  # the offending line, with carets under it
+
+    def __str__(self) -> str:
+        message = self.message.format(*self.formulas) if self.formulas else self.message
+        place = ":".join(str(part) for part in (self.file, self.line, self.column) if part is not None)
+        heading = f"{place}: {message}" if place else message
+        return f"{heading}\n{self.excerpt}" if self.excerpt else heading
+
+    def locate(self, text: str, first_line: int) -> None:
+        """Turn the span in a statement's text into a line, a column and an excerpt."""
+        if self.line is not None:
+            return
+        start, end = self.span or (0, len(text))
+        line_start = text.rfind("\n", 0, start) + 1
+        shown = text[line_start:].partition("\n")[0].replace("\t", " ")
+        offset = start - line_start
+        self.line, self.column = first_line + text.count("\n", 0, start), offset + 1
+        self.excerpt = f"    {shown}\n    {' ' * offset}{'^' * max(1, min(end - start, len(shown) - offset))}"
+
+
+class InputError(SymbayesError):
+    """The input is malformed, ambiguous or contradicts itself."""
+
+
+class LimitExceeded(InputError):
+    """The input is past a documented limit."""
+
+
+class DoesNotExist(SymbayesError):
+    """An improper distribution, an infinite moment, or a loss with no minimum."""
+
+
+class Undefined(DoesNotExist):
+    """A formula has no real value at the point where it is evaluated."""
+
+
+class CannotDerive(SymbayesError):
+    """The question is sound, but no method of ours answers it."""
+
+
+class CheckFailed(SymbayesError):
+    """The checker disagrees with a step of ours: a bug in symbayes."""
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """`; did you mean X?` for the nearest choice, or nothing."""
+    from difflib import get_close_matches
+
+    spellings = {choice.lower(): choice for choice in choices}
+    near = get_close_matches(word.lower(), spellings, n=1, cutoff=0.7)
+    return f"; did you mean {spellings[near[0]]}?" if near else ""

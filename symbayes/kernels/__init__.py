@@ -1,0 +1,1 @@
+"""Splits a product into statistics, recognises its family, and so integrates it."""

@@ -1,0 +1,111 @@
+"""Working as data: sentences, chains of steps and tables. Renderers only print it, and the checker only tests it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import NamedTuple, Self
+
+from sympy import Expr, Symbol
+
+
+class Sentence(NamedTuple):
+    """Our own words, with a `{}` for each formula. Users' text goes in as a `Label`."""
+
+    template: str
+    formulas: tuple[Expr, ...] = ()
+
+
+class Step(NamedTuple):
+    """The claim `left relation right`, for all values that the model and `where` allow.
+
+    The relation is one of `= ∝ ≈ ~ < <= > >=`. A `∝` holds in the variables of `varying`. The right of a `≈` is the
+    exact number, which is rounded when printed. In a chain, `left` is the right of the step before.
+    """
+
+    left: Expr
+    relation: str
+    right: Expr
+    reason: Sentence | None = None
+    varying: tuple[Symbol, ...] = ()
+    where: tuple[Expr, ...] = ()
+    boxed: bool = False
+
+
+class Chain:
+    """Steps that each go on from the last."""
+
+    def __init__(self, start: Expr, varying: tuple[Symbol, ...], where: tuple[Expr, ...], inline: bool) -> None:
+        self.steps: list[Step] = []
+        self.last = start
+        self.inline = inline  # the steps share a line where they fit
+        self._varying, self._where = varying, where
+
+    def then(self, relation: str, right: Expr, reason: str = "", *formulas: Expr) -> Self:
+        """Add a step, unless it would repeat the one before. The renderer also drops one that prints the same."""
+        if right != self.last or relation == "≈":
+            why = Sentence(reason, formulas) if reason else None
+            self.steps.append(Step(self.last, relation, right, why, self._varying, self._where))
+            self.last = right
+        return self
+
+    def equals(self, right: Expr, reason: str = "", *formulas: Expr) -> Self:
+        return self.then("=", right, reason, *formulas)
+
+    def proportional(self, right: Expr, reason: str = "", *formulas: Expr) -> Self:
+        return self.then("∝", right, reason, *formulas)
+
+    def box(self) -> Self:
+        """Mark the last step as the result. A chain of one step is boxed whole."""
+        if self.steps:
+            self.steps[-1] = self.steps[-1]._replace(boxed=True)
+        return self
+
+
+class Grid(NamedTuple):
+    """A table. `claims` are what its cells assert, for the checker; an inexact number in a cell is rounded."""
+
+    header: tuple[Sentence, ...]
+    rows: tuple[tuple[Expr | None, ...], ...]
+    claims: tuple[Step, ...] = ()
+
+
+Block = Sentence | Chain | Grid
+Explain = Callable[["Working"], None]
+
+
+class Working:
+    def __init__(self, shown: set[Hashable] | None = None) -> None:
+        self.blocks: list[Block] = []
+        self.unprinted: list[Step] = []  # claims made in words, which the checker tests all the same
+        self.shown = set() if shown is None else shown
+
+    def say(self, template: str, *formulas: Expr) -> None:
+        """Add a sentence, or the start of one that the next chain ends. Neighbouring sentences form a paragraph."""
+        self.blocks.append(Sentence(template, formulas))
+
+    def chain(
+        self, start: Expr, varying: Sequence[Symbol] = (), where: Sequence[Expr] = (), inline: bool = False
+    ) -> Chain:
+        chain = Chain(start, tuple(varying), tuple(where), inline)
+        self.blocks.append(chain)
+        return chain
+
+    def grid(
+        self, header: Sequence[Sentence], rows: Sequence[Sequence[Expr | None]], claims: Sequence[Step] = ()
+    ) -> None:
+        self.blocks.append(Grid(tuple(header), tuple(map(tuple, rows)), tuple(claims)))
+
+    def vouch(self, left: Expr, relation: str, right: Expr, where: Sequence[Expr] = ()) -> None:
+        self.unprinted.append(Step(left, relation, right, where=tuple(where)))
+
+    def is_new(self, result: Hashable) -> bool:
+        """Whether a result still needs its derivation in this problem; from now on it is only cited."""
+        new = result not in self.shown
+        self.shown.add(result)
+        return new
+
+    def steps(self) -> Iterator[Step]:
+        for block in self.blocks:
+            if not isinstance(block, Sentence):
+                yield from block.steps if isinstance(block, Chain) else block.claims
+        yield from self.unprinted

@@ -1,0 +1,1 @@
+"""The plain and LaTeX grammars, and the written tree that both produce."""

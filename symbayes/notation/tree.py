@@ -1,0 +1,181 @@
+"""The written tree: what the user typed, in the order typed, with source positions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple, TypeAlias
+
+from symbayes.errors import Span
+
+
+class Number(NamedTuple):
+    text: str
+    span: Span
+
+
+class Name(NamedTuple):
+    """In its one canonical spelling: `θ` is `theta`, and `a_0` is `a0`."""
+
+    name: str
+    span: Span
+
+
+class Text(NamedTuple):
+    value: str
+    span: Span
+
+
+class Latex(NamedTuple):
+    """`$...$`, unread: what it means depends on the model's names. `span` covers the dollars."""
+
+    source: str
+    span: Span
+
+
+class Group(NamedTuple):
+    """Round brackets: one item is a bracketed expression, several are a tuple."""
+
+    items: tuple[Node, ...]
+    span: Span
+
+
+class Listing(NamedTuple):
+    """Square brackets: a sample, a vector, or the rows of a matrix."""
+
+    items: tuple[Node, ...]
+    span: Span
+
+
+class Call(NamedTuple):
+    """`name(arguments | conditions)`. Named arguments are comparisons, at the end of either list."""
+
+    name: str
+    arguments: tuple[Node, ...]
+    conditions: tuple[Node, ...]
+    square: bool
+    span: Span
+
+
+class Index(NamedTuple):
+    base: Node
+    indices: tuple[Node, ...]
+    span: Span
+
+
+class Unary(NamedTuple):
+    """`-` or `not` before the operand; `!` or `'` after it."""
+
+    operator: str
+    operand: Node
+    span: Span
+
+
+class Binary(NamedTuple):
+    """One of `^ and or in is .. : +-`."""
+
+    operator: str
+    left: Node
+    right: Node
+    span: Span
+
+
+class Sum(NamedTuple):
+    """`operators[k]`, `+` or `-`, stands between `terms[k]` and `terms[k + 1]`."""
+
+    terms: tuple[Node, ...]
+    operators: tuple[str, ...]
+    span: Span
+
+
+class Product(NamedTuple):
+    """`operators[k]`, `*`, `/` or a space, stands between `factors[k]` and `factors[k + 1]`."""
+
+    factors: tuple[Node, ...]
+    operators: tuple[str, ...]
+    span: Span
+
+
+class Compare(NamedTuple):
+    """A chain of `= != < <= > >= ≈ ∝`."""
+
+    operands: tuple[Node, ...]
+    operators: tuple[str, ...]
+    span: Span
+
+
+class Choice(NamedTuple):
+    then: Node
+    condition: Node
+    otherwise: Node
+    span: Span
+
+
+class Given(NamedTuple):
+    """`subjects | conditions`, outside a call."""
+
+    subjects: tuple[Node, ...]
+    conditions: tuple[Node, ...]
+    span: Span
+
+
+class Distributed(NamedTuple):
+    """`subject ~ distribution`."""
+
+    subject: Node
+    distribution: Node
+    span: Span
+
+
+Node: TypeAlias = (
+    Number | Name | Text | Latex | Group | Listing | Call | Index | Unary | Binary | Sum | Product | Compare | Choice
+) | (Given | Distributed)
+
+
+class Statement(NamedTuple):
+    """`keyword items for ranges`. The keyword of a random variable's declaration is empty."""
+
+    keyword: str
+    items: tuple[Node, ...]
+    ranges: tuple[Node, ...]
+    text: str
+    line: int
+
+
+def children(node: Node) -> Iterator[Node]:
+    for field in node[:-1]:
+        if isinstance(field, Node):
+            yield field
+        elif isinstance(field, tuple):
+            yield from (item for item in field if isinstance(item, tuple))
+
+
+def walk(node: Node) -> Iterator[Node]:
+    yield node
+    for child in children(node):
+        yield from walk(child)
+
+
+def as_relation(node: Node) -> Compare | None:
+    """The node as a claim, definition or named argument, whose relation binds more loosely than `if`."""
+    if isinstance(node, Choice) and (inner := as_relation(node.then)):
+        *leading, last = inner.operands
+        chosen = Choice(last, node.condition, node.otherwise, (last.span[0], node.span[1]))
+        return Compare((*leading, chosen), inner.operators, node.span)
+    return node if isinstance(node, Compare) else None
+
+
+def as_assignment(node: Node) -> tuple[Node, Node] | None:
+    """The two sides of `left = right`."""
+    relation = as_relation(node)
+    if relation is None or relation.operators[0] != "=":
+        return None
+    left, *rest = relation.operands
+    if len(rest) == 1:
+        return left, rest[0]
+    return left, Compare(tuple(rest), relation.operators[1:], (rest[0].span[0], node.span[1]))
+
+
+def as_named(node: Node) -> tuple[str, Node] | None:
+    """The name and value of `name=value`."""
+    sides = as_assignment(node)
+    return (sides[0].name, sides[1]) if sides and isinstance(sides[0], Name) else None

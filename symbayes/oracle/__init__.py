@@ -1,0 +1,1 @@
+"""The independent checker: tests each step by brute force, and knows nothing of kernels."""

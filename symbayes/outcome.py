@@ -1,0 +1,107 @@
+"""What running a statement gives: printed, plain data that needs no SymPy to hold, send or lay out."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+
+class Math(NamedTuple):
+    """One formula. `latex` needs only amsmath and amssymb. `text` is for the terminal."""
+
+    latex: str
+    text: str
+
+
+Prose = tuple[str | Math, ...]
+"""Running text. Its strings are raw, and whoever writes them out escapes them."""
+
+
+class Paragraph(NamedTuple):
+    prose: Prose
+
+
+class Line(NamedTuple):
+    """A row of a display. A row that goes on from the last has no `left`; the rest of a broken formula no relation."""
+
+    left: Math | None
+    relation: Math | None
+    right: Math
+    reason: Prose = ()
+
+
+class Display(NamedTuple):
+    """Rows aligned at their relations, already broken to the page's width, boxed and punctuated."""
+
+    lines: tuple[Line, ...]
+    is_result: bool = False
+
+
+class Table(NamedTuple):
+    header: tuple[Prose, ...]
+    rows: tuple[tuple[Prose, ...], ...]
+
+
+class Series(NamedTuple):
+    """Points in data coordinates. `kind` is `curve`, `area`, `stems`, `marker` or `contour`."""
+
+    kind: str
+    label: Prose
+    points: tuple[tuple[float, float], ...]
+
+
+class Figure(NamedTuple):
+    x_label: Prose
+    y_label: Prose
+    x_range: tuple[float, float]
+    y_range: tuple[float, float]
+    series: tuple[Series, ...]
+
+
+Block = Paragraph | Display | Table | Figure
+
+
+class StepText(NamedTuple):
+    latex: str
+    reason: str
+
+
+class Outcome(NamedTuple):
+    """The result of one statement.
+
+    `keyword` is the statement's, or empty for a declaration. `question` typesets the statement itself: the model line,
+    the values given, "Find ..." or the claim as it was read. `blocks` are the working, and `answer` the result alone.
+    """
+
+    line: int
+    keyword: str
+    question: Prose = ()
+    blocks: tuple[Block, ...] = ()
+    answer: Math | None = None
+    value: Any = None  # as in `--json`
+    is_distribution: bool = False
+    family: str | None = None
+    verdict: str | None = None
+    summary: str = ""  # a verdict's explanation, on one line
+    steps: tuple[StepText, ...] = ()
+    unchecked: int = 0  # how many steps the checker could not evaluate
+    error: str | None = None
+    column: int | None = None
+    excerpt: str | None = None
+
+    @property
+    def status(self) -> int:
+        """The exit status that this outcome calls for."""
+        if self.error is not None:
+            return 2
+        expected = ("refuted",) if self.keyword == "refute" else ("proved", "confirmed")
+        return int(self.verdict is not None and self.verdict not in expected)
+
+
+class Settings(NamedTuple):
+    """How results are printed."""
+
+    digits: int = 4
+    detail: str = "full"  # or `brief`, or `answer`
+    density: str | None = None  # `p` or `f`; by default the letter that the user wrote, else `p`
+    brackets: str = "square"  # or `round`: E[ ] or E( )
+    width: float = 42.0  # of a line, in ems

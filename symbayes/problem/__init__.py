@@ -1,0 +1,1 @@
+"""Runs statements: the one way into the engine."""

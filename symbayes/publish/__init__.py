@@ -1,0 +1,1 @@
+"""Runs a document and its variants, and writes the outputs."""

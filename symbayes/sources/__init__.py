@@ -1,0 +1,1 @@
+"""Reads scripts, handouts, LaTeX files and data."""

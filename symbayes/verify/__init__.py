@@ -1,0 +1,1 @@
+"""Users' claims: proofs, counterexamples and diagnosis."""
