@@ -10,9 +10,8 @@ from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
 from symbayes.errors import InputError, LimitExceeded, Span, suggestion
 from symbayes.notation import tree
 from symbayes.notation.names import canonical
-from symbayes.notation.tree import Node, Statement
+from symbayes.notation.tree import KEYWORDS, Node, Statement
 
-KEYWORDS = ("assume", "let", "given", "forget", "convention", "notation", "vary", "derive", "check", "refute", "plot")
 MAX_DEPTH = 60
 
 _KEYWORD = re.compile(rf"\s*({'|'.join(KEYWORDS)})\b(?!\s*[~|])")

@@ -7,6 +7,8 @@ from typing import NamedTuple, TypeAlias
 
 from symbayes.errors import Span
 
+KEYWORDS = ("assume", "let", "given", "forget", "convention", "notation", "vary", "derive", "check", "refute", "plot")
+
 
 class Number(NamedTuple):
     text: str

@@ -1,0 +1,29 @@
+"""What the LaTeX reader must know of a model, since the same marks mean different things in different models."""
+
+from collections.abc import Collection, Mapping
+from types import MappingProxyType
+from typing import NamedTuple
+
+
+class Macro(NamedTuple):
+    """`default` is the value of an optional first argument; `parameters` counts that one too."""
+
+    body: str
+    parameters: int = 0
+    default: str | None = None
+
+
+class Vocabulary(NamedTuple):
+    names: Collection[str] = frozenset()
+    """Every name that the model has, in its canonical spelling."""
+    random: Collection[str] = frozenset()
+    samples: Mapping[str, str] = MappingProxyType({})
+    """Each sample or vector of exposures, with its size: a name, or digits."""
+    vectors: Collection[str] = frozenset()
+    matrices: Collection[str] = frozenset()
+    functions: Collection[str] = frozenset()
+    """Those defined by `let`."""
+    spellings: Mapping[str, str] = MappingProxyType({})
+    """The LaTeX of each name that has a `notation` line."""
+    macros: Mapping[str, Macro] = MappingProxyType({})
+    """By name, without the backslash."""
