@@ -1,0 +1,111 @@
+"""The command's options."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
+
+from symbayes import __version__
+from symbayes.errors import suggestion
+
+STYLES = ("handout", "exam", "slides", "fragment")
+FORMATS = ("tex", "html", "pdf", "md", "moodle", "qti")
+DEFAULT_TIMEOUT = 30.0
+MAX_TIMEOUT = 86_400
+MAX_DIGITS = 15
+MAX_VARIANTS = 2000
+
+_STATUS = "Exit status: 0 all is as expected; 1 a check or refute is not, or is undecided; 2 an error in the input."
+
+
+def parse(words: list[str]) -> Namespace:
+    parser = ArgumentParser(
+        prog="symbayes",
+        description="Bayesian statistics by algebra, with the working shown and checked.",
+        epilog=_STATUS,
+    )
+    parser.add_argument("--version", action="version", version=f"symbayes {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+
+    def command(name: str, purpose: str) -> ArgumentParser:
+        return commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.", epilog=_STATUS)
+
+    _add_running(command("derive", "run everything and show the working"), with_latex=True)
+    _add_running(command("check", "give the verdict on each claim"), with_latex=False)
+    _add_building(command("build", "write handouts, exams, slides and quizzes"))
+    command("new", "write a starter sheet").add_argument(
+        "path", nargs="?", default="sheet.md", metavar="FILE", help="its name (default: sheet.md)"
+    )
+    # Options may stand between the files, which argparse allows only to a parser without subcommands.
+    if not words or words[0] not in commands.choices:
+        return parser.parse_args(words)
+    chosen = commands.choices[words[0]]
+    options = chosen.parse_intermixed_args(words[1:], Namespace(command=words[0]))
+    if options.command in ("derive", "check") and not (options.files or options.statements):
+        chosen.error("name a file, or give statements with -e")
+    if options.command == "build" and options.seed is not None and options.variants is None:
+        options.variants = 1
+    return options
+
+
+def _add_running(parser: ArgumentParser, with_latex: bool) -> None:
+    parser.add_argument("files", nargs="*", metavar="FILE", help="a .bayes, .md or .tex file; - is standard input")
+    parser.add_argument(
+        "-e", dest="statements", nargs="+", action="extend", metavar="STATEMENT", help="statements, in place of a file"
+    )
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="print one JSON object a line")
+    if with_latex:
+        form.add_argument("--latex", action="store_true", help="print the working as LaTeX")
+    _add_shared(parser)
+
+
+def _add_building(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("paths", nargs="+", metavar="PATH", help="a .bayes, .md or .tex file, or a folder of them")
+    add("-o", "--output", default="output", metavar="FOLDER", help="where to write (default: output)")
+    add("--style", choices=STYLES, default="handout", help="default: handout")
+    add("--to", type=_formats, metavar="FORMATS", help=f"any of {','.join(FORMATS)} (default: tex,html; pdf with TeX)")
+    add("--variants", type=_between(int, 1, MAX_VARIANTS), metavar="N", help="draw the `vary` lines N times")
+    add("--seed", type=int, metavar="S", help="the same seed gives the same variants (default: 0)")
+    add("--templates", metavar="FOLDER", help="Jinja2 templates that replace the built-in ones of the same name")
+    add("--preamble", metavar="FILE", help="LaTeX to add to the preamble")
+    add("--watch", action="store_true", help="build again whenever a source changes")
+    _add_shared(parser)
+
+
+def _add_shared(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--digits", type=_between(int, 1, MAX_DIGITS), metavar="N", help="significant digits to print (default: 4)")
+    add("--detail", choices=("answer", "brief", "full"), help="how much working to show (default: full)")
+    add("--density", choices=("p", "f"), help="the letter for a density (default: the one you wrote)")
+    add("--brackets", choices=("square", "round"), help="E[ ] or E( ) (default: square)")
+    add(
+        "--timeout",
+        type=_between(float, 0.1, MAX_TIMEOUT),
+        default=DEFAULT_TIMEOUT,
+        metavar="SECONDS",
+        help=f"the time allowed to one statement (default: {DEFAULT_TIMEOUT:g})",
+    )
+
+
+def printing_options(options: Namespace) -> dict[str, str | int]:
+    """The fields of `Settings` that the user has set."""
+    names = ("digits", "detail", "density", "brackets")
+    return {name: value for name in names if (value := getattr(options, name)) is not None}
+
+
+def _between(kind: Callable[[str], float], least: float, limit: float) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        value = kind(text)
+        if not least <= value <= limit:
+            raise ArgumentTypeError(f"{text} is not between {least} and the limit of {limit}")
+        return value
+
+    return number
+
+
+def _formats(text: str) -> tuple[str, ...]:
+    names = tuple(dict.fromkeys(text.lower().replace(",", " ").split())) or (text,)
+    for name in names:
+        if name not in FORMATS:
+            raise ArgumentTypeError(f"{name!r} is not one of {', '.join(FORMATS)}{suggestion(name, FORMATS)}")
+    return names

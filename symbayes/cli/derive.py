@@ -1,0 +1,84 @@
+"""`symbayes derive` and `symbayes check`."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from typing import Any
+
+from symbayes.cli import report
+from symbayes.cli.arguments import printing_options
+from symbayes.outcome import Outcome, Settings
+from symbayes.publish.jobs import RunSource
+from symbayes.publish.workers import Pool
+
+ANSWERED = ("derive", "check", "refute")
+
+
+def derive_or_check(options: Namespace, pool: Pool) -> int:
+    jobs = _jobs(options)
+    show = _json if options.json else _verdict if options.command == "check" else _working(options, len(jobs) > 1)
+    outcomes = []
+    for job, items in zip(jobs, pool.run(jobs), strict=True):
+        for item in items:
+            file, outcome = report.as_outcome(job.path, item)
+            outcomes.append(outcome._replace(blocks=(), steps=()))
+            if options.command == "derive" or outcome.error is not None or outcome.verdict:
+                show(file, outcome)
+    if options.command == "check" and not options.json:
+        print(report.closing_count(outcomes), flush=True)
+    return max((outcome.status for outcome in outcomes), default=0)
+
+
+def _jobs(options: Namespace) -> list[RunSource]:
+    chosen: dict[str, Any] = printing_options(options)
+    settings = Settings(**chosen)
+    jobs = [RunSource(path, settings, _standard_input() if path == "-" else None) for path in options.files]
+    if options.statements:
+        jobs.append(RunSource("-e", settings, "\n".join(options.statements)))
+    return jobs
+
+
+def _standard_input() -> str:
+    from symbayes.sources.files import MAX_SOURCE_BYTES
+
+    data = sys.stdin.buffer.read(MAX_SOURCE_BYTES + 1)
+    if len(data) > MAX_SOURCE_BYTES:
+        raise OSError(f"the standard input is larger than the limit of {MAX_SOURCE_BYTES // 2**20} MiB")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise OSError("the standard input's encoding is not UTF-8") from None
+
+
+def _json(file: str, outcome: Outcome) -> None:
+    if outcome.error is not None or outcome.keyword in ANSWERED:
+        print(report.json_text(file, outcome), flush=True)
+
+
+def _verdict(file: str, outcome: Outcome) -> None:
+    print((report.verdict_text if outcome.error is None else report.error_text)(file, outcome), flush=True)
+
+
+def _working(options: Namespace, name_files: bool) -> Callable[[str, Outcome], None]:
+    from symbayes.render.terminal import as_latex, as_text
+
+    render = as_latex if options.latex else as_text
+    last_file, last_keyword = None, ""
+
+    def show(file: str, outcome: Outcome) -> None:
+        nonlocal last_file, last_keyword
+        if outcome.error is not None:
+            print(report.error_text(file, outcome), file=sys.stderr, flush=True)
+            return
+        text = render(outcome).rstrip("\n")
+        if not text:
+            return
+        stands_apart = options.latex or file != last_file or {outcome.keyword, last_keyword} & {*ANSWERED, "plot"}
+        if last_file is not None and stands_apart:
+            print()
+        if name_files and file != last_file:
+            print(f"% {file!a}" if options.latex else f"==> {file} <==")
+        last_file, last_keyword = file, outcome.keyword
+        print(text, flush=True)
+
+    return show

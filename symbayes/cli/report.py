@@ -1,0 +1,77 @@
+"""Outcomes as the lines that editors and programs read."""
+
+import json
+import math
+from collections import Counter
+from typing import Any
+
+from symbayes.outcome import Outcome
+from symbayes.publish.workers import Failure
+
+VERDICTS = ("proved", "confirmed", "refuted", "undecided")
+
+
+def as_outcome(file: str, item: Outcome | Failure) -> tuple[str, Outcome]:
+    """A worker's item, with the file that it is about. Line 0 stands for the whole file."""
+    if isinstance(item, Outcome):
+        return file, item
+    return item.file or file, Outcome(item.line or 0, "", error=item.cause, column=item.column, excerpt=item.excerpt)
+
+
+def error_text(file: str, outcome: Outcome) -> str:
+    place = ":".join(str(part) for part in (file, outcome.line, outcome.column) if part)
+    return "\n".join(filter(None, (f"{place}: {outcome.error}", outcome.excerpt)))
+
+
+def verdict_text(file: str, outcome: Outcome) -> str:
+    text = ": ".join(filter(None, (f"{file}:{outcome.line}", outcome.verdict, outcome.summary)))
+    if outcome.keyword != "refute" or outcome.verdict == "undecided":
+        return text
+    return text + (" (but `refute` expects it to fail)" if outcome.status else " (as `refute` expects)")
+
+
+def json_text(file: str, outcome: Outcome) -> str:
+    fields: dict[str, Any] = {"file": file, "line": outcome.line or 1}
+    if outcome.error is not None:
+        return json.dumps(fields | {"error": outcome.error} | ({"column": outcome.column} if outcome.column else {}))
+    fields["keyword"] = outcome.keyword
+    if outcome.value is not None:
+        fields["value"] = _finite(outcome.value)
+    if outcome.is_distribution or outcome.family:
+        fields["family"] = outcome.family
+    if outcome.verdict:
+        fields |= {"verdict": outcome.verdict, "summary": outcome.summary}
+    fields["latex"] = outcome.answer.latex if outcome.answer else ""
+    fields["text"] = outcome.answer.text if outcome.answer else ""
+    fields["steps"] = [step._asdict() for step in outcome.steps]
+    fields["unchecked"] = outcome.unchecked
+    return json.dumps(fields).replace(f'"{_INFINITY}"', "1e999").replace(f'"-{_INFINITY}"', "-1e999")
+
+
+# JSON has no `Infinity`, but its readers take 1e999 for it.
+_INFINITY = "<infinity>"
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    if isinstance(value, float) and math.isinf(value):
+        return _INFINITY if value > 0 else f"-{_INFINITY}"
+    return value
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def closing_count(outcomes: list[Outcome]) -> str:
+    claims = [outcome for outcome in outcomes if outcome.verdict]
+    verdicts = Counter(claim.verdict for claim in claims)
+    text = counted(len(claims), "claim")
+    if claims:
+        text += ": " + ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in VERDICTS if verdicts[verdict])
+    if any(claim.keyword == "refute" for claim in claims):
+        surprises = sum(claim.status for claim in claims)
+        text += f"; {surprises} not as expected" if surprises else "; all as expected"
+    errors = sum(outcome.error is not None for outcome in outcomes)
+    return f"{text}; {counted(errors, 'error')}" if errors else text
