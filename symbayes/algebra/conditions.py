@@ -31,6 +31,9 @@ class Relation(Condition):
     def negated(self) -> Condition:
         return relation(self.left, _OPPOSITE[self.operator], self.right)
 
+    def mirrored(self) -> Relation:
+        return relation(self.right, MIRRORED[self.operator], self.left)
+
     def reduced(self) -> Expr:
         left, right = self.args
         if left == right:

@@ -49,6 +49,7 @@ FUNCTIONS: Functions = {
     "digamma": (1, special.digamma),
     "trigamma": (1, special.trigamma),
     "Phi": (1, special.Phi),
+    "Phi_inverse": (1, special.PhiInverse),
     "besseli": (2, special.BesselI),
     "besselk": (2, special.BesselK),
     "atan2": (2, _of_plain(sympy.atan2)),
@@ -60,7 +61,6 @@ FUNCTIONS: Functions = {
 }
 _FAMILY_FUNCTIONS: Functions = {
     **FUNCTIONS,
-    "Phi_inverse": (1, special.PhiInverse),
     "lower_gamma": (2, special.LowerGamma),
     "upper_gamma": (2, special.UpperGamma),
     "incomplete_beta": (3, special.IncompleteBeta),

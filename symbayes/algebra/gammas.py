@@ -1,0 +1,58 @@
+"""Cancels gamma functions whose arguments differ by whole numbers, and works out small ones."""
+
+from __future__ import annotations
+
+from math import floor
+
+import sympy
+from sympy import Basic, Expr, Integer, Mul, Rational
+
+from symbayes.algebra.nodes import contains, subexpressions
+from symbayes.algebra.special import GammaFunction, GammaRatio
+from symbayes.algebra.written import power, rebuilt, substitute
+
+MAX_SHIFT = 12
+MAX_EXACT_ARGUMENT = 400
+
+
+def in_gammas(expr: Basic) -> Expr:
+    """Factorials, binomial coefficients and beta functions spelled out in gamma functions."""
+    if not contains(expr, GammaRatio):
+        return expr
+    node = rebuilt(expr, [in_gammas(arg) for arg in expr.args])
+    if not isinstance(node, GammaRatio):
+        return node
+    return Mul(*(power(GammaFunction(arg).reduced(), Integer(sign)) for arg, sign in node.gammas()))
+
+
+def with_gammas_cancelled(expr: Expr) -> Expr:
+    """Each `Γ(z + k)` as `Γ(z)` times a rising product, `z` being the least argument of its kind in the expression."""
+    expr = in_gammas(expr)
+    kinds: dict[tuple[Expr, Rational], dict[Expr, Rational]] = {}
+    for node in subexpressions(expr):
+        if isinstance(node, GammaFunction):
+            offset, rest = node.args[0].as_coeff_Add(rational=True)
+            kinds.setdefault((rest, offset - floor(offset)), {})[node] = offset
+    shifted = {}
+    for members in kinds.values():
+        ordered = sorted(members, key=members.__getitem__)
+        least = ordered[0]
+        for node in ordered[1:]:
+            if (steps := int(members[node] - members[least])) > MAX_SHIFT:
+                least = node
+            else:
+                shifted[node] = least * Mul(*(least.args[0] + k for k in range(steps)))
+    return substitute(expr, shifted)
+
+
+def with_gammas_evaluated(expr: Basic) -> Expr:
+    """Gamma functions of small whole and half numbers, worked out."""
+    if not contains(expr, (GammaFunction, GammaRatio)):
+        return expr
+    node = rebuilt(expr, [with_gammas_evaluated(arg) for arg in expr.args])
+    if not isinstance(node, GammaFunction | GammaRatio):
+        return node
+    gammas = node.gammas() if isinstance(node, GammaRatio) else [(node.args[0], 1)]
+    if all(arg.is_Rational and arg.q <= 2 and 0 < arg <= MAX_EXACT_ARGUMENT for arg, _ in gammas):
+        return Mul(*(sympy.gamma(arg) ** sign for arg, sign in gammas))
+    return node

@@ -1,0 +1,121 @@
+"""Rational functions of opaque generators, on FLINT's polynomials: far quicker than `cancel` and `factor` on `Expr`."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import Any
+
+from flint import fmpz_mpoly_ctx
+from sympy import Add, Expr, Integer, Mul, Pow, Rational, S
+
+from symbayes.algebra.written import power
+from symbayes.errors import Undefined
+
+Polynomial = Any
+MAX_DEGREE = 24  # a higher power is a generator, so that (1 - x)^1000000 is never expanded
+
+
+class Ring:
+    """Polynomials in whatever in the expressions is not a sum, product or small power."""
+
+    def __init__(self, *exprs: Expr) -> None:
+        found: dict[Expr, None] = {}
+        for expr in exprs:
+            _collect(expr, found)
+        self.generators = list(found)
+        self._context = fmpz_mpoly_ctx.get(("g", max(1, len(found))), "lex")
+        self._variables = dict(zip(self.generators, self._context.gens(), strict=False))
+        self.one = self._context.constant(1)
+
+    def fraction(self, expr: Expr) -> tuple[Polynomial, Polynomial]:
+        """Numerator and denominator, in lowest terms."""
+        return lowest_terms(*self._fraction(expr))
+
+    def expression(self, polynomial: Polynomial) -> Expr:
+        terms = []
+        for degrees, coefficient in polynomial.terms():
+            powers = (power(g, Integer(int(k))) for g, k in zip(self.generators, degrees, strict=False) if k)
+            terms.append(Mul(Integer(int(coefficient)), *powers))
+        return Add(*terms)
+
+    def _fraction(self, expr: Expr) -> tuple[Polynomial, Polynomial]:
+        one = self.one
+        if expr.is_Rational:
+            return one * expr.p, one * expr.q
+        if expr.is_Add or expr.is_Mul:
+            top, bottom = self._fraction(expr.args[0])
+            for arg in expr.args[1:]:
+                other_top, other_bottom = self._fraction(arg)
+                if expr.is_Mul:
+                    top, bottom = top * other_top, bottom * other_bottom
+                else:
+                    shared = bottom.gcd(other_bottom)
+                    top = top * (other_bottom / shared) + other_top * (bottom / shared)
+                    bottom = bottom * (other_bottom / shared)
+            return top, bottom
+        base, degree = _as_power(expr)
+        if base is expr:
+            return self._variables[expr], one
+        top, bottom = self._fraction(base)
+        if degree < 0 and top.is_zero():
+            raise Undefined("division by zero")
+        return (top**degree, bottom**degree) if degree > 0 else (bottom**-degree, top**-degree)
+
+
+def lowest_terms(top: Polynomial, bottom: Polynomial) -> tuple[Polynomial, Polynomial]:
+    if bottom.is_one():
+        return top, bottom
+    shared = top.gcd(bottom)
+    return top / shared, bottom / shared
+
+
+def factor_list(top: Polynomial, bottom: Polynomial) -> tuple[Rational, list[tuple[Polynomial, int]]]:
+    (above, factors), (below, divisors) = top.factor(), bottom.factor()
+    return Rational(int(above), int(below)), [(f, int(k)) for f, k in factors] + [(f, -int(k)) for f, k in divisors]
+
+
+@lru_cache(maxsize=4096)
+def factorised(expr: Expr) -> tuple[Rational, tuple[tuple[Expr, int], ...]]:
+    """A number, and irreducible factors with their powers."""
+    ring = Ring(expr)
+    number, factors = factor_list(*ring.fraction(expr))
+    return number, tuple((ring.expression(factor), degree) for factor, degree in factors)
+
+
+def is_zero(expr: Expr) -> bool:
+    """Whether it vanishes as a rational function of its generators. False leaves the question open."""
+    return bool(expr == 0 or not expr.is_Atom and Ring(expr).fraction(expr)[0].is_zero())
+
+
+def same(left: Expr, right: Expr) -> bool:
+    return bool(left == right or not {left, right} & {S.Infinity, S.NegativeInfinity} and is_zero(left - right))
+
+
+@lru_cache(maxsize=4096)
+def linear_in(expr: Expr, generator: Expr) -> tuple[Expr, Expr] | None:
+    """`(slope, rest)` with `expr = slope generator + rest`, ignoring the generator inside other generators."""
+    ring = Ring(expr, generator)
+    top, bottom = ring.fraction(expr)
+    position = ring.generators.index(generator)
+    if top.degrees()[position] > 1 or bottom.degrees()[position] > 0:
+        return None
+    divisor = ring.expression(bottom)
+    return ring.expression(top.derivative(position)) / divisor, ring.expression(top.subs({position: 0})) / divisor
+
+
+def _as_power(expr: Expr) -> tuple[Expr, int]:
+    if expr.is_Pow and expr.exp.is_Rational and abs(expr.exp.p) <= MAX_DEGREE and expr.exp.p != 1:
+        return expr.base if expr.exp.q == 1 else Pow(expr.base, Rational(1, expr.exp.q), evaluate=False), expr.exp.p
+    return expr, 1
+
+
+def _collect(expr: Expr, found: dict[Expr, None]) -> None:
+    if expr.is_Add or expr.is_Mul:
+        for arg in expr.args:
+            _collect(arg, found)
+    elif not expr.is_Rational:
+        base, _ = _as_power(expr)
+        if base is expr:
+            found[expr] = None
+        else:
+            _collect(base, found)

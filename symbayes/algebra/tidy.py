@@ -1,0 +1,144 @@
+"""The shortest of a few equal forms of a formula: the one that a person would write down."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import lru_cache
+
+from sympy import Add, Basic, Expr, Integer, Mul, Rational, S
+
+from symbayes.algebra.calculus import Binder, Computed
+from symbayes.algebra.gammas import with_gammas_cancelled
+from symbayes.algebra.nodes import contains
+from symbayes.algebra.queries import Query
+from symbayes.algebra.rational import Polynomial, Ring, factor_list, lowest_terms
+from symbayes.algebra.special import GammaFunction, GammaRatio
+from symbayes.algebra.written import power, rebuilt
+
+Sign = Callable[[Expr], int | None]
+"""The sign of an expression, where it is known."""
+
+_INFINITE = (type(S.Infinity), type(S.NegativeInfinity))
+
+
+def tidy(expr: Expr, sign: Sign = lambda _: None) -> Expr:
+    """Cancel, factor and collect a plain expression. `sign` turns each factor the way that makes it positive."""
+    if not expr.args or isinstance(expr, Binder | Query | Computed) or expr.is_Matrix:
+        return expr
+    if not (expr.is_Add or expr.is_Mul or expr.is_Pow and expr.exp.is_Integer):
+        args = [tidy(arg, sign) for arg in expr.args]
+        return expr if args == list(expr.args) else rebuilt(expr, args)
+    if _is_simple(expr) or any(arg.is_Matrix or isinstance(arg, _INFINITE) for arg in expr.args):
+        return expr
+    expr = _inside_generators(expr, sign)
+    forms = [_arranged(expr, sign), expr]
+    if contains(expr, (GammaFunction, GammaRatio)) and (cancelled := with_gammas_cancelled(expr)) != expr:
+        forms.insert(0, _arranged(cancelled, sign))
+    if expr.is_Add:
+        forms.append(Add(*(tidy(term, sign) for term in expr.args)))
+    return min(forms, key=size)
+
+
+@lru_cache(maxsize=16384)
+def size(expr: Basic) -> float:
+    """Roughly how much ink it takes."""
+    if expr.is_Rational:
+        return 0.1 if expr == -1 else 1.0 if expr.q == 1 or abs(expr.p) == 1 else 1.5
+    if not expr.args:
+        return 1.0
+    extra = 0.4 if expr.is_Add else 0.0 if expr.is_Mul or expr.is_Pow else 2.0
+    return extra + sum(map(size, expr.args))
+
+
+def merged_powers(expr: Expr) -> Expr:
+    """`x^a x^b` as one power."""
+    exponents: dict[Expr, list[Expr]] = {}
+    for factor in Mul.make_args(expr):
+        base, exponent = (factor, S.One) if factor.is_Rational else factor.as_base_exp()
+        exponents.setdefault(base, []).append(exponent)
+    if all(len(parts) == 1 for parts in exponents.values()):
+        return expr
+    return Mul(*(power(base, Add(*parts)) for base, parts in exponents.items()))
+
+
+def _is_simple(expr: Expr) -> bool:
+    """Whole multiples of symbols, added up or multiplied together: already as short as it gets."""
+    if expr.is_Add:
+        return all(
+            term.is_Atom and not term.is_Rational or term.is_Integer or _is_negated_atom(term) for term in expr.args
+        )
+    return all(arg.is_Atom for arg in expr.args)
+
+
+def _is_negated_atom(term: Expr) -> bool:
+    return bool(term.is_Mul and len(term.args) == 2 and term.args[0] == -1 and term.args[1].is_Atom)
+
+
+def _inside_generators(expr: Expr, sign: Sign) -> Expr:
+    if not (expr.is_Add or expr.is_Mul or expr.is_Pow and expr.exp.is_Integer):
+        return tidy(expr, sign)
+    args = [_inside_generators(arg, sign) for arg in expr.args]
+    result = expr if args == list(expr.args) else rebuilt(expr, args)
+    return merged_powers(result) if result.is_Mul else result
+
+
+def _arranged(expr: Expr, sign: Sign) -> Expr:
+    ring = Ring(expr)
+    return _Arranger(ring, sign).best(*ring.fraction(expr))
+
+
+class _Arranger:
+    def __init__(self, ring: Ring, sign: Sign) -> None:
+        self.ring, self.sign = ring, sign
+
+    def best(self, top: Polynomial, bottom: Polynomial) -> Expr:
+        if top.is_zero():
+            return S.Zero
+        number, factors = factor_list(top, bottom)
+        whole = self._product(number, factors)
+        if any(len(factor) > 3 and degree == 1 for factor, degree in factors) and not bottom.is_constant():
+            peeled = self._peeled(top, bottom)
+            if peeled is not None and size(peeled) < size(whole):
+                return peeled
+        return whole
+
+    def _product(self, number: Rational, factors: list[tuple[Polynomial, int]]) -> Expr:
+        turned = [(*self._oriented(factor), degree) for factor, degree in factors]
+        number *= (-1) ** sum(degree % 2 for _, flipped, _, degree in turned if flipped)
+        parts = []
+        for factor, _, settled, degree in sorted(turned, key=lambda entry: -entry[3]):
+            if number < 0 and not settled and degree % 2:
+                number, factor = -number, -factor
+            parts.append(power(self._polynomial(factor), Integer(degree)))
+        return merged_powers(Mul(number, *parts))
+
+    def _oriented(self, factor: Polynomial) -> tuple[Polynomial, bool, bool]:
+        """The factor or its negative; whether it was turned; and whether it must stay that way round."""
+        negatives = sum(coefficient < 0 for coefficient in factor.coeffs())
+        if not negatives:
+            return factor, False, True
+        known = self.sign(self.ring.expression(factor))
+        turn = known == -1 if known else 2 * negatives > len(factor)
+        return -factor if turn else factor, turn, bool(known)
+
+    def _polynomial(self, polynomial: Polynomial) -> Expr:
+        expanded = self.ring.expression(polynomial)
+        if not 3 < len(polynomial) < 60:
+            return expanded
+        peeled = self._peeled(polynomial, self.ring.one)
+        return peeled if peeled is not None and size(peeled) < size(expanded) - 0.5 else expanded
+
+    def _peeled(self, top: Polynomial, bottom: Polynomial) -> Expr | None:
+        """Split off the terms in one generator, so that `b + S/2 + k n (x - m)^2/(2 (k + n))` is found again."""
+        splits = []
+        for position, (above, below) in enumerate(zip(top.degrees(), bottom.degrees(), strict=True)):
+            rest = top.subs({position: 0}) if above > 0 and below == 0 else None
+            if rest is not None and not rest.is_zero():
+                halves = [lowest_terms(half, bottom) for half in (top - rest, rest)]
+                splits.append((sum(_cost(*half) for half in halves), position, halves))
+        return Add(*(self.best(*half) for half in min(splits)[2])) if splits else None
+
+
+def _cost(top: Polynomial, bottom: Polynomial) -> int:
+    factors = [factor for part in (top, bottom) for factor, _ in part.factor()[1]]
+    return sum(max(1, sum(map(bool, degrees))) for factor in factors for degrees in factor.monoms())

@@ -1,0 +1,131 @@
+"""What a family of distributions declares about itself. Its formulas are in the plain notation, in the variable `x`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import ClassVar, NamedTuple
+
+from sympy import Expr, Symbol
+
+from symbayes.algebra.kernel import Kernel, Support
+from symbayes.algebra.lowering import formula, formulas
+from symbayes.algebra.nodes import symbol
+from symbayes.algebra.written import plain, rewritten, substitute
+
+X = symbol("x")
+Parameters = Sequence[Expr] | None
+
+
+class Form(NamedTuple):
+    """Another parameterisation: its parameters, their conditions, its density, and the maps to and from the first."""
+
+    parameters: str
+    conditions: str
+    density: str
+    to_standard: str = ""
+    from_standard: str = ""
+
+    @property
+    def labels(self) -> list[str]:
+        """As LANGUAGE writes them: `shape`; `rate=`, which must be named; `scale=1`, which has a default."""
+        return [label.strip() for label in self.parameters.split(",")]
+
+    @property
+    def names(self) -> list[str]:
+        return [label.partition("=")[0] for label in self.labels]
+
+
+class Family:
+    name: ClassVar[str]
+    title: ClassVar[str]  # as in "a gamma density"
+    aliases: ClassVar[tuple[str, ...]] = ()
+    options: ClassVar[Mapping[str, str]] = {}  # tells apart variants that share a name, such as counts="trials"
+
+    parameters: ClassVar[str]
+    conditions: ClassVar[str]
+    limiting: ClassVar[str] = ""  # wider conditions, where a value on the edge (p = 0) is still meaningful
+    support: ClassVar[str]
+    discrete: ClassVar[bool] = False
+    density: ClassVar[str]
+    other_forms: ClassVar[tuple[Form, ...]] = ()
+
+    # Each is optional. A moment is followed by the conditions for it to exist.
+    mean: ClassVar[str] = ""
+    variance: ClassVar[str] = ""
+    cdf: ClassVar[str] = ""
+    survival: ClassVar[str] = ""
+    quantile: ClassVar[str] = ""  # of the probability x
+
+    rank: ClassVar[int | None] = 50
+    """Lower ranks are tried first. None marks a special case of another family, named only when the prior was."""
+
+    def recognise(self, kernel: Kernel) -> Parameters:
+        """The parameters, in the first form, that give this kernel. The caller compares supports and conditions."""
+        return None
+
+    @cached_property
+    def forms(self) -> tuple[Form, ...]:
+        return (Form(self.parameters, self.conditions, self.density), *self.other_forms)
+
+
+class Member:
+    """One distribution of a family, in one of its parameterisations. The arguments may be in written form."""
+
+    def __init__(self, family: Family, arguments: Sequence[Expr], form: Form | None = None) -> None:
+        self.family, self.arguments, self.form = family, tuple(arguments), form or family.forms[0]
+
+    @cached_property
+    def parameters(self) -> dict[str, Expr]:
+        return {name: plain(argument) for name, argument in zip(self.form.names, self.arguments, strict=True)}
+
+    @cached_property
+    def standard(self) -> dict[Symbol, Expr]:
+        """The parameters of the family's first form."""
+        own = {symbol(name): value for name, value in self.parameters.items()}
+        if not self.form.to_standard:
+            return own
+        values = (substitute(plain(value), own) for value in formulas(self.form.to_standard))
+        return dict(zip(map(symbol, self.family.forms[0].names), values, strict=True))
+
+    def in_form(self, form: Form) -> Member:
+        if form == self.form:
+            return self
+        return Member(self.family, self.declared(form.from_standard) or list(self.standard.values()), form)
+
+    def declared(self, text: str, at: Expr = X) -> list[Expr]:
+        """Formulas of the family, at this member's parameters."""
+        return [substitute(plain(part), {**self.standard, X: at}) for part in formulas(text)]
+
+    def density(self, at: Expr) -> Expr:
+        """In written form, as books print it."""
+        return rewritten(formula(self.form.density), {**self._written, X: at})
+
+    @cached_property
+    def support(self) -> Support:
+        lower, upper = self.declared(self.family.support)
+        return Support(lower, upper, self.family.discrete)
+
+    @cached_property
+    def conditions(self) -> list[Expr]:
+        """Unreduced, so that a message can show `-1 > 0`."""
+        own = {symbol(name): value for name, value in self.parameters.items()}
+        return [rewritten(plain(part), own) for part in formulas(self.form.conditions)]
+
+    @cached_property
+    def limiting_conditions(self) -> list[Expr]:
+        return [rewritten(plain(part), self.standard) for part in formulas(self.family.limiting)] or self.conditions
+
+    def cdf(self, at: Expr) -> Expr | None:
+        if self.family.cdf:
+            return self.declared(self.family.cdf, at)[0]
+        return 1 - self.declared(self.family.survival, at)[0] if self.family.survival else None
+
+    def survival(self, at: Expr) -> Expr | None:
+        if self.family.survival:
+            return self.declared(self.family.survival, at)[0]
+        return 1 - self.declared(self.family.cdf, at)[0] if self.family.cdf else None
+
+    @property
+    def _written(self) -> dict[Symbol, Expr]:
+        return dict(zip(map(symbol, self.form.names), self.arguments, strict=True))

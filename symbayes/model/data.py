@@ -1,0 +1,150 @@
+"""The values that `given` lines supply, and putting them into a formula."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from typing import Any
+
+from sympy import Add, Basic, Expr, Mul, Rational, S, Symbol
+
+from symbayes.algebra.calculus import Binder, Values
+from symbayes.algebra.nodes import Element, Item, contains, element, symbols_of
+from symbayes.algebra.rational import Ring, linear_in
+from symbayes.algebra.samples import (
+    Aggregate,
+    Mean,
+    ProductOver,
+    SampleMax,
+    SampleMin,
+    SampleVariance,
+    Total,
+    in_totals,
+    loose_elements,
+)
+from symbayes.algebra.tidy import size, tidy
+from symbayes.algebra.written import power, substitute
+from symbayes.numeric.evaluate import evaluate
+
+EXACT_SAMPLE_SIZE = 3000  # a longer column is summed in floating point
+SPELLED_OUT_SIZE = 12  # the most terms like log(x[i]) that an exact answer lists
+
+
+class Data:
+    """Immutable. A sample is a sequence of SymPy or Python numbers; a summary is an equation for a statistic."""
+
+    def __init__(
+        self,
+        numbers: dict[Symbol, Expr] | None = None,
+        samples: dict[Element, Sequence[Any]] | None = None,
+        summaries: dict[Expr, Expr] | None = None,
+    ) -> None:
+        self.numbers, self.samples, self.summaries = numbers or {}, samples or {}, summaries or {}
+        self._statistics: dict[Expr, Expr] = {}
+        self._narrowed: dict[frozenset[Symbol], Data] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self.numbers or self.samples or self.summaries)
+
+    @cached_property
+    def symbols(self) -> frozenset[Symbol]:
+        """Everything that has a value, or at least a summary."""
+        return frozenset((*self.numbers, *self.samples)) | self.summarised
+
+    @cached_property
+    def summarised(self) -> frozenset[Element]:
+        return frozenset(s for summary in self.summaries for s in symbols_of(summary) if isinstance(s, Element))
+
+    @cached_property
+    def values(self) -> Values:
+        """For `numeric.evaluate`."""
+        totals = {total: substitute(value, self.numbers) for total, value in self._totals.items()}
+        return {**self.numbers, **self.samples, **{total: v for total, v in totals.items() if not symbols_of(v)}}
+
+    def without(self, symbols: Collection[Symbol]) -> Data:
+        dropped = self.symbols.intersection(symbols)
+        if dropped and dropped not in self._narrowed:
+            self._narrowed[dropped] = Data(
+                {name: value for name, value in self.numbers.items() if name not in dropped},
+                {name: value for name, value in self.samples.items() if name not in dropped},
+                {summary: value for summary, value in self.summaries.items() if not symbols_of(summary) & dropped},
+            )
+        return self._narrowed.get(dropped, self)
+
+    def put_in(self, expr: Expr) -> Expr:
+        """The plain expression at the given values. A statistic with no short exact value stays, for `evaluate`."""
+        return substitute(expr, self.values_in(expr)) if self else expr
+
+    def values_in(self, expr: Basic) -> dict[Expr, Expr]:
+        """The value of each symbol and each whole statistic in the expression that has one."""
+        if isinstance(expr, Item) and expr not in self.numbers:
+            sample = self.samples.get(element(expr.owner), ())
+            return {expr: exactly(sample[expr.position - 1])} if 0 < expr.position <= len(sample) else {}
+        if expr in self.numbers:
+            return {expr: self.numbers[expr]}
+        if isinstance(expr, Aggregate) and loose_elements(expr.body) <= self.symbols:
+            if expr not in self._statistics:
+                self._statistics[expr] = self._statistic(expr)
+            if self._statistics[expr] != expr:
+                return {expr: self._statistics[expr]}
+        found = {}
+        for arg in expr.args:
+            found.update(self.values_in(arg))
+        return found
+
+    def is_numeric(self, expr: Basic) -> bool:
+        """Whether nothing is left unknown in an expression whose values have been put in."""
+        return symbols_of(expr) <= self.samples.keys() and not loose_elements(expr)
+
+    def _statistic(self, node: Aggregate) -> Expr:
+        if loose_elements(node.body) & self.summarised:
+            found = substitute(substitute(in_totals(node), self._totals), self.numbers)
+            found = tidy(self.without(self.summarised).put_in(found)) if self.samples else tidy(found)
+            return node if symbols_of(found) & self.summarised else found
+        body = self.put_in(node.body)
+        members = sorted(loose_elements(body), key=str)
+        if not members:
+            return substitute(node.func(body, node.size).reduced(), self.numbers)
+        columns = [self.samples[member] for member in members]
+        if len(columns[0]) > EXACT_SAMPLE_SIZE:
+            if isinstance(node, ProductOver) or not symbols_of(body) <= self.samples.keys():
+                return node if in_totals(node) == node else self.put_in(in_totals(node))
+            return Rational(str(evaluate(node.func(body, node.size), self.values, 15)))
+        polynomial = set(Ring(body).generators) <= set(members)
+        if not polynomial and (len(columns[0]) > SPELLED_OUT_SIZE or contains(body, Binder)):
+            return node
+        rows = Counter(zip(*columns, strict=True))
+        terms = [(substitute(body, dict(zip(members, map(exactly, row), strict=True))), k) for row, k in rows.items()]
+        return _combined(node, terms, len(columns[0]))
+
+    @cached_property
+    def _totals(self) -> dict[Expr, Expr]:
+        """The summaries, solved for totals such as `Σ x` and `Σ x²`."""
+        solved: dict[Expr, Expr] = {}
+        for summary, value in sorted(self.summaries.items(), key=lambda pair: size(in_totals(pair[0]))):
+            if summary.is_Pow and summary.exp == S.Half:
+                summary, value = summary.base, value**2
+            equation = substitute(in_totals(summary), solved) - value
+            unknowns = sorted((g for g in Ring(equation).generators if isinstance(g, Aggregate)), key=size)
+            if unknowns and (line := linear_in(equation, unknowns[-1])) and line[0] != 0:
+                solved[unknowns[-1]] = -line[1] / line[0]
+        return solved
+
+
+def exactly(value: Any) -> Expr:
+    """A Python number as the decimal that it shows."""
+    return value if isinstance(value, Basic) else Rational(repr(value) if isinstance(value, float) else value)
+
+
+def _combined(node: Aggregate, terms: list[tuple[Expr, int]], count: int) -> Expr:
+    if isinstance(node, ProductOver):
+        return Mul(*(power(term, S(times)) for term, times in terms))
+    if isinstance(node, SampleMin | SampleMax):
+        if not all(term.is_Rational for term, _ in terms):
+            return node
+        return (min if isinstance(node, SampleMin) else max)(term for term, _ in terms)
+    whole = Add(*(term * times for term, times in terms))
+    if isinstance(node, SampleVariance):
+        return Add(*((term - whole / count) ** 2 * times for term, times in terms)) * power(S(count - 1), S(-1))
+    return whole if isinstance(node, Total) else whole / count if isinstance(node, Mean) else node

@@ -1,0 +1,323 @@
+"""What is known about the symbols, and the signs that follow from it.
+
+SymPy's assumptions cannot hold `y <= n` or `a > 1`. Here a sign is proved by replacing one quantity after another by
+a bound on it, until every term has that sign.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property, reduce
+
+from sympy import Abs, Basic, Expr, S, Symbol, exp, log
+
+from symbayes.algebra import special
+from symbayes.algebra.calculus import IntegralOf, SumOf
+from symbayes.algebra.conditions import (
+    AllOf,
+    AnyOf,
+    Cases,
+    Condition,
+    Equal,
+    Extreme,
+    Indicator,
+    InRange,
+    Largest,
+    Least,
+    Relation,
+    Unequal,
+    conjuncts,
+    truth,
+)
+from symbayes.algebra.kernel import Support
+from symbayes.algebra.nodes import Label, contains, symbols_of
+from symbayes.algebra.queries import CdfOf, DensityOf, MeanOf, ProbabilityOf, Query, VarianceOf
+from symbayes.algebra.rational import Ring, factorised, linear_in
+from symbayes.algebra.samples import Aggregate, ProductOver, SampleVariance, Total
+from symbayes.algebra.tidy import tidy
+from symbayes.algebra.written import Raised, plain, rebuilt
+from symbayes.errors import CannotDerive, DoesNotExist
+from symbayes.model.data import Data
+from symbayes.numeric.evaluate import evaluate
+
+Signs = frozenset[int]
+POSITIVE, NEGATIVE, ZERO = frozenset((1,)), frozenset((-1,)), frozenset((0,))
+NOT_NEGATIVE, NOT_POSITIVE, ANY = POSITIVE | ZERO, NEGATIVE | ZERO, frozenset((-1, 0, 1))
+MAX_DEPTH = 7
+
+_PROBABILITIES = (special.Phi, special.LowerGamma, special.UpperGamma, special.IncompleteBeta, special.StudentCdf)
+_ALWAYS_POSITIVE = (exp, special.BesselI, special.BesselK, special.GammaRatio, VarianceOf, *_PROBABILITIES)
+_NEVER_NEGATIVE = (Indicator, SampleVariance, DensityOf, CdfOf, ProbabilityOf)
+
+
+class Facts:
+    """Immutable. Questions are decided at the given values, where there are any."""
+
+    def __init__(self, conditions: Iterable[Expr] = (), data: Data | None = None) -> None:
+        self.conditions = tuple(dict.fromkeys(part for condition in conditions for part in conjuncts(condition)))
+        self.data = data or Data()
+        self._known: dict[Expr, Signs] = {}
+
+    def also(self, *conditions: Expr) -> Facts:
+        return Facts((*self.conditions, *conditions), self.data) if conditions else self
+
+    def within(self, variable: Symbol, support: Support) -> Facts:
+        """With the variable free to range over the support, whatever was known or given of it before."""
+        others = (condition for condition in self.conditions if variable not in symbols_of(condition))
+        return Facts((*others, support.condition(variable)), self.data.without((variable,)))
+
+    def signs(self, expr: Expr) -> Signs:
+        """The signs that the plain expression may have."""
+        try:
+            return self._signs(self.data.put_in(expr), MAX_DEPTH)
+        except DoesNotExist:
+            return ANY
+
+    def sign(self, expr: Expr) -> int | None:
+        signs = self.signs(expr)
+        return next(iter(signs)) if len(signs) == 1 else None
+
+    def side(self, expr: Expr) -> int | None:
+        """1 if it is never negative, -1 if never positive."""
+        signs = self.signs(expr)
+        return 1 if signs <= NOT_NEGATIVE else -1 if signs <= NOT_POSITIVE else None
+
+    def at_most(self, left: Expr, right: Expr) -> bool:
+        return bool(left == right or self.signs(right - left) <= NOT_NEGATIVE)
+
+    def holds(self, condition: Expr) -> bool | None:
+        """True or false for all values that the facts allow; otherwise None."""
+        if isinstance(condition, AllOf | AnyOf):
+            verdicts = [self.holds(part) for part in condition.args]
+            decisive = isinstance(condition, AnyOf)
+            return decisive if decisive in verdicts else None if None in verdicts else not decisive
+        if isinstance(condition, InRange):
+            return self._in_range(*condition.args)
+        left, right = self.data.put_in(condition.left), self.data.put_in(condition.right)
+        if contains(left, Label) or contains(right, Label):
+            return {truth(True): True, truth(False): False}.get(condition.func(left, right).reduced())
+        signs, wanted = ZERO if left == right else self.signs(left - right), set(condition.holds_for_signs)
+        return True if signs <= wanted else None if signs & wanted else False
+
+    def is_whole(self, expr: Expr) -> bool:
+        if expr.is_Add or expr.is_Mul:
+            return all(map(self.is_whole, expr.args))
+        if isinstance(expr, Total):
+            return self.is_whole(expr.body)
+        return bool(expr.is_Integer or expr in self._whole or self.data.numbers.get(expr, S.Half).is_Integer)
+
+    def tidy(self, expr: Expr) -> Expr:
+        """The plain expression, decided as far as the facts go and in its shortest form."""
+        return tidy(self.decided(expr), self.side)
+
+    def decided(self, expr: Basic) -> Expr:
+        """With each absolute value, maximum, indicator and case that the facts settle replaced."""
+        if not contains(expr, (Abs, Extreme, Condition)) or isinstance(expr, Query | IntegralOf | SumOf):
+            return expr
+        if isinstance(expr, Condition) and (verdict := self.holds(expr)) is not None:
+            return truth(verdict)
+        if isinstance(expr, Cases) and (verdict := self.holds(expr.args[1])) is not None:
+            return self.decided(expr.args[0 if verdict else 2])
+        node = rebuilt(expr, [self.decided(arg) for arg in expr.args])
+        if isinstance(node, Abs) and (side := self.side(node.args[0])):
+            return side * node.args[0]
+        if isinstance(node, Extreme):
+            kept = list(node.args)
+            for arg in node.args:
+                if any(other is not arg and self.holds(node.order(other, arg)) for other in kept):
+                    kept.remove(arg)
+            return node.func(*kept).reduced()
+        return node
+
+    @cached_property
+    def _whole(self) -> frozenset[Expr]:
+        return frozenset(condition.args[0] for condition in self.conditions if isinstance(condition, InRange))
+
+    @cached_property
+    def _margins(self) -> dict[Symbol, list[tuple[Expr, Signs]]]:
+        """Under each symbol, the facts about it as expressions with their signs."""
+        margins: dict[Symbol, list[tuple[Expr, Signs]]] = {}
+        for condition in self.conditions:
+            for margin, signs in self._margins_of(self.data.put_in(condition)):
+                for name in symbols_of(margin):
+                    margins.setdefault(name, []).append((margin, signs))
+        return margins
+
+    def _margins_of(self, condition: Expr) -> Iterator[tuple[Expr, Signs]]:
+        if isinstance(condition, InRange):
+            value, lower, upper = condition.args
+            if lower is not S.NegativeInfinity:
+                yield value - lower, NOT_NEGATIVE
+            if upper is not S.Infinity:
+                yield upper - value, NOT_NEGATIVE
+        elif isinstance(condition, Relation) and not contains(condition, (Label, type(S.Infinity))):
+            left, right = condition.args
+            if isinstance(condition, Equal | Unequal):
+                yield from ((margin, frozenset(condition.holds_for_signs)) for margin in (left - right, right - left))
+                return
+            margin = right - left if -1 in condition.holds_for_signs else left - right
+            strict = 0 not in condition.holds_for_signs
+            if strict and self._whole and self.is_whole(margin):
+                yield margin - 1, NOT_NEGATIVE
+            else:
+                yield margin, POSITIVE if strict else NOT_NEGATIVE
+
+    def _in_range(self, value: Expr, lower: Expr, upper: Expr) -> bool | None:
+        number = self.data.put_in(value)
+        if (
+            number.is_Rational
+            and not number.is_Integer
+            or self.sign(value - lower) == -1
+            or self.sign(upper - value) == -1
+        ):
+            return False
+        return True if self.is_whole(number) and self.at_most(lower, value) and self.at_most(value, upper) else None
+
+    def _signs(self, expr: Expr, depth: int) -> Signs:
+        if expr.is_Number:
+            return ANY if expr is S.NaN else ZERO if expr.is_zero else POSITIVE if expr > 0 else NEGATIVE
+        if expr not in self._known:
+            self._known[expr] = ANY  # a proof may not rest on itself
+            signs = self._by_structure(expr, depth)
+            if len(signs) > 1 and depth:
+                signs &= self._by_value(expr) if self.data.is_numeric(expr) else self._by_bounds(expr, depth - 1)
+            if len(signs) > 1 and depth < MAX_DEPTH:
+                del self._known[expr]  # a search that starts here may get further
+                return signs
+            self._known[expr] = signs or ANY
+        return self._known[expr]
+
+    def _by_value(self, expr: Expr) -> Signs:
+        try:
+            value = evaluate(expr, self.data.values, 6)
+        except (CannotDerive, DoesNotExist):
+            return ANY
+        return POSITIVE if value > 0 else NEGATIVE if value < 0 else ZERO
+
+    def _by_structure(self, expr: Expr, depth: int) -> Signs:
+        def of(part: Expr) -> Signs:
+            return self._signs(part, depth)
+
+        if expr.is_Add:
+            infinite = [term for term in expr.args if term in (S.Infinity, S.NegativeInfinity)]
+            return reduce(_sum, map(of, infinite or expr.args))
+        if expr.is_Mul:
+            return reduce(_product, map(of, expr.args))
+        if expr.is_Pow or isinstance(expr, Raised):
+            base, exponent = of(expr.args[0]), expr.args[1]
+            if not (exponent.is_Integer and exponent % 2) and (exponent.is_Number or base <= NOT_NEGATIVE):
+                base = frozenset(map(abs, base))
+            elif not exponent.is_Number:
+                return ANY
+            return base - ZERO or ANY if exponent.is_Number and exponent < 0 else base
+        if isinstance(expr, _ALWAYS_POSITIVE) or expr.is_NumberSymbol:
+            return POSITIVE
+        if isinstance(expr, _NEVER_NEGATIVE):
+            return NOT_NEGATIVE
+        if isinstance(expr, special.GammaFunction) or isinstance(expr, special.Polygamma) and expr.args[0] == 1:
+            return POSITIVE if of(expr.args[-1]) <= NOT_NEGATIVE else ANY
+        if isinstance(expr, Abs):
+            return frozenset(map(abs, of(expr.args[0])))
+        if isinstance(expr, log):
+            return of(expr.args[0] - 1)
+        if isinstance(expr, Extreme):
+            pick = max if isinstance(expr, Largest) else min
+            return reduce(lambda a, b: frozenset(pick(i, j) for i in a for j in b), map(of, expr.args))
+        if isinstance(expr, Cases):
+            return of(expr.args[0]) | of(expr.args[2])
+        if isinstance(expr, Aggregate | MeanOf):
+            body = of(expr.body)
+            if isinstance(expr, MeanOf) and len(body) == 2 and 0 in body and not contains(expr.body, Condition):
+                return body - ZERO
+            return body if body <= NOT_NEGATIVE or body <= NOT_POSITIVE and not isinstance(expr, ProductOver) else ANY
+        if isinstance(expr, IntegralOf | SumOf) and not self.data.is_numeric(expr):
+            support = Support(expr.args[2], expr.args[3], isinstance(expr, SumOf))
+            body = self.within(expr.variable, support).signs(plain(expr.body))
+            return body if len(body) == 1 or 0 in body and len(body) == 2 else ANY
+        return ANY
+
+    def _by_bounds(self, expr: Expr, depth: int) -> Signs:
+        signs = ANY
+        for margin, known in self._facts_about(expr):
+            if margin == expr:
+                signs &= known
+        if not expr.is_Add:
+            return signs & self._by_generator(expr, expr, depth) if not (expr.is_Mul or expr.is_Pow) else signs
+        number, factors = factorised(expr)
+        if len(factors) != 1 or factors[0][1] != 1:
+            parts = [self._signs(factor**degree, depth) for factor, degree in factors]
+            return signs & reduce(_product, parts, self._signs(number, depth))
+        for generator in Ring(expr).generators:
+            if len(signs) == 1:
+                break
+            found = self._by_generator(expr, generator, depth)
+            signs &= found
+            if len(signs) < 3 and depth < MAX_DEPTH - 1:
+                break
+            if found == ANY and depth < MAX_DEPTH - 2 and self._bounds(generator, depth):
+                break  # deep in a search, one line of attack is enough
+        return signs
+
+    def _by_generator(self, expr: Expr, generator: Expr, depth: int) -> Signs:
+        """`slope g + rest` is `slope (g - bound)`, whose sign is known, plus its value at the bound."""
+        line = (S.One, S.Zero) if expr is generator else linear_in(expr, generator)
+        signs = ANY
+        if line is None or (slope := self._signs(line[0], depth)) == ANY:
+            return signs
+        for bound, gap in self._bounds(generator, depth):
+            signs &= _sum(_product(slope, gap), self._signs(line[0] * bound + line[1], depth))
+            if len(signs) == 1:
+                break
+        return signs
+
+    def _facts_about(self, expr: Expr) -> list[tuple[Expr, Signs]]:
+        return list(
+            dict.fromkeys(fact for name in sorted(symbols_of(expr), key=str) for fact in self._margins.get(name, ()))
+        )
+
+    def _bounds(self, generator: Expr, depth: int) -> list[tuple[Expr, Signs]]:
+        """Each bound on the generator, with the signs of the generator less the bound."""
+        bounds = []
+        for margin, known in self._facts_about(generator):
+            line = (S.One, S.Zero) if margin == generator else linear_in(margin, generator)
+            if (
+                line
+                and len(slope := self._signs(line[0], min(depth, 1))) == 1
+                and slope != ZERO
+                and len(known - ZERO) != 2
+            ):
+                bounds.append((-line[1] / line[0], _product(known, slope)))
+        if generator.is_symbol:
+            return sorted(bounds, key=lambda bound: not bound[0].is_Number)
+        if (own := self._by_structure(generator, depth)) != ANY:
+            bounds.append((S.Zero, own))
+        if isinstance(generator, _PROBABILITIES):
+            bounds.append((S.One, NEGATIVE))
+        elif isinstance(generator, CdfOf | ProbabilityOf | Indicator):
+            bounds.append((S.One, NOT_POSITIVE))
+        elif isinstance(generator, exp):
+            bounds.append((S.One, self._signs(generator.args[0], depth)))
+        elif generator.is_Pow and self._signs(generator.base, depth) == POSITIVE:
+            bounds.append((S.One, _product(self._signs(generator.base - 1, depth), self._signs(generator.exp, depth))))
+        elif isinstance(generator, Largest | Least):
+            bounds += [
+                (arg, NOT_NEGATIVE if isinstance(generator, Largest) else NOT_POSITIVE) for arg in generator.args
+            ]
+        elif isinstance(generator, log) and generator.args[0].is_symbol:
+            inner = self._bounds(generator.args[0], depth)
+            bounds += [(log(bound), gap) for bound, gap in inner if self._signs(bound, depth) == POSITIVE]
+        elif isinstance(generator, Aggregate) and not isinstance(generator, ProductOver | SampleVariance):
+            if not (generator.body.is_Add or generator.body.is_Mul or generator.body.is_Pow):
+                inner = self._bounds(generator.body, depth)
+                bounds += [(generator.func(bound, generator.size).reduced(), gap) for bound, gap in inner]
+        return [(bound, gap) for bound, gap in bounds if gap != ANY]
+
+
+def _sum(left: Signs, right: Signs) -> Signs:
+    if 1 in left and -1 in right or -1 in left and 1 in right:
+        return ANY
+    return frozenset(i or j for i in left for j in right)
+
+
+def _product(left: Signs, right: Signs) -> Signs:
+    return frozenset(i * j for i in left for j in right)

@@ -1,0 +1,167 @@
+"""The distribution of one variable: as declared, given its parents, or as derived, given some conditions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from sympy import Add, Expr, S, Symbol, Tuple
+
+from symbayes.algebra.conditions import TRUE, AtMost, Equal, Indicator, InRange, Largest, Least, conjuncts
+from symbayes.algebra.kernel import Support
+from symbayes.algebra.nodes import Label, symbols_of
+from symbayes.algebra.queries import Conditions, Distribution, Quoted, density_of, labelled
+from symbayes.algebra.written import Factors, Fraction, Terms, plain
+from symbayes.families.family import Member
+
+Atoms = Sequence[tuple[Expr, Expr]]
+
+
+class Law:
+    """A density or mass function on a support, with no name. Subclasses add a name, or point masses."""
+
+    family: str | None = None
+    member: Member | None = None
+    atoms: Atoms = ()
+    """Points with their masses. `density` is then that of the rest, which may be 0."""
+
+    def __init__(self, variable: Symbol, support: Support, density: Expr, normalised: bool = True) -> None:
+        self.variable, self.support = variable, support
+        self._density = density
+        self.normalised = normalised  # false for `∝` and `flat`, which may or may not be proper
+
+    @property
+    def density(self) -> Expr:
+        """On the support; possibly in written form."""
+        return self._density
+
+    @property
+    def is_discrete(self) -> bool:
+        return self.support.discrete
+
+    @cached_property
+    def symbols(self) -> frozenset[Symbol]:
+        parts = (self.density, *self.support[:2], *(part for atom in self.atoms for part in atom))
+        return frozenset().union(*map(symbols_of, parts)) - {self.variable}
+
+    def range_conditions(self) -> list[Expr]:
+        """What holds of every possible value, one bound at a time."""
+        x, (lower, upper, discrete) = self.variable, self.support
+        if discrete:
+            return [InRange(x, lower, S.Infinity), InRange(x, S.NegativeInfinity, upper)]
+        if self.atoms:
+            return [AtMost(lower, x), AtMost(x, upper)] if self.support.is_bounded else []
+        return conjuncts(self.support.condition(x))
+
+    def density_everywhere(self) -> Expr:
+        """The density, or for a table the mass, with an indicator of the support."""
+        inside = self.support.condition(self.variable)
+        return self.density if inside == TRUE else Factors(self.density, Indicator(inside))
+
+    def written(self) -> Expr | None:
+        """The right of a `~`, where the law has a name."""
+        if self.family is None:
+            return None
+        return Distribution(self.density_everywhere(), Quoted(self.variable), self.family, *labelled(self._shown()))
+
+    def _shown(self) -> list[tuple[str, Expr]]:
+        if self.member is None:
+            return []
+        form = self.member.form
+        named = any("=" in label and not label.endswith("=1") for label in form.labels)
+        shown = [
+            (name if named or "=" in label else "", value)
+            for name, label, value in zip(form.names, form.labels, self.member.arguments, strict=True)
+            if named or label != f"{name}={value}"
+        ]
+        return shown + [(option, Label(choice)) for option, choice in self.member.family.options.items()]
+
+
+class MemberLaw(Law):
+    member: Member
+
+    def __init__(self, variable: Symbol, member: Member) -> None:
+        super().__init__(variable, member.support, S.One)
+        self.member, self.family = member, member.family.name
+
+    @cached_property
+    def density(self) -> Expr:
+        return self.member.density(self.variable)
+
+
+class TruncatedLaw(Law):
+    """`mass` is the probability that the member gives the narrower support."""
+
+    member: Member
+
+    def __init__(self, variable: Symbol, member: Member, support: Support, mass: Expr) -> None:
+        super().__init__(variable, support, Fraction(member.density(variable), mass))
+        self.member, self.family = member, f"Truncated {member.family.name}"
+
+    def _shown(self) -> list[tuple[str, Expr]]:
+        return [*super()._shown(), ("for", self.support.condition(self.variable))]
+
+
+class TableLaw(Law):
+    """Finitely many points, which may be labels. A point mass is a table of one row."""
+
+    family = "Table"
+
+    def __init__(self, variable: Symbol, atoms: Atoms) -> None:
+        super().__init__(variable, _hull([Support(point, point) for point, _ in atoms]), S.Zero)
+        self.atoms = atoms
+
+    @property
+    def is_discrete(self) -> bool:
+        return True
+
+    def density_everywhere(self) -> Expr:
+        return Add(*(plain(mass) * Indicator(Equal(self.variable, point)) for point, mass in self.atoms))
+
+    def written(self) -> Expr | None:
+        if len(self.atoms) == 1:
+            return Distribution(
+                self.density_everywhere(), Quoted(self.variable), "Point", *labelled([("", self.atoms[0][0])])
+            )
+        return super().written()
+
+    def _shown(self) -> list[tuple[str, Expr]]:
+        return [("", Tuple(*atom)) for atom in self.atoms]
+
+
+class MixtureLaw(Law):
+    family = "Mixture"
+
+    def __init__(self, variable: Symbol, components: Sequence[tuple[Expr, Law]]) -> None:
+        spread = [(weight, law) for weight, law in components if not isinstance(law, TableLaw)]
+        support = _hull([law.support for _, law in components])._replace(
+            discrete=all(law.is_discrete for _, law in components)
+        )
+        terms = [
+            Factors(weight, law.density if law.support == support else law.density_everywhere())
+            for weight, law in spread
+        ]
+        super().__init__(variable, support, Terms(*terms) if len(terms) > 1 else terms[0] if terms else S.Zero)
+        self.components = components
+        self.atoms = [(point, plain(weight) * plain(mass)) for weight, law in components for point, mass in law.atoms]
+
+    def written(self) -> Expr | None:
+        return super().written() if all(law.family for _, law in self.components) else None
+
+    def _shown(self) -> list[tuple[str, Expr]]:
+        return [("", part) for weight, law in self.components for part in (weight, law.written())]
+
+
+class UnspecifiedLaw(Law):
+    """`any`: a smooth posterior of which nothing else is known, or only that it is unimodal and symmetric."""
+
+    def __init__(self, variable: Symbol, support: Support, conditions: Conditions, centre: Expr | None) -> None:
+        super().__init__(variable, support, density_of(variable, conditions))
+        self.conditions, self.centre = conditions, centre
+
+
+def _hull(supports: Sequence[Support]) -> Support:
+    if any(isinstance(support.lower, Label) for support in supports):
+        return Support()
+    lower = Least(*(plain(support.lower) for support in supports)).reduced()
+    return Support(lower, Largest(*(plain(support.upper) for support in supports)).reduced())

@@ -1,0 +1,78 @@
+"""Random variables, how they depend on each other, and what is assumed of the other symbols."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from sympy import Basic, Expr, Symbol
+
+from symbayes.algebra.nodes import Item, element, symbols_of
+from symbayes.model.data import Data
+from symbayes.model.facts import Facts
+from symbayes.model.laws import Law, UnspecifiedLaw
+
+
+class Variable(NamedTuple):
+    """A random variable with its law given its parents. A sample's symbol is an `Element`, and it has a size.
+
+    A joint density is carried by the last of its variables; the others are flat, and `partners` ties them together.
+    Under `theta | x ~ any`, `x` has no law of its own and is only ever a condition.
+    """
+
+    symbol: Symbol
+    law: Law
+    parents: frozenset[Symbol]
+    size: Expr | None = None
+    partners: frozenset[Symbol] = frozenset()
+
+
+class Model:
+    """Immutable. `variables` come parents first. `assumptions` hold `assume` lines and what the families need."""
+
+    def __init__(self, variables: Sequence[Variable] = (), assumptions: Sequence[Expr] = ()) -> None:
+        self.variables = {variable.symbol: variable for variable in variables}
+        self.assumptions = tuple(assumptions)
+
+    def owner(self, name: Symbol) -> Symbol:
+        """The sample that an item like `x[1]` belongs to; any other symbol itself."""
+        return element(name.owner) if isinstance(name, Item) and element(name.owner) in self.variables else name
+
+    def random_in(self, expr: Basic) -> list[Symbol]:
+        """The random variables in an expression, parents first."""
+        found = [name for name in symbols_of(expr) if self.owner(name) in self.variables]
+        return sorted(found, key=lambda name: (self._positions[self.owner(name)], name.name))
+
+    def ancestry(self, symbols: Iterable[Symbol]) -> list[Variable]:
+        """These variables and all that they depend on, parents first."""
+        found: set[Symbol] = set()
+        waiting = [self.owner(name) for name in symbols]
+        while waiting:
+            if (name := waiting.pop()) not in found:
+                found.add(name)
+                waiting += self.variables[name].parents | self.variables[name].partners
+        return [self.variables[name] for name in sorted(found, key=self._positions.__getitem__)]
+
+    def facts(self, known: Collection[Symbol], data: Data) -> Facts:
+        """The assumptions, and each variable's range as far as it does not depend on one whose value is unknown."""
+        unknown = self.variables.keys() - known
+        ranges = (
+            condition
+            for name, conditions in self._ranges.items()
+            for condition in conditions
+            if not (symbols_of(condition) - {name}) & unknown
+        )
+        return Facts((*self.assumptions, *ranges), data.without(unknown))
+
+    @cached_property
+    def is_unspecified(self) -> bool:
+        return any(isinstance(variable.law, UnspecifiedLaw) for variable in self.variables.values())
+
+    @cached_property
+    def _positions(self) -> dict[Symbol, int]:
+        return {name: position for position, name in enumerate(self.variables)}
+
+    @cached_property
+    def _ranges(self) -> dict[Symbol, list[Expr]]:
+        return {name: variable.law.range_conditions() for name, variable in self.variables.items()}
