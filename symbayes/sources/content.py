@@ -1,0 +1,55 @@
+"""A handout's content as a tree of plain data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from symbayes.outcome import Outcome
+
+
+class Node(NamedTuple):
+    """One element of a document.
+
+    | `kind` | `text` |
+    |---|---|
+    | `paragraph`, `blockquote`, `hr`, `bullet_list`, `list_item`, `table`, `tr`, `em`, `strong`, `hardbreak` | |
+    | `solution`, `question` | |
+    | `text`, `code`, `code_block`, `math`, `display` | the text or the LaTeX |
+    | `heading`, `ordered_list`, `cell` | the level, the first number, the alignment |
+    | `link`, `image` | the address |
+    | `bayes`, `hidden`, `query` (only before a run) | the statements, the query |
+    | `model` (lines to typeset), `prompt` ("Find ..."), `result` (working), `value` (only after a run) | |
+    """
+
+    kind: str
+    line: int
+    text: str = ""
+    children: tuple[Node, ...] = ()
+    outcomes: tuple[Outcome, ...] = ()
+
+
+Content = tuple[Node, ...]
+
+
+def walk(content: Content) -> Iterator[Node]:
+    for node in content:
+        yield node
+        yield from walk(node.children)
+
+
+def without(content: Content, *kinds: str) -> Content:
+    return tuple(node._replace(children=without(node.children, *kinds)) for node in content if node.kind not in kinds)
+
+
+def plain_text(content: Content) -> str:
+    """Inline content with no markup, for a window's title or a file's metadata."""
+    pieces = []
+    for node in walk(content):
+        if node.kind in ("text", "code"):
+            pieces.append(node.text)
+        elif node.kind == "math":
+            pieces.append(node.text.replace("\\", ""))
+        elif node.kind == "value":
+            pieces.extend(outcome.answer.text for outcome in node.outcomes if outcome.answer)
+    return " ".join("".join(pieces).split())

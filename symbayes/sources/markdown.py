@@ -1,0 +1,143 @@
+"""Reads a Markdown handout into content, with true line numbers.
+
+Whatever looks like a solution, a comment or a `bayes` block but is not one is a fault: as prose it would be printed on
+an exam's question sheet.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from markdown_it.tree import SyntaxTreeNode
+
+from symbayes.errors import suggestion
+from symbayes.outcome import Outcome
+from symbayes.sources.content import Content, Node
+from symbayes.sources.front_matter import Field, read_front_matter
+from symbayes.sources.markdown_rules import handout_parser, protect_bars, restore_bars, title_parser
+
+_STRAY_MARKER = re.compile(r"^[^\S\n]*(?::::|::\s*solution|(?:```|~~~)\W*bayes)", re.M | re.I)
+_QUERY = re.compile(r"\s*bayes\s+(\S.*)", re.S | re.I)
+_SAFE_ADDRESS = re.compile(r"(?:https?|mailto|ftp):.*|[^:]*(?:[/?#].*)?", re.I | re.S)
+_PLAIN_KINDS = {"paragraph", "blockquote", "hr", "bullet_list", "list_item", "table", "tr", "em", "strong", "hardbreak"}
+
+
+class Handout(NamedTuple):
+    fields: dict[str, Field]
+    content: Content
+    faults: tuple[Outcome, ...]
+
+
+@lru_cache(maxsize=4)  # variants read one text many times
+def read_handout(text: str) -> Handout:
+    reader = _Reader()
+    tokens = handout_parser().parse(protect_bars(text))
+    content = reader.nodes(SyntaxTreeNode(tokens).children)
+    return Handout(reader.fields, content, tuple(reader.faults))
+
+
+def read_title(field: Field) -> Content:
+    """A field of the front matter: text as typed, with `$maths$`."""
+    reader = _Reader(field.line)
+    return reader.nodes(SyntaxTreeNode(title_parser().parseInline(field.value)).children)
+
+
+class _Reader:
+    def __init__(self, line: int = 1) -> None:
+        self.fields: dict[str, Field] = {}
+        self.faults: list[Outcome] = []
+        self.first_line = self.block_line = self.line = line
+
+    def fault(self, message: str, line: int | None = None) -> None:
+        self.faults.append(Outcome(line or self.line, "", error=message))
+
+    def nodes(self, elements: Iterable[SyntaxTreeNode]) -> Content:
+        return tuple(node for element in elements for node in self.read(element))
+
+    def read(self, element: SyntaxTreeNode) -> Iterator[Node]:
+        if element.map:
+            self.block_line = self.line = self.first_line + element.map[0]
+        elif "row" in element.meta:
+            self.line = self.block_line + element.meta["row"]
+        kind, line = element.type, self.line
+        text = restore_bars(element.content)
+        if kind in _PLAIN_KINDS:
+            yield Node(kind, line, "", self.nodes(element.children))
+        elif kind in ("inline", "thead", "tbody"):
+            self.refuse_stray_markers(text)
+            yield from self.nodes(element.children)
+        elif kind in ("text", "text_special", "softbreak"):
+            yield from self.text("\n" if kind == "softbreak" else text)
+        elif kind == "heading":
+            # An underline makes a heading by accident too often for it to start an exercise.
+            level = element.tag[1] if element.markup.startswith("#") else "4"
+            yield Node(kind, line, level, self.nodes(element.children))
+        elif kind == "ordered_list":
+            yield Node(kind, line, str(element.attrs.get("start", 1)), self.nodes(element.children))
+        elif kind in ("th", "td"):
+            alignment = str(element.attrs.get("style", "left")).removeprefix("text-align:")
+            yield Node("cell", line, alignment, self.nodes(element.children))
+        elif kind == "math_inline":
+            yield Node("math", line, text.strip())
+        elif kind in ("math_block", "math_inline_double", "amsmath"):
+            yield Node("display", line, text.strip())
+        elif kind == "code_inline":
+            query = _QUERY.fullmatch(text)
+            yield Node("query", line, query[1]) if query else Node("code", line, text)
+        elif kind in ("link", "image"):
+            yield self.reference(element)
+        elif kind == "fence":
+            yield from self.fence(element, text)
+        elif kind == "code_block":
+            self.refuse_stray_markers(text)
+            yield Node(kind, line, text)
+        elif kind == "container_block":
+            yield self.container(element)
+        elif kind == "front_matter":
+            self.fields, faults = read_front_matter(text, line + 1)
+            self.faults += faults
+
+    def text(self, text: str) -> Iterator[Node]:
+        if "<!--" in text:
+            self.fault("this comment is not closed by -->; one with an empty line in it must start its own line")
+        if text:
+            yield Node("text", self.line, text)
+        self.line += text.count("\n")
+
+    def refuse_stray_markers(self, text: str) -> None:
+        for found in _STRAY_MARKER.finditer(text):
+            self.fault(
+                f"this {found[0].strip()} opens or closes no block: write ::: solution, ::: question or ```bayes "
+                "without indenting it, and use more colons for a block that holds another",
+                self.line + text.count("\n", 0, found.start()),
+            )
+
+    def reference(self, element: SyntaxTreeNode) -> Node:
+        address = str(element.attrs["href" if element.type == "link" else "src"])
+        if element.type == "link" and not _SAFE_ADDRESS.fullmatch(address):
+            self.fault(f"a link must be relative, or start with https:, http:, ftp: or mailto:, unlike {address}")
+            address = ""
+        return Node(element.type, self.line, address, self.nodes(element.children))
+
+    def fence(self, element: SyntaxTreeNode, text: str) -> Iterator[Node]:
+        words = re.findall(r"\w+", element.info.lower())
+        first, last = element.map or (0, 0)
+        if last - first - len(text.splitlines()) < 2:
+            self.fault(f"this block is not closed by {element.markup}")
+        elif words in (["bayes"], ["bayes", "hide"]):
+            yield Node("hidden" if "hide" in words else "bayes", self.line + 1, text)
+        elif words and suggestion(words[0], ["bayes"]):
+            self.fault(f"a block of statements starts with bayes or bayes hide, not {element.info.strip()}")
+        else:
+            yield Node("code_block", self.line, text)
+
+    def container(self, element: SyntaxTreeNode) -> Node:
+        line, name = self.line, element.info.strip().strip("{}.: ").lower()
+        assert element.nester_tokens is not None
+        if name not in ("solution", "question"):
+            hint = suggestion(name, ("solution", "question"))
+            self.fault(f"a block is ::: solution or ::: question, not ::: {element.info.strip()}{hint}")
+        elif not element.nester_tokens.closing.meta["is_closed"]:
+            self.fault(f"this ::: {name} is not closed by a line of {element.markup}")
+        return Node("question" if name == "question" else "solution", line, "", self.nodes(element.children))
