@@ -1,0 +1,86 @@
+"""Remembers the costly parts of formulas, such as normalising constants, from one evaluation to the next."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+from sympy import Basic
+
+from symbayes.algebra.nodes import Item, symbols_of
+from symbayes.algebra.samples import Aggregate
+from symbayes.numeric.balls import Ball
+from symbayes.numeric.formulas import inputs
+from symbayes.numeric.scope import Formula, Scope, is_sample
+
+_REMEMBERED = 2048
+_results: dict[Hashable, tuple[int, Ball]] = {}
+_recent_columns: list[Column] = []
+
+
+class Column:
+    """A sample's values, hashed and counted once."""
+
+    def __init__(self, members: tuple[Any, ...]) -> None:
+        self.members = members
+        self.hash = hash(members)
+
+    def __hash__(self) -> int:
+        return self.hash
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Column) and self.members == other.members
+
+    @cached_property
+    def counts(self) -> Counter[Any]:
+        return Counter(self.members)
+
+
+def column_of(name: Basic, scope: Scope) -> Column:
+    if name not in scope.columns:
+        scope.columns[name] = _column(scope.given(name))
+    column: Column = scope.columns[name]  # type: ignore[assignment]
+    return column
+
+
+def _column(values: Sequence[Any]) -> Column:
+    members = tuple(values)
+    for column in _recent_columns:
+        if column.members is members:
+            return column
+    _recent_columns[:] = [Column(members), *_recent_columns[:7]]
+    return _recent_columns[0]
+
+
+def remembered(expr: Basic, formula: Formula, by_goal: bool = True) -> Formula:
+    """A result is reused for the same values if it had at least the same goal, or else the same precision."""
+    names, changing = tuple(symbols_of(expr)), inputs(expr)
+
+    def run(scope: Scope) -> Ball:
+        if not changing.isdisjoint(scope.bound) or any(isinstance(name, Aggregate) for name in scope.bound):
+            return formula(scope)
+        key, wanted = (expr, *_fingerprint(names, scope)), scope.goal if by_goal else scope.bits
+        quality, value = _results.get(key, (0, None))
+        if quality < wanted:
+            value = formula(scope)
+            if len(_results) >= _REMEMBERED:
+                del _results[next(iter(_results))]
+            if value.is_finite():
+                _results[key] = wanted, value
+        return value
+
+    return run
+
+
+def _fingerprint(names: Iterable[Basic], scope: Scope) -> Iterable[Hashable]:
+    given = scope.values_given
+    for name in names:
+        value = given.get(name)
+        if value is None and isinstance(name, Item):
+            value = scope.given(name)
+        if isinstance(value, Basic) and symbols_of(value):
+            yield object()  # it rests on other values, so it is not remembered
+        yield column_of(name, scope) if is_sample(name, value) else (type(value), value)
+    yield from (pair for pair in given.items() if isinstance(pair[0], Aggregate))
