@@ -5,6 +5,6 @@ import sys
 if sys.path and sys.path[0] in ("", os.getcwd()):
     del sys.path[0]
 
-from symbayes.cli import main
+from symbayes.cli import main  # noqa: E402
 
 sys.exit(main())

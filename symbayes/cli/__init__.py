@@ -1,5 +1,6 @@
 """The `symbayes` command: a thin parent that leaves the algebra to worker processes."""
 
+import codecs
 import io
 import os
 import sys
@@ -11,9 +12,10 @@ BROKEN_PIPE = 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    codecs.register_error("symbayes", _spell_out)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            stream.reconfigure(errors="symbayes")
     try:
         return _run(list(sys.argv[1:] if argv is None else argv))
     except KeyboardInterrupt:
@@ -43,7 +45,6 @@ def _run(words: list[str]) -> int:
 
             return new(options.path)
         assert pool is not None
-        pool.timeout = options.timeout
         if options.command == "build":
             from symbayes.cli.build import build
 
@@ -51,3 +52,10 @@ def _run(words: list[str]) -> int:
         from symbayes.cli.derive import derive_or_check
 
         return derive_or_check(options, pool)
+
+
+def _spell_out(error: UnicodeError) -> tuple[str, int]:
+    from symbayes.cli.spelling import spelled
+
+    assert isinstance(error, UnicodeEncodeError)
+    return spelled(error.object[error.start : error.end]), error.end

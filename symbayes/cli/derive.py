@@ -3,11 +3,10 @@
 import sys
 from argparse import Namespace
 from collections.abc import Callable
-from typing import Any
 
 from symbayes.cli import report
 from symbayes.cli.arguments import printing_options
-from symbayes.outcome import Outcome, Settings
+from symbayes.outcome import Outcome
 from symbayes.publish.jobs import RunSource
 from symbayes.publish.workers import Pool
 
@@ -18,8 +17,9 @@ def derive_or_check(options: Namespace, pool: Pool) -> int:
     jobs = _jobs(options)
     show = _json if options.json else _verdict if options.command == "check" else _working(options, len(jobs) > 1)
     outcomes = []
-    for job, items in zip(jobs, pool.run(jobs), strict=True):
-        for item in items:
+    tasks = [pool.submit(job, options.timeout) for job in jobs]
+    for job, task in zip(jobs, tasks, strict=True):
+        for item in task:
             file, outcome = report.as_outcome(job.path, item)
             outcomes.append(outcome._replace(blocks=(), steps=()))
             if options.command == "derive" or outcome.error is not None or outcome.verdict:
@@ -30,8 +30,7 @@ def derive_or_check(options: Namespace, pool: Pool) -> int:
 
 
 def _jobs(options: Namespace) -> list[RunSource]:
-    chosen: dict[str, Any] = printing_options(options)
-    settings = Settings(**chosen)
+    settings = printing_options(options)
     jobs = [RunSource(path, settings, _standard_input() if path == "-" else None) for path in options.files]
     if options.statements:
         jobs.append(RunSource("-e", settings, "\n".join(options.statements)))

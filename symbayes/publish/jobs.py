@@ -2,36 +2,38 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from symbayes.outcome import Outcome, Settings
 
 if TYPE_CHECKING:
     from symbayes.publish.watched import Watch
 
-DOCUMENT_SUFFIXES = (".md", ".tex")
+DOCUMENT_SUFFIXES = (".md", ".markdown", ".tex")
 
 
 class RunSource(NamedTuple):
     """Yields each outcome of a file, or of `text` where that is given."""
 
     path: str
-    settings: Settings
+    overrides: dict[str, Any]
     text: str | None = None
 
     def run(self, watch: Watch) -> Iterator[Outcome]:
+        from pathlib import Path
+
         from symbayes.sources.files import read_text
         from symbayes.sources.script import statements
 
         if self.text is None and self.path.lower().endswith(DOCUMENT_SUFFIXES):
             from symbayes.publish.document import run_source
 
-            yield from run_source(self.path, settings=self.settings, open_session=watch.open_session).outcomes
+            yield from run_source(self.path, self.overrides, open_session=watch.open_session).outcomes
             return
+        # A script's outcomes are shown as they come.
         text = read_text(self.path) if self.text is None else self.text
-        session = watch.open_session(os.path.dirname(self.path) or None, self.settings)
+        session = watch.open_session(Path(self.path).parent, Settings(**self.overrides))
         for statement in statements(text):
             yield from session.run(statement.text, statement.line)
         yield from session.finish()

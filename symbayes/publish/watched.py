@@ -12,23 +12,22 @@ from typing import Any
 from symbayes.errors import CheckFailed, LimitExceeded, SymbayesError
 from symbayes.outcome import Outcome
 from symbayes.problem.session import Session
-from symbayes.publish.workers import Order, Running, describe
+from symbayes.publish.workers import Order, Running, Statement, describe
 
 SECONDS_BETWEEN_STATEMENTS = 120.0
 
 
 class Watch:
-    """Counts the statements of one job, and ends the process when one overruns."""
+    """Ends the process when a statement of one job overruns."""
 
     def __init__(self, order: Order, send: Callable[[object], None]) -> None:
         self._order = order
         self._send = send
-        self._count = 0
 
     def open_session(self, *arguments: Any, **options: Any) -> WatchedSession:
         return WatchedSession(self, *arguments, **options)
 
-    def allow(self, statement: int | None) -> None:
+    def allow(self, statement: Statement | None) -> None:
         seconds = self._order.timeout
         if statement is None:
             seconds = max(seconds, SECONDS_BETWEEN_STATEMENTS)
@@ -37,12 +36,14 @@ class Watch:
         faulthandler.dump_traceback_later(seconds, exit=True)
 
     def guard(
-        self, attempt: Callable[[], list[Outcome]], abandon: Callable[[SymbayesError], list[Outcome]]
+        self,
+        statement: Statement,
+        attempt: Callable[[], list[Outcome]],
+        abandon: Callable[[SymbayesError], list[Outcome]],
     ) -> list[Outcome]:
-        self._count += 1
-        if cause := self._order.abandoned.get(self._count):
+        if cause := self._order.abandoned.get(statement):
             return [_undecided(outcome, cause) for outcome in abandon(LimitExceeded(cause))]
-        self.allow(self._count)
+        self.allow(statement)
         try:
             return attempt()
         except Exception as error:
@@ -61,14 +62,14 @@ class WatchedSession(Session):
 
     def run(self, text: str, line: int = 1) -> list[Outcome]:
         self._last_line = line
-        return self._watch.guard(partial(super().run, text, line), partial(self.abandon, text, line))
+        return self._watch.guard((text, line), partial(super().run, text, line), partial(self.abandon, text, line))
 
     def inline(self, text: str, line: int = 1) -> Outcome:
         inline = super().inline
-        return self._watch.guard(lambda: [inline(text, line)], partial(_failed, line))[-1]
+        return self._watch.guard((text, line), lambda: [inline(text, line)], partial(_failed, line))[-1]
 
     def finish(self) -> list[Outcome]:
-        return self._watch.guard(super().finish, partial(_failed, self._last_line))
+        return self._watch.guard(("", self._last_line), super().finish, partial(_failed, self._last_line))
 
 
 def _failed(line: int, error: SymbayesError) -> list[Outcome]:

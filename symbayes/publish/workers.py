@@ -8,7 +8,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
@@ -34,23 +34,26 @@ serve()"""
 _PACKAGE_FOLDER = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 
 
+Statement = tuple[str, int]  # its text and line
+
+
 class Job(Protocol):
     def run(self, watch: Watch) -> Iterable[object]:
         """Called in the worker. A job that is run again must yield the same items in the same order."""
 
 
 class Order(NamedTuple):
-    """A job, with the statements (by their count from the job's start) that ended an earlier try, and how."""
+    """A job, with the statements that ended an earlier try, and how."""
 
     job: Job
     timeout: float
-    abandoned: dict[int, str]
+    abandoned: dict[Statement, str]
 
 
 class Running(NamedTuple):
     """Tells the parent which statement runs from now on, if any, and when its time is up."""
 
-    statement: int | None
+    statement: Statement | None
     deadline: float
 
 
@@ -138,16 +141,31 @@ def _start() -> subprocess.Popen[bytes]:
     )
 
 
-def cores() -> int:
+def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Task:
+    """A job in the pool. Iterating gives its items as they arrive."""
+
+    def __init__(self, job: Job, timeout: float) -> None:
+        self.job = job
+        self.timeout = timeout
+        self.is_cancelled = False
+        self.items: SimpleQueue[Any] = SimpleQueue()
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.items.get, None)
 
 
 class Pool:
     """Runs jobs on all cores. The first worker starts at once, so that it imports while the parent prepares."""
 
-    def __init__(self, timeout: float = 30.0) -> None:
-        self.timeout = timeout
+    def __init__(self) -> None:
         self._workers = [Worker()]
+        self._waiting: SimpleQueue[Task] = SimpleQueue()
+        self._seats = 0
+        self._hurry = threading.Event()
         self._lock = threading.Lock()
         self._closed = False
 
@@ -160,38 +178,33 @@ class Pool:
             for worker in self._workers:
                 worker.close()
 
-    def run(self, jobs: Iterable[Job], hurry: bool = False) -> Generator[Iterator[Any], None, None]:
-        """For each job, in order, its items as they arrive. With `hurry`, every worker starts now."""
-        tasks: list[tuple[Job, SimpleQueue[Any]]] = [(job, SimpleQueue()) for job in jobs]
-        waiting, done = tasks[::-1], threading.Event()
-        for seat in range(min(cores(), len(tasks))):
-            delay = 0.0 if hurry or seat < len(self._workers) else SECONDS_BEFORE_MORE_WORKERS
-            threading.Thread(target=self._serve, args=(seat, delay, waiting, done), daemon=True).start()
-        try:
-            for _, items in tasks:
-                yield iter(items.get, None)
-        finally:
-            done.set()
+    def hurry(self) -> None:
+        """The work is known to be long: use every core from now on."""
+        self._hurry.set()
 
-    def _serve(
-        self, seat: int, delay: float, waiting: list[tuple[Job, SimpleQueue[Any]]], done: threading.Event
-    ) -> None:
-        done.wait(delay)
+    def submit(self, job: Job, timeout: float) -> Task:
+        task = Task(job, timeout)
+        self._waiting.put(task)
+        if self._seats < _cores():
+            first = None if self._seats else self._workers[0]
+            threading.Thread(target=self._serve, args=(first,), daemon=True).start()
+            self._seats += 1
+        return task
+
+    def _serve(self, worker: Worker | None) -> None:
+        if worker is None:
+            self._hurry.wait(SECONDS_BEFORE_MORE_WORKERS)
         while True:
-            with self._lock:
-                if self._closed or not waiting:
-                    return
-                job, items = waiting.pop()
+            task = self._waiting.get()
             try:
-                for item in self._worker(seat).run(job, self.timeout):
-                    items.put(item)
-            except OSError as error:
-                items.put(Failure(f"a worker process could not be started: {error}"))
+                with self._lock:
+                    if self._closed or task.is_cancelled:
+                        continue
+                    if worker is None:
+                        self._workers.append(worker := Worker())
+                for item in worker.run(task.job, task.timeout):
+                    task.items.put(item)
+            except Exception as error:
+                task.items.put(Failure(f"a worker process could not run: {error}"))
             finally:
-                items.put(None)
-
-    def _worker(self, seat: int) -> Worker:
-        with self._lock:
-            while seat >= len(self._workers):
-                self._workers.append(Worker())
-            return self._workers[seat]
+                task.items.put(None)
