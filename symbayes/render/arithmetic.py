@@ -1,0 +1,242 @@
+"""Rules for numbers, names, sums, products and powers."""
+
+from __future__ import annotations
+
+import re
+
+import sympy
+from sympy import Expr, Integer, Rational, S, Symbol
+
+from symbayes.algebra import written
+from symbayes.algebra.nodes import Element, Item, Label, contains
+from symbayes.algebra.samples import SampleVariance
+from symbayes.outcome import Math
+from symbayes.render import ink
+from symbayes.render.arranging import as_written, is_square
+from symbayes.render.escape import latex_text
+from symbayes.render.ink import ATOM, NO_GLUE, OPEN, POWER, PRODUCT, SIGNED, SLASH, SUM, Glue, Ink, at_least
+from symbayes.render.names import function_name, name_ink
+from symbayes.render.numbers import decimal_ink, decimal_text, integer_ink
+from symbayes.render.pen import Pen, Rule
+
+_MINUS = Math("-", "-")
+_OVER = Glue(Math(r" \Big/ ", "/"), ink.NOTHING, Math(r"\Big/ ", "/ "))
+_STARTS_WITH_WORD = re.compile(r"\\(?:math|text|operatorname)|[A-Za-z]'*(?:\(|\\!)")
+_ENDS_WITH_WORD = re.compile(r"\\(?:mathit|textit|text)\{[^{}]*\}$")
+_CONSTANTS = {
+    S.Pi: Ink(r"\pi", "π"),
+    S.Exp1: Ink("e", "e"),
+    S.EulerGamma: Ink(r"\gamma_{\mathrm{E}}", "γ_E"),
+    S.Infinity: Ink(r"\infty", "∞"),
+    S.NegativeInfinity: Ink(r"-\infty", "-∞", SIGNED, SIGNED),
+    S.ImaginaryUnit: Ink(r"\mathrm{i}", "i"),
+}
+
+
+def _constant(pen: Pen, node: Expr) -> Ink:
+    return _CONSTANTS.get(node, Ink(r"\text{undefined}", "undefined"))
+
+
+def _rational(pen: Pen, number: Rational) -> Ink:
+    if number.p < 0:
+        return _negative(_rational(pen, -number))
+    if number.q == 1:
+        return integer_ink(number.p)
+    is_half = pen.inline and number.q == 2 and (number.p == 1 or number not in pen.notation.decimals)
+    if not is_half and (text := decimal_text(number, pen.notation)):
+        return decimal_ink(text)
+    return _quotient(pen, integer_ink(number.p), integer_ink(number.q))
+
+
+def _symbol(pen: Pen, symbol: Symbol) -> Ink:
+    return name_ink(symbol.name, pen.notation)
+
+
+def _element(pen: Pen, symbol: Element) -> Ink:
+    return name_ink(symbol.name, pen.notation, pen.notation.indices.get(symbol.name, "i"))
+
+
+def _item(pen: Pen, symbol: Item) -> Ink:
+    return name_ink(symbol.owner, pen.notation, symbol.name[len(symbol.owner) + 1 : -1])
+
+
+def _label(pen: Pen, label: Label) -> Ink:
+    return Ink(rf"\text{{{latex_text(label.text)}}}", label.text)
+
+
+def _named(pen: Pen, node: written.Named) -> Ink:
+    if len(node.args) > 2:
+        return ink.applied(function_name(node.name, pen.notation), pen.each(node.args[2:]))
+    return name_ink(node.name, pen.notation)
+
+
+def _filled(pen: Pen, node: written.Filled) -> Ink:
+    return pen._replace(values={**(pen.values or {}), **node.values}).write(node.args[0])
+
+
+def _ordinary(pen: Pen, expr: Expr) -> Ink:
+    return pen.write(as_written(expr, pen.notation, pen.inline))
+
+
+def _terms(pen: Pen, node: written.Terms) -> Ink:
+    parts = []
+    for position, term in enumerate(node.args):
+        # An ordinary product brings its sign to the sum; a value that was put in keeps it, in brackets.
+        if (term.is_Mul or term.is_Rational) and not pen.is_filled(term):
+            term = as_written(term, pen.notation, pen.inline)
+        if not position:
+            parts.append((NO_GLUE, at_least(pen.write(term), SIGNED if isinstance(term, written.Terms) else SUM)))
+        elif isinstance(term, written.Negated):
+            parts.append((ink.MINUS, at_least(pen.write(term.args[0]), SLASH)))
+        elif term.is_Add and not pen.is_filled(term):
+            parts += _spliced(pen, term)
+        else:
+            parts.append((ink.PLUS, at_least(pen.write(term), SLASH)))
+    return ink.run(parts, SUM) if len(parts) > 1 else parts[0][1] if parts else Ink("0", "0")
+
+
+def _spliced(pen: Pen, term: Expr) -> list[tuple[Glue, Ink]]:
+    """A sum within a sum keeps its brackets, unless it is written as one fraction."""
+    arranged = as_written(term, pen.notation, pen.inline)
+    if isinstance(arranged, written.Negated):
+        return [(ink.MINUS, at_least(pen.write(arranged.args[0]), SLASH))]
+    return [(ink.PLUS, at_least(pen.write(arranged), SLASH))]
+
+
+def _negative(magnitude: Ink) -> Ink:
+    return ink.affixed(_MINUS, at_least(magnitude, SLASH), level=SIGNED)
+
+
+def _factors(pen: Pen, node: written.Factors) -> Ink:
+    factors = [factor for factor in node.args if factor is not S.One or isinstance(node, written.Dotted)]
+    return product(pen.each(factors or [S.One]), isinstance(node, written.Dotted))
+
+
+def product(factors: list[Ink], dotted: bool = False) -> Ink:
+    if len(factors) == 1:
+        return factors[0]
+    parts: list[tuple[Glue, Ink]] = []
+    for position, factor in enumerate(factors):
+        is_last = position == len(factors) - 1
+        # A dot ends a logarithm's argument, but not a sum's.
+        is_closed = is_last or dotted and not re.search(r"\\(?:sum|prod|lim)", factor.latex)
+        shown = at_least(factor, OPEN if is_closed else PRODUCT)
+        parts.append((NO_GLUE if not position else ink.DOT if dotted else _glue(parts[-1][1], shown), shown))
+    last = parts[-1][1]
+    return ink.run(parts, min(PRODUCT, last.level), min(PRODUCT, last.text_level))
+
+
+def _glue(left: Ink, right: Ink) -> Glue:
+    after_number = left.text.strip("()").replace(".", "").isdigit() or r"\times" in left.latex
+    if right.latex[0].isdigit() or right.latex.startswith(r"\frac") and (after_number or r"\frac" in left.latex):
+        return ink.DOT
+    is_call = left.latex[-1] in ")]!" and left.latex[0] != "(" and not left.latex.startswith(r"\left")
+    if right.latex.startswith((r"\log", r"\exp", r"\sum", r"\prod", r"\int", r"\operatorname", r"\left")):
+        return ink.TOUCHING  # TeX spaces these itself
+    if is_call or _STARTS_WITH_WORD.match(right.latex) or _ENDS_WITH_WORD.search(left.latex):
+        return ink.THIN
+    if left.latex.startswith((r"\frac", r"\sqrt", r"\binom")) or right.latex.startswith(r"\Gamma("):
+        return ink.THIN
+    return ink.TOUCHING
+
+
+def _fraction(pen: Pen, node: written.Fraction) -> Ink:
+    top, bottom = node.args
+    if bottom is S.One:
+        return pen.write(top)
+    return _quotient(pen, _storey(pen, top), _storey(pen, bottom))
+
+
+def _storey(pen: Pen, expr: Expr) -> Ink:
+    """A numerator or denominator. Small fractions inside it are flat, which reads better than three storeys."""
+    shown = pen.write(expr)
+    if r"\frac" in shown.latex and len(shown.text) < 40 and (flat := pen.small(expr)).text.count("(") < 3:
+        return flat
+    return shown
+
+
+def _quotient(pen: Pen, top: Ink, bottom: Ink) -> Ink:
+    left, right = at_least(top, PRODUCT), at_least(bottom, POWER)
+    text = f"{left.text}/{right.text}"
+    parts = [(NO_GLUE, left), (_OVER, right)]
+    if pen.inline:
+        return Ink(f"{left.latex}/{right.latex}", text, SLASH, SLASH, left.tall or right.tall, lambda: parts)
+    latex = rf"\frac{{{top.latex}}}{{{bottom.latex}}}"
+    return Ink(latex, text, PRODUCT, SLASH, True, lambda: parts)
+
+
+def _raised(pen: Pen, node: written.Raised) -> Ink:
+    base, exponent = node.args
+    if exponent is S.One:
+        return pen.write(base)
+    if exponent.is_Rational and exponent.q <= 2 and 0 < exponent.p <= 3 * exponent.q and _has_root(pen, base):
+        return raised(_root(pen, written.Root(base)), pen.small(Integer(2 * exponent.p // exponent.q)))
+    return raised(pen.write(base), pen.small(exponent))
+
+
+def raised(base: Ink, exponent: Ink) -> Ink:
+    base = at_least(base, ATOM)
+    is_atom = exponent.text_level == ATOM and exponent.text.replace(".", "").isalnum()
+    power = Math("^" + ink.group(exponent.latex), ink.superscript(exponent.text, is_atom))
+    return ink.affixed(ink.NOTHING, base, power, POWER)
+
+
+def _has_root(pen: Pen, square: Expr) -> bool:
+    """Whether its square root has a name of its own."""
+    if pen.is_filled(square):
+        return False
+    return isinstance(square, SampleVariance) or is_square(square) and square.name not in pen.notation.spellings
+
+
+def _root(pen: Pen, node: written.Root) -> Ink:
+    (square,) = node.args
+    if _has_root(pen, square):
+        if isinstance(square, SampleVariance):
+            return deviation(pen, square)
+        index = pen.notation.indices.get(square.name, "i") if isinstance(square, Element) else ""
+        return name_ink(square.name[:-2], pen.notation, index)
+    inside = pen.write(square)
+    text = "√" + (inside.text if inside.text.isalnum() and inside.text_level == ATOM else f"({inside.text})")
+    parts = raised(inside, Ink("1/2", "1/2", SLASH, SLASH)).parts
+    return Ink(rf"\sqrt{{{inside.latex}}}", text, POWER, POWER, inside.tall, parts)
+
+
+def deviation(pen: Pen, variance: SampleVariance) -> Ink:
+    """The sample standard deviation."""
+    if isinstance(variance.body, Element):
+        sample = name_ink(variance.body.name, pen.notation)
+        return Ink("s_" + ink.group(sample.latex), "s_" + sample.text)
+    return ink.applied(ink.upright("sd"), [pen.write(variance.body)])
+
+
+def _exponential(pen: Pen, node: Expr) -> Ink:
+    (argument,) = node.args
+    small = pen.small(argument)
+    length = len(small.text.replace(" ", ""))
+    crowded = "/" in small.latex or "^" in small.latex
+    if length <= (9 if crowded else 22) and not small.tall and not contains(argument, (sympy.exp, written.Exp)):
+        return raised(_CONSTANTS[S.Exp1], small)
+    return ink.applied(Math(r"\exp", "exp"), [pen.write(argument)])
+
+
+RULES: dict[type, Rule] = {
+    **dict.fromkeys((sympy.Number, sympy.NumberSymbol, type(S.ImaginaryUnit), type(S.ComplexInfinity)), _constant),
+    Rational: _rational,
+    sympy.Float: lambda pen, number: decimal_ink(format(float(number), ".15g")),
+    written.Decimal: lambda pen, number: decimal_ink(number.text),
+    Symbol: _symbol,
+    Element: _element,
+    Item: _item,
+    Label: _label,
+    written.Named: _named,
+    written.Answered: lambda pen, node: pen.write(node.args[1]),
+    written.Filled: _filled,
+    **dict.fromkeys((sympy.Add, sympy.Mul, sympy.Pow), _ordinary),
+    written.Terms: _terms,
+    written.Negated: lambda pen, node: _negative(pen.write(node.args[0])),
+    written.Factors: _factors,
+    written.Fraction: _fraction,
+    written.Raised: _raised,
+    written.Root: _root,
+    **dict.fromkeys((written.Exp, sympy.exp), _exponential),
+}

@@ -1,0 +1,252 @@
+"""From SymPy's sums, products and powers back up to the form in which a person would write them."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from sympy import Expr, Integer, Mul, Rational, S, exp
+
+from symbayes.algebra.calculus import Binder
+from symbayes.algebra.conditions import Cases, Indicator
+from symbayes.algebra.nodes import contains
+from symbayes.algebra.queries import Query
+from symbayes.algebra.samples import Aggregate, ProductOver, Total
+from symbayes.algebra.special import Choose
+from symbayes.algebra.written import Decimal, Exp, Factors, Fraction, Log, Negated, Raised, Root, Terms
+from symbayes.render.notation import Notation
+from symbayes.render.numbers import decimal_text
+from symbayes.render.ordering import Rank, is_negative, names_in, ordered_terms, ranks, size
+
+# The places in a product, from left to right.
+NUMBER, CONSTANT, CHOICE, LETTER, SURD, BRACKET, FUNCTION, VARIABLE, EXPONENTIAL, QUERY, LOGARITHM, SWITCH, OPERATOR = (
+    range(13)
+)
+_OPERATORS = (Total, ProductOver, Binder)
+_SHORT_KERNEL = 9  # nodes
+
+
+class Power(NamedTuple):
+    base: Expr
+    exponent: Expr
+
+    def written(self) -> Expr:
+        if self.base is S.Exp1:
+            return Exp(self.exponent) if self.exponent is not S.One else self.base
+        if self.exponent is S.One:
+            return self.base
+        return Root(self.base) if self.exponent is S.Half else Raised(self.base, self.exponent)
+
+
+def as_written(expr: Expr, notation: Notation, inline: bool = False) -> Expr:
+    """The outermost sum, product or power in written nodes. `inline` is for an exponent, where fractions are flat."""
+    if expr.is_Add:
+        return _sum(expr, notation, inline)
+    subtracted, product = _product(expr, notation, inline)
+    return Negated(product) if subtracted else product
+
+
+def is_square(expr: Expr) -> bool:
+    """Whether it is a variable declared as a square, like `sigma^2`."""
+    return bool(expr.is_Symbol and expr.name.endswith("^2"))
+
+
+def _sum(expr: Expr, notation: Notation, inline: bool) -> Expr:
+    terms = ordered_terms([(_is_subtracted(term), term) for term in expr.args], notation)
+    if (denominator := _shared_denominator(expr, notation)) == 1:
+        return Terms(*(_term(term, notation, inline) for _, term in terms))
+    negative = all(subtracted for subtracted, _ in terms)
+    scale = -denominator if negative else denominator
+    fraction = Fraction(Terms(*(_term(term, notation, inline, scale) for _, term in terms)), Integer(denominator))
+    return Negated(fraction) if negative else fraction
+
+
+def _term(term: Expr, notation: Notation, inline: bool, scale: int = 1) -> Expr:
+    subtracted, product = _product(term, notation, inline, scale)
+    return Negated(product) if subtracted else product
+
+
+def _is_subtracted(term: Expr) -> bool:
+    flips = sum(map(_is_all_negative, term.args)) if term.is_Mul else 0
+    return is_negative(term) != bool(flips % 2)
+
+
+def _is_all_negative(expr: Expr) -> bool:
+    return bool(expr.is_Add and all(map(is_negative, expr.args)))
+
+
+def _shared_denominator(expr: Expr, notation: Notation) -> int:
+    """SymPy spreads the 2 of `(a + b)/2` over the terms."""
+    coefficients = [term.args[0] if term.is_Mul else term for term in expr.args]
+    denominators = {number.q if number.is_Rational else 1 for number in coefficients}
+    if len(denominators) > 1 or 1 in denominators or contains(expr, _OPERATORS) or size(expr) > 24:
+        return 1
+    factors = [factor for term in expr.args for factor in Mul.make_args(term)]
+    if any(factor.is_Pow and is_negative(factor.exp) for factor in factors):
+        return 1
+    return 1 if any(_decimal_coefficient(abs(number), notation) for number in coefficients) else int(*denominators)
+
+
+def _decimal_coefficient(number: Rational, notation: Notation) -> str | None:
+    simple = number.q <= 2 and number.p < 4 or number.p == 1 and number not in notation.decimals
+    return None if simple or number.q == 1 else decimal_text(number, notation)
+
+
+def _product(expr: Expr, notation: Notation, inline: bool, scale: int = 1) -> tuple[bool, Expr]:
+    """Whether the product is negative, and the product without its sign."""
+    factors = list(Mul.make_args(expr))
+    number = factors.pop(0) if factors[0].is_Rational else S.One
+    top, bottom = number.p * scale, number.q
+    if not factors:
+        magnitude = Rational(abs(top), bottom)
+        is_half = magnitude is S.Half and magnitude not in notation.decimals
+        return top < 0, Fraction(S.One, Integer(2)) if is_half else magnitude
+    powers = []
+    for factor in factors:
+        base, exponent = (
+            factor.args if factor.is_Pow else (S.Exp1, factor.args[0]) if isinstance(factor, exp) else (factor, S.One)
+        )
+        if base.is_Add and exponent.is_Integer and _reads_better_negated(base, top < 0 and exponent.p % 2, notation):
+            base, top = -base, -top if exponent.p % 2 else top
+        powers.append(Power(base, exponent))
+    return top < 0, _fraction(Rational(abs(top), bottom), powers, notation, inline)
+
+
+def _reads_better_negated(terms: Expr, absorbs_sign: bool, notation: Notation) -> bool:
+    """`-a - 1` gives up its sign, and `theta - 1` takes one in."""
+    if _is_all_negative(terms):
+        return True
+    unknowns = names_in(terms) & notation.random - notation.data
+    return bool(absorbs_sign and unknowns and len(terms.args) == 2 and terms.args[0] is S.NegativeOne)
+
+
+def _fraction(number: Rational, powers: list[Power], notation: Notation, inline: bool) -> Expr:
+    present = frozenset().union(*(names_in(part) for power in powers for part in power)) & notation.random
+    variables = present - notation.data or present
+    has_kernel = any(base is S.Exp1 and names_in(exponent) & variables for base, exponent in powers)
+    above, below = [], []
+    for power in powers:
+        if _goes_below(power, variables, has_kernel):
+            below.append(Power(power.base, -power.exponent))
+        else:
+            above.append(power)
+    number = _with_surd_below(number, above, below)
+    if text := _decimal_coefficient(number, notation):
+        above.append(Power(Decimal(text), S.One))
+    else:
+        above += [Power(Integer(number.p), S.One)] * (number.p != 1)
+        below += [Power(Integer(number.q), S.One)] * (number.q != 1)
+    top, bottom = (_placed(side, variables, notation) for side in (above, below))
+    if not bottom:
+        return _side_by_side(top)
+    if len(top) == len(bottom) == 1 and all(_is_plain_root(side[0][1]) for side in (top, bottom)):
+        return Root(Fraction(top[0][1].base, bottom[0][1].base))
+    before, top, after = ([], top, []) if inline else _beside_fraction(top, bottom)
+    fraction = Fraction(_side_by_side(top), _side_by_side(bottom))
+    return _side_by_side([*before, (0, Power(fraction, S.One)), *after])
+
+
+def _is_plain_root(power: Power) -> bool:
+    return power.exponent is S.Half and not is_square(power.base)
+
+
+def _goes_below(power: Power, variables: frozenset[str], has_kernel: bool) -> bool:
+    base, exponent = power
+    if base is S.Exp1 or not is_negative(exponent):
+        return False
+    if exponent.is_Rational:
+        # A kernel keeps its powers on the line, as in `theta^-3 exp(-2/theta)`.
+        return not (has_kernel and base.is_Symbol and base.name in variables and -exponent.p > 2 * exponent.q)
+    halved = exponent.is_Mul and exponent.args[0].is_Rational and exponent.args[0].q > 1
+    return not (halved or is_square(base) or names_in(base) & variables)
+
+
+def _with_surd_below(number: Rational, above: list[Power], below: list[Power]) -> Rational:
+    """SymPy writes `1/sqrt(2 pi)` as `sqrt(2)/(2 sqrt(pi))`."""
+    for power in above:
+        if power.base.is_Integer and power.exponent is S.Half and number.q % power.base.p == 0:
+            if any(other.exponent is S.Half for other in below) or number.p == 1 and number.q == power.base.p:
+                above.remove(power)
+                below.append(power)
+                return number * power.base
+            break
+    return number
+
+
+Placed = list[tuple[int, Power]]
+
+
+def _placed(powers: list[Power], variables: frozenset[str], notation: Notation) -> Placed:
+    def key(placed: tuple[int, Power]) -> tuple[int, bool, list[Rank], int]:
+        place, (base, exponent) = placed
+        subject = exponent if base is S.Exp1 else base
+        return place, place == VARIABLE and not base.is_Symbol, ranks(subject, notation), size(subject)
+
+    placed = sorted(((_place(power, variables), power) for power in powers), key=key)
+    return sorted(_merged(placed), key=lambda pair: pair[0])
+
+
+def _merged(placed: Placed) -> Placed:
+    """Roots share one sign, and `2^k pi^k` is `(2 pi)^k`."""
+    groups: dict[object, Placed] = {}
+    for position, (place, power) in enumerate(placed):
+        constant = power.base is S.Pi or power.base.is_Integer
+        shares = _is_plain_root(power) and not is_square(power.base) or constant and not power.exponent.is_Integer
+        groups.setdefault(power.exponent if shares and power.base is not S.Exp1 else (position,), []).append(
+            (place, power)
+        )
+    merged = []
+    for members in groups.values():
+        bases = sorted((power.base for _, power in members), key=lambda base: (not base.is_Number, base is not S.Pi))
+        base = bases[0] if len(bases) == 1 else Factors(*bases)
+        merged.append((max(place for place, _ in members), Power(base, members[0][1].exponent)))
+    return merged
+
+
+def _place(power: Power, variables: frozenset[str]) -> int:
+    base, exponent = power
+    if base is S.Exp1:
+        return EXPONENTIAL if exponent is not S.One else CONSTANT
+    if isinstance(base, _OPERATORS):
+        return OPERATOR
+    if isinstance(base, Indicator | Cases):
+        return SWITCH
+    if isinstance(base, Query):
+        return QUERY
+    if isinstance(base, Log) or base.is_Function:
+        return LOGARITHM
+    if isinstance(base, Choose):
+        return CHOICE
+    is_simple = base.is_Symbol or base.is_Add or base.is_Mul or isinstance(base, Aggregate)
+    if is_simple and names_in(base) & variables:
+        return VARIABLE
+    if exponent is S.Half and not is_square(base):
+        return SURD
+    if base.is_Number or isinstance(base, Decimal):
+        return NUMBER if exponent is S.One else VARIABLE if names_in(exponent) & variables else CONSTANT
+    if base.is_Symbol or isinstance(base, Aggregate):
+        return LETTER
+    return CONSTANT if base is S.Pi else BRACKET if base.is_Add or base.is_Mul else FUNCTION
+
+
+def _beside_fraction(top: Placed, bottom: Placed) -> tuple[Placed, Placed, Placed]:
+    """The numerator's factors that go before the fraction, that stay in it, and that follow it."""
+    before = [pair for pair in top if pair[0] == CHOICE and all(place != CHOICE for place, _ in bottom)]
+    top = [pair for pair in top if pair not in before]
+    kernel = [power for place, power in top if place in (VARIABLE, EXPONENTIAL)]
+    is_density = any(not power.exponent.is_Rational for power in kernel)
+    is_long = len(kernel) < len(top) or sum(size(part) for power in kernel for part in power) > _SHORT_KERNEL
+    is_constant = all(place < VARIABLE for place, _ in bottom)
+    if is_density and is_long and (is_constant or any(power.base is S.Exp1 for power in kernel)):
+        first = VARIABLE if is_constant else EXPONENTIAL
+    elif bottom[-1][0] in (OPERATOR, QUERY, LOGARITHM, EXPONENTIAL):
+        return before, top, []
+    else:
+        first = LOGARITHM if any(place == LOGARITHM and size(power.base) > 5 for place, power in top) else SWITCH
+    if bottom[-1][0] == EXPONENTIAL or any(contains(power.base, exp) for _, power in bottom):
+        first = SWITCH
+    return before, [pair for pair in top if pair[0] < first], [pair for pair in top if pair[0] >= first]
+
+
+def _side_by_side(placed: Placed) -> Expr:
+    factors = [power.written() for _, power in placed]
+    return S.One if not factors else factors[0] if len(factors) == 1 else Factors(*factors)

@@ -1,0 +1,104 @@
+"""A printed chain as rows that fit the page."""
+
+from __future__ import annotations
+
+from symbayes.outcome import Display, Line, Math, Prose
+from symbayes.render import ink
+from symbayes.render.breaking import INDENT, boxed, broken
+from symbayes.render.ink import NOTHING, RELATED, RELATIONS
+from symbayes.render.links import Link, PrintedChain
+from symbayes.render.measure import prose_width, width
+
+_RELATION = 1.34  # its width with its spaces, in ems
+_BOX = 0.7
+_GAP = 1.6  # before a reason
+_SLACK = 0.975  # widths are estimates
+
+
+def display(chain: PrintedChain, page_width: float, punctuation: str = "") -> Display:
+    room = page_width * _SLACK - 0.3 * bool(punctuation)
+    start, links = chain.start, chain.links
+    if not links or len(links) == 1 and chain.boxed:
+        lines = _statement(chain, room)
+    else:
+        widest = max(width(link.right.latex) + _BOX * link.boxed for link in links)
+        beside = width(start.latex)
+        if beside + _RELATION + widest <= room or beside <= room / 4:
+            first, *rest = _rows(links, chain.inline, room - beside)
+            lines = [first._replace(left=start.math), *rest]
+        else:
+            lines = [Line(None, None, row) for row in broken(start, room, room - INDENT)]
+            lines += _rows(links, chain.inline, room - 1)
+    last = lines[-1]
+    if punctuation and not (links[-1].boxed if links else chain.boxed):
+        lines[-1] = last._replace(right=last.right._replace(latex=last.right.latex + punctuation))
+    return Display(tuple(_with_reasons_placed(lines, room)), chain.boxed)
+
+
+def _statement(chain: PrintedChain, room: float) -> list[Line]:
+    """A formula on its own, or a result of one step, which is boxed whole."""
+    whole, reason = chain.start, ()
+    for link in chain.links:
+        whole, reason = ink.joined([whole, link.right], RELATED[link.relation]), link.reason
+    if chain.boxed:
+        return [Line(None, None, boxed(broken(whole, room - _BOX, room - _BOX - INDENT)), reason)]
+    return [Line(None, None, row) for row in broken(whole, room, room - INDENT)]
+
+
+def _rows(links: list[Link], inline: bool, room: float) -> list[Line]:
+    lines: list[Line] = []
+    may_go_on = False
+    for link in links:
+        relation = RELATIONS[link.relation]
+        if link.boxed:
+            inside = room - _RELATION - _BOX
+            rows = [boxed(broken(link.right, inside, inside - INDENT))]
+        else:
+            rows = broken(link.right, room - _RELATION, room - INDENT - 0.5)
+        is_number = not any(map(str.isalpha, link.right.text)) and not link.reason
+        if may_go_on and len(rows) == 1 and (inline or is_number):
+            last = lines[-1]
+            right = Math(*(f"{a} {b} {c}" for a, b, c in zip(last.right, relation, rows[0], strict=True)))
+            if _RELATION + width(right.latex) + (_GAP + prose_width(link.reason) if link.reason else 0) <= room:
+                lines[-1], may_go_on = last._replace(right=right, reason=link.reason), not link.reason
+                continue
+        lines += [Line(None, None if number else relation, row) for number, row in enumerate(rows)]
+        lines[-1] = lines[-1]._replace(reason=link.reason)
+        may_go_on = len(rows) == 1 and not link.reason
+    return lines
+
+
+def _with_reasons_placed(lines: list[Line], room: float) -> list[Line]:
+    """Reasons stand in a column beyond the widest row. One that does not fit there gets rows of its own."""
+    if not any(line.reason for line in lines):
+        return lines
+    first = lines[0]
+    room -= width(first.left.latex) if first.left else 0.0
+    indent = _RELATION + (first.relation is None)
+    widest = max(
+        width(line.right.latex) + (indent if line.relation else INDENT * (line is not first)) for line in lines
+    )
+    extents = [prose_width(line.reason) for line in lines]
+    # A reason on a row of its own widens the column of formulas, and may so push out others.
+    while wide := [extent for extent in extents if extent + _GAP + widest > room and extent + INDENT + 2 > widest]:
+        widest = max(wide) + INDENT + 2
+    placed = []
+    for line, extent in zip(lines, extents, strict=True):
+        if not line.reason or extent + _GAP + widest <= room:
+            placed.append(line)
+        else:
+            placed.append(line._replace(reason=()))
+            placed += [Line(None, None, NOTHING, row) for row in _wrapped(line.reason, room - INDENT - 2)]
+    return placed
+
+
+def _wrapped(prose: Prose, room: float) -> list[Prose]:
+    rows: list[Prose] = [()]
+    for part in prose:
+        for piece in [part] if isinstance(part, Math) else [word + " " for word in part.split(" ")]:
+            if rows[-1] and prose_width((*rows[-1], piece)) > room and piece[0] not in (",", ";", ".", " "):
+                rows.append(())
+            rows[-1] += (piece,)
+        if isinstance(part, str):
+            rows[-1] = (*rows[-1][:-1], str(rows[-1][-1])[:-1])
+    return rows if len(rows) > 1 else [prose]

@@ -1,0 +1,203 @@
+"""Rules for functions, calculus and the statistics of a sample."""
+
+from __future__ import annotations
+
+import sympy
+from sympy import Basic, Expr, S
+from sympy.core.symbol import Str
+
+from symbayes.algebra import calculus, conditions, samples, special, written
+from symbayes.algebra.nodes import Element, Label
+from symbayes.outcome import Math
+from symbayes.render import ink
+from symbayes.render.arithmetic import deviation, raised
+from symbayes.render.ink import ATOM, OPEN, POWER, PRODUCT, SLASH, Ink, applied, at_least
+from symbayes.render.names import name_ink
+from symbayes.render.pen import Pen, Rule
+
+_GAMMA = Math(r"\Gamma", "Γ")
+_TEX_OPERATORS = {name: name for name in ("sin", "cos", "tan", "cot", "sec", "sinh", "cosh", "tanh", "coth")}
+_TEX_OPERATORS |= {"asin": "arcsin", "acos": "arccos", "atan": "arctan", "Max": "max", "Min": "min"}
+
+
+def _call(latex: str, text: str) -> Rule:
+    return lambda pen, node: applied(Math(latex, text), pen.each(node.args))
+
+
+def _between(kind: str) -> Rule:
+    return lambda pen, node: ink.bracketed(pen.write(node.args[0]), kind)
+
+
+def _unknown(pen: Pen, node: Basic) -> Ink:
+    name = type(node).__name__
+    head = Math("\\" + _TEX_OPERATORS[name], _TEX_OPERATORS[name]) if name in _TEX_OPERATORS else ink.upright(name)
+    return applied(head, pen.each(node.args)) if node.args else Ink(*head)
+
+
+def _logarithm(pen: Pen, node: Expr) -> Ink:
+    (argument,) = node.args
+    inside = pen.write(argument)
+    is_fraction = inside.latex.startswith(r"\frac") and inside.text_level == SLASH
+    call = applied(Math(r"\log", "log"), [inside])
+    if inside.level == ATOM or is_fraction or argument.is_Symbol and inside.level == POWER:
+        return call._replace(latex=r"\log " + inside.latex, level=OPEN, text_level=POWER)
+    return call._replace(level=POWER, text_level=POWER)
+
+
+def _factorial(pen: Pen, node: Expr) -> Ink:
+    return ink.affixed(ink.NOTHING, at_least(pen.write(node.args[0]), ATOM), Math("!", "!"), POWER)
+
+
+def _choose(pen: Pen, node: Expr) -> Ink:
+    top, bottom = pen.each(node.args)
+    return Ink(rf"\binom{{{top.latex}}}{{{bottom.latex}}}", f"C({top.text}, {bottom.text})", tall=True)
+
+
+def _polygamma(pen: Pen, node: Expr) -> Ink:
+    order, argument = node.args
+    if order in (0, 1, 2):
+        head = Math(r"\psi" + "'" * int(order), "ψ" + ("", "′", "″")[int(order)])
+    else:
+        shown = pen.small(order)
+        head = Math(rf"\psi^{{({shown.latex})}}", f"ψ^({shown.text})")
+    return applied(head, [pen.write(argument)])
+
+
+def _subscripted(letter: str, position: int = 0) -> Rule:
+    """A function with one of its arguments as a subscript, like `K_nu(x)`."""
+
+    def rule(pen: Pen, node: Expr) -> Ink:
+        index = pen.small(node.args[position])
+        head = Math(f"{letter}_{ink.group(index.latex)}", letter + ink.subscript(index.text))
+        return applied(head, pen.each(node.args[:position] + node.args[position + 1 :]))
+
+    return rule
+
+
+def _regularised(name: str) -> Rule:
+    def rule(pen: Pen, node: Expr) -> Ink:
+        incomplete = written.Named(node, name, *node.args)
+        return pen.write(written.Fraction(incomplete, special.GammaFunction(node.args[0])))
+
+    return rule
+
+
+def _under(pen: Pen, node: calculus.Binder) -> Ink:
+    """The body of an integral or a sum, where its variable is no longer the one that may have a value."""
+    if pen.values:
+        pen = pen._replace(values={old: new for old, new in pen.values.items() if old != node.variable})
+    return at_least(pen.write(node.body), SLASH)
+
+
+def _integral(pen: Pen, node: calculus.IntegralOf) -> Ink:
+    variable, lower, upper = pen.unfilled().write(node.variable), pen.small(node.args[2]), pen.small(node.args[3])
+    sign = Math(rf"\int_{{{lower.latex}}}^{{{upper.latex}}} ", f"∫[{lower.text}, {upper.text}] ")
+    differential = Math(rf" \,\mathrm{{d}}{variable.latex}", f" d{variable.text}")
+    body = Ink("", "") if node.body is S.One else _under(pen, node)
+    return ink.affixed(sign, body, differential, OPEN)._replace(tall=not pen.inline)
+
+
+def _series(pen: Pen, node: calculus.SumOf) -> Ink:
+    variable, lower, upper = pen.unfilled().write(node.variable), pen.small(node.args[2]), pen.small(node.args[3])
+    sign = Math(
+        rf"\sum_{{{variable.latex}={lower.latex}}}^{{{upper.latex}}} ",
+        f"Σ[{variable.text} = {lower.text}..{upper.text}] ",
+    )
+    return ink.affixed(sign, _under(pen, node), level=OPEN)._replace(tall=not pen.inline)
+
+
+def _limit(pen: Pen, node: calculus.LimitOf) -> Ink:
+    variable, point = pen.unfilled().write(node.variable), pen.small(node.args[2])
+    sign = Math(rf"\lim_{{{variable.latex} \to {point.latex}}} ", f"lim[{variable.text} → {point.text}] ")
+    return ink.affixed(sign, _under(pen, node), level=OPEN)
+
+
+def _derivative(pen: Pen, node: calculus.DerivativeOf) -> Ink:
+    body, variable, order = node.args
+    by, top = pen.unfilled().write(variable), Ink(r"\partial", "∂")
+    if order is not S.One:
+        by, top = raised(by, pen.small(order)), raised(top, pen.small(order))
+    sign = Math(rf"\frac{{{top.latex}}}{{\partial {by.latex}}} ", f"{top.text}/∂{by.text} ")
+    return ink.affixed(sign, at_least(pen.write(body), OPEN), level=OPEN)._replace(tall=True)
+
+
+def _index(pen: Pen, node: samples.Aggregate) -> Ink:
+    names = sorted(member.name for member in samples.loose_elements(node.body))
+    return name_ink(pen.notation.indices.get(names[0], "i") if names else "i", pen.notation)
+
+
+def _member(pen: Pen, node: samples.Aggregate) -> Ink:
+    """The body, with all of its samples under one index."""
+    notation, members = pen.notation, sorted(member.name for member in samples.loose_elements(node.body))
+    if len({notation.indices.get(name, "i") for name in members}) > 1:
+        notation = notation.copy()
+        notation.indices |= dict.fromkeys(members, notation.indices.get(members[0], "i"))
+    return pen._replace(in_sample=True, notation=notation).write(node.body)
+
+
+def _over_sample(latex: str, text: str) -> Rule:
+    def rule(pen: Pen, node: samples.Aggregate) -> Ink:
+        limits = "" if pen.inline else f"_{{{_index(pen, node).latex}=1}}^{ink.group(pen.small(node.size).latex)}"
+        body = _member(pen, node)
+        shown = ink.affixed(Math(f"{latex}{limits} ", text + " "), at_least(body, SLASH), level=OPEN)
+        return shown._replace(tall=body.tall or not pen.inline)
+
+    return rule
+
+
+def _mean(pen: Pen, node: samples.Mean) -> Ink:
+    if isinstance(node.body, Element):
+        return name_ink(node.body.name, pen.notation, accent="bar")
+    return pen.write(written.Factors(written.Fraction(S.One, node.size), samples.Total(*node.args)))
+
+
+def _sample_extreme(name: str) -> Rule:
+    def rule(pen: Pen, node: samples.Aggregate) -> Ink:
+        body = _member(pen, node)
+        sign = Math(f"\\{name}_{ink.group(_index(pen, node).latex)} ", f"{name}(")
+        closed = body if body.level >= PRODUCT else ink.bracketed(body)._replace(text=body.text)
+        return ink.affixed(sign, closed, Math("", ")"), OPEN, ATOM)
+
+    return rule
+
+
+def _function(pen: Pen, node: sympy.Lambda) -> Ink:
+    variables = node.variables[0] if len(node.variables) == 1 else sympy.Tuple(*node.variables)
+    return ink.joined(pen.each((variables, node.expr)), ink.operator(r"\mapsto", "↦"))
+
+
+RULES: dict[type, Rule] = {
+    Basic: _unknown,
+    Str: lambda pen, node: pen.write(Label(node.name)),
+    sympy.Lambda: _function,
+    **dict.fromkeys((written.Log, sympy.log), _logarithm),
+    **dict.fromkeys((written.Absolute, sympy.Abs), _between("|")),
+    sympy.floor: _between("⌊"),
+    sympy.ceiling: _between("⌈"),
+    conditions.Largest: _call(r"\max", "max"),
+    conditions.Least: _call(r"\min", "min"),
+    **dict.fromkeys((special.GammaFunction, sympy.gamma), _call(*_GAMMA)),
+    **dict.fromkeys((special.BetaFunction, sympy.beta), _call("B", "B")),
+    **dict.fromkeys((special.Factorial, sympy.factorial), _factorial),
+    **dict.fromkeys((special.Choose, sympy.binomial), _choose),
+    special.Polygamma: _polygamma,
+    special.Phi: _call(r"\Phi", "Φ"),
+    special.PhiInverse: _call(r"\Phi^{-1}", "Φ⁻¹"),
+    special.BesselI: _subscripted("I"),
+    special.BesselK: _subscripted("K"),
+    special.IncompleteBeta: _subscripted("I"),
+    special.StudentCdf: _subscripted("T", 1),
+    special.LowerGamma: _regularised("gamma"),
+    special.UpperGamma: _regularised("Gamma"),
+    calculus.IntegralOf: _integral,
+    calculus.SumOf: _series,
+    calculus.LimitOf: _limit,
+    calculus.DerivativeOf: _derivative,
+    calculus.Computed: lambda pen, node: name_ink(node.recipe.name, pen.notation),
+    samples.Total: _over_sample(r"\sum", "Σ"),
+    samples.ProductOver: _over_sample(r"\prod", "Π"),
+    samples.Mean: _mean,
+    samples.SampleVariance: lambda pen, node: raised(deviation(pen, node), Ink("2", "2")),
+    samples.SampleMin: _sample_extreme("min"),
+    samples.SampleMax: _sample_extreme("max"),
+}

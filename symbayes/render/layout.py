@@ -1,0 +1,119 @@
+"""Working, laid out as paragraphs, displays and tables."""
+
+from __future__ import annotations
+
+from sympy import Expr
+
+from symbayes.algebra.nodes import Label, symbols_of
+from symbayes.algebra.written import Decimal
+from symbayes.errors import SymbayesError
+from symbayes.model import working as model
+from symbayes.model.working import Chain, Grid, Sentence, Working
+from symbayes.outcome import Block, Math, Paragraph, Prose, StepText, Table
+from symbayes.render.displays import display
+from symbayes.render.ink import RELATIONS, Ink
+from symbayes.render.links import Link, printed_chain, printed_link, shortened
+from symbayes.render.printer import Printer
+from symbayes.render.terminal import prose_text
+
+_AFTER_COMMA = {"and", "as", "because", "but", "provided", "since", "so", "that", "where", "which", "whose", "with"}
+_LONGEST_CELL = 9  # characters of an exact number
+
+
+def lay_out(working: Working, printer: Printer) -> tuple[Block, ...]:
+    detail = printer.settings.detail
+    source = _results(working.blocks) if detail == "answer" else working.blocks
+    blocks: list[Block] = []
+    for block, following in zip(source, (*source[1:], None), strict=False):
+        if isinstance(block, Sentence):
+            prose = printer.prose(block)
+            if blocks and isinstance(last := blocks[-1], Paragraph):
+                blocks[-1] = Paragraph(_merged((*last.prose, "" if block.template[:1] in ",;.:" else " ", *prose)))
+            else:
+                blocks.append(Paragraph(prose))
+        elif isinstance(block, Chain):
+            chain = printed_chain(block, printer)
+            chain = chain if detail == "full" else shortened(chain, keep_first=detail == "brief")
+            blocks.append(display(chain, printer.settings.width, _punctuation(following) if detail != "answer" else ""))
+        elif isinstance(block, Grid):
+            blocks.append(_table(block, printer))
+        else:
+            blocks.append(block)  # a figure, already plain data
+    return tuple(blocks)
+
+
+def step_texts(working: Working, printer: Printer) -> tuple[StepText, ...]:
+    """Every step as a whole statement. One with no reason of its own has the sentence that led to it."""
+    steps = []
+    lead = ""
+    for block in working.blocks:
+        if isinstance(block, Sentence):
+            sentence = prose_text(printer.prose(block))
+            # "Hence" alone is no reason.
+            lead = f"{lead} {sentence}".strip() if len(sentence.split()) < 3 else sentence
+        elif isinstance(block, Chain):
+            chain = printed_chain(block, printer)
+            steps += [
+                _step_text(chain.start if number == 0 else chain.links[number - 1].right, link, lead)
+                for number, link in enumerate(chain.links)
+            ]
+            steps += [] if chain.links else [StepText(chain.start.latex, lead)]
+        elif isinstance(block, Grid):
+            steps += [_step_text(printer.ink(step.left), printed_link(step, printer), lead) for step in block.claims]
+    return tuple(steps)
+
+
+def _step_text(left: Ink, link: Link, lead: str) -> StepText:
+    return StepText(
+        f"{left.latex} {RELATIONS[link.relation].latex} {link.right.latex}", prose_text(link.reason) or lead
+    )
+
+
+def _results(blocks: list[model.Block]) -> list[model.Block]:
+    """The boxed chains; failing those the last table, or else the last block."""
+    results: list[model.Block] = [b for b in blocks if isinstance(b, Chain) and any(step.boxed for step in b.steps)]
+    return results or [block for block in blocks if isinstance(block, Grid)][-1:] or blocks[-1:]
+
+
+def _punctuation(following: model.Block | None) -> str:
+    if isinstance(following, Chain):
+        return ","
+    if not isinstance(following, Sentence) or not following.template[:1].islower():
+        return "."
+    return "," if following.template.split()[0].rstrip(",") in _AFTER_COMMA else ""
+
+
+def _merged(prose: Prose) -> Prose:
+    parts: list[str | Math] = []
+    for part in prose:
+        if parts and isinstance(part, str) and isinstance(parts[-1], str):
+            parts[-1] += part
+        else:
+            parts.append(part)
+    return tuple(parts)
+
+
+def _table(grid: Grid, printer: Printer) -> Table:
+    columns = [_column(cells, printer) for cells in zip(*grid.rows, strict=True)]
+    return Table(tuple(map(printer.prose, grid.header)), tuple(zip(*columns, strict=True)))
+
+
+def _column(cells: tuple[Expr | None, ...], printer: Printer) -> list[Prose]:
+    """Exact if every cell is short; else every number is rounded, so that they can be compared."""
+    exact = [None if cell is None else printer.in_line(cell) for cell in cells]
+    if all(cell is None or _is_short(cell, shown, printer) for cell, shown in zip(cells, exact, strict=True)):
+        return [(shown,) if shown else () for shown in exact]
+    return [(_rounded(cell, shown, printer),) if shown else () for cell, shown in zip(cells, exact, strict=True)]
+
+
+def _is_short(cell: Expr, shown: Math | None, printer: Printer) -> bool:
+    if cell.is_Rational:
+        return shown is not None and len(shown.text.lstrip("-0.")) <= min(_LONGEST_CELL, printer.settings.digits + 2)
+    return not symbols_of(cell) <= printer.notation.values.keys() or not cell.args or isinstance(cell, Label | Decimal)
+
+
+def _rounded(cell: Expr, shown: Math, printer: Printer) -> Math:
+    try:
+        return printer.rounded(cell) if cell.args or cell.is_Number else shown
+    except SymbayesError:
+        return shown

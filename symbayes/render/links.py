@@ -1,0 +1,69 @@
+"""A chain's steps, printed, without those that would say nothing."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from symbayes.model.working import Chain, Step
+from symbayes.outcome import Prose
+from symbayes.render.ink import Ink
+from symbayes.render.printer import Printer
+
+_LONGEST_NUMBER = 26  # characters; a longer fraction tells a reader nothing that its decimal does not
+
+
+class Link(NamedTuple):
+    relation: str
+    right: Ink
+    reason: Prose = ()
+    boxed: bool = False
+
+
+class PrintedChain(NamedTuple):
+    start: Ink
+    links: list[Link]
+    inline: bool
+    boxed: bool  # whether any of it is a result
+
+
+def printed_chain(chain: Chain, printer: Printer) -> PrintedChain:
+    start = printer.ink(chain.steps[0].left if chain.steps else chain.last)
+    links: list[Link] = []
+    for step, following in zip(chain.steps, (*chain.steps[1:], None), strict=False):
+        link = printed_link(step, printer)
+        if link.right.latex == (links[-1].right if links else start).latex and link.relation in ("=", "∝", "≈"):
+            if links:
+                links[-1] = links[-1]._replace(boxed=links[-1].boxed or link.boxed)
+        elif not (following and following.relation == "≈" and _is_unwieldy(step, link)):
+            links.append(link)
+    return PrintedChain(start, links, chain.inline, any(step.boxed for step in chain.steps))
+
+
+def printed_link(step: Step, printer: Printer) -> Link:
+    relation, right = step.relation, step.right
+    if relation == "≈":
+        right, is_exact = printer.decimals(right)
+        relation = "=" if is_exact else relation
+    return Link(relation, printer.ink(right), printer.prose(step.reason) if step.reason else (), step.boxed)
+
+
+def _is_unwieldy(step: Step, link: Link) -> bool:
+    return bool(step.relation == "=" and step.right.is_Rational and len(link.right.text) > _LONGEST_NUMBER)
+
+
+def shortened(chain: PrintedChain, keep_first: bool) -> PrintedChain:
+    """Without reasons, and without the steps on the way. A decimal keeps the exact result before it."""
+    links = chain.links
+    kept = {len(links) - 1, *([0] if keep_first else ())} | {place for place, link in enumerate(links) if link.boxed}
+    if links and links[-1].relation == "≈" and len(links) > 1 and len(links[-2].right.text) < 40:
+        kept.add(len(links) - 2)
+    short: list[Link] = []
+    passed = "="
+    for place, link in enumerate(links):
+        following = links[place + 1].relation if place + 1 < len(links) else "="
+        passed = link.relation if passed == "=" else passed
+        # Two relations make one only if they are the same, or one of them is an equality.
+        if place in kept or "=" not in (passed, following) and passed != following:
+            short.append(Link(passed, link.right, (), link.boxed))
+            passed = "="
+    return chain._replace(links=short)

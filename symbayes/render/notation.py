@@ -1,0 +1,31 @@
+"""What the printer knows of the user's way of writing."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sympy import Rational
+
+    from symbayes.algebra.calculus import Values
+
+
+class Notation:
+    """Filled in as a problem's statements are run."""
+
+    def __init__(self) -> None:
+        self.order: dict[str, int] = {}  # names by first appearance
+        self.data: set[str] = set()  # observed variables, their sizes and exposures
+        self.random: set[str] = set()
+        self.spellings: dict[str, str] = {}  # LaTeX from `notation` lines
+        self.indices: dict[str, str] = {}  # each sample's index letter, where it is not i
+        self.decimals: dict[Rational, str] = {}  # as typed
+        self.density_letter = "p"  # or `f`, or `pi`
+        self.values: Values = {}  # only for rounding numbers
+
+    def copy(self) -> Notation:
+        twin = Notation()
+        twin.order, twin.data, twin.random = dict(self.order), set(self.data), set(self.random)
+        twin.spellings, twin.indices, twin.decimals = dict(self.spellings), dict(self.indices), dict(self.decimals)
+        twin.density_letter, twin.values = self.density_letter, dict(self.values)
+        return twin

@@ -1,0 +1,80 @@
+"""The order in which a person writes the terms of a sum and the factors of a product."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+from sympy import Basic, Expr, Mul, Symbol
+
+from symbayes.algebra.nodes import Item, contains, symbols_of
+from symbayes.algebra.samples import ProductOver, Total
+from symbayes.render.notation import Notation
+
+_LAST = 10**9
+Rank = tuple[int, str]
+
+
+@lru_cache(maxsize=16384)
+def names_in(expr: Basic) -> frozenset[str]:
+    """The names that an expression depends on. A member of a vector or a sample goes by its owner's."""
+    return frozenset(symbol.owner if isinstance(symbol, Item) else symbol.name for symbol in symbols_of(expr))
+
+
+@lru_cache(maxsize=16384)
+def size(expr: Basic) -> int:
+    return 1 + sum(map(size, expr.args))
+
+
+def ranks(expr: Basic, notation: Notation) -> list[Rank]:
+    """When each of its symbols was introduced, the latest first."""
+    order = notation.order
+    return sorted(
+        ((order.get(symbol.name.partition("[")[0], _LAST), symbol.name) for symbol in symbols_of(expr)), reverse=True
+    )
+
+
+def is_negative(term: Expr) -> bool:
+    """Whether it is written with a minus sign."""
+    number = term.args[0] if term.is_Mul else term
+    return bool(number.p < 0 if number.is_Rational else number.is_Number and number < 0)
+
+
+def ordered_terms(terms: list[tuple[bool, Expr]], notation: Notation) -> list[tuple[bool, Expr]]:
+    """Terms, each with whether it is subtracted: the prior's letters, then a constant, then the data's."""
+
+    def key(signed: tuple[bool, Expr]) -> tuple[bool, int, bool, list[Rank], int]:
+        subtracted, term = signed
+        names = names_in(term)
+        if not names:
+            stage = 3 if subtracted else 1
+        else:
+            stage = 0 if names.isdisjoint(notation.data) and names.isdisjoint(notation.random) else 2
+        return subtracted, stage, contains(term, (Total, ProductOver)), ranks(term, notation), size(term)
+
+    ordered = sorted(terms, key=key)
+    degrees = _degrees([term for _, term in ordered], notation) if len(terms) > 2 else None
+    if degrees is None:
+        return ordered
+    falling = [signed for _, signed in sorted(zip(degrees, ordered, strict=True), key=lambda pair: -pair[0])]
+    rising = [signed for _, signed in sorted(zip(degrees, ordered, strict=True), key=lambda pair: pair[0])]
+    return rising if falling[0][0] and not rising[0][0] else falling
+
+
+def _degrees(terms: list[Expr], notation: Notation) -> list[int] | None:
+    """Each term's degree, if the sum is a polynomial of degree two or more in some letter; a random one by choice."""
+    powers = [dict(filter(None, map(_whole_power, Mul.make_args(term)))) for term in terms]
+    raised = {symbol for term in powers for symbol, degree in term.items() if degree > 1}
+    for symbol in sorted(raised, key=lambda symbol: (symbol.name not in notation.random, ranks(symbol, notation))):
+        degrees = [term.get(symbol, 0) for term in powers]
+        hidden = any(not degree and symbol in symbols_of(term) for degree, term in zip(degrees, terms, strict=True))
+        if len(set(degrees)) > 2 and not hidden:
+            return degrees
+    return None
+
+
+def _whole_power(factor: Expr) -> tuple[Symbol, int] | None:
+    if factor.is_Symbol:
+        return factor, 1
+    if factor.is_Pow and factor.base.is_Symbol and factor.exp.is_Integer and factor.exp.p > 0:
+        return factor.base, factor.exp.p
+    return None

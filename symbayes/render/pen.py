@@ -1,0 +1,54 @@
+"""The walk over an expression. Each kind of node has a rule, found by its class."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from typing import Any, NamedTuple
+
+from sympy import Basic, Expr
+
+from symbayes.outcome import Settings
+from symbayes.render.ink import Ink
+from symbayes.render.notation import Notation
+
+Rule = Callable[["Pen", Any], Ink]
+
+
+class Rules:
+    def __init__(self, by_class: Mapping[type, Rule]) -> None:
+        self.for_class = cache(lambda kind: _rule(by_class, kind))
+
+
+def _rule(by_class: Mapping[type, Rule], kind: type) -> Rule:
+    if hasattr(kind, "written"):
+        return lambda pen, node: pen.write(node.written())
+    return next(by_class[base] for base in kind.__mro__ if base in by_class)
+
+
+class Pen(NamedTuple):
+    """The rules, and the place in the formula where they are being applied."""
+
+    rules: Rules
+    notation: Notation
+    settings: Settings
+    inline: bool = False  # in an exponent or a limit: fractions are flat, and sums lose their limits
+    in_sample: bool = False  # under a sum or product over a sample
+    values: Mapping[Basic, Expr] | None = None  # printed in the place of their symbols
+
+    def write(self, expr: Basic) -> Ink:
+        if self.values and expr in self.values:
+            return self.unfilled().write(self.values[expr])
+        return self.rules.for_class(type(expr))(self, expr)
+
+    def each(self, exprs: Iterable[Basic]) -> list[Ink]:
+        return [self.write(expr) for expr in exprs]
+
+    def small(self, expr: Basic) -> Ink:
+        return (self if self.inline else self._replace(inline=True)).write(expr)
+
+    def unfilled(self) -> Pen:
+        return self._replace(values=None) if self.values else self
+
+    def is_filled(self, expr: Basic) -> bool:
+        return bool(self.values and expr in self.values)

@@ -1,0 +1,63 @@
+"""Expressions and sentences, printed in the user's notation."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from string import Formatter
+
+from sympy import Basic, Integer
+
+from symbayes.model.working import Sentence
+from symbayes.outcome import Math, Prose, Settings
+from symbayes.render import arithmetic, functions, logic, matrices, probability
+from symbayes.render.ink import Ink
+from symbayes.render.notation import Notation
+from symbayes.render.pen import Pen, Rules
+from symbayes.render.rounding import Rounded, rounded
+
+_RULES = Rules({**arithmetic.RULES, **functions.RULES, **logic.RULES, **matrices.RULES, **probability.RULES})
+
+
+class Printer:
+    """A node of any other kind prints as what its method `written()` returns."""
+
+    def __init__(self, notation: Notation, settings: Settings) -> None:
+        self.notation = notation
+        self.settings = settings
+
+    def ink(self, expr: Basic, inline: bool = False) -> Ink:
+        """The formula with what is needed to bracket it or break it. With `inline`, its fractions are flat."""
+        return Pen(_RULES, self.notation, self.settings, inline).write(Integer(expr) if type(expr) is int else expr)
+
+    def math(self, expr: Basic) -> Math:
+        return self.ink(expr).math
+
+    def in_line(self, expr: Basic) -> Math:
+        """For running text, where a short fraction reads better flat, as in `b/(a + b)`."""
+        shown = self.ink(expr)
+        if r"\frac" in shown.latex and len(shown.text) <= 48 and shown.text.count("/") <= 2:
+            flat = self.ink(expr, inline=True)
+            shown = flat if r"\sum" not in flat.latex and "((" not in flat.text else shown
+        return shown.math
+
+    def prose(self, sentence: Sentence) -> Prose:
+        formulas = iter(sentence.formulas)
+        parts: list[str | Math] = []
+        for words, field, _, _ in Formatter().parse(sentence.template):
+            parts += [words] if words else []
+            if field is not None:
+                formula = sentence.formulas[int(field)] if field else next(formulas)
+                parts.append(formula if isinstance(formula, str) else self.in_line(formula))
+        return tuple(parts)
+
+    def message(self, template: str, formulas: Sequence[object]) -> str:
+        """The text of an error."""
+        if not formulas:
+            return template
+        return template.format(*(self.ink(part).text if isinstance(part, Basic) else part for part in formulas))
+
+    def rounded(self, expr: Basic) -> Math:
+        return self.math(self.decimals(expr).expr)
+
+    def decimals(self, expr: Basic) -> Rounded:
+        return rounded(expr, self.notation.values, self.settings.digits)
