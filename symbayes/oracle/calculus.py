@@ -1,0 +1,152 @@
+"""Integrals, sums, derivatives and limits that a step writes down, and the numbers that the engine searched for."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from sympy import Basic, Rational, Symbol
+
+from symbayes.algebra.calculus import Computed, DerivativeOf, IntegralOf, LimitOf, SumOf
+from symbayes.algebra.nodes import Element, Label, contains, subexpressions, symbols_of
+from symbayes.algebra.queries import CdfOf, DensityOf, DensitySlope, Query, Quoted
+from symbayes.errors import CannotDerive
+from symbayes.oracle.arithmetic import INF, MP, Number, Real, converted, exp, log
+from symbayes.oracle.formulas import SMOOTH, WORLD, Env, Formula, compiled, key, keys_of, parts, rule
+from symbayes.oracle.lines import Line, Part, Sums, Trail
+from symbayes.oracle.searches import Function, extrapolated
+from symbayes.oracle.switches import cuts, difference, switches
+from symbayes.oracle.world import STAND_IN, World
+
+Measured = Callable[[Env], Sums]
+"""Gives the integral of the absolute value too, which is the scale of the rounding in the integral itself."""
+
+
+def remembered(node: Basic, find: Formula) -> Formula:
+    """A query also reads the model's fixed symbols, which it does not show."""
+    asks, marker = contains(node, Query), object()
+    quoted = (part.expr for part in subexpressions(node) if isinstance(part, Quoted)) if asks else ()
+    hidden = {name for expr in quoted if not expr.is_symbol for name in keys_of(expr)}
+    reads = (*keys_of(node), *hidden)
+
+    def recall(env: Env) -> Any:
+        world: World = env[WORLD]
+        fixed = map(env.get, world.fixed) if asks else ()
+        return world.remembered((marker, *map(env.get, reads), *fixed), lambda: find(env))
+
+    return recall
+
+
+def function_of(formula: Formula, variable: Symbol, env: Env) -> Function:
+    name = key(variable)
+    return lambda x: formula({**env, name: x})
+
+
+def integral(node: IntegralOf | SumOf, real: Real) -> Measured:
+    """The absolute value of the integrand is the weight, and its sign the function."""
+    formula, _, start, stop = parts(node, real)
+    discrete, trail = isinstance(node, SumOf), Trail()
+
+    def sums(env: Env) -> Sums:
+        world: World = env[WORLD]
+        lower, upper, direction = start(env), stop(env), 1
+        if upper < lower and not discrete:
+            lower, upper, direction = upper, lower, -1
+        if lower == upper and not discrete:
+            return Sums(0.0, 0.0, 0.0)
+        at, seen = function_of(formula, node.variable, {**env, SMOOTH: True} if discrete else env), {}
+
+        def log_weight(x: Number) -> Number:
+            world.spend(2)
+            seen[x] = at(x)
+            return log(seen[x], real)
+
+        found = [*switches(node.body), *_support_switches(node.body, world)]
+        breaks = cuts(found, node.variable, env, (lower - discrete, upper + discrete), real)
+        trail.start = None
+        line = Line([Part(log_weight, lower, upper, discrete)], breaks, world.effort, trail)
+        scale, signed, absolute = line.sums(lambda x, _: direction if seen[x] > 0 else -direction)
+        return Sums(0.0, signed * exp(scale, real), absolute * exp(scale, real))
+
+    return remembered(node, sums)
+
+
+def _support_switches(body: Basic, world: World) -> list[Basic]:
+    """A density in an integrand jumps at the ends of its support."""
+    found = []
+    for node in subexpressions(body):
+        for point in node.args[1:] if isinstance(node, DensityOf | CdfOf | DensitySlope) else ():
+            if variable := world.model.variables.get(point.variable):
+                ends = (
+                    end
+                    for end in variable.law.support[:2]
+                    if not (end.is_infinite or symbols_of(end) - symbols_of(body))
+                )
+                found += [difference(point.value, end) for end in ends]
+    return found
+
+
+@rule(IntegralOf, SumOf)
+def _integral(node: IntegralOf | SumOf, real: Real) -> Formula:
+    sums = integral(node, real)
+    return lambda env: sums(env).signed
+
+
+def derivative(function: Function, x: Number, order: int, real: Real) -> Number:
+    weights = [((-1) ** k * int(MP.binomial(order, k)), order / 2 - k) for k in range(order + 1)]
+
+    def quotient(step: Number) -> Number:
+        return sum(weight * function(x + shift * step) for weight, shift in weights) / step**order
+
+    return extrapolated(quotient, (abs(x) or real(1)) / 17, 2, 1e-9 if real is float else 1e-16)[0]
+
+
+@rule(DerivativeOf)
+def _derivative(node: DerivativeOf, real: Real) -> Formula:
+    formula, variable, order = compiled(node.args[0], real), node.args[1], int(node.args[2])
+    point = compiled(variable, real)
+    return remembered(node, lambda env: derivative(function_of(formula, variable, env), point(env), order, real))
+
+
+@rule(LimitOf)
+def _limit(node: LimitOf, real: Real) -> Formula:
+    formula, _, point = parts(node, real)
+
+    def limit(env: Env) -> Number:
+        at, end = function_of(formula, node.variable, env), point(env)
+        near = (lambda h: at(end + h)) if abs(end) < INF else (lambda h: at(1 / h if end > 0 else -1 / h))
+        value, error = extrapolated(near, real(1) / 64, 1, 1e-9)
+        if error > 1e-7 * max(abs(value), abs(near(real(1) / 64))):
+            raise CannotDerive("the checker finds no limit here")
+        return value
+
+    return remembered(node, limit)
+
+
+@rule(Computed)
+def _computed(node: Computed, real: Real) -> Formula:
+    """The engine's own search gives the number; the steps about it are what test it."""
+    pairs = list(zip(node.recipe.parameters, node.args[1:], strict=True))
+
+    def computed(env: Env) -> Number:
+        world: World = env[WORLD]
+        world.spend(300)
+        values: dict[Basic, Any] = dict(world.data.values)
+        for parameter, arg in pairs:
+            if not isinstance(arg, Element):
+                values[parameter] = arg if arg.is_Rational else exact(compiled(arg, real)(env))
+            elif arg not in world.data.symbols:
+                values[parameter] = env[key(arg)].source or list(map(exact, env[key(arg)].rows))
+        values.update((STAND_IN, law) for law in world.laws.values())
+        return converted(node.recipe.compute(values, 12 if real is float else 20), real)
+
+    return remembered(node, computed)
+
+
+def exact(value: Number) -> Basic:
+    """The short fraction that the number came from, if there is one."""
+    if isinstance(value, str):
+        return Label(value)
+    whole = Rational(str(value))
+    short = whole.limit_denominator(10**6)
+    return short if abs(short - whole) <= abs(whole) * Rational(1, 10**15) else whole

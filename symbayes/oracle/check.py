@@ -1,0 +1,207 @@
+"""Tests each step of a working numerically, before it is shown.
+
+A step is first tried quickly, in floats. Only a mismatch is tried again with more care, and only one that stays the
+same from pass to pass is a failure.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import chain, count, islice
+from threading import RLock
+from typing import Any
+
+from sympy import Basic, Expr
+
+from symbayes.algebra.calculus import Binder, Computed, Values
+from symbayes.algebra.nodes import Label, contains, symbols_of
+from symbayes.algebra.queries import Distribution, Query
+from symbayes.errors import CannotDerive, CheckFailed, InputError
+from symbayes.model.data import Data
+from symbayes.model.model import Model
+from symbayes.model.working import Step
+from symbayes.oracle import decisions, intervals  # noqa: F401 - they add their definitions
+from symbayes.oracle.arithmetic import MP
+from symbayes.oracle.columns import Column
+from symbayes.oracle.comparisons import TOLERANCE, Comparison, compare
+from symbayes.oracle.lines import Effort
+from symbayes.oracle.points import Sampler, holds
+from symbayes.oracle.searches import UNDEFINED
+from symbayes.oracle.stand_ins import stand_ins
+from symbayes.oracle.world import CAREFUL, PRECISE, QUICK, World
+
+TRIES = 5  # points at which a step may be undefined, or say only that 0 = 0
+BEYOND_ROUNDING = 1e-4  # a mismatch that floats alone may condemn
+UNABLE = (CannotDerive, InputError, KeyError, TypeError, RecursionError)
+_LOCK = RLock()  # worlds are kept between calls, and change as they are used
+
+
+def check_steps(steps: Iterable[Step], model: Model, data: Data, provided: Sequence[Expr] = ()) -> int:
+    """How many steps could not be evaluated. Raises `CheckFailed` if one is false."""
+    return len(unchecked_steps(steps, model, data, provided))
+
+
+def unchecked_steps(steps: Iterable[Step], model: Model, data: Data, provided: Sequence[Expr] = ()) -> dict[Step, str]:
+    """The steps that could not be evaluated, each with the reason."""
+    claims = list(dict.fromkeys(step._replace(reason=None, boxed=False) for step in steps if step.left != step.right))
+    unchecked = {}
+    with _LOCK:
+        for stand_in in range(len(stand_ins(model))) if claims else ():
+            trial = Trial(claims, model, data, tuple(provided), stand_in)
+            reasons = {step: trial.test(step) for step in claims}
+            unchecked = {step: why for step, why in reasons.items() if why and (step in unchecked or not stand_in)}
+    return unchecked
+
+
+@lru_cache(maxsize=6)
+def _world(model: Model, data: Data, effort: Effort, stand_in: int) -> World:
+    return World(model, data, effort, stand_ins(model)[stand_in])
+
+
+class Trial:
+    """The steps of one working share their points, and so their integrals."""
+
+    def __init__(self, steps: list[Step], model: Model, data: Data, provided: tuple[Expr, ...], stand_in: int) -> None:
+        self.model, self.data, self.provided, self.stand_in = model, data, provided, stand_in
+        self.world = _world(model, data, QUICK, stand_in)
+        self._wanted = [part for step in steps for part in _parts(step)]
+        self._streams: dict[Hashable, tuple[list[Values], Iterator[Values]]] = {}
+
+    def test(self, step: Step) -> str | None:
+        """Why the step could not be tested, if it could not."""
+        is_general = not all(symbols_of(side) <= self.data.symbols for side in (step.left, step.right))
+        is_cheap = not any(contains(side, (Query, Binder, Computed)) for side in (step.left, step.right))
+        wanted, why = 2 if is_general and is_cheap and step.relation != "∝" else 1, "no point meets the conditions"
+        passed = informative = 0
+        try:
+            for points in islice(self._groups(step), TRIES):
+                try:
+                    found = self._settled(step, points)
+                except UNDEFINED as error:
+                    why = f"undefined: {error}"
+                    continue
+                passed, informative = passed + 1, informative + any(pair.left or pair.right for pair in found)
+                if informative >= wanted or passed > 1 or not is_general:
+                    break
+        except UNABLE as error:
+            why = f"{type(error).__name__}: {error}"
+        return None if passed else why
+
+    def _settled(self, step: Step, points: list[Values]) -> list[Comparison]:
+        worst: list[Comparison] = []
+        for effort in (QUICK, CAREFUL, PRECISE):
+            world = _world(self.model, self.data, effort, self.stand_in)
+            world.allowance = effort.budget
+            try:
+                found = compare(step, [world.env(point) for point in points])
+            except CannotDerive:
+                if effort is PRECISE and len(worst) == 2 and abs(worst[1].error) > BEYOND_ROUNDING:
+                    break
+                if effort is not CAREFUL:
+                    raise
+                continue
+            except UNDEFINED:
+                if effort is PRECISE or not worst and effort is CAREFUL:
+                    raise
+                continue
+            if all(abs(pair.error) <= TOLERANCE for pair in found):
+                return found
+            worst.append(max(found, key=lambda pair: abs(pair.error)))
+        if len(worst) < 2 or not _agree(step, *worst[-2:]):
+            raise CannotDerive("the checker's passes disagree")
+        raise _failure(step, points[0], worst[-1])
+
+    def _groups(self, step: Step) -> Iterator[list[Values]]:
+        """The points for one try after another."""
+        varying = tuple(step.varying)
+        for index, point in enumerate(self._points(step)):
+            if step.relation == "∝":
+                if len(group := self._varied(step, point, index)) > 1:
+                    yield group
+            elif step.relation != "~" and self.data.symbols.intersection(varying):
+                yield from ([other] for other in self._varied(step, point, index)[:1])
+            else:
+                yield [point]
+
+    def _points(self, step: Step) -> Iterator[Values]:
+        where = tuple(test for test in step.where if step.relation != "∝" or symbols_of(test).isdisjoint(step.varying))
+        shared = self._stream((), lambda: Sampler(self.world, self._wanted, self.provided).points())
+        for point in islice(shared, TRIES):
+            if not all(holds(test, self.world.env(point)) for test in where):
+                break
+            yield point
+        else:
+            return
+        wanted = [*self._wanted, *where]
+        # A general result may be derived under a condition that the given values do not meet.
+        given = self.world.env(self.data.values)
+        unmet = (test for test in where if symbols_of(test) <= self.data.values.keys() and not holds(test, given))
+        start = self.data.without(set(step.varying).union(*map(symbols_of, unmet))).values
+        yield from islice(
+            self._stream(where, lambda: Sampler(self.world, wanted, (*self.provided, *where)).points(start)), TRIES
+        )
+
+    def _varied(self, step: Step, point: Values, index: int) -> list[Values]:
+        """Three points that differ from this one only in what varies."""
+
+        def distinct() -> Iterator[Values]:
+            start = {name: value for name, value in point.items() if symbols_of(name).isdisjoint(step.varying)}
+            samplers = (Sampler(self.world, step.varying, step.where, index, extreme) for extreme in (False, True))
+            seen = []
+            for other in chain.from_iterable(islice(sampler.points(start), 6) for sampler in samplers):
+                if (values := [other[name] for name in step.varying]) not in seen:
+                    seen.append(values)
+                    yield other
+
+        return list(islice(self._stream((id(point), step.varying, step.where), distinct), 3))
+
+    def _stream(self, name: Hashable, start: Any) -> Iterator[Values]:
+        """Points that are drawn once, however many steps ask for them."""
+        if name not in self._streams:
+            self._streams[name] = [], start()
+        drawn, source = self._streams[name]
+        for index in count():
+            if index == len(drawn):
+                drawn += islice(source, 1)
+            if index == len(drawn):
+                return
+            yield drawn[index]
+
+
+def _parts(step: Step) -> list[Basic]:
+    right = step.right
+    if step.relation == "~" and isinstance(right, Distribution):
+        own = symbols_of(right.args[1].expr)
+        return [step.left, *(symbols_of(right) - own), *step.where]
+    return [step.left, right, *step.varying, *step.where]
+
+
+def _agree(step: Step, first: Comparison, second: Comparison) -> bool:
+    """The points of a `~` move from pass to pass, so there only the size of the mismatch can be compared."""
+    if step.relation == "~":
+        return bool(min(abs(first.error), abs(second.error)) > BEYOND_ROUNDING)
+    return bool(abs(first.error - second.error) <= 0.01 * abs(second.error))
+
+
+def _failure(step: Step, point: Values, pair: Comparison) -> CheckFailed:
+    used = symbols_of(step.left) | symbols_of(step.right)
+    values: dict[Basic, Any] = {name: point[name] for name in sorted(used & point.keys(), key=str)} | dict(pair.at)
+    places = ", ".join("{} = " + _text(value) for value in values.values())
+    return CheckFailed(
+        f"this is a bug in symbayes, whose own check finds that {{}} {step.relation} {{}} is false"
+        f"{' at ' + places if places else ''}: the left is {_text(pair.left)} and the right {_text(pair.right)}",
+        step.left,
+        step.right,
+        *values,
+    )
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, Column):
+        value = value.rows
+    if isinstance(value, Label | str):
+        return str(getattr(value, "text", value)).replace("{", "{{").replace("}", "}}")
+    if isinstance(value, Sequence):
+        return f"[{', '.join(map(_text, islice(value, 6)))}{', ...' if len(value) > 6 else ''}]"
+    return str(value) if isinstance(value, Basic) else str(MP.nstr(MP.mpf(value), 10))

@@ -1,0 +1,155 @@
+"""What one step asserts at one point, as pairs of numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from sympy import Add, Basic, Mul, Tuple
+
+from symbayes.algebra import written
+from symbayes.algebra.calculus import DerivativeOf, IntegralOf, LimitOf, SumOf
+from symbayes.algebra.conditions import Cases
+from symbayes.algebra.queries import Average, DensityOf, DensitySlope, Distribution, Subject, Summary
+from symbayes.algebra.samples import Mean, Total
+from symbayes.errors import CannotDerive, Undefined
+from symbayes.model.working import Step
+from symbayes.oracle import averages, calculus, summaries
+from symbayes.oracle.arithmetic import INF, MP, Number
+from symbayes.oracle.formulas import WORLD, Env, compiled, key
+from symbayes.oracle.searches import attempt
+from symbayes.oracle.spreads import Spread
+
+TOLERANCE = 1e-6
+CANCELLATION = 0.05  # the weight of the terms' own size, where they cancel
+
+
+class Comparison(NamedTuple):
+    """`error` is relative, and 0 if the relation holds."""
+
+    left: Any
+    right: Any
+    error: Number
+    at: tuple[tuple[Basic, Any], ...] = ()
+
+
+def compare(step: Step, envs: Sequence[Env]) -> list[Comparison]:
+    """A `∝` takes several environments, which differ in what varies; any other step takes one."""
+    if step.relation == "∝":
+        return list(_proportional(step, envs))
+    if step.relation == "~":
+        return list(_distributed(step.left, step.right, envs[0]))
+    env, real = envs[0], envs[0][WORLD].real
+    right = compiled(step.right, real)(env)
+    is_claim = step.relation in "=≈" and isinstance(step.left, Summary)
+    left = summaries.answer(step.left, env, right) if is_claim else compiled(step.left, real)(env)
+    error = _error(left, right)
+    if step.relation not in "=≈" and (left < right) == (step.relation[0] == "<"):
+        error = 0.0
+    if abs(error) > TOLERANCE and not isinstance(left, tuple | str) and not isinstance(right, tuple | str):
+        scale = max(abs(left), abs(right), CANCELLATION * max(size(step.left, env), size(step.right, env)))
+        error = (left - right) / scale if scale < INF else error
+    return [Comparison(left, right, error)]
+
+
+def _error(left: Any, right: Any) -> Number:
+    if left == right:
+        return 0.0
+    if isinstance(left, tuple) and isinstance(right, tuple) and len(left) == len(right):
+        return max(map(_error, left, right), key=abs)
+    if isinstance(left, tuple | str) or isinstance(right, tuple | str):
+        return 1.0
+    if left != left or right != right:
+        raise Undefined("not a number")
+    scale = max(abs(left), abs(right))
+    return (left - right) / scale if scale < INF else 1.0
+
+
+def size(expr: Basic, env: Env) -> Number:
+    """How large the value would be if nothing in it cancelled: the scale of its rounding error."""
+    real = env[WORLD].real
+    if isinstance(expr, written.Filled):
+        return size(written.rewritten(expr.args[0], expr.values), env)
+    if isinstance(expr, written.Negated | written.Named | written.Absolute | written.Answered):
+        return size(expr.args[isinstance(expr, written.Answered)], env)
+    if isinstance(expr, Add | written.Terms):
+        return sum(size(term, env) for term in expr.args)
+    if isinstance(expr, Mul | written.Factors):
+        return MP.fprod(attempt(lambda factor: size(factor, env), factor, 0.0) for factor in expr.args)
+    if isinstance(expr, written.Fraction):
+        return size(expr.args[0], env) / abs(compiled(expr.args[1], real)(env))
+    if isinstance(expr, Cases):
+        return size(expr.args[0 if compiled(expr.args[1], real)(env) else 2], env)
+    if isinstance(expr, IntegralOf | SumOf | Average):
+        return (averages.average if isinstance(expr, Average) else calculus.integral)(expr, real)(env).absolute
+    if isinstance(expr, Total | Mean):
+        return attempt(compiled(expr.func(written.Absolute(expr.body), expr.size), real), env, 0.0)
+    if isinstance(expr, DerivativeOf):
+        return size(expr.args[0], env) / (abs(env[key(expr.args[1])]) or 1) ** int(expr.args[2])
+    if isinstance(expr, DensitySlope):
+        return compiled(DensityOf(*expr.args), real)(env) ** 2
+    value = abs(compiled(expr, real)(env))
+    return max(value, 1e-3) if isinstance(expr, LimitOf | written.Log) or expr.func.__name__ == "log" else value
+
+
+def _proportional(step: Step, envs: Sequence[Env]) -> Iterator[Comparison]:
+    real = envs[0][WORLD].real
+    pairs = [(compiled(step.left, real)(env), compiled(step.right, real)(env)) for env in envs]
+    first = next((pair for pair in pairs if pair[0] and pair[1]), None)
+    if first is None:
+        if not any(pair[0] or pair[1] for pair in pairs):
+            raise Undefined("both sides vanish")
+        first = 1.0, 1.0
+    factor = MP.mpf(first[0]) / first[1]
+    factor = abs(factor) if isinstance(step.left, DensityOf) else factor
+    for env, (left, right) in zip(envs, pairs, strict=True):
+        at = tuple((name, env.get(key(name))) for name in step.varying)
+        yield Comparison(left, factor * right, _error(left, factor * right), at)
+
+
+def _distributed(subject: Subject, law: Distribution, env: Env) -> Iterator[Comparison]:
+    """The density where the mass lies, at each atom, and just outside the support."""
+    if not isinstance(subject, Subject) or not isinstance(law, Distribution):
+        raise CannotDerive("the checker cannot test this kind of `~`")
+    variable, formula = law.args[1].expr, compiled(law.args[0], env[WORLD].real)
+    if isinstance(subject.quantity, Tuple):
+        yield from _jointly(subject, law, env)
+        return
+    spread = Spread.of(subject, env)
+    points = spread.typical(0.07, 0.5, 0.93)
+    if spread.is_discrete:
+        points += spread.atoms[:60]
+    else:
+        points = [x + spread.width * 1e-3 if x in spread.atoms else x for x in points]
+    if spread.quantity.is_symbol and not (spread.atoms and spread.is_discrete):
+        step = 1 if spread.is_discrete else spread.width / 50
+        ends = [end for end in spread.hull if abs(end) < INF]
+        points += [x for end in ends for x in (end - step, end + step) if not spread.hull[0] <= x <= spread.hull[1]]
+    place = f"{variable.name}[i]" if key(variable).endswith("[]") else key(variable)
+    for x in dict.fromkeys(points):
+        left, right = spread.density(x), formula({**env, place: x})
+        yield Comparison(left, right, _error(left, right), ((variable, x),))
+    if not spread.is_discrete:
+        yield from _atoms(spread, law, env)
+
+
+def _atoms(spread: Spread, law: Distribution, env: Env) -> Iterator[Comparison]:
+    """The weights of a mixture's point masses, which its density leaves out."""
+    real, shown = env[WORLD].real, [value for _, value in law.parameters]
+    for weight, part in zip(shown[::2], shown[1::2], strict=True) if law.family == "Mixture" else ():
+        if part.family == "Point":
+            x = compiled(part.parameters[0][1], real)(env)
+            left, right = spread.density(x) if x in spread.atoms else 0.0, compiled(weight, real)(env)
+            yield Comparison(left, right, _error(left, right), ((spread.quantity, x),))
+
+
+def _jointly(subject: Subject, law: Distribution, env: Env) -> Iterator[Comparison]:
+    world, given = env[WORLD], averages.given_by(subject.conditions, env)
+    for levels in ((0.3, 0.8, 0.4), (0.85, 0.2, 0.7)):
+        further, points = given, {}
+        for name, level in zip(world.model.random_in(subject.quantity), levels * 9, strict=False):
+            (points[name],) = Spread(name, further).typical(level)
+            further = further.also(name, points[name])
+        left = MP.exp(world.log_density(points, given))
+        right = compiled(law.args[0], world.real)({**env, **{key(name): x for name, x in points.items()}})
+        yield Comparison(left, right, _error(left, right), tuple(points.items()))

@@ -1,0 +1,338 @@
+"""Integrals and sums along one variable, against a weight that is given by its logarithm.
+
+An interval is mapped to the whole line and centred on the peak of the weight; the trapezoid rule then converges
+geometrically. Its nodes and weights are kept, and serve every later question about the same weight.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from itertools import count, pairwise
+from typing import NamedTuple
+
+from symbayes.errors import CannotDerive, Undefined
+from symbayes.oracle.arithmetic import INF, MP, Number, Real, exp, log, order, resolution
+from symbayes.oracle.searches import UNDEFINED, Function, attempt, hump
+
+BEND = 3.0  # within so many widths of the peak the nodes are evenly spaced; beyond, they spread out geometrically
+FARTHEST = 1e7  # in the logarithm of the variable
+# Gregory's end weights, which join a sum to the integral that continues it
+JOINT = (19087 / 60480, 84199 / 60480, 18869 / 30240, 37621 / 30240, 55031 / 60480, 61343 / 60480)
+
+
+class Effort(NamedTuple):
+    """How hard one pass tries. Passes place their nodes differently, so their agreement is evidence."""
+
+    real: Real
+    settled: float  # the relative change on halving the step at which a rule stops; its error is about the square
+    negligible: float
+    spacing: float
+    halvings: int
+    patience: int  # negligible nodes in a row that end a tail
+    run: int  # terms of a sum that are added one by one
+    budget: float  # evaluations for one step
+
+
+class Sums(NamedTuple):
+    """The integrals of the function and of its absolute value, each over `exp(scale)`."""
+
+    scale: Number
+    signed: Number
+    absolute: Number
+
+
+NOTHING = Sums(-INF, 0.0, 0.0)
+
+
+class Stretch:
+    """An interval on which the weight is smooth."""
+
+    def __init__(self, log_weight: Function, lower: Number, upper: Number, effort: Effort, start: Number = None):
+        self.log_weight, self.lower, self.upper, self.effort = log_weight, lower, upper, effort
+        self._nodes: dict[float, tuple[Number, Number]] = {}
+        self._slopes: dict[int, tuple[Number, Number, Number]] = {}
+        self._is_line = lower == -INF and upper == INF
+        self._edges = self._edge(lower, -1), self._edge(upper, 1)
+        first = self._position(start) if start is not None and lower < start < upper else effort.real(0.1)
+        found = hump(lambda u: self._at(u)[1], first, effort.real(0.8), 1e120 if self._is_line else FARTHEST)
+        self.top = -INF
+        if found is not None:
+            self.centre, width = found
+            self.width = (width if self._is_line else min(width, 0.9)) * effort.spacing
+            self.top = self._at(self.centre)[1]
+
+    def sums(self, function: Function | None = None) -> Sums:
+        if self.top == -INF:
+            return NOTHING
+        step, terms = 0.5, {0.0: self._term(0.0, function)}
+        for direction in (step, -step):
+            self._walk(direction, terms, function)
+        coarse = 2 * step * sum(term for v, term in terms.items() if not v % (2 * step))
+        for _ in range(self.effort.halvings):
+            fine, mass = step * sum(terms.values()), step * sum(map(abs, terms.values()))
+            if abs(fine - coarse) <= self.effort.settled * mass:
+                break
+            coarse, step, floor = fine, step / 2, self.effort.negligible * mass
+            for a, b in pairwise(sorted(terms)):
+                if self.effort.patience > 1 or abs(terms[a]) > floor or abs(terms[b]) > floor:
+                    terms[a + step] = self._term(a + step, function)
+                    if b - a > 2 * step:
+                        terms[b - step] = self._term(b - step, function)
+        step *= self.width
+        return Sums(self.top, step * sum(terms.values()), step * sum(map(abs, terms.values())))
+
+    def nodes(self) -> list[tuple[Number, Number]]:
+        """Each point so far with the logarithm of its share, roughly."""
+        places = sorted(self._nodes)
+        gaps = [(b - a) / 2 for a, b in zip([*places[:1], *places], [*places[1:], *places[-1:]], strict=False)]
+        shares = (self._nodes[v][1] * gap * self.width for v, gap in zip(places, gaps, strict=True))
+        return [(self._nodes[v][0], self.top + log(share)) for v, share in zip(places, shares, strict=True)]
+
+    def _walk(self, step: float, terms: dict[float, Number], function: Function | None) -> None:
+        mass, quiet, tiny = sum(map(abs, terms.values())), 0, self.effort.negligible
+        for index in count(1):
+            v = index * step
+            terms[v] = term = self._term(v, function)
+            mass += abs(term)
+            quiet = quiet + 1 if abs(term) <= tiny * mass and self._nodes[v][1] <= tiny else 0
+            if quiet >= self.effort.patience:
+                return
+            if index > 700 or not mass < INF:
+                raise Undefined("the integral diverges")
+
+    def _term(self, v: float, function: Function | None) -> Number:
+        if v not in self._nodes:
+            real = self.effort.real
+            growth = exp(real(v) / BEND, real)
+            u = self.centre + self.width * BEND * (growth - 1 / growth) / 2
+            if abs(u) > FARTHEST and not self._is_line:
+                if min((node[1] for place, node in self._nodes.items() if place * v > 0), default=1) > 1e-30:
+                    raise Undefined("the integral diverges")
+                u = math.copysign(FARTHEST, u)
+            x, height = self._at(u)
+            self._nodes[v] = x, exp(height - self.top, real) * (growth + 1 / growth) / 2
+        x, weight = self._nodes[v]
+        return _weighted(weight, function, x)
+
+    def _at(self, u: Number) -> tuple[Number, Number]:
+        """The point and the log weight at a position. Too near an end to be told from it, the weight is a power."""
+        if self._edges[0] <= u <= self._edges[1]:
+            x, log_slope = self.place(u)
+            return x, attempt(self.log_weight, x, -INF) + log_slope
+        side = int(u > self._edges[1])
+        if side not in self._slopes:
+            x, inner = (self.place(self._edges[side] + back * (1 - 2 * side))[0] for back in (0, 2))
+            (a, at_a), (b, at_b) = (
+                (w, self._at_exactly(w, y)) for w, y in ((self._position(y), y) for y in (x, inner))
+            )
+            slope = (at_a - at_b) / (a - b) if min(at_a, at_b) > -INF and a != b else None
+            self._slopes[side] = x, at_a - (slope or 0) * a, slope
+        x, height, slope = self._slopes[side]
+        return x, -INF if slope is None else height + slope * u
+
+    def _at_exactly(self, u: Number, x: Number) -> Number:
+        return attempt(self.log_weight, x, -INF) + self.place(u)[1]
+
+    def place(self, u: Number) -> tuple[Number, Number]:
+        """The point, and the logarithm of its derivative."""
+        lower, upper, real = self.lower, self.upper, self.effort.real
+        if self._is_line:
+            return u, 0.0
+        if upper == INF:
+            return lower + exp(u, real), u
+        if lower == -INF:
+            return upper - exp(-u, real), -u
+        odds = exp(-abs(u), real)
+        gap = (upper - lower) * odds / (1 + odds)
+        return upper - gap if u > 0 else lower + gap, log((upper - lower) / (1 + odds) ** 2, real) - abs(u)
+
+    def _position(self, x: Number) -> Number:
+        real = self.effort.real
+        if self._is_line:
+            return x
+        above = log(x - self.lower, real) if self.lower > -INF else 0.0
+        return above - (log(self.upper - x, real) if self.upper < INF else 0.0)
+
+    def _edge(self, end: Number, side: int) -> Number:
+        if not end or abs(end) == INF:
+            return side * INF
+        gap = min(abs(end) * resolution(self.effort.real) ** 0.75, (self.upper - self.lower) / 100)
+        return self._position(end - side * gap)
+
+
+class Points:
+    """Single points, each with a factor on its weight."""
+
+    def __init__(self, log_weight: Function, points: Sequence[tuple[Number, float]], real: Real) -> None:
+        heights = [(x, factor, attempt(log_weight, x, -INF)) for x, factor in points]
+        self.top = max((height for *_, height in heights), default=-INF)
+        self._nodes = [(x, factor * exp(height - self.top, real)) for x, factor, height in heights if height > -INF]
+
+    def sums(self, function: Function | None = None) -> Sums:
+        terms = [_weighted(weight, function, x) for x, weight in self._nodes]
+        return Sums(self.top, sum(terms), sum(map(abs, terms)))
+
+    def nodes(self) -> list[tuple[Number, Number]]:
+        return [(x, self.top + log(weight)) for x, weight in self._nodes]
+
+
+def _weighted(weight: Number, function: Function | None, x: Number) -> Number:
+    if function is None or not weight:
+        return weight
+    try:
+        term = weight * function(x)
+    except UNDEFINED:
+        term = math.nan
+    if abs(term) < INF:
+        return term
+    if weight > 1e-9:
+        raise Undefined("the integrand has no value where the weight lies")
+    return 0.0
+
+
+def counted(log_weight: Function, lower: Number, upper: Number, effort: Effort) -> list[Points | Stretch]:
+    """The whole numbers of a range. Where many terms matter they change slowly, and an integral stands for them."""
+    real, run = effort.real, effort.run
+    if lower == -INF:
+        raise CannotDerive("the checker cannot sum from -inf")
+    if upper - lower <= 2 * run:
+        return [Points(log_weight, [(lower + k, 1.0) for k in range(int(upper - lower) + 1)], real)]
+    heights: dict[Number, Number] = {}
+
+    def height(x: Number) -> Number:
+        if x not in heights:
+            heights[x] = attempt(log_weight, x, -INF)
+        return heights[x]
+
+    def fading(start: Number, step: int, top: Number = -INF) -> Iterator[Number]:
+        for k in range(run):
+            if not lower <= (x := start + step * k) <= upper:
+                return
+            yield x
+            top = max(top, height(x))
+            if height(x) < top + 2.5 * math.log(effort.negligible):
+                return
+
+    if len(head := list(fading(lower, 1))) < run:
+        return [Points(height, [(x, 1.0) for x in head], real)]
+    first, last = lower + run - 1, upper - run + 1
+    rest = Stretch(log_weight, first, last, effort)
+    if rest.top > -INF:
+        peak, log_slope = rest.place(rest.centre)
+        if log_slope + log(rest.width) < 0.7 and min(peak - first, last - peak) > 3:
+            peak = real(MP.nint(peak))
+            around = {*head, *fading(peak, 1), *fading(peak, -1)}
+            return [Points(height, [(x, 1.0) for x in sorted(around)], real)]
+    factors = [*JOINT, *[1.0] * (run - len(JOINT))]
+    ends = [(first - k, factor) for k, factor in enumerate(factors)]
+    ends += [(last + k, factor) for k, factor in enumerate(factors) if upper < INF]
+    return [Points(height, ends, real), rest]
+
+
+class Part(NamedTuple):
+    """Some of a line: an interval, its whole numbers, or (if `lower` is `upper`) one point, which may be a label."""
+
+    log_weight: Function
+    lower: Number
+    upper: Number
+    discrete: bool = False
+
+
+Integrand = Callable[[Number, int], Number]
+"""Of a point and the number of its part."""
+
+
+class Trail:
+    """Where the last peak of a family of weights was, which is where the next search begins."""
+
+    start: Number = None
+
+
+class Line:
+    """A weight on some parts. `breaks` are where it jumps or has a corner."""
+
+    def __init__(self, parts: Sequence[Part], breaks: Sequence[Number], effort: Effort, trail: Trail) -> None:
+        self.parts, self.breaks, self.effort, self.trail = parts, tuple(breaks), effort, trail
+        self._rules: dict[tuple[int, Number, Number], list[Points | Stretch]] = {}
+        self._log_total: Number = None
+
+    @property
+    def log_total(self) -> Number:
+        if self._log_total is None:
+            sums = self.sums()
+            self._log_total = sums.scale + log(sums.signed, self.effort.real)
+        return self._log_total
+
+    def mean(self, function: Integrand, cuts: Sequence[Number] = (), gate: Function | None = None) -> Sums:
+        if not abs(self.log_total) < INF:
+            raise Undefined("the conditions are impossible")
+        sums = self.sums(function, cuts, gate)
+        factor = exp(sums.scale - self.log_total, self.effort.real)
+        return Sums(0.0, sums.signed * factor, sums.absolute * factor)
+
+    def sums(
+        self, function: Integrand | None = None, cuts: Sequence[Number] = (), gate: Function | None = None
+    ) -> Sums:
+        """`cuts` are where the function jumps or has a corner. It is 0 between two of them if the gate is shut there."""
+        found = []
+        for index, lower, upper in self._ranges(cuts):
+            if gate is None or attempt(gate, _inside(lower, upper), True):
+                inner = function and (lambda x, index=index: function(x, index))
+                found += [rule.sums(inner) for rule in self._rule(index, lower, upper)]
+        if len(found := [sums for sums in found if sums.scale > -INF]) < 2:
+            return found[0] if found else NOTHING
+        top = max(sums.scale for sums in found)
+        scaled = [(exp(sums.scale - top, self.effort.real), sums) for sums in found]
+        return Sums(top, sum(k * sums.signed for k, sums in scaled), sum(k * sums.absolute for k, sums in scaled))
+
+    def nodes(self) -> list[tuple[Number, float]]:
+        """Points in order, with their rough probabilities."""
+        if not abs(self.log_total) < INF:
+            raise Undefined("the conditions are impossible")
+        rules = (rule for place in self._ranges(()) for rule in self._rule(*place))
+        return sorted((x, float(exp(share - self.log_total))) for rule in rules for x, share in rule.nodes())
+
+    def support(self) -> list[tuple[Number, Number]]:
+        """The ranges that have any weight."""
+        return [place[1:] for place in self._ranges(()) if any(rule.top > -INF for rule in self._rule(*place))]
+
+    def _ranges(self, cuts: Sequence[Number]) -> Iterator[tuple[int, Number, Number]]:
+        real = self.effort.real
+        for index, (_, lower, upper, discrete) in enumerate(self.parts):
+            if lower is upper:
+                yield index, lower, upper
+                continue
+            ends = [lower]
+            for x in sorted((*self.breaks, *cuts)):
+                if discrete:
+                    nearest = real(MP.nint(x))
+                    starts = (nearest, nearest + 1) if abs(x - nearest) < 1e-6 else (real(MP.ceil(x)),)
+                    ends += [start for start in starts if ends[-1] < start <= upper]
+                elif order(ends[-1], x, real) < 0 and order(x, upper, real) < 0:
+                    ends.append(x)
+            if lower < upper + discrete:
+                yield from ((index, a, b - discrete) for a, b in pairwise([*ends, upper + discrete]))
+
+    def _rule(self, index: int, lower: Number, upper: Number) -> list[Points | Stretch]:
+        if (index, lower, upper) not in self._rules:
+            log_weight, *_, discrete = self.parts[index]
+            rules: list[Points | Stretch]
+            if lower == upper:
+                rules = [Points(log_weight, [(lower, 1.0)], self.effort.real)]
+            elif discrete:
+                rules = counted(log_weight, lower, upper, self.effort)
+            else:
+                rules = [stretch := Stretch(log_weight, lower, upper, self.effort, self.trail.start)]
+                if stretch.top > -INF and 1e-12 < abs(peak := stretch.place(stretch.centre)[0]) < 1e12:
+                    self.trail.start = peak
+            self._rules[index, lower, upper] = rules
+        return self._rules[index, lower, upper]
+
+
+def _inside(lower: Number, upper: Number) -> Number:
+    if lower == upper:
+        return lower
+    if lower == -INF:
+        return 0.1 if upper == INF else upper - 1 - abs(upper)
+    return lower + 1 + abs(lower) if upper == INF else (lower + upper) / 2

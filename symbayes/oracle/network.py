@@ -1,0 +1,264 @@
+"""A model as plain prior times likelihood: which terms there are, and in what order the unknowns are integrated out."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from sympy import Expr, S, Symbol
+
+from symbayes.algebra.conditions import AtMost, Indicator, InRange
+from symbayes.algebra.nodes import Element, Inert, Item, contains, item, symbols_of
+from symbayes.algebra.queries import Query
+from symbayes.algebra.samples import Aggregate, Total, loose_elements
+from symbayes.algebra.written import Factors, plain, rewritten
+from symbayes.errors import CannotDerive
+from symbayes.model.laws import Law, MixtureLaw, TableLaw
+from symbayes.model.model import Model, Variable
+from symbayes.oracle.arithmetic import Number, Real, log, order
+from symbayes.oracle.columns import is_gate
+from symbayes.oracle.formulas import Env, Formula, compiled, key, keys_of, rule
+from symbayes.oracle.lines import Trail
+from symbayes.oracle.logs import LogOf, log_terms
+
+MOST_MEMBERS = 40  # of a sample whose members are unknowns
+
+
+class Branch(NamedTuple):
+    """A component of a law. A point mass has the same expression at both ends."""
+
+    density: Expr
+    lower: Expr
+    upper: Expr
+    discrete: bool
+    is_atom: bool
+
+
+class LogMixture(Inert):
+    """`(variable, *(density, point or NaN))`: the log density of a law with several components.
+
+    An integral over the variable goes through them one by one, and says in the environment which it has reached.
+    """
+
+
+@rule(LogMixture)
+def _log_mixture(node: LogMixture, real: Real) -> Formula:
+    variable, reached = compiled(node.args[0], real), branch_key(node.args[0])
+    densities = [compiled(density, real) for density in node.args[1::2]]
+    points = [None if point is S.NaN else compiled(point, real) for point in node.args[2::2]]
+
+    def log_density(env: Env) -> Number:
+        if reached in env:
+            return log(densities[env[reached]](env), real)
+        x = variable(env)
+        hits = [k for k, point in enumerate(points) if point and not order(point(env), x, real)]
+        return log(sum(densities[k](env) for k in hits or range(len(points)) if hits or not points[k]), real)
+
+    return log_density
+
+
+def branch_key(variable: Symbol) -> str:
+    return f"{key(variable)}<branch>"
+
+
+class Term:
+    """One term of the log of the joint density. Terms are told apart by identity, as two variables may share one."""
+
+    def __init__(self, expr: Expr, random: Iterable[Symbol], bound_of: Symbol | None = None) -> None:
+        self.expr, self.random, self.bound_of = expr, frozenset(random), bound_of
+
+
+class Unit(NamedTuple):
+    """A variable, one member of a sample, or a whole sample that is observed."""
+
+    symbol: Symbol
+    parents: tuple[Symbol, ...]
+    branches: list[Branch]
+    terms: list[Term]
+    normalised: bool
+
+
+class Plan(Trail):
+    """Integrate `variable` against its `terms` times the integrals of the `inner` plans."""
+
+    def __init__(self, variable: Symbol, branches: list[Branch], terms: list[Term], inner: list[Plan]) -> None:
+        self.variable, self.branches, self.inner = variable, branches, inner
+        self.gates = [term.expr for term in terms if is_gate(term.expr)]
+        self.terms = [term.expr for term in terms if not is_gate(term.expr)]
+        exprs = [*self.gates, *self.terms, *(end for branch in branches for end in branch[1:3])]
+        mixtures = (branch_key(term.args[0]) for term in self.terms if isinstance(term, LogMixture))
+        reads = {*mixtures, *(name for expr in exprs for name in keys_of(expr))}.union(*(plan.reads for plan in inner))
+        self.reads: tuple[str, ...] = tuple(reads - {key(variable), branch_key(variable)})
+
+
+class Network:
+    """For one choice of sample sizes."""
+
+    def __init__(self, model: Model, laws: dict[Symbol, Law], sizes: dict[Symbol, int | None]) -> None:
+        self.model, self.laws, self.sizes = model, laws, sizes
+        self._units: dict[Symbol, Unit] = {}
+        self._events: dict[Expr, list[Term]] = {}
+        self._plans: dict[tuple[Symbol, frozenset[Term], frozenset[Symbol]], Plan] = {}
+        self._marginals: dict[tuple[Symbol, frozenset[Symbol], tuple[Expr, ...]], Plan] = {}
+
+    def marginal(self, variable: Symbol, known: frozenset[Symbol], events: tuple[Expr, ...]) -> Plan:
+        """The plan whose weight is proportional to the density of the variable, given these."""
+        if (variable, known, events) not in self._marginals:
+            terms, unknown = self._terms([variable], known, events)
+            self._marginals[variable, known, events] = self._plan(variable, terms, unknown)
+        return self._marginals[variable, known, events]
+
+    def evidence(
+        self, known: frozenset[Symbol], events: tuple[Expr, ...], beside: Collection[Symbol] = ()
+    ) -> tuple[list[Term], list[Plan]]:
+        """The terms and integrals of the joint density of what is known. Priors above `beside` are normalised too."""
+        loose = [unit.symbol for unit in self.ancestry(beside, known) if not unit.normalised]
+        terms, unknown = self._terms(loose, known, events)
+        return [term for term in terms if not term.random & {*unknown}], self._components(terms, unknown)
+
+    def ancestry(self, symbols: Iterable[Symbol], known: Collection[Symbol]) -> list[Unit]:
+        """Parents first. A sample stays whole only if it is known and so is every sample above it."""
+        found: dict[Symbol, Unit] = {}
+        waiting = list(symbols)
+        while waiting:
+            name = waiting.pop()
+            if isinstance(name, Item) and self._is_whole(self.model.owner(name), known):
+                name = self.model.owner(name)
+            if isinstance(name, Element) and not self._is_whole(name, known):
+                waiting += self.members(name)
+            elif name not in found:
+                found[name] = self.unit(name)
+                waiting += found[name].parents
+        positions = list(self.model.variables)
+        return sorted(
+            found.values(), key=lambda unit: (positions.index(self.model.owner(unit.symbol)), key(unit.symbol))
+        )
+
+    def members(self, sample: Symbol) -> list[Item]:
+        if (size := self.sizes[sample]) is None or size > MOST_MEMBERS:
+            raise CannotDerive("the checker cannot integrate over all of {}", sample)
+        return [item(sample.name, position) for position in range(1, size + 1)]
+
+    def is_known(self, name: Symbol, known: Collection[Symbol]) -> bool:
+        return name in known or self.model.owner(name) in known
+
+    def unit(self, name: Symbol) -> Unit:
+        if name not in self._units:
+            if self.model.owner(name) not in self.model.variables:
+                raise CannotDerive("{} is not a variable of the model", name)
+            self._units[name] = self._unit(name, self.model.variables[self.model.owner(name)])
+        return self._units[name]
+
+    def _is_whole(self, sample: Symbol, known: Collection[Symbol]) -> bool:
+        parents = self.model.variables[sample].parents if sample in known else ()
+        return sample in known and all(self._is_whole(above, known) for above in parents if isinstance(above, Element))
+
+    def _unit(self, name: Symbol, variable: Variable) -> Unit:
+        law = self.laws.get(variable.symbol, variable.law)
+
+        def own(expr: Expr) -> Expr:
+            expr = plain(expr) if contains(expr, Query) else expr
+            return of_member(expr, name.position) if isinstance(name, Item) else expr
+
+        branches = [Branch(*map(own, branch[:3]), *branch[3:]) for branch in _branches(law, S.One)]
+        if len(branches) == 1 and not branches[0].is_atom:
+            bounds, exprs = _bounds(name, branches[0]), list(log_terms(branches[0].density))
+        else:
+            pairs = (
+                (density, lower) if is_atom else (Factors(density, *_bounds(name, branch, Indicator)), S.NaN)
+                for branch in branches
+                for density, lower, _, _, is_atom in [branch]
+            )
+            bounds, exprs = [], [LogMixture(name, *(part for pair in pairs for part in pair))]
+        terms = [self._term(expr, variable, name, name) for expr in bounds]
+        terms += [self._term(expr, variable, name, None) for expr in exprs]
+        parents = {above for term in terms for above in term.random} | variable.partners
+        return Unit(name, tuple(sorted(parents - {name}, key=key)), branches, terms, law.normalised)
+
+    def _term(self, expr: Expr, variable: Variable, name: Symbol, bound_of: Symbol | None) -> Term:
+        if isinstance(name, Element):
+            expr = Total(expr, variable.size)
+        return Term(expr, self.model.random_in(expr), bound_of)
+
+    def _terms(
+        self, wanted: Sequence[Symbol], known: frozenset[Symbol], events: tuple[Expr, ...]
+    ) -> tuple[list[Term], list[Symbol]]:
+        terms = []
+        for event in events:
+            if event not in self._events:
+                self._events[event] = [Term(expr, self.model.random_in(expr)) for expr in log_terms(Indicator(event))]
+            terms += self._events[event]
+        units = self.ancestry([*wanted, *known, *(name for term in terms for name in term.random)], known)
+        terms += [term for unit in units for term in unit.terms]
+        if any(isinstance(name, Element) and name not in known for term in terms for name in term.random):
+            raise CannotDerive("the checker cannot integrate over a statistic of a sample here")
+        return terms, [unit.symbol for unit in units if not self.is_known(unit.symbol, known)]
+
+    def _components(self, terms: list[Term], unknown: list[Symbol]) -> list[Plan]:
+        plans, left = [], unknown
+        while left:
+            group = _connected(left[0], terms, left)
+            plans.append(self._plan(left[0], terms, left))
+            left = [name for name in left if name not in group]
+        return plans
+
+    def _plan(self, variable: Symbol, terms: list[Term], unknown: list[Symbol]) -> Plan:
+        group = _connected(variable, terms, unknown)
+        terms = [term for term in terms if term.random & group]
+        if (signature := (variable, frozenset(terms), frozenset(group))) not in self._plans:
+            rest = [name for name in unknown if name in group and name != variable]
+            branches = [_without(branch, rest) for branch in self.unit(variable).branches]
+            direct = [term for term in terms if term.random.isdisjoint(rest) and term.bound_of != variable]
+            self._plans[signature] = Plan(variable, branches, direct, self._components(terms, rest))
+        return self._plans[signature]
+
+
+def _connected(start: Symbol, terms: list[Term], unknown: Collection[Symbol]) -> set[Symbol]:
+    group, among = {start}, set(unknown)
+    while grown := {name for term in terms if term.random & group for name in term.random & among} - group:
+        group |= grown
+    return group
+
+
+def _without(branch: Branch, inner: Collection[Symbol]) -> Branch:
+    """An end that depends on a variable further in is left to that variable's integral."""
+    lower, upper = (symbols_of(end).isdisjoint(inner) for end in branch[1:3])
+    if not lower and (branch.is_atom or branch.discrete):
+        if branch.is_atom:
+            raise CannotDerive("the checker cannot sum over points that move")
+        return branch._replace(lower=S.Zero, upper=branch.upper if upper else S.Infinity)
+    return branch._replace(
+        lower=branch.lower if lower else S.NegativeInfinity, upper=branch.upper if upper else S.Infinity
+    )
+
+
+def _branches(law: Law, weight: Expr) -> Iterator[Branch]:
+    if isinstance(law, MixtureLaw):
+        for share, component in law.components:
+            for branch in _branches(component, Factors(weight, share)):
+                yield branch._replace(density=rewritten(branch.density, {component.variable: law.variable}))
+        return
+    for point, mass in law.atoms:
+        yield Branch(Factors(weight, mass), point, point, True, True)
+    if not isinstance(law, TableLaw):
+        yield Branch(law.density if weight is S.One else Factors(weight, law.density), *law.support, False)
+
+
+def _bounds(name: Symbol, branch: Branch, wrap: type | None = None) -> list[Expr]:
+    """The support, one end at a time: as indicators, or as their logarithms."""
+    lower, upper = branch.lower, branch.upper
+    if branch.discrete:
+        tests = [InRange(name, lower, S.Infinity), InRange(name, S.NegativeInfinity, upper)]
+    else:
+        tests = [AtMost(lower, name), AtMost(name, upper)]
+    finite = (lower is not S.NegativeInfinity, upper is not S.Infinity)
+    indicators = [Indicator(test) for test, is_finite in zip(tests, finite, strict=True) if is_finite]
+    return indicators if wrap else list(map(LogOf, indicators))
+
+
+def of_member(expr: Expr, position: int) -> Expr:
+    if isinstance(expr, Element):
+        return item(expr.name, position)
+    if isinstance(expr, Aggregate) or not loose_elements(expr):
+        return expr
+    return expr.func(*(of_member(arg, position) for arg in expr.args))

@@ -1,0 +1,71 @@
+"""Where an expression jumps or has a corner: a quadrature must be cut there."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from itertools import combinations
+
+from sympy import Abs, Basic, Expr, S, Symbol
+
+from symbayes.algebra.calculus import Binder, Computed
+from symbayes.algebra.conditions import Extreme, InRange, Relation
+from symbayes.algebra.nodes import Label, contains, symbols_of
+from symbayes.algebra.queries import Query
+from symbayes.algebra.written import Absolute, Filled, Named, Negated, Terms, rewritten
+from symbayes.oracle.arithmetic import Number, Real
+from symbayes.oracle.columns import elements_of, members
+from symbayes.oracle.formulas import Env, compiled, key
+from symbayes.oracle.searches import roots
+
+KINDS = (Abs, Absolute, Extreme, InRange, Relation)
+
+
+@lru_cache(maxsize=8192)
+def switches(expr: Basic) -> tuple[Expr, ...]:
+    """Expressions whose signs choose between the smooth pieces; inner ones first."""
+    if not contains(expr, KINDS) or isinstance(expr, Query | Binder | Computed):
+        return ()
+    if isinstance(expr, Named | Filled):
+        return switches(expr.args[0] if isinstance(expr, Named) else rewritten(expr.args[0], expr.values))
+    found = [switch for arg in expr.args for switch in switches(arg)]
+    if isinstance(expr, Abs | Absolute):
+        found.append(expr.args[0])
+    elif isinstance(expr, KINDS):
+        pairs = [expr.args[:2], expr.args[::2]] if isinstance(expr, InRange) else combinations(expr.args, 2)
+        found += [difference(*pair) for pair in pairs if not any(map(_is_special, pair))]
+    return tuple(dict.fromkeys(found))
+
+
+def difference(left: Expr, right: Expr) -> Expr:
+    return Terms(left, Negated(right))
+
+
+def _is_special(side: Expr) -> bool:
+    return side is S.Infinity or side is S.NegativeInfinity or contains(side, Label)
+
+
+def cuts(
+    found: Iterable[Expr],
+    variable: Symbol,
+    env: Env,
+    ends: tuple[Number, Number],
+    real: Real,
+    near: Callable[[], Sequence[Number]] = tuple,
+) -> list[Number]:
+    """The values of the variable at which any of these switches changes sign."""
+    points: list[Number] = []
+    name = key(variable)
+    for switch in found:
+        if variable not in symbols_of(switch):
+            continue
+        formula, elements = compiled(switch, real), elements_of(switch)
+        for row, _ in members(elements, env, ends_only=True) if elements else [(env, 1)]:
+            inner = dict(row)
+
+            def at(x: Number) -> Number:
+                inner[name] = x  # noqa: B023
+                return formula(inner)  # noqa: B023
+
+            points += roots(at, *ends, real, lambda: [*points, *near()])
+    return points

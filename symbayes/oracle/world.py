@@ -1,0 +1,226 @@
+"""One pass over a model: its integrals at one level of effort, remembered so that later steps reuse them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+from sympy import Basic, Expr, Symbol
+
+from symbayes.algebra.calculus import Values
+from symbayes.algebra.nodes import Element, Label, symbols_of
+from symbayes.algebra.samples import ProductOver, Total
+from symbayes.errors import CannotDerive, Undefined
+from symbayes.model.data import EXACT_SAMPLE_SIZE, Data
+from symbayes.model.laws import Law
+from symbayes.model.model import Model
+from symbayes.oracle.arithmetic import INF, MP, Number, converted, log
+from symbayes.oracle.columns import Column, Repeated, Statistic, in_statistics
+from symbayes.oracle.formulas import SMOOTH, WORLD, Env, compiled, key, sum_of
+from symbayes.oracle.lines import Effort, Line, Part
+from symbayes.oracle.logs import LogOf
+from symbayes.oracle.network import Network, Plan, Term, branch_key
+from symbayes.oracle.searches import Function
+from symbayes.oracle.switches import cuts, switches
+
+QUICK = Effort(float, settled=2e-4, negligible=1e-9, spacing=1.0, halvings=3, patience=1, run=48, budget=4e5)
+CAREFUL = Effort(float, settled=1e-6, negligible=1e-13, spacing=0.83, halvings=5, patience=4, run=150, budget=6e5)
+PRECISE = Effort(MP.mpf, settled=1e-6, negligible=1e-13, spacing=0.91, halvings=5, patience=2, run=150, budget=6e4)
+STAND_IN = Label("any")
+MOST_REMEMBERED = 20000
+T = TypeVar("T")
+
+
+class Given(NamedTuple):
+    """What a query conditions on. `env` has the values of the `known` variables, and of the fixed symbols."""
+
+    known: frozenset[Symbol]
+    events: tuple[Expr, ...]
+    env: Env
+
+    def also(self, variable: Symbol, value: Any, branch: int | None = None) -> Given:
+        env = {**self.env, key(variable): value}
+        if branch is not None:
+            env[branch_key(variable)] = branch
+        return Given(self.known | {variable}, self.events, env)
+
+
+class World:
+    """`laws` stand in for those of the model, under `any`."""
+
+    def __init__(self, model: Model, data: Data, effort: Effort, laws: dict[Symbol, Law] | None = None) -> None:
+        self.model, self.data, self.effort, self.real, self.laws = model, data, effort, effort.real, laws or {}
+        self.allowance = effort.budget
+        self._memory: dict[Hashable, Any] = {}
+        self._networks: dict[tuple[int | None, ...], Network] = {}
+        self._columns: dict[Hashable, Column] = {}
+        self._sizes = {name: variable.size for name, variable in model.variables.items() if variable.size is not None}
+
+    def spend(self, evaluations: float) -> None:
+        self.allowance -= evaluations
+        if self.allowance < 0:
+            raise CannotDerive("this is too much work for the checker")
+
+    def remembered(self, name: Hashable, find: Callable[[], T]) -> T:
+        if name not in self._memory:
+            found = find()
+            if len(self._memory) > MOST_REMEMBERED:
+                self._memory.clear()
+            self._memory[name] = found
+        return self._memory[name]  # type: ignore[no-any-return]
+
+    def env(self, values: Values) -> Env:
+        env: Env = {WORLD: self}
+        for name, value in values.items():
+            if name.is_symbol and not isinstance(name, Element):
+                env[key(name)] = self.number(value)
+        for name, value in values.items():
+            if isinstance(name, Element):
+                env[key(name)] = self.column(name, value)
+        return env
+
+    def number(self, value: Any) -> Number:
+        return compiled(value, self.real)({WORLD: self}) if isinstance(value, Basic) else converted(value, self.real)
+
+    def column(self, name: Element, sample: Sequence[Any]) -> Column:
+        rows = sample.pattern if isinstance(sample, Repeated) else sample
+        is_given = sample is self.data.samples.get(name)
+        if (signature := (name, len(sample), None if is_given else tuple(rows))) not in self._columns:
+            long = len(rows) > EXACT_SAMPLE_SIZE
+            column = Column(Converted(rows, self.number) if long else list(map(self.number, rows)), len(sample), sample)
+            column.look_up = self._long_total if long and is_given else None
+            column.totals = self._summaries if name in self.data.summarised else {}
+            self._columns[signature] = column
+        return self._columns[signature]
+
+    def network(self, env: Env) -> Network:
+        sizes = {name: self._size(name, size, env) for name, size in self._sizes.items()}
+        if (signature := tuple(sizes.values())) not in self._networks:
+            self._networks[signature] = Network(self.model, self.laws, sizes)
+        return self._networks[signature]
+
+    def marginal(self, variable: Symbol, given: Given) -> Line:
+        return self.line(self.network(given.env).marginal(variable, given.known, given.events), given.env)
+
+    def line(self, plan: Plan, env: Env) -> Line:
+        return self.remembered((plan, *map(env.get, plan.reads)), lambda: self._line(plan, env))
+
+    def log_density(self, points: dict[Symbol, Any], given: Given, events: tuple[Expr, ...] = ()) -> Number:
+        """The joint density over that of the conditions. Under an improper prior, the product as it stands."""
+        network, env = self.network(given.env), {**given.env, **{key(name): value for name, value in points.items()}}
+        known = given.known.union(points)
+        terms, plans = network.evidence(known, given.events + events)
+        their_terms, their_plans = network.evidence(given.known, given.events, beside=points)
+        above = self._log_product(
+            [t for t in terms if t not in their_terms], [p for p in plans if p not in their_plans], env
+        )
+        if above == -INF:
+            return above
+        below = self._log_product([t for t in their_terms if t not in terms], [], env)
+        for plan in their_plans:
+            try:
+                below += 0.0 if plan in plans else self.line(plan, given.env).log_total
+            except Undefined:
+                if network.unit(plan.variable).normalised and not plan.inner:
+                    raise
+        if below == -INF:
+            raise Undefined("the conditions are impossible")
+        return above - below
+
+    def _log_product(self, terms: list[Term], plans: list[Plan], env: Env) -> Number:
+        total = 0.0
+        for term in sorted(terms, key=lambda term: term.bound_of is None):
+            if (total := total + compiled(term.expr, self.real)(env)) == -INF:
+                return total
+        return total + sum(self.line(plan, env).log_total for plan in plans)
+
+    def _line(self, plan: Plan, env: Env) -> Line:
+        real, parts = self.real, []
+        for index, branch in enumerate(plan.branches):
+            lower = compiled(branch.lower, real)(env)
+            upper = lower if branch.is_atom else compiled(branch.upper, real)(env)
+            inner = {**env, branch_key(plan.variable): index}
+            if branch.discrete and not branch.is_atom:
+                inner[SMOOTH] = True
+            parts.append(Part(self._log_weight(plan, inner), lower, upper, branch.discrete))
+        found = self.remembered(plan, lambda: [s for term in (*plan.gates, *plan.terms) for s in switches(term)])
+        ends = span(parts)
+        breaks = cuts(found, plan.variable, env, ends, real) if found and ends else []
+        return Line(parts, breaks, self.effort, plan)
+
+    def _log_weight(self, plan: Plan, env: Env) -> Function:
+        name, inner = key(plan.variable), plan.inner
+        gates, terms = self.remembered(
+            (plan, "terms"),
+            lambda: (
+                [compiled(gate, self.real) for gate in plan.gates],
+                sum_of([compiled(term, self.real) for term in plan.terms]),
+            ),
+        )
+
+        def log_weight(x: Number) -> Number:
+            self.spend(1)
+            env[name] = x
+            for gate in gates:
+                if gate(env) == -INF:
+                    return -INF
+            total = terms(env)
+            for further in inner:
+                total += self.line(further, env).log_total if total > -INF else 0.0
+            return total
+
+        return log_weight
+
+    def _size(self, sample: Symbol, size: Expr, env: Env) -> int | None:
+        try:
+            return int(compiled(size, self.real)(env))
+        except KeyError:
+            return env[key(sample)].size if key(sample) in env else None
+
+    def _long_total(self, total: Expr) -> Number | None:
+        value = self.data.put_in(total)
+        return None if symbols_of(value) else self.number(value)
+
+    @cached_property
+    def fixed(self) -> tuple[str, ...]:
+        """The keys of the symbols in the laws that are not random."""
+        laws = (self.laws.get(name, variable.law) for name, variable in self.model.variables.items())
+        names = set().union(*(law.symbols for law in laws), *map(symbols_of, self._sizes.values()))
+        return tuple(key(name) for name in names if self.model.owner(name) not in self.model.variables)
+
+    @cached_property
+    def _summaries(self) -> dict[Expr, Number]:
+        """The total of each term that the summaries settle."""
+        totals = {}
+        for node, value in self.data.values.items():
+            if isinstance(node, ProductOver):
+                totals[LogOf(node.body)] = log(self.number(value), self.real)
+            elif isinstance(node, Total) and isinstance(statistic := in_statistics(node), Statistic):
+                totals[statistic.args[0]] = self.number(value)
+        return totals
+
+
+class Converted(Sequence[Number]):
+    """A long column, whose members are converted only if they are read."""
+
+    def __init__(self, rows: Sequence[Any], convert: Callable[[Any], Number]) -> None:
+        self.rows, self.convert = rows, convert
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.convert(self.rows[index])
+
+    @property
+    def ends(self) -> tuple[Number, Number]:
+        return self.convert(min(self.rows)), self.convert(max(self.rows))
+
+
+def span(parts: Sequence[Part]) -> tuple[Number, Number] | None:
+    """The hull of the parts that are not single points, and a little more for whole numbers."""
+    spread = [part for part in parts if part.lower is not part.upper]
+    if not spread:
+        return None
+    return min(part.lower - part.discrete for part in spread), max(part.upper + part.discrete for part in spread)
