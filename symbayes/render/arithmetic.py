@@ -19,10 +19,12 @@ from symbayes.render.names import function_name, name_ink
 from symbayes.render.numbers import decimal_ink, decimal_text, integer_ink
 from symbayes.render.pen import Pen, Rule
 
+_HALF = written.Fraction(S.One, Integer(2))  # as a coefficient it is never a decimal
 _MINUS = Math("-", "-")
 _OVER = Glue(Math(r" \Big/ ", "/"), ink.NOTHING, Math(r"\Big/ ", "/ "))
 _STARTS_WITH_WORD = re.compile(r"\\(?:math|text|operatorname)|[A-Za-z]'*(?:\(|\\!)")
 _ENDS_WITH_WORD = re.compile(r"\\(?:mathit|textit|text)\{[^{}]*\}$")
+_NUMBER = re.compile(r"\(?-?[\d.]+(?:/\d+| × 10\S+)?\)?")
 _CONSTANTS = {
     S.Pi: Ink(r"\pi", "π"),
     S.Exp1: Ink("e", "e"),
@@ -108,8 +110,10 @@ def _negative(magnitude: Ink) -> Ink:
 
 
 def _factors(pen: Pen, node: written.Factors) -> Ink:
-    factors = [factor for factor in node.args if factor is not S.One or isinstance(node, written.Dotted)]
-    return product(pen.each(factors or [S.One]), isinstance(node, written.Dotted))
+    if isinstance(node, written.Dotted):
+        return product(pen.each(node.args), dotted=True)
+    factors = [_HALF if factor is S.Half else factor for factor in node.args if factor is not S.One]
+    return product(pen.each(factors or [S.One]))
 
 
 def product(factors: list[Ink], dotted: bool = False) -> Ink:
@@ -127,7 +131,9 @@ def product(factors: list[Ink], dotted: bool = False) -> Ink:
 
 
 def _glue(left: Ink, right: Ink) -> Glue:
-    after_number = left.text.strip("()").replace(".", "").isdigit() or r"\times" in left.latex
+    after_number = bool(_NUMBER.fullmatch(left.text))
+    if after_number and _NUMBER.fullmatch(right.text):
+        return ink.DOT
     if right.latex[0].isdigit() or right.latex.startswith(r"\frac") and (after_number or r"\frac" in left.latex):
         return ink.DOT
     is_call = left.latex[-1] in ")]!" and left.latex[0] != "(" and not left.latex.startswith(r"\left")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from sympy import Expr, Integer, Mul, Rational, S, exp
+from sympy import Add, Expr, Integer, Mul, Rational, S, exp
 
 from symbayes.algebra.calculus import Binder
 from symbayes.algebra.conditions import Cases, Indicator
@@ -102,13 +102,17 @@ def _product(expr: Expr, notation: Notation, inline: bool, scale: int = 1) -> tu
         return top < 0, Fraction(S.One, Integer(2)) if is_half else magnitude
     powers = []
     for factor in factors:
-        base, exponent = (
-            factor.args if factor.is_Pow else (S.Exp1, factor.args[0]) if isinstance(factor, exp) else (factor, S.One)
-        )
+        base, exponent = _as_power(factor)
         if base.is_Add and exponent.is_Integer and _reads_better_negated(base, top < 0 and exponent.p % 2, notation):
             base, top = -base, -top if exponent.p % 2 else top
         powers.append(Power(base, exponent))
     return top < 0, _fraction(Rational(abs(top), bottom), powers, notation, inline)
+
+
+def _as_power(factor: Expr) -> Power:
+    if isinstance(factor, exp):
+        return Power(S.Exp1, factor.args[0])
+    return Power(*factor.args) if factor.is_Pow else Power(factor, S.One)
 
 
 def _reads_better_negated(terms: Expr, absorbs_sign: bool, notation: Notation) -> bool:
@@ -138,10 +142,11 @@ def _fraction(number: Rational, powers: list[Power], notation: Notation, inline:
     top, bottom = (_placed(side, variables, notation) for side in (above, below))
     if not bottom:
         return _side_by_side(top)
-    if len(top) == len(bottom) == 1 and all(_is_plain_root(side[0][1]) for side in (top, bottom)):
-        return Root(Fraction(top[0][1].base, bottom[0][1].base))
     before, top, after = ([], top, []) if inline else _beside_fraction(top, bottom)
-    fraction = Fraction(_side_by_side(top), _side_by_side(bottom))
+    if len(top) == len(bottom) == 1 and all(_is_plain_root(side[0][1]) for side in (top, bottom)):
+        fraction = Root(Fraction(top[0][1].base, bottom[0][1].base))
+    else:
+        fraction = Fraction(_side_by_side(top), _side_by_side(bottom))
     return _side_by_side([*before, (0, Power(fraction, S.One)), *after])
 
 
@@ -176,10 +181,10 @@ Placed = list[tuple[int, Power]]
 
 
 def _placed(powers: list[Power], variables: frozenset[str], notation: Notation) -> Placed:
-    def key(placed: tuple[int, Power]) -> tuple[int, bool, list[Rank], int]:
+    def key(placed: tuple[int, Power]) -> tuple[int, bool, list[Rank], list[Rank]]:
         place, (base, exponent) = placed
         subject = exponent if base is S.Exp1 else base
-        return place, place == VARIABLE and not base.is_Symbol, ranks(subject, notation), size(subject)
+        return place, place == VARIABLE and not base.is_Symbol, ranks(subject, notation), ranks(exponent, notation)
 
     placed = sorted(((_place(power, variables), power) for power in powers), key=key)
     return sorted(_merged(placed), key=lambda pair: pair[0])
@@ -190,7 +195,7 @@ def _merged(placed: Placed) -> Placed:
     groups: dict[object, Placed] = {}
     for position, (place, power) in enumerate(placed):
         constant = power.base is S.Pi or power.base.is_Integer
-        shares = _is_plain_root(power) and not is_square(power.base) or constant and not power.exponent.is_Integer
+        shares = _is_plain_root(power) or constant and not power.exponent.is_Integer
         groups.setdefault(power.exponent if shares and power.base is not S.Exp1 else (position,), []).append(
             (place, power)
         )
@@ -217,7 +222,7 @@ def _place(power: Power, variables: frozenset[str]) -> int:
     if isinstance(base, Choose):
         return CHOICE
     is_simple = base.is_Symbol or base.is_Add or base.is_Mul or isinstance(base, Aggregate)
-    if is_simple and names_in(base) & variables:
+    if is_simple and names_in(base) & variables or not exponent.is_Rational and _is_quotient(base):
         return VARIABLE
     if exponent is S.Half and not is_square(base):
         return SURD
@@ -225,7 +230,14 @@ def _place(power: Power, variables: frozenset[str]) -> int:
         return NUMBER if exponent is S.One else VARIABLE if names_in(exponent) & variables else CONSTANT
     if base.is_Symbol or isinstance(base, Aggregate):
         return LETTER
-    return CONSTANT if base is S.Pi else BRACKET if base.is_Add or base.is_Mul else FUNCTION
+    if base is S.Pi or base.is_Mul and not names_in(base):
+        return CONSTANT
+    return BRACKET if base.is_Add or base.is_Mul else FUNCTION
+
+
+def _is_quotient(expr: Expr) -> bool:
+    factors = (factor for term in Add.make_args(expr) for factor in Mul.make_args(term))
+    return any(factor.is_Pow and is_negative(factor.exp) or factor.is_Rational and factor.q > 1 for factor in factors)
 
 
 def _beside_fraction(top: Placed, bottom: Placed) -> tuple[Placed, Placed, Placed]:

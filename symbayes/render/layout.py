@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from sympy import Expr
 
 from symbayes.algebra.nodes import Label, symbols_of
@@ -43,35 +45,41 @@ def lay_out(working: Working, printer: Printer) -> tuple[Block, ...]:
 
 
 def step_texts(working: Working, printer: Printer) -> tuple[StepText, ...]:
-    """Every step as a whole statement. One with no reason of its own has the sentence that led to it."""
+    """Every step as a whole statement. One with no reason of its own has the words that led to it."""
     steps = []
-    lead = ""
+    sentences: list[str] = []
+    lead = "by definition"
     for block in working.blocks:
         if isinstance(block, Sentence):
-            sentence = prose_text(printer.prose(block))
-            # "Hence" alone is no reason.
-            lead = f"{lead} {sentence}".strip() if len(sentence.split()) < 3 else sentence
-        elif isinstance(block, Chain):
+            sentences.append(prose_text(printer.prose(block)))
+            continue
+        lead, sentences = _as_reason(sentences) or lead, []
+        if isinstance(block, Chain):
             chain = printed_chain(block, printer)
-            steps += [
-                _step_text(chain.start if number == 0 else chain.links[number - 1].right, link, lead)
-                for number, link in enumerate(chain.links)
-            ]
+            lefts = (chain.start, *(link.right for link in chain.links))
+            steps += [_step_text(left, link, lead) for left, link in zip(lefts, chain.links, strict=False)]
             steps += [] if chain.links else [StepText(chain.start.latex, lead)]
         elif isinstance(block, Grid):
             steps += [_step_text(printer.ink(step.left), printed_link(step, printer), lead) for step in block.claims]
     return tuple(steps)
 
 
+def _as_reason(sentences: list[str]) -> str:
+    """A paragraph without the closing "Hence" or "For x > 0," that only leads on to a display."""
+    is_link = sentences and not sentences[-1].endswith((".", ":"))
+    if is_link and (" " not in sentences[-1] or len(sentences) > 1 and sentences[-2].endswith(".")):
+        sentences = sentences[:-1]
+    return " ".join(sentences).rstrip(".,:")
+
+
 def _step_text(left: Ink, link: Link, lead: str) -> StepText:
-    return StepText(
-        f"{left.latex} {RELATIONS[link.relation].latex} {link.right.latex}", prose_text(link.reason) or lead
-    )
+    reason = prose_text(link.reason) or link.evident or lead
+    return StepText(f"{left.latex} {RELATIONS[link.relation].latex} {link.right.latex}", reason)
 
 
-def _results(blocks: list[model.Block]) -> list[model.Block]:
+def _results(blocks: list[model.Block]) -> Sequence[model.Block]:
     """The boxed chains; failing those the last table, or else the last block."""
-    results: list[model.Block] = [b for b in blocks if isinstance(b, Chain) and any(step.boxed for step in b.steps)]
+    results = [block for block in blocks if isinstance(block, Chain) and any(step.boxed for step in block.steps)]
     return results or [block for block in blocks if isinstance(block, Grid)][-1:] or blocks[-1:]
 
 

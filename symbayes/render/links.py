@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from symbayes.algebra.written import Filled
 from symbayes.model.working import Chain, Step
 from symbayes.outcome import Prose
 from symbayes.render.ink import Ink
@@ -17,6 +18,7 @@ class Link(NamedTuple):
     right: Ink
     reason: Prose = ()
     boxed: bool = False
+    evident: str = ""  # a reason that goes without saying on a page
 
 
 class PrintedChain(NamedTuple):
@@ -27,7 +29,7 @@ class PrintedChain(NamedTuple):
 
 
 def printed_chain(chain: Chain, printer: Printer) -> PrintedChain:
-    start = printer.ink(chain.steps[0].left if chain.steps else chain.last)
+    start = printer.ink(chain.start)
     links: list[Link] = []
     for step, following in zip(chain.steps, (*chain.steps[1:], None), strict=False):
         link = printed_link(step, printer)
@@ -44,7 +46,16 @@ def printed_link(step: Step, printer: Printer) -> Link:
     if relation == "≈":
         right, is_exact = printer.decimals(right)
         relation = "=" if is_exact else relation
-    return Link(relation, printer.ink(right), printer.prose(step.reason) if step.reason else (), step.boxed)
+    reason = printer.prose(step.reason) if step.reason else ()
+    return Link(relation, printer.ink(right), reason, step.boxed, _evident_reason(step))
+
+
+def _evident_reason(step: Step) -> str:
+    if step.relation == "≈":
+        return "as a decimal"
+    if isinstance(step.right, Filled):
+        return "put in the values"
+    return "work it out" if isinstance(step.left, Filled) else ""
 
 
 def _is_unwieldy(step: Step, link: Link) -> bool:

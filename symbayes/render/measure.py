@@ -44,10 +44,7 @@ _GLYPHS = _table(
 # Each sign's width, and the space round it outside scripts.
 _SPACED = {
     **dict.fromkeys(("+", "-", r"\times", r"\cup"), (0.78, 0.445)),
-    **dict.fromkeys(
-        [r"=", r"<", r">", r"\le", r"\ge", r"\ne", r"\sim", r"\approx", r"\propto", r"\in", r"\to", r"\mapsto"],
-        (0.78, 0.556),
-    ),
+    **dict.fromkeys((*"=<>", r"\le", r"\ge", r"\ne", r"\sim", r"\approx", r"\propto", r"\in", r"\to"), (0.78, 0.556)),
     r"\cdot": (0.28, 0.445),
     r"\mid": (0.28, 0.556),
 }

@@ -16,6 +16,7 @@ _LETTERS |= {"ell": "ℓ", "varepsilon": "ε", "varphi": "φ", "vartheta": "ϑ"}
 _ACCENTS = {"hat": "\u0302", "tilde": "\u0303", "bar": "\u0304"}
 _MARKS = {"prime": "'", "star": "*"}
 _NUMBERED = re.compile(r"(\D+)([0-9]+)")
+_VARIANCE = re.compile(r"(sigma|tau)2((?:_\w+)?)")
 _SPELLING_TOKEN = re.compile(
     r"\\(hat|tilde|bar)\s*\{?\s*(\\[A-Za-z]+|\w)\}?|\\([A-Za-z]+)\s*|\^\{?2\}?|_\{?(\w)\}?(?!\w)"
 )
@@ -25,8 +26,9 @@ def name_ink(name: str, notation: Notation, index: str = "", accent: str = "") -
     """`index` is one more subscript, as for a member of a sample, and `accent` one more accent."""
     if name in notation.spellings:
         return _spelled(notation.spellings[name], index, accent)
-    if name == "sigma2" and not {"sigma1", "sigma", "sigma^2"} & notation.order.keys():
-        name = "sigma^2"
+    variance = _VARIANCE.fullmatch(name)
+    if variance and all(variance[1] + rival not in notation.order for rival in ("", "1", "^2")):
+        name = f"{variance[1]}{variance[2]}^2"
     elif name.endswith("^2") and name[:-2] in notation.spellings:
         root = _spelled(notation.spellings[name[:-2]], index, accent)
         return Ink(f"{{{root.latex}}}^2", root.text + "²", POWER, POWER)
@@ -36,9 +38,7 @@ def name_ink(name: str, notation: Notation, index: str = "", accent: str = "") -
 def function_name(name: str, notation: Notation) -> Math:
     """A word that is applied to arguments is upright, like `logit`."""
     ink = name_ink(name, notation)
-    return Math(
-        ink.latex.replace(r"\mathit", r"\operatorname", 1) if ink.latex.startswith(r"\mathit") else ink.latex, ink.text
-    )
+    return Math(re.sub(r"^\\mathit", r"\\operatorname", ink.latex), ink.text)
 
 
 @lru_cache(maxsize=4096)

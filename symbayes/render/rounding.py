@@ -73,7 +73,7 @@ def _exact(expr: Expr, values: Values) -> Expr | None:
 
 
 def _interval(ends: Ends, values: Values, digits: int) -> Rounded:
-    """With more digits if they are needed to show the width to two."""
+    """With more digits if they are needed to show its width."""
     lower, upper = (rounded(end, values, digits) for end in ends.args)
     while digits < _MOST_DIGITS and not (lower.is_exact and upper.is_exact) and _is_blurred(lower, upper, digits):
         digits += 1
@@ -83,6 +83,5 @@ def _interval(ends: Ends, values: Values, digits: int) -> Rounded:
 
 def _is_blurred(lower: Rounded, upper: Rounded, digits: int) -> bool:
     low, high = plain(lower.expr), plain(upper.expr)
-    return bool(
-        low.is_Rational and high.is_Rational and abs(high - low) * 10 ** (digits - 1) < max(abs(low), abs(high))
-    )
+    is_finite = low.is_Rational and high.is_Rational
+    return bool(is_finite and abs(high - low) * 10 ** (digits - 1) < max(abs(low), abs(high)))
