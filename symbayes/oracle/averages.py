@@ -15,12 +15,13 @@ from symbayes.algebra.samples import loose_elements
 from symbayes.algebra.written import Factors, Named, Negated, Terms, rewritten
 from symbayes.errors import CannotDerive
 from symbayes.oracle.arithmetic import INF, Number, Real, exp
-from symbayes.oracle.calculus import Measured, derivative, function_of, remembered
+from symbayes.oracle.calculus import Measured, derivative, remembered
 from symbayes.oracle.columns import Column
-from symbayes.oracle.formulas import SMOOTH, WORLD, Env, Formula, compiled, key, rule
+from symbayes.oracle.formulas import SMOOTH, WORLD, Env, Formula, compiled, function_of, key, rule
 from symbayes.oracle.lines import Line, Sums
 from symbayes.oracle.network import of_member
 from symbayes.oracle.switches import cuts, difference, switches
+from symbayes.oracle.totals import only_statistic, weighted_samples
 from symbayes.oracle.world import Given, World, span
 
 POINT, CENTRE, OTHER_CENTRE = symbol("<point>"), symbol("<centre>"), symbol("<other centre>")
@@ -51,11 +52,15 @@ class Averaging:
         self.body, self.formula = body, formula or compiled(body, self.world.real)
         self.env = dict(env)
         self.samples: dict[str, list[str]] = {}
+        self.summed: tuple[Element, Expr] | None = None
         unknown: list[Symbol] = []
         for name in variables:
             if self.network.is_known(name, given.known):
                 own = key(name if key(name) in given.env else self.world.model.owner(name))
                 self.env[own] = given.env[own]
+            elif isinstance(name, Element) and (term := self._only_statistic(name, given)) is not None:
+                self.summed = name, term
+                unknown += self.world.model.variables[name].parents - given.known
             elif isinstance(name, Element):
                 unknown += (members := self.network.members(name))
                 self.samples[key(name)] = list(map(key, members))
@@ -65,6 +70,15 @@ class Averaging:
 
     def sums(self) -> Sums:
         return self._over(0, self.given, self.env)
+
+    def _only_statistic(self, sample: Element, given: Given) -> Expr | None:
+        """For one sample at most, whose members are independent once some scalars are given."""
+        model = self.world.model
+        informed = (variable.symbol for variable in model.ancestry(given.known))
+        parents = model.variables[sample].parents - given.known
+        if self.summed or given.events or sample in informed or any(isinstance(name, Element) for name in parents):
+            return None
+        return only_statistic(self.body, sample, self.network)
 
     def _ordered(self, unknown: list[Symbol], given: Given) -> list[Symbol]:
         """A future observation is averaged given its parents, on nodes that their posterior already has."""
@@ -80,14 +94,16 @@ class Averaging:
 
     def _over(self, depth: int, given: Given, env: Env) -> Sums:
         if depth == len(self.order):
-            value = self._value(env)
-            return Sums(0.0, value, abs(value))
+            columns = weighted_samples(*self.summed, given) if self.summed else [(None, 1.0)]
+            sample = key(self.summed[0]) if self.summed else ""
+            terms = [weight * self._value({**env, sample: column}) for column, weight in columns]
+            return Sums(0.0, sum(terms), sum(map(abs, terms)))
         variable, real = self.order[depth], self.world.real
         line, name = self.world.marginal(variable, given), key(variable)
-        is_last = depth + 1 == len(self.order)
+        is_last = depth + 1 == len(self.order) and not self.summed
         inner = {**env, SMOOTH: True} if any(part.discrete for part in line.parts) else dict(env)
 
-        def integrand(x: Number, part: int) -> Number:
+        def integrand(part: int, x: Number) -> Number:
             inner[name] = x
             if is_last:
                 return self._value(inner)
@@ -124,6 +140,13 @@ def places(line: Line) -> list[Number]:
     return [x for x, _ in line.nodes()]
 
 
+def _members_in(body: Basic) -> frozenset[Element]:
+    """The samples whose general member stands outside any sum, and not as a whole condition."""
+    if isinstance(body, Query) or not loose_elements(body):
+        return frozenset()
+    return frozenset((body,)) if isinstance(body, Element) else frozenset().union(*map(_members_in, body.args))
+
+
 @lru_cache(maxsize=1024)
 def _gates(body: Expr) -> list[Expr]:
     factors = body.args if isinstance(body, Mul | Factors) else (body,)
@@ -134,10 +157,17 @@ def mean(body: Expr, given: Given, env: Env, variables: Sequence[Symbol] | None 
     """Over the variables, or over all the random ones in the body. One member of a sample stands for any."""
     model = env[WORLD].model
     variables = model.random_in(body) if variables is None else variables
-    if loose := loose_elements(body) & set(variables):
+    if loose := _members_in(body) & set(variables):
         body = of_member(body, 1)
         variables = [*(item(name.name, 1) for name in loose), *(name for name in variables if name in symbols_of(body))]
     return Averaging(body, variables, given, env).sums()
+
+
+def over_the_data(body: Expr, conditions: Conditions, env: Env) -> Number:
+    """The mean over those of the conditions that are variables, with the others held."""
+    variables = [name for name, value in conditions.observed.items() if name == value]
+    held = Conditions(*(part for part in conditions.args if part.args[-1] not in variables))
+    return Averaging(body, variables, given_by(held, env), env).sums().signed
 
 
 def average(node: queries.Average, real: Real) -> Measured:
@@ -192,7 +222,9 @@ def density(quantity: Expr, at: Number, given: Given) -> Number:
         for name in others:
             further = further.also(name, inner[key(name)])
         line, curve = world.marginal(last, further), function_of(compiled(quantity, world.real), last, inner)
-        found = cuts([*switches(quantity), gap], last, inner, span(line.parts), world.real, lambda: places(line))
+        found = cuts(
+            [*switches(quantity), gap], last, inner, span(line.parts) or (0, 0), world.real, lambda: places(line)
+        )
         found = [x for x in set(found) if abs(curve(x) - at) <= 1e-6 * (abs(at) + 1e-9)]
         return sum(density(last, x, further) / abs(derivative(curve, x, 1, world.real)) for x in found)
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from sympy import Basic, Rational, Symbol
+from sympy import Basic, Rational
 
 from symbayes.algebra.calculus import Computed, DerivativeOf, IntegralOf, LimitOf, SumOf
 from symbayes.algebra.nodes import Element, Label, contains, subexpressions, symbols_of
 from symbayes.algebra.queries import CdfOf, DensityOf, DensitySlope, Query, Quoted
 from symbayes.errors import CannotDerive
 from symbayes.oracle.arithmetic import INF, MP, Number, Real, converted, exp, log
-from symbayes.oracle.formulas import SMOOTH, WORLD, Env, Formula, compiled, key, keys_of, parts, rule
+from symbayes.oracle.formulas import SMOOTH, WORLD, Env, Formula, compiled, function_of, key, keys_of, parts, rule
 from symbayes.oracle.lines import Line, Part, Sums, Trail
 from symbayes.oracle.searches import Function, extrapolated
 from symbayes.oracle.switches import cuts, difference, switches
@@ -35,11 +35,6 @@ def remembered(node: Basic, find: Formula) -> Formula:
         return world.remembered((marker, *map(env.get, reads), *fixed), lambda: find(env))
 
     return recall
-
-
-def function_of(formula: Formula, variable: Symbol, env: Env) -> Function:
-    name = key(variable)
-    return lambda x: formula({**env, name: x})
 
 
 def integral(node: IntegralOf | SumOf, real: Real) -> Measured:
@@ -65,7 +60,7 @@ def integral(node: IntegralOf | SumOf, real: Real) -> Measured:
         breaks = cuts(found, node.variable, env, (lower - discrete, upper + discrete), real)
         trail.start = None
         line = Line([Part(log_weight, lower, upper, discrete)], breaks, world.effort, trail)
-        scale, signed, absolute = line.sums(lambda x, _: direction if seen[x] > 0 else -direction)
+        scale, signed, absolute = line.sums(lambda _, x: direction if seen[x] > 0 else -direction)
         return Sums(0.0, signed * exp(scale, real), absolute * exp(scale, real))
 
     return remembered(node, sums)

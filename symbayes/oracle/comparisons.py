@@ -117,10 +117,9 @@ def _distributed(subject: Subject, law: Distribution, env: Env) -> Iterator[Comp
         return
     spread = Spread.of(subject, env)
     points = spread.typical(0.07, 0.5, 0.93)
-    if spread.is_discrete:
-        points += spread.atoms[:60]
-    else:
+    if not spread.is_discrete:
         points = [x + spread.width * 1e-3 if x in spread.atoms else x for x in points]
+    points += spread.atoms[:60]
     if spread.quantity.is_symbol and not (spread.atoms and spread.is_discrete):
         step = 1 if spread.is_discrete else spread.width / 50
         ends = [end for end in spread.hull if abs(end) < INF]
@@ -129,18 +128,6 @@ def _distributed(subject: Subject, law: Distribution, env: Env) -> Iterator[Comp
     for x in dict.fromkeys(points):
         left, right = spread.density(x), formula({**env, place: x})
         yield Comparison(left, right, _error(left, right), ((variable, x),))
-    if not spread.is_discrete:
-        yield from _atoms(spread, law, env)
-
-
-def _atoms(spread: Spread, law: Distribution, env: Env) -> Iterator[Comparison]:
-    """The weights of a mixture's point masses, which its density leaves out."""
-    real, shown = env[WORLD].real, [value for _, value in law.parameters]
-    for weight, part in zip(shown[::2], shown[1::2], strict=True) if law.family == "Mixture" else ():
-        if part.family == "Point":
-            x = compiled(part.parameters[0][1], real)(env)
-            left, right = spread.density(x) if x in spread.atoms else 0.0, compiled(weight, real)(env)
-            yield Comparison(left, right, _error(left, right), ((spread.quantity, x),))
 
 
 def _jointly(subject: Subject, law: Distribution, env: Env) -> Iterator[Comparison]:

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from typing import Any
 
-from sympy import Expr
+from sympy import Expr, Lambda
 
+from symbayes.algebra.conditions import Equal, Indicator, Least
 from symbayes.algebra.nodes import symbol
-from symbayes.algebra.queries import Summary
-from symbayes.algebra.written import rewritten
+from symbayes.algebra.queries import NO_CONDITIONS, Conditions, DensityOf, MeanOf, Summary, observed
+from symbayes.algebra.written import Fraction, rewritten
 from symbayes.oracle.arithmetic import Number
-from symbayes.oracle.averages import mean
-from symbayes.oracle.formulas import Env, key
+from symbayes.oracle.averages import given_by, mean, over_the_data
+from symbayes.oracle.formulas import WORLD, Env, compiled, key
+from symbayes.oracle.searches import root
 from symbayes.oracle.spreads import Spread, greatest
-from symbayes.oracle.summaries import defines
+from symbayes.oracle.summaries import defines, option, renamed
 
 GUESS = symbol("<estimate>")
 
@@ -32,5 +34,87 @@ def _estimate(node: Summary, env: Env, claimed: Any) -> Number:
         return -mean(body, spread.given, {**env, key(GUESS): t}, spread.variables).signed
 
     is_estimate = node.name == "estimate"
-    best = greatest(gain, spread.candidates(), spread.hull, spread.width, claimed if is_estimate else None)
+    candidates = spread.candidates(3 * spread.world.effort.gauss_nodes - (0 if is_estimate else 6))
+    best = greatest(gain, candidates, spread.hull, spread.width, claimed if is_estimate else None)
     return best if is_estimate else -gain(best)
+
+
+@defines("bayes_risk")
+def _bayes_risk(node: Summary, env: Env, claimed: Any) -> Number:
+    return over_the_data(renamed(node, "expected_loss"), node.conditions, env)
+
+
+@defines("risk")
+def _risk(node: Summary, env: Env, claimed: Any) -> Number:
+    rule, truth = node.subject.quantity, next(iter(node.conditions.observed))
+    return mean(loss_at(node, rule, truth), given_by(node.conditions, env), env).signed
+
+
+def _best_action(losses: dict[str, Number], claimed: Any) -> str:
+    least = min(losses, key=losses.__getitem__)
+    is_tied = claimed in losses and losses[claimed] - losses[least] <= 1e-7 * abs(losses[least])
+    return str(claimed) if is_tied else least
+
+
+def _expected_losses(node: Summary, env: Env) -> dict[str, Number]:
+    given = given_by(node.conditions, env)
+    return {action: mean(loss, given, env).signed for action, loss in _actions(node).items()}
+
+
+def _actions(node: Summary) -> dict[str, Expr]:
+    quantity = node.subject.quantity
+    return {
+        action: rewritten(loss.expr, {loss.variables[0]: quantity}) if isinstance(loss, Lambda) else loss
+        for action, loss in node.options.items()
+    }
+
+
+@defines("decide")
+def _decide(node: Summary, env: Env, claimed: Any) -> str:
+    return _best_action(_expected_losses(node, env), claimed)
+
+
+@defines("value_of_information")
+def _value_of_information(node: Summary, env: Env, claimed: Any) -> Number:
+    model, losses = env[WORLD].model, _actions(node).values()
+
+    def expected(conditions: Conditions) -> Expr:
+        return Least(*(MeanOf(loss, conditions, *model.random_in(loss)) for loss in losses))
+
+    before = compiled(expected(NO_CONDITIONS), env[WORLD].real)(env)
+    if not node.conditions.args:
+        return before - mean(Least(*losses), given_by(NO_CONDITIONS, env), env).signed
+    return before - over_the_data(expected(node.conditions), node.conditions, env)
+
+
+def _chances(event: Expr, conditions: Conditions, env: Env) -> tuple[Number, Number]:
+    """Of the event and of its complement."""
+    given = given_by(conditions, env)
+    return mean(Indicator(event), given, env).signed, mean(Indicator(event.negated()), given, env).signed
+
+
+@defines("test")
+def _test(node: Summary, env: Env, claimed: Any) -> str:
+    true, false = _chances(node.subject.quantity, node.conditions, env)
+    losses = {"accept": option(node, "false_accept", env) * false, "reject": option(node, "false_reject", env) * true}
+    return _best_action(losses, claimed)
+
+
+@defines("threshold")
+def _threshold(node: Summary, env: Env, claimed: Any) -> Number:
+    accept, reject = option(node, "false_accept", env), option(node, "false_reject", env)
+    return root(lambda chance: reject * chance - accept * (1 - chance), 0.0, 1.0, 1e-14)
+
+
+@defines("bayes_factor")
+def _bayes_factor(node: Summary, env: Env, claimed: Any) -> Number:
+    event = node.subject.quantity
+    before, after = (_chances(event, conditions, env) for conditions in (NO_CONDITIONS, node.conditions))
+    if before[0] or not isinstance(event, Equal):
+        return after[0] / after[1] * before[1] / before[0]
+    variable, point = event.args if env[WORLD].model.random_in(event.left) else event.args[::-1]
+    points = [observed(name, value) for name, value in node.conditions.observed.items()]
+    likelihood, marginal = (
+        DensityOf(given, *points) for given in (Conditions(observed(variable, point)), NO_CONDITIONS)
+    )
+    return compiled(Fraction(likelihood, marginal), env[WORLD].real)(env)

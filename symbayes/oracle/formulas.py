@@ -73,6 +73,11 @@ def parts(expr: Basic, real: Real) -> list[Formula]:
     return [compiled(arg, real) for arg in expr.args]
 
 
+def function_of(formula: Formula, variable: Symbol, env: Env) -> Callable[[Number], Number]:
+    name = key(variable)
+    return lambda x: formula({**env, name: x})
+
+
 def constant(value: Any) -> Formula:
     return lambda env: value
 

@@ -8,8 +8,7 @@ from typing import Any
 from symbayes.algebra.queries import Summary
 from symbayes.errors import CannotDerive
 from symbayes.oracle.arithmetic import INF, Number
-from symbayes.oracle.calculus import function_of
-from symbayes.oracle.formulas import WORLD, Env, compiled
+from symbayes.oracle.formulas import WORLD, Env, compiled, function_of
 from symbayes.oracle.searches import attempt, root, roots
 from symbayes.oracle.spreads import Spread, greatest
 from symbayes.oracle.summaries import defines, option
@@ -97,15 +96,14 @@ def _penalised(node: Summary, env: Env, claimed: Any) -> tuple[Number, Number]:
 
     points, (least, most) = spread.candidates(8), spread.hull
     start = max(((a, b) for a in points for b in points if a <= b), key=lambda pair: gain(*pair))
-    lower, upper = claimed if claimed is not None and gain(*claimed) >= gain(*start) - 1e-7 else start
+
+    def improved(lower: Number, upper: Number) -> tuple[Number, Number]:
+        below, above = [x for x in points if x < upper], [x for x in points if x > lower]
+        lower = greatest(lambda x: gain(x, upper), [*below, upper], (least, upper), spread.width, lower)
+        return lower, greatest(lambda x: gain(lower, x), [lower, *above], (lower, most), spread.width, upper)
+
+    ends = claimed if claimed is not None and gain(*claimed) >= gain(*start) - 1e-7 else start
     for _ in range(40):
-        before = lower, upper
-        lower = greatest(
-            lambda x: gain(x, upper), [*(x for x in points if x < upper), upper], (least, upper), spread.width, lower
-        )  # noqa: B023
-        upper = greatest(
-            lambda x: gain(lower, x), [lower, *(x for x in points if x > lower)], (lower, most), spread.width, upper
-        )  # noqa: B023
-        if (lower, upper) == before:
+        if ends == (ends := improved(*ends)):
             break
-    return lower, upper
+    return ends

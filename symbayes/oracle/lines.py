@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import count, pairwise
 from typing import NamedTuple
 
@@ -31,6 +32,7 @@ class Effort(NamedTuple):
     halvings: int
     patience: int  # negligible nodes in a row that end a tail
     run: int  # terms of a sum that are added one by one
+    gauss_nodes: int  # for a total over a sample
     budget: float  # evaluations for one step
 
 
@@ -239,8 +241,8 @@ class Part(NamedTuple):
     discrete: bool = False
 
 
-Integrand = Callable[[Number, int], Number]
-"""Of a point and the number of its part."""
+Integrand = Callable[[int, Number], Number]
+"""Of the number of a part, and a point in it."""
 
 
 class Trail:
@@ -274,11 +276,11 @@ class Line:
     def sums(
         self, function: Integrand | None = None, cuts: Sequence[Number] = (), gate: Function | None = None
     ) -> Sums:
-        """`cuts` are where the function jumps or has a corner. It is 0 between two of them if the gate is shut there."""
+        """`cuts` are where the function jumps or has a corner. Where the gate is shut between two, it is 0."""
         found = []
         for index, lower, upper in self._ranges(cuts):
             if gate is None or attempt(gate, _inside(lower, upper), True):
-                inner = function and (lambda x, index=index: function(x, index))
+                inner = function and partial(function, index)
                 found += [rule.sums(inner) for rule in self._rule(index, lower, upper)]
         if len(found := [sums for sums in found if sums.scale > -INF]) < 2:
             return found[0] if found else NOTHING
@@ -286,11 +288,13 @@ class Line:
         scaled = [(exp(sums.scale - top, self.effort.real), sums) for sums in found]
         return Sums(top, sum(k * sums.signed for k, sums in scaled), sum(k * sums.absolute for k, sums in scaled))
 
-    def nodes(self) -> list[tuple[Number, float]]:
+    def nodes(self, cuts: Sequence[Number] = ()) -> list[tuple[Number, float]]:
         """Points in order, with their rough probabilities."""
         if not abs(self.log_total) < INF:
             raise Undefined("the conditions are impossible")
-        rules = (rule for place in self._ranges(()) for rule in self._rule(*place))
+        if cuts:
+            self.sums(None, cuts)
+        rules = (rule for place in self._ranges(cuts) for rule in self._rule(*place))
         return sorted((x, float(exp(share - self.log_total))) for rule in rules for x, share in rule.nodes())
 
     def support(self) -> list[tuple[Number, Number]]:

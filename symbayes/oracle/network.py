@@ -160,7 +160,9 @@ class Network:
             expr = plain(expr) if contains(expr, Query) else expr
             return of_member(expr, name.position) if isinstance(name, Item) else expr
 
-        branches = [Branch(*map(own, branch[:3]), *branch[3:]) for branch in _branches(law, S.One)]
+        branches = [
+            b._replace(density=own(b.density), lower=own(b.lower), upper=own(b.upper)) for b in _branches(law, S.One)
+        ]
         if len(branches) == 1 and not branches[0].is_atom:
             bounds, exprs = _bounds(name, branches[0]), list(log_terms(branches[0].density))
         else:

@@ -278,7 +278,8 @@ class Sampler:
             reach = random.uniform(0.2, 0.45) * (upper - lower if bounded else 7)
         ends = [(end, side) for end, side in ((lower, 1), (upper, -1)) if abs(end) < INF] or [(0, 1), (0, -1)]
         end, side = random.choice(ends)
-        return short_fraction(*sorted((end + side * reach * 0.75, end + side * reach * 1.1)), random)
+        near, far = end + side * reach * 0.75, end + side * reach * 1.1
+        return short_fraction(min(near, far), max(near, far), random)
 
     def _whole_between(self, lower: float, upper: float, is_count: bool) -> Integer | None:
         random = self.random

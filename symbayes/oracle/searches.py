@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from bisect import insort
 from collections.abc import Callable, Sequence
 from itertools import pairwise
@@ -139,21 +138,30 @@ def _probes(lower: Number, upper: Number, real: Real) -> list[Number]:
     return sorted([*steps[4:], real(0.0037), *(-step for step in steps[4:])])
 
 
-def summit(function: Function, a: Number, b: Number, tolerance: float) -> Number:
-    """Where a function with one peak between the ends is greatest, by golden sections."""
-    ratio = (math.sqrt(5) - 1) / 2
-    left, right = b - ratio * (b - a), a + ratio * (b - a)
-    at_left, at_right = function(left), function(right)
-    for _ in range(math.ceil(math.log(tolerance, ratio))):
-        if at_left > at_right:
-            b, right, at_right = right, left, at_left
-            left = b - ratio * (b - a)
-            at_left = function(left)
+def summit(function: Function, a: Number, b: Number, c: Number, step: Number) -> Number:
+    """Where a function is greatest, to within the step, given that `b` is as high as `a` and `c`.
+
+    By parabolas while they shrink the bracket, else by golden sections.
+    """
+    at_a, at_b, at_c = function(a), function(b), function(c)
+    widths = [INF, INF]
+    while c - a > 2.5 * step and len(widths) < 150:
+        longer = c - b if c - b > b - a else a - b
+        left, right = (b - a) * (at_b - at_c), (c - b) * (at_b - at_a)
+        if 0 < left + right < INF and c - a < 0.7 * widths[-2]:
+            shift = ((c - b) * right - (b - a) * left) / (2 * (left + right))
         else:
-            a, left, at_left = left, right, at_right
-            right = a + ratio * (b - a)
-            at_right = function(right)
-    return (a + b) / 2
+            shift = 0.382 * longer
+        widths.append(c - a)
+        x = b + (shift if abs(shift) > step else step if longer > 0 else -step)
+        if (at_x := function(x)) > at_b:
+            a, at_a, c, at_c = (b, at_b, c, at_c) if x > b else (a, at_a, b, at_b)
+            b, at_b = x, at_x
+        elif x > b:
+            c, at_c = x, at_x
+        else:
+            a, at_a = x, at_x
+    return b
 
 
 def extrapolated(function: Function, step: Number, order: int, tolerance: float) -> tuple[Number, Number]:

@@ -161,8 +161,10 @@ def greatest(
             break
         further = points[best] + (1 if best else -1) * (points[-1] - points[0] or width)
         points = sorted([*points, min(max(further, ends[0]), ends[1])])
-    x = summit(height, points[max(best - 1, 0)], points[min(best + 1, len(points) - 1)], 1e-5)
-    return max(points[best], _polished(height, x, width * 1e-3), key=height)
+    step = width * 1e-4
+    x = summit(height, points[max(best - 1, 0)], points[best], points[min(best + 1, len(points) - 1)], step)
+    corners = [round(x)] if abs(round(x) - x) < 3 * step else []
+    return max(*corners, _polished(height, x, 10 * step), x, key=height)
 
 
 def _drop(top: Number, other: Number) -> Number:
@@ -174,7 +176,7 @@ def _polished(height: Function, x: Number, step: Number) -> Number:
     left, middle, right = height(x - step), height(x), height(x + step)
     bend = 2 * middle - left - right
     shift = (right - left) / (2 * bend) if 0 < bend < INF else 1
-    return x + shift * step if abs(shift) < 0.05 else x
+    return x + shift * step if abs(shift) < 0.3 else x
 
 
 def _at_levels(nodes: Sequence[tuple[Number, float]], levels: Sequence[float]) -> list[tuple[Number, float]]:

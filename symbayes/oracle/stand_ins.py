@@ -67,5 +67,6 @@ def _moved(law: Law, origin: Expr, scale: Expr) -> Law:
     ends = [
         origin + scale * end if end is not S.Infinity else end * (-1 if scale == -1 else 1) for end in law.support[:2]
     ]
-    support = Support(*(ends[::-1] if scale == -1 else ends), law.support.discrete)
+    lower, upper = ends[::-1] if scale == -1 else ends
+    support = Support(lower, upper, law.support.discrete)
     return Law(x, support, substitute(plain(law.density), {x: (x - origin) / scale}) / stretch)

@@ -53,6 +53,10 @@ def _answered(node: Answered, real: Real) -> Formula:
     return remembered(node, lambda env: answer(query, env, claim(env)))
 
 
+def renamed(node: Summary, name: str) -> Summary:
+    return Summary(name, *node.args[1:])  # type: ignore[no-any-return]
+
+
 def option(node: Summary, name: str, env: Env) -> Number:
     return compiled(node.options[name], env[WORLD].real)(env)
 

@@ -15,7 +15,7 @@ from symbayes.algebra.queries import Query
 from symbayes.algebra.written import Absolute, Filled, Named, Negated, Terms, rewritten
 from symbayes.oracle.arithmetic import Number, Real
 from symbayes.oracle.columns import elements_of, members
-from symbayes.oracle.formulas import Env, compiled, key
+from symbayes.oracle.formulas import Env, compiled, function_of
 from symbayes.oracle.searches import roots
 
 KINDS = (Abs, Absolute, Extreme, InRange, Relation)
@@ -55,17 +55,10 @@ def cuts(
 ) -> list[Number]:
     """The values of the variable at which any of these switches changes sign."""
     points: list[Number] = []
-    name = key(variable)
     for switch in found:
         if variable not in symbols_of(switch):
             continue
         formula, elements = compiled(switch, real), elements_of(switch)
         for row, _ in members(elements, env, ends_only=True) if elements else [(env, 1)]:
-            inner = dict(row)
-
-            def at(x: Number) -> Number:
-                inner[name] = x  # noqa: B023
-                return formula(inner)  # noqa: B023
-
-            points += roots(at, *ends, real, lambda: [*points, *near()])
+            points.extend(roots(function_of(formula, variable, row), *ends, real, lambda: [*points, *near()]))
     return points

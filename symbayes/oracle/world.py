@@ -24,9 +24,15 @@ from symbayes.oracle.network import Network, Plan, Term, branch_key
 from symbayes.oracle.searches import Function
 from symbayes.oracle.switches import cuts, switches
 
-QUICK = Effort(float, settled=2e-4, negligible=1e-9, spacing=1.0, halvings=3, patience=1, run=48, budget=4e5)
-CAREFUL = Effort(float, settled=1e-6, negligible=1e-13, spacing=0.83, halvings=5, patience=4, run=150, budget=6e5)
-PRECISE = Effort(MP.mpf, settled=1e-6, negligible=1e-13, spacing=0.91, halvings=5, patience=2, run=150, budget=6e4)
+QUICK = Effort(
+    float, settled=2e-4, negligible=1e-9, spacing=1.0, halvings=3, patience=1, run=48, gauss_nodes=3, budget=4e5
+)
+CAREFUL = Effort(
+    float, settled=1e-6, negligible=1e-13, spacing=0.83, halvings=5, patience=4, run=150, gauss_nodes=7, budget=6e5
+)
+PRECISE = Effort(
+    MP.mpf, settled=1e-6, negligible=1e-13, spacing=0.91, halvings=5, patience=2, run=150, gauss_nodes=9, budget=6e4
+)
 STAND_IN = Label("any")
 MOST_REMEMBERED = 20000
 T = TypeVar("T")
