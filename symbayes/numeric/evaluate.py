@@ -12,7 +12,7 @@ from sympy import Basic
 from symbayes.algebra.calculus import Values
 from symbayes.algebra.nodes import symbols_of
 from symbayes.errors import CannotDerive
-from symbayes.numeric import aggregates, recipes  # noqa: F401 - they register their nodes
+from symbayes.numeric import aggregates, binders, recipes  # noqa: F401 - they register their nodes
 from symbayes.numeric.balls import MP, ZERO, Ball, Real, bits_for, is_infinite, precision, real, working_precision
 from symbayes.numeric.formulas import FIXED, compiled, effort_of
 from symbayes.numeric.logic import tested
@@ -82,7 +82,7 @@ def accurate(formula: Formula, scope: Scope, effort: int) -> Ball:
         raise CannotDerive("{} is a label, not a number", value)
     if value.rel_accuracy_bits() >= scope.goal or is_infinite(value):
         return value
-    for sharper in sharper_scopes(scope, effort):
+    for sharper in sharper_scopes(scope, effort, first):
         with precision(sharper.bits):
             value = formula(sharper)
         if value.rel_accuracy_bits() >= scope.goal or is_infinite(value):

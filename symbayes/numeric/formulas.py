@@ -49,16 +49,18 @@ def inputs(expr: Basic) -> frozenset[Basic]:
 def effort_of(expr: Basic) -> int:
     inner = max(map(effort_of, expr.args), default=CLOSED)
     if isinstance(expr, IntegralOf | SumOf):
-        return NESTED if _loops_over(expr.body, expr.variable) else max(inner, SEARCHED)
+        return NESTED if is_costly(expr.body, expr.variable) else max(inner, SEARCHED)
     if isinstance(expr, Computed) or hasattr(expr, "numeric_value"):
         return NESTED
     return inner
 
 
-def _loops_over(expr: Basic, variable: Basic) -> bool:
+@lru_cache(maxsize=4096)
+def is_costly(expr: Basic, variable: Basic) -> bool:
+    """Whether each new value of the variable calls for a new integral, sum or search."""
     if variable not in symbols_of(expr):
         return False
-    return isinstance(expr, IntegralOf | SumOf) or any(_loops_over(arg, variable) for arg in expr.args)
+    return isinstance(expr, IntegralOf | SumOf | Computed) or any(is_costly(arg, variable) for arg in expr.args)
 
 
 @lru_cache(maxsize=16384)

@@ -103,14 +103,18 @@ def is_sample(name: Basic, value: Any) -> bool:
     return isinstance(name, Element) and hasattr(value, "__len__")
 
 
-def sharper_scopes(scope: Scope, effort: int) -> Iterator[Scope]:
-    """Ever more precise scopes, as far as is affordable."""
+def sharper_scopes(scope: Scope, effort: int, first: Ball) -> Iterator[Scope]:
+    """Ever more precise scopes, as far as is affordable, after one that gave the value `first`."""
     bits, goal = scope.bits, scope.goal
+    if effort != CLOSED and (accuracy := first.rel_accuracy_bits()) > 0:
+        lacking = max(goal - accuracy, 0) + 12
+        bits, goal = bits + 64 * (1 + lacking // 64), goal + lacking
+        yield scope.sharper(bits, goal)
     limit = (MAX_PRECISION, 200, 120)[effort]
     while True:
         if effort == CLOSED:
             bits = min(3 * bits, max(limit, 2 * scope.bits))
-            goal += bits - scope.bits - (goal - scope.goal)
+            goal = scope.goal + bits - scope.bits
         else:
             step = max(72, goal if effort == SEARCHED else 0)
             bits, goal = bits + step + 64, goal + step
@@ -124,7 +128,7 @@ def settled(formula: Formula, scope: Scope, effort: int, first: Ball) -> Ball:
     if first.is_zero():
         return first
     value = first
-    for sharper in sharper_scopes(scope, effort):
+    for sharper in sharper_scopes(scope, effort, first):
         with precision(sharper.bits):
             value = formula(sharper)
         if is_signed(value) and value.rel_accuracy_bits() > 8 or value.is_zero() or is_infinite(value):

@@ -1,0 +1,97 @@
+"""Finds where a function on balls changes sign."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from itertools import pairwise
+from typing import NamedTuple
+
+from symbayes.numeric.balls import HALF, ONE, ZERO, Ball, is_signed, sign_of, two_to
+
+Function = Callable[[Ball], Ball]
+_MOST_HALVINGS = 60  # of the exponent, on the way to zero
+
+
+class Bracket(NamedTuple):
+    """Two points with values of opposite sign, or twice a point where the value cannot be told from zero."""
+
+    near: Ball
+    at_near: Ball
+    far: Ball
+    at_far: Ball
+
+
+def narrowed(function: Function, bracket: Bracket, bits: int) -> Bracket:
+    """Chandrupatla's method, to a relative width of `bits`, bisecting the exponent where the ends differ in scale."""
+    a, fa, b, fb = bracket
+    tolerance, share, leaps = two_to(-bits), None, 0
+    while abs(b - a) > (least := max(abs(a), abs(b)) * tolerance) and leaps < _MOST_HALVINGS:
+        if share is None:
+            leaps += a.is_zero() or b.is_zero()
+            x = middle(a, b, leaps)
+        else:
+            margin = (least / abs(b - a) * HALF).mid()
+            x = (a + min(max(share, margin), 1 - margin) * (b - a)).mid()
+        if x == a or x == b:
+            break
+        fx = function(x)
+        if not is_signed(fx):
+            return Bracket(x, fx, x, fx)
+        if (fx > ZERO) == (fa > ZERO):
+            c, fc = a, fa
+        else:
+            c, fc, b, fb = b, fb, a, fa
+        a, fa = x, fx
+        share = _interpolated(a, fa.mid(), b, fb.mid(), c, fc.mid())
+    return Bracket(a, fa, b, fb) if abs(fa) < abs(fb) else Bracket(b, fb, a, fa)
+
+
+def _interpolated(a: Ball, fa: Ball, b: Ball, fb: Ball, c: Ball, fc: Ball) -> Ball | None:
+    """How far from `a` to `b` inverse quadratic interpolation puts the root, if it can be trusted."""
+    xi, phi = (a - b) / (c - b), (fa - fb) / (fc - fb)
+    if not (phi * phi < xi and (1 - phi) * (1 - phi) < 1 - xi):
+        return None
+    return (fa / (fb - fa) * fc / (fb - fc) + (c - a) / (b - a) * fa / (fc - fa) * fb / (fc - fb)).mid()
+
+
+def middle(a: Ball, b: Ball, leaps: int = 0) -> Ball:
+    if sign_of(a) * sign_of(b) < 0:
+        return ZERO
+    if a.is_zero() or b.is_zero():
+        return (a + b) * two_to(-(1 << max(leaps - 2, 0)))
+    if ONE / 16 < a / b < 16:
+        return ((a + b) * HALF).mid()
+    return ((a * b).sqrt() * sign_of(a)).mid()
+
+
+def crossings(function: Function, grid: Iterable[Ball], bits: int = 40) -> list[Bracket]:
+    """Brackets of the roots over an ascending grid, including pairs that hide in a dip between its points."""
+    points = [(x, value) for x in grid if (value := function(x)).is_zero() or is_signed(value)]
+    position = 1
+    while position < len(points) - 1:
+        added = _probe_dip(function, points, position, bits)
+        position = max(position - 1, 1) if added else position + 1
+    brackets = [Bracket(*left, *right) for left, right in pairwise(points) if _across(left, right)]
+    for before, (x, value), after in zip([None, *points], points, [*points[1:], None], strict=False):
+        if value.is_zero() and any(side is not None and not side[1].is_zero() for side in (before, after)):
+            brackets.append(Bracket(x, value, x, value))
+    return sorted(brackets, key=lambda bracket: bracket.near)
+
+
+def _across(left: tuple[Ball, Ball], right: tuple[Ball, Ball]) -> bool:
+    return sign_of(left[1]) * sign_of(right[1]) < 0
+
+
+def _probe_dip(function: Function, points: list[tuple[Ball, Ball]], position: int, bits: int) -> bool:
+    """Adds a point beside one where the function is nearer to zero than on either side, until that dip is flat."""
+    (left, before), (x, value), (right, after) = points[position - 1 : position + 2]
+    if not (before / value > 1 and after / value > 1) or right - left < abs(x) * two_to(-bits):
+        return False
+    steepest = max((abs(before - value) / (x - left)).mid(), (abs(after - value) / (right - x)).mid())
+    if steepest * (right - left) < abs(value) or right - left < two_to(-8 * bits):
+        return False
+    side = 0 if x - left > right - x else 1
+    new = ((x + (left, right)[side]) * HALF).mid()
+    found = function(new)
+    points.insert(position + side, (new, found if is_signed(found) or not found.is_finite() else ZERO))
+    return True
