@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cache, lru_cache
+from itertools import count
 from typing import Any
 
 from sympy import Basic, Expr, S
@@ -25,10 +26,11 @@ from symbayes.algebra.written import Negated, Raised, Terms, plain
 from symbayes.errors import Undefined
 from symbayes.oracle import arithmetic
 from symbayes.oracle.arithmetic import INF, Number, Real
-from symbayes.oracle.formulas import WORLD, Env, Formula, compiled, key, keys_of, member_key, rule, sum_of
+from symbayes.oracle.formulas import WORLD, Env, Formula, compiled, key, member_key, rule, sum_of
 from symbayes.oracle.logs import LogOf, log_terms, with_logs_spread
 
 SHORT = 24  # over more rows than this, a sum is first split into statistics of the data alone
+OFTEN = 300
 
 
 class Repeated(Sequence[Any]):
@@ -55,6 +57,7 @@ class Column:
     def __init__(self, rows: Sequence[Number], size: int, source: Sequence[Any] | None = None) -> None:
         self.rows, self.size, self.source = rows, size, source
         self.totals: dict[Expr, Number] = {}
+        self.known: dict[Hashable, Number] = {}
         self.look_up: Callable[[Expr], Number | None] | None = None  # for a column too long to go through again
 
     @property
@@ -94,7 +97,7 @@ def members(elements: Sequence[Element], env: Env, ends_only: bool = False) -> I
             yield {**env, columns[0][0]: end}, 1
         return
     period = min(size, max(len(column.rows) for _, column in columns))
-    env[WORLD].spend(period / 8)
+    env[WORLD].spend(period / 3)
     for row in range(period):
         for name, column in columns:
             inner[name] = column.rows[row % len(column.rows)]
@@ -122,12 +125,14 @@ def _row_by_row(node: Basic, real: Real) -> Formula:
 def _total(node: Total, real: Real) -> Formula:
     direct, samples = _row_by_row(node, real), [key(name) for name in elements_of(node.body)]
     split = cache(lambda: compiled(in_statistics(node), real))
+    uses = count()
 
     def total(env: Env) -> Number:
         for sample in samples:
             if env[sample].is_brief:
                 return split()(env)
-        return direct(env)
+        # Splitting takes time once and may lose digits, so it is for a quick pass that keeps coming back.
+        return split()(env) if next(uses) > OFTEN and env[WORLD].effort.is_quick else direct(env)
 
     return total
 
@@ -135,7 +140,7 @@ def _total(node: Total, real: Real) -> Formula:
 @rule(Statistic)
 def _statistic(node: Statistic, real: Real) -> Formula:
     body = node.args[0]
-    direct, samples, reads = _row_by_row(node, real), [key(name) for name in elements_of(body)], keys_of(body)
+    direct, samples = _row_by_row(node, real), [key(name) for name in elements_of(body)]
     of_data_alone = all(isinstance(name, Element) for name in symbols_of(body))
     marker = object()
 
@@ -147,7 +152,13 @@ def _statistic(node: Statistic, real: Real) -> Formula:
         found = env[samples[0]].look_up(Total(*node.args)) if is_known else None
         return direct(env) if found is None else found
 
-    return lambda env: env[WORLD].remembered((marker, *map(env.get, reads)), lambda: fresh(env))
+    def statistic(env: Env) -> Number:
+        known, columns = env[samples[0]].known, (marker, *map(env.get, samples))
+        if columns not in known:
+            known[columns] = fresh(env)
+        return known[columns]
+
+    return statistic if of_data_alone else fresh
 
 
 def _size(node: Aggregate, real: Real) -> Formula:

@@ -35,6 +35,10 @@ class Effort(NamedTuple):
     gauss_nodes: int  # for a total over a sample
     budget: float  # evaluations for one step
 
+    @property
+    def is_quick(self) -> bool:
+        return self.patience == 1
+
 
 class Sums(NamedTuple):
     """The integrals of the function and of its absolute value, each over `exp(scale)`."""
@@ -77,7 +81,7 @@ class Stretch:
                 break
             coarse, step, floor = fine, step / 2, self.effort.negligible * mass
             for a, b in pairwise(sorted(terms)):
-                if self.effort.patience > 1 or abs(terms[a]) > floor or abs(terms[b]) > floor:
+                if not self.effort.is_quick or abs(terms[a]) > floor or abs(terms[b]) > floor:
                     terms[a + step] = self._term(a + step, function)
                     if b - a > 2 * step:
                         terms[b - step] = self._term(b - step, function)

@@ -25,7 +25,7 @@ from symbayes.oracle.searches import Function
 from symbayes.oracle.switches import cuts, switches
 
 QUICK = Effort(
-    float, settled=2e-4, negligible=1e-9, spacing=1.0, halvings=3, patience=1, run=48, gauss_nodes=3, budget=4e5
+    float, settled=1e-4, negligible=1e-9, spacing=1.0, halvings=3, patience=1, run=48, gauss_nodes=3, budget=4e5
 )
 CAREFUL = Effort(
     float, settled=1e-6, negligible=1e-13, spacing=0.83, halvings=5, patience=4, run=150, gauss_nodes=7, budget=6e5
@@ -156,7 +156,7 @@ class World:
         return Line(parts, breaks, self.effort, plan)
 
     def _log_weight(self, plan: Plan, env: Env) -> Function:
-        name, inner = key(plan.variable), plan.inner
+        name, inner, cost = key(plan.variable), plan.inner, 1 + len(plan.terms) / 3
         gates, terms = self.remembered(
             (plan, "terms"),
             lambda: (
@@ -166,7 +166,7 @@ class World:
         )
 
         def log_weight(x: Number) -> Number:
-            self.spend(1)
+            self.spend(cost)
             env[name] = x
             for gate in gates:
                 if gate(env) == -INF:
