@@ -11,6 +11,13 @@ __version__ = "0.1.0"
 __all__ = ["Problem", "SymbayesError"]
 
 
+def load_ipython_extension(shell: object) -> None:
+    """`%load_ext symbayes` adds the cell magic `%%bayes`."""
+    from symbayes.notebook import add_magic
+
+    add_magic(shell)
+
+
 def __getattr__(name: str) -> object:
     # Imported on first use, so that `symbayes --help` does not pay for SymPy.
     if name == "Problem":

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from symbayes.publish.document import Document
 from symbayes.publish.quiz import numbers, section_name
+from symbayes.render.terminal import prose_text
 
 HEADER = ("variant", "exercise", "part", "drawn", "question", "entry", "answer", "value")
 Row = tuple[str, ...]
@@ -27,7 +28,7 @@ def key_rows(document: Document) -> Iterator[Row]:
                 if outcome.keyword != "derive":
                     continue
                 prose = asked.get(outcome.line, ())
-                question = "".join(piece if isinstance(piece, str) else piece.text for piece in prose)
+                question = prose_text(prose)
                 answer = outcome.answer.text if outcome.answer else ""
                 entries = [(entry, f"{number:.12g}") for entry, number in numbers(outcome, prose)]
                 yield from ((*place, drawn, question, entry, answer, value) for entry, value in entries or [("", "")])

@@ -65,8 +65,11 @@ class Builder:
     def _submit(self, job: Job) -> Task:
         return self._pool.submit(job, self._timeout)
 
+    def _has_variants(self, source: Path) -> bool:
+        return bool(self._recipe.variants) and not is_report(str(source))
+
     def _first_job(self, source: Path) -> Job:
-        if self._recipe.variants:
+        if self._has_variants(source):
             return FindModels(str(source))
         return MakeEdition(str(source), self._folder.name_for(source), self._recipe)
 
@@ -74,7 +77,7 @@ class Builder:
         try:
             if source.suffix.lower() not in SUFFIXES and source.exists():
                 raise InputError("a source is a .bayes, .md or .tex file")
-            tasks = self._variant_tasks(source, first) if self._recipe.variants else [first]
+            tasks = self._variant_tasks(source, first) if self._has_variants(source) else [first]
             editions = list(self._editions(source, tasks))
             status = max((fault.status for fault in editions[-1].faults), default=0)
             if status and not is_report(str(source)):
@@ -136,7 +139,7 @@ class Builder:
             self._listener.warning(str(source), line, text)
         files = {file: content for edition in editions for file, content in edition.files.items()}
         files |= self._quizzes(name, editions)
-        if self._recipe.variants:
+        if self._has_variants(source):
             files[f"{name}-key.csv"] = key_csv(row for edition in editions for row in edition.key)
         printables = [printable for edition in editions for printable in edition.printables]
         files |= dict(self._pdfs(source, printables))

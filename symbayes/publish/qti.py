@@ -131,8 +131,6 @@ def _fill_item(element: Element, item: _Item, points: str) -> None:
 
 
 def _add_html(parent: Element, html: str) -> None:
-    # Canvas starts MathJax on `\(`, but not on `\[` alone.
-    html += r"<span>\(\,\)</span>" if r"\[" in html and r"\(" not in html else ""
     _add(parent, "material/mattext", html.replace(IMAGE_FOLDER, _IMAGES), texttype="text/html")
 
 

@@ -159,12 +159,12 @@ def _question(exercise: Section, asked: dict[int, Prose], digits: int) -> Questi
 
 def _labelled(section: Section, asked: dict[int, Prose]) -> Iterator[tuple[str, float]]:
     """A part that derives one number needs no label: its own words have asked for it."""
-    from symbayes.publish.html import prose_html
+    from symbayes.publish.html import MathJaxWriter
 
     results = [outcome for outcome in section.results if numbers(outcome, ())]
     for outcome in results:
         prose = asked.get(outcome.line, ())
-        query = prose_html(prose, "tex") if results[1:] else ""
+        query = MathJaxWriter().prose(prose) if results[1:] else ""
         for words, number in numbers(outcome, prose):
             blank = words.capitalize() or "Answer"
             yield f"{query} {blank}:".strip(), number

@@ -61,12 +61,9 @@ class WatchedSession(Session):
         self._last_line = 1
 
     def run(self, text: str, line: int = 1) -> list[Outcome]:
+        """Inline queries come through here too."""
         self._last_line = line
         return self._watch.guard((text, line), partial(super().run, text, line), partial(self.abandon, text, line))
-
-    def inline(self, text: str, line: int = 1) -> Outcome:
-        inline = super().inline
-        return self._watch.guard((text, line), lambda: [inline(text, line)], partial(_failed, line))[-1]
 
     def finish(self) -> list[Outcome]:
         return self._watch.guard(("", self._last_line), super().finish, partial(_failed, self._last_line))
