@@ -79,6 +79,11 @@ def item(name: str, position: int) -> Item:
     return Item(f"{name}[{position}]", real=True)
 
 
+def by_name(name: Symbol) -> str:
+    """A sort key, so that nothing depends on the order of a set."""
+    return str(name.name)
+
+
 @lru_cache(maxsize=65536)
 def symbols_of(expr: Basic) -> frozenset[Symbol]:
     """The free symbols, remembered. A sum over a sample depends on its `Element`."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import ClassVar, NamedTuple
 
@@ -87,6 +87,9 @@ class Member:
             return own
         values = (substitute(plain(value), own) for value in formulas(self.form.to_standard))
         return dict(zip(map(symbol, self.family.forms[0].names), values, strict=True))
+
+    def mapped(self, rewrite: Callable[[Expr], Expr]) -> Member:
+        return Member(self.family, [rewrite(argument) for argument in self.arguments], self.form)
 
     def in_form(self, form: Form) -> Member:
         if form == self.form:

@@ -10,7 +10,7 @@ from typing import Any
 from sympy import Add, Basic, Expr, Mul, Rational, S, Symbol
 
 from symbayes.algebra.calculus import Binder, Values
-from symbayes.algebra.nodes import Element, Item, contains, element, symbols_of
+from symbayes.algebra.nodes import Element, Item, by_name, contains, element, symbols_of
 from symbayes.algebra.rational import Ring, linear_in
 from symbayes.algebra.samples import (
     Aggregate,
@@ -103,7 +103,7 @@ class Data:
             found = tidy(self.without(self.summarised).put_in(found)) if self.samples else tidy(found)
             return node if symbols_of(found) & self.summarised else found
         body = self.put_in(node.body)
-        members = sorted(loose_elements(body), key=str)
+        members = sorted(loose_elements(body), key=by_name)
         if not members:
             return substitute(node.func(body, node.size).reduced(), self.numbers)
         columns = [self.samples[member] for member in members]

@@ -30,10 +30,10 @@ from symbayes.algebra.conditions import (
     truth,
 )
 from symbayes.algebra.kernel import Support
-from symbayes.algebra.nodes import Label, contains, symbols_of
+from symbayes.algebra.nodes import Label, by_name, contains, symbols_of
 from symbayes.algebra.queries import CdfOf, DensityOf, MeanOf, ProbabilityOf, Query, VarianceOf
 from symbayes.algebra.rational import Ring, factorised, linear_in
-from symbayes.algebra.samples import Aggregate, ProductOver, SampleVariance, Total
+from symbayes.algebra.samples import Aggregate, Mean, ProductOver, SampleMax, SampleMin, SampleVariance, Total
 from symbayes.algebra.tidy import tidy
 from symbayes.algebra.written import Raised, plain, rebuilt
 from symbayes.errors import CannotDerive, DoesNotExist
@@ -57,6 +57,7 @@ class Facts:
         self.conditions = tuple(dict.fromkeys(part for condition in conditions for part in conjuncts(condition)))
         self.data = data or Data()
         self._known: dict[Expr, Signs] = {}
+        self._margins_by_symbol: dict[Symbol, list[tuple[Expr, Signs]]] = {}
 
     def also(self, *conditions: Expr) -> Facts:
         return Facts((*self.conditions, *conditions), self.data) if conditions else self
@@ -133,15 +134,12 @@ class Facts:
     def _whole(self) -> frozenset[Expr]:
         return frozenset(condition.args[0] for condition in self.conditions if isinstance(condition, InRange))
 
-    @cached_property
-    def _margins(self) -> dict[Symbol, list[tuple[Expr, Signs]]]:
-        """Under each symbol, the facts about it as expressions with their signs."""
-        margins: dict[Symbol, list[tuple[Expr, Signs]]] = {}
-        for condition in self.conditions:
-            for margin, signs in self._margins_of(self.data.put_in(condition)):
-                for name in symbols_of(margin):
-                    margins.setdefault(name, []).append((margin, signs))
-        return margins
+    def _margins(self, name: Symbol) -> list[tuple[Expr, Signs]]:
+        """The facts about a symbol, as expressions with their signs."""
+        if name not in self._margins_by_symbol:
+            about = (self.data.put_in(condition) for condition in self.conditions if name in symbols_of(condition))
+            self._margins_by_symbol[name] = [margin for condition in about for margin in self._margins_of(condition)]
+        return self._margins_by_symbol[name]
 
     def _margins_of(self, condition: Expr) -> Iterator[tuple[Expr, Signs]]:
         if isinstance(condition, InRange):
@@ -272,7 +270,7 @@ class Facts:
 
     def _facts_about(self, expr: Expr) -> list[tuple[Expr, Signs]]:
         return list(
-            dict.fromkeys(fact for name in sorted(symbols_of(expr), key=str) for fact in self._margins.get(name, ()))
+            dict.fromkeys(fact for name in sorted(symbols_of(expr), key=by_name) for fact in self._margins(name))
         )
 
     def _bounds(self, generator: Expr, depth: int) -> list[tuple[Expr, Signs]]:
@@ -306,10 +304,9 @@ class Facts:
         elif isinstance(generator, log) and generator.args[0].is_symbol:
             inner = self._bounds(generator.args[0], depth)
             bounds += [(log(bound), gap) for bound, gap in inner if self._signs(bound, depth) == POSITIVE]
-        elif isinstance(generator, Aggregate) and not isinstance(generator, ProductOver | SampleVariance):
-            if not (generator.body.is_Add or generator.body.is_Mul or generator.body.is_Pow):
-                inner = self._bounds(generator.body, depth)
-                bounds += [(generator.func(bound, generator.size).reduced(), gap) for bound, gap in inner]
+        elif isinstance(generator, Total | Mean | SampleMin | SampleMax) and len(generator.body.args) < 2:
+            inner = self._bounds(generator.body, depth)
+            bounds += [(generator.func(bound, generator.size).reduced(), gap) for bound, gap in inner]
         return [(bound, gap) for bound, gap in bounds if gap != ANY]
 
 

@@ -2,12 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from sympy import Add, Expr, S, Symbol, Tuple
 
-from symbayes.algebra.conditions import TRUE, AtMost, Equal, Indicator, InRange, Largest, Least, conjuncts
+from symbayes.algebra.conditions import (
+    TRUE,
+    AllOf,
+    AnyOf,
+    AtMost,
+    Cases,
+    Equal,
+    Indicator,
+    InRange,
+    Largest,
+    Least,
+    conjuncts,
+)
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import Label, symbols_of
 from symbayes.algebra.queries import Conditions, Distribution, Quoted, density_of, labelled
@@ -15,6 +27,7 @@ from symbayes.algebra.written import Factors, Fraction, Terms, plain
 from symbayes.families.family import Member
 
 Atoms = Sequence[tuple[Expr, Expr]]
+Rewrite = Callable[[Expr], Expr]
 
 
 class Law:
@@ -22,6 +35,7 @@ class Law:
 
     family: str | None = None
     member: Member | None = None
+    shape: tuple[Expr, ...] = ()  # of a vector or a matrix
     atoms: Atoms = ()
     """Points with their masses. `density` is then that of the rest, which may be 0."""
 
@@ -44,6 +58,13 @@ class Law:
         parts = (self.density, *self.support[:2], *(part for atom in self.atoms for part in atom))
         return frozenset().union(*map(symbols_of, parts)) - {self.variable}
 
+    def mapped(self, rewrite: Rewrite) -> Law:
+        """The same kind of law with each of its formulas rewritten, as when values are put in."""
+        return Law(rewrite(self.variable), self._support(rewrite), rewrite(self.density), self.normalised)
+
+    def _support(self, rewrite: Rewrite) -> Support:
+        return Support(rewrite(self.support.lower), rewrite(self.support.upper), self.support.discrete)
+
     def range_conditions(self) -> list[Expr]:
         """What holds of every possible value, one bound at a time."""
         x, (lower, upper, discrete) = self.variable, self.support
@@ -52,6 +73,14 @@ class Law:
         if self.atoms:
             return [AtMost(lower, x), AtMost(x, upper)] if self.support.is_bounded else []
         return conjuncts(self.support.condition(x))
+
+    def possible(self) -> Expr:
+        """The condition on a value that could be observed: the support with its ends."""
+        x, (lower, upper, discrete) = self.variable, self.support
+        if discrete:
+            return InRange(x, lower, upper)
+        bounds = [AtMost(lower, x)] * (lower is not S.NegativeInfinity) + [AtMost(x, upper)] * (upper is not S.Infinity)
+        return AllOf(*bounds).reduced()
 
     def density_everywhere(self) -> Expr:
         """The density, or for a table the mass, with an indicator of the support."""
@@ -88,6 +117,9 @@ class MemberLaw(Law):
     def density(self) -> Expr:
         return self.member.density(self.variable)
 
+    def mapped(self, rewrite: Rewrite) -> Law:
+        return MemberLaw(rewrite(self.variable), self.member.mapped(rewrite))
+
 
 class TruncatedLaw(Law):
     """`mass` is the probability that the member gives the narrower support."""
@@ -96,7 +128,11 @@ class TruncatedLaw(Law):
 
     def __init__(self, variable: Symbol, member: Member, support: Support, mass: Expr) -> None:
         super().__init__(variable, support, Fraction(member.density(variable), mass))
-        self.member, self.family = member, f"Truncated {member.family.name}"
+        self.member, self.family, self.mass = member, f"Truncated {member.family.name}", mass
+
+    def mapped(self, rewrite: Rewrite) -> Law:
+        member = self.member.mapped(rewrite)
+        return TruncatedLaw(rewrite(self.variable), member, self._support(rewrite), rewrite(self.mass))
 
     def _shown(self) -> list[tuple[str, Expr]]:
         return [*super()._shown(), ("for", self.support.condition(self.variable))]
@@ -111,9 +147,15 @@ class TableLaw(Law):
         super().__init__(variable, _hull([Support(point, point) for point, _ in atoms]), S.Zero)
         self.atoms = atoms
 
+    def mapped(self, rewrite: Rewrite) -> Law:
+        return TableLaw(rewrite(self.variable), [(rewrite(point), rewrite(mass)) for point, mass in self.atoms])
+
     @property
     def is_discrete(self) -> bool:
         return True
+
+    def possible(self) -> Expr:
+        return AnyOf(*(Equal(self.variable, point) for point, _ in self.atoms)).reduced()
 
     def density_everywhere(self) -> Expr:
         return Add(*(plain(mass) * Indicator(Equal(self.variable, point)) for point, mass in self.atoms))
@@ -145,6 +187,18 @@ class MixtureLaw(Law):
         self.components = components
         self.atoms = [(point, plain(weight) * plain(mass)) for weight, law in components for point, mass in law.atoms]
 
+    def mapped(self, rewrite: Rewrite) -> Law:
+        return MixtureLaw(rewrite(self.variable), [(rewrite(w), law.mapped(rewrite)) for w, law in self.components])
+
+    def density_everywhere(self) -> Expr:
+        """At a point mass, that mass."""
+        spread = super().density_everywhere()
+        if not self.atoms:
+            return spread
+        points = TableLaw(self.variable, self.atoms)
+        mass = points.density_everywhere()
+        return Terms(mass, spread) if self.is_discrete else Cases(mass, points.possible(), spread)
+
     def written(self) -> Expr | None:
         return super().written() if all(law.family for _, law in self.components) else None
 
@@ -158,6 +212,10 @@ class UnspecifiedLaw(Law):
     def __init__(self, variable: Symbol, support: Support, conditions: Conditions, centre: Expr | None) -> None:
         super().__init__(variable, support, density_of(variable, conditions))
         self.conditions, self.centre = conditions, centre
+
+    def mapped(self, rewrite: Rewrite) -> Law:
+        centre = None if self.centre is None else rewrite(self.centre)
+        return UnspecifiedLaw(self.variable, self._support(rewrite), self.conditions, centre)
 
 
 def _hull(supports: Sequence[Support]) -> Support:

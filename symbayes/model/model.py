@@ -12,6 +12,7 @@ from symbayes.algebra.nodes import Item, element, symbols_of
 from symbayes.model.data import Data
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, UnspecifiedLaw
+from symbayes.model.working import Explain
 
 
 class Variable(NamedTuple):
@@ -26,6 +27,7 @@ class Variable(NamedTuple):
     parents: frozenset[Symbol]
     size: Expr | None = None
     partners: frozenset[Symbol] = frozenset()
+    origin: Explain | None = None  # the working of a prior that was itself derived
 
 
 class Model:
@@ -37,7 +39,12 @@ class Model:
 
     def owner(self, name: Symbol) -> Symbol:
         """The sample that an item like `x[1]` belongs to; any other symbol itself."""
-        return element(name.owner) if isinstance(name, Item) and element(name.owner) in self.variables else name
+        is_member = isinstance(name, Item) and name not in self.variables and element(name.owner) in self.variables
+        return element(name.owner) if is_member else name
+
+    def is_array(self, name: Symbol) -> bool:
+        """Whether a random variable is a vector or a matrix, or a part of one."""
+        return bool(self.variables[self.owner(name)].law.shape)
 
     def random_in(self, expr: Basic) -> list[Symbol]:
         """The random variables in an expression, parents first."""
@@ -63,7 +70,8 @@ class Model:
             for condition in conditions
             if not (symbols_of(condition) - {name}) & unknown
         )
-        return Facts((*self.assumptions, *ranges), data.without(unknown))
+        assumed = (condition for condition in self.assumptions if not symbols_of(condition) & unknown)
+        return Facts((*assumed, *ranges), data.without(unknown))
 
     @cached_property
     def is_unspecified(self) -> bool:

@@ -36,7 +36,7 @@ class Chain:
 
     def __init__(self, start: Expr, varying: tuple[Symbol, ...], where: tuple[Expr, ...], inline: bool) -> None:
         self.steps: list[Step] = []
-        self.last = start
+        self.start = self.last = start
         self.inline = inline  # the steps share a line where they fit
         self._varying, self._where = varying, where
 
@@ -78,6 +78,8 @@ class Working:
         self.blocks: list[Block] = []
         self.unprinted: list[Step] = []  # claims made in words, which the checker tests all the same
         self.shown = set() if shown is None else shown
+        self.remarks: dict[Expr, Explain] = {}  # for each query, what to add after it if it is the final result
+        self._mentioned: set[Hashable] = set()
 
     def say(self, template: str, *formulas: Expr) -> None:
         """Add a sentence, or the start of one that the next chain ends. Neighbouring sentences form a paragraph."""
@@ -98,11 +100,30 @@ class Working:
     def vouch(self, left: Expr, relation: str, right: Expr, where: Sequence[Expr] = ()) -> None:
         self.unprinted.append(Step(left, relation, right, where=tuple(where)))
 
+    def ends_in(self, start: Expr) -> Chain | None:
+        """The last block, if it is a chain that begins with this."""
+        last = self.blocks[-1] if self.blocks else None
+        return last if isinstance(last, Chain) and last.start == start else None
+
+    @property
+    def lead_in_is_open(self) -> bool:
+        """Whether the last block is the start of a sentence that a chain should end."""
+        last = self.blocks[-1] if self.blocks else None
+        return isinstance(last, Sentence) and not last.template.endswith(".")
+
     def is_new(self, result: Hashable) -> bool:
         """Whether a result still needs its derivation in this problem; from now on it is only cited."""
         new = result not in self.shown
         self.shown.add(result)
+        if new:
+            self._mentioned.add(result)
         return new
+
+    def is_uncited(self, result: Hashable) -> bool:
+        """Whether an earlier result has yet to be mentioned in this piece of working."""
+        uncited = result not in self._mentioned
+        self._mentioned.add(result)
+        return uncited
 
     def steps(self) -> Iterator[Step]:
         for block in self.blocks:

@@ -1,0 +1,108 @@
+"""The end of a piece of working: formula, values put in, exact result, decimal."""
+
+from __future__ import annotations
+
+from sympy import Basic, Expr, S
+
+from symbayes.algebra.calculus import Binder, Computed
+from symbayes.algebra.gammas import with_gammas_evaluated
+from symbayes.algebra.nodes import Label, by_name, contains, subexpressions, symbols_of
+from symbayes.algebra.queries import Conditions, density_of, subject
+from symbayes.algebra.samples import Aggregate
+from symbayes.algebra.tidy import size
+from symbayes.algebra.written import filled, plain
+from symbayes.derive.wording import equations, listed, state_law
+from symbayes.errors import InputError, Undefined
+from symbayes.model.facts import Facts
+from symbayes.model.laws import Law, TableLaw
+from symbayes.model.working import Chain, Working
+
+MAX_SHOWN_DIGITS = 12
+MAX_SHOWN_SIZE = 40
+
+
+def exact(expr: Expr, facts: Facts) -> Expr:
+    """The expression with the given values put in, and worked out as far as that stays exact."""
+    data = facts.data
+    result = with_gammas_evaluated(data.put_in(plain(expr)))
+    if missing := sorted(symbols_of(result) & data.summarised, key=by_name):
+        needed = next((node for node in subexpressions(result) if isinstance(node, Aggregate)), missing[0])
+        message = f"the summaries given of {missing[0].name} are not sufficient here: the answer depends on {{}}"
+        raise InputError(message, needed)
+    if result.has(S.ComplexInfinity, S.NaN):
+        raise Undefined("division by zero, or a value that is not defined")
+    return result if result.is_Atom or size(result) > 4 * MAX_SHOWN_SIZE else facts.tidy(result)
+
+
+def exact_law(law: Law, facts: Facts) -> Law:
+    inside = (
+        facts.within(law.variable, law.support)
+        if not law.atoms
+        else Facts(facts.conditions, facts.data.without([law.variable]))
+    )
+    return law.mapped(lambda expr: expr if expr == law.variable else exact(expr, inside))
+
+
+def conclude(work: Working, query: Expr, value: Expr, facts: Facts, final: bool = True) -> None:
+    """Carries the last chain on to the number, if it led to this value; else starts one."""
+    chain = work.ends_in(query)
+    data, result = facts.data, exact(value, facts)
+    if chain is None or chain.last != value or chain.steps and chain.steps[-1].relation == "~":
+        if work.blocks and not work.lead_in_is_open:
+            work.say("Hence")
+        chain = work.chain(query, inline=True)
+        if is_readable(value) or not data.is_numeric(result):
+            chain.equals(value)
+    if (values := data.values_in(value)) and is_readable(value) and all(map(is_short, values.values())):
+        chain.equals(filled(value, values))
+    if not data.is_numeric(result) or isinstance(result, Label):
+        chain.equals(result)
+    else:
+        if is_short(result):
+            chain.equals(result)
+        if not (result.is_Integer and is_short(result)):
+            chain.then("≈", result)
+    if final:
+        chain.box()
+        if query in work.remarks and work.is_new(("remark", query, value)):
+            work.remarks[query](work)
+
+
+def conclude_law(work: Working, quantity: Expr, conditions: Conditions, law: Law, facts: Facts) -> None:
+    """Boxes the law, with the given values put in if there are any."""
+    left = (
+        subject(quantity, conditions) if law.written() is not None else density_of(quantity, conditions, law.variable)
+    )
+    if isinstance(law, TableLaw) and work.blocks and work.ends_in(left) is None:
+        return  # the table is the result
+    data = facts.data.without([law.variable])
+    values = data.values_in(plain(law.density_everywhere()))
+    if work.ends_in(left) is None:
+        if work.blocks:
+            work.say("Hence")
+        state_law(work, quantity, conditions, law)
+    if values:
+        shown = equations(
+            {name: value for name, value in sorted(values.items(), key=lambda p: size(p[0])) if is_short(value)}
+        )
+        work.say(f"With {shown.template}," if shown.formulas else "With the data,", *shown.formulas)
+        state_law(work, quantity, conditions, exact_law(law, facts))
+    chain = work.blocks[-1]
+    assert isinstance(chain, Chain)
+    chain.box()
+
+
+def state_conditions(work: Working, provided: list[Expr]) -> None:
+    if provided:
+        work.say(f"This holds provided that {listed(len(provided))}.", *provided)
+
+
+def is_readable(expr: Expr) -> bool:
+    return size(expr) <= MAX_SHOWN_SIZE and not contains(expr, (Binder, Computed))
+
+
+def is_short(expr: Basic) -> bool:
+    """Whether an exact number says more than its decimal would."""
+    rationals = [node for node in subexpressions(expr) if node.is_Rational]
+    digits = sum(node.p.bit_length() + node.q.bit_length() for node in rationals) * 0.3
+    return is_readable(expr) and size(expr) <= 12 and digits <= MAX_SHOWN_DIGITS * (2 if expr.is_Integer else 1)

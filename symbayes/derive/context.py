@@ -1,0 +1,101 @@
+"""What every derivation works with, and what it gives back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, NamedTuple, TypeVar
+
+from sympy import Basic, Expr, Symbol
+
+from symbayes.algebra.queries import NO_CONDITIONS, Conditions
+from symbayes.errors import DoesNotExist
+from symbayes.model.data import Data
+from symbayes.model.facts import Facts
+from symbayes.model.laws import Law
+from symbayes.model.model import Model
+from symbayes.model.working import Explain, Working
+
+T = TypeVar("T")
+
+
+class Answer(NamedTuple):
+    """A plain expression in the model's symbols, with no given value put in yet, and how to show the working.
+
+    `explain` runs only when working is asked for. It need neither put values in nor box the result: if its last chain
+    ends in `value`, `conclusion` goes on from there.
+    """
+
+    value: Expr
+    explain: Explain
+
+
+class Found(NamedTuple):
+    """A law. `explain` derives it the first time that it is called in a problem, and cites it after that."""
+
+    law: Law
+    explain: Explain
+
+
+def nothing_to_show(work: Working) -> None:
+    pass
+
+
+def in_turn(*explanations: Explain) -> Explain:
+    def explain(work: Working) -> None:
+        for show in explanations:
+            show(work)
+
+    return explain
+
+
+class Context:
+    """One statement's view of the problem. Derivations are symbolic, but decide signs and cases at the given values."""
+
+    def __init__(self, model: Model, data: Data, memory: dict[Hashable, Any] | None = None) -> None:
+        self.model, self.data = model, data
+        self.memory = {} if memory is None else memory
+        self.provided: list[Expr] = []  # conditions that the answer needs and that the facts leave open
+
+    def with_(self, model: Model | None = None, data: Data | None = None) -> Context:
+        """For a part of the same statement: what that needs is added to `provided` here too."""
+        other = Context(model or self.model, self.data if data is None else data, self.memory)
+        other.provided = self.provided
+        return other
+
+    def averaging(self, conditions: Conditions) -> Context:
+        """For the inside of an expectation, where only the conditions keep their given values."""
+        return self.with_(data=self.data.without(self.model.variables.keys() - conditions.observed.keys()))
+
+    def facts(self, conditions: Conditions = NO_CONDITIONS) -> Facts:
+        known = frozenset(name for name, value in conditions.observed.items() if name == value)
+        return self.remembered(("facts", known), lambda _: self.model.facts(known, self.data)).also(*self.provided)
+
+    def all_facts(self) -> Facts:
+        """For formulas outside any query, where every random variable has its range and its given value."""
+        return self.facts(NO_CONDITIONS.also(*self.model.variables))
+
+    def unknown_in(self, expr: Basic, conditions: Conditions) -> list[Symbol]:
+        """The random variables of an expression that the conditions do not fix, parents first."""
+        known = conditions.observed
+        return [name for name in self.model.random_in(expr) if not (name in known or self.model.owner(name) in known)]
+
+    def provide(self, conditions: Iterable[Expr]) -> None:
+        self.provided += [condition for condition in dict.fromkeys(conditions) if condition not in self.provided]
+
+    def require(self, condition: Expr, facts: Facts, what: Expr) -> None:
+        """`what` exists only under this condition."""
+        verdict = facts.holds(condition)
+        if verdict is False:
+            raise DoesNotExist("{} does not exist: it needs {}", what, condition)
+        if verdict is None:
+            self.provide([condition])
+
+    def remembered(self, key: Hashable, derive: Callable[[Context], T]) -> T:
+        """Derives a result once for this model and these values, keeping the conditions that it needs."""
+        key = (key, self.model, self.data)
+        if key not in self.memory:
+            fresh = Context(self.model, self.data, self.memory)
+            self.memory[key] = (derive(fresh), fresh.provided)
+        result, provided = self.memory[key]
+        self.provide(provided)
+        return result  # type: ignore[no-any-return]

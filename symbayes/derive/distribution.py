@@ -1,0 +1,145 @@
+"""The law of any subject: chooses the argument that finds it."""
+
+from __future__ import annotations
+
+from sympy import Expr, S, Symbol, Tuple
+
+from symbayes.algebra.conditions import TRUE
+from symbayes.algebra.nodes import Element, symbol, symbols_of
+from symbayes.algebra.queries import Conditions, density_of, subject
+from symbayes.algebra.samples import loose_elements
+from symbayes.algebra.written import Named, plain, rewritten, substitute
+from symbayes.derive.context import Context, Found, nothing_to_show
+from symbayes.derive.members import members_in, shared_unknowns, with_members
+from symbayes.derive.posterior import posterior
+from symbayes.derive.posterior_steps import show_recognition
+from symbayes.derive.predictive import predictive
+from symbayes.derive.transformation import transformed
+from symbayes.derive.wording import cited, state_law
+from symbayes.errors import CannotDerive, DoesNotExist
+from symbayes.kernels.integrate import is_closed
+from symbayes.kernels.naming import Normalised
+from symbayes.kernels.products import factors_of, partitioned, product
+from symbayes.kernels.tails import Diverges
+from symbayes.model.laws import Law, TableLaw, UnspecifiedLaw
+from symbayes.model.working import Explain, Working
+from symbayes.numeric.evaluate import evaluate
+
+
+def law_of(quantity: Expr, conditions: Conditions, context: Context) -> Found:
+    """A proper law. `quantity` is a variable or a function of some, possibly in written form."""
+    found = law_or_improper_prior(quantity, conditions, context)
+    if not found.law.normalised:
+        raise DoesNotExist("the prior of {} is improper, so this does not exist", quantity)
+    return found
+
+
+def law_or_improper_prior(quantity: Expr, conditions: Conditions, context: Context) -> Found:
+    key = ("law", quantity, frozenset(conditions.args))
+    return context.remembered(key, lambda fresh: _derive(quantity, conditions, fresh))
+
+
+def informs(name: Symbol, conditions: Conditions, context: Context) -> bool:
+    """Whether some condition depends on the variable, so that its law needs Bayes' theorem."""
+    model = context.model
+    below = [*conditions.observed, *(other for event in conditions.events for other in model.random_in(event))]
+    return any(variable.symbol == model.owner(name) for variable in model.ancestry(below))
+
+
+def value_symbol(quantity: Expr, context: Context) -> Symbol:
+    """The letter for the value of a function of random variables: its `let` name, or one that is free."""
+    if isinstance(quantity, Named) and len(quantity.args) == 2:
+        return symbol(quantity.name)
+    laws = (variable.law.symbols for variable in context.model.variables.values())
+    taken = {name.name for name in symbols_of(quantity).union(context.model.variables, context.data.symbols, *laws)}
+    return symbol(next(name for name in (*"uwvzsr", "phi", "psi", "eta", "u_prime") if name not in taken))
+
+
+def _derive(quantity: Expr, conditions: Conditions, context: Context) -> Found:
+    model, g = context.model, plain(quantity)
+    if any(map(model.is_array, model.random_in(Tuple(g, *conditions.observed)))) or isinstance(g, Tuple) or g.is_Matrix:
+        from symbayes.derive.multivariate import multivariate_law
+
+        if (found := multivariate_law(quantity, conditions, context)) is not None:
+            return found
+    if members := members_in(g, conditions, context):
+        if shared := shared_unknowns(members, conditions, context):
+            return predictive(quantity, conditions, shared, context, law_of)
+        return law_of(quantity, *with_members(members, conditions, context))
+    unknowns = context.unknown_in(g, conditions)
+    if not unknowns:
+        return Found(
+            TableLaw(value_symbol(quantity, context), [(substitute(g, conditions.observed), S.One)]), nothing_to_show
+        )
+    if any(isinstance(name, Element) for name in unknowns):
+        if loose_elements(g):
+            raise CannotDerive(
+                "{0} is a whole sample: ask for p({0}), or for one member or a sum".format(unknowns[-1].name)
+            )
+        from symbayes.derive.sums import law_of_statistic
+
+        return law_of_statistic(quantity, conditions, context, law_of)
+    if len(unknowns) > 1:
+        return predictive(quantity, conditions, unknowns[::-1], context, law_of)
+    if g != unknowns[0]:
+        original = law_or_improper_prior(unknowns[0], conditions, context)
+        return transformed(quantity, value_symbol(quantity, context), conditions, original, context)
+    return _of_variable(g, conditions, context)
+
+
+def _of_variable(x: Symbol, conditions: Conditions, context: Context) -> Found:
+    variable = context.model.variables[x]
+    if isinstance(variable.law, UnspecifiedLaw):
+        if set(conditions.args) != set(variable.law.conditions.args):
+            declared = subject(x, variable.law.conditions)
+            raise CannotDerive("only {} is declared, so nothing is known of {}", declared, subject(x, conditions))
+        return Found(variable.law, nothing_to_show)
+    if variable.partners or informs(x, conditions, context):
+        return posterior(x, conditions, context)
+    if parents := context.unknown_in(Tuple(*variable.parents), conditions):
+        return predictive(x, conditions, parents, context, law_of)
+    return _declared(x, conditions, context)
+
+
+def _declared(x: Symbol, conditions: Conditions, context: Context) -> Found:
+    """The law as it was declared; a written density is named, and normalised if it needs to be."""
+    variable, facts = context.model.variables[x], context.facts(conditions)
+    law = variable.law
+    if values := {name: value for name, value in conditions.observed.items() if name != value}:
+        law = law.mapped(lambda expr: rewritten(expr, values))
+    if law.family:
+        return Found(law, nothing_to_show) if variable.origin is None else cited(x, conditions, law, variable.origin)
+    factors = factors_of(law.density, facts)
+    try:
+        normalised = Normalised(factors, x, law.support, facts)
+        proper = normalised.law() if not law.normalised or normalised.found and not normalised.found.truncated else law
+        constant = facts.data.put_in(product(partitioned(factors_of(proper.density, facts), x)[0]))
+        if not is_closed(constant) and facts.data.is_numeric(constant):
+            evaluate(constant, facts.data.values, 6)
+    except DoesNotExist as error:
+        return _improper(x, conditions, law, error, variable.origin or nothing_to_show)
+    context.provide(() if law.normalised else normalised.provided)
+    if proper is law:
+        return Found(law, nothing_to_show) if variable.origin is None else cited(x, conditions, law, variable.origin)
+
+    def explain(work: Working) -> None:
+        (variable.origin or nothing_to_show)(work)
+        inside = law.support.condition(x)
+        work.say("As a function of {}," if inside == TRUE else "For {},", x if inside == TRUE else inside)
+        chain = work.chain(density_of(x, conditions), varying=[x]).then("=" if law.normalised else "∝", law.density)
+        show_recognition(work, chain, factors, normalised, proper, not law.normalised)
+        state_law(work, x, conditions, proper)
+
+    return cited(x, conditions, proper, explain)
+
+
+def _improper(x: Symbol, conditions: Conditions, law: Law, error: DoesNotExist, origin: Explain) -> Found:
+    def explain(work: Working) -> None:
+        origin(work)
+        if isinstance(error, Diverges):
+            work.say(f"This prior is improper: {error.cause}.", error.variable, error.end)
+        else:
+            work.say("This prior is improper: it has no finite integral.")
+        state_law(work, x, conditions, law)
+
+    return cited(x, conditions, law, explain)

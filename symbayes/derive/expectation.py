@@ -1,0 +1,148 @@
+"""The mean of a function of one variable under a known law."""
+
+from __future__ import annotations
+
+from sympy import Expr, S
+
+from symbayes.algebra.calculus import IntegralOf, SumOf
+from symbayes.algebra.conditions import Indicator
+from symbayes.algebra.lowering import formulas
+from symbayes.algebra.queries import Conditions, MeanOf, VarianceOf, cdf_of, density_of
+from symbayes.algebra.written import Dotted, Factors, Negated, Terms, plain, rewritten, substitute
+from symbayes.derive.context import Answer, Context, Found
+from symbayes.derive.integral_steps import MAX_SHOWN_TERMS, added, show_integral
+from symbayes.derive.joint import average
+from symbayes.derive.unspecified import unspecified_mean
+from symbayes.derive.wording import article, side_by_side
+from symbayes.kernels.integrate import Integrated
+from symbayes.kernels.products import factors_of
+from symbayes.kernels.regions import regions
+from symbayes.kernels.split import Splitter
+from symbayes.kernels.tails import positive
+from symbayes.model.facts import Facts
+from symbayes.model.laws import Law, MemberLaw, TableLaw, UnspecifiedLaw
+from symbayes.model.working import Chain, Working
+
+
+def against(
+    query: Expr,
+    g: Expr,
+    body: Expr,
+    found: Found,
+    conditions: Conditions,
+    context: Context,
+    quantity: Expr | None = None,
+) -> Answer:
+    """`g` is the function as written and `body` its plain form, both in the law's variable."""
+    law, facts = found.law, context.facts(conditions)
+    x = law.variable
+    if isinstance(law, UnspecifiedLaw):
+        return unspecified_mean(query, g, body, law, facts)
+    if isinstance(law, MemberLaw) and (answer := _by_declared_moments(query, body, found, conditions, context)):
+        return answer
+    result = average(factors_of(body, facts.within(x, law.support)), law, facts)
+    context.provide(result.provided)
+    value = context.facts(conditions).tidy(result.value)
+
+    def explain(work: Working) -> None:
+        found.explain(work)
+        if work.blocks:
+            work.say("Then")
+        chain = work.chain(query)
+        if isinstance(body, Indicator) and _show_probability(
+            chain, body, law, x if quantity is None else quantity, conditions, facts
+        ):
+            chain.equals(value)
+            return
+        _show_average(chain, g, law, result, conditions, facts)
+        chain.equals(value)
+
+    return Answer(value, explain)
+
+
+def declared_moment(
+    query: Expr, found: Found, moment: str, slope: Expr, shift: Expr, conditions: Conditions, context: Context
+) -> Answer | None:
+    """`slope` times the mean or variance that the law's family declares, plus `shift`."""
+    law = found.law
+    if not isinstance(law, MemberLaw) or not (text := getattr(law.member.family, moment)):
+        return None
+    facts = context.facts(conditions)
+    value = law.member.declared(text)[0]
+    for need in (rewritten(plain(part), law.member.standard) for part in formulas(text)[1:]):
+        context.require(positive(facts.tidy(need.left - need.right)), facts, query)
+    value = context.facts(conditions).tidy(slope * value + shift)
+
+    def explain(work: Working) -> None:
+        found.explain(work)
+        work.say(f"By the formula for the {moment} of {article(law.member.family.title)} distribution,")
+        written = side_by_side(slope, rewritten(formulas(text)[0], law.member.standard))
+        work.chain(query, inline=True).equals(added([written, shift]) if shift != 0 else written).equals(value)
+
+    return Answer(value, explain)
+
+
+def _by_declared_moments(
+    query: Expr, body: Expr, found: Found, conditions: Conditions, context: Context
+) -> Answer | None:
+    """A polynomial of degree at most two needs only the mean and the variance."""
+    x = found.law.variable
+    terms = {x: S.One} if body == x else Splitter(x, context.facts(conditions)).combination(body)
+    if not terms.keys() <= {S.One, x, x**2}:
+        return None
+    constant, slope, curvature = (terms.get(key, S.Zero) for key in (S.One, x, x**2))
+    if curvature == 0:
+        return declared_moment(query, found, "mean", slope, constant, conditions, context)
+    centre = declared_moment(MeanOf(x, conditions, x), found, "mean", S.One, S.Zero, conditions, context)
+    spread = centre and declared_moment(query, found, "variance", S.One, S.Zero, conditions, context)
+    if not centre or not spread:
+        return None
+    facts = context.facts(conditions)
+    at_centre = facts.tidy(substitute(body, {x: centre.value}))
+    value = facts.tidy(curvature * spread.value + at_centre)
+
+    def explain(work: Working) -> None:
+        found.explain(work)
+        mean, variance = MeanOf(x, conditions, x), VarianceOf(x, conditions, x)
+        work.say("The mean of a quadratic is its value at the mean plus a multiple of the variance:")
+        chain = work.chain(query).equals(Terms(rewritten(body, {x: mean}), side_by_side(curvature, variance)))
+        chain.equals(added([part for part in (at_centre, facts.tidy(curvature * spread.value)) if part != 0])).equals(
+            value
+        )
+
+    return Answer(value, explain)
+
+
+def _show_probability(
+    chain: Chain, event: Indicator, law: Law, quantity: Expr, conditions: Conditions, facts: Facts
+) -> bool:
+    """Writes the probability of an interval through the cdf, where the family has one."""
+    x, member = law.variable, law.member
+    if not isinstance(law, MemberLaw) or member is None or member.cdf(x) is None:
+        return False
+    parts = regions([(event, S.One)], x, law.support, facts)
+    if len(parts) != 1 or parts[0].factors or parts[0].conditions or parts[0].support.lower == parts[0].support.upper:
+        return False
+    lower, upper, discrete = parts[0].support
+    top = S.One if upper == law.support.upper else cdf_of(quantity, conditions, upper)
+    if lower != law.support.lower:
+        top = Terms(top, Negated(cdf_of(quantity, conditions, lower - 1 if discrete else lower)))
+    chain.inline = True
+    chain.equals(top)
+    return True
+
+
+def _show_average(chain: Chain, g: Expr, law: Law, result: Integrated, conditions: Conditions, facts: Facts) -> None:
+    x = law.variable
+    if isinstance(law, TableLaw):
+        rows = [(facts.tidy(substitute(plain(g), {x: plain(point)})), point, mass) for point, mass in law.atoms]
+        rows = [row for row in rows if row[0] != 0 and row[2] != 0]
+        if len(rows) <= MAX_SHOWN_TERMS:
+            chain.equals(added([side_by_side(value, density_of(x, conditions, point)) for value, point, _ in rows]))
+        return
+    if not law.atoms and not isinstance(g, Indicator):
+        binder = SumOf if law.is_discrete else IntegralOf
+        chain.equals(binder(Factors(g, density_of(x, conditions)), x, *law.support[:2]))
+        if result.method not in ("components", "numeric"):
+            chain.equals(binder(Dotted(g, law.density), x, *law.support[:2]))
+    show_integral(chain, result, facts)

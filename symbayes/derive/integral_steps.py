@@ -1,0 +1,97 @@
+"""The lines of working that take an integral or a sum to its value."""
+
+from __future__ import annotations
+
+from sympy import Expr, S
+
+from symbayes.algebra.calculus import IntegralOf, SumOf
+from symbayes.algebra.conditions import Equal, Indicator
+from symbayes.algebra.nodes import symbols_of
+from symbayes.algebra.written import Dotted, Fraction, Negated, Terms, plain
+from symbayes.derive.wording import described, family_kernel, listed, side_by_side
+from symbayes.kernels.integrate import Integrated, written_down
+from symbayes.kernels.products import Factor, factors_of, inverse, partitioned, product, tidied
+from symbayes.kernels.recognise import truncated_mass
+from symbayes.model.facts import Facts
+from symbayes.model.working import Chain
+
+MAX_SHOWN_TERMS = 6
+
+
+def show_integral(chain: Chain, result: Integrated, facts: Facts) -> None:
+    """Goes on from the integral as first written, and stops short of the last simplification."""
+    x = result.variable
+    if result.method == "family":
+        _by_family(chain, result, facts)
+    elif result.method == "listing":
+        if len(result.detail) <= MAX_SHOWN_TERMS:
+            constant = product(partitioned(result.integrand, x)[0])
+            chain.equals(side_by_side(constant, added([term for term in result.detail if term != 0])))
+    elif result.method in ("terms", "components"):
+        if 0 < len(result.parts) <= MAX_SHOWN_TERMS:
+            if all(part.method not in ("listing", "terms", "components") for part in result.parts):
+                how = "term by term" if result.method == "terms" else "component by component"
+                chain.equals(added([as_integral(part) for part in result.parts]), how)
+            kernels = {part.found.member.family.title for part in result.parts if part.found}
+            reason = f"each is a multiple of a {kernels.pop()} kernel" if len(kernels) == 1 else ""
+            chain.equals(added([facts.tidy(part.value) for part in result.parts]), reason)
+    elif result.method == "substitution":
+        chain.equals(as_integral(result.parts[0]), "put {}", Equal(*result.detail))
+        show_integral(chain, result.parts[0], facts)
+    elif result.method == "derivative":
+        reason = f"each factor {listed(len(result.detail))} comes from differentiating the kernel's integral"
+        chain.equals(as_integral(result)).equals(facts.tidy(result.value), reason, *result.detail)
+    elif result.method == "antiderivative":
+        chain.equals(as_integral(result))
+        if result.support.discrete:
+            chain.equals(facts.tidy(result.value), "a geometric series" if result.detail[0] != x else "")
+        else:
+            chain.equals(facts.tidy(result.value), "integrate directly")
+    else:
+        chain.equals(result.value)
+
+
+def as_integral(result: Integrated) -> Expr:
+    """With its constant factors in front."""
+    constant, varying = partitioned(result.integrand, result.variable)
+    return side_by_side(product(constant + _indicators(result)), written_down(varying, result.variable, result.support))
+
+
+def added(terms: list[Expr]) -> Expr:
+    signed = [Negated(-term) if k and term.could_extract_minus_sign() else term for k, term in enumerate(terms)]
+    return Terms(*signed) if len(signed) > 1 else signed[0] if signed else S.Zero
+
+
+def _indicators(result: Integrated) -> list[Factor]:
+    return [factor for factor in result.factors if isinstance(factor[0], Indicator) and factor not in result.integrand]
+
+
+def _by_family(chain: Chain, result: Integrated, facts: Facts) -> None:
+    assert result.found is not None
+    x, member, support = result.variable, result.found.member, result.support
+    facts = facts.also(*result.provided).within(x, support)
+    mass = facts.tidy(truncated_mass(member, support, facts)) if result.found.truncated else S.One
+    constant, kernel = family_kernel(member, x)
+    front = product(tidied([*result.factors, *factors_of(constant, facts), *inverse(factors_of(mass, facts))], facts))
+    front = facts.tidy(front)
+    binder = SumOf if support.discrete else IntegralOf
+    name = described(member)
+    if result.found.truncated and facts.tidy(front / plain(constant)) == 1:
+        chain.equals(binder(member.density(x), x, *support[:2]))
+        chain.equals(mass, f"the {member.family.title} cdf")
+        return
+    collect = "complete the square" if member.family.name == "Normal" else "collect the factors in {}"
+    formulas = [x] * ("{}" in collect)
+    chain.equals(side_by_side(front, binder(kernel, x, *support[:2])), collect, *formulas)
+    integral = (
+        product(inverse(factors_of(constant, facts))) if not isinstance(constant, Fraction) else _flipped(constant)
+    )
+    parts = [part for part in (front, integral, mass) if part != 1]
+    if parts:
+        reason = f"the kernel of {name.template.partition(' with')[0]}" + ", in part" * result.found.truncated
+        chain.equals(Dotted(*parts) if len(parts) > 1 else parts[0], reason if x in symbols_of(kernel) else "")
+
+
+def _flipped(fraction: Fraction) -> Expr:
+    top, bottom = fraction.args
+    return bottom if top == 1 else Fraction(bottom, top)

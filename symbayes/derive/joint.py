@@ -1,0 +1,196 @@
+"""The joint density as a list of terms, one for each variable, and integrating variables out of it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from sympy import Add, Expr, S, Symbol, Tuple
+
+from symbayes.algebra.conditions import AtMost, Indicator, Less
+from symbayes.algebra.kernel import Support
+from symbayes.algebra.nodes import Element, symbol, symbols_of
+from symbayes.algebra.queries import Conditions, DensityOf, observed
+from symbayes.algebra.samples import ProductOver, loose_elements
+from symbayes.algebra.written import Factors, plain, rewritten, substitute
+from symbayes.derive.context import Context
+from symbayes.errors import CannotDerive, DoesNotExist
+from symbayes.kernels.integrate import Integrated, integrate
+from symbayes.kernels.products import Factor, depends, factors_of, over_sample, partitioned, substituted, value_at
+from symbayes.model.facts import Facts
+from symbayes.model.laws import Law, MixtureLaw, TableLaw, UnspecifiedLaw
+from symbayes.model.model import Variable
+
+
+class Term(NamedTuple):
+    """One factor of the joint density. For a sample, `written` and `factors` are one member's."""
+
+    variable: Variable | None  # None for an event
+    label: Expr  # as in p(y | theta)
+    written: Expr
+    factors: list[Factor]
+    size: Expr | None = None
+
+    @property
+    def whole(self) -> list[Factor]:
+        return self.factors if self.size is None else over_sample(self.factors, self.size)
+
+    @property
+    def whole_written(self) -> Expr:
+        return self.written if self.size is None else ProductOver(self.written, self.size)
+
+    def mentions(self, name: Symbol) -> bool:
+        own = self.variable is not None and (name == self.variable.symbol or name in self.variable.partners)
+        return own or any(depends(factor, name) for factor in self.factors)
+
+
+class Elimination(NamedTuple):
+    variable: Symbol
+    untouched: list[Factor]
+    result: Integrated
+    of_each_member: bool
+
+
+class Joint:
+    """The terms that bear on some variables, given the conditions. `latent` are the other unknowns in them."""
+
+    def __init__(
+        self, targets: Sequence[Symbol], conditions: Conditions, context: Context, fixed: Sequence[Symbol] = ()
+    ) -> None:
+        """`fixed` are targets whose values count as known, as a density's arguments do."""
+        self.conditions, self.context, self.facts = conditions, context, context.facts(conditions.also(*fixed))
+        self._fixed = fixed
+        self.values = {name: value for name, value in conditions.observed.items() if name != value}
+        model, known = context.model, conditions.observed
+        in_events = [name for event in conditions.events for name in model.random_in(event)]
+        variables = model.ancestry([*targets, *known, *in_events])
+        self.unknown = [variable.symbol for variable in variables if variable.symbol not in known]
+        reached, waiting = set(targets), list(targets)
+        events = {event: set(model.random_in(event)) for event in conditions.events}
+        links = [{v.symbol, *v.parents, *v.partners} for v in variables] + list(events.values())
+        while waiting:
+            name = waiting.pop()
+            new = {other for link in links if name in link for other in link if other not in known} - reached
+            reached |= new
+            waiting += new
+        self.terms = [self._term(v) for v, link in zip(variables, links, strict=False) if link & reached]
+        self.terms += [self._event(event) for event, link in events.items() if link & reached]
+        self.latent = [name for name in self.unknown if name in reached and name not in targets]
+
+    def law(self, name: Symbol) -> Law:
+        """As declared, with the conditions' values put in."""
+        law = self.context.model.variables[name].law
+        return law.mapped(lambda expr: rewritten(expr, self.values)) if law.symbols & self.values.keys() else law
+
+    def outer_support(self, name: Symbol) -> Support:
+        """The bounds that hold whatever the other unknowns are. The rest are indicators among the factors."""
+        lower, upper, discrete = self.law(name).support
+        free = [not symbols_of(end).intersection(self.unknown) for end in (lower, upper)]
+        return Support(
+            plain(lower) if free[0] else S.NegativeInfinity, plain(upper) if free[1] else S.Infinity, discrete
+        )
+
+    def eliminate(self, terms: Sequence[Term], latent: Collection[Symbol]) -> tuple[list[Factor], list[Elimination]]:
+        """Integrates the latent variables out of the product of the terms, each time choosing one with a closed form."""
+        done: list[Elimination] = []
+        terms = list(terms)
+        for name in reversed([name for name in latent if isinstance(name, Element)]):
+            terms = self._eliminate_members(name, terms, done)
+        factors = [factor for term in terms for factor in term.whole]
+        waiting = [name for name in reversed(list(latent)) if not isinstance(name, Element)]
+        while waiting:
+            attempts = []
+            for name in waiting:
+                untouched, involved = partitioned(factors, name)
+                attempts.append(Elimination(name, untouched, self._integrate(involved, name, name), False))
+                if self._is_unconditional(attempts[-1].result) and attempts[-1].result.is_closed:
+                    break
+            else:
+                attempts.reverse()
+            done.append(attempts[-1])
+            waiting.remove(done[-1].variable)
+            factors = done[-1].untouched + done[-1].result.factors
+        for step in done:
+            self.context.provide(c for c in step.result.provided if not symbols_of(c).intersection(self.unknown))
+        return factors, done
+
+    def _is_unconditional(self, result: Integrated) -> bool:
+        return not any(symbols_of(condition).intersection(self.latent) for condition in result.provided)
+
+    def _eliminate_members(self, name: Element, terms: list[Term], done: list[Elimination]) -> list[Term]:
+        involved = [term for term in terms if term.mentions(name)]
+        size = self.context.model.variables[name].size
+        parts = [part for term in involved for factor in term.factors for part in factor]
+        if any(term.size != size for term in involved) or any(
+            name in symbols_of(part) - loose_elements(part) for part in parts
+        ):
+            raise CannotDerive("the members of {} cannot be integrated out one at a time here", name)
+        member = symbol(name.name)  # an integral binds a plain symbol
+        factors = substituted([f for term in involved for f in term.factors], {name: member}, self.facts)
+        result = self._integrate(factors, name, member)
+        done.append(Elimination(name, [], result, True))
+        rest = [term for term in terms if not term.mentions(name)]
+        return [*rest, Term(None, S.One, result.value, result.factors, size)]
+
+    def _integrate(self, factors: list[Factor], name: Symbol, x: Symbol) -> Integrated:
+        law = self.law(name)
+        if not isinstance(law, TableLaw | MixtureLaw):
+            return integrate(factors, x, self.outer_support(name), self.facts)
+        law = law.mapped(lambda expr: rewritten(expr, {name: x}))
+        return average(factors, law, self.facts)
+
+    def _term(self, variable: Variable) -> Term:
+        name, law = variable.symbol, self.law(variable.symbol)
+        if isinstance(law, UnspecifiedLaw):
+            raise CannotDerive("only {} is declared, with `any`; nothing else about it can be derived", law.density)
+        at = self.values.get(name, name)
+        group = [v.symbol for v in self.context.model.ancestry([name]) if v.symbol in variable.partners | {name}]
+        given = [p for p in self.context.model.random_in(Tuple(*variable.parents)) if p not in group]
+        label = DensityOf(Conditions(*map(self._observed, given)), *map(self._observed, group))
+        if isinstance(law, TableLaw | MixtureLaw):
+            written = law.density_everywhere() if law.atoms else law.density
+            if name in self.unknown and name not in self._fixed:  # it is summed over by its own weights
+                return Term(variable, label, written, [], variable.size)
+        else:
+            bounds = self._moving_bounds(law)
+            written = Factors(law.density, *map(Indicator, bounds)) if bounds else law.density
+        if at != name:
+            self._refuse_impossible(law, at)
+            written = rewritten(written, {name: at})
+        return Term(variable, label, written, factors_of(written, self.facts), variable.size)
+
+    def _observed(self, name: Symbol) -> Expr:
+        return observed(name, self.values.get(name))
+
+    def _moving_bounds(self, law: Law) -> list[Expr]:
+        x, (lower, upper, discrete) = law.variable, law.support
+        order = AtMost if discrete else Less
+        bounds = [(lower, order(plain(lower), x)), (upper, order(x, plain(upper)))]
+        return [bound for end, bound in bounds if symbols_of(end).intersection(self.unknown)]
+
+    def _refuse_impossible(self, law: Law, at: Expr) -> None:
+        if self.facts.holds(substitute(plain(law.possible()), {law.variable: at})) is False:
+            raise DoesNotExist(
+                "{} is impossible: it lies outside the support, {}", observed(law.variable, at), law.possible()
+            )
+
+    def _event(self, event: Expr) -> Term:
+        written = Indicator(rewritten(event, self.values))
+        return Term(None, written, written, factors_of(written, self.facts))
+
+
+def average(factors: Sequence[Factor], law: Law, facts: Facts) -> Integrated:
+    """The mean of a product under a law: over its points, over its components, or against its density."""
+    x = law.variable
+    if isinstance(law, TableLaw):
+        free, varying = partitioned(factors, x)
+        terms = [plain(mass) * facts.decided(value_at(varying, {x: plain(p)})) for p, mass in law.atoms if mass != 0]
+        return Integrated([*free, (Add(*terms), S.One)], [], "listing", law.support, factors, detail=terms, variable=x)
+    if isinstance(law, MixtureLaw):
+        parts = [average([*factors_of(weight, facts), *factors], part, facts) for weight, part in law.components]
+        total = Add(*(part.value for part in parts))
+        provided = [condition for part in parts for condition in part.provided]
+        return Integrated([(total, S.One)], provided, "components", law.support, factors, parts, variable=x)
+    support = Support(plain(law.support.lower), plain(law.support.upper), law.support.discrete)
+    inside = facts.within(x, support)
+    return integrate([*factors, *factors_of(law.density, inside)], x, support, facts)

@@ -1,0 +1,251 @@
+"""Expectations, and with them variances, covariances and probabilities."""
+
+from __future__ import annotations
+
+from sympy import Add, Expr, S, Symbol, Tuple
+
+from symbayes.algebra.calculus import IntegralOf, SumOf
+from symbayes.algebra.conditions import Condition, Indicator, Relation
+from symbayes.algebra.nodes import Element, subexpressions, symbols_of
+from symbayes.algebra.queries import (
+    Conditions,
+    CovarianceOf,
+    DeviationOf,
+    MeanOf,
+    ProbabilityOf,
+    VarianceOf,
+)
+from symbayes.algebra.rational import linear_in
+from symbayes.algebra.samples import loose_elements
+from symbayes.algebra.written import Factors, Negated, Raised, Root, Terms, plain, power, substitute
+from symbayes.derive.context import Answer, Context, nothing_to_show
+from symbayes.derive.distribution import informs, law_of
+from symbayes.derive.expectation import against, declared_moment
+from symbayes.derive.integral_steps import added
+from symbayes.derive.members import members_in, shared_unknowns, with_members
+from symbayes.derive.shrinkage import show_weighted_average
+from symbayes.errors import CannotDerive, DoesNotExist
+from symbayes.kernels.integrate import is_closed
+from symbayes.kernels.tails import Diverges
+from symbayes.model.laws import MemberLaw
+from symbayes.model.working import Working
+
+
+def asked(kind: type, body: Expr, conditions: Conditions, context: Context) -> Expr:
+    """The node for `E[body | conditions]`, or for another average."""
+    if kind is MeanOf and isinstance(body, Indicator):
+        kind, body = ProbabilityOf, body.args[0]
+    return kind(body, conditions, *context.unknown_in(body, conditions))
+
+
+def mean(g: Expr, conditions: Conditions, context: Context) -> Answer:
+    """`E[g | conditions]`. `g` may be in written form."""
+    query = asked(MeanOf, g, conditions, context)
+    try:
+        return context.remembered(query, lambda fresh: _mean(query, g, conditions, fresh))
+    except Diverges as error:
+        raise DoesNotExist(f"{{}} does not exist: {error.cause}", query, error.variable, error.end) from None
+
+
+def probability(event: Condition, conditions: Conditions, context: Context) -> Answer:
+    return _by_difference(event, conditions, context) or mean(Indicator(event), conditions, context)
+
+
+def variance(g: Expr, conditions: Conditions, context: Context) -> Answer:
+    query, body = asked(VarianceOf, g, conditions, context), _body(g, conditions)
+    if answer := _of_arrays(query, body, conditions, context):
+        return answer
+    unknowns = context.unknown_in(body, conditions)
+    if len(unknowns) == 1 and not isinstance(x := unknowns[0], Element) and (line := linear_in(body, x)):
+        found = law_of(x, conditions, context) if not any(x in symbols_of(part) for part in line) else None
+        if found and (answer := declared_moment(query, found, "variance", line[0] ** 2, S.Zero, conditions, context)):
+            return answer
+    return _second_moment(query, g, g, conditions, context)
+
+
+def deviation(g: Expr, conditions: Conditions, context: Context) -> Answer:
+    squared = variance(g, conditions, context)
+    value = context.facts(conditions).tidy(power(squared.value, S.Half))
+
+    def explain(work: Working) -> None:
+        squared.explain(work)
+        work.say("so that")
+        chain = work.chain(asked(DeviationOf, g, conditions, context), inline=True)
+        chain.equals(Root(asked(VarianceOf, g, conditions, context))).equals(value)
+
+    return Answer(value, explain)
+
+
+def covariance(g: Expr, h: Expr, conditions: Conditions, context: Context) -> Answer:
+    query = asked(CovarianceOf, Tuple(g, h), conditions, context)
+    if answer := _of_arrays(query, _body(Tuple(g, h), conditions), conditions, context):
+        return answer
+    return _second_moment(query, g, h, conditions, context)
+
+
+def _body(g: Expr, conditions: Conditions) -> Expr:
+    return substitute(plain(g), {name: value for name, value in conditions.observed.items() if name != value})
+
+
+def _of_arrays(query: Expr, body: Expr, conditions: Conditions, context: Context) -> Answer | None:
+    if not any(map(context.model.is_array, context.model.random_in(Tuple(body, *conditions.observed)))):
+        return None
+    from symbayes.derive.multivariate import multivariate_average
+
+    return multivariate_average(query, conditions, context)
+
+
+def _second_moment(query: Expr, g: Expr, h: Expr, conditions: Conditions, context: Context) -> Answer:
+    facts, one = context.facts(conditions), g == h
+    crossed = Raised(g, S(2)) if one else Factors(g, h)
+    try:
+        first, second, mixed = (mean(part, conditions, context) for part in (g, h, crossed))
+    except DoesNotExist as error:
+        raise DoesNotExist(f"{{}} does not exist, since {error.message}", query, *error.formulas) from None
+    value = facts.tidy(mixed.value - first.value * second.value)
+
+    def explain(work: Working) -> None:
+        for part in (first, mixed) if one else (first, second, mixed):
+            part.explain(work)
+        means = [asked(MeanOf, part, conditions, context) for part in (g, h)]
+        subtracted = Raised(means[0], S(2)) if one else Factors(*means)
+        work.say("Hence")
+        work.chain(query).equals(Terms(asked(MeanOf, crossed, conditions, context), Negated(subtracted))).equals(value)
+
+    return Answer(value, explain)
+
+
+def _mean(query: Expr, g: Expr, conditions: Conditions, context: Context) -> Answer:
+    body, facts = _body(g, conditions), context.facts(conditions)
+    unknowns = context.unknown_in(body, conditions)
+    if not unknowns:
+        return Answer(facts.tidy(body), nothing_to_show)
+    if answer := _of_arrays(query, body, conditions, context):
+        return answer
+    if members := members_in(body, conditions, context):
+        if shared := shared_unknowns(members, conditions, context):
+            return _iterated(query, g, conditions, shared, context)
+        return mean(g, *with_members(members, conditions, context))
+    if any(isinstance(name, Element) for name in unknowns):
+        if loose_elements(body):
+            raise CannotDerive("{} is about a whole sample: ask about one member, or about a sum or a mean", query)
+        from symbayes.derive.sums import mean_of_statistic
+
+        return mean_of_statistic(query, g, conditions, context, mean)
+    if len(groups := _terms_by_unknowns(body, conditions, context)) > 1:
+        return _term_by_term(query, groups, conditions, context)
+    x = unknowns[-1]
+    if len(unknowns) > 1:
+        return _nested(query, g, conditions, unknowns, context)
+    parents = context.unknown_in(Tuple(*context.model.variables[x].parents), conditions)
+    if parents and not informs(x, conditions, context):
+        return _of_prediction(query, g, x, parents, conditions, context)
+    found = law_of(x, conditions, context)
+    answer = against(query, g, body, found, conditions, context)
+
+    def explain(work: Working) -> None:
+        answer.explain(work)
+        if body == x:
+            show_weighted_average(work, query, x, answer.value, conditions, context)
+
+    return Answer(answer.value, explain)
+
+
+def _terms_by_unknowns(body: Expr, conditions: Conditions, context: Context) -> list[Expr]:
+    groups: dict[tuple[Symbol, ...], Expr] = {}
+    for term in Add.make_args(body):
+        key = tuple(context.unknown_in(term, conditions))
+        groups[key] = groups.get(key, S.Zero) + term
+    return list(groups.values()) if len(groups.keys() - {()}) > 1 else [body]
+
+
+def _term_by_term(query: Expr, terms: list[Expr], conditions: Conditions, context: Context) -> Answer:
+    parts = [mean(term, conditions, context) for term in terms]
+    value = context.facts(conditions).tidy(Add(*(part.value for part in parts)))
+
+    def explain(work: Working) -> None:
+        for part in parts:
+            part.explain(work)
+        work.say("Expectation is linear, so")
+        means = [asked(MeanOf, t, conditions, context) if context.unknown_in(t, conditions) else t for t in terms]
+        work.chain(query).equals(added(means)).equals(value)
+
+    return Answer(value, explain)
+
+
+def _of_prediction(
+    query: Expr, g: Expr, x: Symbol, parents: list[Symbol], conditions: Conditions, context: Context
+) -> Answer:
+    """By iterated expectation where that is sure to be valid or there is no closed predictive; else from that law."""
+    body, facts = _body(g, conditions), context.facts(conditions)
+    if not (body == x and facts.side(x)):
+        try:
+            found = law_of(x, conditions, context)
+        except CannotDerive:
+            found = None
+        if found and isinstance(found.law, MemberLaw):
+            answer = against(query, g, body, found, conditions, context)
+            if is_closed(answer.value) or found.law.is_discrete:
+                return answer
+    return _iterated(query, g, conditions, parents, context)
+
+
+def _nested(query: Expr, g: Expr, conditions: Conditions, unknowns: list[Symbol], context: Context) -> Answer:
+    """Takes the variables one at a time, starting with the first that gives a closed form."""
+    fallback = None
+    for x in reversed(unknowns):
+        answer = _iterated(query, g, conditions, [other for other in unknowns if other != x], context)
+        if is_closed(answer.value) or len(unknowns) > 2:
+            return answer
+        fallback = min(fallback or answer, answer, key=lambda choice: _integrals_in(choice.value))
+    assert fallback is not None
+    return fallback
+
+
+def _iterated(query: Expr, g: Expr, conditions: Conditions, given: list[Symbol], context: Context) -> Answer:
+    """`E[g] = E[E[g | given]]`."""
+    more = conditions.also(*given)
+    unknown = Context(context.model, context.data.without(given), context.memory)
+    inner = mean(g, more, unknown)
+    if doubts := [need for need in unknown.provided if symbols_of(need).intersection(given)]:
+        for need in doubts:  # the inner mean has to exist with probability one
+            if context.facts(conditions).tidy(mean(Indicator(need), conditions, context).value) != 1:
+                raise DoesNotExist("{} does not exist: it needs {}, which is not certain", query, need)
+    context.provide(need for need in unknown.provided if need not in doubts)
+    outer = mean(inner.value, conditions, context)
+
+    def explain(work: Working) -> None:
+        inner.explain(work)
+        outer.explain(work)
+        work.say("By the law of total " + ("probability," if isinstance(query, ProbabilityOf) else "expectation,"))
+        chain = work.chain(query, inline=True)
+        chain.equals(MeanOf(asked(MeanOf, g, more, context), conditions, *given)).equals(outer.value)
+
+    return Answer(outer.value, explain)
+
+
+def _by_difference(event: Condition, conditions: Conditions, context: Context) -> Answer | None:
+    """A comparison of normal variables is a statement about their difference, which is normal too."""
+    if not isinstance(event, Relation):
+        return None
+    gap = _body(Terms(event.left, Negated(event.right)), conditions)
+    unknowns = context.unknown_in(gap, conditions)
+    laws = [context.model.variables[context.model.owner(name)].law for name in unknowns]
+    if (
+        len(unknowns) < 2
+        or any(law.family != "Normal" for law in laws)
+        or any(isinstance(u, Element) for u in unknowns)
+    ):
+        return None
+    if not all((line := linear_in(gap, name)) and not context.unknown_in(line[0], conditions) for name in unknowns):
+        return None
+    found = law_of(gap, conditions, context)
+    query, comparison = (
+        asked(ProbabilityOf, event, conditions, context),
+        Indicator(event.func(found.law.variable, S.Zero)),
+    )
+    return against(query, comparison, comparison, found, conditions, context, quantity=gap)
+
+
+def _integrals_in(expr: Expr) -> int:
+    return sum(isinstance(node, IntegralOf | SumOf) for node in subexpressions(expr))

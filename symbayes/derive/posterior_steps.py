@@ -1,0 +1,263 @@
+"""The working of Bayes' theorem."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sympy import Add, Expr, S, Symbol, Tuple
+
+from symbayes.algebra.calculus import IntegralOf, SumOf
+from symbayes.algebra.conditions import TRUE, Equal
+from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.nodes import subexpressions, symbols_of
+from symbayes.algebra.queries import Conditions, density_of
+from symbayes.algebra.samples import Total
+from symbayes.algebra.written import Dotted, Exp, Factors, Fraction, Named, Negated, Raised, Terms, plain
+from symbayes.derive.integral_steps import added, as_integral, show_integral
+from symbayes.derive.joint import Elimination, Term
+from symbayes.derive.wording import described, dotted, family_kernel, listed, side_by_side, state_law
+from symbayes.kernels.naming import Normalised
+from symbayes.kernels.products import Factor, depends, factors_of, partitioned, product, substituted, tidied
+from symbayes.kernels.split import centred, split
+from symbayes.model.facts import Facts
+from symbayes.model.laws import Law, MixtureLaw
+from symbayes.model.working import Chain, Sentence, Step, Working
+
+
+class Bayes(NamedTuple):
+    """One use of the theorem. `factors` are the terms' product once the other unknowns are integrated out."""
+
+    x: Symbol
+    conditions: Conditions
+    terms: Sequence[Term]
+    eliminations: Sequence[Elimination]
+    factors: list[Factor]
+    facts: Facts
+
+
+def show_posterior(work: Working, bayes: Bayes, normalised: Normalised, law: Law, improper_prior: bool) -> None:
+    x = bayes.x
+    if bayes.eliminations:
+        chain, factors = _show_eliminations(work, bayes)
+    else:
+        work.say(_OPENING if bayes.conditions.args else "Leaving out constant factors,")
+        _say_range(work, x, normalised)
+        chain = work.chain(density_of(x, bayes.conditions), varying=[x])
+        factors = show_product(chain, bayes.terms, [x], bayes.facts)
+    show_recognition(work, chain, factors, normalised, law, improper_prior)
+    state_law(work, x, bayes.conditions, law)
+
+
+_OPENING = "By Bayes' theorem, the posterior is proportional to the prior times the likelihood."
+
+
+def show_recognition(
+    work: Working, chain: Chain, factors: list[Factor], normalised: Normalised, law: Law, may_be_improper: bool = False
+) -> None:
+    """Ends a chain whose last line is the product of `factors` at the kernel, and leads up to the law."""
+    x, facts, found = normalised.x, normalised.facts, normalised.found
+    if found is None:
+        chain.then(_relation(factors, normalised.varying, normalised), product(normalised.varying), "collect factors")
+        integral = normalised.kernel_integral
+        if integral.is_closed:
+            work.say("This is not the kernel of a standard family, but it can be normalised directly:")
+            total = work.chain(as_integral(integral))
+            show_integral(total, integral, facts)
+            total.equals(facts.tidy(integral.value))
+            work.say("Hence")
+        else:
+            verb = "summed" if law.is_discrete else "integrated"
+            work.say(f"This is not the kernel of a standard family, and has to be {verb} numerically:")
+        return
+    if normalised.kernel.statistics.keys() - {x} == {x**2}:
+        _complete_square(chain, factors, normalised.kernel, facts)
+    else:
+        kernel = family_kernel(found.member, x)[1]
+        relation = _relation(factors, factors_of(kernel, facts), normalised)
+        chain.then(relation, kernel, "collect exponents" if len(factors) > 1 else "")
+    name = described(found.member)
+    if found.truncated:
+        work.say(f"This is the kernel of {name.template}, cut down to {{}}.", *name.formulas, law.support.condition(x))
+    else:
+        work.say(f"This is the kernel of {name.template}.", *name.formulas)
+    if may_be_improper and normalised.provided:
+        work.say(f"It has a finite integral provided that {listed(len(normalised.provided))}.", *normalised.provided)
+    work.say("Hence")
+
+
+def show_table(
+    work: Working,
+    bayes: Bayes,
+    rows: Sequence[tuple[Expr, Expr | None]],
+    likelihoods: Sequence[Expr],
+    table: Law,
+    law: Law,
+) -> None:
+    x, put_in = bayes.x, bayes.facts.data.put_in
+    with_prior = rows[0][1] is not None
+    products = [
+        value if mass is None else plain(mass) * value for (_, mass), value in zip(rows, likelihoods, strict=True)
+    ]
+    work.say(
+        "By Bayes' rule, multiply each prior probability by its likelihood, and divide by the sum of the products."
+    )
+    header = [Sentence("{}", (x,)), *map(Sentence, ["prior", "likelihood"] * with_prior + ["product", "posterior"])]
+    body: list[list[Expr | None]] = []
+    for (point, mass), likelihood, joint, (_, share) in zip(rows, likelihoods, products, table.atoms, strict=True):
+        cells = [plain(mass), likelihood, joint, share] if with_prior else [joint, share]
+        body.append([point, *map(put_in, cells)])
+    body.append([None, *[S.One, None] * with_prior, put_in(Add(*products)), S.One])
+    claims = [Step(density_of(x, bayes.conditions, point), "=", share) for point, share in table.atoms]
+    work.grid(header, body, claims)
+    if law is not table:
+        work.say("Hence")
+        state_law(work, x, bayes.conditions, law)
+
+
+def show_mixture(
+    work: Working,
+    bayes: Bayes,
+    evidences: Sequence[tuple[Expr, Law, Expr]],
+    weights: Sequence[Expr],
+    laws: Sequence[Law],
+    law: Law,
+) -> None:
+    x, facts = bayes.x, bayes.facts
+    work.say("Each component of the prior is updated by itself.")
+    marginals = []
+    for k, ((_, prior, evidence), updated) in enumerate(zip(evidences, laws, strict=True), start=1):
+        marginals.append(Named(evidence, f"m{k}"))
+        if prior.written() is not None and updated.written() is not None and not prior.atoms:
+            work.say("The component {} becomes {}, and", prior.written(), updated.written())
+        else:
+            work.say("The point mass stays where it is, and" if prior.atoms else "The next component")
+        work.say("gives the data the marginal likelihood")
+        chain = work.chain(marginals[-1])
+        if not prior.atoms:
+            binder = SumOf if prior.is_discrete else IntegralOf
+            chain.equals(binder(Dotted(prior.density, product(bayes.factors)), x, *prior.support[:2]))
+        chain.equals(evidence)
+    work.say("The new weights are proportional to the old ones times these:")
+    shares = [Dotted(weight, marginal) for (weight, _, _), marginal in zip(evidences, marginals, strict=True)]
+    named = [Named(weight, f"w{k}") for k, weight in enumerate(weights, start=1)]
+    for name, share, weight in zip(named, shares, weights, strict=True):
+        chain = work.chain(name, inline=True).equals(Fraction(share, added(shares)))
+        if facts.data.is_numeric(facts.data.put_in(weight)):
+            chain.then("≈", facts.data.put_in(weight))
+    work.say("Hence")
+    state_law(work, x, bayes.conditions, MixtureLaw(x, list(zip(named, laws, strict=True))) if len(laws) > 1 else law)
+
+
+def _say_range(work: Working, x: Symbol, normalised: Normalised) -> None:
+    if (inside := normalised.support.condition(x)) != TRUE:
+        work.say("For {},", inside)
+
+
+def show_product(chain: Chain, terms: Sequence[Term], varying: Sequence[Symbol], facts: Facts) -> list[Factor]:
+    """From the terms' names to their product without its constant factors, which it returns."""
+    terms = [term for term in terms if not (term.variable and term.variable.partners and term.written == 1)] or terms
+    exact = all(term.variable.law.normalised for term in terms if term.variable)
+    labels = list(dict.fromkeys(term.label for term in terms))
+    if labels != [chain.last]:
+        chain.proportional(side_by_side(*labels))
+    chain.then("=" if exact else "∝", dotted([term.whole_written for term in terms]))
+    kept = [[f for f in tidied(term.whole, facts) if any(depends(f, name) for name in varying)] for term in terms]
+    kept = [_without_constant_exponents(factors, varying) for factors in kept]
+    verb = "multiply out; drop" if any(term.size is not None for term in terms) else "drop"
+    line = dotted([product(factors) for factors in kept if factors])
+    if plain(line) != plain(chain.last):
+        chain.proportional(line, f"{verb} factors free of {listed(len(varying))}", *varying)
+    return [factor for factors in kept for factor in factors]
+
+
+def _without_constant_exponents(factors: list[Factor], varying: Sequence[Symbol]) -> list[Factor]:
+    return [
+        (base, Add(*(term for term in Add.make_args(exponent) if symbols_of(term).intersection(varying))))
+        if base is S.Exp1
+        else (base, exponent)
+        for base, exponent in factors
+    ]
+
+
+def _show_eliminations(work: Working, bayes: Bayes) -> tuple[Chain, list[Factor]]:
+    x, facts, conditions = bayes.x, bayes.facts, bayes.conditions
+    unknowns = [x, *(step.variable for step in bayes.eliminations if not step.of_each_member)]
+    joint_first = not any(step.of_each_member or step.result.method != "family" for step in bayes.eliminations)
+    joint_first = joint_first and not conditions.events
+    if joint_first:
+        work.say("By Bayes' theorem, the joint posterior is proportional to the priors times the likelihood:")
+        chain = work.chain(density_of(Tuple(*unknowns), conditions), varying=unknowns)
+        show_product(chain, bayes.terms, unknowns, facts)
+    else:
+        work.say(_OPENING)
+    for step in bayes.eliminations:
+        result = step.result
+        if joint_first and result.found and not result.found.truncated:
+            member = result.found.member
+            rest = [f for f in tidied(step.untouched + result.factors, facts) if any(depends(f, u) for u in unknowns)]
+            rest = _without_constant_exponents(rest, unknowns)
+            how = "complete the square in {}" if member.family.name == "Normal" else "collect the factors in {}"
+            chain.proportional(
+                Dotted(product(rest), Named(member.density(step.variable), "g", step.variable)), how, step.variable
+            )
+            name = described(member)
+            work.say(f"where {{}} is {name.template}.", Named(S.One, "g", step.variable), *name.formulas)
+            unknowns = [unknown for unknown in unknowns if unknown != step.variable]
+            work.say("It integrates to one, so integrating out {} leaves", step.variable)
+            chain = work.chain(density_of(Tuple(*unknowns), conditions), varying=unknowns).proportional(product(rest))
+            continue
+        if result.method == "listing" and not result.support.discrete:
+            work.say("Summing over the values of {},", step.variable)
+            work.chain(Named(result.value, "L", x)).equals(facts.tidy(result.value))
+            continue
+        action = "Summing" if result.support.discrete else "Integrating"
+        work.say(f"{action} {{}} out{' of each member' * step.of_each_member},", step.variable)
+        inner = work.chain(
+            as_integral(result) if result.method not in ("terms", "components") else Named(result.value, "L", x)
+        )
+        show_integral(inner, result, facts)
+        inner.equals(facts.tidy(result.value))
+        joint_first = False
+    factors = partitioned(tidied(bayes.factors, facts), x)[1]
+    if not joint_first:
+        work.say("With the other factors that depend on {},", x)
+        chain = work.chain(density_of(x, conditions), varying=[x]).proportional(product(factors))
+    return chain, factors
+
+
+def _complete_square(chain: Chain, factors: list[Factor], kernel: Kernel, facts: Facts) -> None:
+    x = kernel.x
+    exponents = [exponent for base, exponent in factors if base is S.Exp1]
+    sums = {node for e in exponents for node in subexpressions(e) if isinstance(node, Total) and x in symbols_of(node)}
+    recentred = {node: about_mean for node in sums if (about_mean := centred(node, x)) is not None}
+    if recentred and len(exponents) == len(factors):
+        offsets = {node: about_mean.as_independent(x, as_Add=True)[1] for node, about_mean in recentred.items()}
+        line = dotted([Exp(exponent) for _, exponent in substituted(factors, offsets, facts)])
+        chain.proportional(line, "as {}", Equal(*next(iter(recentred.items()))))
+    precision, weighted = (
+        Add(*map(facts.tidy, Add.make_args((scale * c).expand())))
+        for scale, c in ((-2, kernel.statistics[x**2]), (1, kernel.statistics.get(x, S.Zero)))
+    )
+    if len(factors) == 1 and recentred:
+        return
+    square = Raised(x, S(2))
+    inside = side_by_side(precision, square)
+    if weighted != 0:
+        linear = 2 * weighted * x if not weighted.is_Add else Factors(S(2), weighted, x)
+        inside = Terms(inside, Negated(linear))
+    chain.proportional(Exp(Negated(Factors(S.Half, inside))), "expand; drop terms free of {}", x)
+    if weighted != 0:
+        centre = (
+            facts.tidy(weighted / precision)
+            if not (weighted.is_Add and precision.is_Add)
+            else Fraction(weighted, precision)
+        )
+        completed = Raised(Terms(x, Negated(centre)), S(2))
+        chain.proportional(Exp(Negated(side_by_side(S.Half, precision, completed))), "complete the square")
+
+
+def _relation(before: list[Factor], after: list[Factor], normalised: Normalised) -> str:
+    x, support, facts = normalised.x, normalised.support, normalised.facts
+    first, second = (product(split(factors, x, support, facts).constant) for factors in (before, after))
+    return "=" if first == second else "∝"

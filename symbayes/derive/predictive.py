@@ -1,0 +1,155 @@
+"""A law given less: the law given one more variable, averaged over that variable."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from sympy import Expr, S, Symbol
+
+from symbayes.algebra.calculus import IntegralOf, SumOf
+from symbayes.algebra.conditions import TRUE, Indicator
+from symbayes.algebra.kernel import Support
+from symbayes.algebra.nodes import symbols_of
+from symbayes.algebra.queries import Conditions, density_of
+from symbayes.algebra.written import Dotted, Factors, Terms, plain, substitute
+from symbayes.derive.context import Context, Found
+from symbayes.derive.integral_steps import MAX_SHOWN_TERMS, show_integral
+from symbayes.derive.joint import average
+from symbayes.derive.wording import cited, described, side_by_side, state_law
+from symbayes.errors import CannotDerive, DoesNotExist
+from symbayes.families.family import Member
+from symbayes.kernels.integrate import Integrated, is_closed
+from symbayes.kernels.naming import named_law
+from symbayes.kernels.products import factors_of, indicator
+from symbayes.model.facts import Facts
+from symbayes.model.laws import Law, MemberLaw, MixtureLaw, TableLaw
+from symbayes.model.working import Working
+
+LawOf = Callable[[Expr, Conditions, Context], Found]
+
+
+def predictive(
+    quantity: Expr, conditions: Conditions, unknowns: Sequence[Symbol], context: Context, law_of: LawOf
+) -> Found:
+    """Averages over whichever of the unknowns gives a closed form, or else over the first."""
+    fallback: Found | CannotDerive | None = None
+    for over in unknowns:
+        try:
+            inner = law_of(quantity, conditions.also(over), context.with_(data=context.data.without([over])))
+            found = _averaged(quantity, conditions, over, inner, law_of(over, conditions, context), context)
+        except CannotDerive as error:
+            fallback = fallback or error
+            continue
+        if found.law.family or is_closed(found.law.density):
+            return found
+        fallback = fallback if isinstance(fallback, Found) else found
+    if not isinstance(fallback, Found):
+        raise fallback or DoesNotExist("there is nothing to average over")
+    return fallback
+
+
+def _averaged(
+    quantity: Expr, conditions: Conditions, over: Symbol, inner: Found, outer: Found, context: Context
+) -> Found:
+    context.provided[:] = [condition for condition in context.provided if over not in symbols_of(condition)]
+    facts = context.facts(conditions)
+    if over not in inner.law.symbols:
+        return inner
+    law, result = mixed(inner.law, outer.law, facts)
+
+    def explain(work: Working) -> None:
+        outer.explain(work)
+        inner.explain(work)
+        _show(work, quantity, conditions, inner.law, outer.law, law, result, facts)
+
+    return cited(quantity, conditions, law, explain)
+
+
+def mixed(inner: Law, outer: Law, facts: Facts) -> tuple[Law, Integrated | None]:
+    """The inner law averaged over the outer one's variable, and the integral if there was just one."""
+    z, over = inner.variable, outer.variable
+    if isinstance(inner, TableLaw) and not any(over in symbols_of(point) for point, _ in inner.atoms):
+        masses = [facts.tidy(average(factors_of(mass, facts), outer, facts).value) for _, mass in inner.atoms]
+        return TableLaw(z, [(point, mass) for (point, _), mass in zip(inner.atoms, masses, strict=True)]), None
+    if inner.member and inner.family == "Bernoulli":
+        result = average(factors_of(inner.member.arguments[0], facts), outer, facts)
+        return MemberLaw(z, Member(inner.member.family, [facts.tidy(result.value)])), result
+    if isinstance(outer, TableLaw):
+        rows = [(mass, _at(inner, over, plain(point), facts)) for point, mass in outer.atoms if mass != 0]
+        return _mixture(z, rows, facts), None
+    if isinstance(outer, MixtureLaw):
+        return _mixture(z, [(w, mixed(inner, part, facts)[0]) for w, part in outer.components], facts), None
+    if isinstance(inner, MixtureLaw) and not any(over in symbols_of(weight) for weight, _ in inner.components):
+        return _mixture(z, [(w, mixed(part, outer, facts)[0]) for w, part in inner.components], facts), None
+    if inner.atoms:
+        raise CannotDerive("the distribution of {} mixes points that move with {}", z, over)
+    lower, upper = (plain(end) for end in inner.support[:2])
+    fixed = Support(
+        S.NegativeInfinity if over in symbols_of(lower) else lower,
+        S.Infinity if over in symbols_of(upper) else upper,
+        inner.is_discrete,
+    )
+    moving = [bound for bound in inner.range_conditions() if over in symbols_of(bound)]
+    facts = facts.within(z, fixed)
+    inside = facts.within(over, outer.support).also(*map(plain, moving))
+    result = average(factors_of(inner.density, inside) + indicator(*map(plain, moving)), outer, facts)
+    return named_law(result.factors, z, fixed, facts, like=inner.member), result
+
+
+def _at(law: Law, name: Symbol, value: Expr, facts: Facts) -> Law:
+    return law.mapped(lambda expr: facts.tidy(substitute(plain(expr), {name: value})))
+
+
+def _mixture(z: Symbol, rows: list[tuple[Expr, Law]], facts: Facts) -> Law:
+    if not all(isinstance(law, TableLaw) for _, law in rows):
+        return MixtureLaw(z, rows) if len(rows) > 1 else rows[0][1]
+    masses: dict[Expr, Expr] = {}
+    for point, mass in MixtureLaw(z, rows).atoms:
+        masses[point] = masses.get(point, S.Zero) + mass
+    return TableLaw(z, [(point, facts.tidy(mass)) for point, mass in masses.items()])
+
+
+def _show(
+    work: Working,
+    quantity: Expr,
+    conditions: Conditions,
+    inner: Law,
+    outer: Law,
+    law: Law,
+    result: Integrated | None,
+    facts: Facts,
+) -> None:
+    z, over = inner.variable, outer.variable
+    weighting = "posterior" if conditions.args else "prior"
+    at = S.One if law.family == "Bernoulli" else z
+    where = [] if at == 1 or isinstance(law, TableLaw) else [law.support.condition(z)]
+    work.say(
+        f"Average the {'probability' if inner.is_discrete else 'density'} of {{}} over the {weighting} of {{}}.",
+        quantity,
+        over,
+    )
+    if where and where != [TRUE]:
+        work.say("For {},", where[0])
+    chain = work.chain(density_of(quantity, conditions, at), where=where)
+    given_more = density_of(quantity, conditions.also(over), at)
+    if isinstance(outer, TableLaw) and len(outer.atoms) <= MAX_SHOWN_TERMS:
+        points = [plain(point) for point, _ in outer.atoms]
+        terms = [Factors(substitute(given_more, {over: p}), density_of(over, conditions, p)) for p in points]
+        chain.equals(Terms(*terms) if len(terms) > 1 else terms[0])
+    elif not outer.atoms:
+        binder = SumOf if outer.is_discrete else IntegralOf
+        chain.equals(binder(Factors(given_more, density_of(over, conditions)), over, *outer.support[:2]))
+        if result is not None:
+            moving = [Indicator(bound) for bound in inner.range_conditions() if over in symbols_of(bound)]
+            density = inner.member.arguments[0] if at == 1 and inner.member else side_by_side(inner.density, *moving)
+            chain.equals(binder(Dotted(density, outer.density), over, *outer.support[:2]))
+    if result is not None:
+        show_integral(chain, result, facts.also(*where))
+        chain.equals(facts.also(*where).tidy(result.value))
+    if law.member and law.family != "Bernoulli":
+        name = described(law.member)
+        work.say(f"This is {name.template.partition(' with')[0]}:")
+    elif law.family:
+        work.say("Hence")
+    if law.family or result is None:
+        state_law(work, quantity, conditions, law)

@@ -1,0 +1,55 @@
+"""Shows a posterior mean as a weighted average of the prior mean and an estimate, where it is one."""
+
+from __future__ import annotations
+
+from sympy import Expr, Symbol
+
+from symbayes.algebra.nodes import Element, symbols_of
+from symbayes.algebra.queries import Conditions
+from symbayes.algebra.rational import linear_in, same
+from symbayes.algebra.samples import Mean, Total, in_totals, total
+from symbayes.algebra.written import Dotted, Terms
+from symbayes.derive.context import Context
+from symbayes.model.laws import MemberLaw
+from symbayes.model.working import Working
+
+
+def show_weighted_average(
+    work: Working, query: Expr, x: Symbol, value: Expr, conditions: Conditions, context: Context
+) -> None:
+    """The data must have a mean proportional to `x`, and the posterior mean must be linear in their sum."""
+    if len(conditions.args) != 1 or not conditions.observed or work.ends_in(query) is None:
+        return
+    ((name, seen),) = conditions.observed.items()
+    prior, data = context.model.variables[x], context.model.variables[name]
+    if name != seen or prior.parents or not (isinstance(prior.law, MemberLaw) and isinstance(data.law, MemberLaw)):
+        return
+    if not (prior.law.member.family.mean and data.law.member.family.mean):
+        return
+    facts = context.facts(conditions)
+    prior_mean, *needs = prior.law.member.declared(prior.law.member.family.mean)
+    exposure = facts.tidy(data.law.member.declared(data.law.member.family.mean)[0] / x)
+    statistic = Total(name, data.size) if isinstance(name, Element) else name
+    line = linear_in(in_totals(value), statistic)
+    if (
+        x in symbols_of(exposure)
+        or not line
+        or name in symbols_of(line[0] + line[1])
+        or not all(map(facts.holds, needs))
+    ):
+        return
+    size = exposure if data.size is None else total(exposure, data.size)
+    weight, rest = facts.tidy(line[0] * size), facts.tidy(1 - line[0] * size)
+    if not same(line[1], rest * prior_mean):
+        return
+    estimate = Mean(name, data.size) if size == data.size else statistic / size
+    prior_mean = facts.tidy(prior_mean)
+
+    def remark(work: Working) -> None:
+        work.say("This is a weighted average of the prior mean {} and the data's estimate {}:", prior_mean, estimate)
+        work.chain(query).equals(Terms(Dotted(rest, prior_mean), Dotted(weight, estimate)))
+        work.say(
+            "The prior counts as a sample of size {}, against {} for the data.", facts.tidy(size * rest / weight), size
+        )
+
+    work.remarks[query] = remark

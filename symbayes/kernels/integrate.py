@@ -1,0 +1,324 @@
+"""Integrates, or sums, a product over one variable by recognising kernels. What no rule fits stays an integral."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product as combinations
+from math import prod
+from typing import NamedTuple
+
+from sympy import Add, Expr, Integer, Mul, S, Symbol, log
+
+from symbayes.algebra.calculus import IntegralOf, SumOf
+from symbayes.algebra.conditions import Unequal
+from symbayes.algebra.kernel import Kernel, Support
+from symbayes.algebra.nodes import contains, symbol, symbols_of
+from symbayes.algebra.rational import Ring, same
+from symbayes.algebra.written import Absolute, Log, exponential, plain, power, substitute
+from symbayes.errors import CannotDerive
+from symbayes.kernels.inversion import INFINITIES, changed
+from symbayes.kernels.products import (
+    Factor,
+    factors_of,
+    indicator,
+    merged,
+    partitioned,
+    product,
+    substituted,
+    tidied,
+    value_at,
+)
+from symbayes.kernels.recognise import Recognised, kernel_integral, recognise
+from symbayes.kernels.regions import branches, regions
+from symbayes.kernels.split import Split, Splitter, split
+from symbayes.kernels.tails import Diverges, convergence
+from symbayes.model.data import Data
+from symbayes.model.facts import Facts
+
+MAX_LISTED_TERMS = 12
+MAX_EXPANDED_TERMS = 64
+MAX_DERIVATIVES = 8
+
+
+class Integrated(NamedTuple):
+    """The value of an integral as a product, and how it was found, for the working.
+
+    `method` is `family`, `antiderivative`, `listing`, `terms`, `components`, `derivative`, `substitution` or
+    `numeric`.
+    """
+
+    factors: list[Factor]
+    provided: list[Expr]
+    method: str
+    support: Support
+    integrand: Sequence[Factor] = ()
+    parts: Sequence[Integrated] = ()  # the terms; or the one integral that a derivative or substitution led to
+    found: Recognised | None = None
+    detail: Sequence[Expr] = ()  # the antiderivative; the new variable and its meaning; the quantities differentiated
+    variable: Symbol | None = None
+
+    @property
+    def value(self) -> Expr:
+        return product(self.factors)
+
+    def times(self, constant: list[Factor]) -> Integrated:
+        parts = [part.times(constant) for part in self.parts]
+        return self._replace(factors=constant + self.factors, integrand=[*constant, *self.integrand], parts=parts)
+
+    @property
+    def is_closed(self) -> bool:
+        return self.method != "numeric" and all(part.is_closed for part in self.parts)
+
+
+def integrate(factors: Sequence[Factor], x: Symbol, support: Support, facts: Facts, depth: int = 0) -> Integrated:
+    """Raises `Diverges` where the tails show the integral to be infinite."""
+    factors = merged(factors)
+    parts = []
+    if not any(base is S.Zero and exponent.is_positive for base, exponent in factors):
+        for region in regions(factors, x, support, facts):
+            inside = facts.also(*region.conditions).within(x, region.support)
+            part = _Smooth(region.factors, x, region.support, inside, depth).integral()
+            parts.append(part._replace(factors=part.factors + indicator(*region.conditions)))
+    return parts[0] if len(parts) == 1 else _added(parts, factors, x, support)
+
+
+def written_down(factors: Sequence[Factor], x: Symbol, support: Support) -> Expr:
+    return (SumOf if support.discrete else IntegralOf)(product(factors), x, support.lower, support.upper)
+
+
+def is_closed(expr: Expr) -> bool:
+    return not contains(expr, (IntegralOf, SumOf))
+
+
+def _added(parts: list[Integrated], integrand: Sequence[Factor], x: Symbol, support: Support) -> Integrated:
+    shared = [factor for factor in parts[0].factors if all(factor in part.factors for part in parts)] if parts else []
+    rest = Add(*(product(factor for factor in part.factors if factor not in shared) for part in parts))
+    provided = [condition for part in parts for condition in part.provided]
+    return Integrated([*merged(shared), (rest, S.One)], provided, "terms", support, integrand, parts, variable=x)
+
+
+class _Smooth:
+    """One integral with no indicator left to solve."""
+
+    def __init__(self, factors: list[Factor], x: Symbol, support: Support, facts: Facts, depth: int) -> None:
+        self.factors, self.x, self.support, self.facts, self.depth = factors, x, support, facts, depth
+        self.constant, self.varying = partitioned(factors, x)
+        self.provided: list[Expr] = []
+
+    def integral(self) -> Integrated:
+        if self.support.discrete and self._count() == 1:
+            return self._listed()
+        self.split: Split = split(self.factors, self.x, self.support, self.facts)
+        self.provided = convergence(self.split.kernel, self.facts)
+        self.facts = self.facts.also(*self.provided)
+        found = recognise(self.split.kernel, self.facts)
+        rules: list[Callable[[], Integrated | None]] = [
+            lambda: self._by_family(found) if found and not found.truncated else None,
+            lambda: self._listed() if self.support.discrete and 0 < self._count() <= MAX_LISTED_TERMS else None,
+            self._by_antiderivative,
+            lambda: self._by_family(found) if found and found.truncated else None,
+            self._by_branches,
+            lambda: self._by_expansion(most=1),
+            self._by_derivatives,
+            lambda: self._by_expansion(most=MAX_LISTED_TERMS),
+            self._by_substitution,
+        ]
+        for rule in rules:
+            if (result := rule()) and result.is_closed:
+                return result
+        numeric = written_down(self.varying, self.x, self.support)
+        return self._result([*self.constant, (numeric, S.One)], "numeric")
+
+    def _result(self, factors: list[Factor], method: str, parts: Sequence[Integrated] = ()) -> Integrated:
+        provided = self.provided + [condition for part in parts for condition in part.provided]
+        return Integrated(merged(factors), provided, method, self.support, self.factors, parts, variable=self.x)
+
+    def _count(self) -> int:
+        count = self.support.upper - self.support.lower + 1
+        return int(count) if count.is_Integer else 0
+
+    def _listed(self) -> Integrated:
+        terms = [value_at(self.varying, {self.x: self.support.lower + k}) for k in range(self._count())]
+        listed = factors_of(Add(*terms), self.facts)
+        return self._result([*self.constant, *listed], "listing")._replace(detail=terms)
+
+    def _by_family(self, found: Recognised) -> Integrated | None:
+        integral = kernel_integral(found, self.split.kernel, self.facts)
+        if integral is None:
+            return None
+        result = self._result(tidied(self.split.constant + integral, self.facts.also(*found.provided)), "family")
+        return result._replace(found=found, provided=result.provided + found.provided)
+
+    def _by_antiderivative(self) -> Integrated | None:
+        """A constant, a power of a linear function, or an exponential."""
+        kernel, x = self.split.kernel, self.x
+        if len(kernel.statistics) > 1:
+            return None
+        statistic, rate = next(iter(kernel.statistics.items()), (x, S.Zero))
+        is_power = isinstance(statistic, Log) and not self.support.discrete
+        if is_power and (slope := statistic.args[0].diff(x)) in (1, -1):
+            base, rate = statistic.args[0], self.facts.tidy(rate + 1)
+            if self.facts.side(base) is None and not (rate.is_Integer and rate > 0):
+                return None
+            flat = self.facts.sign(rate) == 0
+            antiderivative = slope * (log(base) if flat else power(base, rate) / rate)
+        elif statistic == x:
+            flat = self.facts.sign(rate) == 0
+            step = exponential(rate) - 1 if self.support.discrete else rate
+            antiderivative = x if flat else exponential(rate * x) / step
+        else:
+            return None
+        ends = (self.support.lower, self.support.upper + 1 if self.support.discrete else self.support.upper)
+        vanishing = (*INFINITIES, *([x - slope * base] if is_power and not flat else []))
+        low, high = (S.Zero if end in vanishing else substitute(antiderivative, {x: end}) for end in ends)
+        result = self._result(tidied([*self.split.constant, (high - low, S.One)], self.facts), "antiderivative")
+        nonzero = [] if self.facts.sign(rate) is not None or self.provided else [Unequal(rate, S.Zero)]
+        return result._replace(detail=[antiderivative], provided=result.provided + nonzero)
+
+    def _by_branches(self) -> Integrated | None:
+        halves = branches(self.factors, self.x, self.facts)
+        if halves is None:
+            return None
+        parts = [integrate(half, self.x, self.support, self.facts, self.depth) for half in halves]
+        return self._sum_of([part for part in parts if part.value != 0])
+
+    def _by_expansion(self, most: int) -> Integrated | None:
+        """Multiplies out the sums that are raised to a whole power of at most `most`."""
+        sums = [
+            f
+            for f in self.varying
+            if f[0].is_Add and f[1].is_Integer and 0 < f[1] <= most and not self._is_native(f[0])
+        ]
+        if not sums or most > 1 and all(exponent == 1 for _, exponent in sums):
+            return None
+        choices = [self._terms(base, int(exponent)) for base, exponent in sums]
+        if prod(map(len, choices)) > MAX_EXPANDED_TERMS:
+            return None
+        rest = [factor for factor in self.factors if factor not in sums]
+        parts, divergent = [], []
+        for term in self._grouped([Mul(*choice) for choice in combinations(*choices)]):
+            try:
+                parts.append(integrate(rest + term, self.x, self.support, self.facts, self.depth))
+            except Diverges as error:
+                divergent.append(error)
+        if len(divergent) == 1:
+            raise divergent[0]
+        return None if divergent else self._sum_of(parts)  # two infinite terms might cancel
+
+    def _terms(self, base: Expr, exponent: int) -> list[Expr]:
+        terms = [S.One]
+        for _ in range(exponent):
+            terms = list(Add.make_args(Add(*(term * other for term in terms for other in base.args))))
+        return terms
+
+    def _grouped(self, terms: list[Expr]) -> list[list[Factor]]:
+        """The terms as products, with those that vary alike added up."""
+        weights: dict[Expr, Expr] = {}
+        for term in terms:
+            weight, varying = term.as_independent(self.x, as_Add=False)
+            weights[varying] = weights.get(varying, S.Zero) + weight
+        return [
+            factors_of(weight, self.facts) + factors_of(v, self.facts) for v, weight in weights.items() if weight != 0
+        ]
+
+    def _sum_of(self, parts: list[Integrated]) -> Integrated:
+        added = parts[0] if len(parts) == 1 else _added(parts, self.factors, self.x, self.support)
+        return added._replace(provided=self.provided + added.provided)
+
+    def _is_native(self, base: Expr) -> bool:
+        """Whether it is a distance to a point that the kernel's family would take as an end of its support."""
+        line = Splitter(self.x, self.facts).line(base)
+        if line is None or self.support.discrete:
+            return False
+        root = -line[1] / line[0]
+        return any(same(root, end) for end in self.support[:2]) or root in (0, 1) and self.facts.side(base) is not None
+
+    def _by_derivatives(self) -> Integrated | None:
+        """`∫ T^k K = d^k/ds^k ∫ exp(s T) K` at `s = 0`, where `exp(s T) K` is again a kernel."""
+        whole = [(base, k) for base, k in self.varying if k.is_Integer and k > 0 and base is not S.Exp1]
+        foreign = [factor for factor in whole if not self._is_native(factor[0]) and self._is_statistic(factor[0])]
+        native = [factor for factor in whole if factor not in foreign and self._is_statistic(factor[0])]
+        for chosen in [foreign, foreign + native] if foreign and native else [foreign or native]:
+            if chosen and sum(k for _, k in chosen) <= MAX_DERIVATIVES and (result := self._differentiated(chosen)):
+                return result
+        return None
+
+    def _is_statistic(self, base: Expr) -> bool:
+        terms = Splitter(self.x, self.facts).combination(base)
+        return all(key in (1, self.x, self.x**2) or isinstance(key, Log) or key.is_Function for key in terms) and (
+            not contains(base, (Absolute,))
+        )
+
+    def _differentiated(self, chosen: list[Factor]) -> Integrated | None:
+        tilts = [symbol(f"tilt {k}") for k in range(len(chosen))]
+        zero = dict.fromkeys(tilts, S.Zero)
+        data = self.facts.data
+        facts = Facts(self.facts.conditions, Data({**data.numbers, **zero}, data.samples, data.summaries))
+        tilted = [factor for factor in self.factors if factor not in chosen]
+        tilted += [(S.Exp1, tilt * base) for tilt, (base, _) in zip(tilts, chosen, strict=True)]
+        try:
+            part = _Smooth(tilted, self.x, self.support, facts, self.depth).tilted_integral()
+            if part is None:
+                return None
+            constant, varying = [], []
+            for factor in part.factors:
+                (varying if (symbols_of(factor[0]) | symbols_of(factor[1])) & zero.keys() else constant).append(factor)
+            ratio = _derivative_ratio(varying, [(tilt, int(k)) for tilt, (_, k) in zip(tilts, chosen, strict=True)])
+        except (Diverges, CannotDerive):
+            return None
+        factors = tidied(
+            [*constant, *substituted(varying, zero, self.facts), (substitute(ratio, zero), S.One)], self.facts
+        )
+        provided = [substitute(condition, zero) for condition in part.provided]
+        return self._result(factors, "derivative")._replace(
+            detail=[b for b, _ in chosen], provided=self.provided + provided
+        )
+
+    def tilted_integral(self) -> Integrated | None:
+        """Only by family: the other rules take a special path when a rate is zero, as the tilt is."""
+        self.split = split(self.factors, self.x, self.support, self.facts)
+        found = recognise(self.split.kernel, self.facts)
+        return self._by_family(found) if found else None
+
+    def _by_substitution(self) -> Integrated | None:
+        u = symbol("u" if self.depth == 0 else "w")
+        taken = frozenset().union(*(symbols_of(part) for factor in self.factors for part in factor))
+        while u in taken or any(u in symbols_of(condition) for condition in self.facts.conditions):
+            u = symbol(f"{u.name}_prime")
+        for g in dict.fromkeys(_substitutions(self.split.kernel)) if self.depth < 2 else ():
+            change = changed(self.factors, self.x, self.support, g, u, self.facts) if g != self.x else None
+            if change and (part := integrate(change.factors, u, change.support, self.facts, self.depth + 1)).is_closed:
+                return self._result(part.factors, "substitution", [part])._replace(detail=[u, g])
+        return None
+
+
+def _derivative_ratio(factors: list[Factor], orders: list[tuple[Symbol, int]]) -> Expr:
+    """A derivative of the product over the product itself, which keeps its large powers out of the algebra."""
+    ratio = S.One
+    for tilt, order in orders:
+        slope = Add(*(e.diff(tilt) * log(base) + e * base.diff(tilt) / base for base, e in factors))
+        for _ in range(order):
+            ratio = ratio.diff(tilt) + ratio * slope
+    return ratio
+
+
+def _substitutions(kernel: Kernel) -> Iterator[Expr]:
+    """Changes of variable that might turn the kernel into a family's."""
+    x, (lower, upper, discrete) = kernel.x, kernel.support
+    if discrete:
+        yield from [x - lower] if lower is not S.NegativeInfinity else []
+        return
+    logged = [key.args[0] for key in kernel.statistics if isinstance(key, Log)]
+    distances = [base for base in logged if x not in symbols_of(base - x) or x not in symbols_of(base + x)]
+    others = [plain(key) for key in kernel.statistics if not isinstance(key, Log) and key != x]
+    inner = {g for base in logged if base not in distances for g in Ring(base).generators if x in symbols_of(g)} - {x}
+    if len(distances) + len(others) + len(inner) > 3 or any(kernel.square_in(key) for key in kernel.statistics):
+        return
+    if len(inner) + len(others) == 1:
+        yield from inner or others
+    if inner or len(distances) > 2:
+        return
+    for distance in distances:
+        far = substitute(distance, {x: upper if distance.coeff(x) == 1 else lower})
+        widths = [distance + other for other in distances if x not in symbols_of(distance + other)]
+        yield distance / (widths[0] if widths else Integer(1) if far in INFINITIES or x in kernel.statistics else far)

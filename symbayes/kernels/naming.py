@@ -1,0 +1,98 @@
+"""Turns a product into a law: by name where its kernel has one, else as a formula."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from sympy import Expr, S, Symbol
+
+from symbayes.algebra.kernel import Support
+from symbayes.algebra.written import Fraction
+from symbayes.errors import DoesNotExist
+from symbayes.families.family import Member
+from symbayes.kernels.integrate import Integrated, integrate, is_closed, written_down
+from symbayes.kernels.products import Factor, factors_of, inverse, merged, partitioned, product, tidied
+from symbayes.kernels.recognise import recognise, truncated_mass
+from symbayes.kernels.regions import regions
+from symbayes.kernels.split import kernel_factors, split
+from symbayes.kernels.tails import convergence
+from symbayes.model.facts import Facts
+from symbayes.model.laws import Law, MemberLaw, TruncatedLaw
+
+
+class Impossible(DoesNotExist):
+    """The product is zero everywhere."""
+
+
+class Normalised:
+    """The law whose density is proportional to a product. Raises `Diverges` or `Impossible` if there is none."""
+
+    def __init__(
+        self, factors: Sequence[Factor], x: Symbol, support: Support, facts: Facts, like: Member | None = None
+    ) -> None:
+        self.x, self.factors, self.provided = x, merged(factors), []
+        parts = regions(self.factors, x, support, facts)
+        if not parts or any(base is S.Zero and exponent.is_positive for base, exponent in self.factors):
+            raise Impossible("the product is zero everywhere")
+        self._whole = (self.factors, x, support, facts)
+        if len(parts) == 1:
+            support, self.factors, facts = parts[0].support, parts[0].factors, facts.also(*parts[0].conditions)
+        self.support, self.facts = support, facts.within(x, support)
+        self.kernel = split(self.factors, x, support, self.facts).kernel
+        self.provided = convergence(self.kernel, self.facts)
+        self.facts = self.facts.also(*self.provided)
+        self.found = recognise(self.kernel, self.facts, like)
+        if self.found and self.found.truncated and self.found.provided:
+            self.found = None  # the parent may be improper although this part of it is not
+        self.provided += self.found.provided if self.found else []
+
+    @cached_property
+    def integral(self) -> Integrated:
+        """Of the whole product, constants included."""
+        return integrate(*self._whole)
+
+    @cached_property
+    def varying(self) -> list[Factor]:
+        """The kernel in its shortest form."""
+        collected = partitioned(tidied(kernel_factors(self.kernel), self.facts), self.x)[1]
+        typed = partitioned(tidied(self.factors, self.facts), self.x)[1]
+        return min(typed, collected, key=lambda factors: sum(part.count_ops() for f in factors for part in f))
+
+    @cached_property
+    def kernel_integral(self) -> Integrated:
+        return integrate(self.varying, self.x, self.support, self.facts)
+
+    def named(self) -> Law | None:
+        if self.found is None:
+            return None
+        member = self.found.member
+        if not self.found.truncated:
+            return MemberLaw(self.x, member)
+        return truncated_law(self.x, member, self.support, self.facts)
+
+    def law(self) -> Law:
+        if named := self.named():
+            return named
+        integral = self.kernel_integral
+        self.provided += integral.provided
+        if not integral.is_closed:
+            return Law(self.x, self.support, Fraction(product(self.varying), integral.value))
+        return Law(self.x, self.support, self.facts.tidy(product(self.varying + inverse(integral.factors))))
+
+
+def truncated_law(x: Symbol, member: Member, support: Support, facts: Facts) -> Law:
+    mass: Expr | None = truncated_mass(member, support, facts)
+    if mass is None:
+        mass = written_down(factors_of(member.density(x), facts), x, support)
+    return TruncatedLaw(x, member, support, facts.tidy(mass))
+
+
+def named_law(factors: Sequence[Factor], x: Symbol, support: Support, facts: Facts, like: Member | None = None) -> Law:
+    """The law of a density that is already normalised."""
+    if not all(is_closed(base) for base, _ in factors):
+        return Law(x, support, product(factors))
+    normalised = Normalised(factors, x, support, facts, like)
+    if normalised.found and not normalised.found.truncated:
+        return MemberLaw(x, normalised.found.member)
+    return Law(x, normalised.support, normalised.facts.tidy(product(normalised.factors)))

@@ -1,0 +1,159 @@
+"""A product held as a list of powers, so that exponents add up without SymPy building or evaluating anything."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from sympy import Abs, Add, Expr, Mul, S, Symbol, exp
+
+from symbayes.algebra import written
+from symbayes.algebra.conditions import AllOf, AtMost, Indicator, InRange, Relation, conjuncts
+from symbayes.algebra.nodes import symbols_of
+from symbayes.algebra.samples import ProductOver, SampleMax, SampleMin, loose_elements, total
+from symbayes.algebra.written import plain, power, substitute
+from symbayes.model.facts import Facts
+
+Factor = tuple[Expr, Expr]
+"""A plain base and its exponent. An exponential has the base `E`."""
+
+
+def factors_of(expr: Expr, facts: Facts, exponent: Expr = S.One) -> list[Factor]:
+    """The factors of a written or plain expression, raised to the exponent."""
+    if isinstance(expr, written.Exp | exp):
+        return [(S.Exp1, plain(expr.args[0]) * exponent)]
+    if isinstance(expr, written.Named | written.Answered):
+        return factors_of(expr.args[0], facts, exponent)
+    if isinstance(expr, written.Factors | Mul):
+        parts = [factor for arg in expr.args for factor in factors_of(arg, facts)]
+    elif isinstance(expr, written.Fraction):
+        parts = factors_of(expr.args[0], facts) + factors_of(expr.args[1], facts, S.NegativeOne)
+    elif isinstance(expr, written.Negated):
+        parts = [(S.NegativeOne, S.One), *factors_of(expr.args[0], facts)]
+    elif isinstance(expr, written.Root):
+        parts = factors_of(expr.args[0], facts, S.Half)
+    elif isinstance(expr, written.Raised) or expr.is_Pow:
+        parts = factors_of(expr.args[0], facts, plain(expr.args[1]))
+    elif (base := plain(expr)) != expr and (base.is_Mul or base.is_Pow or isinstance(base, exp)):
+        return factors_of(base, facts, exponent)
+    else:
+        return [] if base is S.One or exponent is S.Zero else [(base, exponent)]
+    return raised(parts, exponent, facts)
+
+
+def raised(parts: list[Factor], exponent: Expr, facts: Facts) -> list[Factor]:
+    """The power of a product. Unless the exponent is a whole number, it is shared out only among positive factors."""
+    if exponent is S.One:
+        return parts
+    if exponent.is_Integer:
+        return [(base, inner * exponent) for base, inner in parts]
+    positive, unsure, turn = [], [], 1
+    for base, inner in parts:
+        side = facts.side(base) if inner.is_Integer and base is not S.Exp1 else 1
+        if side is None and inner % 2:
+            unsure.append((base, inner))
+            continue
+        turn *= side if side == -1 and inner % 2 else 1
+        positive.append((Abs(base) if side is None else side * base, inner))
+    if len(unsure) == 1:
+        positive.append((turn * unsure[0][0], unsure[0][1]))
+    elif unsure or turn < 0:
+        positive.append((turn * product(unsure), S.One))
+    return [(base, inner * exponent) for base, inner in positive if base is not S.One]
+
+
+def merged(factors: Iterable[Factor]) -> list[Factor]:
+    exponents: dict[Expr, list[Expr]] = {}
+    for base, exponent in factors:
+        exponents.setdefault(base, []).append(exponent)
+    sums = ((base, parts[0] if len(parts) == 1 else Add(*parts)) for base, parts in exponents.items())
+    return [(base, S.One if isinstance(base, Indicator) else e) for base, e in sums if e is not S.Zero]
+
+
+def product(factors: Iterable[Factor]) -> Expr:
+    return Mul(*(power(base, exponent) for base, exponent in merged(factors)))
+
+
+def inverse(factors: Iterable[Factor]) -> list[Factor]:
+    return [(base, -exponent) for base, exponent in factors]
+
+
+def tidied(factors: Iterable[Factor], facts: Facts) -> list[Factor]:
+    """Each base and exponent in its shortest form, with equal bases merged."""
+    split = (f for base, e in merged(factors) for f in factors_of(facts.tidy(base), facts, e))
+    return merged((base, facts.tidy(exponent)) for base, exponent in merged(split))
+
+
+def depends(factor: Factor, x: Symbol) -> bool:
+    return x in symbols_of(factor[0]) or x in symbols_of(factor[1])
+
+
+def partitioned(factors: Iterable[Factor], x: Symbol) -> tuple[list[Factor], list[Factor]]:
+    """The factors that are free of `x`, and the others."""
+    free: list[Factor] = []
+    varying: list[Factor] = []
+    for factor in factors:
+        (varying if depends(factor, x) else free).append(factor)
+    return free, varying
+
+
+def substituted(factors: Iterable[Factor], values: Mapping[Expr, Expr], facts: Facts) -> list[Factor]:
+    result = []
+    for base, exponent in factors:
+        new_base, new_exponent = substitute(base, values), substitute(exponent, values)
+        if new_base is base:
+            result.append((base, new_exponent))
+        else:
+            result += factors_of(facts.tidy(new_base), facts, new_exponent)
+    return result
+
+
+def value_at(factors: Sequence[Factor], values: Mapping[Expr, Expr]) -> Expr:
+    """The product at a point. Where an indicator vanishes, the other factors need not be defined."""
+    if any(isinstance(base, Indicator) and substitute(base, values) is S.Zero for base, _ in factors):
+        return S.Zero
+    return Mul(*(power(substitute(base, values), substitute(exponent, values)) for base, exponent in merged(factors)))
+
+
+def over_sample(factors: Iterable[Factor], size: Expr) -> list[Factor]:
+    """The product of one member's factors over the whole sample."""
+    result = []
+    for base, exponent in merged(factors):
+        if not loose_elements(base):
+            result.append((base, S.One if isinstance(base, Indicator) else total(exponent, size)))
+        elif isinstance(base, Indicator):
+            result += [(_for_all(part, size), S.One) for part in relations_in(base.args[0])]
+        elif loose_elements(exponent):
+            result.append((ProductOver(power(base, exponent), size), S.One))
+        else:
+            result.append((ProductOver(base, size), exponent))
+    return result
+
+
+def relations_in(condition: Expr) -> list[Expr]:
+    """The parts of a conjunction, with a range of whole numbers as its two bounds."""
+    parts = []
+    for part in conjuncts(condition):
+        if isinstance(part, InRange):
+            value, lower, upper = part.args
+            bounds = [AtMost(lower, value), AtMost(value, upper)]
+            parts += [bound for bound in bounds if not {S.Infinity, S.NegativeInfinity} & set(bound.args)]
+        else:
+            parts.append(part)
+    return parts
+
+
+def indicator(*conditions: Expr) -> list[Factor]:
+    return [(Indicator(condition), S.One) for condition in conjuncts(AllOf(*conditions))]
+
+
+def _for_all(condition: Expr, size: Expr) -> Expr:
+    if not loose_elements(condition):
+        return Indicator(condition)
+    if isinstance(condition, Relation) and condition.operator[0] in "<>":
+        left, right = condition.args
+        of_left, of_right = (SampleMax, SampleMin) if condition.operator[0] == "<" else (SampleMin, SampleMax)
+        if not loose_elements(right):
+            return Indicator(condition.func(of_left(left, size), right))
+        if not loose_elements(left):
+            return Indicator(condition.func(left, of_right(right, size)))
+    return ProductOver(Indicator(condition), size)

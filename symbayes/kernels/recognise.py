@@ -1,0 +1,88 @@
+"""Names the family that a kernel belongs to."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sympy import Expr, S
+
+from symbayes.algebra.conditions import AtLeast, Cases, InRange, conjuncts
+from symbayes.algebra.kernel import Kernel, Support
+from symbayes.algebra.nodes import symbols_of
+from symbayes.algebra.rational import same
+from symbayes.families import all_families
+from symbayes.families.family import Family, Member
+from symbayes.kernels.products import Factor, factors_of, inverse
+from symbayes.kernels.split import split
+from symbayes.model.facts import Facts
+
+
+class Recognised(NamedTuple):
+    member: Member
+    support: Support  # the kernel's, which may be narrower than the member's
+    truncated: bool
+    provided: list[Expr]  # the family's conditions that the facts leave open
+
+
+def recognise(kernel: Kernel, facts: Facts, like: Member | None = None) -> Recognised | None:
+    """The family of `like`, in its parameterisation, if that fits; else the most usual one, untruncated if possible."""
+    families = [family for family in all_families() if family.rank is not None]
+    truncated = None
+    for found in _matches(kernel, [like.family, *families] if like else families, facts):
+        if like and found.member.family is like.family:
+            found = found._replace(member=found.member.in_form(like.form).mapped(facts.tidy))
+        if not found.truncated:
+            return found
+        truncated = truncated or found
+    return truncated
+
+
+def recognise_as(kernel: Kernel, family: Family, facts: Facts) -> Recognised | None:
+    return next(_matches(kernel, [family], facts), None)
+
+
+def kernel_integral(found: Recognised, kernel: Kernel, facts: Facts) -> list[Factor] | None:
+    """The integral of the kernel: the density integrates to one, so it is the reciprocal of the density's constant."""
+    member = found.member
+    mass = truncated_mass(member, found.support, facts) if found.truncated else S.One
+    if mass is None:
+        return None
+    facts = facts.also(*found.provided)
+    constant = split(factors_of(member.density(kernel.x), facts), kernel.x, member.support, facts).constant
+    return inverse(constant) + factors_of(mass, facts)
+
+
+def truncated_mass(member: Member, support: Support, facts: Facts) -> Expr | None:
+    """The probability of a part of the member's support, where its family declares a cdf."""
+    whole = member.support
+    before = support.lower - 1 if support.discrete else support.lower
+    if same(support.upper, whole.upper):
+        return S.One if same(support.lower, whole.lower) else member.survival(before)
+    below = member.cdf(support.upper)
+    if below is not None and support.discrete and facts.sign(whole.upper - support.upper) != 1:
+        below = Cases(S.One, AtLeast(support.upper, whole.upper), below)
+    if below is None or same(support.lower, whole.lower):
+        return below
+    return below - member.cdf(before)
+
+
+def _matches(kernel: Kernel, families: list[Family], facts: Facts) -> Iterator[Recognised]:
+    for family in families:
+        if family.discrete != kernel.support.discrete or not (parameters := family.recognise(kernel)):
+            continue
+        if any(
+            kernel.x in symbols_of(value) or value.has(S.ComplexInfinity, S.NaN, S.ImaginaryUnit)
+            for value in parameters
+        ):
+            continue
+        lower, upper, _ = Member(family, parameters).support
+        if not (facts.at_most(lower, kernel.support.lower) and facts.at_most(kernel.support.upper, upper)):
+            continue
+        member = Member(family, [facts.tidy(value) for value in parameters])
+        verdicts = {condition: facts.holds(condition) for whole in member.conditions for condition in conjuncts(whole)}
+        if False not in verdicts.values():
+            lower, upper = facts.decided(lower), facts.decided(upper)
+            exact = same(lower, kernel.support.lower) and same(upper, kernel.support.upper)
+            provided = [c for c, verdict in verdicts.items() if not verdict and not isinstance(c, InRange)]
+            yield Recognised(member, kernel.support, not exact, provided)

@@ -1,0 +1,199 @@
+"""Turns indicators, cases and absolute values into intervals of the variable, on each of which a product is smooth."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import product as combinations
+from typing import NamedTuple
+
+from sympy import Abs, Basic, Expr, Mul, S, Symbol, ceiling, floor
+
+from symbayes.algebra.calculus import Binder
+from symbayes.algebra.conditions import (
+    FALSE,
+    MIRRORED,
+    TRUE,
+    AllOf,
+    AnyOf,
+    AtLeast,
+    AtMost,
+    Cases,
+    Equal,
+    Extreme,
+    Indicator,
+    InRange,
+    Largest,
+    Least,
+    Less,
+    Unequal,
+    relation,
+)
+from symbayes.algebra.kernel import Support
+from symbayes.algebra.nodes import symbols_of
+from symbayes.algebra.queries import Query
+from symbayes.algebra.rational import factorised, linear_in
+from symbayes.algebra.samples import Aggregate
+from symbayes.algebra.written import power, substitute
+from symbayes.kernels.inversion import invert
+from symbayes.kernels.products import Factor, indicator, relations_in, substituted
+from symbayes.model.facts import Facts
+
+Alternatives = list[list[Expr]]
+"""Mutually exclusive conjunctions. In each condition the variable stands alone on the left, or not at all."""
+
+
+class Region(NamedTuple):
+    support: Support
+    conditions: list[Expr]  # free of the variable: the region is there only when they hold
+    factors: list[Factor]
+
+
+def regions(factors: Sequence[Factor], x: Symbol, support: Support, facts: Facts) -> list[Region]:
+    """The parts of the support that the indicator factors leave. An indicator that cannot be solved stays a factor."""
+    kept, choices = [], []
+    inside = facts.within(x, support)
+    for base, exponent in factors:
+        solved = None
+        if isinstance(base, Indicator) and x in symbols_of(base):
+            solved = _solved(base.args[0], x, support, inside)
+        if solved is None:
+            kept.append((base, exponent))
+        else:
+            choices.append(solved)
+    if not choices:
+        return [Region(support, [], kept)]
+    found = (
+        _region([c for part in choice for c in part], x, support, kept, facts) for choice in combinations(*choices)
+    )
+    return [region for region in found if region]
+
+
+def branches(factors: Sequence[Factor], x: Symbol, facts: Facts) -> list[list[Factor]] | None:
+    """The product as a sum of two, split at its first kink or jump in `x`; None if it has none."""
+    parts = (part for base, exponent in factors if not isinstance(base, Indicator) for part in (base, exponent))
+    switch = next((node for part in parts for node in switches(part, x)), None)
+    if switch is None:
+        return None
+    then, condition, otherwise = as_cases(switch)
+    return [
+        substituted(factors, {switch: value}, facts.also(when)) + indicator(when)
+        for value, when in ((then, condition), (otherwise, condition.negated()))
+    ]
+
+
+def switches(expr: Basic, x: Symbol) -> Iterator[Expr]:
+    """The cases, indicators, absolute values and extremes that change form as `x` varies, innermost first."""
+    if x not in symbols_of(expr) or isinstance(expr, Aggregate | Binder | Query):
+        return
+    for arg in expr.args:
+        yield from switches(arg, x)
+    if isinstance(expr, Abs | Cases | Extreme | Indicator) and x in symbols_of(as_cases(expr)[1]):
+        yield expr
+
+
+def as_cases(switch: Expr) -> tuple[Expr, Expr, Expr]:
+    """Its value where a condition holds, that condition, and its value elsewhere."""
+    if isinstance(switch, Abs):
+        return switch.args[0], AtLeast(switch.args[0], S.Zero), -switch.args[0]
+    if isinstance(switch, Indicator):
+        return S.One, switch.args[0], S.Zero
+    then, condition, otherwise = (switch.as_cases() if isinstance(switch, Extreme) else switch).args
+    return then, condition, otherwise
+
+
+def _region(conditions: list[Expr], x: Symbol, support: Support, factors: list[Factor], facts: Facts) -> Region | None:
+    lowers, uppers, others = [support.lower], [support.upper], []
+    for condition in conditions:
+        if x not in symbols_of(condition):
+            others.append(condition)
+            continue
+        operator, bound = condition.operator, condition.right
+        if support.discrete:
+            whole = facts.is_whole(bound)
+            below, above = (bound, bound) if whole else (floor(bound), ceiling(bound))
+            bound = {"<": above - 1, "<=": below, ">": below + 1, ">=": above}[operator]
+        (uppers if operator[0] == "<" else lowers).append(bound)
+    facts = facts.within(x, Support())
+    lower, upper = facts.decided(Largest(*lowers).reduced()), facts.decided(Least(*uppers).reduced())
+    order = AtMost if support.discrete else Less
+    pairs = combinations(
+        lower.args if isinstance(lower, Largest) else [lower], upper.args if isinstance(upper, Least) else [upper]
+    )
+    others += [order(low, high) for low, high in pairs if (low, high) != support[:2]]
+    verdicts = {condition: facts.holds(condition) for condition in others}
+    if False in verdicts.values():
+        return None
+    return Region(Support(lower, upper, support.discrete), [c for c, sure in verdicts.items() if not sure], factors)
+
+
+def _solved(condition: Expr, x: Symbol, support: Support, facts: Facts) -> Alternatives | None:
+    if condition in (TRUE, FALSE):
+        return [[]] if condition == TRUE else []
+    if x not in symbols_of(condition):
+        return [[condition]]
+    if isinstance(condition, AllOf | InRange):
+        parts = [_solved(part, x, support, facts) for part in relations_in(condition)]
+        known = [part for part in parts if part is not None]
+        return [sum(choice, []) for choice in combinations(*known)] if len(known) == len(parts) else None
+    if isinstance(condition, AnyOf):
+        first, rest = condition.args[0], AnyOf(*condition.args[1:]).reduced()
+        return _either([first, AllOf(first.negated(), rest)], x, support, facts)
+    left, right = condition.args
+    if isinstance(condition, Unequal):
+        return _either([Less(left, right), Less(right, left)], x, support, facts) if support.discrete else [[]]
+    if (switch := next(switches(left - right, x), None)) is not None:
+        then, when, otherwise = as_cases(switch)
+        cases = [(when, then), (when.negated(), otherwise)]
+        return _either([AllOf(c, substitute(condition, {switch: value})) for c, value in cases], x, support, facts)
+    if isinstance(condition, Equal):
+        return _solved(AllOf(AtMost(left, right), AtLeast(left, right)), x, support, facts) if support.discrete else []
+    return _inequality(left - right, condition.operator, x, support, facts)
+
+
+def _either(conditions: list[Expr], x: Symbol, support: Support, facts: Facts) -> Alternatives | None:
+    parts = [_solved(condition, x, support, facts) for condition in conditions]
+    return None if None in parts else [choice for part in parts for choice in part or ()]
+
+
+def _inequality(margin: Expr, operator: str, x: Symbol, support: Support, facts: Facts) -> Alternatives | None:
+    """Solves `margin operator 0`."""
+    if x not in symbols_of(margin):
+        return [[relation(margin, operator, S.Zero)]]
+    line = linear_in(margin, x)
+    if line and not any(x in symbols_of(part) for part in line) and (side := facts.side(line[0])):
+        return [[relation(x, operator if side == 1 else MIRRORED[operator], facts.tidy(-line[1] / line[0]))]]
+    if (verdict := facts.holds(relation(margin, operator, S.Zero))) is not None:
+        return [[]] if verdict else []
+    shift, g = margin.as_independent(x, as_Add=True)
+    if found := invert(g, x, support, facts):
+        level, operator_in_x = -shift, operator if found.increasing else MIRRORED[operator]
+        within = [c for c in (Less(found.lower, level), Less(level, found.upper)) if not facts.holds(c)]
+        beyond = AtLeast(level, found.upper) if operator[0] == "<" else AtMost(level, found.lower)
+        if any(facts.holds(c) is False for c in within):
+            return [[beyond]]
+        return [[relation(x, operator_in_x, facts.tidy(found.undo(level))), *within], [beyond]]
+    weight, square = g.as_independent(x, as_Add=False)
+    if square.is_Pow and square.exp.is_Integer and square.exp % 2 == 0 and facts.sign(-shift / weight) == 1:
+        radius = power(-shift / weight, 1 / square.exp)
+        turned = (facts.sign(weight) == -1) != (square.exp < 0)
+        return _solved(
+            relation(Abs(square.base), MIRRORED[operator] if turned else operator, radius), x, support, facts
+        )
+    return _by_factors(margin, operator, x, support, facts)
+
+
+def _by_factors(margin: Expr, operator: str, x: Symbol, support: Support, facts: Facts) -> Alternatives | None:
+    """Divides out the factors of known sign, and compares the signs of what is left."""
+    number, factors = factorised(margin)
+    sides = {factor: facts.side(factor) for factor, degree in factors if degree % 2}
+    if number * Mul(*(side for side in sides.values() if side)) < 0:
+        operator = MIRRORED[operator]
+    unsure = [factor for factor, side in sides.items() if side is None]
+    if len(factors) == 1 and len(unsure) == 1 or support.discrete and len(factors) != len(unsure) or not unsure:
+        return None
+    first, rest = unsure[0], Mul(*unsure[1:])
+    if rest == 1:
+        return _inequality(first, operator, x, support, facts)
+    cases = [(">", operator), ("<", MIRRORED[operator])]
+    options = [AllOf(relation(first, side, S.Zero), relation(rest, wanted, S.Zero)) for side, wanted in cases]
+    return _either(options + [Equal(first, S.Zero)] * (operator[-1] == "="), x, support, facts)

@@ -1,0 +1,216 @@
+"""Answers the queries inside one statement, and reads their subjects, conditions and options."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NamedTuple
+
+from sympy import Expr, Symbol, Tuple
+
+from symbayes.algebra.conditions import Condition, Equal
+from symbayes.algebra.nodes import Element
+from symbayes.algebra.queries import Conditions, Event, Subject, observed, subject
+from symbayes.algebra.written import Answered, plain
+from symbayes.derive.context import Answer, Context, Found, in_turn, nothing_to_show
+from symbayes.derive.distribution import law_of
+from symbayes.errors import InputError, suggestion
+from symbayes.model.model import Model
+from symbayes.model.working import Explain, Sentence
+from symbayes.notation import tree
+from symbayes.notation.tree import Node, as_named
+from symbayes.problem.expressions import ScopeLowering
+from symbayes.problem.queries import QUERY_MODULES, SUBJECT_QUERIES
+from symbayes.problem.scope import DENSITY_LETTERS
+
+
+class Reply(NamedTuple):
+    """`query` is the node that the checker evaluates afresh. `ask` is the exercise, such as "Find the mean of {}."."""
+
+    query: Expr
+    answer: Answer
+    ask: Sentence | None = None
+
+
+class Asked(NamedTuple):
+    """A subject. `lead` is working that must come before any about it; `found` is its law, if that is settled."""
+
+    quantity: Expr
+    conditions: Conditions
+    context: Context
+    lead: Explain = nothing_to_show
+    found: Found | None = None
+
+    @property
+    def node(self) -> Subject:
+        return subject(self.quantity, self.conditions)
+
+    def law(self) -> Found:
+        return self.found or law_of(self.quantity, self.conditions, self.context)
+
+
+class Record:
+    """What one statement has asked so far. A query that adds a variable, as `laplace` does, replaces `model`."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.replies: dict[Expr, tuple[Reply, Context]] = {}
+        self.held: dict[str, Symbol] = {}  # `let` names that are arguments of a density, and so stand for a value
+
+
+class Asking:
+    def __init__(self, context: Context, record: Record | None = None) -> None:
+        self.context, self.record = context, record or Record(context.model)
+
+    def answer(self, node: tree.Call, lowering: ScopeLowering) -> Expr:
+        if node.name in SUBJECT_QUERIES:
+            raise InputError(f"{node.name}(...) is a distribution, not a number; did you mean E[...] of it?")
+        call = QueryCall(node, lowering, self)
+        reply: Reply = import_module(QUERY_MODULES[node.name]).QUERIES[node.name](call)
+        call.refuse_unread_options()
+        if call.leads:
+            reply = reply._replace(answer=Answer(reply.answer.value, in_turn(*call.leads, reply.answer.explain)))
+        self.record.replies.setdefault(reply.query, (reply, self.context))
+        return Answered(reply.answer.value, reply.query)
+
+    def subject(self, node: Node, lowering: ScopeLowering) -> Asked:
+        """`quantity | conditions`, a quantity alone, or a query that gives a distribution."""
+        while isinstance(node, tree.Group) and len(node.items) == 1:
+            node = node.items[0]
+        subjects, conditions = (node.subjects, node.conditions) if isinstance(node, tree.Given) else ((node,), ())
+        call = QueryCall(tree.Call("", subjects, conditions, False, node.span), lowering, self)
+        asked = call.subject()
+        call.refuse_unread_options()
+        return asked
+
+
+class QueryCall:
+    """A query's arguments. Reading an option marks it as known; any that is left unread is an error."""
+
+    def __init__(self, node: tree.Call, lowering: ScopeLowering, asking: Asking) -> None:
+        self.node, self.lowering, self.asking, self.context = node, lowering, asking, asking.context
+        self.options: dict[str, Node] = {}
+        self.leads: list[Explain] = []
+        self._read: list[str] = []
+        keeps_first = node.name != "threshold"
+        self.arguments = self._before_options(node.arguments, keeps_first) if not node.conditions else node.arguments
+        self.conditions = self._conditions(self._before_options(node.conditions, False))
+
+    def inside(self, conditions: Conditions | None = None) -> ScopeLowering:
+        """For formulas that are averaged over, in which only the conditions keep their given values."""
+        context = self.context.averaging(self.conditions if conditions is None else conditions)
+        inner = self.lowering.asking_within(Asking(context, self.asking.record))
+        inner.local = {name: value for name, value in inner.local.items() if name not in self.asking.record.held}
+        return inner
+
+    def only_argument(self) -> Node:
+        if len(self.arguments) != 1:
+            example = f"{self.node.name}(theta | y)"
+            raise InputError(f"{self.node.name} takes one subject, as in {example}; name any other argument")
+        return self.arguments[0]
+
+    def subject(self, needs_random: bool = True) -> Asked:
+        first = self.arguments[0] if self.arguments else self.only_argument()
+        if isinstance(first, tree.Call) and first.name in SUBJECT_QUERIES and len(self.arguments) == 1:
+            inner = QueryCall(first, self.lowering, self.asking)
+            asked: Asked = import_module(QUERY_MODULES[first.name]).SUBJECTS[first.name](inner)
+            inner.refuse_unread_options()
+            if self.conditions.args:
+                raise InputError(f"the conditions go inside {first.name}(...)")
+            self.leads.append(asked.lead)
+            return asked
+        parts = [self.inside().lower(argument) for argument in self.arguments]
+        quantity = parts[0] if len(parts) == 1 else Tuple(*parts)
+        if needs_random and not self.context.model.random_in(plain(quantity)):
+            raise InputError("{} is not random: declare it with ~", quantity, span=first.span)
+        return Asked(quantity, self.conditions, self.context)
+
+    def event(self) -> Expr:
+        """The one argument, as a condition on random variables."""
+        return self.inside().condition(self.only_argument())
+
+    def option_node(self, name: str, example: str = "...") -> Node:
+        self._read.append(name)
+        if name not in self.options:
+            near = [option for option in self.options if suggestion(option, [name])]
+            cause = f"has no argument {near[0]}; did you mean {name}?" if near else f"needs {name}={example}"
+            raise InputError(f"{self.node.name} {cause}")
+        return self.options[name]
+
+    def option(self, name: str, default: Expr | None = None, example: str = "...") -> Expr:
+        """A named argument that is a number or a formula, in written form."""
+        if default is not None and name not in self.options:
+            self._read.append(name)
+            return default
+        return self.lowering.lower(self.option_node(name, example))
+
+    def flag(self, name: str) -> bool:
+        self._read.append(name)
+        word = getattr(self.options.get(name), "name", "" if name in self.options else "false").lower()
+        if word not in ("true", "false"):
+            raise InputError(f"write {name}=true or {name}=false", span=self.options[name].span)
+        return word == "true"
+
+    def other_options(self) -> dict[str, Node]:
+        """Those whose names are the user's own, such as actions."""
+        others = {name: node for name, node in self.options.items() if name not in self._read}
+        self._read += others
+        return others
+
+    def refuse_unread_options(self) -> None:
+        for name, node in self.options.items():
+            if name not in self._read:
+                advice = suggestion(name, self._read) or f"; to set {name}, use a `given` line"
+                raise InputError(f"{name} is neither a random variable nor an argument here{advice}", span=node.span)
+
+    def _before_options(self, nodes: Sequence[Node], keeps_first: bool) -> tuple[Node, ...]:
+        """The first `name=` that is no random variable starts the options. So does any, if there is no bar."""
+        for position, node in enumerate(nodes):
+            named = as_named(node)
+            is_value = (
+                named
+                and self.lowering.scope.is_random(named[0])
+                and (self.node.conditions or self.node.name in (*DENSITY_LETTERS, "P", "Pr"))
+            )
+            is_value = is_value and not (named and named[0] == "p" and self.node.name == "quantile")
+            if named and not is_value and (position or not keeps_first):
+                for option in nodes[position:]:
+                    named = as_named(option)
+                    if named is None or named[0] in self.options:
+                        raise InputError("after the conditions, name each argument once", span=option.span)
+                    self.options[named[0]] = named[1]
+                return tuple(nodes[:position])
+        return tuple(nodes)
+
+    def _conditions(self, nodes: Sequence[Node]) -> Conditions:
+        parts = []
+        for node in nodes:
+            lowered = self.lowering.lower_any(node)
+            for part in lowered if isinstance(lowered, Tuple) else [lowered]:
+                parts += self._condition(part, node)
+        return Conditions(*dict.fromkeys(parts))
+
+    def _condition(self, expr: Expr, node: Node) -> list[Expr]:
+        model = self.context.model
+        if isinstance(expr, Equal) and (name := _as_variable(plain(expr.left), model)) is not None:
+            value = plain(expr.right) if name == plain(expr.left) else plain(expr.right) ** 2
+            if isinstance(name, Element):
+                raise InputError(f"give a sample its values with `given {name.name} = [...]`", span=node.span)
+            if not model.random_in(value):
+                return [observed(name, value)]
+        random = model.random_in(plain(expr))
+        if isinstance(expr, Condition):
+            return [Event(plain(expr), *random)] if random else []
+        if (name := _as_variable(plain(expr), model)) is not None:
+            return [observed(name)]
+        if random:
+            raise InputError(
+                "a condition is a variable, a value such as y = 2, or an event such as y < 3", span=node.span
+            )
+        return []  # a fixed parameter changes nothing
+
+
+def _as_variable(expr: Expr, model: Model) -> Symbol | None:
+    """The random variable that an expression names; the root of a declared square names the square."""
+    name = expr.base if expr.is_Pow and expr.exp * 2 == 1 else expr
+    return name if name.is_symbol and model.owner(name) in model.variables else None

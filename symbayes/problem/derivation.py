@@ -1,0 +1,170 @@
+"""The answer to a `derive`: its exact form, its number, and its working, each found when first asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from functools import cached_property
+from typing import Any
+
+from sympy import Expr, Tuple
+
+from symbayes.algebra.nodes import Label, contains, symbols_of
+from symbayes.algebra.queries import Ends, Pieces, Query
+from symbayes.algebra.written import Answered, Named, plain
+from symbayes.derive.conclusion import conclude, conclude_law, exact, exact_law, state_conditions
+from symbayes.derive.distribution import informs, law_or_improper_prior
+from symbayes.errors import DoesNotExist, InputError, Undefined
+from symbayes.model.laws import Law
+from symbayes.model.working import Sentence, Working
+from symbayes.notation import tree
+from symbayes.notation.tree import Node
+from symbayes.numeric.evaluate import evaluate
+from symbayes.problem.asking import Asked
+from symbayes.problem.expressions import ScopeLowering
+from symbayes.problem.queries import SUBJECT_QUERIES
+
+
+class Derivation:
+    """A formula, a number, an interval or an action."""
+
+    law: Law | None = None
+
+    def __init__(self, query: Expr, lowering: ScopeLowering) -> None:
+        assert lowering.asking is not None
+        self.query, self.context, self.record = query, lowering.asking.context, lowering.asking.record
+        self._unusable = lowering.scope.unusable
+
+    @cached_property
+    def formula(self) -> Expr:
+        """Before any given value is put in."""
+        formula = plain(self.query)
+        return formula if isinstance(self._innermost, Answered) else self.context.all_facts().tidy(formula)
+
+    @cached_property
+    def result(self) -> Expr:
+        self.refuse_unusable(self.formula)
+        return exact(self.formula, self.context.all_facts())
+
+    @cached_property
+    def value(self) -> Any:
+        """As in `--json`: None unless every symbol has a value."""
+        data = self.context.data
+        if (
+            contains(self.result, Query)
+            or not data.is_numeric(self.result)
+            or self.context.model.is_unspecified
+            and not self.result.is_Number
+        ):
+            return None
+        try:
+            return _numbers(self.result, data.values)
+        except DoesNotExist as error:
+            if isinstance(error, Undefined):
+                raise
+            raise DoesNotExist("{} does not exist: an integral or a sum that it needs diverges", self.query) from None
+
+    @property
+    def ask(self) -> Sentence:
+        reply = self.record.replies.get(self._innermost.args[1]) if isinstance(self._innermost, Answered) else None
+        return reply and reply[0].ask or Sentence("Find {}.", (self.query,))
+
+    def refuse_unusable(self, formula: Expr) -> None:
+        for name in symbols_of(formula):
+            if line := self._unusable.get(name.name.partition("^")[0]):
+                raise InputError(f"this needs the value of {name.name}, but line {line} has an error")
+
+    def working(self, shown: set[Hashable] | None = None) -> Working:
+        work = Working(shown)
+        whole = self._innermost.args[1] if isinstance(self._innermost, Answered) else None
+        self.show_queries(work, final=whole)
+        if whole is None:
+            conclude(work, self.query, self.formula, self.context.all_facts())
+        state_conditions(work, self.context.provided)
+        work.vouch(self.query, "=", self.formula)
+        return work
+
+    def show_queries(self, work: Working, final: Expr | None = None) -> None:
+        for query, (reply, context) in self.record.replies.items():
+            if query == reply.answer.value and query != final:
+                continue
+            reply.answer.explain(work)
+            conclude(work, query, reply.answer.value, context.all_facts(), final=query == final)
+
+    @cached_property
+    def _innermost(self) -> Expr:
+        query = self.query
+        while isinstance(query, Named) and len(query.args) == 2:
+            query = query.args[0]
+        return query
+
+
+class DistributionDerivation(Derivation):
+    law: Law
+
+    def __init__(self, asked: Asked, lowering: ScopeLowering) -> None:
+        super().__init__(asked.node, lowering)
+        self.asked = asked
+        self.found = asked.found or law_or_improper_prior(asked.quantity, asked.conditions, asked.context)
+        self.facts = asked.context.facts(asked.conditions)
+        self.refuse_unusable(Tuple(*self.found.law.symbols))
+        self.law = exact_law(self.found.law, self.facts)
+
+    @cached_property
+    def result(self) -> Expr:
+        """The named distribution, or else the density."""
+        written = self.law.written()
+        return self.law.density if written is None else written
+
+    @property
+    def value(self) -> Any:
+        return None
+
+    @property
+    def ask(self) -> Sentence:
+        quantity, conditions, context, *_ = self.asked
+        unknowns = context.unknown_in(plain(quantity), conditions)
+        if any(informs(name, conditions, context) for name in unknowns):
+            return Sentence("Find the posterior distribution of {}.", (self.asked.node,))
+        above = [
+            v
+            for v in context.model.ancestry(unknowns)
+            if v.symbol not in unknowns and v.symbol not in conditions.observed
+        ]
+        kind = "" if not above else "posterior predictive " if conditions.args else "prior predictive "
+        return Sentence(f"Find the {kind}distribution of {{}}.", (self.asked.node,))
+
+    def working(self, shown: set[Hashable] | None = None) -> Working:
+        work, asked, law = Working(shown), self.asked, self.found.law
+        self.show_queries(work)
+        asked.lead(work)
+        self.found.explain(work)
+        conclude_law(work, asked.quantity, asked.conditions, law, self.facts)
+        state_conditions(work, self.context.provided)
+        return work
+
+
+def derivation(node: Node, lowering: ScopeLowering) -> Derivation:
+    """A subject gives its distribution; so does a formula in random variables that have no given value."""
+    asking = lowering.asking
+    assert asking is not None
+    while isinstance(node, tree.Group) and len(node.items) == 1:
+        node = node.items[0]
+    if isinstance(node, tree.Given) or isinstance(node, tree.Call) and node.name in SUBJECT_QUERIES:
+        return DistributionDerivation(asking.subject(node, lowering), lowering)
+    query = lowering.lower(node)
+    model, data = asking.context.model, asking.context.data
+    random = [] if asking.record.replies else model.random_in(plain(query))
+    if random and (plain(query).is_symbol or not data.symbols.issuperset(map(model.owner, random))):
+        return DistributionDerivation(asking.subject(node, lowering), lowering)
+    return Derivation(query, lowering)
+
+
+def _numbers(result: Expr, values: Any) -> Any:
+    if isinstance(result, Label):
+        return result.text
+    if result.is_Matrix:
+        rows = [[_numbers(entry, values) for entry in row] for row in result.tolist()]
+        return [row[0] for row in rows] if result.cols == 1 else rows
+    if isinstance(result, Ends | Pieces | Tuple):
+        return [_numbers(part, values) for part in result.args]
+    return int(result) if result.is_Integer and abs(result) < 2**53 else float(evaluate(result, values, 15))

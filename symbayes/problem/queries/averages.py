@@ -1,0 +1,70 @@
+"""`E`, `Var`, `SD`, `Cov`, `Corr` and `P`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from sympy import Expr, Tuple, sqrt
+
+from symbayes.algebra.conditions import AllOf
+from symbayes.algebra.queries import Conditions, CovarianceOf, DeviationOf, MeanOf, ProbabilityOf, VarianceOf
+from symbayes.algebra.written import Factors, Fraction
+from symbayes.derive import moments
+from symbayes.derive.context import Answer, Context, in_turn
+from symbayes.errors import InputError
+from symbayes.model.working import Sentence
+from symbayes.problem.asking import QueryCall, Reply
+
+Derivation = Callable[[Expr, Conditions, Context], Answer]
+
+
+def _of_one(kind: type, derive: Derivation) -> Callable[[QueryCall], Reply]:
+    def reply(call: QueryCall) -> Reply:
+        call.only_argument()
+        g, conditions, context, *_ = call.subject(needs_random=False)
+        query = kind(g, conditions, *context.unknown_in(g, conditions))
+        return Reply(query, derive(g, conditions, context))
+
+    return reply
+
+
+def _pair(call: QueryCall) -> tuple[Expr, Expr]:
+    if len(call.arguments) not in (1, 2):
+        raise InputError(f"write {call.node.name}[g, h | y]")
+    lowered = [call.inside().lower(argument) for argument in call.arguments]
+    return lowered[0], lowered[-1]
+
+
+def _covariance(call: QueryCall) -> Reply:
+    g, h = _pair(call)
+    query = moments.asked(CovarianceOf, Tuple(g, h), call.conditions, call.context)
+    return Reply(query, moments.covariance(g, h, call.conditions, call.context))
+
+
+def _correlation(call: QueryCall) -> Reply:
+    conditions, context = call.conditions, call.context
+    shared = _covariance(call)
+    spreads = [moments.variance(part, conditions, context) for part in _pair(call)]
+    value = context.facts(conditions).tidy(shared.answer.value / sqrt(spreads[0].value * spreads[1].value))
+    deviations = (moments.asked(DeviationOf, part, conditions, context) for part in _pair(call))
+    query = Fraction(shared.query, Factors(*deviations))
+    ask = Sentence("Find the correlation of {} and {}.", _pair(call))
+    return Reply(query, Answer(value, in_turn(shared.answer.explain, *(part.explain for part in spreads))), ask)
+
+
+def _probability(call: QueryCall) -> Reply:
+    events = [call.inside().condition(argument) for argument in call.arguments]
+    event = events[0] if len(events) == 1 else AllOf(*events)
+    query = moments.asked(ProbabilityOf, event, call.conditions, call.context)
+    return Reply(query, moments.probability(event, call.conditions, call.context))
+
+
+QUERIES = {
+    "E": _of_one(MeanOf, moments.mean),
+    "Var": _of_one(VarianceOf, moments.variance),
+    "SD": _of_one(DeviationOf, moments.deviation),
+    "Cov": _covariance,
+    "Corr": _correlation,
+    "P": _probability,
+    "Pr": _probability,
+}

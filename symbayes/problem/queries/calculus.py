@@ -1,0 +1,65 @@
+"""`integral`, `derivative`, `limit`, and `sum` or `prod` over an index."""
+
+from __future__ import annotations
+
+from sympy import Expr, S, Symbol
+
+from symbayes.algebra.calculus import DerivativeOf, IntegralOf, LimitOf, SumOf
+from symbayes.algebra.kernel import Support
+from symbayes.algebra.written import Exp, Log, plain
+from symbayes.derive import calculus
+from symbayes.derive.context import Answer, Context, nothing_to_show
+from symbayes.errors import InputError
+from symbayes.problem.asking import Asking, QueryCall, Reply
+
+
+def _body(call: QueryCall, counts: tuple[int, ...], usage: str) -> tuple[Expr, Symbol, Context]:
+    """The first argument, with the variable that the second names free of any given value."""
+    if len(call.arguments) not in counts or call.conditions.args:
+        raise InputError(f"write {usage}")
+    x = plain(call.lowering.lower(call.arguments[1]))
+    if not x.is_symbol:
+        raise InputError(f"the second argument is the variable: write {usage}", span=call.arguments[1].span)
+    context = call.context.with_(data=call.context.data.without([x]))
+    lowering = call.lowering.asking_within(Asking(context, call.asking.record))
+    return lowering.operand(call.arguments[0]), x, context
+
+
+def _range(call: QueryCall, x: Symbol, discrete: bool) -> Support:
+    if len(call.arguments) == 4:
+        return Support(call.lowering.operand(call.arguments[2]), call.lowering.operand(call.arguments[3]), discrete)
+    variable = call.context.model.variables.get(x)
+    return variable.law.support._replace(discrete=discrete) if variable else Support(discrete=discrete)
+
+
+def _integral(call: QueryCall) -> Reply:
+    discrete = call.node.name == "sum"
+    body, x, context = _body(call, (2, 4), f"{call.node.name}(formula, x, lower, upper)")
+    support = _range(call, x, discrete)
+    query = (SumOf if discrete else IntegralOf)(body, x, support.lower, support.upper)
+    return Reply(query, calculus.integral(query, context))
+
+
+def _product(call: QueryCall) -> Reply:
+    body, x, context = _body(call, (4,), "prod(formula, k, lower, upper)")
+    support = _range(call, x, True)
+    summed = SumOf(Log(body), x, support.lower, support.upper)
+    return Reply(Exp(summed), Answer(plain(Exp(calculus.integral(summed, context).value)), nothing_to_show))
+
+
+def _derivative(call: QueryCall) -> Reply:
+    body, x, context = _body(call, (2, 3), "derivative(formula, t)")
+    order = plain(call.lowering.operand(call.arguments[2])) if len(call.arguments) == 3 else S.One
+    if not order.is_Integer or not 0 < order <= 12:
+        raise InputError("the order of a derivative is a whole number from 1 to 12")
+    query = DerivativeOf(body, x, order)
+    return Reply(query, calculus.derivative(query, context))
+
+
+def _limit(call: QueryCall) -> Reply:
+    body, x, context = _body(call, (3,), "limit(formula, n, inf)")
+    query = LimitOf(body, x, call.lowering.operand(call.arguments[2]))
+    return Reply(query, calculus.limit(query, context))
+
+
+QUERIES = {"integral": _integral, "sum": _integral, "prod": _product, "derivative": _derivative, "limit": _limit}

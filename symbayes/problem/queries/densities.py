@@ -1,0 +1,96 @@
+"""`p(...)` under its three letters, `F(...)`, a named law's `parameter`, and `sequential`."""
+
+from __future__ import annotations
+
+from sympy import Expr
+
+from symbayes.algebra.conditions import AtMost, Equal
+from symbayes.algebra.nodes import Element, Label
+from symbayes.algebra.queries import DensityOf, cdf_of, density_of, observed
+from symbayes.algebra.written import Named, plain, substitute
+from symbayes.derive import moments
+from symbayes.derive.context import Answer, nothing_to_show
+from symbayes.derive.densities import density, joint_density
+from symbayes.derive.distribution import value_symbol
+from symbayes.derive.sequential import sequential
+from symbayes.errors import InputError, suggestion
+from symbayes.model.laws import UnspecifiedLaw
+from symbayes.model.working import Sentence
+from symbayes.problem.asking import Asked, QueryCall, Reply
+
+
+def _density(call: QueryCall) -> Reply:
+    context, conditions = call.context, call.conditions
+    if not call.arguments:
+        raise InputError("write p(theta | y)")
+    points = [_point(call, call.inside().lower_any(argument)) for argument in call.arguments]
+    quantity, at = points[0]
+    if (
+        len(points) == 1
+        and (law := _unspecified(call))
+        and at is None
+        and plain(quantity) not in law.conditions.observed
+    ):
+        query = density_of(law.variable, law.conditions, quantity)
+        return Reply(query, Answer(plain(query), nothing_to_show))
+    if not all(context.model.random_in(plain(quantity)) for quantity, _ in points):
+        raise InputError("a density is of a random variable: write p(theta | y), or p(theta = 0.3 | y) at a point")
+    if len(points) == 1 and not isinstance(plain(quantity), Element):
+        value = value_symbol(quantity, context) if at is None and not plain(quantity).is_symbol else at
+        return Reply(density_of(quantity, conditions, value), density(quantity, conditions, context, at))
+    variables = [plain(quantity) for quantity, _ in points]
+    if not all(variable.is_symbol for variable in variables):
+        raise InputError("a joint density is of variables, not of functions of them")
+    answer = joint_density(variables, conditions, context)
+    values = {variable: plain(at) for variable, (_, at) in zip(variables, points, strict=True) if at is not None}
+    query = DensityOf(conditions, *(observed(variable, values.get(variable)) for variable in variables))
+    return Reply(query, Answer(substitute(answer.value, values), answer.explain))
+
+
+def _point(call: QueryCall, argument: Expr) -> tuple[Expr, Expr | None]:
+    """`theta`, `theta = 0.3`, or `theta` where an integral or a function has given that name a value."""
+    return (argument.left, argument.right) if isinstance(argument, Equal) else (argument, None)
+
+
+def _unspecified(call: QueryCall) -> UnspecifiedLaw | None:
+    """The `any` posterior that a bare `f` or `F` means."""
+    laws = [v.law for v in call.context.model.variables.values() if isinstance(v.law, UnspecifiedLaw)]
+    fitting = [law for law in laws if set(call.conditions.args) in (set(), set(law.conditions.args))]
+    return fitting[0] if len(fitting) == 1 else None
+
+
+def _cdf(call: QueryCall) -> Reply:
+    quantity, at = _point(call, call.lowering.lower_any(call.only_argument()))
+    if at is None and (law := _unspecified(call)):
+        query = cdf_of(law.variable, law.conditions, quantity)
+        return Reply(query, Answer(plain(query), nothing_to_show))
+    if at is None:
+        raise InputError("F(t) is the cdf of a posterior declared with `any`; here write P(theta <= t | y)")
+    answer = moments.probability(AtMost(quantity, at), call.conditions, call.context)
+    return Reply(cdf_of(quantity, call.conditions, at), answer)
+
+
+def _parameter(call: QueryCall) -> Reply:
+    asked, label = call.subject(), call.option("name", example='"shape"')
+    found = asked.law()
+    if not isinstance(label, Label):
+        raise InputError('write the name in quotes, as in name="shape"')
+    if found.law.member is None:
+        raise InputError("{} is not in a named family, so it has no parameters", asked.node)
+    member = found.law.member
+    forms = [form for form in (member.form, *member.family.forms) if label.text in form.names]
+    if not forms:
+        names = list(dict.fromkeys(name for form in member.family.forms for name in form.names))
+        raise InputError(f"{member.family.name} has the parameters {', '.join(names)}{suggestion(label.text, names)}")
+    value = call.context.facts(asked.conditions).tidy(member.in_form(forms[0]).parameters[label.text])
+    ask = Sentence("Find the parameter {} of the distribution of {}.", (label, asked.node))
+    return Reply(Named(value, label.text), Answer(value, found.explain), ask)
+
+
+def _sequential(call: QueryCall) -> Asked:
+    asked = call.subject()
+    return asked._replace(found=sequential(asked.quantity, asked.conditions, asked.context))
+
+
+QUERIES = {"p": _density, "f": _density, "pi": _density, "F": _cdf, "parameter": _parameter}
+SUBJECTS = {"sequential": _sequential}

@@ -1,0 +1,94 @@
+"""Runs statements one by one, and gives what each one prints. Nothing is shown before the checker has tested it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from symbayes.errors import InputError, LimitExceeded, SymbayesError
+from symbayes.notation.tree import Statement
+from symbayes.outcome import Outcome, Settings
+from symbayes.problem.derivation import derivation
+from symbayes.problem.presenting import Presenter
+from symbayes.problem.workspace import QUESTIONS, Workspace
+
+
+class Session:
+    """One model. With a seed, `vary` lines draw their values."""
+
+    def __init__(self, folder: Path | None = None, settings: Settings | None = None, seed: int | None = None) -> None:
+        self.workspace = Workspace(folder)
+        self.presenter = Presenter(self.workspace, settings or Settings())
+        self.seed = seed
+        self.drawn: dict[str, str] = {}
+        self._held_back: list[Outcome] = []  # faults that an inline query brought to light
+
+    @property
+    def inputs(self) -> list[Path]:
+        return self.workspace.columns.paths
+
+    @property
+    def macros(self) -> Mapping[str, Any]:
+        return self.workspace.macros
+
+    @macros.setter
+    def macros(self, macros: Mapping[str, Any]) -> None:
+        self.workspace.macros = macros
+
+    def run(self, text: str, line: int) -> list[Outcome]:
+        """The statement's outcome, after those of any faults that it brought to light in earlier lines."""
+        try:
+            outcome = self._run(self.workspace.parse(text, line))
+        except SymbayesError as error:
+            return self.abandon(text, line, error)
+        except RecursionError:
+            return self.abandon(text, line, LimitExceeded("the formulas here are nested past the limit"))
+        return [*self._faults(), outcome]
+
+    def abandon(self, text: str, line: int, error: SymbayesError) -> list[Outcome]:
+        """Report the error, and see that nothing later uses a name that the statement was to set."""
+        keyword = self.workspace.set_aside(text, line)
+        return [*self._faults(), self.presenter.error(error, text, line, keyword)]
+
+    def inline(self, text: str, line: int) -> Outcome:
+        """A value for the prose. It is checked like any other, but its working does not count as shown."""
+        shown = set(self.presenter.shown)
+        *earlier, outcome = self.run(f"derive {text}", line)
+        self.presenter.shown = shown
+        self._held_back += earlier
+        return outcome
+
+    def finish(self) -> list[Outcome]:
+        self.workspace.context()
+        return self._faults()
+
+    def _run(self, statement: Statement) -> Outcome:
+        workspace, presenter = self.workspace, self.presenter
+        if statement.keyword == "vary":
+            from symbayes.problem.varying import run_vary
+
+            return run_vary(statement, self)
+        if statement.keyword not in QUESTIONS:
+            workspace.add(statement)
+            return presenter.echo(statement)
+        if statement.keyword == "plot":
+            from symbayes.problem.plots import run_plot
+
+            return run_plot(statement, workspace, presenter)
+        if len(statement.items) != 1:
+            raise InputError(f"`{statement.keyword}` takes one thing at a time", span=statement.items[1].span)
+        if statement.keyword != "derive":
+            from symbayes.problem.claims import run_claim
+
+            return run_claim(statement, workspace, presenter)
+        if statement.ranges:
+            from symbayes.problem.tables import run_table
+
+            return run_table(statement, workspace, presenter)
+        return presenter.derived(derivation(statement.items[0], workspace.lowering(statement)), statement)
+
+    def _faults(self) -> list[Outcome]:
+        faults, self.workspace.faults = sorted(self.workspace.faults, key=lambda fault: fault[0].line), []
+        earlier, self._held_back = self._held_back, []
+        return earlier + [self.presenter.error(error, at.text, at.line, at.keyword) for at, error in faults]

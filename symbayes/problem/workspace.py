@@ -1,0 +1,140 @@
+"""A problem's state as its statements are run. It prints nothing; errors are raised."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable, Mapping
+from copy import copy
+from pathlib import Path
+from typing import Any
+
+from symbayes.algebra.lowering import CONSTANTS
+from symbayes.algebra.nodes import symbol
+from symbayes.algebra.written import plain
+from symbayes.derive.context import Context
+from symbayes.model.data import Data
+from symbayes.model.model import Model
+from symbayes.notation import tree
+from symbayes.notation.names import canonical
+from symbayes.notation.plain import KEYWORDS, parse_statement
+from symbayes.notation.tree import Statement
+from symbayes.problem.asking import Asking
+from symbayes.problem.building import Fault, ModelBuilder
+from symbayes.problem.expressions import ScopeLowering
+from symbayes.problem.givens import Columns, GivenReader
+from symbayes.problem.scope import DENSITY_LETTERS, Scope, names_in
+from symbayes.problem.spelling import refuse_unknown_names
+
+QUESTIONS = ("derive", "check", "refute", "plot")
+_OPENING = re.compile(rf"\s*(?:({'|'.join(KEYWORDS)})\b)?\s*(.*)", re.DOTALL)
+_DECLARED = re.compile(r"(?:(?:p|f|pi)\()?([^\W\d]\w*)(?=[^#]*(?:[~∼=∝]|propto))")
+
+
+class Workspace:
+    def __init__(self, folder: Path | None = None) -> None:
+        self.scope = Scope()
+        self.builder = ModelBuilder(self.scope)
+        self.columns = Columns(folder or Path())
+        self.macros: Mapping[str, Any] = {}
+        self.statements: list[Statement] = []  # those that are not questions, for the printer's notation
+        self.faults: list[Fault] = []  # found in earlier lines, and not yet reported
+        self._state: tuple[Model, Data] | None = None
+        self._memory: dict[Hashable, Any] = {}
+
+    def copy(self) -> Workspace:
+        twin = copy(self)
+        twin.scope = self.scope.copy()
+        twin.builder, twin.statements, twin.faults = self.builder.copy(twin.scope), list(self.statements), []
+        return twin
+
+    def parse(self, text: str, line: int = 1) -> Statement:
+        """With any LaTeX in it read, by the names that the lines above have."""
+        statement = parse_statement(text, line)
+        if "$" not in text or statement.keyword == "notation":
+            return statement
+        from symbayes.notation.latex import read_latex
+
+        vocabulary = self.scope.vocabulary(self.macros)
+
+        def read(node: Any) -> Any:
+            if isinstance(node, tree.Latex):
+                return read_latex(node, vocabulary)
+            if isinstance(node, tree.Node):
+                return type(node)(*map(read, node[:-1]), node.span)  # type: ignore[call-arg]
+            return tuple(map(read, node)) if isinstance(node, tuple) else node
+
+        return statement._replace(items=read(statement.items), ranges=read(statement.ranges))
+
+    def add(self, statement: Statement) -> None:
+        """Any statement that is not a question. What it means is checked by `context`, once all lines are in."""
+        self.scope.add(statement)
+        self.statements.append(statement)
+        self.changed(statement)
+
+    def set_aside(self, text: str, line: int) -> str:
+        """Marks the names that a statement with an error was to set, and returns its keyword."""
+        keyword, rest = _OPENING.match(text).groups("")  # type: ignore[union-attr]
+        if keyword == "given":
+            for name in map(canonical, re.findall(r"([^\W\d]\w*)\)?\s*=", rest)):
+                self.scope.drop_value(name)
+                self.scope.unusable[name] = line
+        elif keyword in ("", "let") and (found := _DECLARED.match(rest)):
+            name = canonical(found[1])
+            self.scope.remove(name)
+            self.scope.broken[name] = line
+            self.builder.touch([name])
+        if keyword not in QUESTIONS:
+            self._state, self._memory = None, {}
+        return keyword
+
+    def changed(self, statement: Statement) -> None:
+        self._state, self._memory = None, {}
+        if statement.keyword in ("", "assume", "let"):
+            self.builder.touch(_subjects_of(statement))
+        elif hidden := {*CONSTANTS, *DENSITY_LETTERS}.intersection(names_in(*statement.items)):
+            self.builder.touch(hidden)
+
+    def context(self) -> Context:
+        """Validates the model and the given values. Lines with faults are set aside, and listed in `faults`."""
+        if self._state is None:
+            model = self.builder.model()
+            givens = GivenReader(self.scope, model, self.builder.requirements(), self.columns)
+            self._state = model, givens.data()
+            self.faults += self.builder.faults + givens.faults
+            self.builder.faults = []
+        return Context(*self._state, self._memory)
+
+    def lowering(self, statement: Statement, context: Context | None = None) -> ScopeLowering:
+        """For the formulas of a question."""
+        asking = Asking(context or self.context())
+        lowering = ScopeLowering(self.scope, statement.text, asking)
+        refuse_unknown_names(statement, lowering)
+        for node in (inner for top in statement.items for inner in tree.walk(top)):
+            if isinstance(node, tree.Call) and node.name in DENSITY_LETTERS and lowering.is_call(node):
+                for argument in node.arguments:
+                    if isinstance(argument, tree.Name) and self._is_derived_variable(argument, lowering):
+                        asking.record.held[argument.name] = symbol(argument.name)
+        return lowering.binding(asking.record.held)
+
+    def _is_derived_variable(self, name: tree.Name, lowering: ScopeLowering) -> bool:
+        assert lowering.asking is not None
+        model = lowering.asking.context.model
+        if name.name not in self.scope.definitions or model.is_unspecified:
+            return False
+        return bool(model.random_in(plain(lowering.lower(name))))
+
+
+def _subjects_of(statement: Statement) -> set[str]:
+    """The names whose meaning, or range, a line may change."""
+    if statement.keyword == "assume":
+        return set(names_in(*statement.items))
+    names: set[str] = set()
+    for node in statement.items:
+        relation = tree.as_relation(node)
+        left = node.subject if isinstance(node, tree.Distributed) else relation.operands[0] if relation else node
+        if isinstance(left, tree.Given) or isinstance(left, tree.Call) and not statement.keyword and not left.square:
+            names.update(names_in(*(left.subjects if isinstance(left, tree.Given) else left.arguments)))
+        else:
+            names.update(names_in(left))
+    indexed = (inner for top in statement.items for inner in tree.walk(top) if isinstance(inner, tree.Call))
+    return names | {node.name for node in indexed if node.square}
