@@ -1,16 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: all test test-typeset lint bench clean
+.PHONY: all test test-typeset lint bench clean bytecode
 
-all: .venv/installed
+all: .venv/installed bytecode
 	$(BIN)/symbayes build derivations -o output
 
-test: .venv/installed-test
+test: .venv/installed-test bytecode
 	$(BIN)/pytest -q -n auto -m "not typeset"
 
 # Every handout in every style, through TeX and Chromium.
-test-typeset: .venv/installed-test
+test-typeset: .venv/installed-test bytecode
 	$(BIN)/pytest -q -n auto -m typeset
 
 lint: .venv/installed-test
@@ -18,11 +18,15 @@ lint: .venv/installed-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: .venv/installed-test
+bench: .venv/installed-test bytecode
 	$(BIN)/python -m tests.benchmark
 
 clean:
 	rm -rf .venv .mypy_cache .ruff_cache .pytest_cache
+
+# An editable install is not compiled by pip, nor on import where PYTHONDONTWRITEBYTECODE is set.
+bytecode: | $(BIN)/python
+	@$(BIN)/python -m compileall -q symbayes
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
