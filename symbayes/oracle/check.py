@@ -12,11 +12,13 @@ from itertools import chain, count, islice
 from threading import RLock
 from typing import Any
 
-from sympy import Basic, Expr
+from sympy import Basic, Expr, Tuple
 
 from symbayes.algebra.calculus import Binder, Computed, Values
+from symbayes.algebra.conditions import Indicator
 from symbayes.algebra.nodes import Label, contains, symbols_of
-from symbayes.algebra.queries import Distribution, Query
+from symbayes.algebra.queries import DensityOf, Distribution, Query
+from symbayes.algebra.written import Factors, Filled
 from symbayes.errors import CannotDerive, CheckFailed, InputError
 from symbayes.model.data import Data
 from symbayes.model.model import Model
@@ -29,7 +31,7 @@ from symbayes.oracle.lines import Effort
 from symbayes.oracle.points import Sampler, holds
 from symbayes.oracle.searches import UNDEFINED
 from symbayes.oracle.stand_ins import stand_ins
-from symbayes.oracle.world import CAREFUL, PRECISE, QUICK, World
+from symbayes.oracle.world import CAREFUL, FINEST, PRECISE, QUICK, World
 
 TRIES = 5  # points at which a step may be undefined, or say only that 0 = 0
 BEYOND_ROUNDING = 1e-4  # a mismatch that floats alone may condemn
@@ -66,11 +68,13 @@ class Trial:
         self.model, self.data, self.provided, self.stand_in = model, data, provided, stand_in
         self.world = _world(model, data, QUICK, stand_in)
         self._wanted = [part for step in steps for part in _parts(step)]
+        self._fixed = {name for variable in model.variables.values() for name in variable.law.symbols}
+        self._fixed -= model.variables.keys()
         self._streams: dict[Hashable, tuple[list[Values], Iterator[Values]]] = {}
 
     def test(self, step: Step) -> str | None:
         """Why the step could not be tested, if it could not."""
-        is_general = not all(symbols_of(side) <= self.data.symbols for side in (step.left, step.right))
+        is_general = self._is_general(step)
         is_cheap = not any(contains(side, (Query, Binder, Computed)) for side in (step.left, step.right))
         wanted, why = 2 if is_general and is_cheap and step.relation != "∝" else 1, "no point meets the conditions"
         passed = informative = 0
@@ -90,36 +94,45 @@ class Trial:
 
     def _settled(self, step: Step, points: list[Values]) -> list[Comparison]:
         worst: list[Comparison] = []
-        for effort in (QUICK, CAREFUL, PRECISE):
+        undefined = 0
+        for effort in (QUICK, CAREFUL, PRECISE, FINEST):
             world = _world(self.model, self.data, effort, self.stand_in)
             world.allowance = effort.budget
             try:
                 found = compare(step, [world.env(point) for point in points])
             except CannotDerive:
-                if effort is PRECISE and len(worst) == 2 and abs(worst[1].error) > BEYOND_ROUNDING:
-                    break
-                if effort is not CAREFUL:
-                    raise
-                continue
+                if effort is CAREFUL:
+                    continue
+                if len(worst) > 1 and _agree(step, *worst[-2:]) and abs(worst[-1].error) > BEYOND_ROUNDING:
+                    raise _failure(step, points[0], worst[-1]) from None
+                raise
             except UNDEFINED:
-                if effort is PRECISE or not worst and effort is CAREFUL:
+                # Where a point can be changed that is quicker; else cancellation may have made a variance negative.
+                if effort is FINEST or (undefined := undefined + 1) > 1 and self._is_general(step):
                     raise
                 continue
             if all(abs(pair.error) <= TOLERANCE for pair in found):
                 return found
             worst.append(max(found, key=lambda pair: abs(pair.error)))
-        if len(worst) < 2 or not _agree(step, *worst[-2:]):
-            raise CannotDerive("the checker's passes disagree")
-        raise _failure(step, points[0], worst[-1])
+            if effort.real is not float and len(worst) > 1 and _agree(step, *worst[-2:]):
+                raise _failure(step, points[0], worst[-1])
+        raise CannotDerive("the checker's passes disagree")
+
+    def _is_general(self, step: Step) -> bool:
+        """Whether one point differs from another for this step."""
+        names = symbols_of(step.left) | symbols_of(step.right)
+        return not names <= self.data.symbols or not self._fixed <= self.data.symbols or bool(step.varying)
 
     def _groups(self, step: Step) -> Iterator[list[Values]]:
         """The points for one try after another."""
-        varying = tuple(step.varying)
+        # A variable keeps its given value once that has been put in on one side.
+        varies = self.data.symbols.intersection(step.varying, symbols_of(step.left), symbols_of(step.right))
+        varies = varies if step.relation != "~" and not contains(Tuple(step.left, step.right), Filled) else set()
         for index, point in enumerate(self._points(step)):
             if step.relation == "∝":
                 if len(group := self._varied(step, point, index)) > 1:
                     yield group
-            elif step.relation != "~" and self.data.symbols.intersection(varying):
+            elif varies:
                 yield from ([other] for other in self._varied(step, point, index)[:1])
             else:
                 yield [point]
@@ -144,17 +157,24 @@ class Trial:
 
     def _varied(self, step: Step, point: Values, index: int) -> list[Values]:
         """Three points that differ from this one only in what varies."""
+        owners = {name: self.model.owner(name) for name in step.varying}
+        where = (*step.where, *(test for test in _where_positive(step.left) if symbols_of(test) <= {*point, *owners}))
 
         def distinct() -> Iterator[Values]:
-            start = {name: value for name, value in point.items() if symbols_of(name).isdisjoint(step.varying)}
-            samplers = (Sampler(self.world, step.varying, step.where, index, extreme) for extreme in (False, True))
+            start = {name: value for name, value in point.items() if symbols_of(name).isdisjoint(owners.values())}
+            samplers = (Sampler(self.world, step.varying, where, index, extreme) for extreme in (False, True))
             seen = []
             for other in chain.from_iterable(islice(sampler.points(start), 6) for sampler in samplers):
-                if (values := [other[name] for name in step.varying]) not in seen:
+                moved = {**other, **{owner: point[owner] for name, owner in owners.items() if name != owner}}
+                for name, owner in owners.items():
+                    if name != owner:
+                        moved[owner] = list(moved[owner])
+                        moved[owner][name.position - 1] = other[owner][name.position - 1]
+                if (values := [moved[owner] for owner in owners.values()]) not in seen:
                     seen.append(values)
-                    yield other
+                    yield moved
 
-        return list(islice(self._stream((id(point), step.varying, step.where), distinct), 3))
+        return list(islice(self._stream((id(point), step.varying, where), distinct), 3))
 
     def _stream(self, name: Hashable, start: Any) -> Iterator[Values]:
         """Points that are drawn once, however many steps ask for them."""
@@ -175,6 +195,17 @@ def _parts(step: Step) -> list[Basic]:
         own = symbols_of(right.args[1].expr)
         return [step.left, *(symbols_of(right) - own), *step.where]
     return [step.left, right, *step.varying, *step.where]
+
+
+def _where_positive(expr: Basic) -> list[Expr]:
+    """Conditions without which a product of densities is 0."""
+    if isinstance(expr, Indicator):
+        return [expr.args[0]]
+    if isinstance(expr, DensityOf):
+        names = {point.variable for point in expr.points if point.variable == point.value}
+        return [event.args[0] for event in expr.conditions.args if event.bound and event.bound <= names]
+    is_product = expr.is_Mul or isinstance(expr, Factors)
+    return [test for factor in expr.args for test in _where_positive(factor)] if is_product else []
 
 
 def _agree(step: Step, first: Comparison, second: Comparison) -> bool:

@@ -93,17 +93,15 @@ def size(expr: Basic, env: Env) -> Number:
 
 
 def _proportional(step: Step, envs: Sequence[Env]) -> Iterator[Comparison]:
+    """On the support of the left side. The right is scaled to meet it at the first point."""
     real = envs[0][WORLD].real
-    pairs = [(compiled(step.left, real)(env), compiled(step.right, real)(env)) for env in envs]
-    first = next((pair for pair in pairs if pair[0] and pair[1]), None)
-    if first is None:
-        if not any(pair[0] or pair[1] for pair in pairs):
-            raise Undefined("both sides vanish")
-        first = 1.0, 1.0
-    factor = MP.mpf(first[0]) / first[1]
+    found = [(left, compiled(step.right, real)(env), env) for env in envs if (left := compiled(step.left, real)(env))]
+    if len(found) < 2:
+        raise Undefined("the left side vanishes")
+    factor = next((MP.mpf(left) / right for left, right, _ in found if right), 1.0)
     factor = abs(factor) if isinstance(step.left, DensityOf) else factor
-    for env, (left, right) in zip(envs, pairs, strict=True):
-        at = tuple((name, env.get(key(name))) for name in step.varying)
+    for left, right, env in found:
+        at = tuple((name, env.get(key(name)) or compiled(name, real)(env)) for name in step.varying)
         yield Comparison(left, factor * right, _error(left, factor * right), at)
 
 

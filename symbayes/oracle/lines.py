@@ -61,7 +61,7 @@ class Stretch:
         self._is_line = lower == -INF and upper == INF
         self._edges = self._edge(lower, -1), self._edge(upper, 1)
         first = self._position(start) if start is not None and lower < start < upper else effort.real(0.1)
-        found = hump(lambda u: self._at(u)[1], first, effort.real(0.8), 1e120 if self._is_line else FARTHEST)
+        found = hump(lambda u: self._at(u)[1], first, effort.real(0.8), 1e30 if self._is_line else FARTHEST)
         self.top = -INF
         if found is not None:
             self.centre, width = found

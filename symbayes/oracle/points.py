@@ -11,9 +11,9 @@ from typing import Any
 from sympy import Basic, Expr, Integer, Rational, S, Symbol
 
 from symbayes.algebra.calculus import Values
-from symbayes.algebra.conditions import AtLeast, AtMost, Equal, Greater, InRange, Less, conjuncts
+from symbayes.algebra.conditions import AtLeast, AtMost, Condition, Equal, Greater, InRange, Less, conjuncts
 from symbayes.algebra.nodes import Element, Item, Label, contains, element, item, subexpressions, symbols_of
-from symbayes.algebra.queries import Average, Event, Query, Quoted
+from symbayes.algebra.queries import Average, Event, Observed, Query, Quoted
 from symbayes.algebra.samples import Aggregate, Mean, SampleMax, SampleMin, loose_elements
 from symbayes.algebra.written import plain, rewritten
 from symbayes.errors import CannotDerive
@@ -25,7 +25,7 @@ from symbayes.oracle.arithmetic import INF, Number
 from symbayes.oracle.calculus import exact
 from symbayes.oracle.columns import Repeated, elements_of, members
 from symbayes.oracle.formulas import WORLD, Env, compiled, key, member_key
-from symbayes.oracle.searches import UNDEFINED
+from symbayes.oracle.searches import UNDEFINED, attempt
 from symbayes.oracle.stand_ins import stand_ins
 from symbayes.oracle.switches import cuts, switches
 from symbayes.oracle.world import QUICK, Given, World
@@ -74,6 +74,8 @@ class Sampler:
         self.whole = self.counts | {test.args[0] for test in self.conditions if isinstance(test, InRange)}
         self.fixed = {test.left for test in self.conditions if isinstance(test, Equal)}
         self.free = frozenset().union(*map(symbols_of, (*wanted, *conditions)))
+        self.images = dict(_images(wanted, self.model))
+        self.free |= {name for quantity in self.images.values() for name in symbols_of(quantity)}
         self.asked = [part for test in conditions for part in conjuncts(test)]
         self.values: dict[Basic, Any] = {}
         self.env: Env = {}
@@ -149,6 +151,8 @@ class Sampler:
         owner = self.model.owner(name)
         if name in self.world.data.summarised:
             stage = 2
+        elif name in self.images:
+            stage = 4
         elif owner in self.model.variables:
             return 3, name not in likely, list(self.model.variables).index(owner), name.name
         elif any(name in symbols_of(test) and contains(test, Query) for test in self.conditions) or name in self.fixed:
@@ -217,6 +221,8 @@ class Sampler:
             and not (self.extreme and self.random.random() < 0.5)
         ):
             yield from self._likely(item(name.name, position) if isinstance(name, Element) else name)
+        if name in self.images and (image := attempt(compiled(self.images[name], float), env)) is not None:
+            yield exact(image)
         if law and law.atoms:
             yield from (self._exact(point, env) for point, _ in self.random.sample(list(law.atoms), len(law.atoms)))
             if law.is_discrete:
@@ -337,6 +343,14 @@ def _range_of(law: Law, closed: bool) -> list[Expr]:
     if not closed:
         return tests
     return [{Less: AtMost, Greater: AtLeast}.get(type(test), type(test))(*test.args) for test in tests]
+
+
+def _images(exprs: Iterable[Basic], model: Model) -> Iterator[tuple[Symbol, Expr]]:
+    """Each letter that stands for the value of a function of random variables, with that function."""
+    for node in (node for expr in exprs if contains(expr, Observed) for node in subexpressions(expr)):
+        if isinstance(node, Observed) and not node.variable.is_symbol and node.value.is_symbol:
+            if not model.random_in(node.value) and not contains(node.variable, Condition):
+                yield node.value, node.variable
 
 
 def _mentioned(expr: Basic) -> set[Symbol]:

@@ -48,7 +48,7 @@ def hump(height: Function, start: Number, step: Number, reach: float) -> tuple[N
             if found is not None or trial == b:
                 return found or (b, right[0] - left[0])
         insort(seen, (trial, height(trial)))
-    return b, right[0] - left[0]
+    raise Undefined("the integrand has no peak")
 
 
 def _narrowed(

@@ -33,6 +33,7 @@ CAREFUL = Effort(
 PRECISE = Effort(
     MP.mpf, settled=1e-6, negligible=1e-13, spacing=0.91, halvings=5, patience=2, run=150, gauss_nodes=9, budget=6e4
 )
+FINEST = PRECISE._replace(settled=1e-15, negligible=1e-32, spacing=0.77, halvings=6)
 STAND_IN = Label("any")
 MOST_REMEMBERED = 20000
 T = TypeVar("T")
