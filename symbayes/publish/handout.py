@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 from itertools import count
-from pathlib import Path
 from typing import Any
 
 from symbayes.errors import SymbayesError
 from symbayes.outcome import Settings
 from symbayes.publish.document import Document, Section, total_points
 from symbayes.publish.images import find_images
+from symbayes.publish.maths import portable
 from symbayes.publish.running import Runner, arrange
 from symbayes.sources.content import Content, Node, plain_text, walk, without
 from symbayes.sources.files import read_text
@@ -33,11 +33,12 @@ def run_handout(text: str, runner: Runner) -> Document:
     if "digits" in chosen:
         chosen["digits"] = int(chosen["digits"])
     runner.settings = Settings(**chosen | dict(runner.overrides))
-    title, subtitle, author, date = (read_title(fields[key]) if key in fields else () for key in TEXT_KEYS)
     preamble = _read_preamble(fields["preamble"], runner) if "preamble" in fields else ""
     templates = _find_templates(fields["templates"], runner) if "templates" in fields else None
-    if not title:
-        title, content = _take_title(content)
+    texts = [read_title(fields[key]) if key in fields else () for key in TEXT_KEYS]
+    if "title" not in fields:
+        texts[0], content = _take_title(content)
+    title, subtitle, author, date = (_run_content(text, runner, is_asked=True) for text in texts)
     exercises = [_run_exercise(exercise, runner) for exercise in _numbered(list(_exercises(content, runner)))]
     return runner.document(exercises)._replace(
         title=title, subtitle=subtitle, author=author, date=date, preamble=preamble, templates=templates
@@ -158,16 +159,19 @@ def _run_content(content: Content, runner: Runner, is_asked: bool, in_question: 
             nodes.append(Node("value", node.line, outcomes=(runner.inline(node.text, node.line),)))
         else:
             children = _run_content(node.children, runner, is_asked, in_question or node.kind == "question")
-            node = _with_image_found(node, runner) if node.kind == "image" else node
-            nodes.append(node._replace(children=children))
+            nodes.append(_resolved(node, runner)._replace(children=children))
     return tuple(nodes)
 
 
-def _with_image_found(node: Node, runner: Runner) -> Node:
+def _resolved(node: Node, runner: Runner) -> Node:
     try:
-        paths = find_images(runner.folder, node.text)
+        if node.kind in ("math", "display"):
+            return node._replace(text=portable(node.text, node.kind == "display"))
+        if node.kind == "image":
+            paths = find_images(runner.folder, node.text)
+            runner.inputs += map(str, paths)
+            return node._replace(text=str(paths[0].absolute()))
     except SymbayesError as error:
         runner.fault(node.line, error.message)
-        return node
-    runner.inputs += map(str, paths)
-    return node._replace(text=str(Path(paths[0]).absolute()))
+        return Node("code", node.line, node.text)
+    return node

@@ -1,5 +1,6 @@
 """Finds and reads a handout's images."""
 
+from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -46,14 +47,15 @@ def find_images(folder: Path, address: str) -> list[Path]:
 
 
 def load_image(path: str, for_tex: bool) -> Image:
-    from hashlib import sha256
-
     named = Path(path)
     chosen = _for_tex(named) if for_tex else _for_web(named)
     if chosen != named and not chosen.exists():
         reader = "TeX" if for_tex else "a browser"
         raise InputError(f"{reader} cannot show {named.name}: save it beside that as {chosen.name} too, or use a PNG")
-    data, suffix = _read(chosen), chosen.suffix.lower()
+    return named_image(_read(chosen), chosen.suffix.lower())
+
+
+def named_image(data: bytes, suffix: str) -> Image:
     return Image(f"image-{sha256(data).hexdigest()[:12]}{suffix}", _FORMATS[suffix].media_type, data)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from symbayes.outcome import Outcome
+from symbayes.outcome import Display, Figure, Outcome
 
 
 class Node(NamedTuple):
@@ -20,6 +20,7 @@ class Node(NamedTuple):
     | `link`, `image` | the address |
     | `bayes`, `hidden`, `query` (only before a run) | the statements, the query |
     | `model` (lines to typeset), `prompt` ("Find ..."), `result` (working), `value` (only after a run) | |
+    | `working`, `figure` (with a `block`), `lines` (a model, a `span` for each line) (only once laid out) | |
     """
 
     kind: str
@@ -27,6 +28,7 @@ class Node(NamedTuple):
     text: str = ""
     children: tuple[Node, ...] = ()
     outcomes: tuple[Outcome, ...] = ()
+    block: Display | Figure | None = None
 
 
 Content = tuple[Node, ...]

@@ -1,0 +1,133 @@
+"""Turns outcomes into paragraphs, tables, displays and figures, in the same way for every format."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+from symbayes.errors import InputError
+from symbayes.outcome import Block, Display, Figure, Math, Outcome, Paragraph, Prose, Table
+from symbayes.publish.maths import formulas, refuse_unsafe
+from symbayes.sources.content import Content, Node
+
+_LEAD_WORD = re.compile(r"(?:Claim|Proved|Confirmed|Refuted|Undecided)\b[.:]?")
+_TALL = re.compile(r"\\(?:[dc]?frac|int|sum|prod|binom)|\\\\")
+_CHARACTERS_IN_A_LINE = 90
+
+
+def lay_out(content: Content) -> Content:
+    """Content with no outcome left in it. Solutions that follow one another become one."""
+    nodes: list[Node] = []
+    for is_solution, group in groupby(content, lambda node: node.kind == "solution"):
+        run = list(group)
+        if is_solution:
+            run = [run[0]._replace(children=tuple(child for node in run for child in node.children))]
+        nodes += (new for node in run for new in _laid_out(node))
+    return tuple(nodes)
+
+
+def prose_nodes(prose: Prose, line: int = 0) -> Content:
+    return tuple(Node("math", line, it.latex) if isinstance(it, Math) else Node("text", line, it) for it in prose)
+
+
+def block_nodes(blocks: Iterable[Block], line: int = 0) -> Iterator[Node]:
+    for block in blocks:
+        if isinstance(block, Paragraph):
+            yield Node("paragraph", line, children=_with_lead_word(block.prose, line))
+        elif isinstance(block, Table):
+            yield Node("table", line, children=tuple(_row(cells, line) for cells in (block.header, *block.rows)))
+        else:
+            yield Node("figure" if isinstance(block, Figure) else "working", line, block=block)
+
+
+def length(content: Content) -> int:
+    """About how many characters wide inline content is."""
+    return sum(
+        len(re.sub(r"\\[A-Za-z]+|[{}^_ ]", lambda found: "x" * (len(found[0]) > 1), node.text))
+        if node.kind == "math"
+        else length(node.children) or len(node.text)
+        for node in content
+    )
+
+
+def height(node: Node) -> float:
+    """About how many lines a laid-out node takes."""
+    if isinstance(node.block, Display):
+        return 1 + sum(2.1 if _TALL.search(line.right.latex) else 1.3 for line in node.block.lines)
+    if node.kind == "display":
+        return 2.3 + len(_TALL.findall(node.text)) ** 0.5 + node.text.count("\\\\")
+    if node.kind == "figure" or any(child.kind == "image" for child in node.children):
+        return 13
+    if node.kind == "code_block":
+        return 1 + node.text.count("\n")
+    if node.kind in ("paragraph", "heading", "lines", "tr"):
+        return 1.4 + length(node.children) // _CHARACTERS_IN_A_LINE + (node.kind == "lines")
+    return sum(map(height, node.children)) + (node.kind == "table")
+
+
+def _laid_out(node: Node) -> Iterator[Node]:
+    for outcome in node.outcomes:
+        _check_maths(outcome)
+    line = node.line
+    if node.kind == "model":
+        yield from _model(node.outcomes)
+    elif node.kind == "prompt":
+        yield Node("paragraph", line, children=prose_nodes(node.outcomes[0].question, line))
+    elif node.kind == "result":
+        yield from _result(node.outcomes[0], node.text)
+    elif node.kind == "value":
+        answer = node.outcomes[0].answer
+        yield Node("math", line, answer.latex) if answer else Node("text", line, "??")
+    elif node.kind == "question":
+        yield from lay_out(node.children)
+    elif (children := lay_out(node.children)) or node.kind not in ("paragraph", "solution"):
+        yield node._replace(children=children)
+
+
+def _check_maths(outcome: Outcome) -> None:
+    """A `notation` line or a claim may carry a user's LaTeX into the working."""
+    try:
+        refuse_unsafe(
+            " ".join(formula.latex for formula in formulas((outcome.question, outcome.blocks, outcome.answer)))
+        )
+    except InputError as error:
+        error.line = outcome.line
+        raise
+
+
+def _model(outcomes: tuple[Outcome, ...]) -> Iterator[Node]:
+    spans = []
+    for outcome in outcomes:
+        mark = "." if outcome is outcomes[-1] else ","
+        spans.append(Node("span", outcome.line, children=prose_nodes((*outcome.question, mark), outcome.line)))
+    yield Node("lines", outcomes[0].line, children=tuple(spans))
+
+
+def _result(outcome: Outcome, place: str) -> Iterator[Node]:
+    """`place` says where a checked file has the statement."""
+    line = outcome.line
+    if outcome.error is not None:
+        outcome = outcome._replace(question=(f"Not checked: {outcome.error}",))
+    if outcome.keyword == "derive" and outcome.question:
+        heading: Content = (Node("strong", line, children=prose_nodes(outcome.question, line)),)
+    else:
+        heading = _with_lead_word(outcome.question, line) if outcome.keyword != "plot" else ()
+    if place:
+        heading = (Node("strong", line, children=(Node("text", line, f"{place}."),)), Node("text", line, " "), *heading)
+    if heading:
+        yield Node("paragraph", line, "lead", heading)
+    blocks = outcome.blocks
+    if not blocks and outcome.verdict:
+        blocks = (Paragraph((f"{outcome.verdict.capitalize()}. {outcome.summary}",)),)
+    yield from block_nodes(blocks, line)
+
+
+def _with_lead_word(prose: Prose, line: int) -> Content:
+    found = _LEAD_WORD.match(prose[0]) if prose and isinstance(prose[0], str) else None
+    if not found:
+        return prose_nodes(prose, line)
+    word = Node("strong", line, children=(Node("text", line, found[0]),))
+    return (word, *prose_nodes((found.string[found.end() :], *prose[1:]), line))
+
+
+def _row(cells: tuple[Prose, ...], line: int) -> Node:
+    return Node("tr", line, children=tuple(Node("cell", line, "center", prose_nodes(cell, line)) for cell in cells))
