@@ -27,12 +27,11 @@ class CellFailed(SymbayesError):
 class BayesMagic:
     """Runs a cell of statements, and shows the working. `%%bayes --continue` goes on with the last cell's model."""
 
-    def __init__(self) -> None:
+    def __init__(self, shell: Any) -> None:
+        self._shell = shell
         self._session: Session | None = None
 
     def bayes(self, line: str, cell: str) -> None:
-        from IPython.display import publish_display_data
-
         session = self._session = self._session_for(line.split())
         errors = []
         for outcome in _outcomes(session, cell):
@@ -40,7 +39,7 @@ class BayesMagic:
                 errors.append("\n".join(filter(None, (f"line {outcome.line}: {outcome.error}", outcome.excerpt))))
                 continue
             for bundle in _bundles(outcome):
-                publish_display_data(bundle)
+                self._shell.display_pub.publish(bundle)
         if errors:
             raise CellFailed("\n".join(errors))
 
@@ -62,7 +61,7 @@ class BayesMagic:
 
 
 def add_magic(shell: Any) -> None:
-    shell.register_magic_function(BayesMagic().bayes, "cell")
+    shell.register_magic_function(BayesMagic(shell).bayes, "cell")
 
 
 def _outcomes(session: Session, cell: str) -> Iterator[Outcome]:

@@ -140,14 +140,14 @@ class Builder:
         files = {file: content for edition in editions for file, content in edition.files.items()}
         files |= self._quizzes(name, editions)
         if self._has_variants(source):
-            files[f"{name}-key.csv"] = key_csv(row for edition in editions for row in edition.key)
+            files[f"{name}-key.csv"] = key_csv(row for edition in editions for row in edition.key).encode()
         printables = [printable for edition in editions for printable in edition.printables]
         files |= dict(self._pdfs(source, printables))
         is_complete = is_sound and all(printable.name in files for printable in printables)
         inputs = [str(source), *(path for edition in editions for path in edition.inputs)]
         self._folder.write(
             source,
-            {file: marked(file, content) for file, content in files.items()},
+            files,
             self._recipe.style,
             self._fingerprint if is_complete else "",
             {path: self._digest_as_read(path) for path in inputs},
@@ -163,7 +163,7 @@ class Builder:
                 return None
         return file_digest(path)
 
-    def _quizzes(self, name: str, editions: list[Edition]) -> dict[str, str | bytes]:
+    def _quizzes(self, name: str, editions: list[Edition]) -> dict[str, bytes]:
         if not self._recipe.has_quiz:
             return {}
         from symbayes.publish.moodle import moodle_xml
@@ -172,9 +172,9 @@ class Builder:
         title, groups = editions[0].title or name, quiz.grouped(edition.questions for edition in editions)
         if not groups:
             raise InputError("no exercise has a numeric answer, so there is no quiz to write")
-        files: dict[str, str | bytes] = {}
+        files: dict[str, bytes] = {}
         if "moodle" in self._recipe.formats:
-            files[f"{name}-moodle.xml"] = moodle_xml(title, groups)
+            files[f"{name}-moodle.xml"] = marked("moodle.xml", moodle_xml(title, groups))
         if "qti" in self._recipe.formats:
             files[f"{name}-qti.zip"] = qti_package(title, groups)
         return files
@@ -182,10 +182,11 @@ class Builder:
     def _pdfs(self, source: Path, printables: list[Printable]) -> Iterator[tuple[str, bytes]]:
         if not printables:
             return
-        from symbayes.publish.pdf import compile_pdf, find_engine
+        from symbayes.publish.pdf import compile_pdf, find_engine, missing_engine
 
-        if not self._needs_pdf and not all(find_engine(printable.tex) for printable in printables):
-            self._listener.warning(str(source), 0, "no PDF, as its text needs XeLaTeX or LuaLaTeX")
+        unset = next((printable.tex for printable in printables if not find_engine(printable.tex)), None)
+        if unset and not self._needs_pdf:
+            self._listener.warning(str(source), 0, f"no PDF: {missing_engine(unset)}")
             return
         threads = ThreadPoolExecutor(os.cpu_count())
         try:

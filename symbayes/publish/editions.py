@@ -9,6 +9,7 @@ from symbayes.outcome import Outcome
 from symbayes.publish import quiz
 from symbayes.publish.answer_key import Row, key_rows
 from symbayes.publish.document import Document, run_source
+from symbayes.publish.outputs import marked
 from symbayes.sources.content import plain_text
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ class Edition(NamedTuple):
     inputs: tuple[str, ...]
     drawn: str
     title: str = ""
-    files: dict[str, str | bytes] = {}
+    files: dict[str, bytes] = {}
     printables: list[Printable] = []
     questions: list[quiz.Question] = []
     key: list[Row] = []
@@ -67,7 +68,7 @@ class MakeEdition(NamedTuple):
     build: object = None
 
     def run(self, watch: Watch) -> Iterator[Edition]:
-        from symbayes.publish.pages import question_faults
+        from symbayes.publish.exam import question_faults
         from symbayes.publish.replay import replaying
 
         recipe = self.recipe
@@ -87,7 +88,7 @@ class MakeEdition(NamedTuple):
 
     def _filled(self, edition: Edition, document: Document) -> Edition:
         recipe = self.recipe
-        files: dict[str, str | bytes] = {}
+        files: dict[str, bytes] = {}
         printables: list[Printable] = []
         is_exam = recipe.style == "exam"
         for name, with_solutions in [(self.name, not is_exam)] + [(f"{self.name}-solutions", True)] * is_exam:
@@ -106,20 +107,19 @@ class MakeEdition(NamedTuple):
         document: Document,
         name: str,
         with_solutions: bool,
-        files: dict[str, str | bytes],
+        files: dict[str, bytes],
         printables: list[Printable],
     ) -> None:
-        from symbayes.publish.pages import assets, render
+        from symbayes.publish.pages import typeset
 
         wanted = self.recipe.formats
         for kind in PAGE_FORMATS:
             is_printed = kind == "tex" and "pdf" in wanted
             if kind not in wanted and not is_printed:
                 continue
-            page = render(document, self.recipe.style, kind, with_solutions)
-            images = assets(document, kind, with_solutions)
+            page, images = typeset(document, self.recipe.style, kind, with_solutions)
             if kind in wanted:
-                files |= {f"{name}.{kind}": page, **images}
+                files |= {f"{name}.{kind}": marked(f"{name}.{kind}", page), **images}
             if is_printed:
                 printables.append(Printable(f"{name}.pdf", page, images))
 

@@ -35,9 +35,7 @@ def file_digest(path: str | Path) -> str | None:
         return None
 
 
-def marked(name: str, content: str | bytes) -> bytes:
-    if isinstance(content, bytes):
-        return content
+def marked(name: str, content: str) -> bytes:
     mark = _MARKS.get(os.path.splitext(name)[1])
     if mark is None:
         return content.encode()
