@@ -12,12 +12,12 @@ from symbayes.algebra.conditions import AtMost, Equal, Indicator
 from symbayes.algebra.nodes import Element, contains, item, symbol, symbols_of
 from symbayes.algebra.queries import Conditions, Query
 from symbayes.algebra.samples import loose_elements
-from symbayes.algebra.written import Factors, Named, Negated, Terms, rewritten
+from symbayes.algebra.written import Factors, Named, Negated, Terms
 from symbayes.errors import CannotDerive
 from symbayes.oracle.arithmetic import INF, Number, Real, exp
 from symbayes.oracle.calculus import Measured, derivative, remembered
 from symbayes.oracle.columns import Column
-from symbayes.oracle.formulas import SMOOTH, WORLD, Env, Formula, compiled, function_of, key, rule
+from symbayes.oracle.formulas import SMOOTH, WORLD, Env, Formula, compiled, function_of, key, replaced, rule
 from symbayes.oracle.lines import Line, Sums
 from symbayes.oracle.network import of_member
 from symbayes.oracle.switches import cuts, difference, switches
@@ -84,6 +84,9 @@ class Averaging:
         """A future observation is averaged given its parents, on nodes that their posterior already has."""
         ancestry = [unit.symbol for unit in self.network.ancestry(unknown, given.known)]
         wanted = set(unknown)
+        for name in unknown:
+            if self.network.marginal(name, given.known, given.events).depth > 2:
+                wanted.update(self.network.unit(name).parents)
         if not contains(self.body, Query) or len(unknown) > 1:
             in_events = [name for event in given.events for name in self.world.model.random_in(event)]
             informed = {unit.symbol for unit in self.network.ancestry([*given.known, *in_events], given.known)}
@@ -132,7 +135,7 @@ class Averaging:
         found = [switch for switch in switches(self.body) if not self.samples]
         for name in self.order[:depth:-1] if found else ():
             ends = {end for branch in self.network.unit(name).branches for end in branch[1:3] if not end.is_infinite}
-            found += [rewritten(s, {name: end}) for s in found if name in symbols_of(s) for end in list(ends)[:6]]
+            found += [replaced(s, {name: end}) for s in found if name in symbols_of(s) for end in list(ends)[:6]]
         return found
 
 
@@ -229,7 +232,7 @@ def density(quantity: Expr, at: Number, given: Given) -> Number:
         return sum(density(last, x, further) / abs(derivative(curve, x, 1, world.real)) for x in found)
 
     ends = [end for branch in network.unit(last).branches for end in branch[1:3] if not end.is_infinite]
-    corners = Tuple(*(AtMost(rewritten(quantity, {last: end}), POINT) for end in ends))
+    corners = Tuple(*(AtMost(replaced(quantity, {last: end}), POINT) for end in ends))
     return Averaging(corners, others, given, env, through_roots).sums().signed
 
 

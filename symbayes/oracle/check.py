@@ -29,7 +29,7 @@ from symbayes.oracle.columns import Column
 from symbayes.oracle.comparisons import TOLERANCE, Comparison, compare
 from symbayes.oracle.lines import Effort
 from symbayes.oracle.points import Sampler, holds
-from symbayes.oracle.searches import UNDEFINED
+from symbayes.oracle.searches import UNDEFINED, Diverges
 from symbayes.oracle.stand_ins import stand_ins
 from symbayes.oracle.world import CAREFUL, FINEST, PRECISE, QUICK, World
 
@@ -70,6 +70,9 @@ class Trial:
         self._wanted = [part for step in steps for part in _parts(step)]
         self._fixed = {name for variable in model.variables.values() for name in variable.law.symbols}
         self._fixed -= model.variables.keys()
+        # The logarithm of 10^9! has only five decimals in a float.
+        largest = max((abs(value.p) for value in data.numbers.values() if value.is_Integer), default=0)
+        self._tolerance = max(TOLERANCE, 3e-14 * min(largest, 10**9))
         self._streams: dict[Hashable, tuple[list[Values], Iterator[Values]]] = {}
 
     def test(self, step: Step) -> str | None:
@@ -94,7 +97,7 @@ class Trial:
 
     def _settled(self, step: Step, points: list[Values]) -> list[Comparison]:
         worst: list[Comparison] = []
-        undefined = 0
+        undefined, is_general = 0, self._is_general(step)
         for effort in (QUICK, CAREFUL, PRECISE, FINEST):
             world = _world(self.model, self.data, effort, self.stand_in)
             world.allowance = effort.budget
@@ -106,12 +109,12 @@ class Trial:
                 if len(worst) > 1 and _agree(step, *worst[-2:]) and abs(worst[-1].error) > BEYOND_ROUNDING:
                     raise _failure(step, points[0], worst[-1]) from None
                 raise
-            except UNDEFINED:
+            except UNDEFINED as error:
                 # Where a point can be changed that is quicker; else cancellation may have made a variance negative.
-                if effort is FINEST or (undefined := undefined + 1) > 1 and self._is_general(step):
+                if effort is FINEST or (undefined := undefined + 1) > 1 and (is_general or isinstance(error, Diverges)):
                     raise
                 continue
-            if all(abs(pair.error) <= TOLERANCE for pair in found):
+            if all(abs(pair.error) <= (self._tolerance if effort.real is float else TOLERANCE) for pair in found):
                 return found
             worst.append(max(found, key=lambda pair: abs(pair.error)))
             if effort.real is not float and len(worst) > 1 and _agree(step, *worst[-2:]):

@@ -16,11 +16,11 @@ from symbayes.errors import CannotDerive, Undefined
 from symbayes.model.working import Step
 from symbayes.oracle import averages, calculus, summaries
 from symbayes.oracle.arithmetic import INF, MP, Number
-from symbayes.oracle.formulas import WORLD, Env, compiled, key
+from symbayes.oracle.formulas import WORLD, Env, compiled, key, replaced
 from symbayes.oracle.searches import attempt
 from symbayes.oracle.spreads import Spread
 
-TOLERANCE = 1e-6
+TOLERANCE = 2e-6
 CANCELLATION = 0.05  # the weight of the terms' own size, where they cancel
 
 
@@ -69,7 +69,7 @@ def size(expr: Basic, env: Env) -> Number:
     """How large the value would be if nothing in it cancelled: the scale of its rounding error."""
     real = env[WORLD].real
     if isinstance(expr, written.Filled):
-        return size(written.rewritten(expr.args[0], expr.values), env)
+        return size(replaced(expr.args[0], expr.values), env)
     if isinstance(expr, written.Negated | written.Named | written.Absolute | written.Answered):
         return size(expr.args[isinstance(expr, written.Answered)], env)
     if isinstance(expr, Add | written.Terms):

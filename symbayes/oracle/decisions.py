@@ -9,10 +9,10 @@ from sympy import Expr, Lambda
 from symbayes.algebra.conditions import Equal, Indicator, Least
 from symbayes.algebra.nodes import symbol
 from symbayes.algebra.queries import NO_CONDITIONS, Conditions, DensityOf, MeanOf, Summary, observed
-from symbayes.algebra.written import Fraction, rewritten
+from symbayes.algebra.written import Fraction
 from symbayes.oracle.arithmetic import Number
 from symbayes.oracle.averages import given_by, mean, over_the_data
-from symbayes.oracle.formulas import WORLD, Env, compiled, key
+from symbayes.oracle.formulas import WORLD, Env, compiled, key, replaced
 from symbayes.oracle.searches import root
 from symbayes.oracle.spreads import Spread, greatest
 from symbayes.oracle.summaries import defines, option, renamed
@@ -22,7 +22,7 @@ GUESS = symbol("<estimate>")
 
 def loss_at(node: Summary, guess: Expr, truth: Expr) -> Expr:
     loss = node.options["loss"]
-    return rewritten(loss.expr, dict(zip(loss.variables, (guess, truth), strict=True)))
+    return replaced(loss.expr, dict(zip(loss.variables, (guess, truth), strict=True)))
 
 
 @defines("estimate", "expected_loss")
@@ -64,7 +64,7 @@ def _expected_losses(node: Summary, env: Env) -> dict[str, Number]:
 def _actions(node: Summary) -> dict[str, Expr]:
     quantity = node.subject.quantity
     return {
-        action: rewritten(loss.expr, {loss.variables[0]: quantity}) if isinstance(loss, Lambda) else loss
+        action: replaced(loss.expr, {loss.variables[0]: quantity}) if isinstance(loss, Lambda) else loss
         for action, loss in node.options.items()
     }
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
 import sympy
-from sympy import Add, Basic, Mul, Pow, Rational, S, Symbol, Tuple
+from sympy import Add, Basic, Expr, Mul, Pow, Rational, S, Symbol, Tuple
 
 from symbayes.algebra import conditions, special, written
 from symbayes.algebra.nodes import Element, Item, Label, symbols_of
@@ -126,7 +126,12 @@ def _named(node: written.Named, real: Real) -> Formula:
 
 @rule(written.Filled)
 def _filled(node: written.Filled, real: Real) -> Formula:
-    return compiled(written.rewritten(node.args[0], node.values), real)
+    return compiled(replaced(node.args[0], node.values), real)
+
+
+def replaced(expr: Basic, values: Mapping[Basic, Basic]) -> Expr:
+    """With the values under a name, which keeps SymPy from working anything out."""
+    return written.rewritten(expr, {old: written.Named(new, "") for old, new in values.items()})
 
 
 @rule(Tuple, Ends, Pieces, written.Vector)

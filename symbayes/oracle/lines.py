@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from symbayes.errors import CannotDerive, Undefined
 from symbayes.oracle.arithmetic import INF, MP, Number, Real, exp, log, order, resolution
-from symbayes.oracle.searches import UNDEFINED, Function, attempt, hump
+from symbayes.oracle.searches import UNDEFINED, Diverges, Function, attempt, hump
 
 BEND = 3.0  # within so many widths of the peak the nodes are evenly spaced; beyond, they spread out geometrically
 FARTHEST = 1e7  # in the logarithm of the variable
@@ -105,7 +105,7 @@ class Stretch:
             if quiet >= self.effort.patience:
                 return
             if index > 700 or not mass < INF:
-                raise Undefined("the integral diverges")
+                raise Diverges
 
     def _term(self, v: float, function: Function | None) -> Number:
         if v not in self._nodes:
@@ -114,7 +114,7 @@ class Stretch:
             u = self.centre + self.width * BEND * (growth - 1 / growth) / 2
             if abs(u) > FARTHEST and not self._is_line:
                 if min((node[1] for place, node in self._nodes.items() if place * v > 0), default=1) > 1e-30:
-                    raise Undefined("the integral diverges")
+                    raise Diverges
                 u = math.copysign(FARTHEST, u)
             x, height = self._at(u)
             self._nodes[v] = x, exp(height - self.top, real) * (growth + 1 / growth) / 2

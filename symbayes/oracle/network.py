@@ -88,6 +88,7 @@ class Plan(Trail):
         exprs = [*self.gates, *self.terms, *(end for branch in branches for end in branch[1:3])]
         mixtures = (branch_key(term.args[0]) for term in self.terms if isinstance(term, LogMixture))
         reads = {*mixtures, *(name for expr in exprs for name in keys_of(expr))}.union(*(plan.reads for plan in inner))
+        self.depth: int = 1 + max((plan.depth for plan in inner), default=0)
         self.reads: tuple[str, ...] = tuple(reads - {key(variable), branch_key(variable)})
 
 
@@ -112,7 +113,8 @@ class Network:
         self, known: frozenset[Symbol], events: tuple[Expr, ...], beside: Collection[Symbol] = ()
     ) -> tuple[list[Term], list[Plan]]:
         """The terms and integrals of the joint density of what is known. Priors above `beside` are normalised too."""
-        loose = [unit.symbol for unit in self.ancestry(beside, known) if not unit.normalised]
+        above = self.model.ancestry(beside)
+        loose = [variable.symbol for variable in above if not self.laws.get(variable.symbol, variable.law).normalised]
         terms, unknown = self._terms(loose, known, events)
         return [term for term in terms if not term.random & {*unknown}], self._components(terms, unknown)
 

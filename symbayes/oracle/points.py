@@ -11,7 +11,7 @@ from typing import Any
 from sympy import Basic, Expr, Integer, Rational, S, Symbol
 
 from symbayes.algebra.calculus import Values
-from symbayes.algebra.conditions import AtLeast, AtMost, Condition, Equal, Greater, InRange, Less, conjuncts
+from symbayes.algebra.conditions import AtLeast, AtMost, Equal, Greater, InRange, Less, conjuncts
 from symbayes.algebra.nodes import Element, Item, Label, contains, element, item, subexpressions, symbols_of
 from symbayes.algebra.queries import Average, Event, Observed, Query, Quoted
 from symbayes.algebra.samples import Aggregate, Mean, SampleMax, SampleMin, loose_elements
@@ -76,6 +76,7 @@ class Sampler:
         self.free = frozenset().union(*map(symbols_of, (*wanted, *conditions)))
         self.images = dict(_images(wanted, self.model))
         self.free |= {name for quantity in self.images.values() for name in symbols_of(quantity)}
+        self.averages_a_sample = any(map(_averages_a_sample, wanted))
         self.asked = [part for test in conditions for part in conjuncts(test)]
         self.values: dict[Basic, Any] = {}
         self.env: Env = {}
@@ -271,7 +272,10 @@ class Sampler:
 
     def _usual(self, name: Symbol, whole: bool) -> Rational:
         if whole:
-            return Integer(self.random.randint(2, 4) if name in self.counts else self.random.randint(5, 11))
+            least = 2 if self.averages_a_sample else 3
+            return Integer(
+                self.random.randint(least, 2 * least - 2) if name in self.counts else self.random.randint(5, 11)
+            )
         return short_fraction(1.2, 3.8, self.random)
 
     def _between(self, lower: float, upper: float, whole: bool, is_count: bool) -> Rational | None:
@@ -345,12 +349,18 @@ def _range_of(law: Law, closed: bool) -> list[Expr]:
     return [{Less: AtMost, Greater: AtLeast}.get(type(test), type(test))(*test.args) for test in tests]
 
 
+def _averages_a_sample(expr: Basic) -> bool:
+    """Each further member is then one more dimension of an integral."""
+    nodes = subexpressions(expr) if contains(expr, Average) else ()
+    return any(isinstance(node, Average) and any(isinstance(name, Element) for name in node.bound) for node in nodes)
+
+
 def _images(exprs: Iterable[Basic], model: Model) -> Iterator[tuple[Symbol, Expr]]:
     """Each letter that stands for the value of a function of random variables, with that function."""
     for node in (node for expr in exprs if contains(expr, Observed) for node in subexpressions(expr)):
-        if isinstance(node, Observed) and not node.variable.is_symbol and node.value.is_symbol:
-            if not model.random_in(node.value) and not contains(node.variable, Condition):
-                yield node.value, node.variable
+        is_image = isinstance(node, Observed) and not node.variable.is_symbol and node.value.is_symbol
+        if is_image and not model.random_in(node.value):
+            yield node.value, node.variable
 
 
 def _mentioned(expr: Basic) -> set[Symbol]:

@@ -14,6 +14,11 @@ UNDEFINED = (DoesNotExist, ArithmeticError, ValueError)
 """What evaluating a formula raises where it has no value."""
 
 
+class Diverges(Undefined):
+    def __init__(self) -> None:
+        super().__init__("the integral diverges")
+
+
 def attempt(function: Function, x: Number, otherwise: Number = None) -> Number:
     try:
         value = function(x)
@@ -38,7 +43,7 @@ def hump(height: Function, start: Number, step: Number, reach: float) -> tuple[N
         if level:
             end = best if best in level else level[0]
             if abs(trial := seen[end][0] + (2 if end else -2) * (seen[-1][0] - seen[0][0])) > reach:
-                raise Undefined("the integral diverges")
+                raise Diverges
         else:
             left = next(point for point in seen[best - 1 :: -1] if top - point[1] >= 0.02)
             right = next(point for point in seen[best + 1 :] if top - point[1] >= 0.02)
@@ -48,7 +53,7 @@ def hump(height: Function, start: Number, step: Number, reach: float) -> tuple[N
             if found is not None or trial == b:
                 return found or (b, right[0] - left[0])
         insort(seen, (trial, height(trial)))
-    raise Undefined("the integrand has no peak")
+    raise Diverges
 
 
 def _narrowed(

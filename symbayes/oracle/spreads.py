@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import accumulate
 
-from sympy import Expr
+from sympy import Expr, Symbol
 
 from symbayes.algebra.queries import Subject
 from symbayes.errors import CannotDerive
@@ -44,7 +44,15 @@ class Spread:
 
     @cached_property
     def lines(self) -> list[Line]:
-        return [self.world.marginal(name, self.given) for name in self.variables]
+        return [self._rough_line(name) for name in self.variables]
+
+    def _rough_line(self, name: Symbol) -> Line:
+        """Its own line, or where that would take a triple integral, the one given typical parents."""
+        network, given = self.world.network(self.given.env), self.given
+        for parent in network.unit(name).parents if network.marginal(name, given.known, given.events).depth > 2 else ():
+            if not network.is_known(parent, given.known):
+                given = given.also(parent, Spread(parent, given).typical(0.6)[0])
+        return self.world.marginal(name, given)
 
     @cached_property
     def is_discrete(self) -> bool:

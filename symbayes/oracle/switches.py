@@ -12,10 +12,10 @@ from symbayes.algebra.calculus import Binder, Computed
 from symbayes.algebra.conditions import Extreme, InRange, Relation
 from symbayes.algebra.nodes import Label, contains, symbols_of
 from symbayes.algebra.queries import Query
-from symbayes.algebra.written import Absolute, Filled, Named, Negated, Terms, rewritten
+from symbayes.algebra.written import Absolute, Filled, Named, Negated, Terms
 from symbayes.oracle.arithmetic import Number, Real
 from symbayes.oracle.columns import elements_of, members
-from symbayes.oracle.formulas import Env, compiled, function_of
+from symbayes.oracle.formulas import Env, compiled, function_of, replaced
 from symbayes.oracle.searches import roots
 
 KINDS = (Abs, Absolute, Extreme, InRange, Relation)
@@ -27,7 +27,7 @@ def switches(expr: Basic) -> tuple[Expr, ...]:
     if not contains(expr, KINDS) or isinstance(expr, Query | Binder | Computed):
         return ()
     if isinstance(expr, Named | Filled):
-        return switches(expr.args[0] if isinstance(expr, Named) else rewritten(expr.args[0], expr.values))
+        return switches(expr.args[0] if isinstance(expr, Named) else replaced(expr.args[0], expr.values))
     found = [switch for arg in expr.args for switch in switches(arg)]
     if isinstance(expr, Abs | Absolute):
         found.append(expr.args[0])
