@@ -11,6 +11,8 @@ class Macro(NamedTuple):
     body: str
     parameters: int = 0
     default: str | None = None
+    starred: bool = False  # a `*` may follow its name, and changes nothing
+    unreadable: str = ""  # why it cannot be expanded, if so
 
 
 class Vocabulary(NamedTuple):

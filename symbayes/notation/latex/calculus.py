@@ -1,0 +1,244 @@
+"""Sums, products, integrals, derivatives and limits."""
+
+from __future__ import annotations
+
+from collections import deque
+from typing import TYPE_CHECKING
+
+from symbayes.errors import InputError, Span
+from symbayes.notation import tree
+from symbayes.notation.latex import build, products
+from symbayes.notation.latex.layout import Box
+from symbayes.notation.tree import Node
+
+if TYPE_CHECKING:
+    from symbayes.notation.latex.meaning import Reader
+    from symbayes.notation.latex.products import Factor, Run
+
+MAX_ORDER = 10
+
+
+def operator(reader: Reader, piece: Box, run: Run) -> list[Factor] | None:
+    """If the piece is such an operator, it with what it reaches, and then any factors that it does not reach."""
+    nucleus = piece.nucleus
+    word = nucleus.text if nucleus.kind == "WORD" else ""
+    over_index = word in ("min", "max") and any(script.kind == "sub" for script in piece.scripts)
+    if word in ("\\sum", "\\prod") or over_index:
+        return _series(reader, piece, run)
+    if piece.kind == "integral":
+        node = _integral(reader, piece, run)
+    elif word == "lim":
+        node = _limit(reader, piece, run)
+    elif word in ("arg", "argmax", "argmin"):
+        raise InputError(f"cannot read {word}: write the query, such as \\operatorname{{mode}}", span=piece.span)
+    elif nucleus.kind == "fence" and nucleus.text == ".@":
+        node = _evaluated(reader, piece)
+    elif nucleus.kind == "fraction" and _is_derivative(reader, nucleus):
+        node = _derivative(reader, piece, run)
+    else:
+        return None
+    return [products.Factor(" ", node)]
+
+
+def _limits(scripts: tuple[Box, ...]) -> tuple[Box | None, Box | None]:
+    found = {script.kind: script.inside for script in scripts if script.kind != "MARK"}
+    if len(found) < sum(script[:2] != ("MARK", "") for script in scripts):
+        raise InputError("cannot read these limits", span=scripts[-1].span)
+    return found.get("sub"), found.get("sup")
+
+
+def _operand(reader: Reader, piece: Box, run: Run) -> list[Factor]:
+    if not run or run[0].kind == "OPERATOR":
+        raise InputError("what this applies to should follow it; a sign there needs brackets", span=piece.span)
+    return products.factors(reader, run)
+
+
+def _series(reader: Reader, piece: Box, run: Run) -> list[Factor]:
+    name = piece.nucleus.text.lstrip("\\")
+    index, ends = _index_and_ends(reader, piece)
+    outer = reader.indices
+    reader.indices = outer | {index.name} if index else outer
+    found = _operand(reader, piece, run)
+    reader.indices = outer
+    index = index or _implied_index(reader, found)
+    reach = max((k + 1 for k, factor in enumerate(found) if _varies(reader, factor.node, index)), default=len(found))
+    if name == "prod":
+        reach = _reach_of_product(found, reach, ends)
+    body = products.multiplied(reader, found[:reach])
+    span = build.across(piece.span, body.span)
+    if _runs_over_sample(reader, body, index, ends):
+        node = build.call(name, span, body)
+    elif index is None or name in ("min", "max"):
+        raise InputError("cannot tell what this runs over: give it limits, as in _{i=1}^n, over a sample", span=span)
+    else:
+        node = build.call(name, span, body, index, *ends)
+    return [products.Factor(" ", node), *found[reach:]]
+
+
+def _index_and_ends(reader: Reader, piece: Box) -> tuple[tree.Name | None, tuple[Node, ...]]:
+    lower, upper = (box and reader.read(box) for box in _limits(piece.scripts))
+    match lower, upper:
+        case (None, None) | (tree.Name(), None):
+            return lower, ()  # type: ignore[return-value]
+        case tree.Compare((tree.Name() as index, first), ("=",)), last if last:
+            return index, (first, last)
+        case tree.Compare((first, tree.Name() as index, last), ("<=", "<=")), None:
+            return index, (first, last)
+        case tree.Compare((tree.Name() as index, first), (">=",)), None:
+            return index, (first, tree.Name("inf", piece.span))
+        case tree.Number() as first, last if last:
+            return None, (first, last)
+        case tree.Name() as index, last if last:
+            return index, (build.number(1, piece.span), last)
+    raise InputError("cannot read these limits: write them as in _{i=1}^n", span=piece.span)
+
+
+def _members(reader: Reader, node: Node) -> list[tree.Call]:
+    owners = (*reader.vocabulary.samples, *reader.vocabulary.vectors)
+    return [part for part in build.loose(node) if isinstance(part, tree.Call) and part.square and part.name in owners]
+
+
+def _implied_index(reader: Reader, found: list[Factor]) -> tree.Name | None:
+    places = [member.arguments[0] for factor in found for member in _members(reader, factor.node)]
+    sizes = reader.vocabulary.samples.values()
+    names = [place for place in places if isinstance(place, tree.Name) and place.name not in (*reader.indices, *sizes)]
+    return names[0] if len({name.name for name in names}) == 1 else None
+
+
+def _varies(reader: Reader, node: Node, index: tree.Name | None) -> bool:
+    return build.mentions(node, index.name) if index else build.has_sample(node, reader.vocabulary)
+
+
+def _reach_of_product(found: list[Factor], reach: int, ends: tuple[Node, ...]) -> int:
+    """Factors free of the index belong to a product that they touch, unless they are plainly of the whole sample."""
+    if reach == len(found):
+        return reach
+    trailing = found[reach:]
+    if _is_of_whole(trailing[0].node):
+        return reach
+    size = (build.atom_text(ends[1]) if ends else None) or "n"
+    if any(
+        factor.operator != " " or _is_of_whole(factor.node) or build.mentions(factor.node, size) for factor in trailing
+    ):
+        cause = "cannot tell whether the product covers this: put brackets round what it does"
+        raise InputError(cause, span=trailing[0].node.span)
+    return len(found)
+
+
+def _is_of_whole(node: Node) -> bool:
+    """Whether it holds a density or a statistic, which nobody repeats for each member."""
+    calls = (part for part in tree.walk(node) if isinstance(part, tree.Call))
+    return any(build.is_aggregate(call) or call.name in ("p", "f", "pi") for call in calls)
+
+
+def _runs_over_sample(reader: Reader, body: Node, index: tree.Name | None, ends: tuple[Node, ...]) -> bool:
+    samples = reader.vocabulary.samples
+    members = [member for member in _members(reader, body) if member.name in samples]
+    whole = [part.name for part in build.loose(body) if isinstance(part, tree.Name) and part.name in samples]
+    if index is None:
+        sizes = {samples[name] for name in whole} if not members else set()
+    else:
+        uses = sum(isinstance(part, tree.Name) and part.name == index.name for part in build.loose(body))
+        regular = uses == len(members) and all(build.atom_text(m.arguments[0]) == index.name for m in members)
+        sizes = {samples[member.name] for member in members} if regular and not whole else set()
+    return len(sizes) == 1 and (not ends or list(map(build.atom_text, ends)) == ["1", *sizes])
+
+
+def _integral(reader: Reader, piece: Box, run: Run) -> Node:
+    _, *scripts, integrand, differential = piece.parts
+    lower, upper = _limits(tuple(scripts))
+    variable = build.unbracketed(products.product(reader, deque([differential])))
+    if integrand.kind != "nothing":
+        body = reader.read(integrand)
+    else:  # the differential comes first
+        body = products.product(reader, run) if run and run[0].kind != "OPERATOR" else build.number(1, piece.span)
+    if (
+        run
+        and run[0].nucleus.text == "()"
+        and not any(build.form(part) == build.form(variable) for part in tree.walk(body))
+    ):
+        raise InputError("cannot read an integral against a measure: write its density", span=differential.span)
+    span = build.across(piece.span, body.span)
+    if lower and upper:
+        return build.call("integral", span, body, variable, _value_of(reader, lower, variable), reader.read(upper))
+    if upper or lower and lower.flat() not in ("Theta", "X", "Y", "Omega", "R", differential.flat()):
+        raise InputError("cannot read this range: give the integral both limits, or none", span=piece.span)
+    endless = tree.Name("inf", span)
+    whole_line = (tree.Unary("-", endless, span), endless) if lower and lower.flat() == "R" else ()
+    return build.call("integral", span, body, variable, *whole_line)
+
+
+def _value_of(reader: Reader, box: Box, variable: Node) -> Node:
+    sides = tree.as_assignment(node := reader.read(box))
+    return sides[1] if sides and build.form(sides[0]) == build.form(variable) else node
+
+
+def _limit(reader: Reader, piece: Box, run: Run) -> Node:
+    approach, upper = _limits(piece.scripts)
+    if (
+        upper
+        or approach is None
+        or approach.kind != "comparison"
+        or [mark.text for mark in approach.parts[1::2]] != ["to"]
+    ):
+        raise InputError("write a limit as \\lim_{n \\to \\infty}", span=piece.span)
+    variable, _, point = approach.parts
+    if point.flat() == "0+":  # a limit at 0 is taken from above
+        point = point._replace(parts=(point.parts[0]._replace(parts=point.parts[0].parts[:1]),))
+    body = products.multiplied(reader, _operand(reader, piece, run))
+    return build.call("limit", build.across(piece.span, body.span), body, reader.read(variable), reader.read(point))
+
+
+def _evaluated(reader: Reader, piece: Box) -> Node:
+    lower, upper = _limits(piece.scripts)
+    sides = tree.as_assignment(reader.read(lower)) if lower and not upper else None
+    if sides is None:
+        raise InputError("write the point of an evaluation bar as in _{t = 0}, with no upper limit", span=piece.span)
+    return build.call("limit", piece.span, reader.read(piece.nucleus.inside), *sides)
+
+
+def _is_sign(reader: Reader, piece: Box) -> bool:
+    sign = piece.nucleus
+    return (
+        sign.text == "\\partial"
+        or sign[:2] == ("LETTER", "d")
+        and (bool(sign.font) or "d" not in reader.vocabulary.names)
+    )
+
+
+def _is_derivative(reader: Reader, fraction: Box) -> bool:
+    top, bottom = fraction.parts[1:]
+    if top.kind != "run" or bottom.kind != "run" or len(bottom.parts) < 2:
+        return False
+    bare = len(top.parts) == 1 and top.parts[0].nucleus.text == bottom.parts[0].nucleus.text == "d"
+    return bare or _is_sign(reader, top.parts[0]) and _is_sign(reader, bottom.parts[0])
+
+
+def _derivative(reader: Reader, piece: Box, run: Run) -> Node:
+    (sign, *top), bottom = (list(part.parts) for part in piece.nucleus.parts[1:])
+    raised = _limits(sign.scripts)[1]
+    order = build.integer(reader.read(raised)) if raised else 1
+    variables = _variables(reader, bottom, order or 0, piece.span)
+    if top and top[0].kind != "OPERATOR":
+        body = products.product(reader, deque(top))
+    elif top or piece.scripts:
+        raise InputError("cannot read this derivative", span=piece.span)
+    else:
+        end = next((k for k, part in enumerate(run) if part[:2] == ("OPERATOR", "*")), len(run))
+        body = products.multiplied(reader, _operand(reader, piece, deque(run.popleft() for _ in range(end))))
+    for variable in variables:
+        body = build.call("derivative", build.across(piece.span, body.span), body, variable)
+    return reader.scripted(body, piece.scripts)
+
+
+def _variables(reader: Reader, bottom: list[Box], order: int, span: Span) -> list[Node]:
+    """One for each differentiation. In a first derivative, `\\partial \\sigma^2` is by the square."""
+    signs, pieces = bottom[::2], bottom[1::2]
+    regular = len(signs) == len(pieces) and all(sign.flat() in ("d", "\\partial") for sign in signs)
+    if regular and 0 < order <= MAX_ORDER and all(piece.kind == "piece" for piece in pieces):
+        last = pieces[0].parts[-1]
+        if len(pieces) == 1 and order > 1 and last.flat() == f"{{^{order}}}":
+            pieces = [pieces[0]._replace(parts=pieces[0].parts[:-1])] * order
+        if len(pieces) == order:
+            return [build.unbracketed(products.product(reader, deque([piece]))) for piece in pieces]
+    raise InputError("cannot read this derivative: its order must be the same above and below", span=span)

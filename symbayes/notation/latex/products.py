@@ -1,0 +1,110 @@
+"""Factors side by side: which are functions, and how far each function, sum or derivative reaches."""
+
+from __future__ import annotations
+
+from collections import deque
+from typing import TYPE_CHECKING, NamedTuple
+
+from symbayes.errors import InputError
+from symbayes.notation import tree
+from symbayes.notation.latex import build, calculus, calls, letters, sequences
+from symbayes.notation.latex.layout import Box
+from symbayes.notation.tree import Node
+
+if TYPE_CHECKING:
+    from symbayes.notation.latex.meaning import Reader
+
+Run = deque[Box]
+
+
+class Factor(NamedTuple):
+    operator: str  # `*`, `/`, or a space where it only stands beside the last
+    node: Node
+
+
+def product(reader: Reader, run: Run) -> Node:
+    return multiplied(reader, factors(reader, run))
+
+
+def factors(reader: Reader, run: Run) -> list[Factor]:
+    found: list[Factor] = []
+    while run:
+        operator = run.popleft().text if run[0].kind == "OPERATOR" else " "
+        sign = run.popleft() if run[0].kind == "SIGN" else None
+        first, *more = next_factors(reader, run)
+        node = first.node
+        if sign and sign.text == "-":
+            node = tree.Unary("-", node, build.across(sign.span, node.span))
+        found += [Factor(operator, node), *more]
+    return found
+
+
+def next_factors(reader: Reader, run: Run) -> list[Factor]:
+    """One factor; after a sum or a product, also those that it does not reach."""
+    if (phrase := _phrase(reader, run)) is not None:
+        return [Factor(" ", phrase)]
+    piece = run.popleft()
+    if (reached := calculus.operator(reader, piece, run)) is not None:
+        return reached
+    return [Factor(" ", _factor(reader, piece, run))]
+
+
+def _phrase(reader: Reader, run: Run) -> Node | None:
+    for marks, name in reader.phrases.items():
+        if len(marks) <= len(run) and all(run[k].flat() == mark for k, mark in enumerate(marks)):
+            taken = [run.popleft() for _ in marks]
+            return tree.Name(name, build.across(taken[0].span, taken[-1].span))
+    return None
+
+
+def _factor(reader: Reader, piece: Box, run: Run) -> Node:
+    letter = letters.letter_of(piece)
+    known = letters.known(reader, piece, letter) if letter else None
+    if (applied := calls.application(reader, piece, known, run)) is not None:
+        return applied
+    if letter is None or known is None and "bar" in letter.spelling.accents and piece.nucleus.inside.parts[0].scripts:
+        return reader.scripted(reader.nucleus(piece.nucleus), piece.scripts)
+    return reader.scripted(*(known or letters.unknown(piece, letter)))
+
+
+def multiplied(reader: Reader, found: list[Factor]) -> Node:
+    found = _with_numbers_whole(found)
+    while len(found) > 1 and (at := sequences.find_dots([factor.node for factor in found])) is not None:
+        start, member = sequences.over_sample([factor.node for factor in found], at, reader.vocabulary)
+        if any(factor.operator == "/" for factor in found[start : at + 2]):
+            raise sequences.unreadable_dots(found[at].node.span)
+        found[start : at + 2] = [Factor(found[start].operator, build.call("prod", member.span, member))]
+    if len(found) == 1:
+        return found[0].node
+    for left, right in zip(found, found[1:], strict=False):
+        if right.operator == " ":
+            _refuse_ambiguity(left, right.node)
+    operators = tuple(factor.operator.replace(" ", "*") for factor in found[1:])
+    return tree.Product(
+        tuple(factor.node for factor in found), operators, build.across(found[0].node.span, found[-1].node.span)
+    )
+
+
+def _with_numbers_whole(found: list[Factor]) -> list[Factor]:
+    """`1.2 \\times 10^{-5}` is one number, whose digits matter to `≈`."""
+    match found:
+        case [
+            Factor(" ", tree.Number(digits) as first),
+            Factor("*", tree.Binary("^", tree.Number("10"), exponent)),
+            *rest,
+        ]:
+            if (whole := build.integer(exponent)) is not None:
+                return [Factor(" ", tree.Number(f"{digits}e{whole}", build.across(first.span, exponent.span))), *rest]
+    return found
+
+
+def _refuse_ambiguity(left: Factor, right: Node) -> None:
+    span = build.across(left.node.span, right.span)
+    if left.operator == "/":
+        raise InputError("this has two readings, as in a/(b c) or (a/b) c: use \\frac or brackets", span=span)
+    if isinstance(left.node, tree.Number):
+        leading = right.left if isinstance(right, tree.Binary) else right
+        if isinstance(leading, tree.Number):
+            raise InputError("two numbers stand side by side: join them, or put \\cdot between them", span=span)
+        if isinstance(right, tree.Product) and all(isinstance(part, tree.Number) for part in right.factors):
+            raise InputError("this may be a mixed number or a product: put + or \\cdot before the fraction", span=span)
