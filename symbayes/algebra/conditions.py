@@ -69,6 +69,10 @@ class Unequal(Relation):
     operator, holds_for_signs = "!=", (-1, 1)
 
 
+class Follows(Inert):
+    """`(subject, distribution)`: a `~` inside a sentence."""
+
+
 class InRange(Condition):
     """`value in lower..upper`: a whole number between the two, which may be infinite."""
 

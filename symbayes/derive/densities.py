@@ -42,7 +42,7 @@ def density(quantity: Expr, conditions: Conditions, context: Context, at: Expr |
             return
         if work.blocks:
             work.say("so that")
-        chain = work.chain(left, varying=[law.variable], inline=True)
+        chain = work.chain(left, varying=[] if law.normalised else [law.variable], inline=True)
         if law.member and value != 0:
             chain.equals(written)
         chain.then("=" if law.normalised else "∝", value)

@@ -68,10 +68,9 @@ def declared_moment(
     if not isinstance(law, MemberLaw) or not (text := getattr(law.member.family, moment)):
         return None
     facts = context.facts(conditions)
-    value = law.member.declared(text)[0]
     for need in (rewritten(plain(part), law.member.standard) for part in formulas(text)[1:]):
         context.require(positive(facts.tidy(need.left - need.right)), facts, query)
-    value = context.facts(conditions).tidy(slope * value + shift)
+    value = context.facts(conditions).tidy(slope * substitute(plain(formulas(text)[0]), law.member.standard) + shift)
 
     def explain(work: Working) -> None:
         found.explain(work)

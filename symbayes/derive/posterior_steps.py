@@ -43,7 +43,7 @@ def show_posterior(work: Working, bayes: Bayes, normalised: Normalised, law: Law
     else:
         work.say(_OPENING if bayes.conditions.args else "Leaving out constant factors,")
         _say_range(work, x, normalised)
-        chain = work.chain(density_of(x, bayes.conditions), varying=[x])
+        chain = work.chain(density_of(x, bayes.conditions), varying=[x], where=[normalised.support.condition(x)])
         factors = show_product(chain, bayes.terms, [x], bayes.facts)
     show_recognition(work, chain, factors, normalised, law, improper_prior)
     state_law(work, x, bayes.conditions, law)

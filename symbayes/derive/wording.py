@@ -63,7 +63,7 @@ def state_law(work: Working, quantity: Expr, conditions: Conditions, law: Law) -
     if (written := law.written()) is not None:
         work.chain(subject(quantity, conditions)).then("~", written)
     else:
-        chain = work.chain(density_of(quantity, conditions, law.variable), varying=[law.variable])
+        chain = work.chain(density_of(quantity, conditions, law.variable), varying=[] if law.normalised else [law.variable])
         chain.then("=" if law.normalised else "∝", law.density)
 
 

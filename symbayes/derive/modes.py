@@ -1,0 +1,191 @@
+"""Where a density or a likelihood is largest."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from sympy import Add, Expr, S, Symbol
+
+from symbayes.algebra.calculus import Computed, DerivativeOf, Values
+from symbayes.algebra.conditions import AtLeast, Condition, Equal, Largest, Least
+from symbayes.algebra.kernel import Kernel, Support
+from symbayes.algebra.nodes import contains, symbols_of
+from symbayes.algebra.queries import Conditions, DensitySlope, observed
+from symbayes.algebra.rational import Ring, linear_in
+from symbayes.algebra.written import Absolute, Named, plain, substitute
+from symbayes.derive.context import Answer, Context, Found
+from symbayes.derive.integral_steps import added
+from symbayes.derive.searching import numeric_law, searched
+from symbayes.derive.wording import listed, side_by_side
+from symbayes.errors import CannotDerive, DoesNotExist
+from symbayes.kernels.inversion import INFINITIES, invert
+from symbayes.kernels.products import factors_of
+from symbayes.kernels.split import split
+from symbayes.kernels.tails import positive
+from symbayes.model.facts import Facts
+from symbayes.model.laws import Law, TableLaw, UnspecifiedLaw
+from symbayes.model.working import Working
+
+
+class Peak(NamedTuple):
+    """The maximum of a kernel, found from the sign of the derivative of its logarithm."""
+
+    value: Expr
+    kernel: Kernel
+    slope: Expr
+    root: Expr | None  # where the slope turns from positive to negative, which may be outside the support
+    provided: list[Expr]
+
+
+def mode(quantity: Expr, conditions: Conditions, found: Found, context: Context) -> Answer:
+    law, facts = found.law, context.facts(conditions)
+    x = law.variable
+    if isinstance(law, TableLaw):
+        return _most_probable(law, facts)
+    if isinstance(law, UnspecifiedLaw) and law.centre is not None:
+        return Answer(
+            plain(law.centre), lambda work: work.say("A symmetric density with one peak has it at its centre.")
+        )
+    if not (law.atoms or law.is_discrete or isinstance(law, UnspecifiedLaw)):
+        support = Support(plain(law.support.lower), plain(law.support.upper))
+        inside = facts.within(x, support)
+        if top := peak(split(factors_of(law.density, inside), x, support, inside).kernel, inside):
+            context.provide(top.provided)
+            return Answer(top.value, lambda work: show_peak(work, top, "the density", inside))
+    value = context.remembered(
+        ("mode", quantity, conditions), lambda _: searched(f"{x.name.partition('^')[0]}_hat", law, facts, _search)
+    )
+    if isinstance(law, UnspecifiedLaw) and isinstance(value, Computed):
+        value.recipe.equations[:] = [Equal(DensitySlope(conditions, observed(x, value)), S.Zero)]
+
+    def explain(work: Working) -> None:
+        what = "probabilities" if law.is_discrete else "heights of the density at its turning points and at its ends"
+        work.say(f"The mode is found numerically, by comparing the {what}.")
+        if facts.data.is_numeric(facts.data.put_in(value)) and not isinstance(law, UnspecifiedLaw):
+            tied = numeric_law(
+                law.mapped(lambda expr: facts.data.without([x]).put_in(plain(expr))), facts.data.values
+            ).modes()
+            if len(tied) > 1:
+                work.say(f"There is a tie between {len(tied)} points; this is the least of them.")
+
+    return Answer(value, explain)
+
+
+def peak(kernel: Kernel, facts: Facts) -> Peak | None:
+    """None where the slope's sign cannot be read off. `facts` must place the variable within the support."""
+    x, (lower, upper, _) = kernel.x, kernel.support
+    if not kernel.statistics or any(contains(key, Condition) for key in kernel.statistics):
+        return None if kernel.statistics else _refuse_flat(x)
+    if len(kernel.statistics) == 1 and isinstance(key := next(iter(kernel.statistics)), Absolute):
+        corner = x - key.args[0]
+        inside = facts.sign(kernel.statistics[key]) == -1 and not kernel.support.is_bounded
+        return Peak(facts.tidy(Least(Largest(corner, lower), upper)), kernel, S.NaN, corner, []) if inside else None
+    try:
+        slope = Add(*(coefficient * plain(key).diff(x) for key, coefficient in kernel.statistics.items()))
+    except CannotDerive:
+        return None
+    if facts.signs(slope) == {0}:
+        return _refuse_flat(x)
+    crossing = _crossing(slope, kernel, facts)
+    if crossing and not crossing[1]:
+        root = crossing[0]
+        value = facts.tidy(Least(Largest(root, lower).reduced(), upper).reduced())
+        return Peak(value, kernel, slope, root, [])
+    if direction := facts.side(slope):
+        end = upper if direction == 1 else lower
+        if end in INFINITIES:
+            raise DoesNotExist("the maximum does not exist: the function keeps rising as {} tends to {}", x, end)
+        return Peak(end, kernel, slope, None, [])
+    if (
+        crossing
+        and all(facts.holds(need) is None for need in crossing[1])
+        and not facts.data.is_numeric(facts.data.put_in(crossing[0]))
+    ):
+        return Peak(crossing[0], kernel, slope, crossing[0], crossing[1])
+    return None
+
+
+def show_peak(work: Working, top: Peak, what: str, facts: Facts) -> None:
+    x, support = top.kernel.x, top.kernel.support
+    logarithm = added(
+        [
+            side_by_side(facts.tidy(c), key) if len(Add.make_args(c)) > 1 else facts.tidy(c) * plain(key)
+            for key, c in top.kernel.statistics.items()
+        ]
+    )
+    inside = [support.condition(x)]
+    work.say(f"Up to a constant, the logarithm of {what} is")
+    work.chain(Named(logarithm, "ell", x), where=inside).equals(logarithm)
+    if top.slope is S.NaN:
+        work.say("which is largest at its corner.")
+        return
+    work.say("with derivative")
+    slopes = [facts.tidy(coefficient) * plain(key).diff(x) for key, coefficient in top.kernel.statistics.items()]
+    chain = work.chain(Named(DerivativeOf(logarithm, x, S.One), "ell'", x), where=inside, inline=True)
+    chain.equals(added(slopes)).equals(facts.tidy(top.slope))
+    if top.root is None:
+        rises = top.value == support.upper
+        work.say(
+            f"This is never {'negative' if rises else 'positive'}, so the maximum is at the {'upper' if rises else 'lower'} end."
+        )
+        return
+    work.say("This is positive to the left of {} and negative to the right of it.", top.root)
+    if top.value != top.root:
+        where = "If that point is" if contains(top.value, (Largest, Least)) else "That point is"
+        work.say(
+            f"{where} outside the support{',' if where.startswith('If') else ', so'} the maximum is at the nearer end."
+        )
+
+
+def _crossing(slope: Expr, kernel: Kernel, facts: Facts) -> tuple[Expr, list[Expr]] | None:
+    """The one root of the slope, and what must hold for it to be a maximum if the facts do not show that."""
+    x, ring = kernel.x, Ring(slope)
+    top, bottom = ring.fraction(slope)
+    numerator, side = S.One, facts.side(ring.expression(bottom))
+    content, factors = top.factor()
+    for factor, degree in [(ring.expression(f), int(k)) for f, k in factors] + [(S(int(content)), 1)]:
+        known = facts.side(factor)
+        numerator *= (known or factor) ** degree
+    if side is None or x not in symbols_of(numerator):
+        return None
+    numerator *= side
+    line = linear_in(numerator, x)
+    if line and not any(x in symbols_of(part) for part in line):
+        root = facts.tidy(-line[1] / line[0]) if facts.sign(line[0]) != 0 else None
+        if root is None or facts.sign(line[0]) == 1:
+            return None
+        if facts.sign(line[0]) == -1:
+            return root, []
+        ends = [(end, sign) for end, sign in zip(kernel.support[:2], (1, -1), strict=True) if end not in INFINITIES]
+        needs = [positive(facts.tidy(sign * substitute(numerator, {x: end}))) for end, sign in ends]
+        return root, [need for need in needs if not facts.holds(need)] or [positive(-line[0])]
+    inverse = invert(numerator, x, kernel.support, facts)
+    if inverse and not inverse.increasing and facts.sign(inverse.lower) == -1 and facts.sign(inverse.upper) == 1:
+        return facts.tidy(inverse.undo(S.Zero)), []
+    return None
+
+
+def _refuse_flat(x: Symbol) -> None:
+    raise DoesNotExist("a single maximum does not exist: the function is flat, so every value of {} ties", x)
+
+
+def _most_probable(law: TableLaw, facts: Facts) -> Answer:
+    rows = [(plain(point), plain(mass)) for point, mass in law.atoms]
+    best = rows[0]
+    for row in rows[1:]:
+        if (ahead := facts.holds(AtLeast(best[1], row[1]))) is None:
+            raise CannotDerive("which value is the most probable depends on {} and {}", best[1], row[1])
+        best = best if ahead else row
+    tied = [point for point, mass in rows if point != best[0] and facts.sign(mass - best[1]) == 0]
+
+    def explain(work: Working) -> None:
+        work.say("The mode is the value with the largest probability.")
+        if tied:
+            work.say(f"It ties with {listed(len(tied))}.", *tied)
+
+    return Answer(best[0], explain)
+
+
+def _search(law: Law, _: Sequence[Expr], values: Values, digits: int) -> Any:
+    return min(numeric_law(law, values, digits).modes())

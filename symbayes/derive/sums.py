@@ -1,0 +1,225 @@
+"""Sums over a sample that has not been observed: their laws, and means of functions of them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from sympy import Expr, S, Symbol, Tuple
+
+from symbayes.algebra.conditions import InRange
+from symbayes.algebra.nodes import Element, by_name, item, subexpressions, symbol, symbols_of
+from symbayes.algebra.queries import Conditions, MeanOf
+from symbayes.algebra.rational import Ring, same
+from symbayes.algebra.samples import Aggregate, SampleMax, SampleMin, Total, in_totals, loose_elements, total
+from symbayes.algebra.written import plain, rewritten, substitute
+from symbayes.derive.context import Answer, Context, Found
+from symbayes.derive.predictive import LawOf, mixed
+from symbayes.derive.quantiles import closed_cdf
+from symbayes.derive.transformation import image
+from symbayes.derive.wording import cited, state_law
+from symbayes.errors import CannotDerive
+from symbayes.families.family import Member
+from symbayes.kernels.naming import named_law
+from symbayes.kernels.products import factors_of
+from symbayes.kernels.recognise import recognise_as
+from symbayes.kernels.split import split
+from symbayes.model.facts import Facts
+from symbayes.model.laws import Law, MemberLaw
+from symbayes.model.model import Model, Variable
+from symbayes.model.working import Working
+
+MeanFunction = Callable[[Expr, Conditions, Context], Answer]
+
+
+def law_of_statistic(quantity: Expr, conditions: Conditions, context: Context, law_of: LawOf) -> Found:
+    """The law of a function of one sum, maximum or minimum."""
+    standing, extended, lead = _with_statistic(plain(quantity), conditions, context)
+    found = law_of(standing, conditions, extended)
+
+    def explain(work: Working) -> None:
+        lead(work)
+        if not standing.is_symbol or found.law is not extended.model.variables[standing].law:
+            work.say("It follows that")
+            state_law(work, quantity, conditions, found.law)
+
+    return cited(quantity, conditions, found.law, explain)
+
+
+def mean_of_statistic(query: Expr, g: Expr, conditions: Conditions, context: Context, mean: MeanFunction) -> Answer:
+    """A quadratic in sums needs only the members' first two moments; anything else needs the sum's law."""
+    body = in_totals(plain(g))
+    samples = [name for name in context.unknown_in(body, conditions) if isinstance(name, Element)]
+    parents = [p for name in samples for p in context.model.variables[name].parents]
+    observed_below = any(v.symbol in samples for v in context.model.ancestry(conditions.observed))
+    inner = None if observed_below or conditions.events else _by_moments(body, samples, context, mean)
+    if inner is None:
+        standing, extended, lead = _with_statistic(plain(g), conditions, context)
+        value = mean(standing, conditions, extended).value
+
+        def explain_by_law(work: Working) -> None:
+            lead(work)
+            work.say("Averaging over this distribution,")
+            work.chain(query).equals(value)
+
+        return Answer(value, explain_by_law)
+    given = conditions.also(*(p for p in context.model.random_in(Tuple(*parents)) if not isinstance(p, Element)))
+    inner = context.facts(given).tidy(inner)
+    outer = mean(inner, conditions, context)
+
+    def explain(work: Working) -> None:
+        work.say("The members of the sample are independent, so their means and variances add up:")
+        work.chain(MeanOf(g, given, *context.unknown_in(g, given))).equals(inner)
+        if given != conditions:
+            outer.explain(work)
+
+    return Answer(outer.value, explain)
+
+
+def _by_moments(body: Expr, samples: list[Element], context: Context, mean: MeanFunction) -> Expr | None:
+    """The mean given everything that the samples depend on."""
+    ring = Ring(body)
+    top, bottom = ring.fraction(body)
+    positions = [k for k, generator in enumerate(ring.generators) if symbols_of(generator).intersection(samples)]
+    sums = [ring.generators[k] for k in positions]
+    if not all(isinstance(s, Total) for s in sums) or any(bottom.degrees()[k] > 0 for k in positions):
+        return None
+    if any(sum(degrees[k] for k in positions) > 2 for degrees in top.monoms()):
+        return None
+    means = {s: _member_mean(s.body, samples, context, mean) for s in sums}
+    value = substitute(body, {s: total(means[s], s.size) for s in sums})
+    for i, first in zip(positions, sums, strict=True):
+        for j, second in zip(positions, sums, strict=True):
+            curvature = ring.expression(top.derivative(i).derivative(j)) / ring.expression(bottom)
+            if curvature != 0 and first.size == second.size:
+                spread = _member_mean(first.body * second.body, samples, context, mean) - means[first] * means[second]
+                value += curvature * total(context.facts().tidy(spread), first.size) / 2
+    return value
+
+
+def _member_mean(h: Expr, samples: list[Element], context: Context, mean: MeanFunction) -> Expr:
+    """`E[h(x_i)]` given the shared parents, worked out for the first member and then said of any."""
+    first = {member: item(member.name, 1) for member in _members(h, samples, context)}
+    above = context.model.ancestry(samples)
+    shared = Conditions().also(*(variable.symbol for variable in above if variable.size is None))
+    value = mean(substitute(h, first), shared, context.with_(data=context.data.without(context.model.variables))).value
+    return substitute(value, {name: member for member, name in first.items()})
+
+
+def _members(h: Expr, samples: list[Element], context: Context) -> set[Element]:
+    laws = [variable.law for variable in context.model.ancestry(samples) if variable.size is not None]
+    return {*loose_elements(h), *(name for law in laws for name in law.symbols if isinstance(name, Element))}
+
+
+def _with_statistic(
+    g: Expr, conditions: Conditions, context: Context
+) -> tuple[Expr, Context, Callable[[Working], None]]:
+    """A model in which the sample's one statistic is a variable of its own, and `g` in terms of it."""
+    unknown = {name for name in context.unknown_in(g, conditions) if isinstance(name, Element)}
+    for form in (g, in_totals(g)):
+        found = {
+            node for node in subexpressions(form) if isinstance(node, Aggregate) and loose_elements(node.body) & unknown
+        }
+        if len(found) == 1 and isinstance(statistic := found.pop(), Total | SampleMax | SampleMin):
+            break
+    else:
+        raise CannotDerive("{} depends on the sample through more than one sum, maximum or minimum", g)
+    variable = context.model.variables[min(unknown, key=by_name)]
+    in_conditions = any(
+        v.symbol in unknown
+        for v in context.model.ancestry(
+            [*conditions.observed, *(n for e in conditions.events for n in context.model.random_in(e))]
+        )
+    )
+    if len(unknown) > 1 or in_conditions or any(isinstance(parent, Element) for parent in variable.parents):
+        raise CannotDerive("the distribution of {} is only derived for one sample of independent members", statistic)
+    given = Conditions().also(*context.model.random_in(Tuple(statistic.body, *variable.parents)))
+    given = Conditions(*(part for part in given.args if part.variable != variable.symbol))
+    facts, value = context.with_(data=context.data.without(given.observed)).facts(given), symbol(_free_name(context))
+    member = variable.law.mapped(lambda expr: rewritten(expr, {variable.symbol: symbol("member")}))
+    body = substitute(statistic.body, {variable.symbol: member.variable})
+    one = member if body == member.variable else image(member, body, symbol("term"), facts)[0]
+    law = (
+        _summed(one, statistic.size, value, facts)
+        if isinstance(statistic, Total)
+        else _extreme(one, statistic, value, facts)
+    )
+    parents = frozenset(name for name in law.symbols if name in context.model.variables)
+    model = Model([*context.model.variables.values(), Variable(value, law, parents)], context.model.assumptions)
+
+    def lead(work: Working) -> None:
+        if isinstance(statistic, Total):
+            work.say(
+                "Adding one more independent term keeps the sum in the same family, as their convolution shows. By induction,"
+            )
+        else:
+            side = "below" if isinstance(statistic, SampleMax) else "above"
+            work.say(
+                f"It is {side} a value just when every member is. Multiplying those probabilities and differentiating,"
+            )
+        state_law(work, statistic, given, law)
+
+    return substitute(form, {statistic: value}), context.with_(model), lead
+
+
+def _summed(one: Law, size: Expr, value: Symbol, facts: Facts) -> Law:
+    """Guesses from one convolution how the parameters grow, and proves the guess by a second, with symbolic sizes."""
+    first = _general_member(one, facts)
+    if first is not None and (double := _convolved(first, first, facts)) and double.family is first.family:
+        pairs = list(zip(first.standard.values(), double.standard.values(), strict=True))
+        count = symbol("count")
+        facts = facts.also(InRange(count, S.One, S.Infinity))
+
+        def after(terms: Expr) -> Member:
+            return Member(first.family, [facts.tidy(a + (terms - 1) * (b - a)) for a, b in pairs])
+
+        more = _convolved(after(count), first, facts)
+        if more and all(map(same, more.standard.values(), after(count + 1).standard.values())):
+            grown = [
+                total(a, size) if not same(a, b) and same(2 * a, b) else a + (size - 1) * (b - a) for a, b in pairs
+            ]
+            if not any(map(loose_elements, grown)):
+                member = Member(first.family, [facts.tidy(parameter) for parameter in grown])
+                return MemberLaw(
+                    value,
+                    member.in_form(one.member.form).mapped(facts.tidy)
+                    if one.member and one.member.family is first.family
+                    else member,
+                )
+    raise CannotDerive("the sum of the sample is not in a named family")
+
+
+def _general_member(one: Law, facts: Facts) -> Member | None:
+    """In the family that sums stay in: an exponential as a gamma, a Bernoulli as a binomial."""
+    double = one.member and _convolved(one.member, one.member, facts)
+    if not double:
+        return None
+    inside = facts.within(one.variable, one.support)
+    kernel = split(factors_of(one.density, inside), one.variable, one.support, inside).kernel
+    found = recognise_as(kernel, double.family, inside)
+    if found is None and one.support.discrete and one.support[:2] == (0, 1):
+        return Member(double.family, [S.One, *one.member.standard.values()]) if one.member else None
+    return found.member if found and not found.truncated else None
+
+
+def _convolved(first: Member, second: Member, facts: Facts) -> Member | None:
+    x, y, u = (symbol(name) for name in ("first term", "second term", "both terms"))
+    facts = facts.within(y, second.support)
+    shifted = image(MemberLaw(x, first), x + y, u, facts)[0]
+    law = mixed(shifted, MemberLaw(y, second), facts)[0]
+    return law.member if isinstance(law, MemberLaw) else None
+
+
+def _extreme(one: Law, statistic: Aggregate, value: Symbol, facts: Facts) -> Law:
+    cdf = closed_cdf(one, facts)
+    if cdf is None or one.is_discrete or loose_elements(cdf):
+        raise CannotDerive("the distribution of {} needs continuous members with one closed cdf", statistic)
+    inside = facts.within(value, one.support)
+    tail = inside.tidy(substitute(cdf if isinstance(statistic, SampleMax) else 1 - cdf, {one.variable: value}))
+    density = factors_of(substitute(plain(one.density), {one.variable: value}) * statistic.size, inside)
+    return named_law(density + factors_of(tail, inside, statistic.size - 1), value, one.support, facts, like=one.member)
+
+
+def _free_name(context: Context) -> str:
+    laws = (variable.law.symbols for variable in context.model.variables.values())
+    taken = {name.name for name in frozenset(context.model.variables).union(context.data.symbols, *laws)}
+    return next(name for name in ("s", "T", "S", "u", "s_prime") if name not in taken)

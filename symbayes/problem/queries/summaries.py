@@ -1,0 +1,78 @@
+"""`mode`, `median`, `quantile` and `mle`."""
+
+from __future__ import annotations
+
+from sympy import Expr, S, Tuple
+
+from symbayes.algebra.conditions import AllOf, Less
+from symbayes.algebra.queries import summary
+from symbayes.algebra.written import plain, substitute
+from symbayes.derive.context import Answer, in_turn
+from symbayes.derive.likelihood import mle
+from symbayes.derive.modes import mode
+from symbayes.derive.quantiles import quantile
+from symbayes.errors import InputError
+from symbayes.model.working import Sentence
+from symbayes.problem.asking import Asked, QueryCall, Reply
+
+
+def probability_option(call: QueryCall, name: str, default: Expr | None = None) -> Expr:
+    """A named argument that lies strictly between 0 and 1."""
+    value = call.option(name, default, example="0.95")
+    facts = call.context.all_facts()
+    inside = AllOf(Less(S.Zero, plain(value)), Less(plain(value), S.One))
+    verdict = facts.holds(inside)
+    if verdict is False:
+        number = facts.data.put_in(plain(value))
+        advice = (
+            f"; for {float(number):g}% write {float(number) / 100:g}" if number.is_Number and 1 < number < 100 else ""
+        )
+        raise InputError(f"{name} must lie between 0 and 1{advice}", span=call.options[name].span)
+    call.context.provide([] if verdict else [inside])
+    return value
+
+
+def _mode(call: QueryCall) -> Reply:
+    asked = call.subject()
+    found = asked.law()
+    if found.law.shape or isinstance(asked.quantity, Tuple):
+        from symbayes.derive.multivariate import multivariate_mode
+
+        answer = multivariate_mode(asked.quantity, asked.conditions, found, asked.context)
+    else:
+        answer = mode(asked.quantity, asked.conditions, found, asked.context)
+    ask = Sentence("Find the mode of {}.", (asked.node,))
+    return Reply(summary("mode", asked.node), Answer(answer.value, in_turn(found.explain, answer.explain)), ask)
+
+
+def _quantile_of(asked: Asked, p: Expr, name: str) -> Answer:
+    found = asked.law()
+    if found.law.shape or isinstance(asked.quantity, Tuple):
+        raise InputError("{} has several components, and so no quantiles; ask about one of them", asked.quantity)
+    answer = quantile(asked.quantity, asked.conditions, found, p, asked.context, name)
+    return Answer(answer.value, in_turn(found.explain, answer.explain))
+
+
+def _median(call: QueryCall) -> Reply:
+    asked = call.subject()
+    ask = Sentence("Find the median of {}.", (asked.node,))
+    return Reply(summary("median", asked.node), _quantile_of(asked, S.Half, "q"), ask)
+
+
+def _quantile(call: QueryCall) -> Reply:
+    asked, p = call.subject(), probability_option(call, "p")
+    ask = Sentence("Find the {} quantile of {}.", (p, asked.node))
+    return Reply(summary("quantile", asked.node, p=p), _quantile_of(asked, p, "q"), ask)
+
+
+def _mle(call: QueryCall) -> Reply:
+    asked = call.subject()
+    g, context = plain(asked.quantity), asked.context
+    estimates = {x: mle(x, asked.conditions, context) for x in context.unknown_in(g, asked.conditions)}
+    value = context.facts(asked.conditions).tidy(substitute(g, {x: answer.value for x, answer in estimates.items()}))
+    explain = in_turn(*(answer.explain for answer in estimates.values()))
+    ask = Sentence("Find the maximum likelihood estimate of {}.", (asked.quantity,))
+    return Reply(summary("mle", asked.node), Answer(value, explain), ask)
+
+
+QUERIES = {"mode": _mode, "median": _median, "quantile": _quantile, "mle": _mle}
