@@ -9,7 +9,7 @@ from sympy import Expr, Integer, Rational, S, Symbol
 
 from symbayes.algebra import written
 from symbayes.algebra.nodes import Element, Item, Label, contains
-from symbayes.algebra.samples import SampleVariance
+from symbayes.algebra.samples import ProductOver, SampleVariance, Total
 from symbayes.outcome import Math
 from symbayes.render import ink
 from symbayes.render.arranging import as_written, is_square
@@ -44,7 +44,7 @@ def _rational(pen: Pen, number: Rational) -> Ink:
         return _negative(_rational(pen, -number))
     if number.q == 1:
         return integer_ink(number.p)
-    is_half = pen.inline and number.q == 2 and (number.p == 1 or number not in pen.notation.decimals)
+    is_half = pen.inline and number.q == 2 and number not in pen.notation.decimals
     if not is_half and (text := decimal_text(number, pen.notation)):
         return decimal_ink(text)
     return _quotient(pen, integer_ink(number.p), integer_ink(number.q))
@@ -55,7 +55,7 @@ def _symbol(pen: Pen, symbol: Symbol) -> Ink:
 
 
 def _element(pen: Pen, symbol: Element) -> Ink:
-    return name_ink(symbol.name, pen.notation, pen.notation.indices.get(symbol.name, "i"))
+    return name_ink(symbol.name, pen.notation, pen.index_of(symbol))
 
 
 def _item(pen: Pen, symbol: Item) -> Ink:
@@ -84,25 +84,15 @@ def _terms(pen: Pen, node: written.Terms) -> Ink:
     parts = []
     for position, term in enumerate(node.args):
         # An ordinary product brings its sign to the sum; a value that was put in keeps it, in brackets.
-        if (term.is_Mul or term.is_Rational) and not pen.is_filled(term):
+        if (term.is_Mul or term.is_Rational or term.is_Add) and not pen.is_filled(term):
             term = as_written(term, pen.notation, pen.inline)
         if not position:
-            parts.append((NO_GLUE, at_least(pen.write(term), SIGNED if isinstance(term, written.Terms) else SUM)))
+            parts.append((NO_GLUE, at_least(pen.write(term), SIGNED if len(node.args) > 1 else SUM)))
         elif isinstance(term, written.Negated):
             parts.append((ink.MINUS, at_least(pen.write(term.args[0]), SLASH)))
-        elif term.is_Add and not pen.is_filled(term):
-            parts += _spliced(pen, term)
         else:
             parts.append((ink.PLUS, at_least(pen.write(term), SLASH)))
     return ink.run(parts, SUM) if len(parts) > 1 else parts[0][1] if parts else Ink("0", "0")
-
-
-def _spliced(pen: Pen, term: Expr) -> list[tuple[Glue, Ink]]:
-    """A sum within a sum keeps its brackets, unless it is written as one fraction."""
-    arranged = as_written(term, pen.notation, pen.inline)
-    if isinstance(arranged, written.Negated):
-        return [(ink.MINUS, at_least(pen.write(arranged.args[0]), SLASH))]
-    return [(ink.PLUS, at_least(pen.write(arranged), SLASH))]
 
 
 def _negative(magnitude: Ink) -> Ink:
@@ -112,8 +102,13 @@ def _negative(magnitude: Ink) -> Ink:
 def _factors(pen: Pen, node: written.Factors) -> Ink:
     if isinstance(node, written.Dotted):
         return product(pen.each(node.args), dotted=True)
-    factors = [_HALF if factor is S.Half else factor for factor in node.args if factor is not S.One]
+    factors = [_HALF if factor is S.Half else factor for factor in node.args if not _is_one(factor)]
     return product(pen.each(factors or [S.One]))
+
+
+def _is_one(factor: Expr) -> bool:
+    """A family's formula leaves such factors where a parameter is 1."""
+    return bool((factor.args[0] if isinstance(factor, written.Raised) else factor) is S.One)
 
 
 def product(factors: list[Ink], dotted: bool = False) -> Ink:
@@ -125,6 +120,8 @@ def product(factors: list[Ink], dotted: bool = False) -> Ink:
         # A dot ends a logarithm's argument, but not a sum's.
         is_closed = is_last or dotted and not re.search(r"\\(?:sum|prod|lim)", factor.latex)
         shown = at_least(factor, OPEN if is_closed else PRODUCT)
+        if is_last and factor.text_level == SLASH and factor.level >= PRODUCT and factor.text[0].isalpha():
+            shown = shown._replace(text=factor.text, text_level=SLASH)
         parts.append((NO_GLUE if not position else ink.DOT if dotted else _glue(parts[-1][1], shown), shown))
     last = parts[-1][1]
     return ink.run(parts, min(PRODUCT, last.level), min(PRODUCT, last.text_level))
@@ -148,7 +145,7 @@ def _glue(left: Ink, right: Ink) -> Glue:
 
 def _fraction(pen: Pen, node: written.Fraction) -> Ink:
     top, bottom = node.args
-    if bottom is S.One:
+    if _is_one(bottom):
         return pen.write(top)
     return _quotient(pen, _storey(pen, top), _storey(pen, bottom))
 
@@ -156,9 +153,10 @@ def _fraction(pen: Pen, node: written.Fraction) -> Ink:
 def _storey(pen: Pen, expr: Expr) -> Ink:
     """A numerator or denominator. Small fractions inside it are flat, which reads better than three storeys."""
     shown = pen.write(expr)
-    if r"\frac" in shown.latex and len(shown.text) < 40 and (flat := pen.small(expr)).text.count("(") < 3:
-        return flat
-    return shown
+    if r"\frac" not in shown.latex or len(shown.text) >= 40 or contains(expr, (Total, ProductOver)) and not pen.values:
+        return shown
+    flat = pen.small(expr)
+    return flat if flat.text.count("(") < 3 else shown
 
 
 def _quotient(pen: Pen, top: Ink, bottom: Ink) -> Ink:
@@ -173,7 +171,9 @@ def _quotient(pen: Pen, top: Ink, bottom: Ink) -> Ink:
 
 def _raised(pen: Pen, node: written.Raised) -> Ink:
     base, exponent = node.args
-    if exponent is S.One:
+    if isinstance(base, written.Terms) and base.args[1:] == (written.Negated(S.Zero),):
+        base = base.args[0]
+    if exponent is S.One or base is S.One:
         return pen.write(base)
     if exponent.is_Rational and exponent.q <= 2 and 0 < exponent.p <= 3 * exponent.q and _has_root(pen, base):
         return raised(_root(pen, written.Root(base)), pen.small(Integer(2 * exponent.p // exponent.q)))
@@ -199,7 +199,7 @@ def _root(pen: Pen, node: written.Root) -> Ink:
     if _has_root(pen, square):
         if isinstance(square, SampleVariance):
             return deviation(pen, square)
-        index = pen.notation.indices.get(square.name, "i") if isinstance(square, Element) else ""
+        index = pen.index_of(square) if isinstance(square, Element) else ""
         return name_ink(square.name[:-2], pen.notation, index)
     inside = pen.write(square)
     text = "√" + (inside.text if inside.text.isalnum() and inside.text_level == ATOM else f"({inside.text})")

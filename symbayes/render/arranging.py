@@ -10,12 +10,12 @@ from symbayes.algebra.calculus import Binder
 from symbayes.algebra.conditions import Cases, Indicator
 from symbayes.algebra.nodes import contains
 from symbayes.algebra.queries import Query
-from symbayes.algebra.samples import Aggregate, ProductOver, Total
+from symbayes.algebra.samples import Aggregate, ProductOver, Total, loose_elements
 from symbayes.algebra.special import Choose
 from symbayes.algebra.written import Decimal, Exp, Factors, Fraction, Log, Negated, Raised, Root, Terms
 from symbayes.render.notation import Notation
 from symbayes.render.numbers import decimal_text
-from symbayes.render.ordering import Rank, is_negative, names_in, ordered_terms, ranks, size
+from symbayes.render.ordering import Rank, is_negative, loose_names, names_in, ordered_terms, ranks, size
 
 # The places in a product, from left to right.
 NUMBER, CONSTANT, CHOICE, LETTER, SURD, BRACKET, FUNCTION, VARIABLE, EXPONENTIAL, QUERY, LOGARITHM, SWITCH, OPERATOR = (
@@ -51,13 +51,20 @@ def is_square(expr: Expr) -> bool:
 
 
 def _sum(expr: Expr, notation: Notation, inline: bool) -> Expr:
-    terms = ordered_terms([(_is_subtracted(term), term) for term in expr.args], notation)
-    if (denominator := _shared_denominator(expr, notation)) == 1:
-        return Terms(*(_term(term, notation, inline) for _, term in terms))
-    negative = all(subtracted for subtracted, _ in terms)
-    scale = -denominator if negative else denominator
-    fraction = Fraction(Terms(*(_term(term, notation, inline, scale) for _, term in terms)), Integer(denominator))
-    return Negated(fraction) if negative else fraction
+    terms = [term for _, term in ordered_terms([(_is_subtracted(term), term) for term in expr.args], notation)]
+    denominators = [_spread_denominator(term, notation, inline) for term in terms]
+    # SymPy spreads the 2 of `(a + b)/2` over the terms. Other denominators are gathered only if every term has them.
+    shared = denominators[0] if len(set(denominators)) == 1 else 2
+    sharing = [term for term, denominator in zip(terms, denominators, strict=True) if denominator == shared]
+    if shared == 1 or len(sharing) < 2:
+        return Terms(*(_term(term, notation, inline) for term in terms))
+    sharing.sort(key=_is_subtracted)
+    negative = all(map(_is_subtracted, sharing))
+    numerator = Terms(*(_term(term, notation, inline, -shared if negative else shared) for term in sharing))
+    fraction = Negated(Fraction(numerator, Integer(shared))) if negative else Fraction(numerator, Integer(shared))
+    kept = [term for term in terms if term is sharing[0] or term not in sharing]
+    written = [fraction if term is sharing[0] else _term(term, notation, inline) for term in kept]
+    return Terms(*written) if len(written) > 1 else fraction
 
 
 def _term(term: Expr, notation: Notation, inline: bool, scale: int = 1) -> Expr:
@@ -74,16 +81,13 @@ def _is_all_negative(expr: Expr) -> bool:
     return bool(expr.is_Add and all(map(is_negative, expr.args)))
 
 
-def _shared_denominator(expr: Expr, notation: Notation) -> int:
-    """SymPy spreads the 2 of `(a + b)/2` over the terms."""
-    coefficients = [term.args[0] if term.is_Mul else term for term in expr.args]
-    denominators = {number.q if number.is_Rational else 1 for number in coefficients}
-    if len(denominators) > 1 or 1 in denominators or contains(expr, _OPERATORS) or size(expr) > 24:
+def _spread_denominator(term: Expr, notation: Notation, inline: bool) -> int:
+    """The denominator of a small term that is otherwise no fraction, else 1."""
+    number, *_ = factors = Mul.make_args(term)
+    if not number.is_Rational or number.q == 1 or size(term) > 12 or not inline and contains(term, _OPERATORS):
         return 1
-    factors = [factor for term in expr.args for factor in Mul.make_args(term)]
-    if any(factor.is_Pow and is_negative(factor.exp) for factor in factors):
-        return 1
-    return 1 if any(_decimal_coefficient(abs(number), notation) for number in coefficients) else int(*denominators)
+    is_fraction = any(factor.is_Pow and is_negative(factor.exp) for factor in factors)
+    return 1 if is_fraction or _decimal_coefficient(abs(number), notation) else int(number.q)
 
 
 def _decimal_coefficient(number: Rational, notation: Notation) -> str | None:
@@ -103,7 +107,7 @@ def _product(expr: Expr, notation: Notation, inline: bool, scale: int = 1) -> tu
     powers = []
     for factor in factors:
         base, exponent = _as_power(factor)
-        if base.is_Add and exponent.is_Integer and _reads_better_negated(base, top < 0 and exponent.p % 2, notation):
+        if base.is_Add and exponent.is_Integer and _reads_better_negated(base, exponent.p, top < 0, notation):
             base, top = -base, -top if exponent.p % 2 else top
         powers.append(Power(base, exponent))
     return top < 0, _fraction(Rational(abs(top), bottom), powers, notation, inline)
@@ -115,24 +119,32 @@ def _as_power(factor: Expr) -> Power:
     return Power(*factor.args) if factor.is_Pow else Power(factor, S.One)
 
 
-def _reads_better_negated(terms: Expr, absorbs_sign: bool, notation: Notation) -> bool:
-    """`-a - 1` gives up its sign, and `theta - 1` takes one in."""
+def _reads_better_negated(terms: Expr, exponent: int, has_sign: bool, notation: Notation) -> bool:
+    """`-a - 1` gives up its sign, `theta - 1` takes one in, and `(mu - x)^2` puts the observation first."""
     if _is_all_negative(terms):
         return True
-    unknowns = names_in(terms) & notation.random - notation.data
-    return bool(absorbs_sign and unknowns and len(terms.args) == 2 and terms.args[0] is S.NegativeOne)
+    if len(terms.args) != 2:
+        return False
+    if exponent % 2:
+        return bool(has_sign and terms.args[0] is S.NegativeOne and names_in(terms) & notation.random - notation.data)
+    first, second = sorted(terms.args, key=is_negative)
+    observations = notation.random & notation.data
+    is_observation = loose_elements(second) or second.is_Mul and second.args[-1].is_Symbol and size(second) == 3
+    if not (is_negative(second) and is_observation and names_in(first) and names_in(second) & observations):
+        return False
+    return not loose_elements(first) and (bool(loose_elements(second)) or names_in(first).isdisjoint(notation.data))
 
 
 def _fraction(number: Rational, powers: list[Power], notation: Notation, inline: bool) -> Expr:
-    present = frozenset().union(*(names_in(part) for power in powers for part in power)) & notation.random
-    variables = present - notation.data or present
+    parts = [part for power in powers for part in power]
+    unknowns = frozenset().union(*map(names_in, parts)) & notation.random - notation.data
+    variables = unknowns or frozenset().union(*map(loose_names, parts)) & notation.random
     has_kernel = any(base is S.Exp1 and names_in(exponent) & variables for base, exponent in powers)
-    above, below = [], []
-    for power in powers:
-        if _goes_below(power, variables, has_kernel):
-            below.append(Power(power.base, -power.exponent))
-        else:
-            above.append(power)
+    lowerable = [power for power in powers if _may_go_below(power, unknowns, has_kernel, notation)]
+    if number.q == 1 and all(_is_happy_above(power) for power in lowerable):
+        lowerable = []
+    above = [power for power in powers if power not in lowerable]
+    below = [Power(base, -exponent) for base, exponent in lowerable]
     number = _with_surd_below(number, above, below)
     if text := _decimal_coefficient(number, notation):
         above.append(Power(Decimal(text), S.One))
@@ -151,18 +163,28 @@ def _fraction(number: Rational, powers: list[Power], notation: Notation, inline:
 
 
 def _is_plain_root(power: Power) -> bool:
-    return power.exponent is S.Half and not is_square(power.base)
+    return power.exponent is S.Half and power.base is not S.Exp1 and not is_square(power.base)
 
 
-def _goes_below(power: Power, variables: frozenset[str], has_kernel: bool) -> bool:
+def _may_go_below(power: Power, unknowns: frozenset[str], has_kernel: bool, notation: Notation) -> bool:
+    """A kernel keeps its powers on the line, as in `theta^-3 exp(-2/theta)`."""
     base, exponent = power
-    if base is S.Exp1 or not is_negative(exponent):
+    if base is S.Exp1 or not (is_negative(exponent) or _is_all_negative(exponent)):
         return False
+    is_variable = base.is_Symbol and base.name in notation.random
     if exponent.is_Rational:
-        # A kernel keeps its powers on the line, as in `theta^-3 exp(-2/theta)`.
-        return not (has_kernel and base.is_Symbol and base.name in variables and -exponent.p > 2 * exponent.q)
-    halved = exponent.is_Mul and exponent.args[0].is_Rational and exponent.args[0].q > 1
-    return not (halved or is_square(base) or names_in(base) & variables)
+        return not (has_kernel and is_variable and -exponent.p > 2 * exponent.q)
+    return not (is_variable or names_in(base) & unknowns or _is_quotient(base))
+
+
+def _is_happy_above(power: Power) -> bool:
+    """Whether a negative power, like `(2 pi)^(-n/2)`, is not worth a fraction of its own."""
+    return _is_halved(power.exponent) or is_square(power.base) and not power.exponent.is_Rational
+
+
+def _is_halved(exponent: Expr) -> bool:
+    numbers = [term.args[0] for term in Add.make_args(exponent) if term.is_Mul]
+    return any(number.is_Rational and number.q > 1 for number in numbers)
 
 
 def _with_surd_below(number: Rational, above: list[Power], below: list[Power]) -> Rational:
@@ -184,24 +206,24 @@ def _placed(powers: list[Power], variables: frozenset[str], notation: Notation) 
     def key(placed: tuple[int, Power]) -> tuple[int, bool, list[Rank], list[Rank]]:
         place, (base, exponent) = placed
         subject = exponent if base is S.Exp1 else base
-        return place, place == VARIABLE and not base.is_Symbol, ranks(subject, notation), ranks(exponent, notation)
+        is_later = base is S.Pi or place == VARIABLE and not base.is_Symbol and not base.is_Number
+        return place, is_later, ranks(subject, notation), ranks(exponent, notation)
 
     placed = sorted(((_place(power, variables), power) for power in powers), key=key)
     return sorted(_merged(placed), key=lambda pair: pair[0])
 
 
 def _merged(placed: Placed) -> Placed:
-    """Roots share one sign, and `2^k pi^k` is `(2 pi)^k`."""
+    """Roots share one sign, and `2^(n/2) pi^(n/2) v^(n/2)` is `(2 pi v)^(n/2)`."""
     groups: dict[object, Placed] = {}
     for position, (place, power) in enumerate(placed):
-        constant = power.base is S.Pi or power.base.is_Integer
-        shares = _is_plain_root(power) or constant and not power.exponent.is_Integer
-        groups.setdefault(power.exponent if shares and power.base is not S.Exp1 else (position,), []).append(
-            (place, power)
-        )
+        is_constant = place == CONSTANT and power.base is not S.Exp1 and not power.exponent.is_Integer
+        shares = _is_plain_root(power) or is_constant or place == LETTER and _is_halved(power.exponent)
+        groups.setdefault(power.exponent if shares else (position,), []).append((place, power))
     merged = []
     for members in groups.values():
-        bases = sorted((power.base for _, power in members), key=lambda base: (not base.is_Number, base is not S.Pi))
+        bases = [power.base for _, power in members]
+        bases.sort(key=lambda base: (bool(names_in(base)), base is S.Pi))
         base = bases[0] if len(bases) == 1 else Factors(*bases)
         merged.append((max(place for place, _ in members), Power(base, members[0][1].exponent)))
     return merged
@@ -221,8 +243,8 @@ def _place(power: Power, variables: frozenset[str]) -> int:
         return LOGARITHM
     if isinstance(base, Choose):
         return CHOICE
-    is_simple = base.is_Symbol or base.is_Add or base.is_Mul or isinstance(base, Aggregate)
-    if is_simple and names_in(base) & variables or not exponent.is_Rational and _is_quotient(base):
+    is_simple = base.is_Symbol or base.is_Add or base.is_Mul
+    if is_simple and loose_names(base) & variables or not exponent.is_Rational and _is_quotient(base):
         return VARIABLE
     if exponent is S.Half and not is_square(base):
         return SURD

@@ -31,7 +31,8 @@ def display(chain: PrintedChain, page_width: float, punctuation: str = "") -> Di
             lines += _rows(links, chain.inline, room - 1)
     last = lines[-1]
     if punctuation and not (links[-1].boxed if links else chain.boxed):
-        lines[-1] = last._replace(right=last.right._replace(latex=last.right.latex + punctuation))
+        snug = r"\!" if last.right.latex.endswith((r"\right)", r"\right]")) else ""
+        lines[-1] = last._replace(right=last.right._replace(latex=last.right.latex + snug + punctuation))
     return Display(tuple(_with_reasons_placed(lines, room)), chain.boxed)
 
 
@@ -69,26 +70,14 @@ def _rows(links: list[Link], inline: bool, room: float) -> list[Line]:
 
 
 def _with_reasons_placed(lines: list[Line], room: float) -> list[Line]:
-    """Reasons stand in a column beyond the widest row. One that does not fit there gets rows of its own."""
-    if not any(line.reason for line in lines):
-        return lines
-    first = lines[0]
-    room -= width(first.left.latex) if first.left else 0.0
-    indent = _RELATION + (first.relation is None)
-    widest = max(
-        width(line.right.latex) + (indent if line.relation else INDENT * (line is not first)) for line in lines
-    )
-    extents = [prose_width(line.reason) for line in lines]
-    # A reason on a row of its own widens the column of formulas, and may so push out others.
-    while wide := [extent for extent in extents if extent + _GAP + widest > room and extent + INDENT + 2 > widest]:
-        widest = max(wide) + INDENT + 2
+    """A reason that is wider than the page gets rows of its own."""
     placed = []
-    for line, extent in zip(lines, extents, strict=True):
-        if not line.reason or extent + _GAP + widest <= room:
+    for line in lines:
+        if prose_width(line.reason) <= room - INDENT:
             placed.append(line)
         else:
             placed.append(line._replace(reason=()))
-            placed += [Line(None, None, NOTHING, row) for row in _wrapped(line.reason, room - INDENT - 2)]
+            placed += [Line(None, None, NOTHING, row) for row in _wrapped(line.reason, room - INDENT)]
     return placed
 
 
@@ -101,4 +90,4 @@ def _wrapped(prose: Prose, room: float) -> list[Prose]:
             rows[-1] += (piece,)
         if isinstance(part, str):
             rows[-1] = (*rows[-1][:-1], str(rows[-1][-1])[:-1])
-    return rows if len(rows) > 1 else [prose]
+    return rows

@@ -15,7 +15,7 @@ from symbayes.render.ink import ATOM, OPEN, POWER, PRODUCT, SLASH, Ink, applied,
 from symbayes.render.names import name_ink
 from symbayes.render.pen import Pen, Rule
 
-_GAMMA = Math(r"\Gamma", "Γ")
+_GAMMA, _LOG = Math(r"\Gamma", "Γ"), Math(r"\log", "log")
 _TEX_OPERATORS = {name: name for name in ("sin", "cos", "tan", "cot", "sec", "sinh", "cosh", "tanh", "coth")}
 _TEX_OPERATORS |= {"asin": "arcsin", "acos": "arccos", "atan": "arctan", "Max": "max", "Min": "min"}
 
@@ -31,17 +31,25 @@ def _between(kind: str) -> Rule:
 def _unknown(pen: Pen, node: Basic) -> Ink:
     name = type(node).__name__
     head = Math("\\" + _TEX_OPERATORS[name], _TEX_OPERATORS[name]) if name in _TEX_OPERATORS else ink.upright(name)
+    if name in _TEX_OPERATORS and len(node.args) == 1 and node.args[0].is_Symbol:
+        return _unbracketed(head, pen.write(node.args[0]))
     return applied(head, pen.each(node.args)) if node.args else Ink(*head)
+
+
+def _unbracketed(head: Math, argument: Ink) -> Ink:
+    """`log x`, which keeps its brackets as text."""
+    call = applied(head, [argument])._replace(level=POWER, text_level=POWER)
+    if argument.level < POWER and not (argument.latex.startswith(r"\frac") and argument.text_level == SLASH):
+        return call
+    return call._replace(latex=f"{head.latex} {argument.latex}", level=OPEN)
 
 
 def _logarithm(pen: Pen, node: Expr) -> Ink:
     (argument,) = node.args
     inside = pen.write(argument)
-    is_fraction = inside.latex.startswith(r"\frac") and inside.text_level == SLASH
-    call = applied(Math(r"\log", "log"), [inside])
-    if inside.level == ATOM or is_fraction or argument.is_Symbol and inside.level == POWER:
-        return call._replace(latex=r"\log " + inside.latex, level=OPEN, text_level=POWER)
-    return call._replace(level=POWER, text_level=POWER)
+    if inside.level == POWER and not argument.is_Symbol or isinstance(argument, written.Factors):
+        return applied(_LOG, [inside])._replace(level=POWER, text_level=POWER)
+    return _unbracketed(_LOG, inside)
 
 
 def _factorial(pen: Pen, node: Expr) -> Ink:
@@ -92,8 +100,9 @@ def _under(pen: Pen, node: calculus.Binder) -> Ink:
 def _integral(pen: Pen, node: calculus.IntegralOf) -> Ink:
     variable, lower, upper = pen.unfilled().write(node.variable), pen.small(node.args[2]), pen.small(node.args[3])
     sign = Math(rf"\int_{{{lower.latex}}}^{{{upper.latex}}} ", f"∫[{lower.text}, {upper.text}] ")
-    differential = Math(rf" \,\mathrm{{d}}{variable.latex}", f" d{variable.text}")
     body = Ink("", "") if node.body is S.One else _under(pen, node)
+    space = "" if body.latex.endswith(r"\right)") else r"\,"
+    differential = Math(rf" {space}\mathrm{{d}}{variable.latex}", f" d{variable.text}")
     return ink.affixed(sign, body, differential, OPEN)._replace(tall=not pen.inline)
 
 
@@ -121,24 +130,19 @@ def _derivative(pen: Pen, node: calculus.DerivativeOf) -> Ink:
     return ink.affixed(sign, at_least(pen.write(body), OPEN), level=OPEN)._replace(tall=True)
 
 
-def _index(pen: Pen, node: samples.Aggregate) -> Ink:
-    names = sorted(member.name for member in samples.loose_elements(node.body))
-    return name_ink(pen.notation.indices.get(names[0], "i") if names else "i", pen.notation)
-
-
-def _member(pen: Pen, node: samples.Aggregate) -> Ink:
-    """The body, with all of its samples under one index."""
-    notation, members = pen.notation, sorted(member.name for member in samples.loose_elements(node.body))
-    if len({notation.indices.get(name, "i") for name in members}) > 1:
-        notation = notation.copy()
-        notation.indices |= dict.fromkeys(members, notation.indices.get(members[0], "i"))
-    return pen._replace(in_sample=True, notation=notation).write(node.body)
+def _running(pen: Pen, node: samples.Aggregate) -> tuple[Ink, Ink]:
+    """The index letter, which differs from that of any enclosing sum, and the body under it."""
+    members = sorted(member.name for member in samples.loose_elements(node.body))
+    index = pen.notation.indices.get(members[0], "i") if members else "i"
+    if index == pen.index:
+        index = next((letter for letter in "jkl" if letter != index and letter not in pen.notation.order), "j'")
+    return name_ink(index, pen.notation), pen._replace(index=index).write(node.body)
 
 
 def _over_sample(latex: str, text: str) -> Rule:
     def rule(pen: Pen, node: samples.Aggregate) -> Ink:
-        limits = "" if pen.inline else f"_{{{_index(pen, node).latex}=1}}^{ink.group(pen.small(node.size).latex)}"
-        body = _member(pen, node)
+        index, body = _running(pen, node)
+        limits = "" if pen.inline else f"_{{{index.latex}=1}}^{ink.group(pen.small(node.size).latex)}"
         shown = ink.affixed(Math(f"{latex}{limits} ", text + " "), at_least(body, SLASH), level=OPEN)
         return shown._replace(tall=body.tall or not pen.inline)
 
@@ -148,13 +152,16 @@ def _over_sample(latex: str, text: str) -> Rule:
 def _mean(pen: Pen, node: samples.Mean) -> Ink:
     if isinstance(node.body, Element):
         return name_ink(node.body.name, pen.notation, accent="bar")
-    return pen.write(written.Factors(written.Fraction(S.One, node.size), samples.Total(*node.args)))
+    body = pen._replace(index="").small(node.body)
+    if len(body.text) <= 12:
+        return Ink(rf"\overline{{{body.latex}}}", f"mean({body.text})", POWER, ATOM)
+    return ink.bracketed(pen.write(written.Factors(written.Fraction(S.One, node.size), samples.Total(*node.args))))
 
 
 def _sample_extreme(name: str) -> Rule:
     def rule(pen: Pen, node: samples.Aggregate) -> Ink:
-        body = _member(pen, node)
-        sign = Math(f"\\{name}_{ink.group(_index(pen, node).latex)} ", f"{name}(")
+        index, body = _running(pen, node)
+        sign = Math(f"\\{name}_{ink.group(index.latex)} ", f"{name}(")
         closed = body if body.level >= PRODUCT else ink.bracketed(body)._replace(text=body.text)
         return ink.affixed(sign, closed, Math("", ")"), OPEN, ATOM)
 

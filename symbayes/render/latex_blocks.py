@@ -14,10 +14,19 @@ def prose_latex(prose: Prose, escape: Escape = latex_text) -> str:
     return "".join(escape(part) if isinstance(part, str) else f"${part.latex}$" for part in prose)
 
 
-def display_latex(display: Display, environment: str = "align*", reason_style: str = r"\small ") -> str:
-    """`align*` stands in a page, and `aligned` inside maths. `reason_style` holds the declarations for reasons."""
+def display_latex(
+    display: Display, environment: str = "align*", reason_style: str = r"\small ", escape: Escape = latex_text
+) -> str:
+    """`align*` stands in a page, and `aligned` inside maths. `reason_style` holds the declarations for reasons.
+
+    On a page a reason is a tag: it stands at the margin, and drops below a row that leaves it no room.
+    """
     indent = r"\quad " if display.lines[0].relation is None else ""
-    rows = [_row(line, number == 0, indent, reason_style) for number, line in enumerate(display.lines)]
+    rows = []
+    for line in display.lines:
+        reason = reason_style + prose_latex(line.reason, escape)
+        beside = rf" \tag*{{\quad {reason}}}" if environment == "align*" else rf" &&\text{{{reason}}}"
+        rows.append(_row(line, not rows, indent) + beside * bool(line.reason))
     body = " \\\\\n".join(rows)
     return f"\\begin{{{environment}}}\n{body}\n\\end{{{environment}}}"
 
@@ -42,12 +51,7 @@ def block_latex(block: Block) -> str:
     return ""
 
 
-def _row(line: Line, is_first: bool, indent: str, reason_style: str) -> str:
-    reason = f"\\text{{{reason_style}{prose_latex(line.reason)}}}" if line.reason else ""
-    if not line.right.latex:
-        return rf"&\qquad\quad {reason}"
+def _row(line: Line, is_first: bool, indent: str) -> str:
     if line.relation is not None:
-        row = f"{line.left.latex + ' ' if line.left else ''}&{indent}{line.relation.latex} {line.right.latex}"
-    else:
-        row = f"&{line.right.latex}" if is_first else rf"&\qquad {line.right.latex}"
-    return f"{row} &&{reason}" if reason else row
+        return f"{line.left.latex + ' ' if line.left else ''}&{indent}{line.relation.latex} {line.right.latex}"
+    return f"&{line.right.latex}" if is_first or not line.right.latex else rf"&\qquad {line.right.latex}"

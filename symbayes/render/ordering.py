@@ -7,7 +7,7 @@ from functools import lru_cache
 from sympy import Basic, Expr, Mul, Symbol
 
 from symbayes.algebra.nodes import Item, contains, symbols_of
-from symbayes.algebra.samples import ProductOver, Total
+from symbayes.algebra.samples import Aggregate, ProductOver, Total
 from symbayes.render.notation import Notation
 
 _LAST = 10**9
@@ -18,6 +18,14 @@ Rank = tuple[int, str]
 def names_in(expr: Basic) -> frozenset[str]:
     """The names that an expression depends on. A member of a vector or a sample goes by its owner's."""
     return frozenset(symbol.owner if isinstance(symbol, Item) else symbol.name for symbol in symbols_of(expr))
+
+
+@lru_cache(maxsize=16384)
+def loose_names(expr: Basic) -> frozenset[str]:
+    """Those that are not inside a statistic of a sample."""
+    if isinstance(expr, Aggregate):
+        return frozenset()
+    return frozenset().union(*map(loose_names, expr.args)) if expr.args else names_in(expr)
 
 
 @lru_cache(maxsize=16384)
@@ -40,15 +48,17 @@ def is_negative(term: Expr) -> bool:
 
 
 def ordered_terms(terms: list[tuple[bool, Expr]], notation: Notation) -> list[tuple[bool, Expr]]:
-    """Terms, each with whether it is subtracted: the prior's letters, then a constant, then the data's."""
+    """Terms, each with whether it is subtracted: the prior's letters, the data's, then a constant.
+
+    A constant that stands in for the prior's letters comes first, as in `1 + n - y`.
+    """
+    late = notation.data | notation.random
+    has_prior = any(not minus and names_in(term) and names_in(term).isdisjoint(late) for minus, term in terms)
 
     def key(signed: tuple[bool, Expr]) -> tuple[bool, int, bool, list[Rank], int]:
         subtracted, term = signed
-        names = names_in(term)
-        if not names:
-            stage = 3 if subtracted else 1
-        else:
-            stage = 0 if names.isdisjoint(notation.data) and names.isdisjoint(notation.random) else 2
+        of_constant = 3 if subtracted or has_prior else 1
+        stage = of_constant if not names_in(term) else 0 if names_in(term).isdisjoint(late) else 2
         return subtracted, stage, contains(term, (Total, ProductOver)), ranks(term, notation), size(term)
 
     ordered = sorted(terms, key=key)

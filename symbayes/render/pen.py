@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
-from sympy import Basic, Expr
+from sympy import Basic, Expr, Symbol
 
 from symbayes.outcome import Settings
 from symbayes.render.ink import Ink
@@ -33,7 +33,7 @@ class Pen(NamedTuple):
     notation: Notation
     settings: Settings
     inline: bool = False  # in an exponent or a limit: fractions are flat, and sums lose their limits
-    in_sample: bool = False  # under a sum or product over a sample
+    index: str | None = None  # the letter of the sum or product over a sample that encloses it; empty under a bar
     values: Mapping[Basic, Expr] | None = None  # printed in the place of their symbols
 
     def write(self, expr: Basic) -> Ink:
@@ -46,6 +46,9 @@ class Pen(NamedTuple):
 
     def small(self, expr: Basic) -> Ink:
         return (self if self.inline else self._replace(inline=True)).write(expr)
+
+    def index_of(self, member: Symbol) -> str:
+        return self.notation.indices.get(member.name, "i") if self.index is None else self.index
 
     def unfilled(self) -> Pen:
         return self._replace(values=None) if self.values else self

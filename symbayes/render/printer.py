@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from string import Formatter
 
@@ -15,6 +16,8 @@ from symbayes.render.notation import Notation
 from symbayes.render.pen import Pen, Rules
 from symbayes.render.rounding import Rounded, rounded
 
+_UNBROKEN = 24  # characters of a formula in running text
+_STRETCHED = re.compile(r"\\(?=left|right)(.)(?:eft|ight)(?![A-Za-z])")
 _RULES = Rules({**arithmetic.RULES, **functions.RULES, **logic.RULES, **matrices.RULES, **probability.RULES})
 
 
@@ -35,10 +38,14 @@ class Printer:
     def in_line(self, expr: Basic) -> Math:
         """For running text, where a short fraction reads better flat, as in `b/(a + b)`."""
         shown = self.ink(expr)
-        if r"\frac" in shown.latex and len(shown.text) <= 48 and shown.text.count("/") <= 2:
+        if r"\frac" in shown.latex and len(shown.text) <= 48 and shown.text.count("/") <= 3:
             flat = self.ink(expr, inline=True)
             shown = flat if r"\sum" not in flat.latex and "((" not in flat.text else shown
-        return shown.math
+        if len(shown.text) <= _UNBROKEN:
+            return shown.math
+        # TeX never ends a line after a comma, nor between `\left` and `\right`.
+        latex = shown.latex.replace(r"\!\left", r"\left").replace(r",\ ", r",\allowbreak\ ")
+        return Math(_STRETCHED.sub(r"\\big\1", latex), shown.text)
 
     def prose(self, sentence: Sentence) -> Prose:
         formulas = iter(sentence.formulas)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from sympy import Expr, Lambda, Tuple
 
 from symbayes.algebra import queries
-from symbayes.algebra.nodes import Element
+from symbayes.algebra.nodes import Element, Label
 from symbayes.algebra.queries import Distribution, Observed
 from symbayes.outcome import Math
 from symbayes.render import ink
@@ -19,7 +19,7 @@ from symbayes.render.pen import Pen, Rule
 
 _TALL_BAR = ink.Glue(Math(r" \;\Big|\; ", " | "), ink.NOTHING, Math(r"\Big|\; ", "| "))
 _FAMILIES = {"StudentT": Math("t", "t"), "ChiSquared": Math(r"\chi^2", "χ²")}
-_PARAMETERS = {"var": "variance", "cov": "covariance"}
+_PARAMETERS = {"var": "variance", "cov": "covariance", "counts": "counting"}
 # A summary's sign, and the option that becomes its subscript.
 _SUMMARIES = {
     "quantile": (Math("q", "q"), "p"),
@@ -38,7 +38,7 @@ def _quantity(pen: Pen, quantity: Expr) -> Ink:
     """A random quantity by name. A sample stands whole, unless a sum or product runs over its members."""
     if isinstance(quantity, Tuple):
         return ink.joined([_quantity(pen, part) for part in quantity])
-    if isinstance(quantity, Element) and not pen.in_sample:
+    if isinstance(quantity, Element) and pen.index is None:
         return name_ink(quantity.name, pen.notation)
     return pen.unfilled().write(quantity)
 
@@ -57,7 +57,8 @@ def _point(pen: Pen, node: Observed) -> Ink:
     if _is_bare(pen, node):
         return _quantity(pen, node.variable)
     value = pen.write(node.value)
-    return value if any(map(str.isalpha, value.text)) else _observed(pen, node)
+    is_letter = any(map(str.isalpha, value.text)) and not isinstance(node.value, Label)
+    return value if is_letter else _observed(pen, node)
 
 
 def _given(pen: Pen, subject: Ink, conditions: queries.Conditions) -> Ink:

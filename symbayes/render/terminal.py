@@ -79,8 +79,24 @@ def _row(line: Line, is_first: bool, margin: str, columns: int) -> list[str]:
     start = f"{INDENT}{line.left.text} " if line.left else margin
     start += f"{line.relation.text} " if line.relation else "" if is_first else INDENT
     mark = RESULT_MARK if r"\boxed" in line.right.latex else ""
-    lines = _wrapped(_terms(line.right.text, columns - len(margin) - 8), columns - len(mark), start, margin + INDENT)
+    steps = _wrapped(_steps(line.right.text), columns - len(mark), start, margin)
+    lines = []
+    for step in steps:
+        indent = step[: len(step) - len(step.lstrip())]
+        terms = _terms(step.lstrip(), columns - len(margin) - 8)
+        lines += _wrapped(terms, columns - len(mark), indent, margin + INDENT)
     return [*lines[:-1], lines[-1] + mark]
+
+
+def _steps(row: str) -> list[str]:
+    """A row of several steps, cut before each relation that is outside all brackets."""
+    steps, level = [""], 0
+    for word in row.split(" "):
+        if word in ("=", "≈") and not level:
+            steps.append("")
+        steps[-1] += " " + word if steps[-1] else word
+        level += sum(map(word.count, "([{")) - sum(map(word.count, ")]}"))
+    return steps
 
 
 def _terms(formula: str, room: int, depth: int = 0) -> list[str]:
