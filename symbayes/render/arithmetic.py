@@ -12,7 +12,7 @@ from symbayes.algebra.nodes import Element, Item, Label, contains
 from symbayes.algebra.samples import ProductOver, SampleVariance, Total
 from symbayes.outcome import Math
 from symbayes.render import ink
-from symbayes.render.arranging import as_written, is_square
+from symbayes.render.arranging import as_written, is_all_negative, is_square
 from symbayes.render.escape import latex_text
 from symbayes.render.ink import ATOM, NO_GLUE, OPEN, POWER, PRODUCT, SIGNED, SLASH, SUM, Glue, Ink, at_least
 from symbayes.render.names import function_name, name_ink
@@ -20,6 +20,7 @@ from symbayes.render.numbers import decimal_ink, decimal_text, integer_ink
 from symbayes.render.pen import Pen, Rule
 
 _HALF = written.Fraction(S.One, Integer(2))  # as a coefficient it is never a decimal
+_LESS_ZERO = (written.Negated(S.Zero),)  # left in a family's formula where a location is 0
 _MINUS = Math("-", "-")
 _OVER = Glue(Math(r" \Big/ ", "/"), ink.NOTHING, Math(r"\Big/ ", "/ "))
 _STARTS_WITH_WORD = re.compile(r"\\(?:math|text|operatorname)|[A-Za-z]'*(?:\(|\\!)")
@@ -81,27 +82,54 @@ def _ordinary(pen: Pen, expr: Expr) -> Ink:
 
 
 def _terms(pen: Pen, node: written.Terms) -> Ink:
+    terms = node.args[:1] if node.args[1:] == _LESS_ZERO and node.args[0].is_Symbol else node.args
+    if len(terms) < 2:
+        return pen.write(terms[0] if terms else S.Zero)
     parts = []
-    for position, term in enumerate(node.args):
-        # An ordinary product brings its sign to the sum; a value that was put in keeps it, in brackets.
-        if (term.is_Mul or term.is_Rational or term.is_Add) and not pen.is_filled(term):
-            term = as_written(term, pen.notation, pen.inline)
-        if not position:
-            parts.append((NO_GLUE, at_least(pen.write(term), SIGNED if len(node.args) > 1 else SUM)))
-        elif isinstance(term, written.Negated):
-            parts.append((ink.MINUS, at_least(pen.write(term.args[0]), SLASH)))
+    for position, term in enumerate(terms):
+        subtracted, magnitude = _signed(pen, term)
+        shown = pen.write(magnitude)
+        if position:
+            parts.append((ink.MINUS if subtracted else ink.PLUS, at_least(shown, SLASH)))
         else:
-            parts.append((ink.PLUS, at_least(pen.write(term), SLASH)))
-    return ink.run(parts, SUM) if len(parts) > 1 else parts[0][1] if parts else Ink("0", "0")
+            parts.append((NO_GLUE, _negative(shown) if subtracted else at_least(shown, SIGNED)))
+    return ink.run(parts, SUM)
+
+
+def _signed(pen: Pen, term: Expr) -> tuple[bool, Expr]:
+    """Whether a term is subtracted, and the rest of it.
+
+    An ordinary expression gives up its sign to what is written round it. A value that was put in keeps its own.
+    """
+    if pen.is_filled(term):
+        return False, term
+    if isinstance(term, written.Negated):
+        inner = term.args[0]
+        subtracted, magnitude = (False, inner) if isinstance(inner, written.Negated) else _signed(pen, inner)
+        return not subtracted, magnitude
+    if isinstance(term, written.Factors) and term.args and not isinstance(term.args[0], written.Written):
+        subtracted, first = (True, -term.args[0]) if is_all_negative(term.args[0]) else _signed(pen, term.args[0])
+        factors = term.args[1:] if first is S.One else (first, *term.args[1:])
+        return (True, term.func(*factors)) if subtracted else (False, term)
+    if term.is_Matrix or not (term.is_Mul or term.is_Rational or term.is_Add):
+        return False, term
+    arranged = as_written(term, pen.notation, pen.inline)
+    return (True, arranged.args[0]) if isinstance(arranged, written.Negated) else (False, arranged)
 
 
 def _negative(magnitude: Ink) -> Ink:
     return ink.affixed(_MINUS, at_least(magnitude, SLASH), level=SIGNED)
 
 
+def _with_sign(pen: Pen, node: Expr) -> Ink:
+    subtracted, magnitude = _signed(pen, node)
+    shown = _factors(pen, magnitude) if magnitude is node else pen.write(magnitude)
+    return _negative(shown) if subtracted else shown
+
+
 def _factors(pen: Pen, node: written.Factors) -> Ink:
     if isinstance(node, written.Dotted):
-        return product(pen.each(node.args), dotted=True)
+        return product(pen.each(node.args or [S.One]), dotted=True)
     factors = [_HALF if factor is S.Half else factor for factor in node.args if not _is_one(factor)]
     return product(pen.each(factors or [S.One]))
 
@@ -171,8 +199,6 @@ def _quotient(pen: Pen, top: Ink, bottom: Ink) -> Ink:
 
 def _raised(pen: Pen, node: written.Raised) -> Ink:
     base, exponent = node.args
-    if isinstance(base, written.Terms) and base.args[1:] == (written.Negated(S.Zero),):
-        base = base.args[0]
     if exponent is S.One or base is S.One:
         return pen.write(base)
     if exponent.is_Rational and exponent.q <= 2 and 0 < exponent.p <= 3 * exponent.q and _has_root(pen, base):
@@ -239,8 +265,7 @@ RULES: dict[type, Rule] = {
     written.Filled: _filled,
     **dict.fromkeys((sympy.Add, sympy.Mul, sympy.Pow), _ordinary),
     written.Terms: _terms,
-    written.Negated: lambda pen, node: _negative(pen.write(node.args[0])),
-    written.Factors: _factors,
+    **dict.fromkeys((written.Negated, written.Factors), _with_sign),
     written.Fraction: _fraction,
     written.Raised: _raised,
     written.Root: _root,

@@ -52,11 +52,15 @@ def is_square(expr: Expr) -> bool:
 
 def _sum(expr: Expr, notation: Notation, inline: bool) -> Expr:
     terms = [term for _, term in ordered_terms([(_is_subtracted(term), term) for term in expr.args], notation)]
-    denominators = [_spread_denominator(term, notation, inline) for term in terms]
+    denominators = [_spread_denominator(term, inline) for term in terms]
+    coefficients = [abs(term.args[0]) for term in terms if term.is_Mul and term.args[0].is_Rational]
+    if any(_decimal_coefficient(number, notation) for number in coefficients):
+        denominators = [1] * len(terms)
     # SymPy spreads the 2 of `(a + b)/2` over the terms. Other denominators are gathered only if every term has them.
-    shared = denominators[0] if len(set(denominators)) == 1 else 2
-    sharing = [term for term, denominator in zip(terms, denominators, strict=True) if denominator == shared]
-    if shared == 1 or len(sharing) < 2:
+    is_whole = all(denominator > 1 and max(denominators) % denominator == 0 for denominator in denominators)
+    shared = max(denominators) if is_whole else 2
+    sharing = [term for term, denominator in zip(terms, denominators, strict=True) if is_whole or denominator == 2]
+    if len(sharing) < 2:
         return Terms(*(_term(term, notation, inline) for term in terms))
     sharing.sort(key=_is_subtracted)
     negative = all(map(_is_subtracted, sharing))
@@ -73,21 +77,21 @@ def _term(term: Expr, notation: Notation, inline: bool, scale: int = 1) -> Expr:
 
 
 def _is_subtracted(term: Expr) -> bool:
-    flips = sum(map(_is_all_negative, term.args)) if term.is_Mul else 0
+    flips = sum(map(is_all_negative, term.args)) if term.is_Mul else 0
     return is_negative(term) != bool(flips % 2)
 
 
-def _is_all_negative(expr: Expr) -> bool:
+def is_all_negative(expr: Expr) -> bool:
     return bool(expr.is_Add and all(map(is_negative, expr.args)))
 
 
-def _spread_denominator(term: Expr, notation: Notation, inline: bool) -> int:
+def _spread_denominator(term: Expr, inline: bool) -> int:
     """The denominator of a small term that is otherwise no fraction, else 1."""
     number, *_ = factors = Mul.make_args(term)
     if not number.is_Rational or number.q == 1 or size(term) > 12 or not inline and contains(term, _OPERATORS):
         return 1
     is_fraction = any(factor.is_Pow and is_negative(factor.exp) for factor in factors)
-    return 1 if is_fraction or _decimal_coefficient(abs(number), notation) else int(number.q)
+    return 1 if is_fraction else int(number.q)
 
 
 def _decimal_coefficient(number: Rational, notation: Notation) -> str | None:
@@ -121,18 +125,20 @@ def _as_power(factor: Expr) -> Power:
 
 def _reads_better_negated(terms: Expr, exponent: int, has_sign: bool, notation: Notation) -> bool:
     """`-a - 1` gives up its sign, `theta - 1` takes one in, and `(mu - x)^2` puts the observation first."""
-    if _is_all_negative(terms):
+    if is_all_negative(terms):
         return True
-    if len(terms.args) != 2:
-        return False
     if exponent % 2:
-        return bool(has_sign and terms.args[0] is S.NegativeOne and names_in(terms) & notation.random - notation.data)
-    first, second = sorted(terms.args, key=is_negative)
-    observations = notation.random & notation.data
-    is_observation = loose_elements(second) or second.is_Mul and second.args[-1].is_Symbol and size(second) == 3
-    if not (is_negative(second) and is_observation and names_in(first) and names_in(second) & observations):
+        is_complement = len(terms.args) == 2 and terms.args[0] is S.NegativeOne
+        return bool(has_sign and is_complement and names_in(terms) & notation.random - notation.data)
+    subtracted = [term for term in terms.args if is_negative(term)]
+    if len(subtracted) != 1:
         return False
-    return not loose_elements(first) and (bool(loose_elements(second)) or names_in(first).isdisjoint(notation.data))
+    taken, kept = -subtracted[0], Terms(*(term for term in terms.args if term is not subtracted[0]))
+    observations = notation.random & notation.data
+    if not (taken.is_Symbol or loose_elements(taken)) or not names_in(kept) or not names_in(taken) <= observations:
+        return False
+    rivals = {member.name for member in loose_elements(kept)} if loose_elements(taken) else names_in(kept)
+    return observations.isdisjoint(rivals)
 
 
 def _fraction(number: Rational, powers: list[Power], notation: Notation, inline: bool) -> Expr:
@@ -169,7 +175,7 @@ def _is_plain_root(power: Power) -> bool:
 def _may_go_below(power: Power, unknowns: frozenset[str], has_kernel: bool, notation: Notation) -> bool:
     """A kernel keeps its powers on the line, as in `theta^-3 exp(-2/theta)`."""
     base, exponent = power
-    if base is S.Exp1 or not (is_negative(exponent) or _is_all_negative(exponent)):
+    if base is S.Exp1 or not (is_negative(exponent) or is_all_negative(exponent)):
         return False
     is_variable = base.is_Symbol and base.name in notation.random
     if exponent.is_Rational:

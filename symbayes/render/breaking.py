@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import math
+
 from symbayes.outcome import Math
 from symbayes.render.ink import NO_GLUE, Glue, Ink
 from symbayes.render.measure import width
-
-INDENT = 2.0  # of the rest of a broken formula, in ems
 
 
 def broken(formula: Ink, first_room: float, room: float) -> list[Math]:
@@ -27,6 +27,8 @@ def broken(formula: Ink, first_room: float, room: float) -> list[Math]:
         if part.parts and (not rows or starting + extent > room - 0.3):
             (_, first), *rest = part.parts()
             pending += [*reversed(rest), (glue, first)]
+            if rows and used > limit / 3 and width(first.latex) < room:
+                used = math.inf  # a part that is itself broken starts on a row of its own
         elif rows:
             rows[-1:] = [_joined(rows[-1], glue.row_end), _joined(glue.row_start, part.math)]
             used = starting + extent

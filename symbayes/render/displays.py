@@ -4,26 +4,23 @@ from __future__ import annotations
 
 from symbayes.outcome import Display, Line, Math, Prose
 from symbayes.render import ink
-from symbayes.render.breaking import INDENT, boxed, broken
+from symbayes.render.breaking import boxed, broken
 from symbayes.render.ink import NOTHING, RELATED, RELATIONS
 from symbayes.render.links import Link, PrintedChain
-from symbayes.render.measure import prose_width, width
+from symbayes.render.measure import GAP, INDENT, RELATION, SLACK, prose_width, width
 
-_RELATION = 1.34  # its width with its spaces, in ems
-_BOX = 0.7
-_GAP = 1.6  # before a reason
-_SLACK = 0.975  # widths are estimates
+_BOX = 0.7  # ems
 
 
 def display(chain: PrintedChain, page_width: float, punctuation: str = "") -> Display:
-    room = page_width * _SLACK - 0.3 * bool(punctuation)
+    room = page_width * SLACK - 0.3 * bool(punctuation)
     start, links = chain.start, chain.links
     if not links or len(links) == 1 and chain.boxed:
         lines = _statement(chain, room)
     else:
         widest = max(width(link.right.latex) + _BOX * link.boxed for link in links)
         beside = width(start.latex)
-        if beside + _RELATION + widest <= room or beside <= room / 4:
+        if beside + RELATION + widest <= room or beside <= room / 4:
             first, *rest = _rows(links, chain.inline, room - beside)
             lines = [first._replace(left=start.math), *rest]
         else:
@@ -52,15 +49,15 @@ def _rows(links: list[Link], inline: bool, room: float) -> list[Line]:
     for link in links:
         relation = RELATIONS[link.relation]
         if link.boxed:
-            inside = room - _RELATION - _BOX
+            inside = room - RELATION - _BOX
             rows = [boxed(broken(link.right, inside, inside - INDENT))]
         else:
-            rows = broken(link.right, room - _RELATION, room - INDENT - 0.5)
+            rows = broken(link.right, room - RELATION, room - INDENT - 0.5)
         is_number = not any(map(str.isalpha, link.right.text)) and not link.reason
         if may_go_on and len(rows) == 1 and (inline or is_number):
             last = lines[-1]
             right = Math(*(f"{a} {b} {c}" for a, b, c in zip(last.right, relation, rows[0], strict=True)))
-            if _RELATION + width(right.latex) + (_GAP + prose_width(link.reason) if link.reason else 0) <= room:
+            if RELATION + width(right.latex) + (GAP + prose_width(link.reason) if link.reason else 0) <= room:
                 lines[-1], may_go_on = last._replace(right=right, reason=link.reason), not link.reason
                 continue
         lines += [Line(None, None if number else relation, row) for number, row in enumerate(rows)]

@@ -124,6 +124,10 @@ def _limit(pen: Pen, node: calculus.LimitOf) -> Ink:
 def _derivative(pen: Pen, node: calculus.DerivativeOf) -> Ink:
     body, variable, order = node.args
     by, top = pen.unfilled().write(variable), Ink(r"\partial", "∂")
+    if order is S.One and (body.is_Symbol or isinstance(body, written.Named) and len(body.args) == 2):
+        of = pen.unfilled().write(body)
+        latex = rf"\frac{{\mathrm{{d}}{of.latex}}}{{\mathrm{{d}}{by.latex}}}"
+        return Ink(latex, f"d{of.text}/d{by.text}", PRODUCT, SLASH, tall=True)
     if order is not S.One:
         by, top = raised(by, pen.small(order)), raised(top, pen.small(order))
     sign = Math(rf"\frac{{{top.latex}}}{{\partial {by.latex}}} ", f"{top.text}/∂{by.text} ")

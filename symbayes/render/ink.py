@@ -138,7 +138,8 @@ def applied(head: Math | Ink, arguments: Sequence[Ink], kind: str = "(", glue: G
     """A function and its arguments."""
     inside = bracketed(joined(arguments, glue), kind)
     # `\left` brings a space of its own.
-    return affixed(Math(head.latex + (r"\!" if inside.tall else ""), head.text), inside)
+    snug = inside._replace(latex=r"\!" + inside.latex) if inside.tall else inside
+    return affixed(Math(head.latex, head.text), snug)
 
 
 def upright(name: str) -> Math:

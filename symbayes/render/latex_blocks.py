@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 
-from symbayes.outcome import Block, Display, Line, Paragraph, Prose, Table
+from symbayes.outcome import Block, Display, Line, Math, Paragraph, Prose, Table
 from symbayes.render.escape import latex_text
+from symbayes.render.measure import GAP, INDENT, RELATION, SLACK, prose_width, width
 
 Escape = Callable[[str], str]
+_TALL = re.compile(r"\\(?:frac|sum|prod|int|binom)")
 
 
 def prose_latex(prose: Prose, escape: Escape = latex_text) -> str:
@@ -15,17 +18,23 @@ def prose_latex(prose: Prose, escape: Escape = latex_text) -> str:
 
 
 def display_latex(
-    display: Display, environment: str = "align*", reason_style: str = r"\small ", escape: Escape = latex_text
+    display: Display,
+    environment: str = "align*",
+    reason_style: str = r"\small ",
+    escape: Escape = latex_text,
+    page_width: float = 0.0,
 ) -> str:
     """`align*` stands in a page, and `aligned` inside maths. `reason_style` holds the declarations for reasons.
 
-    On a page a reason is a tag: it stands at the margin, and drops below a row that leaves it no room.
+    Reasons form a column if `page_width`, in ems, has room for one. Otherwise each is a tag, which stands at the margin
+    and drops below a row that leaves it no room.
     """
     indent = r"\quad " if display.lines[0].relation is None else ""
-    rows = []
+    in_column = environment != "align*" or bool(page_width) and _column_fits(display, page_width)
+    rows: list[str] = []
     for line in display.lines:
-        reason = reason_style + prose_latex(line.reason, escape)
-        beside = rf" \tag*{{\quad {reason}}}" if environment == "align*" else rf" &&\text{{{reason}}}"
+        reason = reason_style + prose_latex(_in_text_style(line.reason), escape)
+        beside = rf" &&\text{{{reason}}}" if in_column else rf" \tag*{{\quad {reason}}}"
         rows.append(_row(line, not rows, indent) + beside * bool(line.reason))
     body = " \\\\\n".join(rows)
     return f"\\begin{{{environment}}}\n{body}\n\\end{{{environment}}}"
@@ -49,6 +58,23 @@ def block_latex(block: Block) -> str:
     if isinstance(block, Table):
         return f"\\begin{{center}}\n\\renewcommand{{\\arraystretch}}{{1.3}}\n{table_latex(block)}\n\\end{{center}}"
     return ""
+
+
+def _column_fits(display: Display, page_width: float) -> bool:
+    lines = display.lines
+    if not any(line.reason for line in lines) or not all(line.right.latex for line in lines):
+        return False
+    left = width(lines[0].left.latex) if lines[0].left else 1.0
+    rights = max(width(line.right.latex) + (RELATION if line.relation else INDENT) for line in lines)
+    return left + rights + GAP + max(prose_width(line.reason) for line in lines) <= page_width * SLACK
+
+
+def _in_text_style(prose: Prose) -> Prose:
+    """Maths inside `\\text` would take the size of the display round it."""
+    return tuple(
+        part if isinstance(part, str) or not _TALL.search(part.latex) else Math(r"\textstyle " + part.latex, part.text)
+        for part in prose
+    )
 
 
 def _row(line: Line, is_first: bool, indent: str) -> str:

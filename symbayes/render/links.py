@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
 from symbayes.algebra.written import Filled
@@ -10,6 +11,7 @@ from symbayes.outcome import Prose
 from symbayes.render.ink import Ink
 from symbayes.render.printer import Printer
 
+_SPACING = re.compile(r"\\cdot(?! \d| \\frac)|\\[,!]| ")
 _LONGEST_NUMBER = 26  # characters; a longer fraction tells a reader nothing that its decimal does not
 
 
@@ -33,12 +35,17 @@ def printed_chain(chain: Chain, printer: Printer) -> PrintedChain:
     links: list[Link] = []
     for step, following in zip(chain.steps, (*chain.steps[1:], None), strict=False):
         link = printed_link(step, printer)
-        if link.right.latex == (links[-1].right if links else start).latex and link.relation in ("=", "∝", "≈"):
+        if link.relation in ("=", "∝", "≈") and _look(link.right) == _look(links[-1].right if links else start):
             if links:
                 links[-1] = links[-1]._replace(boxed=links[-1].boxed or link.boxed)
         elif not (following and following.relation == "≈" and _is_unwieldy(step, link)):
             links.append(link)
     return PrintedChain(start, links, chain.inline, any(step.boxed for step in chain.steps))
+
+
+def _look(formula: Ink) -> str:
+    """Its LaTeX without spacing, or a dot that could be left out."""
+    return _SPACING.sub("", formula.latex)
 
 
 def printed_link(step: Step, printer: Printer) -> Link:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from sympy import Expr, S, Tuple
+from sympy import Expr, Integer, S, Tuple
 
 from symbayes.algebra import conditions as cond
 from symbayes.algebra.queries import Ends, Pieces
+from symbayes.algebra.written import Terms
 from symbayes.outcome import Math
 from symbayes.render import ink
 from symbayes.render.ink import ATOM, CONDITION, NO_GLUE, OPEN, RELATED, Glue, Ink
@@ -27,12 +28,16 @@ def _range(pen: Pen, node: cond.InRange) -> Ink:
             return ink.joined([pen.write(value), Ink(r"\mathbb{Z}", "ℤ")], ink.operator(r"\in", "∈"))
         members = [_DOTS, *pen.each((upper - 1, upper))]
     elif upper is S.Infinity:
-        members = [*pen.each(lower + step for step in range(3 if lower.is_Integer else 2)), _DOTS]
+        members = [*pen.each(_after(lower, step) for step in range(3 if lower.is_Integer else 2)), _DOTS]
     elif lower.is_Integer and upper.is_Integer and 0 <= upper.p - lower.p <= 3:
         members = pen.each(lower + step for step in range(upper.p - lower.p + 1))
     else:
         members = [*pen.each((lower, lower + 1) if lower is S.Zero else (lower,)), _DOTS, pen.write(upper)]
     return ink.joined([pen.write(value), ink.joined(members)], RELATED["="])
+
+
+def _after(start: Expr, step: int) -> Expr:
+    return Terms(start, Integer(step)) if step and start.is_Symbol else start + step
 
 
 def _all(pen: Pen, node: cond.AllOf) -> Ink:

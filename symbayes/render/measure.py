@@ -7,6 +7,11 @@ from functools import lru_cache
 
 from symbayes.outcome import Prose
 
+RELATION = 1.34  # with its spaces
+INDENT = 2.0  # of the rest of a broken formula
+GAP = 1.6  # before a reason
+SLACK = 0.975  # the share of a line that an estimate may fill
+
 _TOKEN = re.compile(r"\\(?:begin|end)\{\w+\}|\\\\(?:\[\w+\])?|\\[A-Za-z]+|\\.|.", re.DOTALL)
 _SCRIPT = 0.76
 _NORMAL, _SMALL = 1.0, 0.9

@@ -38,7 +38,7 @@ def integer_ink(number: int) -> Ink:
 
 def decimal_text(number: Rational, notation: Notation) -> str | None:
     """A positive fraction as a decimal, if it was typed as one, or is a short one among others that were."""
-    if not notation.decimals:
+    if not notation.decimals and not (number.q >= 10**6 and _spelled_out(number.q).rstrip("0") == "1"):
         return None
     return notation.decimals.get(number) or terminating(number, LONGEST_DECIMAL)
 

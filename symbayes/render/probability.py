@@ -7,6 +7,7 @@ from sympy import Expr, Lambda, Tuple
 from symbayes.algebra import queries
 from symbayes.algebra.nodes import Element, Label
 from symbayes.algebra.queries import Distribution, Observed
+from symbayes.algebra.samples import loose_elements
 from symbayes.outcome import Math
 from symbayes.render import ink
 from symbayes.render.arithmetic import product
@@ -87,7 +88,9 @@ def _average(sign: Math, brackets: str | None = None) -> Rule:
         inner = _unbound(pen, node)
         body = ink.joined(inner.each(node.body)) if isinstance(node.body, Tuple) else inner.write(node.body)
         kind = brackets or ("(" if pen.settings.brackets == "round" else "[")
-        return applied(sign, [_given(pen, body, node.conditions)], kind)
+        # An average that is the same for every member of a sample is given the whole of it.
+        outer = pen if loose_elements(node.body) else pen._replace(index=None)
+        return applied(sign, [_given(outer, body, node.conditions)], kind)
 
     return rule
 
