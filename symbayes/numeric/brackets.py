@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from symbayes.errors import CannotDerive
 from symbayes.numeric.balls import HALF, ONE, ZERO, Ball, is_signed, sign_of, two_to
 
 Function = Callable[[Ball], Ball]
@@ -95,3 +97,32 @@ def _probe_dip(function: Function, points: list[tuple[Ball, Ball]], position: in
     found = function(new)
     points.insert(position + side, (new, found if is_signed(found) or not found.is_finite() else ZERO))
     return True
+
+
+def monotone_root(function: Function, grid: Sequence[Ball], bits: int) -> Ball:
+    """The root of a rising function on the whole line, given ascending points to start from."""
+    seen: dict[int, Ball] = {}
+
+    def at(index: int) -> Ball:
+        if index not in seen:
+            seen[index] = function(grid[index])
+        return seen[index]
+
+    index = bisect_left(range(len(grid)), True, key=lambda i: not at(i) < 0)
+    if index < len(grid) and not at(index) > 0 and at(index).is_finite():
+        return grid[index]
+    if 0 < index < len(grid):
+        return narrowed(function, Bracket(grid[index - 1], at(index - 1), grid[index], at(index)), bits).near
+    side = 1 if index else -1
+    x, value = grid[index - 1 if index else 0], at(index - 1 if index else 0)
+    for _ in range(_MOST_HALVINGS):
+        further = (x + side * max(abs(x), ONE)).mid()
+        found = function(further)
+        if sign_of(found) == side:
+            return narrowed(function, Bracket(x, value, further, found), bits).near
+        if not is_signed(found):
+            if found.is_finite():
+                return further
+            break
+        x, value = further, found
+    raise CannotDerive("the point lies too far out to be found numerically")

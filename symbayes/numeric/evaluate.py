@@ -7,15 +7,16 @@ from types import MappingProxyType
 from typing import Any
 
 from flint import arb
-from sympy import Basic
+from sympy import Basic, ceiling, floor
 
 from symbayes.algebra.calculus import Values
-from symbayes.algebra.nodes import symbols_of
+from symbayes.algebra.nodes import Element
 from symbayes.errors import CannotDerive
 from symbayes.numeric import aggregates, binders, recipes  # noqa: F401 - they register their nodes
 from symbayes.numeric.balls import MP, ZERO, Ball, Real, bits_for, is_infinite, precision, real, working_precision
 from symbayes.numeric.formulas import FIXED, compiled, effort_of
 from symbayes.numeric.logic import tested
+from symbayes.numeric.pieces import Point
 from symbayes.numeric.scope import CLOSED, Formula, Scope, sharper_scopes, vanishes
 
 NO_VALUES: Values = MappingProxyType({})
@@ -48,15 +49,17 @@ def function_of(
 ) -> Callable[..., Real]:
     """The expression as a function of the variables. What does not depend on them is worked out once."""
     names = tuple(variables)
-    formula, effort = compiled(expr, frozenset().union(*map(symbols_of, names))), effort_of(expr)
     fixed = scope_for(values, digits)
+    # What a whole sample or one of its summaries changes cannot be told from the symbols alone.
+    hoists = all(name.is_Symbol and not isinstance(name, Element) for name in names)
+    formula, effort = compiled(expr, frozenset(names) if hoists else FIXED), effort_of(expr)
 
     def function(*arguments: Any) -> Real:
         with precision(fixed.bits):
             scope = Scope({**values, **dict(zip(names, arguments, strict=True))}, fixed.bits, fixed.goal)
-            scope.parent = fixed
-            for name, argument in zip(names, arguments, strict=True):
-                scope[name] = fixed.converted(argument)
+            if hoists:
+                scope.parent, scope.own = fixed, names
+                scope.update({name: fixed.converted(scope.given(name)) for name in names})
             return real(accurate(formula, scope, effort))
 
     return function
@@ -90,3 +93,10 @@ def accurate(formula: Formula, scope: Scope, effort: int) -> Ball:
     if vanishes(first, value):
         return ZERO
     raise CannotDerive("this cannot be worked out numerically to the accuracy needed")
+
+
+def point_of(end: Any, scope: Scope, inward: int = 0) -> Point:
+    """An end of an interval. With `inward`, the nearest integer in that direction."""
+    if inward and isinstance(end, Basic):
+        end = (ceiling if inward > 0 else floor)(end, evaluate=False)
+    return Point(scope.converted(end), lambda sharper: sharper.converted(end))

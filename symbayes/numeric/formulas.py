@@ -65,7 +65,7 @@ def is_costly(expr: Basic, variable: Basic) -> bool:
 
 @lru_cache(maxsize=16384)
 def _constant(expr: Basic) -> Constant:
-    return Constant(compiled(expr))
+    return Constant(compiled(expr), inputs(expr))
 
 
 def _foreign(expr: Basic, varying: Varying) -> Formula:
@@ -166,15 +166,30 @@ def _without_matrices(expr: Basic) -> Basic | None:
 def _sum(expr: Basic, varying: Varying) -> Formula:
     if (plain := _without_matrices(expr)) is not None:
         return compiled(plain, varying)
-    first, *rest = parts = [compiled(arg, varying) for arg in _grouped(expr.args, varying, written.Terms)]
+    args = _grouped(expr.args, varying, written.Terms)
+    first, *added = (compiled(arg, varying) for arg in [arg for arg in args if _negated(arg) is None] or [S.Zero])
+    # Subtracting, unlike negating, does not round its operand: 1 - x stays accurate however near x is to 1.
+    subtracted = [compiled(term, varying) for arg in args if (term := _negated(arg)) is not None]
 
     def run(scope: Scope) -> Ball:
         total = first(scope)
-        for part in rest:
+        for part in added:
             total = total + part(scope)
-        return total if total.is_finite() else elementary.infinite_sum([part(scope) for part in parts])
+        for part in subtracted:
+            total = total - part(scope)
+        if total.is_finite():
+            return total
+        return elementary.infinite_sum(
+            [part(scope) for part in (first, *added)] + [-part(scope) for part in subtracted]
+        )
 
     return run
+
+
+def _negated(term: Basic) -> Basic | None:
+    if term.is_Mul and term.args[0] is S.NegativeOne:
+        return Mul._from_args(term.args[1:])
+    return term.args[0] if isinstance(term, written.Negated) else None
 
 
 @build.register(Mul)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 from sympy import Basic
 
+from symbayes.errors import Undefined
 from symbayes.numeric.balls import MAX_PRECISION, UNKNOWN, ZERO, Ball, magnitude, precision, two_to
 from symbayes.numeric.charts import Chart
 from symbayes.numeric.formulas import compiled, is_costly
@@ -60,6 +62,14 @@ class Integrand:
             return value
         return self._improved(x, value, self._at_point)
 
+    def point(self, u: Ball) -> Ball:
+        """The `x` of `u`, with as many bits as tell it from an end."""
+        end, offset, _ = self.chart.place(u)
+        if not abs(offset / end) < self.base.nearest:
+            return (end + offset).mid()
+        with precision(min(self.scope.bits + magnitude(end) - magnitude(offset), _MOST_BITS_FOR_A_POINT)):
+            return (end + offset).mid()
+
     def _at_point(self, x: Ball, level: Level) -> Ball:
         level.scope[self.variable] = x
         return self.formula(level.scope)
@@ -89,8 +99,9 @@ class Integrand:
             if not end.rad() < abs(offset) * two_to(-self.wanted):
                 return UNKNOWN
             x = (end + offset).mid()
-        if end.is_exact() and (value := self._at_point(x, level)).rel_accuracy_bits() >= self.wanted:
-            return value
+        with suppress(Undefined):  # at this precision, x may have been rounded onto the end
+            if end.is_exact() and (value := self._at_point(x, level)).rel_accuracy_bits() >= self.wanted:
+                return value
         with precision(bits):
             return self._at_point(x, exact)
 
@@ -120,4 +131,7 @@ class Integrand:
     def _level(self, scope: Scope, chart: Chart) -> Level:
         inner = scope.child(self.variable)
         inner.goal += _INNER_MARGIN
-        return Level(inner, chart, two_to(scope.goal + 16 - scope.bits))
+        known = min(
+            scope.bits, *(end.rel_accuracy_bits() for end in (chart.lower, chart.upper) if end.is_finite()), scope.bits
+        )
+        return Level(inner, chart, two_to(scope.goal + 16 - known))

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from sympy import Basic
 
@@ -21,6 +21,7 @@ from symbayes.numeric.survey import Peak, Survey, TooNarrow
 
 _MOST_BITS = 2048
 _GRADING = 4
+T = TypeVar("T")
 
 
 class Quadrature(NamedTuple):
@@ -51,6 +52,10 @@ def _sliver(expr: Basic, variable: Basic, lower: Ball, upper: Ball, scope: Scope
 
 
 def quadrature(expr: Basic, variable: Basic, piece: Piece, scope: Scope) -> Quadrature:
+    return resolving(_quadrature, expr, variable, piece, scope)
+
+
+def _quadrature(expr: Basic, variable: Basic, piece: Piece, scope: Scope) -> Quadrature:
     survey, peaks = surveyed(expr, variable, piece, scope)
     integrand = survey.integrand
     if not peaks:
@@ -64,28 +69,34 @@ def quadrature(expr: Basic, variable: Basic, piece: Piece, scope: Scope) -> Quad
         centre = ((whole.start + whole.end) * HALF).mid()
         return [panel(whole.start, centre), panel(centre, whole.end)]
 
-    with precision(integrand.scope.bits):
-        negligible = (max(peak.mass for peak in peaks) * survey.tolerance).mid()
-        panels = [panel(*span) for span in _spans(survey, peaks, negligible)]
-        return Quadrature(integrand, refined(panels, halves, scope.goal, integrand.costly), 4 * negligible)
+    negligible = (max(peak.mass for peak in peaks) * survey.tolerance).mid()
+    panels = [panel(*span) for span in _spans(survey, peaks, negligible)]
+    return Quadrature(integrand, refined(panels, halves, scope.goal, integrand.costly), 4 * negligible)
 
 
 def surveyed(
     expr: Basic, variable: Basic, piece: Piece, scope: Scope, discrete: bool = False
 ) -> tuple[Survey, list[Peak]]:
-    """The survey of a piece whose integral exists, at a precision that resolves its peaks."""
+    """The survey of a piece whose integral exists."""
+    survey = Survey(Integrand(expr, variable, piece, scope, discrete=discrete))
+    survey.scan()
+    for side, end in ((-1, piece.lower), (1, piece.upper)):
+        if not survey.follow_tail(side):
+            raise divergence("sum" if discrete else "integral", variable, end.value)
+    return survey, survey.peaks()
+
+
+def resolving(
+    task: Callable[[Basic, Basic, Piece, Scope], T], expr: Basic, variable: Basic, piece: Piece, scope: Scope
+) -> T:
+    """Runs the task at a precision that resolves the expression's peaks."""
     while scope.bits <= _MOST_BITS:
-        with precision(scope.bits):
-            try:
-                survey = Survey(Integrand(expr, variable, piece, scope, discrete=discrete))
-                survey.scan()
-                for side, end in ((-1, piece.lower), (1, piece.upper)):
-                    if not survey.follow_tail(side):
-                        raise divergence("sum" if discrete else "integral", variable, end.value)
-                return survey, survey.peaks()
-            except TooNarrow:
-                scope, piece = sharpened(scope, piece)
-    raise CannotDerive("{} has a peak or a pole that is too narrow to integrate", expr)
+        try:
+            with precision(scope.bits):
+                return task(expr, variable, piece, scope)
+        except TooNarrow:
+            scope, piece = sharpened(scope, piece)
+    raise CannotDerive("{} has a peak or a pole that is too narrow to resolve", expr)
 
 
 def sharpened(scope: Scope, piece: Piece) -> tuple[Scope, Piece]:

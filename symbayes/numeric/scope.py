@@ -22,10 +22,10 @@ CLOSED, SEARCHED, NESTED = 0, 1, 2
 class Constant:
     """A part of a formula that a loop does not change. As a key of a scope, it is worked out on first use."""
 
-    __slots__ = ("formula",)
+    __slots__ = ("formula", "inputs")
 
-    def __init__(self, formula: Formula) -> None:
-        self.formula = formula
+    def __init__(self, formula: Formula, inputs: frozenset[Basic] = frozenset()) -> None:
+        self.formula, self.inputs = formula, inputs
 
 
 class Scope(dict[Any, Ball]):
@@ -34,15 +34,18 @@ class Scope(dict[Any, Ball]):
     `bits` is the precision of arithmetic, and `goal` the relative accuracy, in bits, asked of integrals and searches.
     """
 
-    __slots__ = ("bits", "bound", "columns", "goal", "parent", "values_given")
+    __slots__ = ("bits", "bound", "columns", "goal", "own", "parent", "values_given")
 
     def __init__(self, values: Values, bits: int, goal: int, bound: tuple[Basic, ...] = ()) -> None:
         self.values_given, self.bits, self.goal, self.bound = values, bits, goal, bound
         self.parent: Scope | None = None
+        self.own: tuple[Basic, ...] = ()
         self.columns: dict[Basic, Hashable] = {}
 
     def __missing__(self, key: Any) -> Ball:
         if self.parent is not None:
+            if isinstance(key, Constant) and not key.inputs.isdisjoint(self.own):
+                return key.formula(self)  # an inner loop asks, and will keep it; this loop changes it
             value = self.parent[key]
         elif isinstance(key, Constant):
             value = key.formula(self)
@@ -77,7 +80,7 @@ class Scope(dict[Any, Ball]):
     def child(self, *variables: Basic) -> Scope:
         """A scope for a loop, which sets its variables before each use."""
         inner = Scope(self.values_given, self.bits, self.goal, (*self.bound, *variables))
-        inner.parent, inner.columns = self, self.columns
+        inner.parent, inner.own, inner.columns = self, variables, self.columns
         return inner
 
     def sharper(self, bits: int, goal: int) -> Scope:

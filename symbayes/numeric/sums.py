@@ -15,7 +15,7 @@ from symbayes.numeric.balls import HALF, ONE, UNKNOWN, ZERO, Ball, precision, wh
 from symbayes.numeric.formulas import compiled, is_costly
 from symbayes.numeric.panels import Panel, refined, total_of
 from symbayes.numeric.pieces import Piece, fixed_point, pieces_of
-from symbayes.numeric.quadrature import surveyed
+from symbayes.numeric.quadrature import resolving, surveyed
 from symbayes.numeric.scope import Scope
 
 _SHORT = 400
@@ -35,7 +35,9 @@ def summed(expr: Basic, variable: Basic, lower: Ball, upper: Ball, scope: Scope)
     formula, inner, total = compiled(expr, frozenset((variable,))), scope.child(variable), ZERO
     for start, stop, landmarks in runs:
         if not stop - start <= short:
-            total += _long_sum(expr, variable, Piece(fixed_point(start), fixed_point(stop), landmarks), scope)
+            total += resolving(
+                _long_sum, expr, variable, Piece(fixed_point(start), fixed_point(stop), landmarks), scope
+            )
             continue
         for k in range(whole(start), whole(stop)):
             inner[variable] = arb(k)
@@ -61,18 +63,17 @@ def _long_sum(expr: Basic, variable: Basic, piece: Piece, scope: Scope) -> Ball:
     if not peaks:
         return widened(ZERO, sum((value.abs_upper() for value in survey.values), ZERO))
     integrand, chart = survey.integrand, survey.integrand.chart
-    with precision(integrand.scope.bits):
-        negligible = (max(peak.mass for peak in peaks) * survey.tolerance).mid()
-        integrand.negligible = ZERO
-        anchors = sorted({whole(chart.point(peak.u)) for peak in peaks if peak.mass > negligible})
-        ends = [whole(end) if end.is_finite() else None for end in (chart.lower, chart.upper)]
-        fences = [ends[0], *((a + b) // 2 for a, b in pairwise(anchors)), ends[1]]
-        blocks = _Blocks(integrand.at_point, scope.goal, negligible)
-        for anchor, (before, after) in zip(anchors, pairwise(fences), strict=True):
-            blocks.walk(anchor, -1, before)
-            blocks.walk(anchor, 1, after)
-        panels = refined(blocks.panels, blocks.halves, scope.goal, integrand.costly)
-        return widened(total_of(panels) + blocks.remainder, 4 * negligible)
+    negligible = (max(peak.mass for peak in peaks) * survey.tolerance).mid()
+    integrand.negligible = ZERO
+    anchors = sorted({whole(chart.point(peak.u)) for peak in peaks if peak.mass > negligible})
+    ends = [whole(end) if end.is_finite() else None for end in (chart.lower, chart.upper)]
+    fences = [ends[0], *((a + b) // 2 for a, b in pairwise(anchors)), ends[1]]
+    blocks = _Blocks(integrand.at_point, scope.goal, negligible)
+    for anchor, (before, after) in zip(anchors, pairwise(fences), strict=True):
+        blocks.walk(anchor, -1, before)
+        blocks.walk(anchor, 1, after)
+    panels = refined(blocks.panels, blocks.halves, scope.goal, integrand.costly)
+    return widened(total_of(panels) + blocks.remainder, 4 * negligible)
 
 
 class _Blocks:

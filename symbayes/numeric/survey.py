@@ -73,15 +73,15 @@ class Survey:
         sides = [-1, 1]
         for distance in OUTWARD:
             for side in list(sides):
-                self._look_far(distance * side)
+                self.look_far(distance * side)
                 # Inner integrals are dear, and hard at absurd values: once the tail is gone, one far probe must do.
                 if self.integrand.costly and distance > 3 and self._has_died(side):
-                    self._look_far(OUTWARD[6] * side)
+                    self.look_far(OUTWARD[6] * side)
                     sides.remove(side)
         if not self.places:
             raise CannotDerive("{} cannot be worked out numerically", self.integrand.expr)
 
-    def _look_far(self, u: Ball) -> Ball:
+    def look_far(self, u: Ball) -> Ball:
         try:
             return self.look(u)
         except CannotDerive:
@@ -116,7 +116,7 @@ class Survey:
         distance = self.places[-1 if side > 0 else 0] * side
         while not self._has_died(side):
             distance = max(distance, ONE) * (2 if distance < 1e5 else 16)
-            if distance > two_to(_FARTHEST_BITS) or not self._look_far(distance * side).is_finite():
+            if distance > two_to(_FARTHEST_BITS) or not self.look_far(distance * side).is_finite():
                 if self._diverges(side):
                     return False
                 raise CannotDerive("the tail of {} falls too slowly to be integrated", self.integrand.expr)
@@ -167,6 +167,8 @@ class Survey:
             if not (steep or abs(gap) > 4 * narrowest and self._may_rise(sides, size)) or self._is_last_step(u, gap):
                 continue
             if abs(gap) < abs(u).max(ONE) * two_to(scope.goal + 12 - scope.bits):
+                if any(beside * 1.001 > size for _, beside in sides):
+                    continue  # the top of a jump
                 raise TooNarrow
             fall = (size / neighbour).log() if neighbour > 0 else ONE
             self.look((u + gap / max(min(stride // 4, float(fall.sqrt()) / 2), 2)).mid())
