@@ -12,6 +12,7 @@ from symbayes.algebra.gammas import with_gammas_cancelled
 from symbayes.algebra.nodes import contains
 from symbayes.algebra.queries import Query
 from symbayes.algebra.rational import Polynomial, Ring, factor_list, lowest_terms
+from symbayes.algebra.samples import Aggregate
 from symbayes.algebra.special import GammaFunction, GammaRatio
 from symbayes.algebra.written import power, rebuilt
 
@@ -23,7 +24,7 @@ _INFINITE = (type(S.Infinity), type(S.NegativeInfinity))
 
 def tidy(expr: Expr, sign: Sign = lambda _: None) -> Expr:
     """Cancel, factor and collect a plain expression. `sign` turns each factor the way that makes it positive."""
-    if not expr.args or isinstance(expr, Binder | Query | Computed) or expr.is_Matrix:
+    if not expr.args or isinstance(expr, Aggregate | Binder | Query | Computed) or expr.is_Matrix:
         return expr
     if not (expr.is_Add or expr.is_Mul or expr.is_Pow and expr.exp.is_Integer):
         args = [tidy(arg, sign) for arg in expr.args]
@@ -78,6 +79,8 @@ def _inside_generators(expr: Expr, sign: Sign) -> Expr:
     if not (expr.is_Add or expr.is_Mul or expr.is_Pow and expr.exp.is_Integer):
         return tidy(expr, sign)
     args = [_inside_generators(arg, sign) for arg in expr.args]
+    if expr.is_Pow and args[0].is_Add and (content := args[0].primitive())[0].q > 1 and len(args[0].args) < 3:
+        return power(content[0], expr.exp) * power(content[1], expr.exp)  # SymPy spreads (k + n)/2 over its terms
     result = expr if args == list(expr.args) else rebuilt(expr, args)
     return merged_powers(result) if result.is_Mul else result
 

@@ -13,7 +13,7 @@ from sympy import Abs, Add, Basic, Expr, ImmutableMatrix, Mul, Pow, Rational, S,
 
 from symbayes.algebra.conditions import FALSE, TRUE, Cases
 from symbayes.algebra.nodes import Inert, contains, symbols_of
-from symbayes.errors import Undefined
+from symbayes.errors import LimitExceeded, Undefined
 
 EXACT_POWER_BITS = 4096
 
@@ -147,6 +147,12 @@ def power(base: Expr, exponent: Expr) -> Expr:
         return base**exponent
     if base is S.Exp1:
         return exponential(exponent)
+    if (
+        isinstance(exponent, Raised)
+        and base.is_Rational
+        and all(part.is_Integer and part > 1 for part in exponent.args)
+    ):
+        raise LimitExceeded("this number is too large: an exponent may have at most about 1000 digits")
     if isinstance(base, Raised):
         return power(base.args[0], base.args[1] * exponent)
     if exponent.is_Rational:

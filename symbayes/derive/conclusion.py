@@ -47,16 +47,22 @@ def conclude(work: Working, query: Expr, value: Expr, facts: Facts, final: bool 
     """Carries the last chain on to the number, if it led to this value; else starts one."""
     chain = work.ends_in(query)
     data, result = facts.data, exact(value, facts)
-    if chain is None or chain.last != value or chain.steps and chain.steps[-1].relation == "~":
+    if chain is None or any(step.relation != "=" for step in chain.steps):
         if work.blocks and not work.lead_in_is_open:
             work.say("Hence")
         chain = work.chain(query, inline=True)
-        if is_readable(value) or not data.is_numeric(result):
-            chain.equals(value)
+    if (
+        is_readable(value)
+        and (plain(chain.last) != value or not chain.steps)
+        or not chain.steps
+        and not data.is_numeric(result)
+    ):
+        chain.equals(value)
     if (values := data.values_in(value)) and is_readable(value) and all(map(is_short, values.values())):
         chain.equals(filled(value, values))
     if not data.is_numeric(result) or isinstance(result, Label):
-        chain.equals(result)
+        if result != value or not chain.steps:
+            chain.equals(result)
     else:
         if is_short(result):
             chain.equals(result)
@@ -77,9 +83,14 @@ def conclude_law(work: Working, quantity: Expr, conditions: Conditions, law: Law
         return  # the table is the result
     data = facts.data.without([law.variable])
     values = data.values_in(plain(law.density_everywhere()))
-    if work.ends_in(left) is None:
+    stated = (
+        isinstance(last := work.blocks[-1] if work.blocks else None, Chain)
+        and last.steps
+        and last.steps[-1].relation == "~"
+    )
+    if not stated and work.ends_in(left) is None and not (values and work.blocks):
         if work.blocks:
-            work.say("Hence")
+            work.say("That is,")
         state_law(work, quantity, conditions, law)
     if values:
         shown = equations(

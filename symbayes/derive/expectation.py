@@ -8,10 +8,12 @@ from symbayes.algebra.calculus import IntegralOf, SumOf
 from symbayes.algebra.conditions import Indicator
 from symbayes.algebra.lowering import formulas
 from symbayes.algebra.queries import Conditions, MeanOf, VarianceOf, cdf_of, density_of
+from symbayes.algebra.tidy import size
 from symbayes.algebra.written import Dotted, Factors, Negated, Terms, plain, rewritten, substitute
 from symbayes.derive.context import Answer, Context, Found
 from symbayes.derive.integral_steps import MAX_SHOWN_TERMS, added, show_integral
 from symbayes.derive.joint import average
+from symbayes.derive.shorthand import LONG_TO_STATE, Shorthand
 from symbayes.derive.unspecified import unspecified_mean
 from symbayes.derive.wording import article, side_by_side
 from symbayes.kernels.integrate import Integrated
@@ -40,22 +42,23 @@ def against(
         return unspecified_mean(query, g, body, law, facts)
     if isinstance(law, MemberLaw) and (answer := _by_declared_moments(query, body, found, conditions, context)):
         return answer
+    shorthand = Shorthand([law], {x}, facts)
+    law, facts = shorthand.law(law), shorthand.facts
     result = average(factors_of(body, facts.within(x, law.support)), law, facts)
-    context.provide(result.provided)
-    value = context.facts(conditions).tidy(result.value)
+    context.provide(shorthand.open_conditions(result.provided))
+    short = facts.also(*result.provided).tidy(result.value)
+    value = shorthand.full(short)
 
     def explain(work: Working) -> None:
         found.explain(work)
-        if work.blocks:
-            work.say("Then")
-        chain = work.chain(query)
-        if isinstance(body, Indicator) and _show_probability(
-            chain, body, law, x if quantity is None else quantity, conditions, facts
-        ):
-            chain.equals(value)
-            return
-        _show_average(chain, g, law, result, conditions, facts)
-        chain.equals(value)
+        with shorthand.shown(work):
+            if work.blocks:
+                work.say("Then")
+            chain = work.chain(query)
+            about = x if quantity is None else quantity
+            if not (isinstance(body, Indicator) and _show_probability(chain, body, law, about, conditions, facts)):
+                _show_average(chain, g, law, result, conditions, facts)
+            chain.equals(short)
 
     return Answer(value, explain)
 
@@ -75,8 +78,11 @@ def declared_moment(
     def explain(work: Working) -> None:
         found.explain(work)
         work.say(f"By the formula for the {moment} of {article(law.member.family.title)} distribution,")
+        chain = work.chain(query, inline=True)
         written = side_by_side(slope, rewritten(formulas(text)[0], law.member.standard))
-        work.chain(query, inline=True).equals(added([written, shift]) if shift != 0 else written).equals(value)
+        if size(written) <= LONG_TO_STATE:
+            chain.equals(added([written, shift]) if shift != 0 else written)
+        chain.equals(value)
 
     return Answer(value, explain)
 

@@ -12,12 +12,12 @@ from symbayes.algebra.conditions import AtLeast, Condition, Equal, Largest, Leas
 from symbayes.algebra.kernel import Kernel, Support
 from symbayes.algebra.nodes import contains, symbols_of
 from symbayes.algebra.queries import Conditions, DensitySlope, observed
-from symbayes.algebra.rational import Ring, linear_in
+from symbayes.algebra.rational import Ring, linear_in, same
 from symbayes.algebra.written import Absolute, Named, plain, substitute
 from symbayes.derive.context import Answer, Context, Found
-from symbayes.derive.integral_steps import added
 from symbayes.derive.searching import numeric_law, searched
-from symbayes.derive.wording import listed, side_by_side
+from symbayes.derive.shorthand import Shorthand
+from symbayes.derive.wording import listed, weighted_sum
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.kernels.inversion import INFINITIES, invert
 from symbayes.kernels.products import factors_of
@@ -48,11 +48,18 @@ def mode(quantity: Expr, conditions: Conditions, found: Found, context: Context)
             plain(law.centre), lambda work: work.say("A symmetric density with one peak has it at its centre.")
         )
     if not (law.atoms or law.is_discrete or isinstance(law, UnspecifiedLaw)):
-        support = Support(plain(law.support.lower), plain(law.support.upper))
-        inside = facts.within(x, support)
-        if top := peak(split(factors_of(law.density, inside), x, support, inside).kernel, inside):
-            context.provide(top.provided)
-            return Answer(top.value, lambda work: show_peak(work, top, "the density", inside))
+        shorthand = Shorthand([law], {x}, facts)
+        short = shorthand.law(law)
+        support = Support(plain(short.support.lower), plain(short.support.upper))
+        inside = shorthand.facts.within(x, support)
+        if top := peak(split(factors_of(short.density, inside), x, support, inside).kernel, inside):
+            context.provide(shorthand.open_conditions(top.provided))
+
+            def show(work: Working) -> None:
+                with shorthand.shown(work):
+                    show_peak(work, top, "the density", inside)
+
+            return Answer(shorthand.full(top.value), show)
     value = context.remembered(
         ("mode", quantity, conditions), lambda _: searched(f"{x.name.partition('^')[0]}_hat", law, facts, _search)
     )
@@ -108,12 +115,8 @@ def peak(kernel: Kernel, facts: Facts) -> Peak | None:
 
 def show_peak(work: Working, top: Peak, what: str, facts: Facts) -> None:
     x, support = top.kernel.x, top.kernel.support
-    logarithm = added(
-        [
-            side_by_side(facts.tidy(c), key) if len(Add.make_args(c)) > 1 else facts.tidy(c) * plain(key)
-            for key, c in top.kernel.statistics.items()
-        ]
-    )
+    terms = [(facts.tidy(coefficient), key) for key, coefficient in top.kernel.statistics.items()]
+    logarithm = weighted_sum([(coefficient, plain(key)) for coefficient, key in terms])
     inside = [support.condition(x)]
     work.say(f"Up to a constant, the logarithm of {what} is")
     work.chain(Named(logarithm, "ell", x), where=inside).equals(logarithm)
@@ -121,9 +124,10 @@ def show_peak(work: Working, top: Peak, what: str, facts: Facts) -> None:
         work.say("which is largest at its corner.")
         return
     work.say("with derivative")
-    slopes = [facts.tidy(coefficient) * plain(key).diff(x) for key, coefficient in top.kernel.statistics.items()]
     chain = work.chain(Named(DerivativeOf(logarithm, x, S.One), "ell'", x), where=inside, inline=True)
-    chain.equals(added(slopes)).equals(facts.tidy(top.slope))
+    chain.equals(weighted_sum([(coefficient, plain(key).diff(x)) for coefficient, key in terms])).equals(
+        facts.tidy(top.slope)
+    )
     if top.root is None:
         rises = top.value == support.upper
         work.say(
@@ -131,7 +135,7 @@ def show_peak(work: Working, top: Peak, what: str, facts: Facts) -> None:
         )
         return
     work.say("This is positive to the left of {} and negative to the right of it.", top.root)
-    if top.value != top.root:
+    if not same(top.value, top.root):
         where = "If that point is" if contains(top.value, (Largest, Least)) else "That point is"
         work.say(
             f"{where} outside the support{',' if where.startswith('If') else ', so'} the maximum is at the nearer end."

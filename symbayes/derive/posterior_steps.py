@@ -13,13 +13,14 @@ from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.nodes import subexpressions, symbols_of
 from symbayes.algebra.queries import Conditions, density_of
 from symbayes.algebra.samples import Total
-from symbayes.algebra.written import Dotted, Exp, Factors, Fraction, Named, Negated, Raised, Terms, plain
+from symbayes.algebra.written import Dotted, Exp, Factors, Fraction, Named, Negated, Raised, Terms, plain, rewritten
 from symbayes.derive.integral_steps import added, as_integral, show_integral
 from symbayes.derive.joint import Elimination, Term
+from symbayes.derive.shorthand import LONG_TO_REUSE, LONG_TO_STATE, define, long_parts, named
 from symbayes.derive.wording import described, dotted, family_kernel, listed, side_by_side, state_law
 from symbayes.kernels.naming import Normalised
 from symbayes.kernels.products import Factor, depends, factors_of, partitioned, product, substituted, tidied
-from symbayes.kernels.split import centred, split
+from symbayes.kernels.split import Splitter, centred, split
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MixtureLaw
 from symbayes.model.working import Chain, Sentence, Step, Working
@@ -70,13 +71,21 @@ def show_recognition(
             verb = "summed" if law.is_discrete else "integrated"
             work.say(f"This is not the kernel of a standard family, and has to be {verb} numerically:")
         return
+    names, new = named(work, long_parts(found.member, x, (), LONG_TO_STATE))
+    square = normalised.kernel.square_in(normalised.kernel.other_than())
+    if square:
+        more, also_new = named(work, long_parts(found.member, x, (), LONG_TO_REUSE))
+        names, new = names | more, new + also_new
+    member = found.member.mapped(lambda expr: rewritten(expr, names))
     if normalised.kernel.statistics.keys() - {x} == {x**2}:
         _complete_square(chain, factors, normalised.kernel, facts)
+    elif square:
+        _complete_square_in_base(chain, factors, normalised.kernel, *square, names, facts)
     else:
-        kernel = family_kernel(found.member, x)[1]
-        relation = _relation(factors, factors_of(kernel, facts), normalised)
-        chain.then(relation, kernel, "collect exponents" if len(factors) > 1 else "")
-    name = described(found.member)
+        relation = _relation(factors, factors_of(family_kernel(found.member, x)[1], facts), normalised)
+        chain.then(relation, family_kernel(member, x)[1], "collect exponents" if len(factors) > 1 else "")
+    define(work, "where", new)
+    name = described(member)
     if found.truncated:
         work.say(f"This is the kernel of {name.template}, cut down to {{}}.", *name.formulas, law.support.condition(x))
     else:
@@ -140,13 +149,13 @@ def show_mixture(
         chain.equals(evidence)
     work.say("The new weights are proportional to the old ones times these:")
     shares = [Dotted(weight, marginal) for (weight, _, _), marginal in zip(evidences, marginals, strict=True)]
-    named = [Named(weight, f"w{k}") for k, weight in enumerate(weights, start=1)]
-    for name, share, weight in zip(named, shares, weights, strict=True):
+    letters = [Named(weight, f"w{k}") for k, weight in enumerate(weights, start=1)]
+    for name, share, weight in zip(letters, shares, weights, strict=True):
         chain = work.chain(name, inline=True).equals(Fraction(share, added(shares)))
         if facts.data.is_numeric(facts.data.put_in(weight)):
             chain.then("≈", facts.data.put_in(weight))
     work.say("Hence")
-    state_law(work, x, bayes.conditions, MixtureLaw(x, list(zip(named, laws, strict=True))) if len(laws) > 1 else law)
+    state_law(work, x, bayes.conditions, MixtureLaw(x, list(zip(letters, laws, strict=True))) if len(laws) > 1 else law)
 
 
 def _say_range(work: Working, x: Symbol, normalised: Normalised) -> None:
@@ -255,6 +264,25 @@ def _complete_square(chain: Chain, factors: list[Factor], kernel: Kernel, facts:
         )
         completed = Raised(Terms(x, Negated(centre)), S(2))
         chain.proportional(Exp(Negated(side_by_side(S.Half, precision, completed))), "complete the square")
+
+
+def _complete_square_in_base(
+    chain: Chain, factors: list[Factor], kernel: Kernel, centre: Expr, rest: Expr, names: dict[Expr, Expr], facts: Facts
+) -> None:
+    """Takes a power of a quadratic to the form `(1 + (x - m)²/c)^-k` of a t kernel."""
+    x, exponent = kernel.x, facts.tidy(next(iter(kernel.statistics.values())))
+    square = Raised(x if centre == 0 else Terms(x, Negated(rewritten(centre, names))), S(2))
+    if len(factors) == 1:
+        leading = facts.tidy(Splitter(x, facts).combination(factors[0][0]).get(x**2, S.One))
+        least = rewritten(facts.tidy(rest * leading), names)
+        completed = Raised(Terms(least, side_by_side(leading, square)), exponent)
+        if not factors[0][0].has(plain(square)) or factors[0][0].has(Total):
+            chain.proportional(completed, "complete the square in {}", x)
+        top, bottom = leading.as_numer_denom()
+        ratio = Fraction(side_by_side(top, square), side_by_side(bottom, least))
+    else:
+        ratio = Fraction(square, rewritten(rest, names))
+    chain.proportional(Raised(Terms(S.One, ratio), exponent), "take out a constant factor")
 
 
 def _relation(before: list[Factor], after: list[Factor], normalised: Normalised) -> str:

@@ -15,6 +15,7 @@ from symbayes.algebra.written import Dotted, Factors, Terms, plain, substitute
 from symbayes.derive.context import Context, Found
 from symbayes.derive.integral_steps import MAX_SHOWN_TERMS, show_integral
 from symbayes.derive.joint import average
+from symbayes.derive.shorthand import Shorthand
 from symbayes.derive.wording import cited, described, side_by_side, state_law
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.families.family import Member
@@ -55,12 +56,16 @@ def _averaged(
     facts = context.facts(conditions)
     if over not in inner.law.symbols:
         return inner
-    law, result = mixed(inner.law, outer.law, facts)
+    shorthand = Shorthand([outer.law, inner.law], {over, inner.law.variable}, facts)
+    given, weights = shorthand.law(inner.law), shorthand.law(outer.law)
+    short, result = mixed(given, weights, shorthand.facts)
+    law = shorthand.full_law(short)
 
     def explain(work: Working) -> None:
         outer.explain(work)
         inner.explain(work)
-        _show(work, quantity, conditions, inner.law, outer.law, law, result, facts)
+        with shorthand.shown(work):
+            _show(work, quantity, conditions, given, weights, short, result, shorthand.facts)
 
     return cited(quantity, conditions, law, explain)
 

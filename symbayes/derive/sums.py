@@ -3,31 +3,38 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import product
 
 from sympy import Expr, S, Symbol, Tuple
 
 from symbayes.algebra.conditions import InRange
 from symbayes.algebra.nodes import Element, by_name, item, subexpressions, symbol, symbols_of
 from symbayes.algebra.queries import Conditions, MeanOf
-from symbayes.algebra.rational import Ring, same
+from symbayes.algebra.rational import Ring
 from symbayes.algebra.samples import Aggregate, SampleMax, SampleMin, Total, in_totals, loose_elements, total
+from symbayes.algebra.special import Choose
 from symbayes.algebra.written import plain, rewritten, substitute
 from symbayes.derive.context import Answer, Context, Found
-from symbayes.derive.predictive import LawOf, mixed
+from symbayes.derive.joint import average
+from symbayes.derive.predictive import LawOf
 from symbayes.derive.quantiles import closed_cdf
 from symbayes.derive.transformation import image
-from symbayes.derive.wording import cited, state_law
+from symbayes.derive.wording import article, cited, state_law
 from symbayes.errors import CannotDerive
+from symbayes.families import all_families
 from symbayes.families.family import Member
 from symbayes.kernels.naming import named_law
-from symbayes.kernels.products import factors_of
+from symbayes.kernels.products import Factor, factors_of, tidied
+from symbayes.kernels.products import product as multiplied
 from symbayes.kernels.recognise import recognise_as
 from symbayes.kernels.split import split
+from symbayes.kernels.tails import Diverges
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MemberLaw
 from symbayes.model.model import Model, Variable
 from symbayes.model.working import Working
 
+_TILT = symbol("tilt")
 MeanFunction = Callable[[Expr, Conditions, Context], Answer]
 
 
@@ -134,23 +141,27 @@ def _with_statistic(
         raise CannotDerive("the distribution of {} is only derived for one sample of independent members", statistic)
     given = Conditions().also(*context.model.random_in(Tuple(statistic.body, *variable.parents)))
     given = Conditions(*(part for part in given.args if part.variable != variable.symbol))
-    facts, value = context.with_(data=context.data.without(given.observed)).facts(given), symbol(_free_name(context))
+    facts, value = (
+        context.with_(data=context.data.without(given.observed)).facts(given),
+        symbol(_free_name(context, "s", "T", "S", "u", "s_prime")),
+    )
     member = variable.law.mapped(lambda expr: rewritten(expr, {variable.symbol: symbol("member")}))
     body = substitute(statistic.body, {variable.symbol: member.variable})
     one = member if body == member.variable else image(member, body, symbol("term"), facts)[0]
-    law = (
-        _summed(one, statistic.size, value, facts)
-        if isinstance(statistic, Total)
-        else _extreme(one, statistic, value, facts)
-    )
+    generating = None
+    if isinstance(statistic, Total):
+        law, generating = _summed(one, statistic.size, value, facts)
+    else:
+        law = _extreme(one, statistic, value, facts)
     parents = frozenset(name for name in law.symbols if name in context.model.variables)
     model = Model([*context.model.variables.values(), Variable(value, law, parents)], context.model.assumptions)
 
     def lead(work: Working) -> None:
-        if isinstance(statistic, Total):
-            work.say(
-                "Adding one more independent term keeps the sum in the same family, as their convolution shows. By induction,"
-            )
+        if generating is not None:
+            t = symbol(_free_name(context, "t", "r", "t_prime"))
+            each = substitute(generating, {_TILT: t})
+            work.say("The terms are independent, and for small {} each has the moment generating function {}.", t, each)
+            work.say(f"The product of these is that of {article(law.member.family.title)} distribution, so")
         else:
             side = "below" if isinstance(statistic, SampleMax) else "above"
             work.say(
@@ -161,52 +172,39 @@ def _with_statistic(
     return substitute(form, {statistic: value}), context.with_(model), lead
 
 
-def _summed(one: Law, size: Expr, value: Symbol, facts: Facts) -> Law:
-    """Guesses from one convolution how the parameters grow, and proves the guess by a second, with symbolic sizes."""
-    first = _general_member(one, facts)
-    if first is not None and (double := _convolved(first, first, facts)) and double.family is first.family:
-        pairs = list(zip(first.standard.values(), double.standard.values(), strict=True))
-        count = symbol("count")
-        facts = facts.also(InRange(count, S.One, S.Infinity))
-
-        def after(terms: Expr) -> Member:
-            return Member(first.family, [facts.tidy(a + (terms - 1) * (b - a)) for a, b in pairs])
-
-        more = _convolved(after(count), first, facts)
-        if more and all(map(same, more.standard.values(), after(count + 1).standard.values())):
-            grown = [
-                total(a, size) if not same(a, b) and same(2 * a, b) else a + (size - 1) * (b - a) for a, b in pairs
-            ]
-            if not any(map(loose_elements, grown)):
-                member = Member(first.family, [facts.tidy(parameter) for parameter in grown])
-                return MemberLaw(
-                    value,
-                    member.in_form(one.member.form).mapped(facts.tidy)
-                    if one.member and one.member.family is first.family
-                    else member,
-                )
+def _summed(one: Law, size: Expr, value: Symbol, facts: Facts) -> tuple[Law, Expr]:
+    """Finds parameters whose scaling raises the moment generating function to a power; also returns that function."""
+    x, count = one.variable, symbol("count")
+    facts = Facts(facts.conditions, facts.data.with_numbers({_TILT: S.Zero})).also(InRange(count, S.One, S.Infinity))
+    inside = facts.within(x, one.support)
+    factors = factors_of(one.density, inside)
+    if one.is_discrete and one.support[:2] == (0, 1):
+        factors += [(Choose(S.One, x), S.One)]  # equal to 1, and it shows the kernel to be a binomial's
+    kernel = split(factors, x, one.support, inside).kernel
+    for family in all_families():
+        found = recognise_as(kernel, family, inside) if family.rank is not None and not one.atoms else None
+        if found is None or found.truncated or (single := _generating(found.member, x, facts)) is None:
+            continue
+        parameters = found.member.arguments
+        for scaled in product((True, False), repeat=len(parameters)):
+            pairs = list(zip(parameters, scaled, strict=True))
+            if not any(scaled) or any(loose_elements(parameter) for parameter, grows in pairs if not grows):
+                continue
+            many = _generating(Member(family, [count * p if grows else p for p, grows in pairs]), x, facts)
+            if many is not None and not tidied(many + [(base, -count * e) for base, e in single], facts):
+                member = Member(family, [facts.tidy(total(p, size)) if grows else p for p, grows in pairs])
+                if one.member and one.member.family is family:
+                    member = member.in_form(one.member.form).mapped(facts.tidy)
+                return MemberLaw(value, member), multiplied(single)
     raise CannotDerive("the sum of the sample is not in a named family")
 
 
-def _general_member(one: Law, facts: Facts) -> Member | None:
-    """In the family that sums stay in: an exponential as a gamma, a Bernoulli as a binomial."""
-    double = one.member and _convolved(one.member, one.member, facts)
-    if not double:
+def _generating(member: Member, x: Symbol, facts: Facts) -> list[Factor] | None:
+    try:
+        result = average([(S.Exp1, _TILT * x)], MemberLaw(x, member), facts)
+    except Diverges:
         return None
-    inside = facts.within(one.variable, one.support)
-    kernel = split(factors_of(one.density, inside), one.variable, one.support, inside).kernel
-    found = recognise_as(kernel, double.family, inside)
-    if found is None and one.support.discrete and one.support[:2] == (0, 1):
-        return Member(double.family, [S.One, *one.member.standard.values()]) if one.member else None
-    return found.member if found and not found.truncated else None
-
-
-def _convolved(first: Member, second: Member, facts: Facts) -> Member | None:
-    x, y, u = (symbol(name) for name in ("first term", "second term", "both terms"))
-    facts = facts.within(y, second.support)
-    shifted = image(MemberLaw(x, first), x + y, u, facts)[0]
-    law = mixed(shifted, MemberLaw(y, second), facts)[0]
-    return law.member if isinstance(law, MemberLaw) else None
+    return tidied(factors_of(facts.tidy(result.value), facts), facts) if result.method == "family" else None
 
 
 def _extreme(one: Law, statistic: Aggregate, value: Symbol, facts: Facts) -> Law:
@@ -219,7 +217,7 @@ def _extreme(one: Law, statistic: Aggregate, value: Symbol, facts: Facts) -> Law
     return named_law(density + factors_of(tail, inside, statistic.size - 1), value, one.support, facts, like=one.member)
 
 
-def _free_name(context: Context) -> str:
+def _free_name(context: Context, *choices: str) -> str:
     laws = (variable.law.symbols for variable in context.model.variables.values())
     taken = {name.name for name in frozenset(context.model.variables).union(context.data.symbols, *laws)}
-    return next(name for name in ("s", "T", "S", "u", "s_prime") if name not in taken)
+    return next(name for name in choices if name not in taken)

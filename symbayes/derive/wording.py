@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 
-from sympy import Expr, S, Symbol
+from sympy import Add, Expr, S, Symbol
 
-from symbayes.algebra.conditions import Equal
+from symbayes.algebra.conditions import TRUE, Equal, Follows
 from symbayes.algebra.nodes import symbol, symbols_of
 from symbayes.algebra.queries import Conditions, density_of, subject
-from symbayes.algebra.written import Dotted, Factors, Fraction, plain, rewritten
+from symbayes.algebra.tidy import size
+from symbayes.algebra.written import Dotted, Factors, Fraction, Negated, Terms, plain, rewritten
 from symbayes.derive.context import Found
+from symbayes.derive.shorthand import LONG_TO_STATE, define, long_parts, named
 from symbayes.families.family import Member, X
-from symbayes.model.laws import Law
+from symbayes.kernels.integrate import is_closed
+from symbayes.model.laws import Law, MixtureLaw, TableLaw
 from symbayes.model.working import Explain, Sentence, Working
 
 _SPOKEN = {"var": "variance", "sd": "standard deviation", "p": "probability", "df": "degrees of freedom"}
@@ -49,6 +52,21 @@ def side_by_side(*factors: Expr) -> Expr:
     return Factors(*kept) if len(kept) > 1 else kept[0] if kept else S.One
 
 
+def weighted_sum(terms: Sequence[tuple[Expr, Expr]]) -> Expr:
+    """Each coefficient times its term, kept apart, with the minus signs out in front."""
+    written = []
+    for coefficient, term in terms:
+        negative = all(part.could_extract_minus_sign() for part in Add.make_args(coefficient))
+        coefficient = -coefficient if negative else coefficient
+        if not term.is_Add and term.could_extract_minus_sign():
+            negative, term = not negative, -term
+        top, bottom = term.as_numer_denom()
+        above = side_by_side(coefficient, top) if coefficient.is_Add else coefficient * top
+        whole = above if bottom == 1 else Fraction(above, bottom) if coefficient.is_Add else coefficient * term
+        written.append(Negated(whole) if negative else whole)
+    return Terms(*written) if len(written) > 1 else written[0]
+
+
 def dotted(factors: Sequence[Expr]) -> Expr:
     return Dotted(*factors) if len(factors) > 1 else factors[0] if factors else S.One
 
@@ -60,11 +78,23 @@ def equations(values: dict[Expr, Expr]) -> Sentence:
 
 def state_law(work: Working, quantity: Expr, conditions: Conditions, law: Law) -> None:
     """Displays `theta | y ~ Beta(...)`, or the density where the law has no name."""
+    law = in_short(work, law)
     if (written := law.written()) is not None:
         work.chain(subject(quantity, conditions)).then("~", written)
     else:
-        chain = work.chain(density_of(quantity, conditions, law.variable), varying=[] if law.normalised else [law.variable])
+        varying = [] if law.normalised else [law.variable]
+        chain = work.chain(density_of(quantity, conditions, law.variable), varying=varying)
         chain.then("=" if law.normalised else "∝", law.density)
+        if not law.atoms and (inside := law.support.condition(law.variable)) != TRUE:
+            chain.note("for {}", inside)
+
+
+def in_short(work: Working, law: Law, lead: str | None = None) -> Law:
+    """With names for very long parameters: those already defined, and with a `lead` any others too."""
+    parts = long_parts(law.member, law.variable, (), LONG_TO_STATE) if law.member else {}
+    names, new = named(work, parts, only_known=lead is None)
+    define(work, lead or "", new)
+    return law.mapped(lambda expr: rewritten(expr, names)) if names else law
 
 
 def cited(quantity: Expr, conditions: Conditions, law: Law, derivation: Explain) -> Found:
@@ -74,8 +104,14 @@ def cited(quantity: Expr, conditions: Conditions, law: Law, derivation: Explain)
         if work.is_new(law_key(quantity, conditions, law)):
             derivation(work)
         elif work.is_uncited(law_key(quantity, conditions, law)):
-            work.say("We found above that")
-            state_law(work, quantity, conditions, law)
+            written = in_short(work, law).written()
+            if law.member and written is not None and sum(map(size, law.member.parameters.values())) <= LONG_TO_STATE:
+                work.say("From above, {}.", Follows(subject(quantity, conditions), written))
+            elif isinstance(law, TableLaw | MixtureLaw) or not is_closed(law.density):
+                work.say("The distribution of {} was found above.", subject(quantity, conditions))
+            else:
+                work.say("From above,")
+                state_law(work, quantity, conditions, law)
 
     return Found(law, explain)
 

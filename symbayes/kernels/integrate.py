@@ -32,7 +32,6 @@ from symbayes.kernels.recognise import Recognised, kernel_integral, recognise
 from symbayes.kernels.regions import branches, regions
 from symbayes.kernels.split import Split, Splitter, split
 from symbayes.kernels.tails import Diverges, convergence
-from symbayes.model.data import Data
 from symbayes.model.facts import Facts
 
 MAX_LISTED_TERMS = 12
@@ -252,8 +251,7 @@ class _Smooth:
     def _differentiated(self, chosen: list[Factor]) -> Integrated | None:
         tilts = [symbol(f"tilt {k}") for k in range(len(chosen))]
         zero = dict.fromkeys(tilts, S.Zero)
-        data = self.facts.data
-        facts = Facts(self.facts.conditions, Data({**data.numbers, **zero}, data.samples, data.summaries))
+        facts = Facts(self.facts.conditions, self.facts.data.with_numbers(zero))
         tilted = [factor for factor in self.factors if factor not in chosen]
         tilted += [(S.Exp1, tilt * base) for tilt, (base, _) in zip(tilts, chosen, strict=True)]
         try:

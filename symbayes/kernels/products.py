@@ -9,6 +9,7 @@ from sympy import Abs, Add, Expr, Mul, S, Symbol, exp
 from symbayes.algebra import written
 from symbayes.algebra.conditions import AllOf, AtMost, Indicator, InRange, Relation, conjuncts
 from symbayes.algebra.nodes import symbols_of
+from symbayes.algebra.rational import same
 from symbayes.algebra.samples import ProductOver, SampleMax, SampleMin, loose_elements, total
 from symbayes.algebra.written import plain, power, substitute
 from symbayes.model.facts import Facts
@@ -78,8 +79,15 @@ def inverse(factors: Iterable[Factor]) -> list[Factor]:
 
 
 def tidied(factors: Iterable[Factor], facts: Facts) -> list[Factor]:
-    """Each base and exponent in its shortest form, with equal bases merged."""
-    split = (f for base, e in merged(factors) for f in factors_of(facts.tidy(base), facts, e))
+    """Each base and exponent in its shortest form, with equal bases merged however they are written."""
+    sums: list[Expr] = []
+    split = []
+    for base, exponent in (f for whole, e in merged(factors) for f in factors_of(facts.tidy(whole), facts, e)):
+        if base.is_Add and base not in sums:
+            twins = (other for other in sums if symbols_of(other) == symbols_of(base) and same(other, base))
+            base = next(twins, base)
+            sums.append(base)
+        split.append((base, exponent))
     return merged((base, facts.tidy(exponent)) for base, exponent in merged(split))
 
 

@@ -138,10 +138,7 @@ class Splitter:
         return None
 
     def _linear(self, slope: Expr, intercept: Expr, exponent: Expr) -> tuple[list[Factor], list[Factor]]:
-        if slope in (1, -1):
-            distance = self.x + slope * intercept
-        else:
-            distance = self.x + self.facts.tidy(intercept / slope)
+        distance = self.x + (slope * intercept if slope in (1, -1) else self.facts.tidy(intercept / slope))
         side = self.facts.side(distance) or (None if exponent.is_Integer else self.facts.side(slope))
         if side is None and not exponent.is_Integer:
             return [(slope * self.x + intercept, exponent)], []
@@ -152,7 +149,7 @@ class Splitter:
         if self.facts.side(leading) != 1:
             return None
         centre = self.facts.tidy(-terms.get(self.x, S.Zero) / (2 * leading))
-        rest = self.facts.tidy(terms.get(S.One, S.Zero) / leading - centre**2)
+        rest = self.facts.tidy(terms.get(S.One, S.Zero) - leading * centre**2) / leading
         return [((self.x - centre) ** 2 + rest, exponent)], factors_of(leading, self.facts, exponent)
 
     def _power(self, expr: Expr) -> Combination:

@@ -62,6 +62,9 @@ class Data:
         totals = {total: substitute(value, self.numbers) for total, value in self._totals.items()}
         return {**self.numbers, **self.samples, **{total: v for total, v in totals.items() if not symbols_of(v)}}
 
+    def with_numbers(self, numbers: dict[Symbol, Expr]) -> Data:
+        return Data({**self.numbers, **numbers}, self.samples, self.summaries) if numbers else self
+
     def without(self, symbols: Collection[Symbol]) -> Data:
         dropped = self.symbols.intersection(symbols)
         if dropped and dropped not in self._narrowed:

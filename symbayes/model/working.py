@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Self
 
 from sympy import Expr, Symbol
+
+from symbayes.algebra.written import rewritten
 
 
 class Sentence(NamedTuple):
@@ -38,13 +40,13 @@ class Chain:
         self.steps: list[Step] = []
         self.start = self.last = start
         self.inline = inline  # the steps share a line where they fit
-        self._varying, self._where = varying, where
+        self._varying, self.where = varying, where
 
     def then(self, relation: str, right: Expr, reason: str = "", *formulas: Expr) -> Self:
         """Add a step, unless it would repeat the one before. The renderer also drops one that prints the same."""
         if right != self.last or relation == "≈":
             why = Sentence(reason, formulas) if reason else None
-            self.steps.append(Step(self.last, relation, right, why, self._varying, self._where))
+            self.steps.append(Step(self.last, relation, right, why, self._varying, self.where))
             self.last = right
         return self
 
@@ -53,6 +55,12 @@ class Chain:
 
     def proportional(self, right: Expr, reason: str = "", *formulas: Expr) -> Self:
         return self.then("∝", right, reason, *formulas)
+
+    def note(self, remark: str, *formulas: Expr) -> Self:
+        """Put a remark beside the last step, such as the range on which it holds."""
+        if self.steps:
+            self.steps[-1] = self.steps[-1]._replace(reason=Sentence(remark, formulas))
+        return self
 
     def box(self) -> Self:
         """Mark the last step as the result. A chain of one step is boxed whole."""
@@ -99,6 +107,28 @@ class Working:
 
     def vouch(self, left: Expr, relation: str, right: Expr, where: Sequence[Expr] = ()) -> None:
         self.unprinted.append(Step(left, relation, right, where=tuple(where)))
+
+    def rewrite_from(self, start: int, values: Mapping[Expr, Expr]) -> None:
+        """Replace symbols in the sentences and chains from this block on."""
+
+        def sentence(old: Sentence) -> Sentence:
+            return Sentence(old.template, tuple(rewritten(formula, values) for formula in old.formulas))
+
+        for position, block in enumerate(self.blocks[start:] if values else (), start):
+            if isinstance(block, Sentence):
+                self.blocks[position] = sentence(block)
+            elif isinstance(block, Chain):
+                block.start, block.last = rewritten(block.start, values), rewritten(block.last, values)
+                block.where = tuple(rewritten(condition, values) for condition in block.where)
+                block.steps = [
+                    step._replace(
+                        left=rewritten(step.left, values),
+                        right=rewritten(step.right, values),
+                        reason=step.reason and sentence(step.reason),
+                        where=block.where,
+                    )
+                    for step in block.steps
+                ]
 
     def ends_in(self, start: Expr) -> Chain | None:
         """The last block, if it is a chain that begins with this."""

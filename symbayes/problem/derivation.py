@@ -124,14 +124,14 @@ class DistributionDerivation(Derivation):
         quantity, conditions, context, *_ = self.asked
         unknowns = context.unknown_in(plain(quantity), conditions)
         if any(informs(name, conditions, context) for name in unknowns):
-            return Sentence("Find the posterior distribution of {}.", (self.asked.node,))
-        above = [
-            v
-            for v in context.model.ancestry(unknowns)
-            if v.symbol not in unknowns and v.symbol not in conditions.observed
-        ]
-        kind = "" if not above else "posterior predictive " if conditions.args else "prior predictive "
-        return Sentence(f"Find the {kind}distribution of {{}}.", (self.asked.node,))
+            kind = "posterior "
+        elif any(v.symbol not in (*unknowns, *conditions.observed) for v in context.model.ancestry(unknowns)):
+            kind = "posterior predictive " if conditions.args else "prior predictive "
+        else:
+            kind = ""
+        if conditions.args:
+            return Sentence(f"Find the {kind}distribution of {{}} given {{}}.", (quantity, conditions))
+        return Sentence(f"Find the {kind}distribution of {{}}.", (quantity,))
 
     def working(self, shown: set[Hashable] | None = None) -> Working:
         work, asked, law = Working(shown), self.asked, self.found.law
