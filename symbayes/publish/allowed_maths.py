@@ -10,7 +10,7 @@ SYMBOLS = tuple(
     Omega varGamma varDelta varTheta varLambda varXi varPi varSigma varUpsilon varPhi varPsi varOmega digamma aleph ell
     hbar imath jmath wp Re Im partial nabla infty prime emptyset varnothing forall exists nexists neg lnot top perp bot
     angle triangle square Box blacksquare checkmark clubsuit diamondsuit heartsuit spadesuit complement dagger ddagger
-    pm mp times div cdot ast star circ bullet cap cup sqcup uplus vee wedge lor land setminus smallsetminus oplus
+    pm mp times div cdot ast star circ bullet cap cup sqcup uplus vee wedge lor land setminus oplus
     ominus otimes oslash odot diamond intercal amalg
     le leq ge geq leqslant geqslant leqq geqq ne neq ll gg lesssim gtrsim lessgtr gtrless nleq ngeq nless ngtr prec
     succ preceq succeq equiv sim nsim simeq approx approxeq cong asymp doteq triangleq propto mid nmid parallel in
@@ -20,7 +20,7 @@ SYMBOLS = tuple(
     downarrow Uparrow Downarrow updownarrow nearrow searrow hookrightarrow rightsquigarrow leadsto nrightarrow
     nRightarrow sum prod coprod int iint iiint oint bigcap bigcup bigvee bigwedge bigoplus bigotimes
     langle rangle lfloor rfloor lceil rceil lbrace rbrace lbrack rbrack vert Vert lvert rvert lVert rVert backslash
-    ldots cdots vdots ddots dots dotsb dotsc dotsi dotsm dotso colon pounds
+    ldots cdots vdots ddots dots colon pounds
     """.split()  # noqa: SIM905
 )
 COMMANDS = frozenset(SYMBOLS) | frozenset(
@@ -31,7 +31,7 @@ COMMANDS = frozenset(SYMBOLS) | frozenset(
     hat widehat tilde widetilde bar overline underline vec dot ddot check breve acute grave mathring overrightarrow
     overbrace underbrace overset underset stackrel substack xrightarrow xleftarrow
     left middle right big Big bigg Bigg bigl Bigl biggl Biggl bigr Bigr biggr Biggr bigm Bigm biggm Biggm
-    mathrm mathit mathbf mathsf mathtt mathcal mathbb mathfrak mathnormal boldsymbol
+    mathrm mathit mathbf mathsf mathtt mathcal mathbb mathfrak boldsymbol
     text textrm textit textbf textsf texttt textup textnormal mbox ensuremath
     textbackslash textasciitilde textasciicircum textless textgreater textbar textunderscore textbraceleft
     textbraceright textquotedbl textquotesingle textasciigrave textdollar
@@ -51,6 +51,10 @@ SYNONYMS = {
     "pmb": r"\boldsymbol",
     "mathscr": r"\mathcal",
     "coloneqq": ":=",
+    "dotsb": r"\cdots",
+    "dotsm": r"\cdots",
+    "dotsc": r"\ldots",
+    "smallsetminus": r"\setminus",
     "lt": "<",
     "gt": ">",
     "emph": r"\textit",

@@ -8,8 +8,8 @@ from html import escape
 from symbayes.outcome import Block, Display, Figure, Line, Outcome, Prose
 from symbayes.publish.images import Image, named_image
 from symbayes.publish.layout import lay_out, prose_nodes
-from symbayes.publish.maths import display_environment, mathml, new_converter
 from symbayes.publish.mathml_breaks import breakable
+from symbayes.publish.maths import display_environment, mathml, new_converter
 from symbayes.publish.writer import Writer
 from symbayes.render.figures_svg import figure_html, figure_svg
 from symbayes.render.latex_blocks import display_latex

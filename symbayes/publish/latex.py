@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from symbayes.outcome import Display, Figure, Prose
 from symbayes.publish.layout import length, prose_nodes
 from symbayes.publish.maths import display_environment
-from symbayes.publish.typed_text import typed_text
+from symbayes.publish.typed_text import typed_text, with_cjk_font
 from symbayes.publish.writer import Writer
 from symbayes.render.figures_tikz import figure_tikz
 from symbayes.render.latex_blocks import display_latex
@@ -20,7 +20,7 @@ _LONG_FORMULA = 60
 class LatexWriter(Writer):
     """`page_lines` is the most lines of a table that are kept together."""
 
-    def __init__(self, page_lines: int = 36) -> None:
+    def __init__(self, page_lines: int = 30) -> None:
         super().__init__()
         self.page_lines = page_lines
         self.has_plots = False
@@ -46,6 +46,9 @@ class LatexWriter(Writer):
     def _marked_if_risky(self, node: Node) -> str:
         return self._mark(node) if node.kind in ("math", "display", "image") or not node.text.isascii() else ""
 
+    def finished(self, text: str) -> str:
+        return with_cjk_font(text)
+
     def prose(self, prose: Prose) -> str:
         return self.inline(prose_nodes(prose))
 
@@ -69,7 +72,7 @@ class LatexWriter(Writer):
         return "\\href{" + re.sub("[%#&]", r"\\\g<0>", address) + "}{" + self.inline(node.children) + "}"
 
     def image(self, node: Node) -> str:
-        return f"\\fittedimage{{{self.image_file(node, for_tex=True).name}}}"
+        return f"\\fitted{{\\includegraphics{{{self.image_file(node, for_tex=True).name}}}}}"
 
     def math(self, node: Node) -> str:
         if length((node,)) < _LONG_FORMULA:
@@ -140,7 +143,7 @@ class LatexWriter(Writer):
         used = 0
         for row in rows:
             cells = zip(row.children, widths, strict=True)
-            lines = max(1 + length(cell.children) // width if width else 1 for cell, width in cells)
+            lines = max(1 + int(1.25 * length(cell.children) / width) if width else 1 for cell, width in cells)
             if chunk and used + lines > self.page_lines:
                 yield chunk
                 chunk, used = [], 0

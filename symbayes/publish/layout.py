@@ -71,7 +71,7 @@ def _laid_out(node: Node) -> Iterator[Node]:
     if node.kind == "model":
         yield from _model(node.outcomes)
     elif node.kind == "prompt":
-        yield Node("paragraph", line, children=prose_nodes(node.outcomes[0].question, line))
+        yield from _result(node.outcomes[0], "")
     elif node.kind == "result":
         yield from _result(node.outcomes[0], node.text)
     elif node.kind == "value":

@@ -23,7 +23,12 @@ _LOOKALIKES = {"−": "-", "–": "-", "·": r"\cdot ", "µ": r"\mu ", "′": "'
 _FOR_BROWSERS = {
     "allowbreak": "",
     "ensuremath": "",
+    "vec": r"\overrightarrow",
     "mbox": r"\text",
+    "textup": r"\text",
+    "textnormal": r"\text",
+    "textbraceleft": r"\{",
+    "textbraceright": r"\}",
     "textasciitilde": "\ue07e",
     "textasciicircum": "\ue05e",
     "textunderscore": r"\_",
@@ -43,7 +48,7 @@ def refuse_unsafe(latex: str) -> None:
         raise InputError("maths may not hold ^^")
     for name in _COMMAND.findall(latex):
         if name and name not in COMMANDS:
-            hint = suggestion("\\" + name, ("\\" + known for known in COMMANDS))
+            hint = suggestion("\\" + name, ("\\" + known for known in sorted(COMMANDS)))
             raise InputError(f"\\{name} is not a maths command that a handout may use{hint}")
     for name in _ENVIRONMENT.findall(latex):
         if name not in INNER_ENVIRONMENTS and name not in DISPLAY_ENVIRONMENTS:

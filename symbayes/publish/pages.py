@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from symbayes.errors import InputError, SymbayesError
 from symbayes.publish.document import Document, Section
-from symbayes.publish.exam import question_faults, questions_only, refuse_question_faults
+from symbayes.publish.exam import questions_only, refuse_question_faults
 from symbayes.publish.html import HtmlWriter
 from symbayes.publish.latex import LatexWriter
 from symbayes.publish.layout import lay_out
@@ -18,8 +18,6 @@ from symbayes.publish.templates import fill_template
 from symbayes.publish.typed_text import beyond_pdftex, cjk_fonts
 from symbayes.publish.writer import Writer
 from symbayes.sources.content import Content, Node, plain_text
-
-__all__ = ["FORMATS", "STYLES", "Page", "assets", "question_faults", "render", "typeset"]
 
 STYLES = ("handout", "exam", "slides", "fragment")
 FORMATS = ("tex", "html", "md")
@@ -44,13 +42,6 @@ class SectionText(NamedTuple):
 
 def render(document: Document, style: str = "handout", format: str = "tex", with_solutions: bool = True) -> str:
     return typeset(document, style, format, with_solutions).text
-
-
-def assets(document: Document, format: str, with_solutions: bool = True) -> dict[str, bytes]:
-    """The images that must lie beside the output, in any style."""
-    if format == "html" or (format == "tex" and not document.inputs):
-        return {}
-    return typeset(document._replace(templates=None), "fragment", format, with_solutions).assets
 
 
 def typeset(document: Document, style: str = "handout", format: str = "tex", with_solutions: bool = True) -> Page:
@@ -80,7 +71,7 @@ def _writer(format: str, style: str) -> Writer:
 
 def _values(document: Document, writer: Writer, style: str) -> dict[str, Any]:
     titles = {"title": document.title, "subtitle": document.subtitle, "author": document.author, "date": document.date}
-    values: dict[str, Any] = {name: writer.inline(lay_out(content)) for name, content in titles.items()}
+    values: dict[str, Any] = {name: _phrase(content, writer) for name, content in titles.items()}
     values |= {
         "name": _text(plain_text(document.title) or Path(document.path).stem, writer),
         "variant": _text(document.variant, writer),
@@ -99,20 +90,26 @@ def _values(document: Document, writer: Writer, style: str) -> dict[str, Any]:
 
 
 def _section(section: Section, writer: Writer, style: str) -> SectionText:
-    title, content = writer.inline(lay_out(section.title)), lay_out(section.content)
-    slides: list[Content] = frames(content) if style == "slides" else []
+    title, content = _phrase(section.title, writer), lay_out(section.content)
+    slides: list[Content] = []
+    if style == "slides":
+        slides = frames(content) or ([] if section.parts else [()])
     return SectionText(
         section.label,
         title,
         _points(section.points),
-        "" if style == "slides" else writer.blocks(content),
-        tuple(map(writer.blocks, slides or [()] * (style == "slides" and not section.parts))),
+        "" if style == "slides" else writer.finished(writer.blocks(content)),
+        tuple(writer.finished(writer.blocks(slide)) for slide in slides),
         tuple(_section(part, writer, style) for part in section.parts),
     )
 
 
+def _phrase(content: Content, writer: Writer) -> str:
+    return writer.finished(writer.inline(lay_out(content)))
+
+
 def _text(text: str, writer: Writer) -> str:
-    return writer.write(Node("text", 0, text))
+    return _phrase((Node("text", 0, text),), writer)
 
 
 def _points(points: float | None) -> str:

@@ -30,8 +30,11 @@ def typed_text(text: str) -> str:
     if latex.isascii():
         return latex
     is_greek = _GREEK_WORD.search(latex) is not None
-    latex = _BEYOND_PDFTEX.sub(lambda found: _sign(found[0], is_greek), latex)
-    return _CJK.sub(r"\\cjk{\g<0>}", latex)
+    return _BEYOND_PDFTEX.sub(lambda found: _sign(found[0], is_greek), latex)
+
+
+def with_cjk_font(latex: str) -> str:
+    return latex if latex.isascii() else _CJK.sub(r"\\cjk{\g<0>}", latex)
 
 
 def beyond_pdftex(tex: str) -> str | None:

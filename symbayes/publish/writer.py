@@ -27,6 +27,10 @@ class Writer:
     def blocks(self, content: Content) -> str:
         return "\n\n".join(map(self.write, content))
 
+    def finished(self, text: str) -> str:
+        """The last touch to a piece of text that goes into a template."""
+        return text
+
     def span(self, node: Node) -> str:
         return self.inline(node.children)
 

@@ -53,7 +53,7 @@ class Drawing(NamedTuple):
 
     @property
     def back_to_front(self) -> list[Trace]:
-        return sorted(reversed(self.traces), key=lambda trace: (trace.kind != "area", trace.kind == "marker"))
+        return sorted(self.traces[::-1], key=lambda trace: (trace.kind != "area", trace.kind == "marker"))
 
 
 def mark_outline(mark: str) -> tuple[tuple[Point, ...], bool]:

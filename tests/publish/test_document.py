@@ -1,0 +1,69 @@
+import pickle
+import subprocess
+import sys
+
+import pytest
+
+from symbayes.publish.document import run_source
+from symbayes.sources.content import plain_text
+
+MODEL = "```bayes\ntheta ~ Beta(1, 1)\ny ~ Binomial(10, theta)\ngiven y = 3\n```\n"
+MEAN = "```bayes\nderive E[theta | y]\n```\n"
+
+
+def handout(text, **overrides):
+    return run_source("sheet.md", overrides, text=text)
+
+
+def errors(document):
+    return [(outcome.line, outcome.error) for outcome in document.outcomes if outcome.error]
+
+
+def test_a_part_keeps_the_model_and_an_exercise_starts_afresh():
+    document = handout(f"## One\n{MODEL}### Part\n{MEAN}## Two\n{MEAN}")
+    (result,) = document.exercises[0].parts[0].results
+    assert (result.line, result.value) == (9, pytest.approx(4 / 12))
+    assert [line for line, _ in errors(document)] == [13]
+    assert pickle.loads(pickle.dumps(document)) == document
+
+
+def test_titles_labels_and_points():
+    document = handout(
+        "# Paper\n## Instructions\nBe brief.\n## First\n### {points=1.5}\nA\n### More {points=2}\nB\n"
+        "## Question 2 {points=4}\nC\n## Question a prior {points=1}\nD\n"
+    )
+    assert plain_text(document.title) == "Paper"
+    assert [(it.label, plain_text(it.title), it.points) for it in document.sections] == [
+        ("", "Instructions", None),
+        ("1", "First", 3.5),
+        ("(a)", "", 1.5),
+        ("(b)", "More", 2),
+        ("", "Question 2", 4),
+        ("3", "Question a prior", 1),
+    ]
+    assert document.points == 8.5
+
+
+def test_options_win_over_the_front_matter():
+    text = f"---\ndigits: 2\nbrackets: round\n---\n{MODEL}`bayes E[theta | y]`"
+    assert handout(text).outcomes[-1].answer.latex == "0.33"
+    assert handout(text, digits=6).outcomes[-1].answer.latex == "0.333333"
+    assert handout(text, digits=6).settings.brackets == "round"
+
+
+def test_every_fault_is_reported_with_its_line(tmp_path):
+    (tmp_path / "fake.png").write_text("not a picture")
+    text = (
+        "---\npreamble: absent.tex\ntemplates: absent\n---\n## A {points=x}\n$\\frac{1}$\n![](absent.png)\n"
+        "![](fake.png)\n![](https://example.org/a.png)\n## B {points=1}\n### {points=2}\n"
+    )
+    assert sorted(line for line, _ in errors(run_source(tmp_path / "a.md", text=text))) == [2, 3, 5, 6, 7, 8, 9, 10]
+
+
+def test_a_script_needs_no_markdown_or_templates():
+    code = (
+        "import sys; from symbayes.publish.document import run_source;"
+        "assert run_source('a.bayes', text='x ~ Poisson(2)').status == 0;"
+        "assert not {'markdown_it', 'jinja2', 'math_core'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -1,0 +1,100 @@
+import subprocess
+import zlib
+
+import pytest
+
+from symbayes.errors import LimitExceeded
+from symbayes.publish.allowed_maths import SYMBOLS
+from symbayes.publish.document import run_source
+from symbayes.publish.pages import render, typeset
+from symbayes.publish.pdf import TexError, compile_pdf, find_engine
+
+pytestmark = pytest.mark.typeset
+TYPED = r"50% & a_b #1 \ <b> {{ x }} ~ ^ -- Zoë Łukasz"
+
+
+@pytest.fixture
+def printed(program):
+    """The text of the PDF that a handout gives."""
+    program("pdflatex")
+
+    def run(text, style="handout", path="a.md"):
+        pdf = compile_pdf(*typeset(run_source(path, text=text), style))
+        return subprocess.run([program("pdftotext"), "-", "-"], input=pdf, capture_output=True).stdout.decode()
+
+    return run
+
+
+def article(body):
+    return f"\\documentclass{{article}}\\begin{{document}}{body}\\end{{document}}"
+
+
+@pytest.mark.parametrize("style", ["handout", "slides"])
+def test_text_comes_out_as_typed(printed, style):
+    text = printed(f"---\ntitle: {TYPED}\nauthor: {TYPED}\n---\n## {TYPED}\n{TYPED} [link](a?b=%20&c#d_~$)", style)
+    assert "".join(text.split()).replace("ˆ", "^").replace("˜", "~").count("".join(TYPED.split())) == 4
+
+
+@pytest.mark.parametrize("style", ["handout", "slides"])
+def test_other_scripts_come_out_as_typed(printed, program, style):
+    program("xelatex")
+    words = "Байес Θεώρημα 贝叶斯"
+    text = printed(f"---\ntitle: {words}\n---\n## {words}\n**{words}** $x \\text{{ 贝叶斯 Байес}}$", style)
+    assert [text.count(word) for word in words.split()] == [4, 3, 4]
+
+
+def test_signs_in_prose_do_not_need_a_unicode_engine(printed):
+    assert "xelatex" not in render(run_source("a.md", text="θ ≤ 1, x₀ → ∞, é"))
+    assert "θ ≤ 1" in printed("θ ≤ 1, x₀ → ∞, é")
+
+
+def test_a_missing_engine_is_named(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert find_engine() is None
+    with pytest.raises(TexError, match="Б needs .* XeLaTeX"):
+        compile_pdf(render(run_source("a.md", text="Байес")))
+
+
+def test_a_character_that_no_font_has_is_an_error(printed, program):
+    program("xelatex")
+    with pytest.raises(TexError, match="has no 🎲") as caught:
+        printed("One.\n\nTwo\nthree 🎲 four.\n\nFive.")
+    assert caught.value.line == 4
+
+
+@pytest.mark.parametrize("style", ["handout", "slides"])
+def test_a_failure_names_the_line_of_the_source(printed, style):
+    with pytest.raises(TexError, match="Extra alignment tab") as caught:
+        printed("## A\nFine $x$.\n\nStill fine,\nbut $\\begin{cases} a & b & c \\end{cases}$ is not.\n\nFine.", style)
+    assert caught.value.line == 5
+
+
+def test_every_allowed_symbol_compiles(printed):
+    assert "end" in printed(" ".join(f"$\\{name}$" for name in SYMBOLS) + " end")
+
+
+def test_an_image_goes_in_whatever_its_name(printed, tmp_path):
+    def chunk(data):
+        return (len(data) - 4).to_bytes(4) + data + zlib.crc32(data).to_bytes(4)
+
+    header = b"IHDR" + (900).to_bytes(4) * 2 + bytes([8, 0, 0, 0, 0])
+    chunks = map(chunk, (header, b"IDAT" + zlib.compress(bytes(901 * 900)), b"IEND"))
+    (tmp_path / "50% a_b.png").write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(chunks))
+    assert printed("Text\n\n![](<50% a_b.png>)", path=tmp_path / "a.md").count("\f") == 1
+
+
+def test_tex_is_kept_in_its_folder(program, tmp_path):
+    program("pdflatex")
+    (tmp_path / "notes.tex").write_text("private")
+    with pytest.raises(TexError):
+        compile_pdf(article(rf"\input{{{tmp_path}/notes.tex}}"))
+    with pytest.raises(TexError):
+        compile_pdf(article(rf"x\newwrite\out\immediate\openout\out={tmp_path}/written.tex"))
+    assert compile_pdf(article(r"\ifnum\pdfshellescape=0 x\else\undefined\fi")).startswith(b"%PDF")
+    assert [path.name for path in tmp_path.iterdir()] == ["notes.tex"]
+
+
+def test_tex_is_stopped_at_the_time_limit(program):
+    program("pdflatex")
+    with pytest.raises(LimitExceeded):
+        compile_pdf(article(r"\def\again{\again}\again"), seconds=0.5)
