@@ -75,7 +75,7 @@ def power(base: Number, exponent: Number, real: Real = float) -> Number:
 def log_gamma(x: Number, real: Real = float) -> Number:
     if x <= 0 and not x % 1:
         return INF
-    return math.lgamma(x) if real is float and type(x) is float else real(MP.loggamma(x).real)
+    return math.lgamma(x) if real is float and type(x) is float else MP.loggamma(x).real
 
 
 def gamma_ratio(above: list[Number], below: list[Number], real: Real) -> Number:

@@ -173,6 +173,7 @@ def over_the_data(body: Expr, conditions: Conditions, env: Env) -> Number:
     return Averaging(body, variables, given_by(held, env), env).sums().signed
 
 
+@lru_cache(maxsize=1024)
 def average(node: queries.Average, real: Real) -> Measured:
     bound, body = list(node.args[2:]), node.body
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from sympy import Basic, Rational
@@ -37,6 +38,7 @@ def remembered(node: Basic, find: Formula) -> Formula:
     return recall
 
 
+@lru_cache(maxsize=1024)
 def integral(node: IntegralOf | SumOf, real: Real) -> Measured:
     """The absolute value of the integrand is the weight, and its sign the function."""
     formula, _, start, stop = parts(node, real)

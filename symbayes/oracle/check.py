@@ -82,14 +82,14 @@ class Trial:
         wanted, why = 2 if is_general and is_cheap and step.relation != "∝" else 1, "no point meets the conditions"
         passed = informative = 0
         try:
-            for points in islice(self._groups(step), TRIES):
+            for points in islice(self._groups(step), TRIES if is_general else 1):
                 try:
                     found = self._settled(step, points)
                 except UNDEFINED as error:
                     why = f"undefined: {error}"
                     continue
                 passed, informative = passed + 1, informative + any(pair.left or pair.right for pair in found)
-                if informative >= wanted or passed > 1 or not is_general:
+                if informative >= wanted or passed > 1:
                     break
         except UNABLE as error:
             why = f"{type(error).__name__}: {error}"

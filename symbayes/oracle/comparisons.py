@@ -5,23 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sympy import Add, Basic, Mul, Tuple
+from sympy import Basic, Tuple
 
-from symbayes.algebra import written
-from symbayes.algebra.calculus import DerivativeOf, IntegralOf, LimitOf, SumOf
-from symbayes.algebra.conditions import Cases
-from symbayes.algebra.queries import Average, DensityOf, DensitySlope, Distribution, Subject, Summary
-from symbayes.algebra.samples import Mean, Total
+from symbayes.algebra.conditions import Equal
+from symbayes.algebra.nodes import contains
+from symbayes.algebra.queries import DensityOf, Distribution, Subject, Summary
 from symbayes.errors import CannotDerive, Undefined
 from symbayes.model.working import Step
-from symbayes.oracle import averages, calculus, summaries
+from symbayes.oracle import averages, summaries
 from symbayes.oracle.arithmetic import INF, MP, Number
-from symbayes.oracle.formulas import WORLD, Env, compiled, key, replaced
-from symbayes.oracle.searches import attempt
+from symbayes.oracle.formulas import WORLD, Env, compiled, key
+from symbayes.oracle.noise import noise
 from symbayes.oracle.spreads import Spread
 
 TOLERANCE = 2e-6
-CANCELLATION = 0.05  # the weight of the terms' own size, where they cancel
 
 
 class Comparison(NamedTuple):
@@ -47,8 +44,10 @@ def compare(step: Step, envs: Sequence[Env]) -> list[Comparison]:
     if step.relation not in "=≈" and (left < right) == (step.relation[0] == "<"):
         error = 0.0
     if abs(error) > TOLERANCE and not isinstance(left, tuple | str) and not isinstance(right, tuple | str):
-        scale = max(abs(left), abs(right), CANCELLATION * max(size(step.left, env), size(step.right, env)))
-        error = (left - right) / scale if scale < INF else error
+        # A closed form that cancels in floats is left to a later pass; but a point that solves an equation is rounded.
+        rounding = 1e-9 if any(contains(test, Equal) for test in step.where) else 0.0 if real is float else 1e-30
+        allowed = noise(step.left, env, rounding) + noise(step.right, env, rounding)
+        error = 0.0 if abs(left - right) <= allowed < INF else error
     return [Comparison(left, right, error)]
 
 
@@ -63,33 +62,6 @@ def _error(left: Any, right: Any) -> Number:
         raise Undefined("not a number")
     scale = max(abs(left), abs(right))
     return (left - right) / scale if scale < INF else 1.0
-
-
-def size(expr: Basic, env: Env) -> Number:
-    """How large the value would be if nothing in it cancelled: the scale of its rounding error."""
-    real = env[WORLD].real
-    if isinstance(expr, written.Filled):
-        return size(replaced(expr.args[0], expr.values), env)
-    if isinstance(expr, written.Negated | written.Named | written.Absolute | written.Answered):
-        return size(expr.args[isinstance(expr, written.Answered)], env)
-    if isinstance(expr, Add | written.Terms):
-        return sum(size(term, env) for term in expr.args)
-    if isinstance(expr, Mul | written.Factors):
-        return MP.fprod(attempt(lambda factor: size(factor, env), factor, 0.0) for factor in expr.args)
-    if isinstance(expr, written.Fraction):
-        return size(expr.args[0], env) / abs(compiled(expr.args[1], real)(env))
-    if isinstance(expr, Cases):
-        return size(expr.args[0 if compiled(expr.args[1], real)(env) else 2], env)
-    if isinstance(expr, IntegralOf | SumOf | Average):
-        return (averages.average if isinstance(expr, Average) else calculus.integral)(expr, real)(env).absolute
-    if isinstance(expr, Total | Mean):
-        return attempt(compiled(expr.func(written.Absolute(expr.body), expr.size), real), env, 0.0)
-    if isinstance(expr, DerivativeOf):
-        return size(expr.args[0], env) / (abs(env[key(expr.args[1])]) or 1) ** int(expr.args[2])
-    if isinstance(expr, DensitySlope):
-        return compiled(DensityOf(*expr.args), real)(env) ** 2
-    value = abs(compiled(expr, real)(env))
-    return max(value, 1e-3) if isinstance(expr, LimitOf | written.Log) or expr.func.__name__ == "log" else value
 
 
 def _proportional(step: Step, envs: Sequence[Env]) -> Iterator[Comparison]:

@@ -223,7 +223,9 @@ def counted(log_weight: Function, lower: Number, upper: Number, effort: Effort) 
     if len(head := list(fading(lower, 1))) < run:
         return [Points(height, [(x, 1.0) for x in head], real)]
     first, last = lower + run - 1, upper - run + 1
-    rest = Stretch(log_weight, first, last, effort)
+    # Far out, the logarithms of the gamma functions in a mass cancel to more digits than a float has.
+    far = log_weight if upper < INF else lambda x: real(log_weight(x if x < 1e7 else MP.mpf(x)))
+    rest = Stretch(far, first, last, effort)
     if rest.top > -INF:
         peak, log_slope = rest.place(rest.centre)
         if log_slope + log(rest.width) < 0.7 and min(peak - first, last - peak) > 3:

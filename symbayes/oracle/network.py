@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from sympy import Expr, S, Symbol
@@ -92,12 +92,23 @@ class Plan(Trail):
         self.reads: tuple[str, ...] = tuple(reads - {key(variable), branch_key(variable)})
 
 
+class Product(NamedTuple):
+    """Of some terms, bounds first, and some integrals."""
+
+    terms: list[Term]
+    plans: list[Plan]
+
+    def without(self, other: Product) -> Product:
+        return Product([t for t in self.terms if t not in other.terms], [p for p in self.plans if p not in other.plans])
+
+
 class Network:
     """For one choice of sample sizes."""
 
     def __init__(self, model: Model, laws: dict[Symbol, Law], sizes: dict[Symbol, int | None]) -> None:
         self.model, self.laws, self.sizes = model, laws, sizes
         self._units: dict[Symbol, Unit] = {}
+        self._ratios: dict[Hashable, tuple[Product, Product]] = {}
         self._events: dict[Expr, list[Term]] = {}
         self._plans: dict[tuple[Symbol, frozenset[Term], frozenset[Symbol]], Plan] = {}
         self._marginals: dict[tuple[Symbol, frozenset[Symbol], tuple[Expr, ...]], Plan] = {}
@@ -109,14 +120,22 @@ class Network:
             self._marginals[variable, known, events] = self._plan(variable, terms, unknown)
         return self._marginals[variable, known, events]
 
-    def evidence(
-        self, known: frozenset[Symbol], events: tuple[Expr, ...], beside: Collection[Symbol] = ()
-    ) -> tuple[list[Term], list[Plan]]:
-        """The terms and integrals of the joint density of what is known. Priors above `beside` are normalised too."""
-        above = self.model.ancestry(beside)
-        loose = [variable.symbol for variable in above if not self.laws.get(variable.symbol, variable.law).normalised]
-        terms, unknown = self._terms(loose, known, events)
-        return [term for term in terms if not term.random & {*unknown}], self._components(terms, unknown)
+    def ratio(
+        self, points: frozenset[Symbol], known: frozenset[Symbol], events: tuple[Expr, ...], more: tuple[Expr, ...]
+    ) -> tuple[Product, Product]:
+        """The joint density of everything, and that of the conditions alone, without the factors that they share."""
+        if (signature := (points, known, events, more)) not in self._ratios:
+            # A prior that is given only up to a constant is normalised by the denominator.
+            above = (variable.symbol for variable in self.model.ancestry(points))
+            loose = [name for name in above if not self.laws.get(name, self.model.variables[name].law).normalised]
+            top, bottom = self._joint([], known | points, events + more), self._joint(loose, known, events)
+            self._ratios[signature] = top.without(bottom), bottom.without(top)
+        return self._ratios[signature]
+
+    def _joint(self, also: list[Symbol], known: frozenset[Symbol], events: tuple[Expr, ...]) -> Product:
+        terms, unknown = self._terms(also, known, events)
+        direct = sorted((term for term in terms if term.random.isdisjoint(unknown)), key=lambda t: not is_gate(t.expr))
+        return Product(direct, self._components(terms, unknown))
 
     def ancestry(self, symbols: Iterable[Symbol], known: Collection[Symbol]) -> list[Unit]:
         """Parents first. A sample stays whole only if it is known and so is every sample above it."""

@@ -77,6 +77,7 @@ class Sampler:
         self.images = dict(_images(wanted, self.model))
         self.free |= {name for quantity in self.images.values() for name in symbols_of(quantity)}
         self.averages_a_sample = any(map(_averages_a_sample, wanted))
+        self.decades = 0.0  # how far magnitudes range; further, as draws keep failing
         self.asked = [part for test in conditions for part in conjuncts(test)]
         self.values: dict[Basic, Any] = {}
         self.env: Env = {}
@@ -93,11 +94,14 @@ class Sampler:
         while failures < ATTEMPTS:
             self.values, self.env = dict(start), self.world.env(start)
             self.world.allowance = self.world.effort.budget
+            self.decades = 6.0 if self.extreme else failures // 4 * 0.75
             try:
                 for name in order:
                     self._assign(name, by_law=name in likely and failures < ATTEMPTS // 2)
             except Impossible:
                 failures += 1
+                if failures % 2 and self._rank(name, likely)[:2] == (0, False):
+                    order.insert(0, order.pop(order.index(name)))  # so that it bounds the others instead
                 continue
             failures = 0
             yield self.values
@@ -229,7 +233,7 @@ class Sampler:
             if law.is_discrete:
                 return
         whole = name in self.whole or bool(law and law.is_discrete)
-        if not self.extreme:
+        if not self.decades:
             yield from (self._usual(name, whole) for _ in range(2))
         edges = sorted(set(_edges(name, tests, env)))
         if any(isinstance(test, Equal) for test in tests):
@@ -282,8 +286,12 @@ class Sampler:
         random, bounded = self.random, upper - lower < INF
         if whole:
             return self._whole_between(lower, upper, is_count)
-        if self.extreme and random.random() < 0.6:
-            reach = 10 ** random.uniform(-6, 0 if bounded else 6) * (upper - lower if bounded else 1) / 2
+        if self.decades and random.random() < 0.6:
+            reach = (
+                10 ** random.uniform(-self.decades, 0 if bounded else self.decades)
+                * (upper - lower if bounded else 1)
+                / 2
+            )
         else:
             reach = random.uniform(0.2, 0.45) * (upper - lower if bounded else 7)
         ends = [(end, side) for end, side in ((lower, 1), (upper, -1)) if abs(end) < INF] or [(0, 1), (0, -1)]
@@ -298,7 +306,7 @@ class Sampler:
         least = max(least, 1) if is_count else least
         if least > most:
             return None
-        if self.extreme:
+        if self.decades > 2:
             steps = random.choice((0, 0, 1, 2, 3, 7, 40, 600, most - least - 1, most - least))
             return Integer(min(max(least + steps, least), most))
         inner = range(least + 1, min(most, least + (3 if is_count else 6)))

@@ -114,20 +114,15 @@ class World:
         return self.remembered((plan, *map(env.get, plan.reads)), lambda: self._line(plan, env))
 
     def log_density(self, points: dict[Symbol, Any], given: Given, events: tuple[Expr, ...] = ()) -> Number:
-        """The joint density over that of the conditions. Under an improper prior, the product as it stands."""
+        """Of the points and the events, given the rest. Under an improper prior, the product as it stands."""
         network, env = self.network(given.env), {**given.env, **{key(name): value for name, value in points.items()}}
-        known = given.known.union(points)
-        terms, plans = network.evidence(known, given.events + events)
-        their_terms, their_plans = network.evidence(given.known, given.events, beside=points)
-        above = self._log_product(
-            [t for t in terms if t not in their_terms], [p for p in plans if p not in their_plans], env
-        )
-        if above == -INF:
+        top, bottom = network.ratio(frozenset(points), given.known, given.events, events)
+        if (above := self._log_product(*top, env)) == -INF:
             return above
-        below = self._log_product([t for t in their_terms if t not in terms], [], env)
-        for plan in their_plans:
+        below = self._log_product(bottom.terms, [], env)
+        for plan in bottom.plans:
             try:
-                below += 0.0 if plan in plans else self.line(plan, given.env).log_total
+                below += self.line(plan, given.env).log_total
             except Undefined:
                 if network.unit(plan.variable).normalised and not plan.inner:
                     raise
@@ -137,7 +132,7 @@ class World:
 
     def _log_product(self, terms: list[Term], plans: list[Plan], env: Env) -> Number:
         total = 0.0
-        for term in sorted(terms, key=lambda term: term.bound_of is None):
+        for term in terms:
             if (total := total + compiled(term.expr, self.real)(env)) == -INF:
                 return total
         return total + sum(self.line(plan, env).log_total for plan in plans)

@@ -1,0 +1,112 @@
+import pytest
+from sympy import Lambda, Rational, S
+
+from symbayes.algebra.calculus import IntegralOf
+from symbayes.algebra.lowering import formula
+from symbayes.algebra.nodes import Inert, symbol
+from symbayes.algebra.queries import Conditions, Ends, MeanOf, density_of, observed, subject, summary
+from symbayes.errors import CheckFailed
+from symbayes.families import families_named
+from symbayes.families.family import Member
+from symbayes.model.laws import MemberLaw
+from symbayes.model.working import Step
+from symbayes.oracle.check import check_steps
+
+theta, y, t = map(symbol, ["theta", "y", "t"])
+Y = Conditions(observed(y))
+BINOMIAL = "theta ~ Beta(a, b); y ~ Binomial(n, theta)"
+SENSORS = "theta ~ Beta(1, 1); y ~ Binomial(100, theta); given y = 2"
+MEAN = MeanOf(theta, Y, theta)
+
+
+def law(family, *arguments):
+    return MemberLaw(theta, Member(families_named(family)[0], list(map(formula, arguments)))).written()
+
+
+def kernel(text):
+    return Step(density_of(theta, Y), "∝", formula(text), varying=(theta,))
+
+
+def claim(name, value, **options):
+    return Step(summary(name, subject(theta, Y), **options), "=", value)
+
+
+def ends(lower, upper):
+    return Ends(formula(lower), formula(upper))
+
+
+LEVEL, QUADRATIC = Rational(95, 100), Lambda((t, theta), (t - theta) ** 2)
+# Each has a script, a true step and a false one.
+PAIRS = {
+    "kernel": (BINOMIAL, kernel("theta^(a+y-1) (1-theta)^(b+n-y-1)"), kernel("theta^(a+y) (1-theta)^(b+n-y-1)")),
+    "kernel of a billion trials": (
+        f"{BINOMIAL}; given a = 1, b = 1, n = 10^9, y = 2",
+        kernel("theta^y (1-theta)^(n-y)"),
+        kernel("theta^(y+1) (1-theta)^(n-y)"),
+    ),
+    "law": (
+        BINOMIAL,
+        Step(subject(theta, Y), "~", law("Beta", "a + y", "b + n - y")),
+        Step(subject(theta, Y), "~", law("Beta", "a + y", "b + n")),
+    ),
+    "mean": (BINOMIAL, Step(MEAN, "=", formula("(a+y)/(a+b+n)")), Step(MEAN, "=", formula("(a+y)/(a+b+n+1)"))),
+    "a small slip": (SENSORS, Step(MEAN, "≈", Rational(1, 34)), Step(MEAN, "≈", formula("0.029412"))),
+    "inequality": (SENSORS, Step(MEAN, ">", formula("0.02")), Step(MEAN, "<=", formula("0.02"))),
+    "terms that cancel": (
+        "theta ~ Normal(0, var=v); y ~ Normal(theta, var=1); given y = 0",
+        Step(MEAN, "=", S.Zero),
+        Step(MEAN, "=", formula("0.0001")),
+    ),
+    "a tiny difference": (
+        SENSORS,
+        Step(formula("1 - Phi(9)"), "=", formula("Phi(-9)")),
+        Step(formula("1 - Phi(9)"), "=", formula("2 Phi(-9)")),
+    ),
+    "a condition": (
+        BINOMIAL,
+        Step(formula("abs(a - 7)"), "=", formula("a - 7"), where=(formula("a > 7"),)),
+        Step(formula("abs(a - 7)"), "=", formula("a - 7")),
+    ),
+    "hpd": (
+        SENSORS,
+        claim("hpd", ends("0.00312850011235", "0.0621067447016"), level=LEVEL),
+        claim("hpd", ends("0.00616785954356", "0.0697050897949"), level=LEVEL),
+    ),
+    "a tie": (
+        "theta ~ 0.5 Normal(-4, var=0.25) + 0.5 Normal(4, var=0.25); y ~ Normal(0, var=1)",
+        claim("mode", S(-4)),
+        claim("mode", S.Zero),
+    ),
+    "any": (
+        "theta | y ~ any",
+        claim("estimate", MEAN, loss=QUADRATIC),
+        claim("estimate", summary("median", subject(theta, Y)), loss=QUADRATIC),
+    ),
+}
+
+
+@pytest.mark.parametrize(("script", "true", "false"), PAIRS.values(), ids=PAIRS)
+def test_a_true_step_passes_and_a_false_one_fails(declared, script, true, false):
+    assert check_steps([true], *declared(script)) == 0
+    with pytest.raises(CheckFailed):
+        check_steps([true, false], *declared(script))
+
+
+def test_a_failure_names_both_sides_the_point_and_the_values(declared):
+    wrong = formula("(1 + y)/100")
+    with pytest.raises(CheckFailed, match=r"at y = 2: the left is 0\.02941176\d* and the right 0\.03$") as caught:
+        check_steps([Step(MEAN, "=", wrong)], *declared(SENSORS))
+    assert caught.value.formulas[:2] == (MEAN, wrong)
+
+
+def test_provided_conditions_narrow_the_points(declared):
+    step = Step(formula("abs(a - 7)"), "=", formula("a - 7"))
+    assert check_steps([step], *declared(BINOMIAL), provided=[formula("a > 7")]) == 0
+
+
+def test_what_cannot_be_evaluated_is_counted(declared):
+    class Unknown(Inert):
+        pass
+
+    steps = [Step(Unknown(y), "=", y), Step(IntegralOf(1 / t, t, S.Zero, S.One), "=", y), Step(MEAN, "<", y)]
+    assert check_steps(steps, *declared(SENSORS)) == 2
