@@ -30,7 +30,7 @@ def display_latex(
     and drops below a row that leaves it no room.
     """
     indent = r"\quad " if display.lines[0].relation is None else ""
-    in_column = environment != "align*" or bool(page_width) and _column_fits(display, page_width)
+    in_column = _column_fits(display, page_width) if page_width else environment != "align*"
     rows: list[str] = []
     for line in display.lines:
         reason = reason_style + prose_latex(_in_text_style(line.reason), escape)

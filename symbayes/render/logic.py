@@ -10,6 +10,7 @@ from symbayes.algebra.written import Terms
 from symbayes.outcome import Math
 from symbayes.render import ink
 from symbayes.render.ink import ATOM, CONDITION, NO_GLUE, OPEN, RELATED, Glue, Ink
+from symbayes.render.nodes import Dots, Stated
 from symbayes.render.pen import Pen, Rule
 
 _DOTS = Ink(r"\ldots", "…")
@@ -119,6 +120,9 @@ def _pieces(pen: Pen, node: Pieces) -> Ink:
 
 RULES: dict[type, Rule] = {
     cond.Relation: _relation,
+    cond.Follows: lambda pen, node: ink.joined(pen.each(node.args), RELATED["~"]),
+    Stated: lambda pen, node: ink.joined(pen.each(node.args[:2]), RELATED[node.args[2].name]),
+    Dots: lambda pen, node: _DOTS,
     cond.InRange: _range,
     cond.AllOf: _all,
     cond.AnyOf: _any,

@@ -8,6 +8,7 @@ from string import Formatter
 
 from sympy import Basic, Integer
 
+from symbayes.algebra.nodes import Label
 from symbayes.model.working import Sentence
 from symbayes.outcome import Math, Prose, Settings
 from symbayes.render import arithmetic, functions, logic, matrices, probability
@@ -18,6 +19,7 @@ from symbayes.render.rounding import Rounded, rounded
 
 _UNBROKEN = 24  # characters of a formula in running text
 _STRETCHED = re.compile(r"\\(?=left|right)(.)(?:eft|ight)(?![A-Za-z])")
+_IN_LIST = re.compile(r"(?<=\d), (?=[-\d])")
 _RULES = Rules({**arithmetic.RULES, **functions.RULES, **logic.RULES, **matrices.RULES, **probability.RULES})
 
 
@@ -45,6 +47,7 @@ class Printer:
             return shown.math
         # TeX never ends a line after a comma, nor between `\left` and `\right`.
         latex = shown.latex.replace(r"\!\left", r"\left").replace(r",\ ", r",\allowbreak\ ")
+        latex = _IN_LIST.sub(r",\\allowbreak ", latex)
         return Math(_STRETCHED.sub(r"\\big\1", latex), shown.text)
 
     def prose(self, sentence: Sentence) -> Prose:
@@ -54,7 +57,7 @@ class Printer:
             parts += [words] if words else []
             if field is not None:
                 formula = sentence.formulas[int(field)] if field else next(formulas)
-                parts.append(formula if isinstance(formula, str) else self.in_line(formula))
+                parts.append(formula.text if isinstance(formula, Label) else self.in_line(formula))
         return tuple(parts)
 
     def message(self, template: str, formulas: Sequence[object]) -> str:
