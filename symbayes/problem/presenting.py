@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-from sympy import Rational
-
+from symbayes.algebra.queries import Ends, Pieces
 from symbayes.derive.context import Context
 from symbayes.errors import SymbayesError
 from symbayes.model.model import Model
 from symbayes.model.working import Working
-from symbayes.notation import tree
 from symbayes.notation.tree import Statement
 from symbayes.oracle.check import check_steps
 from symbayes.outcome import Outcome, Settings
 from symbayes.problem.derivation import Derivation
+from symbayes.problem.echo import echoed
+from symbayes.problem.noting import note
 from symbayes.problem.workspace import Workspace
 from symbayes.render.layout import lay_out, step_texts
 from symbayes.render.notation import Notation
@@ -32,7 +32,7 @@ class Presenter:
         """In the notation of the lines so far, and of this question."""
         notation, scope = self._notation, self.workspace.scope
         for earlier in [*self.workspace.statements[self._noted :], *filter(None, [statement])]:
-            self._note(earlier)
+            note(earlier, scope, notation)
         self._noted = len(self.workspace.statements)
         notation.random = {name for name in (*scope.declarations, *scope.observed_only)}
         notation.spellings, notation.indices = scope.spellings, scope.indices
@@ -51,6 +51,7 @@ class Presenter:
             value=value,
             is_distribution=law is not None,
             family=law.family if law else None,
+            is_interval=isinstance(result, Ends | Pieces),
         )
 
     def worked(self, work: Working, model: Model, context: Context, statement: Statement) -> Outcome:
@@ -61,7 +62,8 @@ class Presenter:
         return Outcome(statement.line, statement.keyword, blocks=blocks, steps=steps, unchecked=unchecked)
 
     def echo(self, statement: Statement) -> Outcome:
-        return Outcome(statement.line, statement.keyword)
+        question = echoed(statement, self.workspace.scope, self.printer())
+        return Outcome(statement.line, statement.keyword, question)
 
     def error(self, error: SymbayesError, text: str, line: int, keyword: str) -> Outcome:
         self.locate(error, text, line)
@@ -72,43 +74,3 @@ class Presenter:
         error.locate(text, line)
         if error.formulas:
             error.message, error.formulas = self.printer().message(error.message, error.formulas), ()
-
-    def _note(self, statement: Statement) -> None:
-        notation, scope = self._notation, self.workspace.scope
-        nodes = [inner for top in (*statement.items, *statement.ranges) for inner in tree.walk(top)]
-        labels = {
-            pair[0]
-            for node in nodes
-            if isinstance(node, tree.Call)
-            for pair in map(tree.as_assignment, node.arguments)
-            if pair
-        }
-        names = [node.name for node in nodes if isinstance(node, tree.Name | tree.Call) and node not in labels]
-        declared = [name for name, d in scope.declarations.items() if d.statement is statement]
-        is_likelihood = declared and any(
-            scope.is_random(name) and name not in declared and f"{name}^2" not in declared for name in names
-        )
-        for name in [*(name for name in names if name not in declared), *declared]:
-            if (
-                name not in notation.order
-                and is_likelihood
-                and not scope.is_random(name)
-                or is_likelihood
-                and name in declared
-            ):
-                notation.data.add(name)
-            notation.order.setdefault(name, len(notation.order))
-        for node in nodes:
-            if (
-                isinstance(node, tree.Number)
-                and not node.text.isdigit()
-                and len(node.text) < 20
-                and "e" not in node.text.lower()
-            ):
-                notation.decimals.setdefault(Rational(node.text), node.text)
-        first = statement.items[0]
-        if not statement.keyword and (relation := tree.as_relation(first)):
-            letter = getattr(relation.operands[0], "name", "")
-            notation.density_letter = "f" if letter == "f" else notation.density_letter
-        elif any(d.is_unspecified for d in scope.declarations.values() if d.statement is statement):
-            notation.density_letter = "f"
