@@ -8,8 +8,9 @@ from typing import Any
 from symbayes.errors import SymbayesError
 from symbayes.outcome import Figure, Outcome, Settings
 from symbayes.problem.session import Session
-from symbayes.publish.html import outcome_html
+from symbayes.problem.varying import distinct_draws
 from symbayes.render.figures_svg import figure_svg
+from symbayes.render.notebook_text import as_markdown
 from symbayes.render.terminal import as_latex, as_text
 from symbayes.sources.script import statements
 
@@ -65,8 +66,11 @@ def add_magic(shell: Any) -> None:
 
 
 def _outcomes(session: Session, cell: str) -> Iterator[Outcome]:
-    for statement in statements(cell, FIRST_LINE):
-        yield from session.run(statement.text, statement.line)
+    lines = list(statements(cell, FIRST_LINE))
+    if session.seed is None:
+        session.seed = next(distinct_draws(lines, Path.cwd())) if "vary" in cell else 0
+    for text, line in lines:
+        yield from session.run(text, line)
     yield from session.finish()
 
 
@@ -75,5 +79,5 @@ def _bundles(outcome: Outcome) -> Iterator[dict[str, str]]:
     figures = [block for block in outcome.blocks if isinstance(block, Figure)]
     words = outcome._replace(blocks=tuple(block for block in outcome.blocks if not isinstance(block, Figure)))
     if text := as_text(words):
-        yield {"text/plain": text, "text/html": outcome_html(words, "tex"), "text/latex": as_latex(words)}
+        yield {"text/plain": text, "text/markdown": as_markdown(words), "text/latex": as_latex(words)}
     yield from ({"text/plain": "(a plot)", "image/svg+xml": figure_svg(figure)} for figure in figures)

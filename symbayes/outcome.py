@@ -87,6 +87,8 @@ class Outcome(NamedTuple):
     error: str | None = None
     column: int | None = None
     excerpt: str | None = None
+    is_interval: bool = False  # a pair in `value` is then its two ends
+    rows: tuple[Math, ...] = ()  # of a table: what each item of `value` is for, such as `k = 2`
 
     @property
     def status(self) -> int:

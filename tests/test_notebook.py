@@ -30,9 +30,9 @@ def shown(outputs, kind):
 def test_the_example_notebook(outputs):
     example = [output for name, cell in outputs.items() if name not in EXTRA for output in cell]
     assert [output for output in example if output.output_type == "error"] == []
-    assert r"\theta" in shown(outputs["cell-4"], "text/html")
+    assert r"\theta" in shown(outputs["cell-4"], "text/markdown")
     assert "proved" in shown(outputs["cell-4"], "text/plain").lower()
-    assert "0.00616" in shown(outputs["cell-6"], "text/html")  # scipy.stats.beta.ppf(0.025, 3, 99)
+    assert "0.00616" in shown(outputs["cell-6"], "text/markdown")  # scipy.stats.beta.ppf(0.025, 3, 99)
     assert ElementTree.fromstring(shown(outputs["cell-6"], "image/svg+xml")).tag.endswith("svg")
     assert shown(outputs["cell-9"], "text/plain") == str([round((1 + y) / 102, 4) for y in range(4)])
 

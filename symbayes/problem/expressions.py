@@ -85,8 +85,6 @@ class ScopeLowering(Lowering):
             raise InputError(f"{name} is not available, because line {scope.broken[name]} has an error")
         if name in scope.definitions:
             return self._defined(name, scope.definitions[name])
-        if name in scope.imported:
-            return scope.imported[name]
         if f"{name}^2" in scope.declarations:
             return Root(symbol(f"{name}^2"))
         if name in CONSTANTS and name not in scope.hidden:

@@ -65,7 +65,6 @@ class Scope:
         self.sizes: dict[str, tuple[Node, Statement]] = {}  # of samples, and of vectors that are indexed like them
         self.indices: dict[str, str] = {}
         self.shapes: dict[str, tuple[tuple[Node, ...], Statement]] = {}  # from `is vector(k)` and `is matrix(n, k)`
-        self.imported: dict[str, Any] = {}  # SymPy expressions that were passed in by name
         self.hidden: set[str] = set()  # built-in names that the user has taken
         self.bare: set[str] = set()  # names that stand somewhere without a bracket after them
         self.known: dict[str, None] = {}  # every name, in order of appearance

@@ -26,7 +26,7 @@ def refuse_unknown_names(statement: Statement, lowering: ScopeLowering) -> None:
     is_claim = statement.keyword in ("check", "refute")
     for node in used:
         name = node.name
-        if name in scope.known or name in scope.imported or name in scope.broken or name in (*CONSTANTS, *_WORDS):
+        if name in scope.known or name in scope.broken or name in (*CONSTANTS, *_WORDS):
             continue
         if len(name) > 1 and all(letter in scope.known for letter in name):
             raise InputError(f"no line above has {name}; for a product write {' '.join(name)}", span=node.span)

@@ -28,6 +28,12 @@ from symbayes.problem.spelling import refuse_unknown_names
 QUESTIONS = ("derive", "check", "refute", "plot")
 _OPENING = re.compile(rf"\s*(?:({'|'.join(KEYWORDS)})\b)?\s*(.*)", re.DOTALL)
 _DECLARED = re.compile(r"(?:(?:p|f|pi)\()?([^\W\d]\w*)(?=[^#]*(?:[~∼=∝]|propto))")
+_SET = {"given": r"([^\W\d]\w*)\)?\s*=", "vary": r"(?:^|,)\s*(?:\w+\()?([^\W\d]\w*)"}
+
+
+def keyword_of(text: str) -> str:
+    """Without parsing, and so even of a statement that cannot be read."""
+    return _OPENING.match(text)[1] or ""  # type: ignore[index]
 
 
 class Workspace:
@@ -74,8 +80,8 @@ class Workspace:
     def set_aside(self, text: str, line: int) -> str:
         """Marks the names that a statement with an error was to set, and returns its keyword."""
         keyword, rest = _OPENING.match(text).groups("")  # type: ignore[union-attr]
-        if keyword == "given":
-            for name in map(canonical, re.findall(r"([^\W\d]\w*)\)?\s*=", rest)):
+        if keyword in ("given", "vary"):
+            for name in map(canonical, re.findall(_SET[keyword], rest)):
                 self.scope.drop_value(name)
                 self.scope.unusable[name] = line
         elif keyword in ("", "let") and (found := _DECLARED.match(rest)):

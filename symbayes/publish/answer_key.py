@@ -27,10 +27,9 @@ def key_rows(document: Document) -> Iterator[Row]:
             for outcome in section.results:
                 if outcome.keyword != "derive":
                     continue
-                prose = asked.get(outcome.line, ())
-                question = prose_text(prose)
+                question = prose_text(asked.get(outcome.line, ()))
                 answer = outcome.answer.text if outcome.answer else ""
-                entries = [(entry, f"{number:.12g}") for entry, number in numbers(outcome, prose)]
+                entries = [(prose_text(entry), f"{number:.12g}") for entry, number in numbers(outcome)]
                 yield from ((*place, drawn, question, entry, answer, value) for entry, value in entries or [("", "")])
 
 

@@ -99,7 +99,7 @@ class Builder:
         choices = {
             number: self._submit(ChooseSeeds(path, model, number, self._recipe.seed, wanted))
             for number, model in enumerate(models)
-            if model.varies
+            if model
         }
         seeds = [_items(choices[number]) if number in choices else [0] for number in range(len(models))]
         if not choices and wanted > 1:

@@ -10,7 +10,9 @@ from symbayes.publish import quiz
 from symbayes.publish.answer_key import Row, key_rows
 from symbayes.publish.document import Document, run_source
 from symbayes.publish.outputs import marked
+from symbayes.publish.variants import as_first_variant
 from symbayes.sources.content import plain_text
+from symbayes.sources.files import read_text
 
 if TYPE_CHECKING:
     from symbayes.publish.watched import Watch
@@ -72,8 +74,12 @@ class MakeEdition(NamedTuple):
         from symbayes.publish.replay import replaying
 
         recipe = self.recipe
-        open_session = replaying(watch.open_session, self.seeds, self.build) if self.variant else watch.open_session
-        document = run_source(self.path, recipe.overrides, open_session=open_session)
+        text = read_text(self.path)
+        if self.variant:
+            open_session = replaying(watch.open_session, self.seeds, (self.build, text))
+        else:
+            open_session = as_first_variant(self.path, text, watch)
+        document = run_source(self.path, recipe.overrides, open_session=open_session, text=text)
         document = document._replace(
             variant=self.variant,
             templates=recipe.templates or document.templates,

@@ -23,17 +23,19 @@ class RunSource(NamedTuple):
     def run(self, watch: Watch) -> Iterator[Outcome]:
         from pathlib import Path
 
+        from symbayes.publish.variants import as_first_variant
         from symbayes.sources.files import read_text
         from symbayes.sources.script import statements
 
-        if self.text is None and self.path.lower().endswith(DOCUMENT_SUFFIXES):
+        text = read_text(self.path) if self.text is None else self.text
+        open_session = as_first_variant(self.path, text, watch)
+        if self.path.lower().endswith(DOCUMENT_SUFFIXES):
             from symbayes.publish.document import run_source
 
-            yield from run_source(self.path, self.overrides, open_session=watch.open_session).outcomes
+            yield from run_source(self.path, self.overrides, open_session=open_session, text=text).outcomes
             return
         # A script's outcomes are shown as they come.
-        text = read_text(self.path) if self.text is None else self.text
-        session = watch.open_session(Path(self.path).parent, Settings(**self.overrides))
+        session = open_session(Path(self.path).parent, Settings(**self.overrides), None)
         for statement in statements(text):
             yield from session.run(statement.text, statement.line)
         yield from session.finish()

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 IMAGE_FOLDER = "@@PLUGINFILE@@/"
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-_INTERVAL = re.compile(r"interval|HPD|highest|equal.tail|credible", re.I)
 
 
 class Answer(NamedTuple):
@@ -113,12 +112,17 @@ def xml_safe(text: str) -> str:
     return _NOT_XML.sub("\ufffd", text)
 
 
-def numbers(outcome: Outcome, asked: Prose) -> list[tuple[str, float]]:
+def numbers(outcome: Outcome) -> list[tuple[Prose, float]]:
     """The finite numbers of a `derive`, each with the words that tell it from the others."""
-    if outcome.keyword != "derive" or outcome.is_distribution:
+    if outcome.keyword != "derive" or outcome.is_distribution or outcome.value is None:
         return []
-    is_interval = any(isinstance(piece, str) and _INTERVAL.search(piece) for piece in asked)
-    return [(", ".join(words), number) for words, number in _flattened(outcome.value, is_interval)]
+    rows = zip(outcome.rows, outcome.value, strict=True) if outcome.rows else [(None, outcome.value)]
+    found: list[tuple[Prose, float]] = []
+    for row, value in rows:
+        for words, number in _flattened(value, outcome.is_interval):
+            text = ", ".join(words).capitalize()
+            found.append(((f"{text} for " if text else "For ", row) if row else (text,), number))
+    return found
 
 
 def _flattened(value: Any, is_interval: bool) -> Iterator[tuple[list[str], float]]:
@@ -133,7 +137,7 @@ def _flattened(value: Any, is_interval: bool) -> Iterator[tuple[list[str], float
 
 
 def _count_answers(section: Section) -> int:
-    return sum(len(numbers(outcome, ())) for outcome in section.results)
+    return sum(len(numbers(outcome)) for outcome in section.results)
 
 
 def _question(exercise: Section, asked: dict[int, Prose], digits: int) -> Question:
@@ -161,13 +165,12 @@ def _labelled(section: Section, asked: dict[int, Prose]) -> Iterator[tuple[str, 
     """A part that derives one number needs no label: its own words have asked for it."""
     from symbayes.publish.html import MathJaxWriter
 
-    results = [outcome for outcome in section.results if numbers(outcome, ())]
+    html = MathJaxWriter().prose
+    results = [outcome for outcome in section.results if numbers(outcome)]
     for outcome in results:
-        prose = asked.get(outcome.line, ())
-        query = MathJaxWriter().prose(prose) if results[1:] else ""
-        for words, number in numbers(outcome, prose):
-            blank = words.capitalize() or "Answer"
-            yield f"{query} {blank}:".strip(), number
+        query = html(asked.get(outcome.line, ())) if results[1:] else ""
+        for words, number in numbers(outcome):
+            yield f"{query} {html(words) or 'Answer'}:".strip(), number
 
 
 def _points(exercise: Section) -> list[Fraction]:

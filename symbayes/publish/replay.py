@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -13,8 +14,8 @@ T = TypeVar("T")
 
 
 def replaying(open_session: OpenSession, seeds: Sequence[int], build: object) -> OpenSession:
-    """Opens the k-th model of a source with the k-th seed. Within one `build`, the source must stay the same."""
-    numbered = enumerate(seeds)
+    """Opens the k-th model of a source with the k-th seed. Recordings are kept under `build`."""
+    numbered = enumerate(chain(seeds, repeat(0)))  # the source may have been saved since the seeds were chosen
 
     def open_next(folder: Path, settings: Settings, _: int | None) -> Any:
         number, seed = next(numbered)

@@ -2,70 +2,54 @@
 
 from __future__ import annotations
 
-import hashlib
-from collections.abc import Iterator
-from itertools import count
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from symbayes.errors import SymbayesError
 from symbayes.outcome import Outcome, Settings
 
 if TYPE_CHECKING:
+    from symbayes.publish.document import OpenSession
     from symbayes.publish.watched import Watch
 
-# With one of k equally likely draws left to find, this many repeats in a row, times k, has a chance under 1e-5.
-PATIENCE = 12
-
-
-class Model(NamedTuple):
-    """The lines of an exercise that are no queries."""
-
-    declarations: tuple[tuple[str, int], ...]
-    varies: bool
+Lines = Sequence[tuple[str, int]]
 
 
 class FindModels(NamedTuple):
-    """Yields each model of a source, in the order in which a run opens them."""
+    """Yields the statements of each model of a source, in the order of a run; none where it has no `vary` line."""
 
     path: str
+    text: str | None = None
 
-    def run(self, watch: Watch) -> Iterator[Model]:
+    def run(self, watch: Watch) -> Iterator[Lines]:
+        from symbayes.problem.workspace import keyword_of
         from symbayes.publish.document import run_source
 
-        rehearsals: list[_Rehearsal] = []
+        notes: list[_Notes] = []
 
         def open_session(*_: object) -> Any:
-            rehearsals.append(_Rehearsal())
-            return rehearsals[-1]
+            notes.append(_Notes())
+            return notes[-1]
 
-        run_source(self.path, open_session=open_session)
-        return (Model(tuple(each.declarations), each.varies) for each in rehearsals)
+        run_source(self.path, open_session=open_session, text=self.text)
+        return (model.lines if any(keyword_of(text) == "vary" for text, _ in model.lines) else [] for model in notes)
 
 
-class _Rehearsal:
-    """Stands in for a session, and only takes notes."""
+class _Notes:
+    """Stands in for a session, and only notes down its statements."""
 
     def __init__(self) -> None:
-        self.declarations: list[tuple[str, int]] = []
-        self.varies = False
+        self.lines: list[tuple[str, int]] = []
         self.inputs: list[str] = []
         self.drawn: dict[str, str] = {}
 
     def run(self, text: str, line: int) -> list[Outcome]:
-        from symbayes.notation.plain import parse_statement
-        from symbayes.publish.running import QUERY_KEYWORDS
-
-        try:
-            keyword = parse_statement(text).keyword
-        except SymbayesError:
-            keyword = ""
-        self.varies |= keyword == "vary"
-        if keyword not in QUERY_KEYWORDS:
-            self.declarations.append((text, line))
+        self.lines.append((text, line))
         return []
 
     def inline(self, text: str, line: int) -> Outcome:
+        self.lines.append((f"derive {text}", line))
         return Outcome(line, "")
 
     def finish(self) -> list[Outcome]:
@@ -73,30 +57,35 @@ class _Rehearsal:
 
 
 class ChooseSeeds(NamedTuple):
-    """Yields up to `wanted` seeds that give the model distinct draws. Asking for more leaves the first as they were."""
+    """Yields up to `wanted` seeds that give a model distinct draws. Asking for more leaves the first as they were."""
 
     path: str
-    model: Model
-    number: int
-    seed: int
-    wanted: int
+    lines: Lines
+    number: int = 0
+    seed: int = 0
+    wanted: int = 1
 
     def run(self, watch: Watch) -> Iterator[int]:
-        seen: set[str] = set()
-        repeats = 0
-        for attempt in count():
-            seed = int.from_bytes(hashlib.sha256(f"{self.seed} {self.number} {attempt}".encode()).digest()[:8])
-            drawn = self._draw(watch, seed)
-            repeats = repeats + 1 if drawn in seen else 0
-            if not repeats:
-                seen.add(drawn)
-                yield seed
-            if not drawn or len(seen) == self.wanted or repeats > PATIENCE * (len(seen) + 1):
-                return
+        from symbayes.problem.varying import distinct_draws
 
-    def _draw(self, watch: Watch, seed: int) -> str:
-        """The values drawn; nothing after an error, which the variant itself will report."""
-        session = watch.open_session(Path(self.path).parent, Settings(detail="answer"), seed)
-        outcomes = [outcome for text, line in self.model.declarations for outcome in session.run(text, line)]
-        outcomes += session.finish()
-        return "" if any(outcome.error for outcome in outcomes) else repr(session.drawn)
+        search = (f"the draws of model {self.number}", 0)
+        if not self.lines or watch.has_abandoned(search):
+            yield 0  # the run itself then reports the statement that is at fault
+            return
+        watch.allow(search)
+        for seed in islice(distinct_draws(self.lines, Path(self.path).parent, self.seed, self.number), self.wanted):
+            yield seed
+            watch.allow(search)
+        watch.allow(None)
+
+
+def as_first_variant(path: str, text: str, watch: Watch) -> OpenSession:
+    """Opens the models of a source that is run without variants."""
+    models = iter(enumerate(FindModels(path, text).run(watch)) if "vary" in text else ())
+
+    def open_session(folder: Path, settings: Settings, _: int | None) -> Any:
+        number, lines = next(models, (0, []))
+        (seed,) = ChooseSeeds(path, lines, number).run(watch)
+        return watch.open_session(folder, settings, seed)
+
+    return open_session

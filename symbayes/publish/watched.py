@@ -27,6 +27,9 @@ class Watch:
     def open_session(self, *arguments: Any, **options: Any) -> WatchedSession:
         return WatchedSession(self, *arguments, **options)
 
+    def has_abandoned(self, statement: Statement) -> bool:
+        return statement in self._order.abandoned
+
     def allow(self, statement: Statement | None) -> None:
         seconds = self._order.timeout
         if statement is None:

@@ -1,0 +1,48 @@
+"""An outcome as Markdown with maths, which Jupyter, VS Code and Colab all typeset."""
+
+import re
+
+from symbayes.outcome import Block, Display, Outcome, Paragraph, Prose, Table
+from symbayes.render.latex_blocks import display_latex
+
+
+def as_markdown(outcome: Outcome) -> str:
+    """Figures are left out."""
+    parts = [_prose(outcome.question), *map(_block, outcome.blocks)]
+    if not outcome.blocks and outcome.answer is not None:
+        parts.append(_display(rf"\boxed{{{outcome.answer.latex}}}"))
+    return "\n\n".join(filter(None, parts)).replace(r"\allowbreak", "")
+
+
+def _block(block: Block) -> str:
+    if isinstance(block, Paragraph):
+        return _prose(block.prose)
+    if isinstance(block, Display):
+        return _display(display_latex(block, "aligned", ""))
+    if isinstance(block, Table):
+        header, *rows = ([_cell(cell) for cell in row] for row in (block.header, *block.rows))
+        return "\n".join(f"| {' | '.join(row)} |" for row in (header, [":-:"] * len(header), *rows))
+    return ""
+
+
+def _display(latex: str) -> str:
+    return f"$${' '.join(latex.splitlines())}$$"
+
+
+def _prose(prose: Prose) -> str:
+    return "".join(
+        re.sub(r"[\\`*_\[\]<>&$|#~]", r"\\\g<0>", part) if isinstance(part, str) else f"${part.latex.strip()}$"
+        for part in prose
+    )
+
+
+def _cell(prose: Prose) -> str:
+    """A bar would end the cell, even in maths."""
+    return _prose(
+        tuple(
+            part
+            if isinstance(part, str)
+            else part._replace(latex=part.latex.replace(r"\|", r"\Vert ").replace("|", r"\vert "))
+            for part in prose
+        )
+    )
