@@ -23,6 +23,7 @@ MP.prec = 320  # for callers' arithmetic on our results; never changed, so threa
 ZERO, ONE, HALF = arb(0), arb(1), arb(0.5)
 INFINITY, MINUS_INFINITY, UNKNOWN = arb.pos_inf(), arb.neg_inf(), arb.nan()
 MAX_PRECISION = 4096
+_MOST_COMPLEMENT_BITS = 1 << 20
 _UNIT = arb(0, 1)
 _LOCK = threading.RLock()
 
@@ -53,8 +54,8 @@ def digits_for(bits: int) -> int:
 
 
 def working_precision(goal: int) -> int:
-    """Whole machine words, with at least one to spare."""
-    return (goal + 127) // 64 * 64
+    """Whole machine words, with about one to spare."""
+    return (goal + 119) // 64 * 64
 
 
 def ball(number: Any) -> Ball:
@@ -105,6 +106,14 @@ def sign_of(value: Ball) -> int:
 
 def widened(value: Ball, error: Ball) -> Ball:
     return value + _UNIT * error
+
+
+def complement(tail: Ball) -> Ball:
+    """`1 - tail`. Once the precision has been raised it keeps all of the tail's digits, for a later `1 - ...`."""
+    if ctx.prec <= 256 or not ZERO < tail < HALF or (lost := -magnitude(tail)) > _MOST_COMPLEMENT_BITS:
+        return ONE - tail
+    with precision(ctx.prec + lost):
+        return ONE - tail
 
 
 def two_to(exponent: int) -> Ball:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
+from bisect import bisect_left, insort
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -69,6 +69,11 @@ def middle(a: Ball, b: Ball, leaps: int = 0) -> Ball:
 def crossings(function: Function, grid: Iterable[Ball], bits: int = 40) -> list[Bracket]:
     """Brackets of the roots over an ascending grid, including pairs that hide in a dip between its points."""
     points = [(x, value) for x in grid if (value := function(x)).is_zero() or is_signed(value)]
+    for x in [x for x, value in points[1:-1] if value.is_zero()] if sum(v.is_zero() for _, v in points) < 8 else ():
+        # A root on the grid must not hide another in the cells beside it.
+        for near in ((x + side * abs(x).max(two_to(-bits)) * two_to(-bits // 2)).mid() for side in (-1, 1)):
+            if points[0][0] < near < points[-1][0] and is_signed(value := function(near)):
+                insort(points, (near, value), key=lambda point: point[0])
     position = 1
     while position < len(points) - 1:
         added = _probe_dip(function, points, position, bits)

@@ -17,6 +17,7 @@ from symbayes.algebra.samples import loose_elements
 from symbayes.errors import SymbayesError
 
 _NEVER_ZERO = (sympy.exp, sympy.cosh, sympy.sech, special.Special, IntegralOf, SumOf, Computed, cond.Indicator)
+_STEPS = range(-20, 81)  # the jumps of a floor that are cut at; any others are found by refinement
 
 
 class Features(NamedTuple):
@@ -79,6 +80,8 @@ def _critical(expr: Basic) -> list[Expr]:
     args = expr.args
     if isinstance(expr, cond.Relation):
         return [] if contains(expr, Label) else [args[0] - args[1]]
+    if isinstance(expr, sympy.floor | sympy.ceiling):
+        return [args[0] - k for k in _STEPS]
     if isinstance(expr, cond.InRange):
         return [args[0] - end for end in args[1:] if not end.is_infinite]
     if isinstance(expr, cond.Extreme | sympy.Max | sympy.Min):

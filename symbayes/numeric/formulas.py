@@ -325,6 +325,9 @@ _SIGN_SENSITIVE: dict[type, Callable[..., Ball]] = {
     sympy.gamma: special.gamma,
     nodes.GammaFunction: special.gamma,
     nodes.BetaFunction: special.beta,
+    nodes.LowerGamma: incomplete.lower_gamma,
+    nodes.UpperGamma: incomplete.upper_gamma,
+    nodes.IncompleteBeta: incomplete.incomplete_beta,
 }
 _FUNCTIONS: dict[type, Callable[..., Ball]] = {
     written.Negated: arb.__neg__,
@@ -361,8 +364,5 @@ _FUNCTIONS: dict[type, Callable[..., Ball]] = {
     nodes.PhiInverse: special.normal_quantile,
     nodes.BesselI: special.bessel_i,
     nodes.BesselK: special.bessel_k,
-    nodes.LowerGamma: incomplete.lower_gamma,
-    nodes.UpperGamma: incomplete.upper_gamma,
-    nodes.IncompleteBeta: incomplete.incomplete_beta,
     nodes.StudentCdf: incomplete.student_cdf,
 }

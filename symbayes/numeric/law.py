@@ -26,7 +26,7 @@ from symbayes.numeric.profiles import Profile, Span, first_integer, merged, prof
 from symbayes.numeric.regions import densest, heaviest_atoms, likeliest_integers
 from symbayes.numeric.tails import Atoms, IntegratedTails, SummedTails, Tails
 
-_GUARD_DIGITS = 5
+_GUARD_DIGITS = 4
 _LANDMARK_TAILS = (1e-6, 1e-3, 0.025, 0.1, 0.25)
 _SHAPES = {(): "flat", (-1,): "decreasing", (1,): "increasing", (1, -1): "unimodal", (-1, 1): "u-shaped"}
 P = ParamSpec("P")
@@ -69,6 +69,7 @@ class NumericLaw:
         self.discrete = discrete and density != 0
         self.closed_tails, self.guesses = {False: cdf, True: survival}, (centre, spread)
         self.scope = scope_for(values, digits + _GUARD_DIGITS)
+        self.spare_digits = _GUARD_DIGITS + 2
         self.arguments = (density, variable, lower, upper, values)
         self.options: dict[str, Any] = {"cdf": cdf, "survival": survival, "atoms": atoms}
         with precision(self.scope.bits):
@@ -326,13 +327,15 @@ class NumericLaw:
             return real(x)
         if self.digits > (60 if all(closed is None for closed in self.closed_tails.values()) else 250):
             raise CannotDerive("the cdf is too flat there for the quantile to be found numerically")
-        return NumericLaw(*self.arguments, **self.options, digits=3 * self.digits).quantile(p)
+        sharper = NumericLaw(*self.arguments, **self.options, digits=3 * self.digits)
+        sharper.spare_digits = self.spare_digits + 2 * self.digits
+        return sharper.quantile(p)
 
     def _is_sharp(self, x: Ball, tail: Ball) -> bool:
         """Whether the cdf is steep enough at a quantile for its rounding not to have moved it."""
         with suppress(SymbayesError):
             reach = abs(x) if not x.is_zero() else max((abs(u) for u in self._axis[1]), default=ONE)
-            return not self._at(self.density, x) * reach < tail * 10.0 ** (-_GUARD_DIGITS - 1)
+            return not self._at(self.density, x) * reach < tail * arb(10) ** -self.spare_digits
         return True
 
     def _densest(self, level: Ball) -> list[Span]:

@@ -64,12 +64,12 @@ def remembered(expr: Basic, formula: Formula, by_goal: bool = True) -> Formula:
         key, wanted = (expr, *_fingerprint(names, scope)), scope.goal if by_goal else scope.bits
         quality, value = _results.get(key, (0, None))
         if quality < wanted:
-            value = formula(scope)
+            value = formula(scope.sharper(scope.bits, scope.goal, frozen=False) if scope.frozen else scope)
             if len(_results) >= _REMEMBERED:
                 del _results[next(iter(_results))]
             if value.is_finite():
                 _results[key] = wanted, value
-        return value
+        return value.mid() if scope.frozen and by_goal and value.rel_accuracy_bits() >= wanted else value
 
     return run
 

@@ -210,11 +210,11 @@ def _turning_point(integrand: Integrand, left: Ball, right: Ball, direction: int
     scope = integrand.scope
     step_bits = scope.goal // 2 + 4 if integrand.costly else scope.goal + 8
     goal = scope.goal + step_bits + 8 if integrand.costly else 5 * scope.goal
-    sharper = scope.sharper(working_precision(goal + scope.bits - scope.goal), scope.goal)
+    sharper = scope.sharper(
+        working_precision(goal + scope.bits - scope.goal), goal if integrand.costly else scope.goal, frozen=True
+    )
     a, b = integrand.point(left), integrand.point(right)
     with precision(sharper.bits):
-        if integrand.costly:
-            sharper.goal = goal
         fine = Integrand(integrand.expr, integrand.variable, integrand.piece, sharper, weighted=False)
 
         def slope(x: Ball) -> Ball:
@@ -226,6 +226,9 @@ def _turning_point(integrand: Integrand, left: Ball, right: Ball, direction: int
 
         start, stop = _slope_bracket(slope, a, b)
         x = narrowed(slope, Bracket(*start, *stop), scope.bits - 16).near
+        doubt = (b - a) * two_to(8 - scope.goal)
+        if not slope((x - doubt).mid()) > 0 > slope((x + doubt).mid()):
+            raise CannotDerive("{} is too flat for its turning point to be located numerically", integrand.expr)
         if abs(x) < (b - a) * two_to(-scope.goal - 4) and a < 0 < b:
             x = ZERO
         return Knot(widened(x, min(abs(x), (b - a).mid()) * two_to(-scope.goal - 4)), fine.at_point(x))

@@ -34,11 +34,13 @@ class Scope(dict[Any, Ball]):
     `bits` is the precision of arithmetic, and `goal` the relative accuracy, in bits, asked of integrals and searches.
     """
 
-    __slots__ = ("bits", "bound", "columns", "goal", "own", "parent", "values_given")
+    __slots__ = ("bits", "bound", "columns", "frozen", "goal", "own", "parent", "values_given")
 
     def __init__(self, values: Values, bits: int, goal: int, bound: tuple[Basic, ...] = ()) -> None:
         self.values_given, self.bits, self.goal, self.bound = values, bits, goal, bound
         self.parent: Scope | None = None
+        self.frozen = False
+        """Whether remembered results count as exact, as they may where only a function's changes matter."""
         self.own: tuple[Basic, ...] = ()
         self.columns: dict[Basic, Hashable] = {}
 
@@ -81,12 +83,13 @@ class Scope(dict[Any, Ball]):
         """A scope for a loop, which sets its variables before each use."""
         inner = Scope(self.values_given, self.bits, self.goal, (*self.bound, *variables))
         inner.parent, inner.own, inner.columns = self, variables, self.columns
+        inner.frozen = self.frozen
         return inner
 
-    def sharper(self, bits: int, goal: int) -> Scope:
+    def sharper(self, bits: int, goal: int, frozen: bool | None = None) -> Scope:
         """The same values at another precision."""
         scope = Scope(self.values_given, bits, goal, self.bound)
-        scope.columns = self.columns
+        scope.columns, scope.frozen = self.columns, self.frozen if frozen is None else frozen
         for variable in self.bound:
             scope[variable] = self[variable]
         return scope

@@ -156,7 +156,8 @@ def solve_system(function: Callable[[list[Real]], Sequence[Any]], start: Sequenc
         if moved is None:
             # No further progress: a solution only if both the step and what it leaves unexplained are at rounding level.
             if size < 1000 * tolerance and MP.norm(weights * residual) < 1000 * tolerance:
-                return [value - change * scale for value, change, scale in zip(x, step, scales, strict=True)]
+                moves = zip(x, step, scales, strict=True)
+                return [MP.chop(value - change * scale, tolerance * scale) for value, change, scale in moves]
             break
         x, residual = moved
     raise CannotDerive("the equations have no solution that a search can find")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from flint import arb
 
 from symbayes.errors import Undefined
-from symbayes.numeric.balls import HALF, INFINITY, MINUS_INFINITY, ONE, UNKNOWN, ZERO, Ball, is_infinite
+from symbayes.numeric.balls import HALF, INFINITY, MINUS_INFINITY, ONE, UNKNOWN, ZERO, Ball, complement, is_infinite
 
 
 def gamma(x: Ball) -> Ball:
@@ -40,6 +40,8 @@ def polygamma(order: Ball, x: Ball) -> Ball:
 def normal_cdf(x: Ball) -> Ball:
     if is_infinite(x):
         return ONE if x > 0 else ZERO
+    if x > 3:
+        return complement((x * HALF.sqrt()).erfc() * HALF)
     return (-x * HALF.sqrt()).erfc() * HALF
 
 
