@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from sympy import Add, Expr, S, Tuple
 
-from symbayes.algebra.conditions import Equal, Follows, InRange
-from symbayes.algebra.nodes import Element, Label
+from symbayes.algebra.conditions import Cases, Equal, Follows, InRange
+from symbayes.algebra.nodes import Element, Label, contains
 from symbayes.algebra.queries import Conditions, Distribution, Quoted, density_of, labelled, observed, subject
 from symbayes.algebra.samples import loose_elements
 from symbayes.algebra.written import plain
@@ -115,12 +115,12 @@ class _Declared:
         is_member = self.declaration.size is not None and name in self.quoting.scope.indices
         return member(name, self.quoting.scope.indices[name]) if is_member else self.quoting.variable(name)
 
-    def _conditions(self, law: Expr) -> Expr:
+    def _conditions(self, parameters: Expr) -> Expr:
         """As written, or else the random variables that the distribution depends on."""
         declaration, scope = self.declaration, self.quoting.scope
         if declaration.conditions:
             return self.quoting.conditions(declaration.conditions)
-        found = Tuple(*(pair[1] for pair in law.args[3:]), *map(self.quoting.lower_any, declaration.ranges))
+        found = Tuple(parameters, *map(self.quoting.lower_any, declaration.ranges))
         names = {name.name.partition("[")[0] for name in found.free_symbols} - set(declaration.names)
         whole = {name.name for name in found.free_symbols} - {name.name for name in loose_elements(found)}
         parents = [name for name in scope.declarations if name in names]
@@ -136,7 +136,7 @@ class _Declared:
         if (words := self._in_words(kind, arguments)) is not None:
             return self.printer.prose(words)
         law = self._law(right)
-        return self.printer.prose(_formula(Follows(subject(self.x, self._conditions(law)), law)))
+        return self.printer.prose(_formula(Follows(subject(self.x, self._conditions(Tuple(*law.args[3:]))), law)))
 
     def _in_words(self, kind: str, arguments: Sequence[Node]) -> Sentence | None:
         x, lower = self.x, self.quoting.lower_any
@@ -167,6 +167,10 @@ class _Declared:
             corners = [Tuple(*row) for row in rows]
             return Sentence(f"{{}} has a density proportional to the polygon through {slots}", (self.x, *corners))
         points, weights = [row[0] for row in rows], [row[1] for row in rows]
+        if any(contains(weight, Cases) for weight in weights):
+            conditions = self._conditions(Tuple(*weights))
+            masses = [Stated(density_of(self.x, conditions, point), weight, "∝") for point, weight in rows]
+            return Sentence(slots, tuple(masses))
         if len(set(weights)) == 1:
             return Sentence(f"{{}} takes the values {slots} with equal probability", (self.x, *points))
         how = "probabilities" if Add(*map(plain, weights)) == 1 else "probabilities proportional to"

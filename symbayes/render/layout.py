@@ -14,8 +14,9 @@ from symbayes.model.working import Chain, Grid, Sentence, Working
 from symbayes.outcome import Block, Math, Paragraph, Prose, StepText, Table
 from symbayes.render.displays import display
 from symbayes.render.ink import RELATIONS, Ink
-from symbayes.render.links import Link, printed_chain, printed_link, shortened
-from symbayes.render.printer import Printer
+from symbayes.render.links import Link, PrintedChain, printed_chain, printed_link, shortened
+from symbayes.render.measure import width
+from symbayes.render.printer import Printer, sentence_parts
 from symbayes.render.terminal import prose_text
 
 _AFTER_COMMA = {"and", "as", "because", "but", "provided", "since", "so", "that", "where", "which", "whose", "with"}
@@ -28,11 +29,7 @@ def lay_out(working: Working, printer: Printer) -> tuple[Block, ...]:
     blocks: list[Block] = []
     for block, following in zip(source, (*source[1:], None), strict=False):
         if isinstance(block, Sentence):
-            prose = printer.prose(block)
-            if blocks and isinstance(last := blocks[-1], Paragraph):
-                blocks[-1] = Paragraph(_merged((*last.prose, "" if block.template[:1] in ",;.:" else " ", *prose)))
-            else:
-                blocks.append(Paragraph(prose))
+            _add_sentence(blocks, block, printer)
         elif isinstance(block, Chain):
             chain = printed_chain(block, printer)
             chain = chain if detail == "full" else shortened(chain, keep_first=detail == "brief")
@@ -42,6 +39,34 @@ def lay_out(working: Working, printer: Printer) -> tuple[Block, ...]:
         else:
             blocks.append(block)  # a figure, already plain data
     return tuple(blocks)
+
+
+def _add_sentence(blocks: list[Block], sentence: Sentence, printer: Printer) -> None:
+    """Adds it to the last paragraph. A formula that is too large for running text is displayed."""
+    parts = list(sentence_parts(sentence))
+    space = "" if sentence.template[:1] in ",;.:" else " "
+    while parts:
+        part = parts.pop(0)
+        shown = part if isinstance(part, str) else printer.in_line(part)
+        if not isinstance(shown, str) and _is_too_large(shown, printer.settings.width):
+            after = parts.pop(0) if parts and isinstance(parts[0], str) else ""
+            stop = after[:1] if after[:1] in ",;." else ""
+            blocks.append(display(PrintedChain(printer.ink(part), [], False, False), printer.settings.width, stop))
+            parts[:0] = filter(None, [after.removeprefix(stop).lstrip()])
+        elif blocks and isinstance(last := blocks[-1], Paragraph):
+            blocks[-1] = Paragraph(_merged((*last.prose, space, shown)))
+        else:
+            blocks.append(Paragraph((shown,)))
+        space = ""
+
+
+def _is_too_large(formula: Math, page_width: float) -> bool:
+    if r"\begin{cases}" in formula.latex:
+        return True
+    fractions = formula.latex.count(r"\frac")
+    if not fractions and r"\sqrt" not in formula.latex:
+        return False
+    return width(formula.latex, False) > page_width / (4 if fractions > 2 else 2)
 
 
 def step_texts(working: Working, printer: Printer) -> tuple[StepText, ...]:
@@ -96,7 +121,7 @@ def _merged(prose: Prose) -> Prose:
     for part in prose:
         if parts and isinstance(part, str) and isinstance(parts[-1], str):
             parts[-1] += part
-        else:
+        elif part:
             parts.append(part)
     return tuple(parts)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from string import Formatter
 
 from sympy import Basic, Integer
@@ -51,14 +51,7 @@ class Printer:
         return Math(_STRETCHED.sub(r"\\big\1", latex), shown.text)
 
     def prose(self, sentence: Sentence) -> Prose:
-        formulas = iter(sentence.formulas)
-        parts: list[str | Math] = []
-        for words, field, _, _ in Formatter().parse(sentence.template):
-            parts += [words] if words else []
-            if field is not None:
-                formula = sentence.formulas[int(field)] if field else next(formulas)
-                parts.append(formula.text if isinstance(formula, Label) else self.in_line(formula))
-        return tuple(parts)
+        return tuple(part if isinstance(part, str) else self.in_line(part) for part in sentence_parts(sentence))
 
     def message(self, template: str, formulas: Sequence[object]) -> str:
         """The text of an error."""
@@ -71,3 +64,14 @@ class Printer:
 
     def decimals(self, expr: Basic) -> Rounded:
         return rounded(expr, self.notation.values, self.settings.digits)
+
+
+def sentence_parts(sentence: Sentence) -> Iterator[str | Basic]:
+    """Its words and its formulas, in order. A label is a word."""
+    formulas = iter(sentence.formulas)
+    for words, field, _, _ in Formatter().parse(sentence.template):
+        if words:
+            yield words
+        if field is not None:
+            formula = sentence.formulas[int(field)] if field else next(formulas)
+            yield formula.text if isinstance(formula, Label) else formula

@@ -32,6 +32,7 @@ _SUMMARIES = {
     "bayes_factor": (ink.upright("BF"), ""),
     "value_of_information": (ink.upright("VoI"), ""),
 }
+_DECISIONS = ("test", "decide")  # their losses are given in the words round the formula
 _ESTIMATES = {"mle": "ML", "estimate": ""}
 
 
@@ -127,7 +128,7 @@ def _summary(pen: Pen, node: queries.Summary) -> Ink:
     elif name not in _SUMMARIES and "_" in name:
         words = name.replace("_", " ").replace("bayes", "Bayes")
         sign = Math(rf"\text{{{words}}}", name)
-    shown = [] if name in _SUMMARIES else _options(pen, options)
+    shown = [] if name in (*_SUMMARIES, *_DECISIONS) else _options(pen, options)
     return applied(
         sign, [ink.joined([pen.write(about), *shown], ink.Glue(Math(r";\ ", "; "), Math(";", ";"), ink.NOTHING))]
     )

@@ -47,6 +47,14 @@ def test_sentences_join_and_displays_are_punctuated():
     assert result.is_result and not chain.is_result
 
 
+def test_a_large_formula_leaves_its_sentence():
+    work = Working()
+    work.say("The mean is {}, not {}.", Fraction(LONG, c), a)
+    before, formula_alone, after = laid_out(work)
+    assert (prose_text(before.prose), prose_text(after.prose)) == ("The mean is ", "not a.")
+    assert rows(formula_alone)[-1].endswith("c,")
+
+
 def test_an_exact_rounding_is_an_equality_or_is_dropped():
     work = Working()
     work.chain(a, inline=True).equals(Rational(1, 4)).then("≈", Rational(1, 4)).box()

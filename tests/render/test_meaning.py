@@ -9,9 +9,12 @@ import pytest
 import sympy
 from sympy import Rational
 
-from symbayes.algebra.lowering import formula
+from symbayes.algebra.lowering import Lowering, formula
 from symbayes.algebra.nodes import symbol
 from symbayes.algebra.written import Decimal, Factors, Filled, Fraction, Negated, Raised, Terms, filled
+from symbayes.notation.latex import read_latex
+from symbayes.notation.tree import Latex
+from symbayes.notation.vocabulary import Vocabulary
 from symbayes.outcome import Settings
 from symbayes.render.breaking import broken
 from symbayes.render.notation import Notation
@@ -87,6 +90,11 @@ def read_back(text):
     return value(formula(text.replace("×", "*").replace("·", "*")))
 
 
+def read_latex_back(latex):
+    vocabulary = Vocabulary(names={letter.name for letter in LETTERS})
+    return value(Lowering(f"${latex}$").lower(read_latex(Latex(latex, (0, len(latex) + 2)), vocabulary)))
+
+
 def cases(build, seed):
     rng = random.Random(seed)
     notation = Notation()
@@ -105,12 +113,14 @@ def cases(build, seed):
 
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("build", [ordinary, as_typed])
-def test_text_reads_back_whole_and_broken(build, seed):
+def test_a_formula_reads_back_whole_and_broken(build, seed):
     printed = list(cases(build, seed))
     assert len(printed) > 20
     for ink, expected in printed:
         assert read_back(ink.text) == pytest.approx(expected), ink.text
+        assert read_latex_back(ink.latex) == pytest.approx(expected), ink.latex
         rows = broken(ink, 6, 6)
+        assert read_latex_back(" ".join(row.latex for row in rows)) == pytest.approx(expected), rows
         assert read_back(" ".join(row.text for row in rows)) == pytest.approx(expected), rows
         for row in rows:
             assert row.latex.count(r"\left") == row.latex.count(r"\right")
