@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from sympy import Basic, Expr, Symbol
+from sympy import Basic, Expr, Lambda, Symbol
 from sympy.core.symbol import Str
 
 
@@ -89,6 +89,8 @@ def symbols_of(expr: Basic) -> frozenset[Symbol]:
     """The free symbols, remembered. A sum over a sample depends on its `Element`."""
     if expr.is_symbol:
         return frozenset((expr,))
+    if isinstance(expr, Lambda):
+        return symbols_of(expr.expr) - set(expr.variables)
     if isinstance(expr, Inert) and (bound := expr.bound):
         rest = (symbols_of(arg) for arg in expr.args[1:] if arg not in bound)
         return (symbols_of(expr.args[0]) - bound).union(*rest)

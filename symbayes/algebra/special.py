@@ -26,7 +26,7 @@ class Special(Inert):
 
 class GammaFunction(Special):
     def reduced(self) -> Expr:
-        return S.One if self.args[0] in (1, 2) else self
+        return S.One if self.args[0] in (1, 2) else sqrt(pi) if self.args[0] == S.Half else self
 
     def partial(self, position: int) -> Expr:
         return self * digamma(self.args[0])

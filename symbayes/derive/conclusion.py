@@ -8,7 +8,7 @@ from symbayes.algebra.calculus import Binder, Computed
 from symbayes.algebra.gammas import with_gammas_evaluated
 from symbayes.algebra.nodes import Label, by_name, contains, subexpressions, symbols_of
 from symbayes.algebra.queries import Conditions, density_of, subject
-from symbayes.algebra.samples import Aggregate
+from symbayes.algebra.samples import Aggregate, in_totals
 from symbayes.algebra.tidy import size
 from symbayes.algebra.written import filled, plain
 from symbayes.derive.wording import equations, listed, state_law
@@ -25,6 +25,8 @@ def exact(expr: Expr, facts: Facts) -> Expr:
     """The expression with the given values put in, and worked out as far as that stays exact."""
     data = facts.data
     result = with_gammas_evaluated(data.put_in(plain(expr)))
+    if symbols_of(result) & data.summarised:  # what the summaries do not fix may yet cancel
+        result = facts.tidy(with_gammas_evaluated(data.put_in(facts.tidy(in_totals(plain(expr))))))
     if missing := sorted(symbols_of(result) & data.summarised, key=by_name):
         needed = next((node for node in subexpressions(result) if isinstance(node, Aggregate)), missing[0])
         message = f"the summaries given of {missing[0].name} are not sufficient here: the answer depends on {{}}"

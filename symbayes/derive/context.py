@@ -40,6 +40,10 @@ def nothing_to_show(work: Working) -> None:
     pass
 
 
+def saying(template: str, *formulas: Expr) -> Explain:
+    return lambda work: work.say(template, *formulas)
+
+
 def in_turn(*explanations: Explain) -> Explain:
     def explain(work: Working) -> None:
         for show in explanations:
@@ -55,11 +59,18 @@ class Context:
         self.model, self.data = model, data
         self.memory = {} if memory is None else memory
         self.provided: list[Expr] = []  # conditions that the answer needs and that the facts leave open
+        self.assumed: tuple[Expr, ...] = ()
 
     def with_(self, model: Model | None = None, data: Data | None = None) -> Context:
         """For a part of the same statement: what that needs is added to `provided` here too."""
         other = Context(model or self.model, self.data if data is None else data, self.memory)
-        other.provided = self.provided
+        other.provided, other.assumed = self.provided, self.assumed
+        return other
+
+    def assuming(self, *conditions: Expr) -> Context:
+        """For a derivation with a symbol of its own, such as an estimate, whose range is no condition on the answer."""
+        other = self.with_()
+        other.assumed = (*self.assumed, *conditions)
         return other
 
     def averaging(self, conditions: Conditions) -> Context:
@@ -68,7 +79,9 @@ class Context:
 
     def facts(self, conditions: Conditions = NO_CONDITIONS) -> Facts:
         known = frozenset(name for name, value in conditions.observed.items() if name == value)
-        return self.remembered(("facts", known), lambda _: self.model.facts(known, self.data)).also(*self.provided)
+        return self.remembered(("facts", known), lambda _: self.model.facts(known, self.data)).also(
+            *self.provided, *self.assumed
+        )
 
     def all_facts(self) -> Facts:
         """For formulas outside any query, where every random variable has its range and its given value."""

@@ -6,17 +6,18 @@ from sympy import Expr, S
 
 from symbayes.algebra.calculus import IntegralOf, SumOf
 from symbayes.algebra.conditions import Indicator
-from symbayes.algebra.lowering import formulas
-from symbayes.algebra.queries import Conditions, MeanOf, VarianceOf, cdf_of, density_of
+from symbayes.algebra.nodes import contains
+from symbayes.algebra.queries import Conditions, MeanOf, Query, VarianceOf, cdf_of, density_of
 from symbayes.algebra.tidy import size
 from symbayes.algebra.written import Dotted, Factors, Negated, Terms, plain, rewritten, substitute
 from symbayes.derive.context import Answer, Context, Found
-from symbayes.derive.integral_steps import MAX_SHOWN_TERMS, added, show_integral
+from symbayes.derive.integral_steps import MAX_SHOWN_TERMS, show_integral
 from symbayes.derive.joint import average
 from symbayes.derive.shorthand import LONG_TO_STATE, Shorthand
 from symbayes.derive.unspecified import unspecified_mean
-from symbayes.derive.wording import article, side_by_side
-from symbayes.kernels.integrate import Integrated
+from symbayes.derive.wording import article, side_by_side, sum_of
+from symbayes.errors import DoesNotExist
+from symbayes.kernels.integrate import Integrated, is_closed
 from symbayes.kernels.products import factors_of
 from symbayes.kernels.regions import regions
 from symbayes.kernels.split import Splitter
@@ -24,6 +25,7 @@ from symbayes.kernels.tails import positive
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MemberLaw, TableLaw, UnspecifiedLaw
 from symbayes.model.working import Chain, Working
+from symbayes.numeric.evaluate import evaluate
 
 
 def against(
@@ -63,25 +65,35 @@ def against(
     return Answer(value, explain)
 
 
+def require_finite(what: Expr, value: Expr, context: Context) -> None:
+    """An answer that is still an integral is tested numerically, once there are numbers."""
+    number = context.data.put_in(value)
+    if not is_closed(number) and context.data.is_numeric(number) and not contains(number, Query):
+        try:
+            evaluate(number, context.data.values, 6)
+        except DoesNotExist:
+            raise DoesNotExist("{} does not exist: it diverges", what) from None
+
+
 def declared_moment(
     query: Expr, found: Found, moment: str, slope: Expr, shift: Expr, conditions: Conditions, context: Context
 ) -> Answer | None:
     """`slope` times the mean or variance that the law's family declares, plus `shift`."""
     law = found.law
-    if not isinstance(law, MemberLaw) or not (text := getattr(law.member.family, moment)):
+    if not isinstance(law, MemberLaw) or not (declared := law.member.moment(moment)):
         return None
     facts = context.facts(conditions)
-    for need in (rewritten(plain(part), law.member.standard) for part in formulas(text)[1:]):
+    for need in declared[1:]:
         context.require(positive(facts.tidy(need.left - need.right)), facts, query)
-    value = context.facts(conditions).tidy(slope * substitute(plain(formulas(text)[0]), law.member.standard) + shift)
+    value = context.facts(conditions).tidy(slope * plain(declared[0]) + shift)
 
     def explain(work: Working) -> None:
         found.explain(work)
         work.say(f"By the formula for the {moment} of {article(law.member.family.title)} distribution,")
         chain = work.chain(query, inline=True)
-        written = side_by_side(slope, rewritten(formulas(text)[0], law.member.standard))
+        written = side_by_side(slope, declared[0])
         if size(written) <= LONG_TO_STATE:
-            chain.equals(added([written, shift]) if shift != 0 else written)
+            chain.equals(sum_of([written, shift]) if shift != 0 else written)
         chain.equals(value)
 
     return Answer(value, explain)
@@ -111,7 +123,7 @@ def _by_declared_moments(
         mean, variance = MeanOf(x, conditions, x), VarianceOf(x, conditions, x)
         work.say("The mean of a quadratic is its value at the mean plus a multiple of the variance:")
         chain = work.chain(query).equals(Terms(rewritten(body, {x: mean}), side_by_side(curvature, variance)))
-        chain.equals(added([part for part in (at_centre, facts.tidy(curvature * spread.value)) if part != 0])).equals(
+        chain.equals(sum_of([part for part in (at_centre, facts.tidy(curvature * spread.value)) if part != 0])).equals(
             value
         )
 
@@ -143,7 +155,7 @@ def _show_average(chain: Chain, g: Expr, law: Law, result: Integrated, condition
         rows = [(facts.tidy(substitute(plain(g), {x: plain(point)})), point, mass) for point, mass in law.atoms]
         rows = [row for row in rows if row[0] != 0 and row[2] != 0]
         if len(rows) <= MAX_SHOWN_TERMS:
-            chain.equals(added([side_by_side(value, density_of(x, conditions, point)) for value, point, _ in rows]))
+            chain.equals(sum_of([side_by_side(value, density_of(x, conditions, point)) for value, point, _ in rows]))
         return
     if not law.atoms and not isinstance(g, Indicator):
         binder = SumOf if law.is_discrete else IntegralOf

@@ -7,8 +7,8 @@ from sympy import Expr, S
 from symbayes.algebra.calculus import IntegralOf, SumOf
 from symbayes.algebra.conditions import Equal, Indicator
 from symbayes.algebra.nodes import symbols_of
-from symbayes.algebra.written import Dotted, Fraction, Negated, Terms, plain
-from symbayes.derive.wording import described, family_kernel, listed, side_by_side
+from symbayes.algebra.written import Dotted, Fraction, plain
+from symbayes.derive.wording import described, family_kernel, listed, side_by_side, sum_of
 from symbayes.kernels.integrate import Integrated, written_down
 from symbayes.kernels.products import Factor, factors_of, inverse, partitioned, product, tidied
 from symbayes.kernels.recognise import truncated_mass
@@ -26,15 +26,15 @@ def show_integral(chain: Chain, result: Integrated, facts: Facts) -> None:
     elif result.method == "listing":
         if len(result.detail) <= MAX_SHOWN_TERMS:
             constant = product(partitioned(result.integrand, x)[0])
-            chain.equals(side_by_side(constant, added([term for term in result.detail if term != 0])))
+            chain.equals(side_by_side(constant, sum_of([term for term in result.detail if term != 0])))
     elif result.method in ("terms", "components"):
         if 0 < len(result.parts) <= MAX_SHOWN_TERMS:
             if all(part.method not in ("listing", "terms", "components") for part in result.parts):
                 how = "term by term" if result.method == "terms" else "component by component"
-                chain.equals(added([as_integral(part) for part in result.parts]), how)
+                chain.equals(sum_of([as_integral(part) for part in result.parts]), how)
             kernels = {part.found.member.family.title for part in result.parts if part.found}
             reason = f"each is a multiple of a {kernels.pop()} kernel" if len(kernels) == 1 else ""
-            chain.equals(added([facts.tidy(part.value) for part in result.parts]), reason)
+            chain.equals(sum_of([facts.tidy(part.value) for part in result.parts]), reason)
     elif result.method == "substitution":
         chain.equals(as_integral(result.parts[0]), "put {}", Equal(*result.detail))
         show_integral(chain, result.parts[0], facts)
@@ -55,11 +55,6 @@ def as_integral(result: Integrated) -> Expr:
     """With its constant factors in front."""
     constant, varying = partitioned(result.integrand, result.variable)
     return side_by_side(product(constant + _indicators(result)), written_down(varying, result.variable, result.support))
-
-
-def added(terms: list[Expr]) -> Expr:
-    signed = [Negated(-term) if k and term.could_extract_minus_sign() else term for k, term in enumerate(terms)]
-    return Terms(*signed) if len(signed) > 1 else signed[0] if signed else S.Zero
 
 
 def _indicators(result: Integrated) -> list[Factor]:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sympy import Add, Expr, S, Symbol
 
 from symbayes.algebra.calculus import Computed, DerivativeOf, Values
-from symbayes.algebra.conditions import AtLeast, Condition, Equal, Largest, Least
+from symbayes.algebra.conditions import AllOf, AtMost, Cases, Condition, Equal, Largest, Least
 from symbayes.algebra.kernel import Kernel, Support
 from symbayes.algebra.nodes import contains, symbols_of
 from symbayes.algebra.queries import Conditions, DensitySlope, observed
@@ -94,9 +94,9 @@ def peak(kernel: Kernel, facts: Facts) -> Peak | None:
         return None
     if facts.signs(slope) == {0}:
         return _refuse_flat(x)
-    crossing = _crossing(slope, kernel, facts)
-    if crossing and not crossing[1]:
-        root = crossing[0]
+    turn = crossing(slope, kernel, facts)
+    if turn and not turn[1]:
+        root = turn[0]
         value = facts.tidy(Least(Largest(root, lower).reduced(), upper).reduced())
         return Peak(value, kernel, slope, root, [])
     if direction := facts.side(slope):
@@ -105,11 +105,11 @@ def peak(kernel: Kernel, facts: Facts) -> Peak | None:
             raise DoesNotExist("the maximum does not exist: the function keeps rising as {} tends to {}", x, end)
         return Peak(end, kernel, slope, None, [])
     if (
-        crossing
-        and all(facts.holds(need) is None for need in crossing[1])
-        and not facts.data.is_numeric(facts.data.put_in(crossing[0]))
+        turn
+        and all(facts.holds(need) is None for need in turn[1])
+        and not facts.data.is_numeric(facts.data.put_in(turn[0]))
     ):
-        return Peak(crossing[0], kernel, slope, crossing[0], crossing[1])
+        return Peak(turn[0], kernel, slope, turn[0], turn[1])
     return None
 
 
@@ -142,7 +142,7 @@ def show_peak(work: Working, top: Peak, what: str, facts: Facts) -> None:
         )
 
 
-def _crossing(slope: Expr, kernel: Kernel, facts: Facts) -> tuple[Expr, list[Expr]] | None:
+def crossing(slope: Expr, kernel: Kernel, facts: Facts) -> tuple[Expr, list[Expr]] | None:
     """The one root of the slope, and what must hold for it to be a maximum if the facts do not show that."""
     x, ring = kernel.x, Ring(slope)
     top, bottom = ring.fraction(slope)
@@ -153,7 +153,7 @@ def _crossing(slope: Expr, kernel: Kernel, facts: Facts) -> tuple[Expr, list[Exp
         numerator *= (known or factor) ** degree
     if side is None or x not in symbols_of(numerator):
         return None
-    numerator *= side
+    numerator = facts.tidy(numerator * side)
     line = linear_in(numerator, x)
     if line and not any(x in symbols_of(part) for part in line):
         root = facts.tidy(-line[1] / line[0]) if facts.sign(line[0]) != 0 else None
@@ -174,21 +174,33 @@ def _refuse_flat(x: Symbol) -> None:
     raise DoesNotExist("a single maximum does not exist: the function is flat, so every value of {} ties", x)
 
 
+def least_loss(losses: Mapping[Expr, Expr], facts: Facts) -> Expr:
+    """The first action whose loss is least; by cases, where that depends on symbols."""
+    rivals: dict[Expr, Expr] = {}
+    for action, loss in losses.items():
+        if not any(facts.at_most(other, loss) for other in rivals.values()):
+            rivals = {kept: other for kept, other in rivals.items() if facts.sign(other - loss) != 1} | {action: loss}
+    *earlier, (best, _) = rivals.items()
+    for position, (action, loss) in reversed(list(enumerate(earlier))):
+        best = Cases(
+            action, AllOf(*(AtMost(loss, other) for other in [*rivals.values()][position + 1 :])).reduced(), best
+        )
+    return best
+
+
 def _most_probable(law: TableLaw, facts: Facts) -> Answer:
-    rows = [(plain(point), plain(mass)) for point, mass in law.atoms]
-    best = rows[0]
-    for row in rows[1:]:
-        if (ahead := facts.holds(AtLeast(best[1], row[1]))) is None:
-            raise CannotDerive("which value is the most probable depends on {} and {}", best[1], row[1])
-        best = best if ahead else row
-    tied = [point for point, mass in rows if point != best[0] and facts.sign(mass - best[1]) == 0]
+    masses = {plain(point): plain(mass) for point, mass in law.atoms}
+    best = least_loss({point: -mass for point, mass in masses.items()}, facts)
+    tied = [
+        point for point in masses if best in masses and point != best and facts.sign(masses[point] - masses[best]) == 0
+    ]
 
     def explain(work: Working) -> None:
         work.say("The mode is the value with the largest probability.")
         if tied:
             work.say(f"It ties with {listed(len(tied))}.", *tied)
 
-    return Answer(best[0], explain)
+    return Answer(best, explain)
 
 
 def _search(law: Law, _: Sequence[Expr], values: Values, digits: int) -> Any:

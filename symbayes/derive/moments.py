@@ -21,9 +21,9 @@ from symbayes.algebra.written import Factors, Negated, Raised, Root, Terms, plai
 from symbayes.derive.context import Answer, Context, nothing_to_show
 from symbayes.derive.distribution import informs, law_of
 from symbayes.derive.expectation import against, declared_moment
-from symbayes.derive.integral_steps import added
 from symbayes.derive.members import members_in, shared_unknowns, with_members
 from symbayes.derive.shrinkage import show_weighted_average
+from symbayes.derive.wording import sum_of
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.kernels.integrate import is_closed
 from symbayes.kernels.tails import Diverges
@@ -168,7 +168,7 @@ def _term_by_term(query: Expr, terms: list[Expr], conditions: Conditions, contex
             part.explain(work)
         work.say("Expectation is linear, so")
         means = [asked(MeanOf, t, conditions, context) if context.unknown_in(t, conditions) else t for t in terms]
-        work.chain(query).equals(added(means)).equals(value)
+        work.chain(query).equals(sum_of(means)).equals(value)
 
     return Answer(value, explain)
 

@@ -14,10 +14,10 @@ from symbayes.algebra.nodes import subexpressions, symbols_of
 from symbayes.algebra.queries import Conditions, density_of
 from symbayes.algebra.samples import Total
 from symbayes.algebra.written import Dotted, Exp, Factors, Fraction, Named, Negated, Raised, Terms, plain, rewritten
-from symbayes.derive.integral_steps import added, as_integral, show_integral
+from symbayes.derive.integral_steps import as_integral, show_integral
 from symbayes.derive.joint import Elimination, Term
 from symbayes.derive.shorthand import LONG_TO_REUSE, LONG_TO_STATE, define, long_parts, named
-from symbayes.derive.wording import described, dotted, family_kernel, listed, side_by_side, state_law
+from symbayes.derive.wording import described, dotted, family_kernel, listed, side_by_side, state_law, sum_of
 from symbayes.kernels.naming import Normalised
 from symbayes.kernels.products import Factor, depends, factors_of, partitioned, product, substituted, tidied
 from symbayes.kernels.split import Splitter, centred, split
@@ -151,7 +151,7 @@ def show_mixture(
     shares = [Dotted(weight, marginal) for (weight, _, _), marginal in zip(evidences, marginals, strict=True)]
     letters = [Named(weight, f"w{k}") for k, weight in enumerate(weights, start=1)]
     for name, share, weight in zip(letters, shares, weights, strict=True):
-        chain = work.chain(name, inline=True).equals(Fraction(share, added(shares)))
+        chain = work.chain(name, inline=True).equals(Fraction(share, sum_of(shares)))
         if facts.data.is_numeric(facts.data.put_in(weight)):
             chain.then("≈", facts.data.put_in(weight))
     work.say("Hence")

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from sympy import Basic, Expr, Symbol, Tuple, sqrt
+from sympy import Basic, Expr, Symbol, Tuple
 
 from symbayes.algebra.calculus import Binder, Values, computed
 from symbayes.algebra.nodes import Label, symbol, symbols_of
 from symbayes.algebra.samples import Aggregate, in_totals
-from symbayes.algebra.written import plain, rewritten, substitute
+from symbayes.algebra.written import Root, plain, rewritten, substitute
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MemberLaw, UnspecifiedLaw
 
@@ -31,7 +31,7 @@ def numeric_law(law: Law, values: Values, digits: int = 15) -> NumericLaw:
         member, family = law.member, law.member.family
         hints = {"cdf": member.cdf(x), "survival": member.survival(x)}
         if family.mean and family.variance:
-            hints |= {"centre": member.declared(family.mean)[0], "spread": sqrt(member.declared(family.variance)[0])}
+            hints |= {"centre": member.moment("mean")[0], "spread": Root(member.moment("variance")[0])}
     lower, upper, discrete = law.support
     return NumericLaw(law.density, x, lower, upper, values, discrete=discrete, atoms=law.atoms, digits=digits, **hints)
 

@@ -8,7 +8,7 @@ from symbayes.algebra.nodes import Element, symbols_of
 from symbayes.algebra.queries import Conditions
 from symbayes.algebra.rational import linear_in, same
 from symbayes.algebra.samples import Mean, Total, in_totals, total
-from symbayes.algebra.written import Dotted, Terms
+from symbayes.algebra.written import Dotted, Terms, plain
 from symbayes.derive.context import Context
 from symbayes.model.laws import MemberLaw
 from symbayes.model.working import Working
@@ -24,19 +24,14 @@ def show_weighted_average(
     prior, data = context.model.variables[x], context.model.variables[name]
     if name != seen or prior.parents or not (isinstance(prior.law, MemberLaw) and isinstance(data.law, MemberLaw)):
         return
-    if not (prior.law.member.family.mean and data.law.member.family.mean):
-        return
     facts = context.facts(conditions)
-    prior_mean, *needs = prior.law.member.declared(prior.law.member.family.mean)
-    exposure = facts.tidy(data.law.member.declared(data.law.member.family.mean)[0] / x)
+    means = [law.member.moment("mean") for law in (prior.law, data.law)]
+    if not all(means) or not all(facts.holds(need) for _, *needs in means for need in needs):
+        return
+    prior_mean, exposure = plain(means[0][0]), facts.tidy(plain(means[1][0]) / x)
     statistic = Total(name, data.size) if isinstance(name, Element) else name
     line = linear_in(in_totals(value), statistic)
-    if (
-        x in symbols_of(exposure)
-        or not line
-        or name in symbols_of(line[0] + line[1])
-        or not all(map(facts.holds, needs))
-    ):
+    if x in symbols_of(exposure) or not line or name in symbols_of(line[0] + line[1]):
         return
     size = exposure if data.size is None else total(exposure, data.size)
     weight, rest = facts.tidy(line[0] * size), facts.tidy(1 - line[0] * size)

@@ -64,7 +64,7 @@ def smooth_pieces(body: Expr, law: UnspecifiedLaw, facts: Facts) -> list[tuple[E
 def _over(body: Expr, support: Support, law: UnspecifiedLaw, facts: Facts) -> Expr:
     x, conditions = law.variable, law.conditions
     if support == law.support:
-        terms = linear_terms(body, law, facts)
+        terms = linear_terms(body, x, facts)
         centre = {} if law.centre is None else {x: plain(law.centre)}
         return Add(
             *(c * (S.One if key == 1 else centre.get(key, MeanOf(key, conditions, x))) for key, c in terms.items())
@@ -76,9 +76,9 @@ def _over(body: Expr, support: Support, law: UnspecifiedLaw, facts: Facts) -> Ex
     return constant * (top if support.lower == law.support.lower else top - cdf_of(x, conditions, support.lower))
 
 
-def linear_terms(body: Expr, law: UnspecifiedLaw, facts: Facts) -> dict[Expr, Expr]:
+def linear_terms(body: Expr, x: Symbol, facts: Facts) -> dict[Expr, Expr]:
     """Functions of the variable alone, with their coefficients: `exp(c (t - x))` is `exp(c t)` times `exp(-c x)`."""
-    x, splitter = law.variable, Splitter(law.variable, facts)
+    splitter = Splitter(x, facts)
     terms: dict[Expr, Expr] = {}
     for key, coefficient in splitter.combination(body).items():
         constant, varying = partitioned(_exponents_split(factors_of(plain(key), facts), splitter), x)

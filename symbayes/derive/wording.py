@@ -67,6 +67,12 @@ def weighted_sum(terms: Sequence[tuple[Expr, Expr]]) -> Expr:
     return Terms(*written) if len(written) > 1 else written[0]
 
 
+def sum_of(terms: Sequence[Expr]) -> Expr:
+    """The terms in this order, each negative one subtracted."""
+    signed = [Negated(-term) if k and term.could_extract_minus_sign() else term for k, term in enumerate(terms)]
+    return Terms(*signed) if len(signed) > 1 else signed[0] if signed else S.Zero
+
+
 def dotted(factors: Sequence[Expr]) -> Expr:
     return Dotted(*factors) if len(factors) > 1 else factors[0] if factors else S.One
 

@@ -36,7 +36,7 @@ from symbayes.algebra.rational import Ring, factorised, linear_in
 from symbayes.algebra.samples import Aggregate, Mean, ProductOver, SampleMax, SampleMin, SampleVariance, Total
 from symbayes.algebra.tidy import tidy
 from symbayes.algebra.written import Raised, plain, rebuilt
-from symbayes.errors import CannotDerive, DoesNotExist
+from symbayes.errors import CannotDerive, DoesNotExist, Undefined
 from symbayes.model.data import Data
 from symbayes.numeric.evaluate import evaluate
 
@@ -94,7 +94,10 @@ class Facts:
             return decisive if decisive in verdicts else None if None in verdicts else not decisive
         if isinstance(condition, InRange):
             return self._in_range(*condition.args)
-        left, right = self.data.put_in(condition.left), self.data.put_in(condition.right)
+        try:
+            left, right = self.data.put_in(condition.left), self.data.put_in(condition.right)
+        except Undefined:
+            return False
         if contains(left, Label) or contains(right, Label):
             return {truth(True): True, truth(False): False}.get(condition.func(left, right).reduced())
         signs, wanted = ZERO if left == right else self.signs(left - right), set(condition.holds_for_signs)
@@ -115,11 +118,11 @@ class Facts:
         """With each absolute value, maximum, indicator and case that the facts settle replaced."""
         if not contains(expr, (Abs, Extreme, Condition)) or isinstance(expr, Query | IntegralOf | SumOf):
             return expr
-        if isinstance(expr, Condition) and (verdict := self.holds(expr)) is not None:
-            return truth(verdict)
-        if isinstance(expr, Cases) and (verdict := self.holds(expr.args[1])) is not None:
-            return self.decided(expr.args[0 if verdict else 2])
+        if isinstance(expr, Cases) and (condition := self.decided(expr.args[1])) in (truth(True), truth(False)):
+            return self.decided(expr.args[0 if condition == truth(True) else 2])
         node = rebuilt(expr, [self.decided(arg) for arg in expr.args])
+        if isinstance(node, Relation | InRange) and (verdict := self.holds(node)) is not None:
+            return truth(verdict)
         if isinstance(node, Abs) and (side := self.side(node.args[0])):
             return side * node.args[0]
         if isinstance(node, Extreme):

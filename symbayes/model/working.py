@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple, Self
 
 from sympy import Expr, Symbol
@@ -129,6 +130,15 @@ class Working:
                     )
                     for step in block.steps
                 ]
+
+    @contextmanager
+    def provided(self, where: Sequence[Expr]) -> Iterator[None]:
+        """Steps that are added inside hold under these conditions only."""
+        start = len(self.blocks)
+        yield
+        for block in self.blocks[start:]:
+            if isinstance(block, Chain):
+                block.steps = [step._replace(where=(*step.where, *where)) for step in block.steps]
 
     def ends_in(self, start: Expr) -> Chain | None:
         """The last block, if it is a chain that begins with this."""

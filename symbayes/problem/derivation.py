@@ -59,7 +59,7 @@ class Derivation:
         try:
             return _numbers(self.result, data.values)
         except DoesNotExist as error:
-            if isinstance(error, Undefined):
+            if isinstance(error, Undefined) or "best estimate" in error.message:
                 raise
             raise DoesNotExist("{} does not exist: an integral or a sum that it needs diverges", self.query) from None
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sympy import Expr, S, Tuple
+from sympy import Expr, S
 
 from symbayes.algebra.conditions import AllOf, Less
 from symbayes.algebra.queries import summary
@@ -35,20 +35,13 @@ def probability_option(call: QueryCall, name: str, default: Expr | None = None) 
 def _mode(call: QueryCall) -> Reply:
     asked = call.subject()
     found = asked.law()
-    if found.law.shape or isinstance(asked.quantity, Tuple):
-        from symbayes.derive.multivariate import multivariate_mode
-
-        answer = multivariate_mode(asked.quantity, asked.conditions, found, asked.context)
-    else:
-        answer = mode(asked.quantity, asked.conditions, found, asked.context)
+    answer = mode(asked.quantity, asked.conditions, found, asked.context)
     ask = Sentence("Find the mode of {}.", (asked.node,))
     return Reply(summary("mode", asked.node), Answer(answer.value, in_turn(found.explain, answer.explain)), ask)
 
 
 def _quantile_of(asked: Asked, p: Expr, name: str) -> Answer:
     found = asked.law()
-    if found.law.shape or isinstance(asked.quantity, Tuple):
-        raise InputError("{} has several components, and so no quantiles; ask about one of them", asked.quantity)
     answer = quantile(asked.quantity, asked.conditions, found, p, asked.context, name)
     return Answer(answer.value, in_turn(found.explain, answer.explain))
 

@@ -1,0 +1,200 @@
+"""Choosing among actions, testing a hypothesis, and weighing the evidence for one."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from sympy import Expr, S, Tuple
+
+from symbayes.algebra.conditions import Cases, Equal, Least, Less
+from symbayes.algebra.nodes import Element, Label, symbol, symbols_of
+from symbayes.algebra.queries import NO_CONDITIONS, Conditions, DensityOf, MeanOf, ProbabilityOf, observed
+from symbayes.algebra.rational import linear_in
+from symbayes.algebra.written import Factors, Fraction, Negated, Terms, plain, substitute
+from symbayes.derive import moments
+from symbayes.derive.conclusion import conclude, exact
+from symbayes.derive.context import Answer, Context, nothing_to_show
+from symbayes.derive.densities import density, joint_density
+from symbayes.derive.distribution import law_of
+from symbayes.derive.modes import least_loss
+from symbayes.derive.risks import over_the_data
+from symbayes.derive.wording import listed
+from symbayes.errors import DoesNotExist, InputError
+from symbayes.model.working import Sentence, Step, Working
+
+ACCEPT, REJECT = Label("accept"), Label("reject")
+
+
+def decide(losses: Mapping[Expr, Expr], conditions: Conditions, context: Context) -> Answer:
+    answers = {action: moments.mean(loss, conditions, context) for action, loss in losses.items()}
+    facts = context.facts(conditions)
+    best = least_loss({action: answer.value for action, answer in answers.items()}, facts)
+
+    def explain(work: Working) -> None:
+        queries = {action: moments.asked(MeanOf, loss, conditions, context) for action, loss in losses.items()}
+        for action, answer in answers.items():
+            if context.unknown_in(losses[action], conditions):
+                answer.explain(work)
+        work.say("The expected loss of each action is")
+        rows = [[action, losses[action], exact(answer.value, facts)] for action, answer in answers.items()]
+        claims = [Step(queries[action], "=", answer.value) for action, answer in answers.items()]
+        work.grid([Sentence("action"), Sentence("loss"), Sentence("expected loss")], rows, claims)
+        if best in answers:
+            tied = [a for a in answers if a != best and facts.sign(answers[a].value - answers[best].value) == 0]
+            work.say(f"The least is that of {{}}{f', which ties with {listed(len(tied))}' * bool(tied)}.", best, *tied)
+
+    return Answer(best, explain)
+
+
+def threshold(false_accept: Expr, false_reject: Expr, context: Context) -> Answer:
+    """Where the two actions' expected losses, as functions of the null's probability, cross."""
+    facts = context.all_facts()
+    for loss in (false_accept, false_reject):
+        if facts.holds(need := Less(S.Zero, plain(loss))) is False:
+            raise InputError("the loss of a wrong decision must be positive, but here it is {}", loss)
+        context.provide([] if facts.holds(need) else [need.mirrored()])
+    chance = symbol("p0" if symbol("p0") not in symbols_of(Tuple(false_accept, false_reject)) else "p_null")
+    accepting, rejecting = Factors(false_accept, Terms(S.One, Negated(chance))), Factors(false_reject, chance)
+    slope, rest = linear_in(plain(rejecting) - plain(accepting), chance) or (S.NaN, S.NaN)
+    value = facts.tidy(-rest / slope)
+
+    def explain(work: Working) -> None:
+        work.say("Let {} be the posterior probability of the null hypothesis.", chance)
+        work.say(
+            "Accepting it is wrong with probability {}, so its expected loss is {};",
+            Terms(S.One, Negated(chance)),
+            accepting,
+        )
+        work.say("that of rejecting it is {}.", rejecting)
+        work.say("We reject when {}, that is, when {}.", Less(rejecting, accepting), Less(chance, value))
+        work.vouch(substitute(plain(rejecting), {chance: value}), "=", substitute(plain(accepting), {chance: value}))
+
+    return Answer(value, explain)
+
+
+def test(null: Expr, conditions: Conditions, false_accept: Expr, false_reject: Expr, context: Context) -> Answer:
+    chance = moments.probability(null, conditions, context)
+    limit, facts = threshold(false_accept, false_reject, context), context.facts(conditions)
+    losses = {ACCEPT: plain(false_accept) * (1 - chance.value), REJECT: plain(false_reject) * chance.value}
+    best = facts.decided(Cases(REJECT, Less(chance.value, limit.value), ACCEPT))
+
+    def explain(work: Working) -> None:
+        query = moments.asked(ProbabilityOf, null, conditions, context)
+        chance.explain(work)
+        conclude(work, query, chance.value, facts, final=False)
+        work.say("Each action loses only when it is wrong, so the expected losses are")
+        formulas = {ACCEPT: Factors(false_accept, Terms(S.One, Negated(query))), REJECT: Factors(false_reject, query)}
+        rows = [[action, formulas[action], exact(loss, facts)] for action, loss in losses.items()]
+        claims = [Step(formulas[action], "=", loss) for action, loss in losses.items()]
+        work.grid([Sentence("action"), Sentence("expected loss"), Sentence("value")], rows, claims)
+        work.say("Rejecting is better just when {}.", Less(query, exact(limit.value, facts)))
+        if facts.sign(chance.value - limit.value) == 0:
+            work.say("Here the two tie, and the null hypothesis is kept.")
+
+    return Answer(best, explain)
+
+
+def value_of_information(losses: Mapping[Expr, Expr], conditions: Conditions, context: Context) -> Answer:
+    context = context.averaging(NO_CONDITIONS)
+    facts = context.facts()
+    now = decide(losses, NO_CONDITIONS, context)
+    before = facts.tidy(
+        Least(*(moments.mean(loss, NO_CONDITIONS, context).value for loss in losses.values())).reduced()
+    )
+    if conditions.args:
+        inner = Context(context.model, context.data, context.memory)
+        informed = [moments.asked(MeanOf, loss, conditions, context) for loss in losses.values()]
+        best = Least(*(moments.mean(loss, conditions, inner).value for loss in losses.values())).reduced()
+        after = over_the_data(Answer(best, nothing_to_show), inner.provided, conditions, context)
+    else:
+        informed = list(losses.values())
+        after = moments.mean(Least(*map(plain, informed)).reduced(), NO_CONDITIONS, context)
+    value = facts.tidy(before - after.value)
+
+    def explain(work: Working) -> None:
+        work.say("First decide with no more information.")
+        now.explain(work)
+        if conditions.args:
+            work.say("After seeing {}, we take whichever action is then best.", conditions)
+            _show_each_outcome(work, losses, conditions, context)
+            work.say("On average that loses")
+        else:
+            work.say("Knowing the true value, we would take whichever action is best for it. On average that loses")
+        query = moments.asked(MeanOf, Least(*informed), NO_CONDITIONS, context)
+        conclude(work, query, after.value, facts, final=False)
+        work.say("The value of the information is the fall from {}:", exact(before, facts))
+
+    return Answer(value, explain)
+
+
+def bayes_factor(null: Expr, conditions: Conditions, context: Context) -> Answer:
+    for name in context.unknown_in(null, conditions):
+        law_of(name, NO_CONDITIONS, context)  # refuses an improper prior
+    before = moments.probability(null, NO_CONDITIONS, context.averaging(NO_CONDITIONS))
+    facts = context.facts(conditions)
+    if facts.sign(before.value) == 0 and isinstance(null, Equal):
+        return _of_a_point(null, conditions, context)
+    if facts.sign(before.value) == 0 or facts.sign(1 - before.value) == 0:
+        raise DoesNotExist("the Bayes factor does not exist: the prior is already certain whether {}", null)
+    after = moments.probability(null, conditions, context)
+    value = facts.tidy(after.value * (1 - before.value) / ((1 - after.value) * before.value))
+
+    def explain(work: Working) -> None:
+        odds = []
+        for answer, given, which in ((before, NO_CONDITIONS, "prior"), (after, conditions, "posterior")):
+            query = moments.asked(ProbabilityOf, null, given, context)
+            answer.explain(work)
+            conclude(work, query, answer.value, facts, final=False)
+            work.say(f"so the {which} odds on {{}} are", null)
+            odds.append(Fraction(query, Terms(S.One, Negated(query))))
+            conclude(work, odds[-1], facts.tidy(answer.value / (1 - answer.value)), facts, final=False)
+        work.say("The Bayes factor in favour of {} is the posterior odds over the prior odds:", null)
+        work.vouch(Fraction(odds[1], odds[0]), "=", value)
+
+    return Answer(value, explain)
+
+
+def _of_a_point(null: Equal, conditions: Conditions, context: Context) -> Answer:
+    x, point = map(plain, null.args if context.unknown_in(null.left, conditions) else null.args[::-1])
+    facts, seen = context.facts(conditions), conditions.observed
+    if not x.is_symbol or conditions.events:
+        top, bottom = (density(x, given, context, point) for given in (conditions, NO_CONDITIONS))
+        labels = [DensityOf(given, observed(x, point)) for given in (conditions, NO_CONDITIONS)]
+    else:
+        givens = [Conditions(observed(x, point)), NO_CONDITIONS]
+        top, bottom = (joint_density(list(seen), given, context) for given in givens)
+        labels = [DensityOf(given, *map(observed, seen)) for given in givens]
+    value = facts.tidy(substitute(top.value / bottom.value, seen))
+
+    def explain(work: Working) -> None:
+        work.say("The point {} has prior probability zero, so its Bayes factor compares it with the whole prior.", null)
+        top.explain(work)
+        bottom.explain(work)
+        work.say("With the point hypothesis on top, the factor is {}:", Fraction(*labels))
+
+    return Answer(value, explain)
+
+
+def _show_each_outcome(work: Working, losses: Mapping[Expr, Expr], conditions: Conditions, context: Context) -> None:
+    """A table of the expected losses, where the data have only a few possible values."""
+    (name, *others), facts = conditions.observed, context.facts()
+    law = context.model.variables[name].law
+    count = law.support.upper - law.support.lower + 1
+    few = law.support.discrete and count.is_Integer and count <= 6
+    points = [plain(point) for point, _ in law.atoms] or [law.support.lower + k for k in range(count if few else 0)]
+    if others or not points or isinstance(name, Element):
+        return
+    rows, claims = [], []
+    for point in points:
+        given = Conditions(observed(name, point))
+        cells = {DensityOf(NO_CONDITIONS, observed(name, point)): density(name, NO_CONDITIONS, context, point).value}
+        means = [moments.mean(loss, given, context).value for loss in losses.values()]
+        claims += [Step(query, "=", cell) for query, cell in cells.items()]
+        claims += [
+            Step(moments.asked(MeanOf, loss, given, context), "=", m)
+            for loss, m in zip(losses.values(), means, strict=True)
+        ]
+        rows.append([point, *(exact(cell, facts) for cell in (*cells.values(), *means))])
+    work.say("Their expected losses would be")
+    header = [Sentence("{}", (name,)), Sentence("probability"), *(Sentence("{}", (action,)) for action in losses)]
+    work.grid(header, rows, claims)

@@ -1,0 +1,179 @@
+"""The global minimum of an expected loss that has no closed minimiser: every candidate is found, and they are compared."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from sympy import Add, Expr, S, Symbol
+
+from symbayes.algebra.calculus import Computed, Values
+from symbayes.algebra.conditions import Equal
+from symbayes.algebra.nodes import Label
+from symbayes.algebra.written import Decimal, plain, substitute
+from symbayes.derive.densities import density_at
+from symbayes.derive.joint import average
+from symbayes.derive.losses import Decision
+from symbayes.derive.modes import least_loss
+from symbayes.derive.searching import STAND_IN, numeric_law, searched
+from symbayes.errors import CannotDerive, DoesNotExist
+from symbayes.kernels.inversion import invert
+from symbayes.kernels.products import factors_of
+from symbayes.model.facts import Facts
+from symbayes.model.laws import Law, UnspecifiedLaw
+from symbayes.model.working import Explain, Sentence, Working
+from symbayes.numeric.balls import MP
+from symbayes.numeric.evaluate import evaluate, function_of
+from symbayes.numeric.rounding import significant
+from symbayes.numeric.search import maximise, roots
+
+GRID = 14  # how many of the law's landmarks the slope is first tried at
+
+
+class Candidate(NamedTuple):
+    loss: Any
+    at: Any
+    kind: str
+
+
+def searched_estimate(decision: Decision, closed: Expr | None = None) -> tuple[Expr, Explain]:
+    """`closed` is the expected loss as a formula in `t`, if there is one."""
+    t, x, law, facts = decision.t, decision.x, decision.law, decision.facts
+    if any(isinstance(point, Label) for point, _ in law.atoms):
+        return _best_label(decision)
+    smooth = decision.pieces is not None and not decision.has_exact_match
+    inverses = [invert(point, t, decision.hull, facts) for point in decision.breakpoints or ()]
+    kinks = [inverse.undo(x) for inverse in inverses if inverse] or [x]  # the t at which a breakpoint is at x
+    slope = decision.piecewise(decision.slopes) if smooth else decision.loss.diff(t)
+    jumps = [part for jump in (decision.jumps if smooth else ()) for part in jump]
+    formulas = [S.NaN if closed is None or decision.is_unspecified else closed, decision.loss, slope, *kinks, *jumps]
+    search = _Search(t, len(kinks), facts.conditions if smooth else (), smooth or not decision.is_continuous)
+    value = decision.context.remembered(
+        ("estimate", decision.risk), lambda _: searched(f"{t.name}_hat", law, facts, search.best, formulas, [t])
+    )
+    if decision.is_unspecified and smooth and isinstance(value, Computed):
+        value.recipe.equations[:] = [Equal(substitute(decision.general_slope, {t: value}), S.Zero)]
+
+    def explain(work: Working) -> None:
+        data = facts.data.without([x, t])
+        if decision.is_unspecified or not data.is_numeric(data.put_in(value)):
+            return
+        evaluate(data.put_in(value), data.values)
+        found = search.last
+        if decision.is_convex or len(found) == 1:
+            work.say(
+                "That point has no closed form, and is found numerically."
+                if found[0].kind == "stationary"
+                else "It does not, and the minimum is at a corner or an end."
+            )
+            return
+        work.say("The stationary points, found numerically, are compared with the corners and the ends of the range:")
+        shown = sorted(found[:8], key=lambda candidate: candidate.at)
+        rows = [[Decimal(significant(c.at, 4)), Label(c.kind), Decimal(significant(c.loss, 4))] for c in shown]
+        work.grid([Sentence("{}", (t,)), Sentence("kind"), Sentence("{}", (decision.risk,))], rows)
+        if _is_tie(found):
+            work.say("The least expected loss is a tie; the estimate given is the smallest that attains it.")
+
+    return value, explain
+
+
+def expected_loss_function(loss: Expr, law: Law, facts: Facts) -> Expr:
+    """`E[loss]` as an expression in the loss's other symbols: closed where a kernel is recognised."""
+    return average(factors_of(loss, facts.within(law.variable, law.support)), law, facts).value
+
+
+class _Search:
+    def __init__(self, t: Symbol, kinks: int, conditions: Sequence[Expr], has_slope: bool) -> None:
+        self.t, self.kinks, self.conditions, self.has_slope = t, kinks, conditions, has_slope
+        self.last: list[Candidate] = []
+        self._functions: dict[Law, tuple[Expr, Expr]] = {}
+
+    def best(self, law: Law, formulas: Sequence[Expr], values: Values, digits: int) -> Any:
+        t, law = self.t, values[STAND_IN] if isinstance(law, UnspecifiedLaw) else law
+        x, numbers = law.variable, numeric_law(law, values, digits)
+        risk, slope = self._risk_and_slope(law, formulas)
+        loss_at = function_of(risk, [t], values, digits)
+        lower, upper = (evaluate(plain(end), values, digits) for end in law.support[:2])
+        marks = numbers.landmarks()
+        atoms = [evaluate(plain(point), values, digits) for point, _ in law.atoms]
+        steps = range(int(marks[0]), int(marks[-1]) + 1) if law.support.discrete else ()
+        special = [*atoms, *map(MP.mpf, steps[:: 1 + len(steps) // 2000]), *filter(MP.isfinite, (lower, upper))]
+        moves = [function_of(kink, [x], values, digits) for kink in formulas[3 : 3 + self.kinks]]
+        points = {at: "corner" for point in special for at in _defined(moves, point) if lower < at < upper}
+        points |= {end: "end" for end in (lower, upper) if MP.isfinite(end)}
+        if not self.has_slope:  # the loss's jumps were not found, so only values can be compared
+            points |= dict.fromkeys(maximise(-risk, t, *law.support[:2], values, digits), "stationary")
+        elif slope != 0:
+            sparse = marks[:: max(1, len(marks) // GRID)]
+            grid = sorted({at for mark in sparse for at in [mark, *_defined(moves, mark)] if lower < at < upper})
+            points |= dict.fromkeys(
+                roots(function_of(slope, [t], values, digits), grid, lower, upper, digits), "stationary"
+            )
+        losses = {at: _defined([loss_at], at) for at in points}
+        found = [Candidate(loss[0], at, points[at]) for at, loss in losses.items() if loss]
+        self.last = found = sorted(found)
+        self._refuse_escape(loss_at, marks, lower, upper)
+        return min(c.at for c in found if MP.almosteq(c.loss, found[0].loss, 10.0 ** (2 - digits)))
+
+    def _risk_and_slope(self, law: Law, formulas: Sequence[Expr]) -> tuple[Expr, Expr]:
+        if law not in self._functions:
+            closed, loss, slope = formulas[:3]
+            facts = Facts(self.conditions)
+            if closed is S.NaN:
+                jumps = formulas[3 + self.kinks :]
+                heights = [
+                    size * density_at(law, point, facts) for point, size in zip(jumps[::2], jumps[1::2], strict=True)
+                ]
+                moving = S.Zero if law.is_discrete else Add(*heights)
+                self._functions[law] = (
+                    expected_loss_function(loss, law, facts),
+                    expected_loss_function(slope, law, facts) + moving,
+                )
+            else:
+                self._functions[law] = closed, closed.diff(self.t)
+        return self._functions[law]
+
+    def _refuse_escape(self, loss_at: Any, marks: list[Any], lower: Any, upper: Any) -> None:
+        if not self.last:
+            loss_at(marks[len(marks) // 2])  # raises if the expected loss is infinite
+        width = marks[-1] - marks[0] + 1
+        for end, start, direction in ((lower, marks[0], -1), (upper, marks[-1], 1)):
+            far = (
+                [loss for scale in (10, 10**4) for loss in _defined([loss_at], start + direction * scale * width)]
+                if MP.isinf(end)
+                else []
+            )
+            if far and (not self.last or min(far) < self.last[0].loss - abs(self.last[0].loss) * 1e-9):
+                limit = direction * S.Infinity
+                raise DoesNotExist(
+                    "a best estimate does not exist: the expected loss keeps falling as {} tends to {}", self.t, limit
+                )
+        if not self.last:
+            raise DoesNotExist("a best estimate does not exist: the expected loss has no minimum")
+
+
+def _defined(functions: Sequence[Any], at: Any) -> list[Any]:
+    values = []
+    for function in functions:
+        try:
+            values.append(function(at))
+        except (DoesNotExist, CannotDerive):
+            continue
+    return [value for value in values if MP.isfinite(value)]
+
+
+def _is_tie(found: list[Candidate]) -> bool:
+    return len(found) > 1 and bool(MP.almosteq(found[0].loss, found[1].loss, 1e-12))
+
+
+def _best_label(decision: Decision) -> tuple[Expr, Explain]:
+    losses = {
+        point: decision.expect(substitute(decision.loss, {decision.t: point})).value for point, _ in decision.law.atoms
+    }
+    best = least_loss(losses, decision.facts)
+
+    def explain(work: Working) -> None:
+        header = [Sentence("{}", (decision.t,)), Sentence("{}", (decision.risk,))]
+        work.grid(header, [[label, decision.facts.data.put_in(loss)] for label, loss in losses.items()])
+
+    return best, explain

@@ -1,0 +1,91 @@
+"""`test`, `threshold`, `decide`, `value_of_information` and `bayes_factor`."""
+
+from __future__ import annotations
+
+from sympy import Expr, S
+
+from symbayes.algebra.nodes import Label
+from symbayes.algebra.queries import NO_CONDITIONS, Summary, labelled, subject, summary
+from symbayes.algebra.written import plain
+from symbayes.derive import actions
+from symbayes.derive.wording import listed
+from symbayes.errors import InputError
+from symbayes.model.working import Sentence
+from symbayes.problem.asking import QueryCall, Reply
+
+
+def _costs(call: QueryCall) -> dict[str, Expr]:
+    return {name: call.option(name) for name in ("false_accept", "false_reject")}
+
+
+def _null(call: QueryCall) -> Expr:
+    event = call.event()
+    if not call.context.unknown_in(event, call.conditions):
+        raise InputError("a hypothesis is a statement about an unknown, such as theta <= 0.05")
+    return event
+
+
+def _test(call: QueryCall) -> Reply:
+    null, costs = _null(call), _costs(call)
+    ask = Sentence(
+        "Test {}, if accepting it wrongly costs {} and rejecting it wrongly costs {}.", (null, *costs.values())
+    )
+    answer = actions.test(null, call.conditions, costs["false_accept"], costs["false_reject"], call.context)
+    return Reply(summary("test", subject(plain(null), call.conditions), **costs), answer, ask)
+
+
+def _threshold(call: QueryCall) -> Reply:
+    costs = _costs(call)
+    if call.arguments:
+        raise InputError("write threshold(false_accept=a0, false_reject=a1)")
+    question = "Below what posterior probability is a hypothesis rejected, if accepting it wrongly costs {} and rejecting it wrongly costs {}?"
+    answer = actions.threshold(costs["false_accept"], costs["false_reject"], call.context)
+    return Reply(
+        summary("threshold", subject(S.One, NO_CONDITIONS), **costs), answer, Sentence(question, tuple(costs.values()))
+    )
+
+
+def _losses(call: QueryCall, averaged: bool) -> dict[Expr, Expr]:
+    inside = call.inside(NO_CONDITIONS if averaged else None)
+    losses = {Label(name): inside.operand(node) for name, node in call.other_options().items()}
+    if len(losses) < 2:
+        raise InputError(
+            f"name at least two actions with their losses, as in {call.node.name}(theta | y, treat=1 - theta, wait=5 theta)"
+        )
+    return losses
+
+
+def _decide(call: QueryCall) -> Reply:
+    asked, losses = call.subject(), _losses(call, averaged=False)
+    query = Summary("decide", asked.node, *labelled((a.text, loss) for a, loss in losses.items()))
+    ask = Sentence(f"Choose between {listed(len(losses))}.", tuple(losses))
+    return Reply(query, actions.decide(losses, asked.conditions, asked.context), ask)
+
+
+def _value_of_information(call: QueryCall) -> Reply:
+    asked, losses = call.subject(), _losses(call, averaged=True)
+    query = Summary("value_of_information", asked.node, *labelled((a.text, loss) for a, loss in losses.items()))
+    learned = asked.conditions if asked.conditions.args else asked.quantity
+    ask = Sentence(f"What is it worth to learn {{}} before choosing between {listed(len(losses))}?", (learned, *losses))
+    return Reply(query, actions.value_of_information(losses, asked.conditions, asked.context), ask)
+
+
+def _bayes_factor(call: QueryCall) -> Reply:
+    null = _null(call)
+    if not call.conditions.args:
+        raise InputError("a Bayes factor weighs data: write bayes_factor(theta <= c | y)")
+    answer = actions.bayes_factor(null, call.conditions, call.context)
+    return Reply(
+        summary("bayes_factor", subject(plain(null), call.conditions)),
+        answer,
+        Sentence("Find the Bayes factor for {}.", (null,)),
+    )
+
+
+QUERIES = {
+    "test": _test,
+    "threshold": _threshold,
+    "decide": _decide,
+    "value_of_information": _value_of_information,
+    "bayes_factor": _bayes_factor,
+}

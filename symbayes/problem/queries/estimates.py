@@ -1,0 +1,118 @@
+"""`estimate`, `expected_loss`, `bayes_risk` and `risk`."""
+
+from __future__ import annotations
+
+from sympy import Expr, Lambda
+
+from symbayes.algebra.conditions import Equal
+from symbayes.algebra.nodes import Label, symbol, symbols_of
+from symbayes.algebra.queries import NO_CONDITIONS, MeanOf, summary
+from symbayes.algebra.written import plain
+from symbayes.derive import moments
+from symbayes.derive.context import Answer, Context, in_turn
+from symbayes.derive.estimates import estimate, expected_loss
+from symbayes.derive.losses import Decision
+from symbayes.derive.risks import linear_estimate, over_the_data
+from symbayes.errors import InputError
+from symbayes.model.working import Sentence, Working
+from symbayes.problem.asking import Asked, QueryCall, Reply
+
+
+class Loss:
+    """The `loss=K` of a call."""
+
+    def __init__(self, call: QueryCall, quantity: Expr) -> None:
+        self.node, self.lowering = call.option_node("loss", "K"), call.inside()
+        names = self.lowering.parameters_of(self.node)
+        anonymous = symbol("the estimate"), symbol("the unknown")
+        body = plain(self.of(*anonymous))
+        self.function = Lambda(anonymous, body)
+        laws = (variable.law.symbols for variable in call.context.model.variables.values())
+        taken = {
+            name.name for name in symbols_of(body).union(call.context.model.variables, call.context.data.symbols, *laws)
+        }
+        self.t = symbol(next(name for name in (names[0], "t", "d", "a", "t_prime") if name not in taken))
+        self.written = self.of(self.t, quantity)
+
+    def of(self, guess: Expr, truth: Expr) -> Expr:
+        return self.lowering.function(self.node, [guess, truth])
+
+    @property
+    def definition(self) -> Expr:
+        return Equal(self.written, self.written.args[0])
+
+
+def _decision(asked: Asked, loss: Loss, context: Context) -> Decision:
+    found = asked._replace(context=context).law()
+    return Decision(asked.quantity, asked.conditions, found, loss.written, loss.t, context)
+
+
+def _estimate(call: QueryCall) -> Reply:
+    asked = call.subject()
+    loss = Loss(call, asked.quantity)
+    decision = _decision(asked, loss, asked.context)
+    if call.flag("linear"):
+        ask = Sentence("Find the best linear estimate of {} under the loss {}.", (asked.quantity, loss.definition))
+        return Reply(
+            summary("estimate", asked.node, loss=loss.function, linear=Label("true")), linear_estimate(decision), ask
+        )
+    best = estimate(decision)
+
+    def explain(work: Working) -> None:
+        decision.found.explain(work)
+        if work.is_new(("estimate", decision.risk, best.value)):
+            best.explain(work)
+
+    ask = Sentence("Find the estimate of {} under the loss {}.", (asked.quantity, loss.definition))
+    return Reply(summary("estimate", asked.node, loss=loss.function), Answer(best.value, explain), ask)
+
+
+def _expected_loss(call: QueryCall) -> Reply:
+    asked = call.subject()
+    loss = Loss(call, asked.quantity)
+    decision = _decision(asked, loss, asked.context)
+    answer = expected_loss(decision)
+    ask = Sentence("Find the least expected loss in estimating {} under {}.", (asked.quantity, loss.definition))
+    explain = in_turn(decision.found.explain, answer.explain)
+    return Reply(summary("expected_loss", asked.node, loss=loss.function), Answer(answer.value, explain), ask)
+
+
+def _bayes_risk(call: QueryCall) -> Reply:
+    asked = call.subject()
+    loss, context = Loss(call, asked.quantity), asked.context.averaging(NO_CONDITIONS)
+    unseen = Context(context.model, context.data, context.memory)
+    decision = _decision(asked, loss, unseen)
+    inner = expected_loss(decision)
+    outer = over_the_data(inner, unseen.provided, asked.conditions, context)
+
+    def explain(work: Working) -> None:
+        least = summary("expected_loss", asked.node, loss=loss.function)
+        with work.provided(unseen.provided):
+            decision.found.explain(work)
+            inner.explain(work)
+            work.chain(least).equals(inner.value)
+        if context.unknown_in(inner.value, NO_CONDITIONS):
+            work.say("The Bayes risk is its mean over the data.")
+            outer.explain(work)
+        else:
+            work.say("This is the same for all data, so it is the Bayes risk too:")
+
+    ask = Sentence("Find the Bayes risk in estimating {} under {}.", (asked.quantity, loss.definition))
+    return Reply(summary("bayes_risk", asked.node, loss=loss.function), Answer(outer.value, explain), ask)
+
+
+def _risk(call: QueryCall) -> Reply:
+    asked = call.subject(needs_random=False)
+    truths = list(asked.conditions.observed.values())
+    if not truths and (node := call.node.conditions):
+        truths = [call.lowering.lower(node[0])]  # a parameter that has no prior
+    if not truths:
+        raise InputError("write risk(RULE | theta, loss=K), with the parameter after the bar")
+    loss = Loss(call, truths[0])
+    body = loss.of(asked.quantity, truths[0])
+    query = moments.asked(MeanOf, body, asked.conditions, asked.context)
+    ask = Sentence("Find the risk of the rule {} under the loss {}.", (asked.quantity, loss.definition))
+    return Reply(query, moments.mean(body, asked.conditions, asked.context), ask)
+
+
+QUERIES = {"estimate": _estimate, "expected_loss": _expected_loss, "bayes_risk": _bayes_risk, "risk": _risk}
