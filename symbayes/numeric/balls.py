@@ -91,7 +91,7 @@ def real(value: Ball) -> Real:
 
 
 def is_infinite(value: Ball) -> bool:
-    return not value.is_finite() and (value == INFINITY or value == MINUS_INFINITY)
+    return not value.is_finite() and value in (INFINITY, MINUS_INFINITY)
 
 
 def is_signed(value: Ball) -> bool:

@@ -34,7 +34,7 @@ def narrowed(function: Function, bracket: Bracket, bits: int) -> Bracket:
         else:
             margin = (least / abs(b - a) * HALF).mid()
             x = (a + min(max(share, margin), 1 - margin) * (b - a)).mid()
-        if x == a or x == b:
+        if x in (a, b):
             break
         fx = function(x)
         if not is_signed(fx):

@@ -53,8 +53,10 @@ def _features(expr: Basic, variable: Basic) -> Iterator[tuple[str, Expr]]:
         yield from _features(arg, variable)
     for critical in _critical(expr):
         yield from (("breaks", factor) for factor in _vanishing_factors(critical))
-    if expr.is_Pow and expr.base.is_Add and not _is_positive(expr.base) and not contains(expr.base, Binder):
+    if expr.is_Pow and expr.base.is_Add and not _is_positive(expr.base) and not _integrates(expr.base, variable):
         yield "centres", expr.base
+    if expr.is_Mul and not loose_elements(expr):
+        yield from (("components", product) for product in _multiplied_out(expr, variable))
     if expr.is_Add and is_linear(expr, variable):
         yield "centres", expr
     elif expr.is_Add and not loose_elements(expr):
@@ -127,9 +129,37 @@ def _is_never_negative(expr: Expr) -> bool:
     return expr is S.Pi or isinstance(expr, sympy.exp | sympy.Abs | sympy.cosh)
 
 
+def _multiplied_out(product: Expr, variable: Basic) -> Iterator[Expr]:
+    """Each term of a mixture with the factors that the terms share, which may be what gives it a peak."""
+    factors = [factor for factor in product.args if variable in symbols_of(factor)]
+    if len(factors) < 2 or any(_integrates(factor, variable) for factor in factors):
+        return
+    for mixture in factors:
+        if mixture.is_Add and any(_is_steep(term, variable) for term in mixture.args):
+            shared = [factor for factor in factors if factor is not mixture]
+            yield from (Mul(term, *shared, evaluate=False) for term in mixture.args)
+
+
+def _is_steep(term: Expr, variable: Basic) -> bool:
+    """Whether it has a factor that can change by many orders of magnitude over a short range."""
+    return any(
+        isinstance(factor, sympy.exp | written.Raised | special.GammaFunction | special.GammaRatio)
+        or factor.is_Pow
+        and not (factor.exp.is_Rational and abs(factor.exp) < 8)
+        for factor in Mul.make_args(term)
+        if variable in symbols_of(factor)
+    )
+
+
+def _integrates(expr: Expr, variable: Basic) -> bool:
+    if variable not in symbols_of(expr):
+        return False
+    return isinstance(expr, Binder) or any(_integrates(arg, variable) for arg in expr.args)
+
+
 def _may_peak(term: Expr, variable: Basic) -> bool:
     factors = [factor for factor in Mul.make_args(term) if variable in symbols_of(factor)]
-    if any(contains(factor, Binder) for factor in factors):
+    if _integrates(term, variable):
         return False
     if len(factors) == 1 and factors[0].args:
         return not all(is_linear(arg, variable) for arg in factors[0].args)

@@ -77,7 +77,9 @@ class Profile:
         top = self.top
         points = [knot.x for knot in self.knots if self.reaches(knot.height, top)]
         if self.discrete and top.is_finite():
-            for lower, upper in self.above(top - abs(top) * self.tie):
+            # A run that reaches infinity is level with the top only because it creeps up to a limit.
+            runs = [run for run in self.above(top - abs(top) * self.tie) if (run[1] - run[0]).is_finite()]
+            for lower, upper in runs:
                 points += map(arb, range(whole(lower), whole(upper) + 1)) if upper - lower <= 1000 else (lower, upper)
         return ascending(points)
 

@@ -153,8 +153,9 @@ def _graded(survey: Survey, origin: Ball, step: Ball, fence: Ball | None, neglig
 
 def _mass_beyond(survey: Survey, origin: Ball, offset: Ball, fence: Ball | None, negligible: Ball) -> bool:
     edge = (origin + offset).mid()
-    for u, size in zip(survey.places, survey.sizes, strict=True):
-        if (u > edge if offset > 0 else u < edge) and size * abs(u - origin) > negligible:
-            if fence is None or abs(u - origin) < abs(fence - origin):
-                return True
-    return False
+    return any(
+        (u > edge if offset > 0 else u < edge)
+        and size * abs(u - origin) > negligible
+        and (fence is None or abs(u - origin) < abs(fence - origin))
+        for u, size in zip(survey.places, survey.sizes, strict=True)
+    )

@@ -154,7 +154,7 @@ def solve_system(function: Callable[[list[Real]], Sequence[Any]], start: Sequenc
         size = MP.norm(step := newton * residual)
         moved = _damped(residuals, newton, x, step, scales) if size > tolerance else None
         if moved is None:
-            # No further progress: a solution only if both the step and what it leaves unexplained are at rounding level.
+            # No further progress: a solution only if both the step and the residual are at rounding level.
             if size < 1000 * tolerance and MP.norm(weights * residual) < 1000 * tolerance:
                 moves = zip(x, step, scales, strict=True)
                 return [MP.chop(value - change * scale, tolerance * scale) for value, change, scale in moves]

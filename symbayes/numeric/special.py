@@ -5,7 +5,18 @@ from __future__ import annotations
 from flint import arb
 
 from symbayes.errors import Undefined
-from symbayes.numeric.balls import HALF, INFINITY, MINUS_INFINITY, ONE, UNKNOWN, ZERO, Ball, complement, is_infinite
+from symbayes.numeric.balls import (
+    HALF,
+    INFINITY,
+    MINUS_INFINITY,
+    ONE,
+    UNKNOWN,
+    ZERO,
+    Ball,
+    complement,
+    is_infinite,
+    two_to,
+)
 
 
 def gamma(x: Ball) -> Ball:
@@ -70,5 +81,5 @@ def erf(x: Ball) -> Ball:
 
 
 def _refuse_pole(x: Ball) -> None:
-    if x <= 0 and x.is_integer():
+    if x < HALF and x.rad() < two_to(-1000) and x.contains_integer() and (x.is_zero() or x < -HALF):
         raise Undefined("the gamma function is not defined at zero or a negative integer")
