@@ -108,6 +108,8 @@ def _product(expr: Expr, notation: Notation, inline: bool, scale: int = 1) -> tu
         magnitude = Rational(abs(top), bottom)
         is_half = magnitude is S.Half and magnitude not in notation.decimals
         return top < 0, Fraction(S.One, Integer(2)) if is_half else magnitude
+    if len(factors) == 1 and abs(top) == bottom == 1 and not (factors[0].is_Pow or factors[0].is_Add):
+        return top < 0, factors[0]
     powers = []
     for factor in factors:
         base, exponent = _as_power(factor)

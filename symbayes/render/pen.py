@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -32,13 +32,20 @@ class Pen(NamedTuple):
     rules: Rules
     notation: Notation
     settings: Settings
+    memory: dict[Hashable, Ink]  # working repeats its formulas, and their parts
     inline: bool = False  # in an exponent or a limit: fractions are flat, and sums lose their limits
     index: str | None = None  # the letter of the sum or product over a sample that encloses it; empty under a bar
     values: Mapping[Basic, Expr] | None = None  # printed in the place of their symbols
 
     def write(self, expr: Basic) -> Ink:
-        if self.values and expr in self.values:
-            return self.unfilled().write(self.values[expr])
+        if self.values:
+            return self.unfilled().write(self.values[expr]) if expr in self.values else self._by_rule(expr)
+        key = (expr, self.inline, self.index)
+        if (known := self.memory.get(key)) is None:
+            known = self.memory[key] = self._by_rule(expr)
+        return known
+
+    def _by_rule(self, expr: Basic) -> Ink:
         return self.rules.for_class(type(expr))(self, expr)
 
     def each(self, exprs: Iterable[Basic]) -> list[Ink]:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from string import Formatter
 
-from sympy import Basic, Integer
+from sympy import Basic
 
 from symbayes.algebra.nodes import Label
 from symbayes.model.working import Sentence
@@ -24,15 +24,19 @@ _RULES = Rules({**arithmetic.RULES, **functions.RULES, **logic.RULES, **matrices
 
 
 class Printer:
-    """A node of any other kind prints as what its method `written()` returns."""
+    """Remembers what it has printed, so a change of notation needs a new one.
+
+    A node of any other kind prints as what its method `written()` returns.
+    """
 
     def __init__(self, notation: Notation, settings: Settings) -> None:
         self.notation = notation
         self.settings = settings
+        self._memory: dict[Hashable, Ink] = {}
 
     def ink(self, expr: Basic, inline: bool = False) -> Ink:
         """The formula with what is needed to bracket it or break it. With `inline`, its fractions are flat."""
-        return Pen(_RULES, self.notation, self.settings, inline).write(Integer(expr) if type(expr) is int else expr)
+        return Pen(_RULES, self.notation, self.settings, self._memory, inline).write(expr)
 
     def math(self, expr: Basic) -> Math:
         return self.ink(expr).math
