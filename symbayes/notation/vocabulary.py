@@ -12,6 +12,7 @@ class Macro(NamedTuple):
     parameters: int = 0
     default: str | None = None
     starred: bool = False  # a `*` may follow its name, and changes nothing
+    is_alias: bool = False  # by `\let`: its body is a command as TeX itself has it
     unreadable: str = ""  # why it cannot be expanded, if so
 
 

@@ -9,9 +9,12 @@ def _each(table: dict[str, str]) -> dict[str, str]:
     return {spelling: meaning for meaning, spellings in table.items() for spelling in spellings.split()}
 
 
+# Read as the ordinary letter, unless the model has this name too.
+VARIANTS = {
+    f"\\var{name}": name for name in ("epsilon", "theta", "phi", "rho", "sigma", "kappa", "Gamma", "Phi", "Sigma")
+}
 SYNONYMS = {
     **{letter: f"\\{name}" for letter, name in GREEK.items()},
-    **{f"\\var{name}": f"\\{name}" for name in "epsilon theta phi rho sigma kappa pi Gamma Phi Sigma Theta".split()},
     **_each(
         {
             "\\left": r"\mleft",

@@ -56,17 +56,13 @@ def letter_of(piece: Box) -> Letter | None:
         others = others[1:]
     count = next((k for k, script in enumerate(others) if script.text not in _MARKS), len(others))
     spelling = Spelling(
-        _stem(nucleus.text),
+        nucleus.text,
         tuple(sorted(accents)),
         tuple(part.flat() for part in subscripts),
         tuple(_MARKS[script.text] for script in others[:count]),
         font=nucleus.font if nucleus.font in ("bold", "script", "double") else "",
     )
     return Letter(spelling, subscripts, others)
-
-
-def _stem(word: str) -> str:
-    return commands.SYNONYMS.get(f"\\{word}", f"\\{word}")[1:] if word.startswith("var") and len(word) > 4 else word
 
 
 @lru_cache(maxsize=4096)
@@ -76,7 +72,7 @@ def spellings_of(name: str) -> tuple[Spelling, ...]:
     accents = tuple(sorted(part for part in parts if part in commands.ACCENTS.values()))
     marks = tuple(part for part in parts if part in _MARKS.values())
     lowered = tuple(part for part in parts if part not in accents + marks)
-    found = [Spelling(name), Spelling(_stem(stem), accents, lowered, marks)]
+    found = [Spelling(name), Spelling(stem, accents, lowered, marks)]
     found.append(Spelling(name.split("_")[0].rstrip("0123456789"), accents, ("".join(lowered),), marks))
     found.append(Spelling(stem[:-1], accents, (stem[-1], *lowered), marks))
     if stem in ("sigma", "tau") and lowered[:1] == ("2",):

@@ -3,6 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Collection, Iterable
+from itertools import chain, islice
 
 from symbayes.errors import InputError, Span, suggestion
 from symbayes.notation.latex import commands
@@ -21,6 +22,8 @@ _NUMBER = {
 _RAISED_MARKS = {"\\cdot": "*", "\\top": "T", "+": "+", "'": "'", "''": "''"}
 _HARMLESS_NOTE = re.compile(r"(?i)i\.?i\.?d\.?|ind(ep)?\.?|def\.?|\\Delta|\\triangle|[?!]|\(.*\)|\\(eq)?ref.*|")
 _DIGITS = frozenset("0123456789")
+_BEFORE_REMARK = frozenset((" ", "(", "[", "{", "\\left", *commands.SILENT, *commands.SIZES))
+_AFTER_FUNCTION = frozenset(("(", "[", "\\{", "\\left", "\\!", "_", "^", *commands.SIZES))
 
 
 class Lexer:
@@ -29,6 +32,7 @@ class Lexer:
         self.terminals: list[Box] = []
         self.spaced = False
         self.brackets = 0
+        self.in_table = False
 
     def level(self, held: Iterable[Token], font: str = "") -> None:
         """Read what one pair of braces, or the whole formula, holds."""
@@ -43,8 +47,28 @@ class Lexer:
             token = tokens.popleft()
             if token.text in commands.FONT_SWITCHES:
                 font = commands.FONT_SWITCHES[token.text]
+            elif self._starts_remark(token, tokens):
+                while tokens and tokens[0].text != "\\\\":
+                    tokens.popleft()
             elif token.text != " " and token.text not in commands.SILENT:
                 self._read(token, tokens, font)
+
+    def _starts_remark(self, token: Token, rest: Tokens) -> bool:
+        """Words set apart at the end of a row, as in `&& \\text{by Bayes' theorem}`, unless they bring a condition."""
+        if self.brackets or self.in_table or not self.terminals or self.terminals[-1].kind not in ("GAP", "_CELL"):
+            return False
+        last = next((box for box in reversed(self.terminals) if box.kind not in ("GAP", "_CELL")), None)
+        if last is None or last.kind in ("RELATION", "SIM", "SIGN", "OPERATOR", "_ROW", "_AND", "_FOR"):
+            return False
+        ahead = (part for part in chain([token], token.held, rest) if part.text not in _BEFORE_REMARK)
+        command, words = (next(ahead, Token("", token.span)) for _ in range(2))
+        if commands.FONTS.get(command.text) != "text":
+            return token.text in ("\\because", "\\eqref")
+        phrase = re.sub(r"\\,", " ", words.spelled()).partition("\\(")[0].strip(" ,(").lower()
+        is_function = token is command and re.fullmatch(r"[\w-]+", words.spelled())
+        following = next((part for part in islice(rest, 1, 4) if part is not words and part.text != " "), None)
+        is_function = is_function and following is not None and following.text in _AFTER_FUNCTION
+        return phrase not in commands.CONNECTIVES and not is_function
 
     def _emit(self, kind: str, text: str, span: Span, font: str = "") -> None:
         self.brackets += (kind == "OPEN") - (kind == "CLOSE")
@@ -59,6 +83,8 @@ class Lexer:
             self._number(token, rest, font)
         elif text.isalpha():
             self._letters(token, rest, font)
+        elif text in commands.VARIANTS:
+            self._emit("LETTER", text[1:] if text[1:] in self.names else commands.VARIANTS[text], token.span, font)
         elif text in commands.TERMINALS:
             self._emit(*commands.TERMINALS[text], token.span, font if font != "upright" else "")
         elif text in "^_":
@@ -223,10 +249,10 @@ class Lexer:
         tokens, span = deque(_held(argument)), (start, argument.span[1])
         while tokens:
             token = tokens.popleft()
-            if token.text == "\\(":
+            if token.text == "\\(" or token.text == "$" and maths is None:
                 self._phrase("".join(words), span)
                 words, maths = [], []
-            elif maths is not None and token.text == "\\)":
+            elif maths is not None and token.text in ("\\)", "$"):
                 self.level(maths)
                 maths = None
             elif maths is not None:
@@ -292,7 +318,9 @@ class Lexer:
             return
         else:
             raise InputError(f"cannot read the environment {name}", span=token.span)
+        outer, self.in_table = self.in_table, True
         self.level(held, font)
+        self.in_table = outer
         self._emit("END", f"the end of {name}", ending.span)
 
 

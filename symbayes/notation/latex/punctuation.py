@@ -1,4 +1,4 @@
-"""Settles the marks whose job depends on their neighbours: rows, gaps, remarks, bars and the `d` of an integral."""
+"""Settles the marks whose job depends on their neighbours: rows, gaps, bars and the `d` of an integral."""
 
 from collections.abc import Collection
 
@@ -68,10 +68,10 @@ def _running(level: list[Box]) -> list[Box]:
 
 
 def _display(level: list[Box]) -> list[Box]:
-    """Rows run on, remarks go, and a gap between two formulas is a comma."""
+    """Rows run on, and a gap between two formulas is a comma."""
     joined: list[Box] = []
     for row in _split(level, "_ROW"):
-        row = _trimmed(_without_remark(row))
+        row = _trimmed(row)
         if not row:
             continue
         if joined and joined[-1].kind in _ENDS_OPERAND and row[0].kind in _STARTS_OPERAND:
@@ -81,21 +81,6 @@ def _display(level: list[Box]) -> list[Box]:
             joined.pop()  # a sign repeated at a line break
         joined += _gaps_as_commas(row)
     return joined
-
-
-def _without_remark(row: list[Box]) -> list[Box]:
-    started = False
-    for k, box in enumerate(row):
-        first = box.parts[1] if box.kind == "nest" and box.font == "OPEN" else box
-        worded = first.kind == "PROSE" or first.kind == "WORD" and first.font == "text"
-        if started and worded and row[k - 1].kind in ("GAP", "_CELL") and _is_remark(row[k:]):
-            return row[:k]
-        started = box.kind in _ENDS_OPERAND or started and box.kind in _PAUSES
-    return row
-
-
-def _is_remark(tail: list[Box]) -> bool:
-    return tail[0].kind != "WORD" or len(tail) == 1 or tail[1].kind != "nest"
 
 
 def _gaps_as_commas(row: list[Box]) -> list[Box]:

@@ -38,7 +38,8 @@ def function(head: Head) -> Node | None:
         return head.finished(tree.Group((build.times(build.call("Gamma", span, share.arguments[0]), share),), span))
     if head.sub and word in ("K", "T") and count == 1:
         arguments = (head.reader.read(head.sub), *head.call(word).arguments)
-        return head.finished(build.call("besselk" if word == "K" else "student_cdf", span, *arguments), "sub")
+        name, arguments = ("besselk", arguments) if word == "K" else ("student_cdf", arguments[::-1])
+        return head.finished(build.call(name, span, *arguments), "sub")
     return None
 
 

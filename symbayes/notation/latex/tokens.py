@@ -52,6 +52,8 @@ def _expanded(tokens: list[Token], macros: Mapping[str, Macro]) -> list[Token]:
         token = waiting.pop()
         name = token.text[1:] if token.text[0] == "\\" else ""
         macro = macros.get(name) or COMMON_MACROS.get(name)
+        if macro and macro.is_alias:
+            token, macro = token._replace(text=macro.body), None
         replacement = _replacement(token, macro, waiting) if macro else []
         budget -= 1 + len(replacement)
         if budget < 0:
