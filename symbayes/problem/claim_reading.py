@@ -1,0 +1,143 @@
+"""Reads a `check` or `refute` into claims: one for each link of a chain."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sympy import Basic, Expr, Symbol, Tuple
+
+from symbayes.algebra.conditions import TRUE
+from symbayes.algebra.nodes import Element, by_name, symbols_of
+from symbayes.algebra.queries import DensityOf
+from symbayes.algebra.written import Answered, Fraction, Named, plain, substitute
+from symbayes.derive.context import Context
+from symbayes.derive.distribution import law_or_improper_prior
+from symbayes.errors import DoesNotExist, InputError
+from symbayes.families import families_named
+from symbayes.model.laws import Law, UnspecifiedLaw
+from symbayes.notation import tree
+from symbayes.notation.tree import Node
+from symbayes.problem.asking import Asked, Asking
+from symbayes.problem.distributions import DistributionReader
+from symbayes.problem.expressions import ScopeLowering
+from symbayes.verify.claims import Claim, LawClaim, Link, ProperClaim
+
+_FORMS = "a claim is like `A = B`, `A ≈ 0.25`, `A ∝ B`, `A < B`, `theta | y ~ Beta(a, b)` or `proper(theta | y)`"
+
+
+class Stated(NamedTuple):
+    """A claim with the nodes of its sides. `asked` is the subject of a `~`."""
+
+    claim: Claim
+    sides: tuple[Node, ...]
+    asked: Asked | None = None
+
+
+def read_claims(node: Node, lowering: ScopeLowering) -> list[Stated]:
+    asking = lowering.asking
+    assert asking is not None
+    while isinstance(node, tree.Group) and len(node.items) == 1:
+        node = node.items[0]
+    if isinstance(node, tree.Binary) and node.operator == "and":
+        return read_claims(node.left, lowering) + read_claims(node.right, lowering)
+    if isinstance(node, tree.Distributed):
+        return [_distributed(node, lowering, asking)]
+    if isinstance(node, tree.Call) and node.name == "proper" and node.arguments:
+        inner = tree.Given(node.arguments, node.conditions, node.span)
+        return [Stated(ProperClaim(asking.subject(inner, lowering).node), (node,))]
+    if chain := tree.as_relation(node):
+        return list(_links(chain, lowering, asking.context))
+    raise InputError(f"this is not a claim: {_FORMS}; for an answer use `derive`", span=node.span)
+
+
+def _distributed(node: tree.Distributed, lowering: ScopeLowering, asking: Asking) -> Stated:
+    asked, right = asking.subject(node.subject, lowering), node.distribution
+    law, sides = asked.law().law, (node.subject, right)
+    if isinstance(right, tree.Name) and (families := families_named(right.name)):
+        return Stated(LawClaim(asked.node, law, families=families), sides, asked)
+    if isinstance(right, tree.Name) and law.family and right.name.lower() == law.family.lower():
+        return Stated(LawClaim(asked.node, law, law), sides, asked)
+    reader = DistributionReader(law.variable, lowering, lowering.scope.conventions, asking.context.all_facts())
+    claimed = reader.law(right)
+    if law.variable in claimed.symbols | symbols_of(Tuple(*reader.widest)):
+        raise InputError("the distribution of {0} cannot depend on {0} itself", law.variable, span=right.span)
+    return Stated(LawClaim(asked.node, law, claimed, tuple(reader.widest)), sides, asked)
+
+
+def _links(chain: tree.Compare, lowering: ScopeLowering, context: Context) -> Iterator[Stated]:
+    nodes, slacks = zip(*map(_without_slack, chain.operands), strict=True)
+    sides = [lowering.lower(node) for node in nodes]
+    densities = [list(_densities(side)) for side in sides]
+    laws = {density: _law(density, context) for found in densities for density in found}
+    varying = _varying(sides, densities, context) if "∝" in chain.operators else ()
+    where = tuple(dict.fromkeys(_supports(laws, varying, context)))
+    for position, operator in enumerate(chain.operators):
+        left, right, slack = sides[position], sides[position + 1], slacks[position + 1]
+        if slack is not None and operator != "≈":
+            raise InputError("a slack goes with ≈, as in `A ≈ 0.42 +- 0.01`", span=slack.span)
+        for side in (left, right):
+            if operator != "∝" and (improper := _improper_in(side, laws)) is not None:
+                if not varying:
+                    raise DoesNotExist("{} is improper, so it exists only up to a constant: write ∝", improper)
+                operator = "∝"
+        link = Link(left, operator, right, varying if operator == "∝" else (), where, slack and lowering.lower(slack))
+        yield Stated(link, nodes[position : position + 2])
+
+
+def _without_slack(node: Node) -> tuple[Node, Node | None]:
+    return (node.left, node.right) if isinstance(node, tree.Binary) and node.operator == "+-" else (node, None)
+
+
+def _densities(expr: Basic) -> Iterator[DensityOf]:
+    """Those that stand outside any integral or other query."""
+    if isinstance(expr, Answered):
+        yield from [expr.args[1]] if isinstance(expr.args[1], DensityOf) else []
+    else:
+        for arg in expr.args[:1] if isinstance(expr, Named) else expr.args:
+            yield from _densities(arg)
+
+
+def _law(density: DensityOf, context: Context) -> Law | None:
+    """Of one variable; the range of several, or of a sample, is already in the model."""
+    (point, *others), model = density.points, context.model
+    if others or isinstance(plain(point.variable), Element) or model.is_unspecified:
+        return None
+    return law_or_improper_prior(point.variable, density.conditions, context.averaging(density.conditions)).law
+
+
+def _supports(laws: dict[DensityOf, Law | None], varying: tuple[Symbol, ...], context: Context) -> Iterator[Expr]:
+    for density, law in laws.items():
+        at = density.points[0].value
+        if law is None or law.atoms or law.shape or isinstance(law, UnspecifiedLaw) or not at.is_symbol:
+            continue
+        is_own = at == density.points[0].variable or at == law.variable
+        if is_own and (at in varying or at not in context.data.symbols):
+            if (inside := substitute(plain(law.support.condition(law.variable)), {law.variable: at})) != TRUE:
+                yield inside
+
+
+def _improper_in(side: Expr, laws: dict[DensityOf, Law | None]) -> Expr | None:
+    """Its constant cancels only in a fraction that has it above and below."""
+    for density in _densities(side):
+        law = laws[density]
+        if law and not law.normalised and not (isinstance(side, Fraction) and all(p.has(density) for p in side.args)):
+            return density
+    return None
+
+
+def _varying(sides: list[Expr], densities: list[list[DensityOf]], context: Context) -> tuple[Symbol, ...]:
+    """The variable of the first density. If that is given, the density is a likelihood and its conditions vary."""
+    given, names = context.data.symbols, frozenset().union(*(symbols_of(plain(side)) for side in sides))
+    for density in (found[0] for found in densities if found):
+        own = tuple(point.value for point in density.points if point.value.is_symbol)
+        conditions = tuple(name for name, value in density.conditions.observed.items() if name == value)
+        unknown = tuple(name for name in conditions if name not in given)
+        is_likelihood = given.issuperset(own) and unknown
+        if is_likelihood or own:
+            return unknown if is_likelihood else own
+    random = [name for name in context.model.random_in(Tuple(*names)) if name not in given]
+    candidates = random[:1] or sorted(names - given, key=by_name)
+    if len(candidates) != 1:
+        raise InputError("in which variable is it proportional? Start with a density, as in `p(theta | y) ∝ ...`")
+    return tuple(candidates)

@@ -1,0 +1,91 @@
+"""What a claim asserts, and what is found of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from sympy import Basic, Expr, Symbol
+
+from symbayes.algebra.calculus import Values
+from symbayes.algebra.nodes import subexpressions
+from symbayes.algebra.queries import Subject
+from symbayes.algebra.written import Answered, Named, plain
+from symbayes.families.family import Family
+from symbayes.model.laws import Law
+from symbayes.model.working import Sentence
+
+PROVED, CONFIRMED, UNDECIDED, REFUTED = "proved", "confirmed", "undecided", "refuted"
+_STRONGEST_FIRST = (PROVED, CONFIRMED, UNDECIDED, REFUTED)
+
+
+class Link(NamedTuple):
+    """`left relation right`, in written form, wherever `where` holds. A `∝` holds in the variables of `varying`."""
+
+    left: Expr
+    relation: str
+    right: Expr
+    varying: tuple[Symbol, ...] = ()
+    where: tuple[Expr, ...] = ()
+    slack: Expr | None = None  # of `≈ 0.42 +- 0.01`
+
+
+class LawClaim(NamedTuple):
+    """`subject ~ claimed`, or only that the subject's `law` is in one of the `families`."""
+
+    subject: Subject
+    law: Law
+    claimed: Law | None = None
+    needs: tuple[Expr, ...] = ()  # what the claimed arguments must meet to give a law
+    families: Sequence[Family] = ()
+
+
+class ProperClaim(NamedTuple):
+    subject: Subject
+
+
+Claim = Link | LawClaim | ProperClaim
+
+
+class Reading(NamedTuple):
+    """Both sides at one point. A `∝` is read against a second point, which differs only in what varies."""
+
+    point: Values
+    left: Any
+    right: Any
+    holds: bool
+    against: Reading | None = None
+
+
+class Finding(NamedTuple):
+    """`evidence` says in whole sentences why a claim is refuted or undecided, or how it was confirmed."""
+
+    verdict: str
+    provided: tuple[Expr, ...] = ()
+    evidence: Sentence | None = None
+    slip: Sentence | None = None
+    witness: Reading | None = None
+
+    @property
+    def holds(self) -> bool:
+        return self.verdict in (PROVED, CONFIRMED)
+
+
+def weakest(findings: Iterable[Finding]) -> Finding:
+    """Of claims that must all hold: the first refutation, or else the least sure finding, with all the conditions."""
+    seen = []
+    for finding in findings:
+        if finding.verdict == REFUTED:
+            return finding
+        seen.append(finding)
+    least = max(seen, key=lambda finding: _STRONGEST_FIRST.index(finding.verdict), default=Finding(PROVED))
+    return least._replace(provided=tuple(dict.fromkeys(test for finding in seen for test in finding.provided)))
+
+
+def has_arrays(*exprs: Basic) -> bool:
+    return any(node.is_Matrix for expr in exprs for node in subexpressions(plain(expr)))
+
+
+def is_query(side: Expr) -> bool:
+    """Whether a side is one query, perhaps under a name, and so has a right formula to set against the other."""
+    return isinstance(side, Answered) or isinstance(side, Named) and is_query(side.args[0])

@@ -1,0 +1,73 @@
+"""The conditions under which a written formula has a value, as far as the facts leave them open."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from sympy import Basic, Expr, Mul, S
+
+from symbayes.algebra import special, written
+from symbayes.algebra.conditions import AtLeast, Cases, Greater, Indicator, Relation, Unequal
+from symbayes.algebra.nodes import Inert, by_name, contains, symbols_of
+from symbayes.algebra.rational import linear_in
+from symbayes.algebra.samples import SampleVariance
+from symbayes.algebra.written import plain
+from symbayes.model.facts import Facts
+
+
+def open_conditions(side: Expr, facts: Facts) -> tuple[list[Expr], list[Expr]]:
+    """Those without which the side has no value, and those that only keep it clear of the poles of `Γ`."""
+    found: tuple[dict[Expr, None], dict[Expr, None]] = ({}, {})
+    for test, is_necessary in dict.fromkeys(_needs(side)):
+        if not facts.holds(test):
+            found[not is_necessary][readable(test, facts)] = None
+    return list(found[0]), list(found[1])
+
+
+def readable(test: Expr, facts: Facts) -> Expr:
+    """`a - 1 > 0` as `a > 1`."""
+    if not isinstance(test, Relation) or test.right != 0 or not test.left.is_Add:
+        return test
+    for name in sorted(symbols_of(test.left), key=by_name):
+        line = linear_in(test.left, name)
+        if line and line[0].is_Rational and line[0] != 0 and name not in symbols_of(line[1]):
+            solved = test.func(name, facts.tidy(-line[1] / line[0]))
+            if line[0] > 0:
+                return solved
+            if len(symbols_of(test.left)) == 1:
+                return test.func(solved.right, name).mirrored()
+    return test
+
+
+def _needs(expr: Basic) -> Iterator[tuple[Expr, bool]]:
+    if isinstance(expr, written.Answered | Cases) or isinstance(expr, Inert) and expr.bound:
+        return
+    if isinstance(expr, written.Factors) and contains(expr, Indicator):
+        return  # where the indicator vanishes, the rest need have no value
+    for arg in expr.args[:1] if isinstance(expr, written.Named) else expr.args:
+        yield from _needs(arg)
+    if isinstance(expr, written.Fraction):
+        yield from _not_zero(plain(expr.args[1]))
+    elif isinstance(expr, written.Log):
+        yield Greater(plain(expr.args[0]), S.Zero), True
+    elif isinstance(expr, written.Root):
+        yield AtLeast(plain(expr.args[0]), S.Zero), True
+    elif isinstance(expr, written.Raised):
+        base, exponent = map(plain, expr.args)
+        if not exponent.is_Integer and exponent.is_Rational:
+            yield AtLeast(base, S.Zero), True
+        if exponent.is_Rational and exponent < 0:
+            yield from _not_zero(base)
+    elif isinstance(expr, SampleVariance):
+        yield Greater(expr.size, S.One), True
+    elif isinstance(expr, special.GammaFunction | special.BetaFunction | special.Polygamma | special.Factorial):
+        for argument in expr.args[isinstance(expr, special.Polygamma) :]:
+            yield (AtLeast if isinstance(expr, special.Factorial) else Greater)(plain(argument), S.Zero), False
+
+
+def _not_zero(divisor: Expr) -> Iterator[tuple[Expr, bool]]:
+    for factor in Mul.make_args(divisor):
+        base, exponent = factor.as_base_exp()
+        if not isinstance(base, special.GammaFunction | special.GammaRatio) and symbols_of(base):
+            if exponent.is_Rational and exponent > 0:
+                yield Unequal(base, S.Zero), True

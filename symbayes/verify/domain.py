@@ -1,0 +1,156 @@
+"""The values for which a claim is made, and points among them: usual ones, and ways to move to others."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cached_property
+from itertools import count, cycle, islice
+from typing import Any
+
+from sympy import Basic, Expr, Symbol, Tuple
+
+from symbayes.algebra.calculus import Values
+from symbayes.algebra.conditions import InRange
+from symbayes.algebra.nodes import Element, Item, by_name, element, item, subexpressions, symbols_of
+from symbayes.algebra.samples import Aggregate, loose_elements
+from symbayes.algebra.written import plain
+from symbayes.derive.context import Context
+from symbayes.errors import CannotDerive, DoesNotExist, InputError
+from symbayes.model.laws import UnspecifiedLaw
+from symbayes.numeric.evaluate import holds
+from symbayes.oracle.points import sample_points
+
+MAX_SAMPLE_SIZE = 2000
+
+
+class Domain:
+    """The symbols of these written expressions, under the model and the conditions. A `freed` one has no given value."""
+
+    def __init__(
+        self, context: Context, exprs: Sequence[Basic], conditions: Sequence[Expr] = (), freed: Collection[Symbol] = ()
+    ) -> None:
+        self.context, self.model = context, context.model
+        self.conditions = tuple(dict.fromkeys((*context.provided, *conditions)))
+        self.symbols = frozenset().union(*map(symbols_of, (*exprs, *self.conditions)))
+        self._exprs = tuple(exprs)
+        random = {self.model.owner(name) for name in self.model.random_in(Tuple(*self.symbols))}
+        self._known = frozenset(variable.symbol for variable in self.model.ancestry(random))
+        self.data = context.data.without((self.model.variables.keys() - random) | set(freed))
+        key = ("claim facts", self._known, self.model, self.data)
+        if key not in context.memory:
+            context.memory[key] = self.model.facts(self._known, self.data)
+        self.facts = context.memory[key].also(*self.conditions)
+
+    @cached_property
+    def free(self) -> list[Symbol]:
+        """The symbols on which the formulas depend and which have no given value: sizes, then parameters, then data."""
+        names = frozenset().union(*(symbols_of(plain(expr)) for expr in self._exprs))
+        names = frozenset(self._holder(name) for name in names) - self.data.symbols
+        names |= {size for name in names for size in symbols_of(self.sizes.get(name, Tuple()))} - self.data.symbols
+        order = {name: position for position, name in enumerate(self.model.variables, 1)}
+        return sorted(names, key=lambda name: (order.get(name, 0), by_name(name)))
+
+    @cached_property
+    def sizes(self) -> dict[Symbol, Expr]:
+        """Of each sample, and of each vector that runs along one."""
+        sizes = {member: node.size for node in self._aggregates for member in loose_elements(node.body)}
+        for variable in self.model.variables.values():
+            for name in (variable.symbol, *variable.law.symbols) if variable.size is not None else ():
+                if isinstance(name, Element):
+                    sizes[name] = variable.size
+        return sizes
+
+    @cached_property
+    def tests(self) -> list[Expr]:
+        laws = (self.model.variables[name].law for name in self._known)
+        tests = [*self.facts.conditions, *(plain(law.possible()) for law in laws if law.atoms and law.is_discrete)]
+        items = [name for name in self.symbols if isinstance(name, Item)]
+        for position in sorted({name.position for name in items}):
+            for test in [test for test in tests if any(element(n.owner) in loose_elements(test) for n in items)]:
+                tests.append(_of_member(test, lambda member: item(member.name, position)))  # noqa: B023
+        return tests
+
+    def is_whole(self, name: Symbol) -> bool:
+        return any(isinstance(test, InRange) and test.args[0] == name for test in self.tests) or self.is_size(name)
+
+    def is_size(self, name: Symbol) -> bool:
+        return any(name in symbols_of(size) for size in self.sizes.values())
+
+    def usual_points(self) -> Iterator[Values]:
+        """Seeded, and drawn once for all claims about the same symbols. None if the conditions cannot be met."""
+        loose = self.sizes.keys() - self.model.variables.keys()
+        wanted = (*sorted(self.symbols, key=by_name), *(node for node in self._aggregates if symbols_of(node) & loose))
+        key = ("claim points", wanted, self.conditions, self.model, self.data)
+        if key not in self.context.memory:
+            self.context.memory[key] = [], sample_points(wanted, self.model, self.data, self.conditions)
+        drawn, source = self.context.memory[key]
+        for index in count():
+            if index == len(drawn):
+                drawn += islice(source, 1)
+            if index == len(drawn):
+                return
+            yield drawn[index]
+
+    def movable(self, point: Values) -> list[Symbol]:
+        """The free symbols, after any others that hem them in."""
+        hemming = {name for test in self.tests if symbols_of(test) & set(self.free) for name in symbols_of(test)}
+        others = sorted(hemming - self.data.symbols - set(self.free), key=by_name)
+        return [name for name in (*others, *self.free) if name in point]
+
+    def moved(self, point: Values, name: Symbol, value: Any) -> Values | None:
+        """The point with one value changed, and samples cut or repeated to their size; None if that is not allowed."""
+        other, changed = {**point, name: value}, {name}
+        for member, size in self.sizes.items():
+            if name in symbols_of(size) and member in point:
+                length = size.xreplace({known: other[known] for known in symbols_of(size)})
+                if not (length.is_Integer and 0 < length <= MAX_SAMPLE_SIZE) or member in self.data.symbols:
+                    return None
+                other[member] = tuple(islice(cycle(point[member]), int(length)))
+                changed.add(member)
+        needed = (test for test in self.tests if not changed.isdisjoint(map(self._holder, symbols_of(test))))
+        return other if self._has_members(other) and all(_is_met(test, other) for test in needed) else None
+
+    @cached_property
+    def unspecified(self) -> list[UnspecifiedLaw]:
+        return [v.law for v in self.model.variables.values() if isinstance(v.law, UnspecifiedLaw)]
+
+    @cached_property
+    def _aggregates(self) -> list[Aggregate]:
+        nodes = (node for expr in (*self._exprs, *self.conditions) for node in subexpressions(plain(expr)))
+        return list(dict.fromkeys(node for node in nodes if isinstance(node, Aggregate)))
+
+    def _holder(self, name: Symbol) -> Symbol:
+        """The sample whose value holds that of a member."""
+        is_member = isinstance(name, Item) and name not in self.data.numbers and element(name.owner) in self.sizes
+        return element(name.owner) if is_member and element(name.owner) in self.symbols else name
+
+    def _has_members(self, point: Values) -> bool:
+        members = (name for name in self.symbols if isinstance(name, Item) and element(name.owner) in point)
+        return all(name.position <= len(point[element(name.owner)]) for name in members)
+
+
+def _is_met(test: Expr, point: Values) -> bool:
+    """A condition on a symbol that the point leaves open is met; one on a sample is asked of each member."""
+    for name in symbols_of(test) - point.keys():
+        if not (isinstance(name, Item) and element(name.owner) in point):
+            return True
+    members = sorted(loose_elements(test), key=by_name)
+    try:
+        if not members:
+            return holds(test, point, 30)
+        rows = dict.fromkeys(zip(*(islice(point[name], MAX_SAMPLE_SIZE) for name in members), strict=False))
+        return all(
+            holds(_of_member(test, _one), {**point, **dict(zip(map(_one, members), row, strict=True))}) for row in rows
+        )
+    except (CannotDerive, DoesNotExist, InputError):
+        return False
+
+
+def _one(member: Element) -> Symbol:
+    return Symbol(f"{member.name}[i]", real=True)
+
+
+def _of_member(expr: Basic, named: Callable[[Element], Symbol]) -> Basic:
+    if isinstance(expr, Element):
+        return named(expr)
+    return expr.func(*(_of_member(arg, named) for arg in expr.args)) if loose_elements(expr) else expr

@@ -1,0 +1,205 @@
+"""Verdicts on `=`, `∝` and inequalities: a first look, then a proof, and failing that a search for a counterexample."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import islice
+from typing import Any
+
+from sympy import Expr, Tuple
+
+from symbayes.algebra.nodes import Label
+from symbayes.algebra.queries import Ends, Pieces
+from symbayes.algebra.written import plain
+from symbayes.derive.context import Context
+from symbayes.errors import CannotDerive, DoesNotExist, InputError
+from symbayes.model.facts import Facts
+from symbayes.model.working import Sentence
+from symbayes.numeric.scope import CLOSED
+from symbayes.verify.claims import CONFIRMED, PROVED, REFUTED, UNDECIDED, Finding, Link, Reading, is_query, weakest
+from symbayes.verify.definedness import open_conditions
+from symbayes.verify.domain import Domain
+from symbayes.verify.equations import prover
+from symbayes.verify.inequalities import proves_order
+from symbayes.verify.proof import proves_proportional
+from symbayes.verify.search import Search
+from symbayes.verify.shrinking import shrunk
+from symbayes.verify.trial import DIGITS, Trial
+from symbayes.verify.wording import capitalised, joined, number, place, said, told_apart, values_of
+
+FIRST_TRIES = (8, 4, 2)  # points at which a side may be undefined, by the cost of one
+SIDES = ("the left side", "the right side")
+Names = tuple[str, str]
+
+
+def judge_link(link: Link, context: Context, explained: bool = True) -> Finding:
+    """Unless it is to be `explained`, a counterexample is neither shrunk nor put into words."""
+    left, right = (context.data.put_in(plain(side)) for side in link[:3:2])
+    if any(isinstance(side, Ends | Pieces | Tuple | Label) for side in (left, right)):
+        return _judge_parts(link, left, right, context, explained)
+    domain = domain_of(link, context)
+    needs = [open_conditions(side, domain.facts) for side in link[:3:2]]
+    necessary = [test for tests, _ in needs for test in tests]
+    facts = domain.facts.also(*necessary)
+    finding = decide(Trial(link, domain), lambda: _proves(link, domain, facts), SIDES, explained)
+    stated = (*necessary, *(test for _, tests in needs for test in tests))
+    return finding._replace(provided=tuple(dict.fromkeys(stated))) if finding.holds else finding
+
+
+def domain_of(link: Link, context: Context) -> Domain:
+    return Domain(context, (link.left, link.right, *link.varying), link.where, link.varying)
+
+
+def decide(trial: Trial, proves: Callable[[], bool], names: Names, explained: bool) -> Finding:
+    readings = (trial.read(p, trial.quick_digits) for p in islice(trial.usual_points(), FIRST_TRIES[trial.effort]))
+    first = next(filter(None, readings), None) or _elsewhere(trial)
+    if first is None:
+        return _without_values(trial, names)
+    if not first.holds:
+        return refuted(trial, first, names, explained)
+    is_proved = proves()
+    if is_proved and not _may_yet_fail(trial):
+        return Finding(PROVED)
+    search = Search(trial)
+    if found := search.counterexample(first.point) or not is_proved and _beyond_the_digits(trial, first):
+        return refuted(trial, found, names, explained)
+    if is_proved:
+        return Finding(PROVED)
+    if not search.passed:
+        return Finding(UNDECIDED, evidence=Sentence(f"No proof was found, and {DIGITS} digits could not be reached."))
+    return Finding(CONFIRMED, evidence=_confirmation(trial, search.passed))
+
+
+def refuted(trial: Trial, reading: Reading, names: Names, explained: bool) -> Finding:
+    if not explained:
+        return Finding(REFUTED, witness=reading)
+    return Finding(REFUTED, evidence=_counterexample(trial, shrunk(trial, reading), names), witness=reading)
+
+
+def _proves(link: Link, domain: Domain, facts: Facts) -> bool:
+    left, right, equal = plain(link.left), plain(link.right), prover(domain.unspecified)
+    if link.relation == "=":
+        return equal(left, right, facts)
+    if link.relation == "∝":
+        return proves_proportional(left, right, link.varying, facts, equal)
+    return proves_order(left, link.relation, right, facts)
+
+
+def _may_yet_fail(trial: Trial) -> bool:
+    """Crosswise equality holds too where one side of a `∝` vanishes altogether. A proof by signs is tested as well."""
+    link, facts = trial.link, trial.domain.facts
+    if link.relation == "∝":
+        return trial.effort == CLOSED and not facts.sign(plain(link.right))
+    return link.relation != "="
+
+
+def _elsewhere(trial: Trial) -> Reading | None:
+    """Any point at which both sides have a value, when the usual ones have none."""
+    start = next(trial.usual_points(), None)
+    return Search(trial).any_reading(start) if start is not None and trial.obstacle is None else None
+
+
+def _beyond_the_digits(trial: Trial, reading: Reading) -> Reading | None:
+    """The difference of two closed forms can be told from zero to a thousand digits."""
+    try:
+        differs = trial.link.relation == "=" and trial.effort == CLOSED and trial.gap(reading.point, 2) != 0
+    except (CannotDerive, DoesNotExist):
+        return None
+    return reading._replace(holds=False) if differs else None
+
+
+def _without_values(trial: Trial, names: Names) -> Finding:
+    point = next(trial.usual_points(), None)
+    if point is None:
+        return Finding(UNDECIDED, evidence=Sentence("No values were found that meet all the conditions."))
+    if trial.obstacle is not None:
+        if isinstance(trial.obstacle, InputError):
+            raise trial.obstacle
+        cause = Sentence(trial.obstacle.message, trial.obstacle.formulas)  # type: ignore[arg-type]
+        return Finding(UNDECIDED, evidence=said("The sides could not be worked out: {}.", cause))
+    values = [_value_if_any(trial, side, point) for side in trial.link[:3:2]]
+    if values == [None, None]:
+        raise DoesNotExist("the value of either side does not exist")
+    if None not in values:
+        return Finding(UNDECIDED, evidence=Sentence("There are no two points at which to compare the sides."))
+    known = values[0] is None
+    at = place(trial.domain.free, point)
+    words = said("{}{} is {}, but {} has no value", at, names[known], number(values[known]), names[not known])
+    elsewhere = ", there or anywhere else that was tried." if trial.domain.free else "."
+    return Finding(REFUTED, evidence=capitalised(said("{}{}", words, elsewhere)))
+
+
+def _value_if_any(trial: Trial, side: Expr, point: Any) -> Any:
+    try:
+        return trial.value(side, point, trial.quick_digits)
+    except DoesNotExist:
+        if is_query(side):
+            raise DoesNotExist("{} does not exist", side) from None
+        return None
+
+
+def _confirmation(trial: Trial, count: int) -> Sentence:
+    digits = f"to {DIGITS} digits"
+    if count == 1:
+        outcome = f"the sides agree {digits}" if trial.link.relation == "=" else "it holds numerically"
+        return Sentence(f"No proof was found, but {outcome}.")
+    laws = ", under a skewed and a two-humped posterior" if trial.domain.unspecified else ""
+    laws = (
+        ", under two symmetric posteriors" if any(law.centre is not None for law in trial.domain.unspecified) else laws
+    )
+    if trial.link.relation not in "=∝":
+        digits = ""
+    elif trial.effort != CLOSED:
+        return Sentence(f"No proof was found, but it holds at all {count} points tried{laws}, at the first {digits}.")
+    return Sentence(" ".join(f"No proof was found, but it holds {digits} at all {count} points tried{laws}.".split()))
+
+
+def _counterexample(trial: Trial, reading: Reading, names: Names) -> Sentence:
+    free, link, other = trial.domain.free, trial.link, reading.against
+    if other is None or not (reading.right and other.right):
+        reading = other if other and not other.right else reading
+        return capitalised(said("{}{}.", place(free, reading.point), _both_values(trial, reading, names)))
+    at = place([name for name in free if name not in link.varying], reading.point)
+    here, there = (joined(values_of(link.varying, point)) for point in (reading.point, other.point))
+    first, second = reading.left / reading.right, other.left / other.right
+    if shown := told_apart(first, second):
+        return capitalised(
+            said("{}the ratio of the sides is {} for {} but {} for {}.", at, shown[0], here, shown[1], there)
+        )
+    words = "{}the ratio of the sides changes by a relative {} between {} and {}."
+    return capitalised(said(words, at, number(abs(first / second - 1), 2), here, there))
+
+
+def _both_values(trial: Trial, reading: Reading, names: Names) -> Sentence:
+    if shown := told_apart(reading.left, reading.right):
+        if shown[0] != shown[1]:
+            return said("{} is {} and {} is {}", names[0], shown[0], names[1], shown[1])
+    gap = trial.gap(reading.point, 4) if trial.effort == CLOSED else reading.left - reading.right
+    if not gap or trial.effort != CLOSED and trial.link.relation != "=":
+        return said("both sides are {}", number(reading.left))
+    words = "{} is about {}, and {} is {} by {}"
+    return said(
+        words, names[0], number(reading.left), names[1], "smaller" if gap > 0 else "larger", number(abs(gap), 2)
+    )
+
+
+def _judge_parts(link: Link, left: Expr, right: Expr, context: Context, explained: bool) -> Finding:
+    """Intervals end by end, and labels by their text."""
+    if link.relation != "=":
+        raise InputError(f"only numbers can be compared with {link.relation}")
+    if isinstance(left, Label) and isinstance(right, Label):
+        return Finding(PROVED) if left == right else Finding(REFUTED, evidence=said("The left side is {}.", left))
+    parts = [parts_of(side) for side in (left, right)]
+    if isinstance(left, Label) or isinstance(right, Label) or 1 in map(len, parts):
+        raise InputError("the two sides are of different kinds, such as an interval and a number")
+    if len(parts[0]) != len(parts[1]):
+        return Finding(REFUTED, evidence=Sentence(f"The sides have {len(parts[0])} and {len(parts[1])} numbers."))
+    pairs = (link._replace(left=a, right=b) for a, b in zip(*parts, strict=True) if a != b)
+    return weakest(judge_link(pair, context, explained) for pair in pairs)._replace(witness=None)
+
+
+def parts_of(expr: Expr) -> list[Expr]:
+    """The ends of an interval or a set, or the entries of a vector."""
+    if isinstance(expr, Ends | Pieces | Tuple) or expr.is_Matrix:
+        return [inner for part in (list(expr) if expr.is_Matrix else expr.args) for inner in parts_of(part)]
+    return [expr]

@@ -1,0 +1,44 @@
+"""The verdict on any one claim."""
+
+from __future__ import annotations
+
+from sympy import Tuple
+
+from symbayes.derive.context import Context
+from symbayes.model.laws import Law
+from symbayes.verify.claims import Claim, Finding, LawClaim, ProperClaim, has_arrays
+from symbayes.verify.formulas import judge_link
+from symbayes.verify.laws import judge_law
+from symbayes.verify.rounding import judge_rounding
+
+
+def judge_claim(claim: Claim, context: Context, explained: bool = True) -> Finding:
+    if isinstance(claim, ProperClaim):
+        from symbayes.verify.propriety import judge_propriety
+
+        return judge_propriety(claim, context)
+    if not isinstance(claim, LawClaim) and claim.relation == "≈":
+        return judge_rounding(claim, context, explained)
+    if is_multivariate(claim):
+        from symbayes.verify import matrices
+
+        return (
+            matrices.judge_law(claim, context) if isinstance(claim, LawClaim) else matrices.judge_link(claim, context)
+        )
+    if not isinstance(claim, LawClaim):
+        return judge_link(claim, context, explained)
+    if claim.claimed is None:
+        from symbayes.verify.membership import judge_membership
+
+        return judge_membership(claim, context)
+    return judge_law(claim, context, explained)
+
+
+def is_multivariate(claim: Claim) -> bool:
+    if isinstance(claim, LawClaim):
+        return any(_is_joint(law) or has_arrays(law.density) for law in (claim.law, claim.claimed) if law)
+    return not isinstance(claim, ProperClaim) and has_arrays(claim.left, claim.right)
+
+
+def _is_joint(law: Law) -> bool:
+    return bool(law.shape) or isinstance(law.variable, Tuple)

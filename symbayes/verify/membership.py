@@ -1,0 +1,157 @@
+"""Verdicts on `S ~ Family`. Failing to recognise a kernel refutes nothing; that takes a support or a shape that differs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any
+
+from sympy import Expr, Rational, S, Symbol
+
+from symbayes.algebra.calculus import Values
+from symbayes.algebra.kernel import Support
+from symbayes.algebra.nodes import symbol, symbols_of
+from symbayes.algebra.rational import Ring
+from symbayes.algebra.written import Log, plain, substitute
+from symbayes.derive.context import Context
+from symbayes.derive.wording import article
+from symbayes.errors import CannotDerive, DoesNotExist
+from symbayes.families.family import Family, Member
+from symbayes.kernels.products import factors_of
+from symbayes.kernels.recognise import recognise_as
+from symbayes.kernels.split import split
+from symbayes.model.facts import Facts
+from symbayes.model.laws import Law
+from symbayes.model.working import Sentence
+from symbayes.numeric.balls import MP
+from symbayes.numeric.evaluate import evaluate
+from symbayes.verify.claims import PROVED, REFUTED, UNDECIDED, Finding, LawClaim
+from symbayes.verify.domain import Domain
+from symbayes.verify.wording import capitalised, joined, place, said
+
+DIGITS = 40
+SINGULAR = MP.mpf(10) ** -25
+
+
+def judge_membership(claim: LawClaim, context: Context) -> Finding:
+    law, families, x = claim.law, claim.families, claim.law.variable
+    if law.family == families[0].name:
+        return Finding(PROVED)
+    title = article(f"{families[0].title} distribution")
+    if law.is_discrete != families[0].discrete:
+        kinds = ("discrete", "continuous") if law.is_discrete else ("continuous", "discrete")
+        return Finding(REFUTED, evidence=Sentence(f"The distribution is {kinds[0]}, and {title} is {kinds[1]}."))
+    if law.atoms:
+        return _with_atoms(law, families[0], title)
+    domain = Domain(context, (law.density, x, claim.subject), [plain(law.support.condition(x))], [x])
+    facts, density = domain.facts, domain.data.put_in(plain(law.density))
+    support = Support(*(domain.data.put_in(plain(end)) for end in law.support[:2]), law.support.discrete)
+    kernel = split(factors_of(density, facts), x, support, facts).kernel
+    for family in families:
+        if (found := recognise_as(kernel, family, facts)) and not found.truncated and not found.provided:
+            return Finding(PROVED)
+    for point in islice(domain.usual_points(), 2):
+        reasons = [_difference(density, x, support, family, point) for family in families]
+        if all(reasons):
+            at = place([name for name in domain.free if name != x], point)
+            return Finding(REFUTED, evidence=capitalised(said("{}{}.", at, reasons[0])))
+    return Finding(UNDECIDED, evidence=Sentence(f"It was not recognised as {title}, nor shown to differ from all."))
+
+
+def _with_atoms(law: Law, family: Family, title: str) -> Finding:
+    points = {plain(point) for point, _ in law.atoms}
+    if not family.discrete:
+        return Finding(REFUTED, evidence=Sentence(f"The distribution has a point mass, and {title} has none."))
+    if plain(law.density) == 0 and points == {0, 1} and _generic(family).support[:2] == (0, 1):
+        return Finding(PROVED)
+    return Finding(UNDECIDED, evidence=Sentence(f"A table is compared with {title} only if its arguments are given."))
+
+
+def _generic(family: Family) -> Member:
+    return Member(family, [symbol(f"#{name}") for name in family.forms[0].names])
+
+
+def _difference(density: Expr, x: Symbol, support: Support, family: Family, point: Values) -> Sentence | None:
+    """Why no member of the family has this density at this point."""
+    member = _generic(family)
+    try:
+        return _other_support(x, support, member, point) or _other_shape(density, x, support, member, point)
+    except (CannotDerive, DoesNotExist):
+        return None
+
+
+def _other_support(x: Symbol, support: Support, member: Member, point: Values) -> Sentence | None:
+    title = article(f"{member.family.title} distribution")
+    for end, other in zip(support[:2], member.support[:2], strict=True):
+        value = evaluate(end, point)
+        if not MP.isfinite(value) if symbols_of(other) else value != evaluate(other):
+            if symbols_of(other):
+                return Sentence(f"the support is unbounded where that of {title} is bounded")
+            if symbols_of(member.support[0]) | symbols_of(member.support[1]) or support.condition(x).args == ():
+                return said(f"the support has its end at {{}}, and that of {title} at {{}}", end, other)
+            return said(f"the support is {{}}, and that of {title} is not", support.condition(x))
+    return None
+
+
+def _other_shape(density: Expr, x: Symbol, support: Support, member: Member, point: Values) -> Sentence | None:
+    facts = Facts([*map(plain, member.conditions), member.support.condition(x)])
+    statistics = split(factors_of(member.density(x), facts), x, member.support, facts).kernel.statistics
+    title = article(f"{member.family.title} {'mass function' if support.discrete else 'density'}")
+    if all(symbols_of(statistic) == {x} for statistic in statistics):
+        fixed = sum((plain(key) * value for key, value in statistics.items() if not symbols_of(value)), S.Zero)
+        free = [key for key, value in statistics.items() if symbols_of(value)]
+        if not _are_independent([Log(density) - fixed, S.One, *free], x, support, point):
+            return None
+        if fixed != 0 or not free:
+            return Sentence(f"the density does not vary with {{}} as {title} does", (x,))
+        return said(f"the log density is not linear in {{}}, as that of {title} is", joined(free))
+    degrees = _degrees(_slope(plain(member.density(x)), x, support), x)
+    if degrees is None:
+        return None
+    slope, (top, bottom) = _slope(density, x, support), degrees
+    own = _degrees(substitute(slope, {k: v for k, v in point.items() if k != x and isinstance(v, Rational)}), x)
+    columns = [*(x**k for k in range(top + 1)), *(slope * x**k for k in range(bottom + 1))]
+    if own and own[0] - own[1] > top - bottom or _are_independent(columns, x, support, point):
+        what = "ratio of successive probabilities" if support.discrete else "derivative of the log density"
+        return Sentence(f"the {what} does not have the form that it has for {title}")
+    return None
+
+
+def _slope(density: Expr, x: Symbol, support: Support) -> Expr:
+    """A rational function of `x` for most families, whose degrees no choice of parameters can raise."""
+    facts = Facts([support.condition(x)])
+    if support.discrete:
+        return facts.tidy(substitute(density, {x: x + 1}) / density)
+    return sum(
+        (
+            exponent * base.diff(x) / base + exponent.diff(x) * plain(Log(base))
+            for base, exponent in factors_of(density, facts)
+        ),
+        S.Zero,
+    )
+
+
+def _degrees(slope: Expr, x: Symbol) -> tuple[int, int] | None:
+    ring = Ring(x, slope)
+    if any(x in symbols_of(generator) for generator in ring.generators[1:]):
+        return None
+    top, bottom = ring.fraction(slope)
+    return int(top.degrees()[0]), int(bottom.degrees()[0])
+
+
+def _are_independent(functions: Sequence[Expr], x: Symbol, support: Support, point: Values) -> bool:
+    """Whether no combination of them vanishes throughout the support: their determinant at some points does not."""
+    places = _places(support, point, len(functions))
+    if len(places) < len(functions):
+        return False
+    rows = [[evaluate(function, {**point, x: value}, DIGITS) for function in functions] for value in places]
+    scale = MP.fprod(max(map(abs, row)) for row in rows)
+    return bool(abs(MP.det(MP.matrix(rows))) > SINGULAR * scale)
+
+
+def _places(support: Support, point: Values, count: int) -> list[Any]:
+    lower, upper = (evaluate(end, point, DIGITS) for end in support[:2])
+    start = lower if MP.isfinite(lower) else min(upper, 2) - count - 1
+    step = 1 if support.discrete else min((upper - start) / (count + 1), 1) * MP.mpf(61) / 64
+    places = [start + step * (k + (not support.discrete)) for k in range(count)]
+    return [value for value in places if value < upper]

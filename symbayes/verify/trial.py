@@ -1,0 +1,137 @@
+"""A link's two sides as numbers, at one point after another."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
+from typing import Any
+
+from sympy import Basic, Expr, Rational, Symbol
+
+from symbayes.algebra.calculus import Values
+from symbayes.algebra.conditions import relation
+from symbayes.algebra.nodes import Element, Label
+from symbayes.algebra.written import Negated, Terms, plain
+from symbayes.errors import CannotDerive, DoesNotExist, InputError, Undefined
+from symbayes.numeric.balls import MP
+from symbayes.numeric.evaluate import evaluate
+from symbayes.numeric.formulas import effort_of
+from symbayes.numeric.scope import CLOSED
+from symbayes.oracle.stand_ins import stand_in_laws
+from symbayes.verify.claims import Link, Reading
+from symbayes.verify.domain import Domain
+from symbayes.verify.unspecified import STAND_IN, with_stand_in
+
+DIGITS = 30
+QUICK_DIGITS = 10  # for a first look at sides that each cost a quadrature or a search
+GUARD_DIGITS = 3
+SIMPLE = [Rational(text) for text in "1 2 3 1/2 1/4 3/4 4 5 -1 0 -2 1/10 9/10 3/2 6 7 8 9 10".split()]
+_NUDGE = Rational(1, 10**9 + 7)
+
+
+class Trial:
+    """A mismatch at a single value of `density_in` is none: a density is defined only almost everywhere."""
+
+    def __init__(self, link: Link, domain: Domain, density_in: Symbol | None = None) -> None:
+        self.link, self.domain, self.density_in = link, domain, density_in
+        self.effort = max(effort_of(self._side(side, point)) for side in link[:3:2] for point in self._stood_in({}))
+        self.obstacle: CannotDerive | InputError | None = None  # the last thing that kept a side from being worked out
+
+    @property
+    def quick_digits(self) -> int:
+        return DIGITS if self.effort == CLOSED else QUICK_DIGITS
+
+    def usual_points(self) -> Iterator[Values]:
+        points = self.domain.usual_points()
+        for point in points if self.domain.free else islice(points, 1):
+            yield from self._stood_in(point)
+
+    def read(self, point: Values, digits: int = DIGITS) -> Reading | None:
+        """None where a side has no value, or cannot be worked out."""
+        try:
+            reading = self._read(point, digits)
+            if not reading.holds and (x := self.density_in) in point:
+                beside = (self.domain.moved(point, x, point[x] * (1 + step) + step**4) for step in (_NUDGE, -_NUDGE))
+                if all(self._read(other, digits).holds for other in beside if other):
+                    return None
+        except DoesNotExist:
+            return None
+        except (CannotDerive, InputError) as error:
+            self.obstacle = error
+            return None
+        return reading
+
+    def value(self, side: Expr, point: Values, digits: int = DIGITS) -> Any:
+        value = evaluate(self._side(side, point), point, digits + GUARD_DIGITS)
+        if not MP.isfinite(value):
+            raise Undefined("the value is infinite")
+        return value
+
+    def gap(self, point: Values, digits: int = DIGITS) -> Any:
+        """Left minus right, however much cancels."""
+        return self.value(Terms(self.link.left, Negated(self.link.right)), point, digits)
+
+    def _read(self, point: Values, digits: int) -> Reading:
+        left, operator, right, *_ = self.link
+        a, b = self.value(left, point, digits), self.value(right, point, digits)
+        if operator == "∝":
+            return self._in_proportion(Reading(point, a, b, (a == 0) == (b == 0)), digits)
+        gap = 0 if agree(a, b, digits) else a - b
+        if not gap and operator != "=":
+            if self.effort == CLOSED:
+                gap = self.gap(point, 2)
+            elif digits < DIGITS:
+                return self._read(point, DIGITS)
+        return Reading(point, a, b, int(MP.sign(gap)) in relation(left, operator, right).holds_for_signs)
+
+    def _in_proportion(self, reading: Reading, digits: int) -> Reading:
+        if not reading.holds or reading.left == 0:
+            return reading
+        for other in self.varied(reading.point):
+            try:
+                a, b = (self.value(side, other, digits) for side in self.link[:3:2])
+            except DoesNotExist:
+                continue
+            if a != 0 or b != 0:
+                holds = agree(reading.left * b, reading.right * a, digits)
+                return reading._replace(holds=holds, against=Reading(other, a, b, holds))
+        raise Undefined("there is no second point")
+
+    def varied(self, point: Values) -> Iterator[Values]:
+        """Points that differ from this one only in what varies, the simplest first."""
+        for skipped in range(3):
+            other = point
+            for name in self.link.varying:
+                moves = (self.domain.moved(other, name, value) for value in self._other_values(name, point))
+                other = next(islice(filter(None, moves), skipped, None), other)
+            if other is not point:
+                yield other
+
+    def _other_values(self, name: Symbol, point: Values) -> Iterator[Any]:
+        if name not in point:
+            return
+        old = point[name][0] if isinstance(name, Element) else point[name]
+        variable = self.domain.model.variables.get(name)
+        values = [plain(atom) for atom, _ in variable.law.atoms] if variable else []
+        if not isinstance(old, Label):
+            values += [*SIMPLE, old + 1, old - 1, *(old * (1 + Rational(k, 97) ** j) for j in (1, 3) for k in (1, -1))]
+        for value in values:
+            if value != old:
+                yield (value, *point[name][1:]) if isinstance(name, Element) else value
+
+    def _stood_in(self, point: Values) -> Iterator[Values]:
+        laws = self.domain.unspecified
+        yield from ({**point, STAND_IN: law} for law in stand_in_laws(laws[0])) if laws else [point]
+
+    def _side(self, side: Expr, point: Values) -> Expr:
+        return _stood_in(side, point[STAND_IN]) if STAND_IN in point else side
+
+
+@lru_cache(maxsize=256)
+def _stood_in(side: Basic, law: Any) -> Expr:
+    return with_stand_in(plain(side), law)
+
+
+def agree(a: Any, b: Any, digits: int) -> bool:
+    return bool(a == b or abs(a - b) * 10**digits <= abs(a))
