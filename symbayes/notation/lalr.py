@@ -18,7 +18,7 @@ class Unexpected(Exception):
 class Parser:
     """`builder(rule)` gives the function that makes that rule's node from its parts. A token has a `kind`."""
 
-    def __init__(self, grammar: str, builder: Callable[[str], Callable[[list[Any]], Any]]) -> None:
+    def __init__(self, grammar: str, builder: Callable[[str], Callable[[list[Any]], Any] | None]) -> None:
         with open(os.path.join(os.path.dirname(__file__), f"{grammar}.json"), encoding="utf-8") as file:
             tables = json.load(file)
         self.terminals: list[list[str]] = tables["terminals"]

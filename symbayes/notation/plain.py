@@ -1,18 +1,17 @@
 """Reads the plain notation into the written tree."""
 
 import re
+from collections.abc import Iterator
 from functools import cache, lru_cache
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
-
-from symbayes.errors import InputError, LimitExceeded, Span, suggestion
-from symbayes.notation import tree
+from symbayes.errors import InputError, Span
+from symbayes.notation import advice, tree
+from symbayes.notation.lalr import Parser, Unexpected
+from symbayes.notation.limits import MAX_DEPTH, limit_depth
 from symbayes.notation.names import canonical
-from symbayes.notation.tree import KEYWORDS, Node, Statement
-
-MAX_DEPTH = 60
+from symbayes.notation.tree import KEYWORDS as KEYWORDS
+from symbayes.notation.tree import Node, Statement
 
 _KEYWORD = re.compile(rf"\s*({'|'.join(KEYWORDS)})\b(?!\s*[~|])")
 # One character for one, so that columns stay true.
@@ -21,7 +20,14 @@ _QUOTED = re.compile(r'("[^"\n]*"|\$[^$]*\$)')
 _RELATIONS = {"≤": "<=", "≥": ">=", "≠": "!=", "==": "=", "approx": "≈", "propto": "∝"}
 _OPERATORS = {"**": "^", "∈": "in", "±": "+-", "...": "..", "…": ".."}
 _RAISED = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
-_TOLERANCE = re.compile(r"((?:≈|\bapprox\b).*?)\+/?-")
+_APPROXIMATE = re.compile(r"≈|\bapprox\b")
+_TOLERANCE = re.compile(_QUOTED.pattern + r"|\+/?-")
+
+
+class Token(NamedTuple):
+    kind: str
+    text: str
+    span: Span
 
 
 def parse_statement(text: str, line: int = 1) -> Statement:
@@ -30,8 +36,7 @@ def parse_statement(text: str, line: int = 1) -> Statement:
     try:
         items, ranges = _parse(" " * start + text[start:])
     except InputError as error:
-        if not keyword and (word := re.match(r"\s*(\w+)\s+\w", text)):
-            error.message += suggestion(word[1], KEYWORDS)
+        error.message += "" if keyword else advice.keyword_hint(text)
         raise
     return Statement(keyword, items, ranges, text, line)
 
@@ -46,57 +51,38 @@ def _parse(text: str) -> tuple[tuple[Node, ...], tuple[Node, ...]]:
     if not text.isascii():
         pieces = _QUOTED.split(re.sub("[“”„″]", '"', text))
         text = "".join(piece if k % 2 else piece.translate(_PASTED) for k, piece in enumerate(pieces))
-    if "-" in text:
-        text = _TOLERANCE.sub(lambda found: (found[1] + "±").ljust(len(found[0])), text)
+    if "+" in text and (approximate := _APPROXIMATE.search(text)):
+        tail = _TOLERANCE.sub(lambda found: found[1] or "±".ljust(len(found[0])), text[approximate.end() :])
+        text = text[: approximate.end()] + tail
     try:
-        parsed: Any = _parser().parse(text)
-    except UnexpectedCharacters as error:
-        at = error.pos_in_stream or 0
-        unclosed = {'"': "this quotation is never closed", "$": "this $ is never closed"}
-        raise InputError(unclosed.get(text[at], f"cannot read {text[at]!r} here"), span=(at, at + 1)) from None
-    except UnexpectedToken as error:
-        raise _unexpected(error.token, text) from None
-    items, ranges = parsed
+        items, ranges = _parser().parse(_tokens(text))
+    except Unexpected as stop:
+        raise advice.parse_error(text, *(stop.token.span if stop.token else (len(text), len(text)))) from None
     if len(text) > MAX_DEPTH:
-        _limit_depth([*items, *ranges])
+        limit_depth([*items, *ranges])
     return items, ranges
 
 
-def _unexpected(token: Token, text: str) -> InputError:
-    if token.type != "$END":
-        stray = token in (")", "]") and text.count("(") + text.count("[") < text.count(")") + text.count("]")
-        cause = f"this {token} closes no bracket" if stray else f"did not expect {str(token)!r} here"
-        return InputError(cause, span=_span(token))
-    opened: list[int] = []
-    for at, character in enumerate(text):
-        if character in "([":
-            opened.append(at)
-        elif character in ")]" and opened:
-            opened.pop()
-    if opened:
-        return InputError(f"this {text[opened[-1]]} is never closed", span=(opened[-1], opened[-1] + 1))
-    end = len(text.rstrip())
-    return InputError("the statement stops short: something should follow", span=(end, end + 1))
-
-
-def _limit_depth(level: list[Node]) -> None:
-    for _ in range(MAX_DEPTH):
-        level = [child for node in level for child in tree.children(node)]
-        if not level:
-            return
-    raise LimitExceeded(f"the formula is nested deeper than the limit of {MAX_DEPTH} levels", span=level[0].span)
+@cache
+def _parser() -> Parser:
+    builder = _Builder()
+    return Parser("plain", lambda rule: getattr(builder, rule, None))
 
 
 @cache
-def _parser() -> Lark:
-    grammar = Path(__file__).with_name("plain.lark").read_text(encoding="utf-8")
-    return Lark(grammar, parser="lalr", lexer="basic", transformer=_Builder(), maybe_placeholders=True, cache=True)
+def _terminals() -> re.Pattern[str]:
+    return re.compile("|".join([*(f"(?P<{name}>{pattern})" for name, pattern in _parser().terminals), "(?P<OTHER>.)"]))
+
+
+def _tokens(text: str) -> Iterator[Token]:
+    ignored = _parser().ignored
+    for found in _terminals().finditer(text):
+        if found.lastgroup not in ignored:
+            yield Token(found.lastgroup or "", found[0], found.span())
 
 
 def _span(first: Any, last: Any = None) -> Span:
-    last = first if last is None else last
-    start = first.start_pos if isinstance(first, Token) else first.span[0]
-    return start or 0, (last.end_pos if isinstance(last, Token) else last.span[1]) or 0
+    return first.span[0], (last or first).span[1]
 
 
 def _joined(listing: Any) -> tuple[Node, ...]:
@@ -104,7 +90,7 @@ def _joined(listing: Any) -> tuple[Node, ...]:
     return (tree.Given(subjects, conditions, _span(subjects[0], conditions[-1])),) if conditions else subjects
 
 
-class _Builder(Transformer[Token, Any]):
+class _Builder:
     """One method for each rule of the grammar."""
 
     def start(self, parts: list[Any]) -> Any:
@@ -124,23 +110,23 @@ class _Builder(Transformer[Token, Any]):
 
     def binary(self, parts: list[Any]) -> Node:
         left, operator, right = parts
-        return tree.Binary(_OPERATORS.get(operator, str(operator)), left, right, _span(left, right))
+        return tree.Binary(_OPERATORS.get(operator.text, operator.text), left, right, _span(left, right))
 
     def choice(self, parts: list[Any]) -> Node:
         return tree.Choice(parts[0], parts[1], parts[2], _span(parts[0], parts[2]))
 
     def comparison(self, parts: list[Any]) -> Node:
-        operators = tuple(_RELATIONS.get(token, str(token)) for token in parts[1::2])
+        operators = tuple(_RELATIONS.get(token.text, token.text) for token in parts[1::2])
         return tree.Compare(tuple(parts[::2]), operators, _span(parts[0], parts[-1]))
 
     def sum(self, parts: list[Any]) -> Node:
-        return tree.Sum(tuple(parts[::2]), tuple(map(str, parts[1::2])), _span(parts[0], parts[-1]))
+        return tree.Sum(tuple(parts[::2]), tuple(sign.text for sign in parts[1::2]), _span(parts[0], parts[-1]))
 
     def product(self, parts: list[Any]) -> Node:
         factors, operators = [], []
         for part in parts:
             if isinstance(part, Token):
-                operators.append(str(part))
+                operators.append(part.text)
                 continue
             if len(operators) < len(factors):
                 operators.append(" ")
@@ -148,13 +134,13 @@ class _Builder(Transformer[Token, Any]):
         return tree.Product(tuple(factors), tuple(operators), _span(parts[0], parts[-1]))
 
     def prefix(self, parts: list[Any]) -> Any:
-        return parts[1] if parts[0] == "+" else tree.Unary(str(parts[0]), parts[1], _span(*parts))
+        return parts[1] if parts[0].text == "+" else tree.Unary(parts[0].text, parts[1], _span(*parts))
 
     def postfix(self, parts: list[Any]) -> Node:
-        return tree.Unary(str(parts[1]), parts[0], _span(*parts))
+        return tree.Unary(parts[1].text, parts[0], _span(*parts))
 
     def superscript(self, parts: list[Any]) -> Node:
-        digits, span = parts[1].translate(_RAISED), _span(parts[1])
+        digits, span = parts[1].text.translate(_RAISED), _span(parts[1])
         size = tree.Number(digits.lstrip("-"), span)
         return tree.Binary("^", parts[0], tree.Unary("-", size, span) if digits[0] == "-" else size, _span(*parts))
 
@@ -162,25 +148,25 @@ class _Builder(Transformer[Token, Any]):
         return tree.Index(parts[0], parts[1], _span(parts[0], parts[2]))
 
     def number(self, parts: list[Any]) -> Node:
-        return tree.Number(str(parts[0]), _span(parts[0]))
+        return tree.Number(parts[0].text, _span(parts[0]))
 
     def name(self, parts: list[Any]) -> Node:
-        return tree.Name(canonical(str(parts[0])), _span(parts[0]))
+        return tree.Name(canonical(parts[0].text), _span(parts[0]))
 
     def infinity(self, parts: list[Any]) -> Node:
         return tree.Name("inf", _span(parts[0]))
 
     def text(self, parts: list[Any]) -> Node:
-        return tree.Text(parts[0][1:-1], _span(parts[0]))
+        return tree.Text(parts[0].text[1:-1], _span(parts[0]))
 
     def latex(self, parts: list[Any]) -> Node:
-        return tree.Latex(parts[0][1:-1], _span(parts[0]))
+        return tree.Latex(parts[0].text[1:-1], _span(parts[0]))
 
     def call(self, parts: list[Any]) -> Node:
         opening, listing, closing = parts
         arguments, conditions = listing or ((), ())
-        name = canonical(opening[:-1].rstrip())
-        return tree.Call(name, arguments, conditions, closing == "]", _span(opening, closing))
+        name = canonical(opening.text[:-1].rstrip())
+        return tree.Call(name, arguments, conditions, closing.text == "]", _span(opening, closing))
 
     def group(self, parts: list[Any]) -> Node:
         return tree.Group(_joined(parts[1]), _span(parts[0], parts[2]))

@@ -22,9 +22,13 @@ def operator(reader: Reader, piece: Box, run: Run) -> list[Factor] | None:
     """If the piece is such an operator, it with what it reaches, and then any factors that it does not reach."""
     nucleus = piece.nucleus
     word = nucleus.text if nucleus.kind == "WORD" else ""
+    if nucleus.text in ("Sigma", "Pi") and any(
+        s.kind == "sub" and s.inside.kind == "comparison" for s in piece.scripts
+    ):
+        word = "\\sum" if nucleus.text == "Sigma" else "\\prod"
     over_index = word in ("min", "max") and any(script.kind == "sub" for script in piece.scripts)
     if word in ("\\sum", "\\prod") or over_index:
-        return _series(reader, piece, run)
+        return _series(reader, word.lstrip("\\"), piece, run)
     if piece.kind == "integral":
         node = _integral(reader, piece, run)
     elif word == "lim":
@@ -53,8 +57,7 @@ def _operand(reader: Reader, piece: Box, run: Run) -> list[Factor]:
     return products.factors(reader, run)
 
 
-def _series(reader: Reader, piece: Box, run: Run) -> list[Factor]:
-    name = piece.nucleus.text.lstrip("\\")
+def _series(reader: Reader, name: str, piece: Box, run: Run) -> list[Factor]:
     index, ends = _index_and_ends(reader, piece)
     outer = reader.indices
     reader.indices = outer | {index.name} if index else outer
@@ -71,7 +74,7 @@ def _series(reader: Reader, piece: Box, run: Run) -> list[Factor]:
     elif index is None or name in ("min", "max"):
         raise InputError("cannot tell what this runs over: give it limits, as in _{i=1}^n, over a sample", span=span)
     else:
-        node = build.call(name, span, body, index, *ends)
+        node = build.call(name, span, body, index, *(ends or _implied_ends(reader, body, index)))
     return [products.Factor(" ", node), *found[reach:]]
 
 
@@ -103,6 +106,15 @@ def _implied_index(reader: Reader, found: list[Factor]) -> tree.Name | None:
     sizes = reader.vocabulary.samples.values()
     names = [place for place in places if isinstance(place, tree.Name) and place.name not in (*reader.indices, *sizes)]
     return names[0] if len({name.name for name in names}) == 1 else None
+
+
+def _implied_ends(reader: Reader, body: Node, index: tree.Name) -> tuple[Node, ...]:
+    """An index with no limits runs over the sample that it indexes."""
+    samples = reader.vocabulary.samples
+    for member in _members(reader, body):
+        if (size := samples.get(member.name)) and build.atom_text(member.arguments[0]) == index.name:
+            return build.number(1, index.span), (tree.Number if size.isdigit() else tree.Name)(size, index.span)
+    return ()
 
 
 def _varies(reader: Reader, node: Node, index: tree.Name | None) -> bool:

@@ -164,7 +164,7 @@ ALIGNMENTS = ("aligned", "split", "gathered", "multlined", "alignedat")
 
 CONNECTIVES = {
     **dict.fromkeys(("for", "for all", "for any", "for each", "for every", "if", "when", "whenever"), "_FOR"),
-    **dict.fromkeys(("provided", "provided that", "where", "with"), "_FOR"),
+    **dict.fromkeys(("provided", "provided that", "assuming", "valid for", "where", "with"), "_FOR"),
     **dict.fromkeys(("otherwise", "else", "elsewhere", "o.w", "o/w"), "OTHERWISE"),
     "and": "_AND",
     "or": "_OR",
@@ -176,11 +176,14 @@ LABELS = {
         for label in """shape rate scale mean var sd precision location df cov minimum power concentration lower upper
         meanlog sdlog varlog population successes draws counts level loss penalty""".split()
     },
+    "counting": "counts",
     "variance": "var",
     "covariance": "cov",
     "standard deviation": "sd",
     "degrees of freedom": "df",
 }
+
+WORDED_QUERIES = ("bayes risk", "expected loss", "quadratic information", "observed information", "monte carlo")
 
 # By the word in lower case. These may stand before their argument with no bracket.
 OPERATORS = {

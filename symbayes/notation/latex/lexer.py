@@ -3,11 +3,12 @@
 import re
 from collections import deque
 from collections.abc import Collection, Iterable
-from itertools import chain, islice
+from itertools import islice
 
 from symbayes.errors import InputError, Span, suggestion
 from symbayes.notation.latex import commands
 from symbayes.notation.latex.layout import Box
+from symbayes.notation.latex.remarks import is_remark
 from symbayes.notation.latex.tokens import Token
 
 Tokens = deque[Token]
@@ -22,8 +23,6 @@ _NUMBER = {
 _RAISED_MARKS = {"\\cdot": "*", "\\top": "T", "+": "+", "'": "'", "''": "''"}
 _HARMLESS_NOTE = re.compile(r"(?i)i\.?i\.?d\.?|ind(ep)?\.?|def\.?|\\Delta|\\triangle|[?!]|\(.*\)|\\(eq)?ref.*|")
 _DIGITS = frozenset("0123456789")
-_BEFORE_REMARK = frozenset((" ", "(", "[", "{", "\\left", *commands.SILENT, *commands.SIZES))
-_AFTER_FUNCTION = frozenset(("(", "[", "\\{", "\\left", "\\!", "_", "^", *commands.SIZES))
 
 
 class Lexer:
@@ -54,21 +53,12 @@ class Lexer:
                 self._read(token, tokens, font)
 
     def _starts_remark(self, token: Token, rest: Tokens) -> bool:
-        """Words set apart at the end of a row, as in `&& \\text{by Bayes' theorem}`, unless they bring a condition."""
         if self.brackets or self.in_table or not self.terminals or self.terminals[-1].kind not in ("GAP", "_CELL"):
             return False
-        last = next((box for box in reversed(self.terminals) if box.kind not in ("GAP", "_CELL")), None)
+        last = next((box for box in self.terminals[:-9:-1] if box.kind not in ("GAP", "_CELL")), None)
         if last is None or last.kind in ("RELATION", "SIM", "SIGN", "OPERATOR", "_ROW", "_AND", "_FOR"):
             return False
-        ahead = (part for part in chain([token], token.held, rest) if part.text not in _BEFORE_REMARK)
-        command, words = (next(ahead, Token("", token.span)) for _ in range(2))
-        if commands.FONTS.get(command.text) != "text":
-            return token.text in ("\\because", "\\eqref")
-        phrase = re.sub(r"\\,", " ", words.spelled()).partition("\\(")[0].strip(" ,(").lower()
-        is_function = token is command and re.fullmatch(r"[\w-]+", words.spelled())
-        following = next((part for part in islice(rest, 1, 4) if part is not words and part.text != " "), None)
-        is_function = is_function and following is not None and following.text in _AFTER_FUNCTION
-        return phrase not in commands.CONNECTIVES and not is_function
+        return is_remark([token, *islice(rest, 12)], in_margin=self.terminals[-1].kind == "_CELL")
 
     def _emit(self, kind: str, text: str, span: Span, font: str = "") -> None:
         self.brackets += (kind == "OPEN") - (kind == "CLOSE")
@@ -146,7 +136,7 @@ class Lexer:
                     "\\frac",
                     "\\sqrt",
                 ]
-                hint = suggestion(token.text, known) if len(token.text) > 3 else ""
+                hint = suggestion(token.text, known) if len(token.text) > 4 else ""
                 raise InputError(f"cannot read {token.text}{hint}", span=token.span)
 
     def _group(self, argument: Token, font: str) -> None:
@@ -273,6 +263,10 @@ class Lexer:
             self._word(words + " " * (words in commands.LABELS and phrase[-1] in " :"), span, "text")
         elif re.fullmatch(r"[^\W\d][\w-]*", words):
             self._word(words, span, "text")
+        elif words.lower().replace(" ", "") in commands.FAMILIES:
+            self._word(words.replace(" ", ""), span, "text")
+        elif words.lower() in commands.WORDED_QUERIES:
+            self._word(words.lower().replace(" ", "_"), span, "text")
         elif words:
             self._emit("PROSE", words, span, "text")
 

@@ -188,14 +188,16 @@ def family(head: Head) -> Node | None:
     if name is None:
         return None
     used = ["sub", "sup"] if head.word.lower().endswith("chi") and head.sup and head.sup.flat() == "2" else ["sub"]
+    if name == "Gamma" and head.sup and head.sup.flat() == "-1":
+        name, used = "InverseGamma", ["sup"]
     point, parameters = head.arguments() if head.bracket else ((), ())
     point, parameters = (point, parameters) if parameters else ((), point)
     if head.sub and name in ("StudentT", "ChiSquared", "ScaledInverseChiSquared", "Wishart", "InverseWishart"):
         if name.endswith("Wishart") and len(parameters) != 1:
             head.sub = None  # its dimension
         parameters = (head.reader.read(head.sub), *parameters) if head.sub else parameters
-    elif head.sub and name != "Normal":
-        used.remove("sub")
+    elif name != "Normal":
+        used = [kind for kind in used if kind != "sub"]
     if not parameters:
         return head.finished(tree.Name(name, head.span), *used)
     if name == "Normal" and any(any(build.shape(_value(part), head.reader.vocabulary)) for part in parameters):

@@ -136,6 +136,8 @@ def _worded(level: list[Box]) -> list[Box]:
             kept[-1] = kept[-1]._replace(text=kept[-1].text + "-")
         elif kept and kept[-1].kind == "WORD" and kept[-1].text.endswith("-") and box.kind in ("WORD", "LETTER"):
             kept[-1] = kept[-1]._replace(text=kept[-1].text + box.text, span=(kept[-1].span[0], box.span[1]))
+        elif kept and kept[-1].font == "double" and kept[-1].text + box.text in ("Var", "Cov"):
+            kept[-1] = kept[-1]._replace(kind="WORD", text=kept[-1].text + box.text)
         elif box.kind == "LABEL":
             kept += _label(box, following)
         else:

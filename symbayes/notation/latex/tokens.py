@@ -14,8 +14,12 @@ from symbayes.notation.vocabulary import Macro
 MAX_TOKENS = 50_000
 
 _TOKEN = re.compile(
-    r"\\operatorname\*|\\[A-Za-z]+|\\\\\*?(?:\[[-\d. ]+[a-z]{2}\])?|\\.|#\d|[\s\u200b]+|:=|<=|>=|\.\.\.|.", re.S
+    r"\\operatorname\*|\\[A-Za-z]+|\\\\\*?(?:\[[-\d. ]+[a-z]{2}\])?|\\.|#\d|[\s\u200b]+|[₀-₉]+|[⁻⁰¹²³⁴-⁹]+|:=|<=|>=|\.\.\.|.",
+    re.S,
 )
+_LOWERED = "₀₁₂₃₄₅₆₇₈₉"
+_SCRIPTS = _LOWERED + "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
+_DIGITS = str.maketrans(_SCRIPTS, "01234567890123456789-")
 _CLOSERS = {"{": "}", "\\left": "\\right", "\\begin": "\\end"}
 
 
@@ -41,7 +45,13 @@ def _tokens(source: str, offset: int) -> list[Token]:
     for found in _TOKEN.finditer(source):
         text = " " if found[0].isspace() or found[0][0] == "\u200b" else found[0]
         text = "\\\\" if text.startswith("\\\\") else "\\ " if text[0] == "\\" and text[1:].isspace() else text
-        tokens.append(Token(text, (offset + found.start(), offset + found.end())))
+        span = (offset + found.start(), offset + found.end())
+        if text[0] in _SCRIPTS:
+            tokens += (
+                Token(mark, span) for mark in f"{'_' if text[0] in _LOWERED else '^'}{{{text.translate(_DIGITS)}}}"
+            )
+        else:
+            tokens.append(Token(text, span))
     return tokens
 
 
