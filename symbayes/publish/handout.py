@@ -10,6 +10,7 @@ from symbayes.outcome import Settings
 from symbayes.publish.document import Document, Section, total_points
 from symbayes.publish.images import find_images
 from symbayes.publish.maths import portable
+from symbayes.publish.preamble import expanded, macros_of
 from symbayes.publish.running import Runner, arrange
 from symbayes.sources.content import Content, Node, plain_text, walk, without
 from symbayes.sources.files import read_text
@@ -34,6 +35,7 @@ def run_handout(text: str, runner: Runner) -> Document:
         chosen["digits"] = int(chosen["digits"])
     runner.settings = Settings(**chosen | dict(runner.overrides))
     preamble = _read_preamble(fields["preamble"], runner) if "preamble" in fields else ""
+    runner.macros = macros_of(preamble)
     templates = _find_templates(fields["templates"], runner) if "templates" in fields else None
     texts = [read_title(fields[key]) if key in fields else () for key in TEXT_KEYS]
     if "title" not in fields:
@@ -166,7 +168,7 @@ def _run_content(content: Content, runner: Runner, is_asked: bool, in_question: 
 def _resolved(node: Node, runner: Runner) -> Node:
     try:
         if node.kind in ("math", "display"):
-            return node._replace(text=portable(node.text, node.kind == "display"))
+            return node._replace(text=portable(expanded(node.text, runner.macros), node.kind == "display"))
         if node.kind == "image":
             paths = find_images(runner.folder, node.text)
             runner.inputs += map(str, paths)

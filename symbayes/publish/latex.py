@@ -18,11 +18,11 @@ _LONG_FORMULA = 60
 
 
 class LatexWriter(Writer):
-    """`page_lines` is the most lines of a table that are kept together."""
+    """`page_width` is in ems. `page_lines` is the most lines of a table that are kept together."""
 
-    def __init__(self, page_lines: int = 30) -> None:
+    def __init__(self, page_width: float, page_lines: int = 30) -> None:
         super().__init__()
-        self.page_lines = page_lines
+        self.page_width, self.page_lines = page_width, page_lines
         self.has_plots = False
         self._line = 0
 
@@ -120,7 +120,7 @@ class LatexWriter(Writer):
 
     def working(self, node: Node) -> str:
         assert isinstance(node.block, Display)
-        return display_latex(node.block, "working", r"\reasonstyle ")
+        return display_latex(node.block, "working", r"\reasonstyle ", typed_text, self.page_width)
 
     def figure(self, node: Node) -> str:
         assert isinstance(node.block, Figure)

@@ -52,7 +52,7 @@ def typeset(document: Document, style: str = "handout", format: str = "tex", wit
         refuse_question_faults(document)
     if not with_solutions:
         document = questions_only(document)
-    writer = _writer(format, style)
+    writer = _writer(format, style, document.settings.width)
     try:
         values = _values(document, writer, style) | {"with_solutions": with_solutions, "style": style}
         values["notice"] = _text(notice, writer)
@@ -63,9 +63,9 @@ def typeset(document: Document, style: str = "handout", format: str = "tex", wit
     return Page(text, {} if format == "html" else writer.images)
 
 
-def _writer(format: str, style: str) -> Writer:
+def _writer(format: str, style: str, width: float) -> Writer:
     if format == "tex":
-        return LatexWriter(_TABLE_LINES_ON_A_SLIDE) if style == "slides" else LatexWriter()
+        return LatexWriter(width, _TABLE_LINES_ON_A_SLIDE) if style == "slides" else LatexWriter(width)
     return HtmlWriter() if format == "html" else MarkdownWriter()
 
 

@@ -7,6 +7,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from symbayes.errors import InputError
 from symbayes.outcome import Outcome, Settings
 from symbayes.publish.document import Document, OpenSession, Section
 from symbayes.sources.content import Content, Node
@@ -30,6 +31,7 @@ class Runner:
         self.settings = Settings(**overrides)
         self.outcomes: list[Outcome] = []
         self.inputs: list[str] = []
+        self.macros: Mapping[str, Any] = {}
         self._seed = seed
         self._open_session = open_session
         self._session: Session | None = None
@@ -44,6 +46,7 @@ class Runner:
             seed = None if self._seed is None else self._seed + (self._models << 64)
             self._session = (self._open_session or Session)(self.folder, self.settings, seed)
             self._models += 1
+        self._session.macros = self.macros
         return self._session
 
     def fault(self, line: int, message: str) -> None:
@@ -77,7 +80,27 @@ class Runner:
         return self.document([Section(1, content=content, drawn=self.finish_model())])
 
     def run_tex(self, text: str) -> Document:
-        raise NotImplementedError
+        """The report shows each model, and each claim under the number of its line."""
+        from symbayes.sources.latex import Macros, Reset, tex_statements
+
+        exercises, start = [], 0
+        for item in (*tex_statements(text, self.path), Reset(0)):
+            if isinstance(item, Macros):
+                self.macros = item.table
+                self.inputs += item.files
+            elif isinstance(item, InputError):
+                self.fault(item.line or 1, item.message)
+            elif isinstance(item, Reset):
+                drawn = self.finish_model()
+                outcomes, start = self.outcomes[start:], len(self.outcomes)
+                exercises += [Section(outcomes[0].line, content=_report(outcomes), drawn=drawn)] if outcomes else []
+            else:
+                self.run([item])
+        if exercises[1:]:
+            titles = ((Node("text", 0, f"The model from line {exercise.line}"),) for exercise in exercises)
+            exercises = [exercise._replace(title=title) for exercise, title in zip(exercises, titles, strict=True)]
+        title = Node("text", 0, f"Check of {Path(self.path).name}")
+        return self.document(exercises)._replace(title=(title,))
 
 
 def arrange(
@@ -91,6 +114,13 @@ def arrange(
             nodes += (node for outcome in group for node in _query_nodes(outcome, is_asked, shows_plots))
         elif not hides_model:
             nodes += _model_nodes(list(group))
+    return tuple(nodes)
+
+
+def _report(outcomes: list[Outcome]) -> Content:
+    nodes: list[Node] = []
+    for is_result, group in groupby(outcomes, lambda it: it.error is not None or it.keyword in QUERY_KEYWORDS):
+        nodes += (_solution(it, f"Line {it.line}") for it in group) if is_result else arrange(group)
     return tuple(nodes)
 
 
@@ -116,5 +146,5 @@ def _statement_only(outcome: Outcome) -> Outcome:
     return Outcome(outcome.line, outcome.keyword, outcome.question)
 
 
-def _solution(outcome: Outcome) -> Node:
-    return Node("solution", outcome.line, children=(Node("result", outcome.line, outcomes=(outcome,)),))
+def _solution(outcome: Outcome, place: str = "") -> Node:
+    return Node("solution", outcome.line, children=(Node("result", outcome.line, place, outcomes=(outcome,)),))

@@ -44,6 +44,7 @@ class Trace(NamedTuple):
 class Axis(NamedTuple):
     label: Prose
     ticks: tuple[tuple[float, str], ...]
+    has_names: bool = False
 
 
 class Drawing(NamedTuple):
@@ -53,7 +54,10 @@ class Drawing(NamedTuple):
 
     @property
     def back_to_front(self) -> list[Trace]:
-        return sorted(self.traces[::-1], key=lambda trace: (trace.kind != "area", trace.kind == "marker"))
+        """A small area lies on a large one, and the first curve on the others."""
+        areas = sorted((trace for trace in self.traces if trace.kind == "area"), key=_breadth, reverse=True)
+        lines = [trace for trace in reversed(self.traces) if trace.kind not in ("area", "marker")]
+        return [*areas, *lines, *(trace for trace in self.traces if trace.kind == "marker")]
 
 
 def mark_outline(mark: str) -> tuple[tuple[Point, ...], bool]:
@@ -66,7 +70,14 @@ def prepare(figure: Figure) -> Drawing:
     stems = [series for series in figure.series if series.kind == "stems"]
     is_whole = bool(stems) and all(float(x).is_integer() for series in stems for x, _ in series.points)
     x = _axis(figure.x_label, *figure.x_range, 7, is_whole)
+    if figure.x_names:
+        ticks = tuple((_scaled(place, figure.x_range), name) for place, name in enumerate(figure.x_names))
+        x = Axis(figure.x_label, ticks, has_names=True)
     return Drawing(x, _axis(figure.y_label, *figure.y_range, 5, False), tuple(_traces(figure, stems)))
+
+
+def _breadth(trace: Trace) -> float:
+    return sum(abs(path[-1][0] - path[0][0]) for path in trace.paths)
 
 
 def _widened(low: float, high: float) -> tuple[float, float]:
@@ -145,12 +156,10 @@ def _paths(series: Series, figure: Figure, stems: list[Series]) -> tuple[tuple[P
 
 
 def _stem_shift(series: Series, figure: Figure, stems: list[Series]) -> float:
-    """Mass functions on the same values stand side by side. A series that picks some values of another stays on it."""
-    rivals = [other for other in stems if not any(set(other.points) < set(whole.points) for whole in stems)]
-    own = next(index for index, other in enumerate(rivals) if set(series.points) <= set(other.points))
+    """Mass functions on the same values stand side by side."""
     places = sorted({_scaled(x, figure.x_range) for other in stems for x, _ in other.points})
     gap = min((right - left for left, right in pairwise(places)), default=1)
-    return (own - (len(rivals) - 1) / 2) * min(0.014, gap / (len(rivals) + 1))
+    return (stems.index(series) - (len(stems) - 1) / 2) * min(0.014, gap / (len(stems) + 1))
 
 
 def _scaled(value: float, limits: tuple[float, float]) -> float:

@@ -75,7 +75,8 @@ def _plot(drawing: Drawing) -> str:
     for place, text in drawing.x.ticks:
         x = f"{place * _WIDTH:.1f}"
         axes += f"M{x} {_HEIGHT}v4"
-        elements.append(f'<text x="{x}" y="{_HEIGHT + 18}" text-anchor="middle">{text.replace("-", "−")}</text>')
+        shown = escape(text) if drawing.x.has_names else text.replace("-", "−")
+        elements.append(f'<text x="{x}" y="{_HEIGHT + 18}" text-anchor="middle">{shown}</text>')
     for place, text in drawing.y.ticks:
         y = (1 - place) * _HEIGHT
         axes += f"M0 {y:.1f}h-4"

@@ -35,7 +35,8 @@ def _axes(drawing: Drawing, prose_latex: Callable[[Prose], str]) -> Iterator[str
     yield rf"\draw[black!70] (0,{_HEIGHT}) -- (0,0) -- ({_WIDTH},0);"
     label = r"text=black, font=\footnotesize, inner sep=2pt"
     for place, text in drawing.x.ticks:
-        yield rf"\draw[black!70] ({place * _WIDTH:.2f},0) -- +(0,-3) node[below, {label}] {{${text}$}};"
+        shown = rf"\strut {prose_latex((text,))}" if drawing.x.has_names else f"${text}$"
+        yield rf"\draw[black!70] ({place * _WIDTH:.2f},0) -- +(0,-3) node[below, {label}] {{{shown}}};"
     for place, text in drawing.y.ticks:
         yield rf"\draw[black!70] (0,{place * _HEIGHT:.2f}) -- +(-3,0) node[left, {label}] {{${text}$}};"
     margin = 7 + 5 * max((len(text) for _, text in drawing.y.ticks), default=0)
