@@ -55,6 +55,7 @@ class Figure(NamedTuple):
     x_range: tuple[float, float]
     y_range: tuple[float, float]
     series: tuple[Series, ...]
+    x_names: tuple[str, ...] = ()  # labels that stand at 0, 1, 2 and so on, in place of numbers
 
 
 Block = Paragraph | Display | Table | Figure
