@@ -12,7 +12,7 @@ from symbayes.errors import Undefined
 from symbayes.numeric.balls import MAX_PRECISION, UNKNOWN, ZERO, Ball, magnitude, precision, two_to
 from symbayes.numeric.charts import Chart
 from symbayes.numeric.formulas import compiled, is_costly
-from symbayes.numeric.pieces import Piece
+from symbayes.numeric.pieces import Piece, Point, fixed_point
 from symbayes.numeric.scope import Scope
 
 _MOST_BITS_FOR_A_POINT = 1 << 19  # 1 - 10^-100000 must still differ from 1
@@ -37,6 +37,13 @@ class Integrand:
     def __init__(
         self, expr: Basic, variable: Basic, piece: Piece, scope: Scope, weighted: bool = True, discrete: bool = False
     ) -> None:
+        # An end that comes from a search or an integral cannot be had more precisely, so its midpoint stands for it.
+        self.rough_ends = [
+            (end.value, side) for end, side in ((piece.lower, 1), (piece.upper, -1)) if _is_rough(end, scope)
+        ]
+        if self.rough_ends:
+            lower, upper = (fixed_point(end.value.mid()) if _is_rough(end, scope) else end for end in piece[:2])
+            piece = Piece(lower, upper, piece.landmarks)
         self.expr, self.variable, self.piece, self.scope = expr, variable, piece, scope
         self.weighted, self.discrete = weighted, discrete
         self.formula = compiled(expr, frozenset((variable,)))
@@ -61,6 +68,11 @@ class Integrand:
         if value.rel_accuracy_bits() >= self.wanted or value.rad() < self.negligible:
             return value
         return self._improved(x, value, self._at_point)
+
+    def doubt_at_ends(self) -> Ball:
+        """How much the integral may be changed by the errors of its limits."""
+        inside = (((end.mid() + side * 2 * end.rad()).mid(), end.rad()) for end, side in self.rough_ends)
+        return sum((self.at_point(x).abs_upper() * 2 * error for x, error in inside if self.chart.surrounds(x)), ZERO)
 
     def point(self, u: Ball) -> Ball:
         """The `x` of `u`, with as many bits as tell it from an end."""
@@ -131,7 +143,12 @@ class Integrand:
     def _level(self, scope: Scope, chart: Chart) -> Level:
         inner = scope.child(self.variable)
         inner.goal += _INNER_MARGIN
+        inner.diffuse = self.weighted and not self.discrete
         known = min(
             scope.bits, *(end.rel_accuracy_bits() for end in (chart.lower, chart.upper) if end.is_finite()), scope.bits
         )
         return Level(inner, chart, two_to(scope.goal + 16 - known))
+
+
+def _is_rough(end: Point, scope: Scope) -> bool:
+    return bool(end.value.is_finite() and end.value.rel_accuracy_bits() < scope.bits - 24)

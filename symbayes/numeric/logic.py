@@ -13,7 +13,7 @@ from symbayes.algebra.nodes import Label
 from symbayes.errors import CannotDerive, Undefined
 from symbayes.numeric.balls import ONE, UNKNOWN, ZERO, Ball, is_infinite, is_signed, sign_of, two_to
 from symbayes.numeric.formulas import Varying, build, compiled, effort_of, inputs
-from symbayes.numeric.scope import Formula, Scope, settled
+from symbayes.numeric.scope import CLOSED, Formula, Scope, settled
 
 Test = Callable[[Scope], bool]
 _CLEAR_BITS = 24  # a difference known to fewer bits than this may be a tie
@@ -74,6 +74,8 @@ def _order(relation: cond.Relation, varying: Varying, tie_bits: int | None) -> C
             return 0
         if gap.rel_accuracy_bits() > _CLEAR_BITS:
             return sign_of(gap)
+        if scope.diffuse and effort != CLOSED and gap.is_finite() and not names.isdisjoint(scope.own):
+            return sign_of(gap.mid())
         if x.rel_accuracy_bits() >= scope.goal and scope.is_rounded(names):
             return 0
         gap = settled(lambda sharper: left(sharper) - right(sharper), scope, effort, gap)

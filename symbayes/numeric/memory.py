@@ -74,7 +74,7 @@ def remembered(expr: Basic, formula: Formula, by_goal: bool = True) -> Formula:
     return run
 
 
-def _fingerprint(names: Iterable[Basic], scope: Scope) -> Iterable[Hashable]:
+def _fingerprint(names: Iterable[Basic], scope: Scope) -> Iterable[object]:
     given = scope.values_given
     for name in names:
         value = given.get(name)

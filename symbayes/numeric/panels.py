@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from symbayes.numeric.balls import ZERO, Ball, two_to, widened
 
-_MOST_PANELS = 6000
+_MOST_PANELS = 3000
 _MOST_COSTLY_PANELS = 150
 
 

@@ -41,20 +41,18 @@ def pieces_of(
     expr: Basic, variable: Basic, lower: Point, upper: Point, scope: Scope, hints: Sequence[Ball] = ()
 ) -> list[Piece]:
     features, chart = features_of(expr, variable), Chart(lower.value, upper.value)
-    landmarks, breaks = list(hints), []
+    landmarks = list(hints)
+    breaks: list[Point] = []
+    parts = [(part, _MOST_CENTRES) for part in features.centres] + [(part, _MOST_BREAKS) for part in features.breaks]
     # Straight lines come first: their zeros show where to look for those of curves.
     for linear in (True, False):
-        grid = [] if linear else None
-        for parts, found, most in ((features.centres, None, _MOST_CENTRES), (features.breaks, breaks, _MOST_BREAKS)):
-            for part in parts:
-                if is_linear(part, variable) != linear:
-                    continue
-                if grid is None:
-                    grid = ascending([*chart.grid(), *filter(chart.surrounds, landmarks)])
-                zeros = [zero for zero in _zeros(part, variable, scope, grid, most) if chart.surrounds(zero.value)]
-                landmarks += [zero.value.mid() for zero in zeros]
-                if found is not None:
-                    found += zeros
+        chosen = [(part, most) for part, most in parts if is_linear(part, variable) == linear]
+        grid = ascending([*chart.grid(), *filter(chart.surrounds, landmarks)]) if chosen and not linear else []
+        for part, most in chosen:
+            zeros = [zero for zero in _zeros(part, variable, scope, grid, most) if chart.surrounds(zero.value)]
+            landmarks += [zero.value.mid() for zero in zeros]
+            if part in features.breaks:
+                breaks += zeros
     ends = [lower]
     for point in sorted(breaks, key=lambda point: point.value.mid()):
         if point.value > ends[-1].value:

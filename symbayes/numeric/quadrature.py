@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 from sympy import Basic
 
 from symbayes.errors import CannotDerive, DoesNotExist
-from symbayes.numeric.balls import HALF, ZERO, Ball, precision, real, widened
+from symbayes.numeric.balls import HALF, ZERO, Ball, precision, real, two_to, widened
 from symbayes.numeric.charts import ascending
 from symbayes.numeric.gauss import gauss_rule
 from symbayes.numeric.integrand import Integrand
@@ -67,11 +67,14 @@ def _quadrature(expr: Basic, variable: Basic, piece: Piece, scope: Scope) -> Qua
 
     def halves(whole: Panel) -> list[Panel]:
         centre = ((whole.start + whole.end) * HALF).mid()
+        if whole.end - whole.start < (abs(centre) + 1) * two_to(24 - scope.bits):
+            raise CannotDerive("{} cannot be integrated numerically: it seems to have a pole", expr)
         return [panel(whole.start, centre), panel(centre, whole.end)]
 
     negligible = (max(peak.mass for peak in peaks) * survey.tolerance).mid()
     panels = [panel(*span) for span in _spans(survey, peaks, negligible)]
-    return Quadrature(integrand, refined(panels, halves, scope.goal, integrand.costly), 4 * negligible)
+    panels = refined(panels, halves, scope.goal, integrand.costly)
+    return Quadrature(integrand, panels, 4 * negligible + integrand.doubt_at_ends())
 
 
 def surveyed(

@@ -34,11 +34,13 @@ class Scope(dict[Any, Ball]):
     `bits` is the precision of arithmetic, and `goal` the relative accuracy, in bits, asked of integrals and searches.
     """
 
-    __slots__ = ("bits", "bound", "columns", "frozen", "goal", "own", "parent", "values_given")
+    __slots__ = ("bits", "bound", "columns", "diffuse", "frozen", "goal", "own", "parent", "values_given")
 
     def __init__(self, values: Values, bits: int, goal: int, bound: tuple[Basic, ...] = ()) -> None:
         self.values_given, self.bits, self.goal, self.bound = values, bits, goal, bound
         self.parent: Scope | None = None
+        self.diffuse = False
+        """Whether an integral is running, in which a tie has no weight and need not be settled."""
         self.frozen = False
         """Whether remembered results count as exact, as they may where only a function's changes matter."""
         self.own: tuple[Basic, ...] = ()
@@ -83,7 +85,7 @@ class Scope(dict[Any, Ball]):
         """A scope for a loop, which sets its variables before each use."""
         inner = Scope(self.values_given, self.bits, self.goal, (*self.bound, *variables))
         inner.parent, inner.own, inner.columns = self, variables, self.columns
-        inner.frozen = self.frozen
+        inner.diffuse, inner.frozen = self.diffuse, self.frozen
         return inner
 
     def sharper(self, bits: int, goal: int, frozen: bool | None = None) -> Scope:
@@ -101,7 +103,7 @@ class Scope(dict[Any, Ball]):
 
     def is_rounded(self, names: frozenset[Basic]) -> bool:
         """Whether any of these has a value that an earlier calculation has rounded."""
-        given = (self.values_given.get(name) for name in names if name not in self.bound)
+        given = (self.values_given.get(name, 0) for name in names if name not in self.bound)
         return any(hasattr(value, "_mpf_") and value._mpf_[3] > 48 for value in given)
 
 

@@ -29,7 +29,7 @@ def summed(expr: Basic, variable: Basic, lower: Ball, upper: Ball, scope: Scope)
     if upper < lower:
         return ZERO
     short = _SHORT_AND_COSTLY if is_costly(expr, variable) else _SHORT
-    runs = [(lower, upper + 1 if upper.is_finite() else upper, [])]
+    runs: list[tuple[Ball, Ball, list[Ball]]] = [(lower, upper + 1 if upper.is_finite() else upper, [])]
     if not upper - lower < short:
         runs = list(smooth_runs(expr, variable, lower, upper, scope))
     formula, inner, total = compiled(expr, frozenset((variable,))), scope.child(variable), ZERO
@@ -93,7 +93,7 @@ class _Blocks:
         offsets, matrix = _rule(self.order, length)
         values = [self.term(arb(start + offset)) for offset in offsets]
         mean, *last = (arb_mat(1, len(values), values) * matrix).entries()
-        error = sum(coefficient.abs_lower() for coefficient in last) * length if mean.is_finite() else ZERO
+        error = (last[0].abs_lower() + last[1].abs_lower()) * length if mean.is_finite() else ZERO
         return Panel(start, start + length, mean * length, error.mid())
 
     def halves(self, panel: Panel) -> list[Panel]:

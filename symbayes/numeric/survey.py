@@ -167,7 +167,7 @@ class Survey:
             if not (steep or abs(gap) > 4 * narrowest and self._may_rise(sides, size)) or self._is_last_step(u, gap):
                 continue
             if abs(gap) < abs(u).max(ONE) * two_to(scope.goal + 12 - scope.bits):
-                if any(beside * 1.001 > size for _, beside in sides):
+                if any(beside * 1.001 > size and abs(far) > abs(gap) / 4 for far, beside in sides):
                     continue  # the top of a jump
                 raise TooNarrow
             fall = (size / neighbour).log() if neighbour > 0 else ONE

@@ -6,6 +6,7 @@ from scipy import integrate, special, stats
 from sympy import exp, oo
 
 from symbayes.algebra.calculus import IntegralOf, SumOf
+from symbayes.algebra.conditions import Greater, Indicator
 from symbayes.algebra.nodes import element, symbol
 from symbayes.algebra.samples import ProductOver
 from symbayes.errors import CannotDerive, DoesNotExist
@@ -143,3 +144,10 @@ def test_sums(read, text, lower, upper, wanted):
 def test_divergent_sums(read, text):
     with pytest.raises(DoesNotExist, match="does not exist"):
         evaluate(SumOf(read(text), x, read(1), oo))
+
+
+def test_a_limit_and_a_break_that_are_themselves_integrals(read):
+    third = IntegralOf(y**2, y, read(0), read(1))
+    wanted = math.exp(-1 / 3)
+    assert float(evaluate(IntegralOf((x - third) * exp(-x), x, third, oo))) == close(wanted)
+    assert float(evaluate(IntegralOf(Indicator(Greater(x, third)) * exp(-x), x, read(0), oo))) == close(wanted)
