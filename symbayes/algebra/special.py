@@ -158,6 +158,10 @@ class StudentCdf(Special):
         return None if position else power(1 + x**2 / df, -(df + 1) / 2) / (sqrt(df) * BetaFunction(S.Half, df / 2))
 
 
+TABULATED = (LowerGamma, UpperGamma, IncompleteBeta, StudentCdf)
+"""What students look up as a cdf, and do not write as a formula."""
+
+
 def digamma(x: Expr) -> Expr:
     return Polygamma(S.Zero, x)
 

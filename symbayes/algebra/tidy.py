@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import lru_cache
 
-from sympy import Add, Basic, Expr, Integer, Mul, Rational, S
+from sympy import Add, Basic, Expr, Integer, Mul, Rational, S, log
 
 from symbayes.algebra.calculus import Binder, Computed
 from symbayes.algebra.gammas import with_gammas_cancelled
@@ -28,6 +28,8 @@ def tidy(expr: Expr, sign: Sign = lambda _: None) -> Expr:
         return expr
     if not (expr.is_Add or expr.is_Mul or expr.is_Pow and expr.exp.is_Integer):
         args = [tidy(arg, sign) for arg in expr.args]
+        if isinstance(expr, log) and args[0].is_Pow and not args[0].exp.is_Number and sign(args[0].base) == 1:
+            return args[0].exp * log(args[0].base)
         return expr if args == list(expr.args) else rebuilt(expr, args)
     if _is_simple(expr) or any(arg.is_Matrix or isinstance(arg, _INFINITE) for arg in expr.args):
         return expr
@@ -37,7 +39,8 @@ def tidy(expr: Expr, sign: Sign = lambda _: None) -> Expr:
         forms.insert(0, _arranged(cancelled, sign))
     if expr.is_Add:
         forms.append(Add(*(tidy(term, sign) for term in expr.args)))
-    return min(forms, key=size)
+    best = min(forms, key=size)
+    return min(best, _paired_powers(best), key=size) if best.is_Mul else best
 
 
 @lru_cache(maxsize=16384)
@@ -60,6 +63,16 @@ def merged_powers(expr: Expr) -> Expr:
     if all(len(parts) == 1 for parts in exponents.values()):
         return expr
     return Mul(*(power(base, Add(*parts)) for base, parts in exponents.items()))
+
+
+def _paired_powers(product: Expr) -> Expr:
+    """`b^s/(b + 1)^s` as `(b/(b + 1))^s`."""
+    powers = {f.exp: f for f in product.args if f.is_Pow and not f.exp.is_Number and not f.base.is_Number}
+    for exponent, above in powers.items():
+        if not exponent.could_extract_minus_sign() and (below := powers.get(-exponent)) is not None:
+            rest = (factor for factor in product.args if factor not in (above, below))
+            return Mul(*rest, power(above.base / below.base, exponent))
+    return product
 
 
 def _is_simple(expr: Expr) -> bool:

@@ -13,7 +13,7 @@ from symbayes.algebra.rational import linear_in
 from symbayes.algebra.written import Factors, Fraction, Negated, Terms, plain, substitute
 from symbayes.derive import moments
 from symbayes.derive.conclusion import conclude, exact
-from symbayes.derive.context import Answer, Context, nothing_to_show
+from symbayes.derive.context import Answer, Context, called, nothing_to_show
 from symbayes.derive.densities import density, joint_density
 from symbayes.derive.distribution import law_of
 from symbayes.derive.modes import least_loss
@@ -43,7 +43,7 @@ def decide(losses: Mapping[Expr, Expr], conditions: Conditions, context: Context
             tied = [a for a in answers if a != best and facts.sign(answers[a].value - answers[best].value) == 0]
             work.say(f"The least is that of {{}}{f', which ties with {listed(len(tied))}' * bool(tied)}.", best, *tied)
 
-    return Answer(best, explain)
+    return Answer(best, explain, called("decision"))
 
 
 def threshold(false_accept: Expr, false_reject: Expr, context: Context) -> Answer:
@@ -68,8 +68,9 @@ def threshold(false_accept: Expr, false_reject: Expr, context: Context) -> Answe
         work.say("that of rejecting it is {}.", rejecting)
         work.say("We reject when {}, that is, when {}.", Less(rejecting, accepting), Less(chance, value))
         work.vouch(substitute(plain(rejecting), {chance: value}), "=", substitute(plain(accepting), {chance: value}))
+        work.say("So the threshold is")
 
-    return Answer(value, explain)
+    return Answer(value, explain, called("p_star"))
 
 
 def test(null: Expr, conditions: Conditions, false_accept: Expr, false_reject: Expr, context: Context) -> Answer:
@@ -91,7 +92,7 @@ def test(null: Expr, conditions: Conditions, false_accept: Expr, false_reject: E
         if facts.sign(chance.value - limit.value) == 0:
             work.say("Here the two tie, and the null hypothesis is kept.")
 
-    return Answer(best, explain)
+    return Answer(best, explain, called("decision"))
 
 
 def value_of_information(losses: Mapping[Expr, Expr], conditions: Conditions, context: Context) -> Answer:
@@ -124,7 +125,7 @@ def value_of_information(losses: Mapping[Expr, Expr], conditions: Conditions, co
         conclude(work, query, after.value, facts, final=False)
         work.say("The value of the information is the fall from {}:", exact(before, facts))
 
-    return Answer(value, explain)
+    return Answer(value, explain, called("value"), Terms(exact(before, facts), Negated(exact(after.value, facts))))
 
 
 def bayes_factor(null: Expr, conditions: Conditions, context: Context) -> Answer:
@@ -139,19 +140,20 @@ def bayes_factor(null: Expr, conditions: Conditions, context: Context) -> Answer
     after = moments.probability(null, conditions, context)
     value = facts.tidy(after.value * (1 - before.value) / ((1 - after.value) * before.value))
 
+    queries = [moments.asked(ProbabilityOf, null, given, context) for given in (NO_CONDITIONS, conditions)]
+    odds = [Fraction(query, Terms(S.One, Negated(query))) for query in queries]
+
     def explain(work: Working) -> None:
-        odds = []
-        for answer, given, which in ((before, NO_CONDITIONS, "prior"), (after, conditions, "posterior")):
-            query = moments.asked(ProbabilityOf, null, given, context)
+        for answer, query, ratio, which in zip((before, after), queries, odds, ("prior", "posterior"), strict=True):
+            if not work.blocks:
+                work.say("Before the data,")
             answer.explain(work)
             conclude(work, query, answer.value, facts, final=False)
             work.say(f"so the {which} odds on {{}} are", null)
-            odds.append(Fraction(query, Terms(S.One, Negated(query))))
-            conclude(work, odds[-1], facts.tidy(answer.value / (1 - answer.value)), facts, final=False)
+            conclude(work, ratio, facts.tidy(answer.value / (1 - answer.value)), facts, final=False)
         work.say("The Bayes factor in favour of {} is the posterior odds over the prior odds:", null)
-        work.vouch(Fraction(odds[1], odds[0]), "=", value)
 
-    return Answer(value, explain)
+    return Answer(value, explain, via=Fraction(odds[1], odds[0]))
 
 
 def _of_a_point(null: Equal, conditions: Conditions, context: Context) -> Answer:
@@ -170,9 +172,9 @@ def _of_a_point(null: Equal, conditions: Conditions, context: Context) -> Answer
         work.say("The point {} has prior probability zero, so its Bayes factor compares it with the whole prior.", null)
         top.explain(work)
         bottom.explain(work)
-        work.say("With the point hypothesis on top, the factor is {}:", Fraction(*labels))
+        work.say("With the point hypothesis on top,")
 
-    return Answer(value, explain)
+    return Answer(value, explain, via=Fraction(*labels))
 
 
 def _show_each_outcome(work: Working, losses: Mapping[Expr, Expr], conditions: Conditions, context: Context) -> None:

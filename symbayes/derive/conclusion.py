@@ -7,11 +7,13 @@ from sympy import Basic, Expr, S
 from symbayes.algebra.calculus import Binder, Computed
 from symbayes.algebra.gammas import with_gammas_evaluated
 from symbayes.algebra.nodes import Label, by_name, contains, subexpressions, symbols_of
-from symbayes.algebra.queries import Conditions, density_of, subject
+from symbayes.algebra.queries import Conditions, Query, density_of, subject
 from symbayes.algebra.samples import Aggregate, in_totals
+from symbayes.algebra.special import TABULATED
 from symbayes.algebra.tidy import size
-from symbayes.algebra.written import filled, plain
-from symbayes.derive.wording import equations, listed, state_law
+from symbayes.algebra.written import filled, plain, rewritten
+from symbayes.derive.context import ITSELF, Answer, nothing_to_show
+from symbayes.derive.wording import listed, state_law, with_values
 from symbayes.errors import InputError, Undefined
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, TableLaw
@@ -45,31 +47,34 @@ def exact_law(law: Law, facts: Facts) -> Law:
     return law.mapped(lambda expr: expr if expr == law.variable else exact(expr, inside))
 
 
-def conclude(work: Working, query: Expr, value: Expr, facts: Facts, final: bool = True) -> None:
-    """Carries the last chain on to the number, if it led to this value; else starts one."""
-    chain = work.ends_in(query)
+def conclude(work: Working, query: Expr, answer: Answer | Expr, facts: Facts, final: bool = True) -> None:
+    """Carries the last chain on to the number, if it is about this query; else starts one."""
+    value, _, name, via = answer if isinstance(answer, Answer) else Answer(answer, nothing_to_show)
     data, result = facts.data, exact(value, facts)
-    if chain is None or any(step.relation != "=" for step in chain.steps):
+    is_number = data.is_numeric(result) and not contains(result, (Label, Query))
+    left = query if name is None else rewritten(name, {ITSELF: query})
+    chain = work.ends_in(left) or name is not None and work.ends_in(rewritten(name, {ITSELF: value}))
+    if not chain or any(step.relation != "=" for step in chain.steps):
+        if isinstance(value, Computed) and not is_number and work.has_result:
+            return  # the equation that defines it is the result
         if work.blocks and not work.lead_in_is_open:
             work.say("Hence")
-        chain = work.chain(query, inline=True)
+        chain = work.chain(left, inline=True)
+    if via is not None:
+        chain.equals(via)
+    shown = is_readable(value) and not (is_number and contains(value, TABULATED))
     if (
-        is_readable(value)
+        (shown or not is_number)
         and (plain(chain.last) != value or not chain.steps)
-        or not chain.steps
-        and not data.is_numeric(result)
+        and (shown or not data.values_in(value))
     ):
         chain.equals(value)
-    if (values := data.values_in(value)) and is_readable(value) and all(map(is_short, values.values())):
+    if shown and (values := data.values_in(value)) and all(map(is_short, values.values())):
         chain.equals(filled(value, values))
-    if not data.is_numeric(result) or isinstance(result, Label):
-        if result != value or not chain.steps:
-            chain.equals(result)
-    else:
-        if is_short(result):
-            chain.equals(result)
-        if not (result.is_Integer and is_short(result)):
-            chain.then("≈", result)
+    if is_short(result) and is_number or not is_number and (result != value or not chain.steps):
+        chain.equals(result)
+    if is_number and not (result.is_Integer and is_short(result)):
+        chain.then("≈", result)
     if final:
         chain.box()
         if query in work.remarks and work.is_new(("remark", query, value)):
@@ -95,10 +100,8 @@ def conclude_law(work: Working, quantity: Expr, conditions: Conditions, law: Law
             work.say("That is,")
         state_law(work, quantity, conditions, law)
     if values:
-        shown = equations(
-            {name: value for name, value in sorted(values.items(), key=lambda p: size(p[0])) if is_short(value)}
-        )
-        work.say(f"With {shown.template}," if shown.formulas else "With the data,", *shown.formulas)
+        shown = with_values(values)
+        work.say(f"{shown.template},", *shown.formulas)
         state_law(work, quantity, conditions, exact_law(law, facts))
     chain = work.blocks[-1]
     assert isinstance(chain, Chain)
@@ -118,4 +121,9 @@ def is_short(expr: Basic) -> bool:
     """Whether an exact number says more than its decimal would."""
     rationals = [node for node in subexpressions(expr) if node.is_Rational]
     digits = sum(node.p.bit_length() + node.q.bit_length() for node in rationals) * 0.3
-    return is_readable(expr) and size(expr) <= 12 and digits <= MAX_SHOWN_DIGITS * (2 if expr.is_Integer else 1)
+    return (
+        is_readable(expr)
+        and not contains(expr, TABULATED)
+        and size(expr) <= 12
+        and digits <= MAX_SHOWN_DIGITS * (2 if expr.is_Integer else 1)
+    )

@@ -7,7 +7,9 @@ from typing import Any, NamedTuple, TypeVar
 
 from sympy import Basic, Expr, Symbol
 
+from symbayes.algebra.nodes import symbol
 from symbayes.algebra.queries import NO_CONDITIONS, Conditions
+from symbayes.algebra.written import Named
 from symbayes.errors import DoesNotExist
 from symbayes.model.data import Data
 from symbayes.model.facts import Facts
@@ -16,17 +18,24 @@ from symbayes.model.model import Model
 from symbayes.model.working import Explain, Working
 
 T = TypeVar("T")
+ITSELF = symbol("the answer")
 
 
 class Answer(NamedTuple):
     """A plain expression in the model's symbols, with no given value put in yet, and how to show the working.
 
     `explain` runs only when working is asked for. It need neither put values in nor box the result: if its last chain
-    ends in `value`, `conclusion` goes on from there.
+    is about the query, `conclusion` goes on from there. Otherwise that starts a line with the query, or with `name`
+    if the working has called it something else; `via` is the first step of that line.
     """
 
     value: Expr
     explain: Explain
+    name: Expr | None = None  # see `called`
+    via: Expr | None = None
+
+    def after(self, *leads: Explain) -> Answer:
+        return self._replace(explain=in_turn(*leads, self.explain))
 
 
 class Found(NamedTuple):
@@ -34,6 +43,11 @@ class Found(NamedTuple):
 
     law: Law
     explain: Explain
+
+
+def called(name: str, *arguments: Expr) -> Expr:
+    """An answer's `name`."""
+    return Named(ITSELF, name, *arguments)
 
 
 def nothing_to_show(work: Working) -> None:

@@ -69,7 +69,7 @@ def searched_estimate(decision: Decision, closed: Expr | None = None) -> tuple[E
             return
         work.say("The stationary points, found numerically, are compared with the corners and the ends of the range:")
         shown = sorted(found[:8], key=lambda candidate: candidate.at)
-        rows = [[Decimal(significant(c.at, 4)), Label(c.kind), Decimal(significant(c.loss, 4))] for c in shown]
+        rows = [[Decimal(significant(c.at, 4)), Label(_kind(c, found)), Decimal(significant(c.loss, 4))] for c in shown]
         work.grid([Sentence("{}", (t,)), Sentence("kind"), Sentence("{}", (decision.risk,))], rows)
         if _is_tie(found):
             work.say("The least expected loss is a tie; the estimate given is the smallest that attains it.")
@@ -160,6 +160,13 @@ def _defined(functions: Sequence[Any], at: Any) -> list[Any]:
         except (DoesNotExist, CannotDerive):
             continue
     return [value for value in values if MP.isfinite(value)]
+
+
+def _kind(candidate: Candidate, found: list[Candidate]) -> str:
+    if candidate.kind != "stationary":
+        return candidate.kind
+    nearest = min((other for other in found if other is not candidate), key=lambda other: abs(other.at - candidate.at))
+    return "local minimum" if candidate.loss < nearest.loss else "local maximum"
 
 
 def _is_tie(found: list[Candidate]) -> bool:

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from sympy import Add, Expr, S
+from sympy import Add, Expr, Pow, S, log
 
 from symbayes.algebra.calculus import Computed, DerivativeOf
 from symbayes.algebra.conditions import Equal, Largest, Least, Less, Unequal, truth
-from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.kernel import Kernel, Support
 from symbayes.algebra.nodes import contains, symbols_of
 from symbayes.algebra.queries import Ends, ProbabilityOf
 from symbayes.algebra.rational import linear_in, same
 from symbayes.algebra.written import Absolute, Named, plain, rewritten, substitute
-from symbayes.derive.context import Answer, in_turn, saying
+from symbayes.derive.conclusion import conclude
+from symbayes.derive.context import Answer, called, in_turn, saying
 from symbayes.derive.densities import density_at
 from symbayes.derive.estimate_search import searched_estimate
 from symbayes.derive.expectation import require_finite
@@ -36,6 +37,7 @@ class Estimate(NamedTuple):
     value: Expr
     explain: Explain
     least: Expr | None = None
+    formula: Expr | None = None  # the expected loss in terms of moments
 
 
 def estimate(decision: Decision) -> Estimate:
@@ -61,12 +63,17 @@ def expected_loss(decision: Decision) -> Answer:
         value = best.least
     decision.context.provided[:] = [substitute(need, {t: best.value}) for need in decision.context.provided]
 
+    at_best = {t: Named(best.value, estimate_name(decision))}
+
     def explain(work: Working) -> None:
         if work.is_new(("estimate", decision.risk, best.value)):
             best.explain(work)
-        work.say("The least expected loss is that at this estimate:")
+            work.unbox()
+            conclude(work, at_best[t], best.value, facts, final=False)
+        work.say("At the estimate {}, the expected loss is", at_best[t])
 
-    return Answer(value, explain)
+    via = rewritten(decision.risk.args[0] if best.formula is None else best.formula, at_best)
+    return Answer(value, explain, called("R", at_best[t]), via)
 
 
 def estimate_name(decision: Decision) -> str:
@@ -118,7 +125,11 @@ def _by_moments(decision: Decision) -> Estimate | None:
     best = Named(value, estimate_name(decision))
 
     def explain(work: Working) -> None:
-        work.say("Expectation is linear, so the expected loss is")
+        work.say(
+            "Expectation is linear, so"
+            + ", where these expectations are finite," * decision.is_unspecified
+            + " the expected loss is"
+        )
         inside = [hull.condition(t)]
         chain = (
             work.chain(decision.risk, where=inside)
@@ -152,7 +163,7 @@ def _by_moments(decision: Decision) -> Estimate | None:
         else:
             search(work)
 
-    return Estimate(value, explain, facts.tidy(substitute(closed, {t: value})))
+    return Estimate(value, explain, facts.tidy(substitute(closed, {t: value})), _linear(parts))
 
 
 def _show_minimum(
@@ -169,9 +180,7 @@ def _show_minimum(
         work.say("This goes from negative to positive at just one point, where {} is therefore least:", decision.risk)
     inside = same(root, value)
     work.chain(Named(root, best.name if inside else f"{t.name}0")).equals(rule)
-    if decision.is_unspecified:
-        work.say("provided that these expectations are finite.")
-    elif rule != root:
+    if rule != root and not decision.is_unspecified:
         in_turn(*needed)(work)
     if not inside:
         certain = not contains(value, (Largest, Least))
@@ -183,13 +192,20 @@ def _show_minimum(
 
 def _linear(parts: list[tuple[Expr, Expr]]) -> Expr:
     constant = [(term, S.One) for weight, node in parts if node == 1 for term in Add.make_args(weight)]
-    return weighted_sum([*constant, *((weight, node) for weight, node in parts if node != 1)])
+    terms = [*constant, *((weight, node) for weight, node in parts if node != 1)]
+    return weighted_sum(sorted(terms, key=lambda term: term[0].could_extract_minus_sign() and term[1] == 1))
 
 
 def _turning_point(slope: Expr, decision: Decision, values: dict[Expr, Expr]) -> Expr | None:
     """Where a slope goes from positive to negative, if it does so once."""
-    facts = decision.facts
-    found = crossing(substitute(slope, values), Kernel(decision.t, decision.hull, {}), facts)
+    t, hull, facts = decision.t, decision.hull, decision.facts
+    if not any(
+        t in symbols_of(node)
+        for node in slope.atoms(log, Pow)
+        if not (node.is_Pow and node.exp.is_Integer and node.exp > 0)
+    ):
+        hull, facts = Support(), facts.within(t, Support())  # the rule is the same wherever the range ends
+    found = crossing(substitute(slope, values), Kernel(t, hull, {}), facts)
     return found[0] if found and not found[1] else None
 
 
@@ -279,7 +295,13 @@ def _by_quantile(decision: Decision) -> Estimate | None:
                 decision.risk,
                 Equal(slope_name(decision), S.Zero),
             )
-            work.chain(decision.cdf(best)).equals(level)
+            condition = work.chain(decision.cdf(best)).equals(level)
+            if (
+                isinstance(value, Computed)
+                and not facts.data.is_numeric(facts.data.put_in(value))
+                or decision.is_unspecified
+            ):
+                condition.box()
         else:
             work.say(
                 "This rises with {}, so {} is convex, and is least where the cdf first reaches {}.",

@@ -8,6 +8,7 @@ from symbayes.algebra.calculus import IntegralOf, SumOf
 from symbayes.algebra.conditions import Indicator
 from symbayes.algebra.nodes import contains
 from symbayes.algebra.queries import Conditions, MeanOf, Query, VarianceOf, cdf_of, density_of
+from symbayes.algebra.special import TABULATED
 from symbayes.algebra.tidy import size
 from symbayes.algebra.written import Dotted, Factors, Negated, Terms, plain, rewritten, substitute
 from symbayes.derive.context import Answer, Context, Found
@@ -60,7 +61,8 @@ def against(
             about = x if quantity is None else quantity
             if not (isinstance(body, Indicator) and _show_probability(chain, body, law, about, conditions, facts)):
                 _show_average(chain, g, law, result, conditions, facts)
-            chain.equals(short)
+            if not (chain.inline and contains(short, TABULATED) and facts.data.is_numeric(facts.data.put_in(short))):
+                chain.equals(short)
 
     return Answer(value, explain)
 

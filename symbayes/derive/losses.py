@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property, cmp_to_key
+from itertools import pairwise
 
 from sympy import Add, Expr, S, Symbol
 
@@ -62,9 +63,17 @@ class Decision:
             MeanOf(self.written, self.conditions, *self.context.unknown_in(self.written, self.conditions)), "R", self.t
         )
 
-    @cached_property
+    @property
     def breakpoints(self) -> list[Expr] | None:
         """The values of the unknown at which the loss changes form, in order; None if they cannot be found."""
+        return self._cut and self._cut[0]
+
+    @property
+    def pieces(self) -> list[Expr] | None:
+        """The loss between one breakpoint and the next."""
+        return self._cut and self._cut[1]
+
+    def _switching_points(self) -> list[Expr] | None:
         points: list[Expr] = []
         for switch in switches(self.loss, self.x):
             for comparison in _comparisons(as_cases(switch)[1]):
@@ -81,16 +90,15 @@ class Decision:
         return sorted(points, key=cmp_to_key(lambda a, b: self.facts.side(a - b) or 0))
 
     @cached_property
-    def pieces(self) -> list[Expr] | None:
-        """The loss between one breakpoint and the next."""
-        if self.breakpoints is None:
+    def _cut(self) -> tuple[list[Expr], list[Expr]] | None:
+        if (points := self._switching_points()) is None:
             return None
-        ends = [S.NegativeInfinity, *self.breakpoints, S.Infinity]
-        pieces = []
-        for lower, upper in zip(ends, ends[1:], strict=False):
-            pieces.append(self.facts.also(Support(lower, upper).condition(self.x)).decided(self.loss))
-        smooth = not any(True for piece in pieces for name in (self.x, self.t) for _ in switches(piece, name))
-        return pieces if smooth else None
+        ends = [S.NegativeInfinity, *points, S.Infinity]
+        pieces = [self.facts.also(Support(*span).condition(self.x)).decided(self.loss) for span in pairwise(ends)]
+        if any(True for piece in pieces for name in (self.x, self.t) for _ in switches(piece, name)):
+            return None
+        changes = [k for k in range(len(points)) if not same(pieces[k], pieces[k + 1])]
+        return [points[k] for k in changes], [pieces[0], *(pieces[k + 1] for k in changes)]
 
     @property
     def has_exact_match(self) -> bool:
@@ -127,7 +135,9 @@ class Decision:
         terms = []
         for integrand, (lower, upper) in zip(integrands, self.spans(), strict=True):
             if integrand != 0:
-                front, rest = integrand.as_independent(self.x, as_Add=False)
+                content, primitive = integrand.primitive() if integrand.is_Add else (S.One, integrand)
+                front, rest = primitive.as_independent(self.x, as_Add=False)
+                front *= content
                 negative = front.could_extract_minus_sign()
                 inner = self.density(self.x) if rest == 1 else Factors(rest, self.density(self.x))
                 integral = IntegralOf(inner, self.x, lower, upper)

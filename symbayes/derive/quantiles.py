@@ -15,7 +15,7 @@ from symbayes.algebra.nodes import Label, symbol
 from symbayes.algebra.queries import Conditions, cdf_of
 from symbayes.algebra.rational import same
 from symbayes.algebra.written import Named, plain, rewritten, substitute
-from symbayes.derive.context import Answer, Context, Found
+from symbayes.derive.context import Answer, Context, Found, called
 from symbayes.derive.joint import average
 from symbayes.derive.searching import numeric_law, searched
 from symbayes.derive.wording import article
@@ -65,11 +65,13 @@ def quantile(
             work.chain(point, inline=True).equals(value)
         else:
             work.say("It is the number {} with", point)
-            work.chain(cdf_of(quantity, conditions, point)).equals(p)
-            if not isinstance(law, UnspecifiedLaw):
-                work.say("which has to be found numerically.")
+            condition = work.chain(cdf_of(quantity, conditions, point)).equals(p)
+            if facts.data.is_numeric(facts.data.put_in(value)) and not isinstance(law, UnspecifiedLaw):
+                work.say("Solving this numerically,")
+            elif name == "q":
+                condition.box()
 
-    return Answer(value, explain)
+    return Answer(value, explain, called(name))
 
 
 def closed_cdf(law: Law, facts: Facts) -> Expr | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 
-from sympy import Add, Expr, S, Symbol
+from sympy import Add, Expr, S, Symbol, Tuple
 
 from symbayes.algebra.conditions import TRUE, Equal, Follows
 from symbayes.algebra.nodes import symbol, symbols_of
@@ -15,7 +15,8 @@ from symbayes.derive.context import Found
 from symbayes.derive.shorthand import LONG_TO_STATE, define, long_parts, named
 from symbayes.families.family import Member, X
 from symbayes.kernels.integrate import is_closed
-from symbayes.model.laws import Law, MixtureLaw, TableLaw
+from symbayes.model.data import Data
+from symbayes.model.laws import Law, MemberLaw, MixtureLaw, TableLaw
 from symbayes.model.working import Explain, Sentence, Working
 
 _SPOKEN = {"var": "variance", "sd": "standard deviation", "p": "probability", "df": "degrees of freedom"}
@@ -77,9 +78,15 @@ def dotted(factors: Sequence[Expr]) -> Expr:
     return Dotted(*factors) if len(factors) > 1 else factors[0] if factors else S.One
 
 
-def equations(values: dict[Expr, Expr]) -> Sentence:
-    """`n = 100 and y = 2`."""
-    return Sentence(listed(len(values)), tuple(Equal(name, value) for name, value in values.items()))
+def with_values(values: dict[Expr, Expr]) -> Sentence:
+    """`With n = 100 and y = 2`."""
+    short = [
+        Equal(name, value) for name, value in sorted(values.items(), key=lambda pair: size(pair[0])) if size(value) < 4
+    ]
+    return Sentence(
+        f"With {listed(len(short))}" if len(short) == len(values) else "With the data",
+        tuple(short) * (len(short) == len(values)),
+    )
 
 
 def state_law(work: Working, quantity: Expr, conditions: Conditions, law: Law) -> None:
@@ -107,19 +114,37 @@ def cited(quantity: Expr, conditions: Conditions, law: Law, derivation: Explain)
     """A law whose derivation is shown once in a problem."""
 
     def explain(work: Working) -> None:
-        if work.is_new(law_key(quantity, conditions, law)):
+        is_new = work.is_new(law_key(quantity, conditions, law))
+        if is_new:
             derivation(work)
-        elif work.is_uncited(law_key(quantity, conditions, law)):
-            written = in_short(work, law).written()
-            if law.member and written is not None and sum(map(size, law.member.parameters.values())) <= LONG_TO_STATE:
-                work.say("From above, {}.", Follows(subject(quantity, conditions), written))
-            elif isinstance(law, TableLaw | MixtureLaw) or not is_closed(law.density):
-                work.say("The distribution of {} was found above.", subject(quantity, conditions))
-            else:
-                work.say("From above,")
-                state_law(work, quantity, conditions, law)
+        elif not work.is_uncited(law_key(quantity, conditions, law)):
+            return
+        values, here = _at_given_values(law, work.data)
+        if not is_new and law.member and sum(map(size, law.member.parameters.values())) <= LONG_TO_STATE:
+            statement = Follows(subject(quantity, conditions), law.written())
+            work.say("From above, {}" + ", which here is {}" * bool(here) + ".", statement, *here)
+            return
+        if not is_new and (isinstance(law, TableLaw | MixtureLaw) or not is_closed(law.density)):
+            work.say("The distribution of {} was found above.", subject(quantity, conditions))
+        elif not is_new:
+            work.say("From above,")
+            state_law(work, quantity, conditions, law)
+        if here:
+            opening = with_values(values)
+            work.say(f"{opening.template}, this is {{}}.", *opening.formulas, *here)
 
     return Found(law, explain)
+
+
+def _at_given_values(law: Law, data: Data) -> tuple[dict[Expr, Expr], list[Expr]]:
+    """The values that a named law's parameters take, and the law with them put in, if they all come out short."""
+    data = data.without([law.variable])
+    values = data.values_in(Tuple(*law.member.parameters.values())) if law.member else {}
+    if not values or not isinstance(law, MemberLaw):
+        return {}, []
+    numeric = law.mapped(lambda expr: data.put_in(plain(expr)))
+    short = all(not symbols_of(part) and size(part) < 6 for part in numeric.member.arguments)
+    return values, [numeric.written()] * short
 
 
 def law_key(quantity: Expr, conditions: Conditions, law: Law) -> Hashable:

@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 from sympy import Expr, Symbol
 
 from symbayes.algebra.written import rewritten
+from symbayes.model.data import Data
 
 
 class Sentence(NamedTuple):
@@ -87,6 +88,7 @@ class Working:
         self.blocks: list[Block] = []
         self.unprinted: list[Step] = []  # claims made in words, which the checker tests all the same
         self.shown = set() if shown is None else shown
+        self.data = Data()  # the values that may be put into a law when it is mentioned
         self.remarks: dict[Expr, Explain] = {}  # for each query, what to add after it if it is the final result
         self._mentioned: set[Hashable] = set()
 
@@ -150,6 +152,16 @@ class Working:
         """Whether the last block is the start of a sentence that a chain should end."""
         last = self.blocks[-1] if self.blocks else None
         return isinstance(last, Sentence) and not last.template.endswith(".")
+
+    @property
+    def has_result(self) -> bool:
+        return any(step.boxed for step in self.steps())
+
+    def unbox(self) -> None:
+        """What has been shown so far is only a means to the result."""
+        for block in self.blocks:
+            if isinstance(block, Chain):
+                block.steps = [step._replace(boxed=False) for step in block.steps]
 
     def is_new(self, result: Hashable) -> bool:
         """Whether a result still needs its derivation in this problem; from now on it is only cited."""

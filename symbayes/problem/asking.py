@@ -12,7 +12,7 @@ from symbayes.algebra.conditions import Condition, Equal
 from symbayes.algebra.nodes import Element
 from symbayes.algebra.queries import Conditions, Event, Subject, observed, subject
 from symbayes.algebra.written import Answered, plain
-from symbayes.derive.context import Answer, Context, Found, in_turn, nothing_to_show
+from symbayes.derive.context import Answer, Context, Found, nothing_to_show
 from symbayes.derive.distribution import law_of
 from symbayes.errors import InputError, suggestion
 from symbayes.model.model import Model
@@ -69,7 +69,7 @@ class Asking:
         reply: Reply = import_module(QUERY_MODULES[node.name]).QUERIES[node.name](call)
         call.refuse_unread_options()
         if call.leads:
-            reply = reply._replace(answer=Answer(reply.answer.value, in_turn(*call.leads, reply.answer.explain)))
+            reply = reply._replace(answer=reply.answer.after(*call.leads))
         self.record.replies.setdefault(reply.query, (reply, self.context))
         return Answered(reply.answer.value, reply.query)
 

@@ -14,6 +14,7 @@ from symbayes.algebra.written import Answered, Named, plain
 from symbayes.derive.conclusion import conclude, conclude_law, exact, exact_law, state_conditions
 from symbayes.derive.distribution import informs, law_or_improper_prior
 from symbayes.errors import DoesNotExist, InputError, Undefined
+from symbayes.model.data import Data
 from symbayes.model.laws import Law
 from symbayes.model.working import Sentence, Working
 from symbayes.notation import tree
@@ -87,8 +88,10 @@ class Derivation:
         for query, (reply, context) in self.record.replies.items():
             if query == reply.answer.value and query != final:
                 continue
+            work.data = context.data
             reply.answer.explain(work)
-            conclude(work, query, reply.answer.value, context.all_facts(), final=query == final)
+            conclude(work, query, reply.answer, context.all_facts(), final=query == final)
+        work.data = Data()
 
     @cached_property
     def _innermost(self) -> Expr:

@@ -7,10 +7,10 @@ from sympy import Expr, Lambda
 from symbayes.algebra.conditions import Equal
 from symbayes.algebra.nodes import Label, symbol, symbols_of
 from symbayes.algebra.queries import NO_CONDITIONS, MeanOf, summary
-from symbayes.algebra.written import plain
+from symbayes.algebra.written import plain, rewritten
 from symbayes.derive import moments
-from symbayes.derive.context import Answer, Context, in_turn
-from symbayes.derive.estimates import estimate, expected_loss
+from symbayes.derive.context import ITSELF, Answer, Context, called
+from symbayes.derive.estimates import estimate, estimate_name, expected_loss
 from symbayes.derive.losses import Decision
 from symbayes.derive.risks import linear_estimate, over_the_data
 from symbayes.errors import InputError
@@ -64,7 +64,11 @@ def _estimate(call: QueryCall) -> Reply:
             best.explain(work)
 
     ask = Sentence("Find the estimate of {} under the loss {}.", (asked.quantity, loss.definition))
-    return Reply(summary("estimate", asked.node, loss=loss.function), Answer(best.value, explain), ask)
+    return Reply(
+        summary("estimate", asked.node, loss=loss.function),
+        Answer(best.value, explain, called(estimate_name(decision))),
+        ask,
+    )
 
 
 def _expected_loss(call: QueryCall) -> Reply:
@@ -73,8 +77,7 @@ def _expected_loss(call: QueryCall) -> Reply:
     decision = _decision(asked, loss, asked.context)
     answer = expected_loss(decision)
     ask = Sentence("Find the least expected loss in estimating {} under {}.", (asked.quantity, loss.definition))
-    explain = in_turn(decision.found.explain, answer.explain)
-    return Reply(summary("expected_loss", asked.node, loss=loss.function), Answer(answer.value, explain), ask)
+    return Reply(summary("expected_loss", asked.node, loss=loss.function), answer.after(decision.found.explain), ask)
 
 
 def _bayes_risk(call: QueryCall) -> Reply:
@@ -90,7 +93,7 @@ def _bayes_risk(call: QueryCall) -> Reply:
         with work.provided(unseen.provided):
             decision.found.explain(work)
             inner.explain(work)
-            work.chain(least).equals(inner.value)
+            work.chain(rewritten(inner.name, {ITSELF: least})).equals(inner.via).equals(inner.value)
         if context.unknown_in(inner.value, NO_CONDITIONS):
             work.say("The Bayes risk is its mean over the data.")
             outer.explain(work)
@@ -98,7 +101,7 @@ def _bayes_risk(call: QueryCall) -> Reply:
             work.say("This is the same for all data, so it is the Bayes risk too:")
 
     ask = Sentence("Find the Bayes risk in estimating {} under {}.", (asked.quantity, loss.definition))
-    return Reply(summary("bayes_risk", asked.node, loss=loss.function), Answer(outer.value, explain), ask)
+    return Reply(summary("bayes_risk", asked.node, loss=loss.function), Answer(outer.value, explain, called("r")), ask)
 
 
 def _risk(call: QueryCall) -> Reply:

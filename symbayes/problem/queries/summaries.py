@@ -37,13 +37,13 @@ def _mode(call: QueryCall) -> Reply:
     found = asked.law()
     answer = mode(asked.quantity, asked.conditions, found, asked.context)
     ask = Sentence("Find the mode of {}.", (asked.node,))
-    return Reply(summary("mode", asked.node), Answer(answer.value, in_turn(found.explain, answer.explain)), ask)
+    return Reply(summary("mode", asked.node), answer.after(found.explain), ask)
 
 
 def _quantile_of(asked: Asked, p: Expr, name: str) -> Answer:
     found = asked.law()
     answer = quantile(asked.quantity, asked.conditions, found, p, asked.context, name)
-    return Answer(answer.value, in_turn(found.explain, answer.explain))
+    return answer.after(found.explain)
 
 
 def _median(call: QueryCall) -> Reply:
