@@ -28,6 +28,9 @@ def note(statement: Statement, scope: Scope, notation: Notation) -> None:
             notation.decimals.setdefault(Rational(node.text), node.text)
     if statement.keyword in QUESTIONS:
         notation.data = _data(scope)
+    if statement.keyword == "let":
+        functions = (found for found in scope.definitions.values() if found.statement is statement)
+        notation.arguments.update(name for function in functions for name in function.parameters or ())
     if declaration:
         written = tree.as_relation(statement.items[0])
         if declaration.is_unspecified or written and getattr(written.operands[0], "name", "") == "f":

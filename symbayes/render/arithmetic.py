@@ -9,6 +9,7 @@ from sympy import Expr, Integer, Rational, S, Symbol
 
 from symbayes.algebra import written
 from symbayes.algebra.nodes import Element, Item, Label, contains
+from symbayes.algebra.queries import Query
 from symbayes.algebra.samples import ProductOver, SampleVariance, Total
 from symbayes.outcome import Math
 from symbayes.render import ink
@@ -23,7 +24,8 @@ _HALF = written.Fraction(S.One, Integer(2))  # as a coefficient it is never a de
 _LESS_ZERO = (written.Negated(S.Zero),)  # left in a family's formula where a location is 0
 _MINUS = Math("-", "-")
 _OVER = Glue(Math(r" \Big/ ", "/"), ink.NOTHING, Math(r"\Big/ ", "/ "))
-_STARTS_WITH_WORD = re.compile(r"\\(?:math|text|operatorname)|[A-Za-z]'*(?:\(|\\!)")
+_FUNCTION_LETTER = r"(?:[A-Za-z]|\\Gamma|\\Phi(?:\^\{-1\})?|\\psi)'*"
+_STARTS_WITH_WORD = re.compile(rf"\\(?:math|text|operatorname)|{_FUNCTION_LETTER}(?:\(|\\!)")
 _ENDS_WITH_WORD = re.compile(r"\\(?:mathit|textit|text)\{[^{}]*\}$")
 _NUMBER = re.compile(r"\(?-?[\d.]+(?:/\d+| × 10\S+)?\)?")
 _CONSTANTS = {
@@ -70,6 +72,8 @@ def _label(pen: Pen, label: Label) -> Ink:
 def _named(pen: Pen, node: written.Named) -> Ink:
     if len(node.args) > 2:
         return ink.applied(function_name(node.name, pen.notation), pen.each(node.args[2:]))
+    if node.name not in pen.notation.order:  # a word of ours, such as "decision"
+        return name_ink(node.name, pen.notation)._replace(latex=function_name(node.name, pen.notation).latex)
     return name_ink(node.name, pen.notation)
 
 
@@ -161,12 +165,12 @@ def _glue(left: Ink, right: Ink) -> Glue:
         return ink.DOT
     if right.latex[0].isdigit() or right.latex.startswith(r"\frac") and (after_number or r"\frac" in left.latex):
         return ink.DOT
-    is_call = left.latex[-1] in ")]!" and left.latex[0] != "(" and not left.latex.startswith(r"\left")
+    is_call = left.latex[-1] in ")]!" and not left.latex.startswith(("(", r"\left", r"\bigl"))
     if right.latex.startswith((r"\log", r"\exp", r"\sum", r"\prod", r"\int", r"\operatorname", r"\left")):
         return ink.TOUCHING  # TeX spaces these itself
     if is_call or _STARTS_WITH_WORD.match(right.latex) or _ENDS_WITH_WORD.search(left.latex):
         return ink.THIN
-    if left.latex.startswith((r"\frac", r"\sqrt", r"\binom")) or right.latex.startswith(r"\Gamma("):
+    if left.latex.startswith((r"\frac", r"\sqrt", r"\binom")):
         return ink.THIN
     return ink.TOUCHING
 
@@ -246,7 +250,7 @@ def _exponential(pen: Pen, node: Expr) -> Ink:
     small = pen.small(argument)
     length = len(small.text.replace(" ", ""))
     crowded = "/" in small.latex or "^" in small.latex
-    if length <= (9 if crowded else 22) and not small.tall and not contains(argument, (sympy.exp, written.Exp)):
+    if length <= (9 if crowded else 22) and not small.tall and not contains(argument, (sympy.exp, written.Exp, Query)):
         return raised(_CONSTANTS[S.Exp1], small)
     return ink.applied(Math(r"\exp", "exp"), [pen.write(argument)])
 

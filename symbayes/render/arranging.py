@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from sympy import Add, Expr, Integer, Mul, Rational, S, exp
+from sympy import Add, Expr, Integer, Mul, Pow, Rational, S, exp
 
 from symbayes.algebra.calculus import Binder
 from symbayes.algebra.conditions import Cases, Indicator
@@ -15,7 +15,7 @@ from symbayes.algebra.special import Choose
 from symbayes.algebra.written import Decimal, Exp, Factors, Fraction, Log, Negated, Raised, Root, Terms
 from symbayes.render.notation import Notation
 from symbayes.render.numbers import decimal_text
-from symbayes.render.ordering import Rank, is_negative, loose_names, names_in, ordered_terms, ranks, size
+from symbayes.render.ordering import Rank, is_name, is_negative, loose_names, names_in, ordered_terms, ranks, size
 
 # The places in a product, from left to right.
 NUMBER, CONSTANT, CHOICE, LETTER, SURD, BRACKET, FUNCTION, VARIABLE, EXPONENTIAL, QUERY, LOGARITHM, SWITCH, OPERATOR = (
@@ -115,14 +115,27 @@ def _product(expr: Expr, notation: Notation, inline: bool, scale: int = 1) -> tu
         base, exponent = _as_power(factor)
         if base.is_Add and exponent.is_Integer and _reads_better_negated(base, exponent.p, top < 0, notation):
             base, top = -base, -top if exponent.p % 2 else top
+        if base.is_Add and exponent in (1, -1) and _is_half_of_sum(base):
+            base = 2 * base
+            top, bottom = (top, 2 * bottom) if exponent is S.One else (2 * top, bottom)
         powers.append(Power(base, exponent))
     return top < 0, _fraction(Rational(abs(top), bottom), powers, notation, inline)
+
+
+def _is_half_of_sum(terms: Expr) -> bool:
+    return all(_spread_denominator(term, inline=True) == 2 for term in terms.args)
 
 
 def _as_power(factor: Expr) -> Power:
     if isinstance(factor, exp):
         return Power(S.Exp1, factor.args[0])
-    return Power(*factor.args) if factor.is_Pow else Power(factor, S.One)
+    if not factor.is_Pow:
+        return Power(factor, S.One)
+    base, exponent = factor.args
+    inner = Mul.make_args(base)
+    if exponent.is_Rational and all(part.is_Pow and part.exp.is_Integer and part.exp.p < 0 for part in inner):
+        return Power(Mul(*(Pow(part.base, -part.exp) for part in inner)), -exponent)
+    return Power(base, exponent)
 
 
 def _reads_better_negated(terms: Expr, exponent: int, has_sign: bool, notation: Notation) -> bool:
@@ -258,7 +271,7 @@ def _place(power: Power, variables: frozenset[str]) -> int:
         return SURD
     if base.is_Number or isinstance(base, Decimal):
         return NUMBER if exponent is S.One else VARIABLE if names_in(exponent) & variables else CONSTANT
-    if base.is_Symbol or isinstance(base, Aggregate):
+    if is_name(base) or isinstance(base, Aggregate):
         return LETTER
     if base is S.Pi or base.is_Mul and not names_in(base):
         return CONSTANT

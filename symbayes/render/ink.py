@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -65,6 +66,7 @@ RELATIONS = {
     "!=": Math(r"\ne", "≠"),
 }
 RELATED = {name: operator(*sign) for name, sign in RELATIONS.items()}
+_SCRIPT = re.compile(r"[\^_]\{[^{}]*\}")
 _DELIMITERS = {
     "(": ("(", ")", "(", ")"),
     "[": ("[", "]", "[", "]"),
@@ -131,6 +133,8 @@ def at_least(ink: Ink, level: int) -> Ink:
         # Broken over rows, a fraction is flat as in the text, and needs the same brackets.
         return ink._replace(text=f"({ink.text})", text_level=ATOM, parts=bracketed(ink).parts)
     closed = bracketed(ink)
+    if not ink.tall and "(" in _SCRIPT.sub("", ink.latex):
+        closed = closed._replace(latex=rf"\bigl({ink.latex}\bigr)")
     return closed._replace(text=ink.text, text_level=ink.text_level) if ink.text_level >= level else closed
 
 
@@ -148,8 +152,8 @@ def upright(name: str) -> Math:
 
 
 def group(latex: str) -> str:
-    """Braces for a subscript or superscript."""
-    return latex if len(latex) == 1 else f"{{{latex}}}"
+    """Braces for a subscript or superscript, where an enlarged bracket would not shrink with the rest."""
+    return latex if len(latex) == 1 else "{" + latex.replace(r"\bigl(", "(").replace(r"\bigr)", ")") + "}"
 
 
 _SUPERSCRIPTS = dict(zip("0123456789-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻", strict=True))

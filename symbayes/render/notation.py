@@ -17,6 +17,7 @@ class Notation:
         self.order: dict[str, int] = {}  # names by first appearance
         self.data: set[str] = set()  # observed variables, their sizes and exposures
         self.random: set[str] = set()
+        self.arguments: set[str] = set()  # of functions defined by `let`, such as the t of a loss
         self.spellings: dict[str, str] = {}  # LaTeX from `notation` lines
         self.indices: dict[str, str] = {}  # each sample's index letter, where it is not i
         self.decimals: dict[Rational, str] = {}  # as typed
@@ -27,5 +28,5 @@ class Notation:
         twin = Notation()
         twin.order, twin.data, twin.random = dict(self.order), set(self.data), set(self.random)
         twin.spellings, twin.indices, twin.decimals = dict(self.spellings), dict(self.indices), dict(self.decimals)
-        twin.density_letter, twin.values = self.density_letter, dict(self.values)
+        twin.arguments, twin.density_letter, twin.values = set(self.arguments), self.density_letter, dict(self.values)
         return twin

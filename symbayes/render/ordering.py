@@ -6,8 +6,11 @@ from functools import lru_cache
 
 from sympy import Basic, Expr, Mul, Symbol
 
-from symbayes.algebra.nodes import Item, contains, symbols_of
+from symbayes.algebra.calculus import Binder, Computed
+from symbayes.algebra.nodes import contains, symbols_of
+from symbayes.algebra.queries import Query
 from symbayes.algebra.samples import Aggregate, ProductOver, Total
+from symbayes.algebra.written import Named
 from symbayes.render.notation import Notation
 
 _LAST = 10**9
@@ -15,17 +18,33 @@ Rank = tuple[int, str]
 
 
 @lru_cache(maxsize=16384)
+def _letters(expr: Basic) -> frozenset[str]:
+    """The names that a reader sees in it. A number with a name of its own hides what it depends on."""
+    if isinstance(expr, Named) and len(expr.args) == 2:
+        return frozenset((expr.name,))
+    if isinstance(expr, Computed):
+        return frozenset((expr.recipe.name,))
+    if contains(expr, (Named, Computed)) and not isinstance(expr, Binder | Query):
+        return frozenset().union(*map(_letters, expr.args[isinstance(expr, Named) :]))
+    return frozenset(symbol.name for symbol in symbols_of(expr))
+
+
+@lru_cache(maxsize=16384)
 def names_in(expr: Basic) -> frozenset[str]:
-    """The names that an expression depends on. A member of a vector or a sample goes by its owner's."""
-    return frozenset(symbol.owner if isinstance(symbol, Item) else symbol.name for symbol in symbols_of(expr))
+    return frozenset(map(_owner, _letters(expr)))
+
+
+def _owner(name: str) -> str:
+    """`theta[1]` goes by the name `theta`, and `t_hat` by `t`."""
+    return name.partition("[")[0].removesuffix("_hat")
 
 
 @lru_cache(maxsize=16384)
 def loose_names(expr: Basic) -> frozenset[str]:
     """Those that are not inside a statistic of a sample."""
-    if isinstance(expr, Aggregate):
-        return frozenset()
-    return frozenset().union(*map(loose_names, expr.args)) if expr.args else names_in(expr)
+    if not contains(expr, Aggregate):
+        return names_in(expr)
+    return frozenset() if isinstance(expr, Aggregate) else frozenset().union(*map(loose_names, expr.args))
 
 
 @lru_cache(maxsize=16384)
@@ -35,10 +54,11 @@ def size(expr: Basic) -> int:
 
 def ranks(expr: Basic, notation: Notation) -> list[Rank]:
     """When each of its symbols was introduced, the latest first."""
-    order = notation.order
-    return sorted(
-        ((order.get(symbol.name.partition("[")[0], _LAST), symbol.name) for symbol in symbols_of(expr)), reverse=True
-    )
+    return sorted(((notation.order.get(_owner(name), _LAST), name) for name in _letters(expr)), reverse=True)
+
+
+def is_name(expr: Expr) -> bool:
+    return bool(expr.is_Symbol or isinstance(expr, Computed) or isinstance(expr, Named) and len(expr.args) == 2)
 
 
 def is_negative(term: Expr) -> bool:
@@ -59,6 +79,8 @@ def ordered_terms(terms: list[tuple[bool, Expr]], notation: Notation) -> list[tu
         subtracted, term = signed
         of_constant = 3 if subtracted or has_prior else 1
         stage = of_constant if not names_in(term) else 0 if names_in(term).isdisjoint(late) else 2
+        if is_name(term) and names_in(term) <= notation.arguments - late:
+            stage = -1
         return subtracted, stage, contains(term, (Total, ProductOver)), ranks(term, notation), size(term)
 
     ordered = sorted(terms, key=key)

@@ -108,7 +108,7 @@ def _summary(pen: Pen, node: queries.Summary) -> Ink:
         return applied(ink.upright(name), [pen.write(about), *_options(pen, options)])
     quantity, conditions = about.quantity, about.conditions
     if name in _ESTIMATES and quantity.is_Symbol:
-        return name_ink(quantity.name, pen.notation, _ESTIMATES[name], "hat")
+        return name_ink(quantity.name, pen.notation, "linear" if "linear" in options else _ESTIMATES[name], "hat")
     if name == "fisher":
         return applied(Math(r"\mathcal{I}", "𝓘"), [_quantity(pen, quantity)])
     if name == "observed_information" and quantity.is_Symbol:

@@ -58,6 +58,11 @@ def distribution(family, *parameters):
         ("-n/(theta (theta - 1))", r"\frac{n}{\theta (1 - \theta)}"),
         ("theta^(n/2)", r"\theta^{n/2}"),
         ("log(1 - theta) (n - y) + log(theta) y", r"y \log \theta + (n - y) \log(1 - \theta)"),
+        ("y/(a/2 + b/2)", r"\frac{2 y}{a + b}"),
+        ("1 + n + a + b", "a + b + n + 1"),
+        ("y/12 + 1/6", r"\frac{2 + y}{12}"),
+        ("(mu - y)^2", r"(y - \mu)^2"),
+        ("(b + y)^(-a - n) b^a", r"\frac{b^a}{(b + y)^{a + n}}"),
         ("3 * 2^a", r"3 \cdot 2^a"),
     ],
 )
@@ -154,6 +159,14 @@ X = MatrixSymbol("X", n, n)
 )
 def test_nodes(expr, expected):
     assert latex(expr) == expected
+
+
+def test_an_estimate_stands_where_its_letter_does():
+    assert latex(b + Named(y / n, "t_hat"), arguments={"t"}) == r"\hat{t} + b"
+
+
+def test_a_sum_within_a_sum_has_its_own_index():
+    assert printer().math(Total(x * Total(x**2, n), n)).text == "Σ xᵢ Σ xⱼ²"
 
 
 def test_mixtures_and_truncation():
