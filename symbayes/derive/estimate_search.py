@@ -113,7 +113,7 @@ class _Search:
         found = [Candidate(loss[0], at, points[at]) for at, loss in losses.items() if loss]
         self.last = found = sorted(found)
         self._refuse_escape(loss_at, marks, lower, upper)
-        return min(c.at for c in found if MP.almosteq(c.loss, found[0].loss, 10.0 ** (2 - digits)))
+        return min(c.at for c in found if MP.almosteq(c.loss, found[0].loss, 10.0 ** (2 - digits), 0))
 
     def _risk_and_slope(self, law: Law, formulas: Sequence[Expr]) -> tuple[Expr, Expr]:
         if law not in self._functions:
@@ -170,7 +170,7 @@ def _kind(candidate: Candidate, found: list[Candidate]) -> str:
 
 
 def _is_tie(found: list[Candidate]) -> bool:
-    return len(found) > 1 and bool(MP.almosteq(found[0].loss, found[1].loss, 1e-12))
+    return len(found) > 1 and bool(MP.almosteq(found[0].loss, found[1].loss, 1e-12, 0))
 
 
 def _best_label(decision: Decision) -> tuple[Expr, Explain]:

@@ -7,9 +7,9 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Any
 
-from sympy import Add, Basic, Expr, Mul, Rational, S, Symbol
+from sympy import Add, Basic, Expr, Mul, Rational, S, Symbol, Tuple
 
-from symbayes.algebra.calculus import Binder, Values
+from symbayes.algebra.calculus import Binder, Computed, Values
 from symbayes.algebra.nodes import Element, Item, by_name, contains, element, symbols_of
 from symbayes.algebra.rational import Ring, linear_in
 from symbayes.algebra.samples import (
@@ -24,7 +24,7 @@ from symbayes.algebra.samples import (
     loose_elements,
 )
 from symbayes.algebra.tidy import size, tidy
-from symbayes.algebra.written import power, substitute
+from symbayes.algebra.written import power, rebuilt, substitute
 from symbayes.numeric.evaluate import evaluate
 
 EXACT_SAMPLE_SIZE = 3000  # a longer column is summed in floating point
@@ -77,7 +77,20 @@ class Data:
 
     def put_in(self, expr: Expr) -> Expr:
         """The plain expression at the given values. A statistic with no short exact value stays, for `evaluate`."""
-        return substitute(expr, self.values_in(expr)) if self else expr
+        if not self or not (symbols_of(expr) & self.symbols or contains(expr, Item)):
+            return expr
+        if contains(expr, Binder) and contains(expr, Aggregate):
+            expr = self._with_statistics(expr)
+        return substitute(expr, self.values_in(expr))
+
+    def _with_statistics(self, expr: Basic) -> Expr:
+        """Inside an integral too, where a statistic may hold the variable of integration."""
+        if isinstance(expr, Aggregate):
+            return self.values_in(expr).get(expr, expr)
+        if not contains(expr, Aggregate):
+            return expr
+        inner = self.without(expr.bound) if isinstance(expr, Binder) else self
+        return rebuilt(expr, [inner._with_statistics(arg) for arg in expr.args])
 
     def values_in(self, expr: Basic) -> dict[Expr, Expr]:
         """The value of each symbol and each whole statistic in the expression that has one."""
@@ -91,6 +104,8 @@ class Data:
                 self._statistics[expr] = self._statistic(expr)
             if self._statistics[expr] != expr:
                 return {expr: self._statistics[expr]}
+        if isinstance(expr, Binder) and (inner := self.without(expr.bound)) is not self:
+            return inner.values_in(expr) | self.values_in(Tuple(*expr.args[2:]))
         found = {}
         for arg in expr.args:
             found.update(self.values_in(arg))
@@ -98,7 +113,7 @@ class Data:
 
     def is_numeric(self, expr: Basic) -> bool:
         """Whether nothing is left unknown in an expression whose values have been put in."""
-        return symbols_of(expr) <= self.samples.keys() and not loose_elements(expr)
+        return symbols_of(expr) <= self.samples.keys() and not _has_member(expr)
 
     def _statistic(self, node: Aggregate) -> Expr:
         if loose_elements(node.body) & self.summarised:
@@ -133,6 +148,13 @@ class Data:
             if unknowns and (line := linear_in(equation, unknowns[-1])) and line[0] != 0:
                 solved[unknowns[-1]] = -line[1] / line[0]
         return solved
+
+
+def _has_member(expr: Basic) -> bool:
+    """Whether a general member `x[i]` is left over. A computed number takes its sample whole."""
+    if isinstance(expr, Computed) or not loose_elements(expr):
+        return False
+    return isinstance(expr, Element) or any(map(_has_member, expr.args))
 
 
 def exactly(value: Any) -> Expr:

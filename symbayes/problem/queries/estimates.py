@@ -54,7 +54,9 @@ def _estimate(call: QueryCall) -> Reply:
     if call.flag("linear"):
         ask = Sentence("Find the best linear estimate of {} under the loss {}.", (asked.quantity, loss.definition))
         return Reply(
-            summary("estimate", asked.node, loss=loss.function, linear=Label("true")), linear_estimate(decision), ask
+            summary("estimate", asked.node, loss=loss.function, linear=Label("true")),
+            linear_estimate(decision)._replace(name=called(estimate_name(decision))),
+            ask,
         )
     best = estimate(decision)
 
