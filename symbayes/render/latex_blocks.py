@@ -31,6 +31,8 @@ def display_latex(
     """
     indent = r"\quad " if display.lines[0].relation is None else ""
     in_column = _column_fits(display, page_width) if page_width else environment != "align*"
+    if not in_column and any(line.reason for line in display.lines):
+        environment = "align*"  # amsmath allows a tag nowhere else
     rows: list[str] = []
     for line in display.lines:
         reason = reason_style + prose_latex(_in_text_style(line.reason), escape)
