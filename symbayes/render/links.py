@@ -12,6 +12,7 @@ from symbayes.render.ink import Ink
 from symbayes.render.printer import Printer
 
 _SPACING = re.compile(r"\\cdot(?! \d| \\frac)|\\[,!]| ")
+_MASS = re.compile(r"^p\((?=(?:(?!\\mid).)*=)")
 _LONGEST_NUMBER = 26  # characters; a longer fraction tells a reader nothing that its decimal does not
 
 
@@ -44,8 +45,8 @@ def printed_chain(chain: Chain, printer: Printer) -> PrintedChain:
 
 
 def _look(formula: Ink) -> str:
-    """Its LaTeX without spacing, or a dot that could be left out."""
-    return _SPACING.sub("", formula.latex)
+    """Its LaTeX without spacing, or a dot that could be left out. A mass `p(y = 1)` looks like `P(y = 1)`."""
+    return _MASS.sub("P(", _SPACING.sub("", formula.latex))
 
 
 def printed_link(step: Step, printer: Printer) -> Link:

@@ -47,7 +47,7 @@ class Printer:
         if r"\frac" in shown.latex and len(shown.text) <= 48 and shown.text.count("/") <= 3:
             flat = self.ink(expr, inline=True)
             shown = flat if r"\sum" not in flat.latex and "((" not in flat.text else shown
-        if len(shown.text) <= _UNBROKEN:
+        if len(shown.text) <= _UNBROKEN or r"\begin" in shown.latex:
             return shown.math
         # TeX never ends a line after a comma, nor between `\left` and `\right`.
         latex = shown.latex.replace(r"\!\left", r"\left").replace(r",\ ", r",\allowbreak\ ")

@@ -66,6 +66,8 @@ def _point(pen: Pen, node: Observed) -> Ink:
 def _given(pen: Pen, subject: Ink, conditions: queries.Conditions) -> Ink:
     if not conditions.args:
         return subject
+    if subject.latex.startswith(r"\lvert"):  # or its bars would run into the bracket and the conditions
+        subject = ink.affixed(Math(r"\,", ""), subject)
     return ink.joined([subject, pen.write(conditions)], _TALL_BAR if subject.tall else ink.BAR)
 
 
