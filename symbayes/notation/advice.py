@@ -45,7 +45,11 @@ def parse_error(text: str, start: int, end: int) -> InputError:
         return _stops_short(code)
     if shown in (")", "]") and code.count("(") + code.count("[") < code.count(")") + code.count("]"):
         return InputError(f"this {shown} closes no bracket", span=(start, end))
-    what = repr(shown) if shown.isprintable() else f"the invisible character U+{ord(shown[0]):04X}"
+    what = (
+        (repr(shown) if shown != "\\" else shown)
+        if shown.isprintable() or len(shown) > 1
+        else f"the invisible character U+{ord(shown[0]):04X}"
+    )
     return InputError(f"did not expect {what} here{_form(text, start, shown)}", span=(start, end))
 
 
@@ -85,3 +89,14 @@ def _stops_short(text: str) -> InputError:
 def keyword_hint(text: str) -> str:
     word = re.match(r"\s*(\w+)[\s:]+\w", text)
     return suggestion(word[1], KEYWORDS) if word else ""
+
+
+def misworded(text: str) -> str:
+    """What is wrong with a line that parses, and has no keyword, but was not meant as it reads."""
+    if found := re.fullmatch(r"\s*(\w+)\s*(=|<-)\s*([A-Z]\w+\(.*\))\s*", text):
+        return f"a random variable is declared with ~, as in `{found[1]} ~ {found[3]}`; a formula is named with `let`"
+    if found := re.fullmatch(r"\s*(\w+)\s*<-\s*(.*)", text):
+        return f"write `given {found[1]} = {found[2]}` for a value, or `let {found[1]} = {found[2]}` for a name"
+    if re.match(r"\s*\w{3,}\s+\w[^~∼∝]*$", text) and "propto" not in text and (hint := keyword_hint(text)):
+        return f"a statement cannot start with {text.split()[0]!r}{hint}"
+    return ""

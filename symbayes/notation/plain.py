@@ -38,6 +38,8 @@ def parse_statement(text: str, line: int = 1) -> Statement:
     except InputError as error:
         error.message += "" if keyword else advice.keyword_hint(text)
         raise
+    if not keyword and (cause := advice.misworded(text)):
+        raise InputError(cause, span=(len(text) - len(text.lstrip()), len(text)))
     return Statement(keyword, items, ranges, text, line)
 
 

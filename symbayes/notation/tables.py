@@ -1,4 +1,4 @@
-"""Turns each `.lark` grammar into the tables beside it. After editing a grammar: `python -m symbayes.notation.tables`."""
+"""Turns each `.lark` grammar into the tables beside it. After an edit, run `python -m symbayes.notation.tables`."""
 
 import json
 from pathlib import Path
@@ -34,7 +34,7 @@ def tables(grammar: Path) -> str:
 
 
 def _rule(rule: Rule) -> list[Any]:
-    """Its origin, its size, the parts that are lists to splice, the parts kept, whether it is a `?rule`, its builder."""
+    """Its origin, size, parts that are lists to splice, parts kept, whether it is a `?rule`, and its builder."""
     places = iter(range(len(rule.expansion)))
     slots = [None if absent else next(places) for absent in rule.options.empty_indices] or list(places)
     kept = [k for k in slots if k is None or not getattr(rule.expansion[k], "filter_out", False)]

@@ -22,8 +22,14 @@ _PLAIN = str.maketrans("", "", "0123456789.eE+- \n")
 _MISSING = re.compile(r"(?i)|na|n/a|#n/a|nan|null|none|[-.?]")
 _SUMMARY = re.compile(r"(?i)\s*(grand |sub)?(totals?|sum|mean|average)\W*")
 # Numbers that show which mark is the decimal one: `1,5`, `0,123`, `1234,567`, `1.234,5`, `1.234.567`.
-_TELLING = r"^ *[-+]?(?:\d*{0}(?:\d{{1,2}}|\d{{4,}}|\d+[eE].*)|(?:0?|\d{{4,}}|.*[{1} ']\d{{3}}){0}\d+|\d+(?:{1}\d{{3}}){{2,}}) *$"
-_NUMBER = r" *[-+]?(?:(?:[1-9]\d{{0,2}}(?:[{1} ']\d{{3}}){{1,99}}|\d{{1,300}})(?:{0}\d{{0,300}})?|{0}\d{{1,300}})(?:[eE][-+]?\d{{1,3}})? *$"
+_TELLING = (
+    r"^ *[-+]?(?:\d*{0}(?:\d{{1,2}}|\d{{4,}}|\d+[eE].*)|(?:0?|\d{{4,}}|.*[{1} ']\d{{3}}){0}\d+"
+    r"|\d+(?:{1}\d{{3}}){{2,}}) *$"
+)
+_NUMBER = (
+    r" *[-+]?(?:(?:[1-9]\d{{0,2}}(?:[{1} ']\d{{3}}){{1,99}}|\d{{1,300}})(?:{0}\d{{0,300}})?|{0}\d{{1,300}})"
+    r"(?:[eE][-+]?\d{{1,3}})? *$"
+)
 
 Number = int | Fraction | float
 
@@ -145,9 +151,8 @@ def _decimal_mark(text: str, table: Table, place: Callable[[int], str]) -> str:
     _refuse_non_numbers(text, doubtful, place)
     k, cell = _line_at(text, text.index(doubtful))
     readings = f"{cell.replace(doubtful, '')} or {cell.replace(',', '.')}"
-    raise InputError(
-        f"{place(k)} has {cell!r}, which is ambiguous: {readings}? Save it with no thousands separator, or a fourth decimal"
-    )
+    remedy = "Save the column with no thousands separator, or with a fourth decimal"
+    raise InputError(f"{place(k)} has {cell!r}, which is ambiguous: {readings}? {remedy}")
 
 
 def _pattern(template: str, decimal: str) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 
 from symbayes.errors import InputError
 from symbayes.notation import tree
-from symbayes.notation.latex import build, layout, letters, sequences
+from symbayes.notation.latex import build, commands, layout, letters, sequences
 from symbayes.notation.latex.layout import Box
 from symbayes.notation.latex.lexer import Lexer
 from symbayes.notation.latex.meaning import Reader
@@ -33,7 +33,7 @@ def read_latex_with_ranges(
     node: tree.Latex, vocabulary: Vocabulary, distribution: bool = False
 ) -> tuple[Node, tuple[Node, ...]]:
     """The formula, and the conditions that follow it, as in `p(x) = e^{-x}, \\quad x > 0`."""
-    vocabulary = vocabulary._replace(names=_roots(vocabulary.names), random=_roots(vocabulary.random))
+    vocabulary = _for_reading(vocabulary)
     try:
         claim, stated = _laid_out(node.source, node.span[0] + 1, vocabulary.names, vocabulary.macros).parts
         reader = _reader(vocabulary)
@@ -50,8 +50,19 @@ def read_latex_with_ranges(
     return formula, ranges
 
 
-def _roots(names: Collection[str]) -> frozenset[str]:
-    return frozenset(name.removesuffix("^2") for name in names)
+def _for_reading(vocabulary: Vocabulary) -> Vocabulary:
+    """A declared square lends its root a name; and a model that only calls `Gamma` or `log` has not taken it."""
+    names, random = (
+        frozenset(name.removesuffix("^2") for name in some) for some in (vocabulary.names, vocabulary.random)
+    )
+    called = {
+        "Gamma",
+        "Phi",
+        *(text for kind, text in commands.TERMINALS.values() if kind == "WORD"),
+        *commands.OPERATORS,
+    }
+    taken = {*random, *vocabulary.samples, *vocabulary.vectors, *vocabulary.matrices, *vocabulary.functions}
+    return vocabulary._replace(names=names - called | taken, random=random)
 
 
 def _laid_out(source: str, offset: int, names: Collection[str], macros: Mapping[str, Macro]) -> Box:
@@ -63,9 +74,7 @@ def _laid_out(source: str, offset: int, names: Collection[str], macros: Mapping[
 def _reader(vocabulary: Vocabulary) -> Reader:
     spellings: dict[letters.Spelling, str] = {}
     phrases: dict[tuple[str, ...], str] = {}
-    names = sorted(
-        {*vocabulary.names, *vocabulary.samples, *vocabulary.functions, *vocabulary.vectors, *vocabulary.matrices}
-    )
+    names = sorted(vocabulary.names)
     for rank in range(5):  # a name's likelier spellings take precedence over another's less likely ones
         for name in names:
             for spelling in letters.spellings_of(name)[rank : rank + 1]:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from symbayes.notation.latex.products import Run
 
 _INVERSES = {"Phi": "Phi_inverse", "tan": "atan"}
+_LETTER_FUNCTIONS = ("E", "P", "F", "p", "f", "pi")
 _BEFORE_POWERS = ("log", "exp")
 
 
@@ -40,6 +41,13 @@ class Head:
     def holds_no_factor(self) -> bool:
         """Whether the bracket holds a list, a condition or an event."""
         return self.inside is not None and self.inside.kind in ("items", "listing", "comparison", "both", "either")
+
+    @property
+    def holds_one_name(self) -> bool:
+        inner = self.inside.sole_piece() if self.inside else None
+        if inner is None or self.bracket is None or self.bracket.scripts or self.bracket.nucleus.text != "()":
+            return False
+        return inner.nucleus.kind == "LETTER" and all(script.kind == "sub" for script in inner.scripts)
 
     def arguments(self) -> tuple[tuple[Node, ...], tuple[Node, ...]]:
         if self.inside is None:
@@ -73,19 +81,25 @@ def application(reader: Reader, piece: Box, known: tuple[Node, Scripts] | None, 
         return special.indicator(head) if head.word == "1" and (head.font or head.sub) else None
     if piece.nucleus.kind not in ("LETTER", "WORD"):
         return _unknown(head) if piece.nucleus.kind == "accent" and not known else None
-    as_operator = head.font in ("double", "script", "upright", "text") or piece.nucleus.kind == "WORD" and not head.font
-    is_spelled = name in reader.vocabulary.spellings
-    if known and not (
-        head.holds_no_factor or head.is_law and head.word == "t" or head.bracket and as_operator and not is_spelled
-    ):
+    if known and not _is_built_in(head, name):
         return _hidden(head, known)
-    return (
-        probability.family(head)
-        or probability.query(head)
-        or special.function(head)
-        or _operator(head)
-        or _unknown(head)
-    )
+    for rule in (probability.family, probability.query, special.function, _operator, _unknown):
+        if (node := rule(head)) is not None:
+            return node
+    return None
+
+
+def _is_built_in(head: Head, name: str | None) -> bool:
+    """Although the model has this name too."""
+    vocabulary = head.reader.vocabulary
+    if head.holds_no_factor or head.is_law and head.word == "t":
+        return True
+    if not head.bracket or name in vocabulary.spellings or name in vocabulary.random:
+        return False
+    if head.font in ("double", "script", "upright", "text") or head.piece.nucleus.kind == "WORD" and not head.font:
+        return head.word != "e" and name == head.word and (len(name) > 1 or name.isupper())
+    # Whether `E(a + b)` is a product is then settled as it is in the plain notation.
+    return name in _LETTER_FUNCTIONS and not head.piece.scripts
 
 
 def _defined(head: Head, name: str, scripts: Scripts) -> Node:
@@ -99,18 +113,11 @@ def _defined(head: Head, name: str, scripts: Scripts) -> Node:
     return head.finished(node)
 
 
-def _holds_one_name(head: Head) -> bool:
-    inner = head.inside.sole_piece() if head.inside else None
-    if inner is None or head.bracket is None or head.bracket.scripts or head.bracket.nucleus.text != "()":
-        return False
-    return inner.nucleus.kind == "LETTER" and all(script.kind == "sub" for script in inner.scripts)
-
-
 def _hidden(head: Head, known: tuple[Node, Scripts]) -> Node | None:
     """One of the model's names. Nobody brackets a lone letter in a product, so `p(y)` is still a density."""
     if head.word == "e" and head.font in ("upright", "text") and head.sup and not head.sub:
         return build.call("exp", head.piece.span, head.reader.read(head.sup))
-    if known[1] or not _holds_one_name(head):
+    if known[1] or not head.holds_one_name:
         return None
     if head.word in probability.DENSITIES and not head.piece.scripts:
         return probability.query(head)
@@ -124,7 +131,7 @@ def _unknown(head: Head) -> Node | None:
     if letter is None or not head.bracket or not (is_word or head.holds_no_factor or head.is_law and head.font):
         return None
     name, scripts = letters.unknown(
-        head.piece._replace(), letter._replace(spelling=letter.spelling._replace(stem=head.word.replace("-", "")))
+        head.piece, letter._replace(spelling=letter.spelling._replace(stem=letter.spelling.stem.replace("-", "")))
     )
     head.piece = head.piece._replace(parts=(head.piece.nucleus, *scripts))
     return head.finished(head.call(str(name[0])))
@@ -132,6 +139,8 @@ def _unknown(head: Head) -> Node | None:
 
 def _operator(head: Head) -> Node | None:
     name = commands.OPERATORS.get(head.word.lower()) if head.piece.nucleus.kind == "WORD" else None
+    if name in ("Var", "SD", "Cov", "P") or name in ("mode", "median") and not head.bracket:
+        return None
     name = name or {"Gamma": "Gamma", "Phi": "Phi"}.get(head.word if head.bracket else "")
     if name is None:
         return None
@@ -200,7 +209,8 @@ def _starts_function(reader: Reader, run: Run) -> bool:
         return True
     following = Head(reader, first, deque([run[1]] if len(run) > 1 else []))
     is_free = following.word not in reader.vocabulary.names or following.word in reader.vocabulary.functions
-    is_constant = following.word == "pi" and not following.holds_no_factor and not _holds_one_name(following)
+    is_free = is_free or following.word in _LETTER_FUNCTIONS and following.word not in reader.vocabulary.random
+    is_constant = following.word == "pi" and not following.holds_no_factor and not following.holds_one_name
     return (
         first.nucleus.kind == "LETTER"
         and bool(following.bracket)

@@ -214,7 +214,7 @@ FAMILIES = _each(
         "Categorical": "categorical cat",
         "StudentT": "studentt student st",
         "ChiSquared": "chisquared chisquare chisq",
-        "ScaledInverseChiSquared": "scaledinversechisquared scaledinvchi scaleinvchi invchi inversechi scaledinversechi",
+        "ScaledInverseChiSquared": "scaledinvchi scaleinvchi invchi inversechi scaledinversechi",
         "Pareto": "pareto pa par",
         "Wishart": "wishart wish wi",
         "InverseWishart": "inversewishart invwishart iw",

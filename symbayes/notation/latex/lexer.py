@@ -7,6 +7,7 @@ from itertools import islice
 
 from symbayes.errors import InputError, Span, suggestion
 from symbayes.notation.latex import commands
+from symbayes.notation.latex.build import across
 from symbayes.notation.latex.layout import Box
 from symbayes.notation.latex.remarks import is_remark
 from symbayes.notation.latex.tokens import Token
@@ -96,16 +97,15 @@ class Lexer:
     def _construct(self, token: Token, rest: Tokens, font: str) -> None:
         match token.text:
             case "\\frac" | "\\binom":
-                self._emit("FRACTION" if token.text == "\\frac" else "BINOMIAL", token.text, token.span)
-                self._group(_argument(token, rest), font)
-                self._group(_argument(token, rest), font)
+                kind = "FRACTION" if token.text == "\\frac" else "BINOMIAL"
+                self._with_arguments(kind, token, font, _argument(token, rest), _argument(token, rest))
             case "\\sqrt":
-                self._emit("ROOT", token.text, token.span)
-                self._group(_optional(token, rest) or Token("2", token.span), font)
-                self._group(_argument(token, rest), font)
+                degree = _optional(token, rest) or Token("2", token.span)
+                self._with_arguments("ROOT", token, font, degree, _argument(token, rest))
             case accent if accent in commands.ACCENTS:
-                self._emit("ACCENT", commands.ACCENTS[accent], token.span)
-                self._group(_argument(token, rest), font)
+                self._with_arguments(
+                    "ACCENT", Token(commands.ACCENTS[accent], token.span), font, _argument(token, rest)
+                )
             case "\\left":
                 self._fenced(token, _argument(Token("\\right", token.span), rest), font)
             case "\\begin":
@@ -139,10 +139,12 @@ class Lexer:
                 hint = suggestion(token.text, known) if len(token.text) > 4 else ""
                 raise InputError(f"cannot read {token.text}{hint}", span=token.span)
 
-    def _group(self, argument: Token, font: str) -> None:
-        self._emit("_BRACE", "{", argument.span)
-        self.level(_held(argument), font)
-        self._emit("_UNBRACE", "}", argument.span)
+    def _with_arguments(self, kind: str, command: Token, font: str, *arguments: Token) -> None:
+        self._emit(kind, command.text, across(command.span, arguments[-1].span))
+        for argument in arguments:
+            self._emit("_BRACE", "{", argument.span)
+            self.level(_held(argument), font)
+            self._emit("_UNBRACE", "}", argument.span)
 
     def _braces(self, token: Token, rest: Tokens, font: str) -> None:
         """Bare braces print as nothing, so `{a + b} c` is `a + b c`."""
@@ -172,9 +174,8 @@ class Lexer:
         elif token.text == "^" and argument.held and argument.held[0].text in ("'", "\\cdot"):
             self._emit("MARK", _RAISED_MARKS[argument.held[0].text], argument.span)
             argument = argument._replace(held=argument.held[1:])
-        self._emit("SUP" if token.text == "^" else "SUB", token.text, token.span)
         self.brackets += 1  # so that the comma of `x_{1,100}` separates
-        self._group(argument, font)
+        self._with_arguments("SUP" if token.text == "^" else "SUB", token, font, argument)
         self.brackets -= 1
 
     def _number(self, token: Token, rest: Tokens, font: str) -> None:

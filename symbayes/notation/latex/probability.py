@@ -116,7 +116,9 @@ def _density(head: Head, node: tree.Call | None = None) -> Node | None:
         letter = head.inside.parts[0].nucleus.text
         if letter not in vocabulary.random:  # as in `\pi (2 a)^2`
             return None
-    name = next((name for name in (head.word, *DENSITIES) if name in DENSITIES and name not in vocabulary.names), "p")
+    name = head.word if head.word in DENSITIES else "p"
+    if head.holds_one_name:  # a density even where the model has taken the letter
+        name = next((other for other in (name, *DENSITIES) if other not in vocabulary.names), name)
     node = (node or head.call(name))._replace(name=name)
     if head.sub:
         subjects, conditions = head.reader.listing(head.sub)

@@ -14,7 +14,8 @@ from symbayes.notation.vocabulary import Macro
 MAX_TOKENS = 50_000
 
 _TOKEN = re.compile(
-    r"\\operatorname\*|\\[A-Za-z]+|\\\\\*?(?:\[[-\d. ]+[a-z]{2}\])?|\\.|#\d|[\s\u200b]+|[₀-₉]+|[⁻⁰¹²³⁴-⁹]+|:=|<=|>=|\.\.\.|.",
+    r"\\operatorname\*|\\[A-Za-z]+|\\\\\*?(?:\[[-\d. ]+[a-z]{2}\])?"
+    r"|\\.|#\d|[\s\u200b]+|[₀-₉]+|[⁻⁰¹²³⁴-⁹]+|:=|<=|>=|\.\.\.|.",
     re.S,
 )
 _LOWERED = "₀₁₂₃₄₅₆₇₈₉"
@@ -24,7 +25,7 @@ _CLOSERS = {"{": "}", "\\left": "\\right", "\\begin": "\\end"}
 
 
 class Token(NamedTuple):
-    """A character or a command; or `{`, `\\left` or `\\begin` with all that it holds. A closer's argument comes after."""
+    """A character or a command; or `{`, `\\left` or `\\begin` with all that it holds, up to its closer."""
 
     text: str
     span: Span
