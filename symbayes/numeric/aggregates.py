@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 from flint import arb
 from sympy import Basic
@@ -18,8 +18,14 @@ from symbayes.numeric.formulas import Varying, build, compiled, larger, smaller
 from symbayes.numeric.memory import column_of, remembered
 from symbayes.numeric.scope import Constant, Formula, Scope, is_sample
 
-Row = tuple[tuple[Ball, ...], Any]
-"""One value for each sample, and how often they occur together."""
+
+class Rows(NamedTuple):
+    """The distinct rows of some samples, column by column, and how often each occurs."""
+
+    columns: list[Sequence[Ball]]
+    counts: Sequence[int]
+
+
 Weighted = Iterable[tuple[Ball, Any]]
 
 _LONG = 20_000  # the floats of a longer column are taken as they are, not as the decimals that they print as
@@ -30,25 +36,24 @@ def members_of(expr: Basic) -> tuple[Basic, ...]:
     return tuple(sorted(loose_elements(expr), key=lambda member: member.name))
 
 
-def rows_of(members: tuple[Basic, ...], scope: Scope) -> list[Row]:
-    """The distinct rows of these samples."""
+def rows_of(members: tuple[Basic, ...], scope: Scope) -> Rows:
     key = _row_keys.get(members) or _row_keys.setdefault(members, Constant(lambda root: _rows(members, root)))
     return scope[key]  # type: ignore[no-any-return]
 
 
-def _rows(members: tuple[Basic, ...], scope: Scope) -> list[Row]:
+def _rows(members: tuple[Basic, ...], scope: Scope) -> Rows:
     columns = [column_of(member, scope) for member in members]
     if len({len(column.members) for column in columns}) > 1:
         raise InputError(f"{' and '.join(member.name for member in members)} differ in length")
-
-    def converted(value: Any) -> Ball:
-        return arb(value) if long and type(value) is float else scope.converted(value)
-
     long = len(columns[0].members) > _LONG
+
+    def converted(values: Iterable[Any]) -> list[Ball]:
+        return [arb(value) if long and isinstance(value, float) else scope.converted(value) for value in values]
+
     if len(columns) == 1:
-        return [((converted(value),), count) for value, count in columns[0].counts.items()]
+        return Rows([converted(columns[0].counts)], list(columns[0].counts.values()))
     counts = Counter(zip(*(column.members for column in columns), strict=True))
-    return [(tuple(map(converted, row)), count) for row, count in counts.items()]
+    return Rows([converted(row[index] for row in counts) for index in range(len(columns))], list(counts.values()))
 
 
 @build.register(Aggregate)
@@ -63,8 +68,12 @@ def _aggregate(expr: Aggregate, varying: Varying) -> Formula:
             yield body(inner), size(scope)
             return
         failure = None
-        for row, count in rows_of(sampled, scope):
-            inner.update(zip(sampled, row))  # noqa: B905 - a keyword would double the cost of this line
+        (leading, *others), counts = rows_of(sampled, scope)
+        first, beside = sampled[0], list(zip(sampled[1:], others, strict=True))
+        for index, count in enumerate(counts):
+            inner[first] = leading[index]
+            for member, column in beside:
+                inner[member] = column[index]
             try:
                 yield body(inner), count
             except DoesNotExist as error:
@@ -96,27 +105,34 @@ def _spread(value: Ball, count: Any) -> Ball:
     return value * value.abs_upper() ** (count - 1) * arb(0, 1)
 
 
-def _sized(terms: Weighted, least: int) -> tuple[list[tuple[Ball, Any]], Any]:
-    listed = list(terms)
-    size = sum(count for _, count in listed)
-    if size < least:
-        raise Undefined("the sample is empty" if least == 1 else "the variance of one value is a division by zero")
-    return listed, size
-
-
 def _mean(terms: Weighted) -> Ball:
-    listed, size = _sized(terms, 1)
-    return _total(listed) / size
+    total, size = ZERO, 0
+    for value, count in terms:
+        total, size = total + value * count, size + count
+    if size < 1:
+        raise Undefined("the sample is empty")
+    return total / size
 
 
 def _variance(terms: Weighted) -> Ball:
-    listed, size = _sized(terms, 2)
-    mean = _total(listed) / size
-    return _total(((gap := value - mean) * gap, count) for value, count in listed) / (size - 1)
+    """In one pass: any cancellation shows in the radius, and is met with more precision."""
+    total, squares, size = ZERO, ZERO, 0
+    for value, count in terms:
+        weighted = value * count
+        total, squares, size = total + weighted, squares + weighted * value, size + count
+    if size < 2:
+        raise Undefined("the variance of fewer than two values is a division by zero")
+    return (squares - total * total / size) / (size - 1)
 
 
 def _extreme(pick: Callable[[Ball, Ball], Ball]) -> Callable[[Weighted], Ball]:
-    return lambda terms: reduce(pick, (value for value, _ in _sized(terms, 1)[0]))
+    def combine(terms: Weighted) -> Ball:
+        values = [value for value, _ in terms]
+        if not values:
+            raise Undefined("the sample is empty")
+        return reduce(pick, values)
+
+    return combine
 
 
 _COMBINE: dict[type, Callable[[Weighted], Ball]] = {

@@ -11,11 +11,12 @@ from sympy import Basic
 
 from symbayes.algebra.nodes import Item, symbols_of
 from symbayes.algebra.samples import Aggregate
-from symbayes.numeric.balls import Ball
+from symbayes.numeric.balls import UNKNOWN, Ball, is_signed, two_to, widened
 from symbayes.numeric.formulas import inputs
 from symbayes.numeric.scope import Formula, Scope, is_sample
 
 _REMEMBERED = 2048
+_SPARE_BITS = 16
 _results: dict[Hashable, tuple[int, Ball]] = {}
 _recent_columns: list[Column] = []
 
@@ -62,7 +63,10 @@ def remembered(expr: Basic, formula: Formula, by_goal: bool = True) -> Formula:
         if not changing.isdisjoint(scope.bound) or any(isinstance(name, Aggregate) for name in scope.bound):
             return formula(scope)
         key, wanted = (expr, *_fingerprint(names, scope)), scope.goal if by_goal else scope.bits
-        quality, value = _results.get(key, (0, None))
+        quality, value = _results.get(key, (0, UNKNOWN))
+        # A caller tells zero from a tiny number by watching the error shrink, so it must not get more than it asks for.
+        if quality > wanted and not value.is_exact():
+            value, quality = widened(value, value * two_to(-wanted - _SPARE_BITS)), wanted if is_signed(value) else 0
         if quality < wanted:
             value = formula(scope.sharper(scope.bits, scope.goal, frozen=False) if scope.frozen else scope)
             if len(_results) >= _REMEMBERED:

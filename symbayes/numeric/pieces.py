@@ -68,7 +68,7 @@ def _between(points: list[Ball], lower: Ball, upper: Ball) -> list[Ball]:
 def _zeros(expr: Basic, variable: Basic, scope: Scope, grid: list[Ball], most: int) -> Iterator[Point]:
     try:
         members = tuple(m for m in members_of(expr) if m not in scope.bound and is_sample(m, scope.given(m)))
-        count = len(rows_of(members, scope)) if members else 1
+        count = len(rows_of(members, scope).counts) if members else 1
     except SymbayesError:  # a sample that is known only by its summaries
         return
     for row in range(0, count, 1 + count // most):
@@ -90,7 +90,7 @@ def _section(expr: Basic, variable: Basic, members: tuple[Basic, ...], row: int)
     def within(scope: Scope) -> Callable[[Ball], Ball]:
         inner = scope.child(variable, *members)
         if members:
-            inner.update(zip(members, rows_of(members, scope)[row][0], strict=True))
+            inner.update(zip(members, (column[row] for column in rows_of(members, scope).columns), strict=True))
 
         def function(x: Ball) -> Ball:
             inner[variable] = x

@@ -121,9 +121,11 @@ def _spans(survey: Survey, peaks: list[Peak], negligible: Ball) -> Iterator[tupl
         edges, covered = [], []
         weighty = [peak for peak in peaks if peak.mass > negligible]
         fences = [None, *(((a.u + b.u) * HALF).mid() for a, b in pairwise(weighty)), None]
+        for fence in fences[1:-1]:
+            survey.look(fence)
         for peak, (before, after) in zip(weighty, pairwise(fences), strict=True):
-            left = list(_graded(survey, peak.u, -peak.left, before, negligible))
-            right = list(_graded(survey, peak.u, peak.right, after, negligible))
+            left = list(_graded(survey, peak, -peak.left, before, negligible))
+            right = list(_graded(survey, peak, peak.right, after, negligible))
             edges += [*left, peak.u, *right]
             covered.append((left[-1], right[-1]))
         # The new samples may have brought to light a peak that the scan missed.
@@ -135,9 +137,12 @@ def _spans(survey: Survey, peaks: list[Peak], negligible: Ball) -> Iterator[tupl
             yield start, end
 
 
-def _graded(survey: Survey, origin: Ball, step: Ball, fence: Ball | None, negligible: Ball) -> Iterator[Ball]:
+def _graded(survey: Survey, peak: Peak, step: Ball, fence: Ball | None, negligible: Ball) -> Iterator[Ball]:
+    origin = peak.u
+
     def matters(offset: Ball) -> bool:
-        return not survey.look((origin + offset).mid()).abs_upper() * abs(offset) < negligible
+        size = survey.look((origin + offset).mid()).abs_upper()
+        return not (size * abs(offset) < negligible and size * 2 < peak.size)
 
     inner, offset = ZERO, step * 3
     while fence is None or abs(offset) * 1.5 < abs(fence - origin):
@@ -159,6 +164,6 @@ def _mass_beyond(survey: Survey, origin: Ball, offset: Ball, fence: Ball | None,
     return any(
         (u > edge if offset > 0 else u < edge)
         and size * abs(u - origin) > negligible
-        and (fence is None or abs(u - origin) < abs(fence - origin))
+        and (fence is None or (u <= fence if offset > 0 else u >= fence))
         for u, size in zip(survey.places, survey.sizes, strict=True)
     )

@@ -14,6 +14,9 @@ from symbayes.numeric.memory import remembered
 from symbayes.numeric.scope import Formula, Scope
 
 
+_MARGIN = 14  # bits to spare, so that mild cancellation does not call for a second search
+
+
 def foreign(expr: Any) -> Formula:
     """A node with a method `numeric_value(values, digits)`."""
     return lambda scope: _trusted(expr.numeric_value(scope.as_values(), _digits(scope)), scope)
@@ -42,7 +45,7 @@ def _argument(arg: Basic, scope: Scope, varying: Varying) -> Any:
 
 
 def _digits(scope: Scope) -> int:
-    return digits_for(scope.goal + 6)
+    return digits_for(scope.goal + _MARGIN)
 
 
 def _trusted(result: Any, scope: Scope) -> Ball:
@@ -50,4 +53,4 @@ def _trusted(result: Any, scope: Scope) -> Ball:
     value = scope.converted(result)
     if isinstance(result, Basic) or not value.is_finite() or value.is_exact() and value.bits() < 48:
         return value
-    return widened(value, value * two_to(-scope.goal - 6))
+    return widened(value, value * two_to(-scope.goal - _MARGIN))

@@ -102,7 +102,7 @@ class _Blocks:
 
     def walk(self, origin: int, side: int, fence: int | None) -> None:
         """Ever longer blocks from a peak, until the fence or until the terms no longer matter."""
-        done, sums = 0, []
+        done, sums, highest = 0, [], ZERO
         while fence is None or (left := abs(fence - origin) - done) > 0:
             length = max(done, _FIRST_RUN)
             if fence is not None:
@@ -115,7 +115,9 @@ class _Blocks:
             if not panel.value.is_finite():
                 self.remainder = UNKNOWN
                 return
-            if outermost * done * 256 < self.negligible and (abs(panel.value) < self.negligible or outermost > 0):
+            highest = max(highest, (abs(panel.value) / length).mid())
+            has_fallen = outermost * done * 256 < self.negligible and outermost * 2 <= highest
+            if has_fallen and (abs(panel.value) < self.negligible or outermost > 0):
                 return
             if fence is None and done >> 24 > abs(origin) and self._ends_geometrically(sums, done):
                 return

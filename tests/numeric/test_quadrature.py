@@ -1,6 +1,7 @@
 import math
 import random
 
+import mpmath
 import pytest
 from scipy import integrate, special, stats
 from sympy import exp, oo
@@ -151,3 +152,17 @@ def test_a_limit_and_a_break_that_are_themselves_integrals(read):
     wanted = math.exp(-1 / 3)
     assert float(evaluate(IntegralOf((x - third) * exp(-x), x, third, oo))) == close(wanted)
     assert float(evaluate(IntegralOf(Indicator(Greater(x, third)) * exp(-x), x, read(0), oo))) == close(wanted)
+
+
+def test_zero_is_found_whatever_was_remembered(read):
+    odd = IntegralOf(read("x (1 - x^2)^(27/11)"), x, read(-1), read(1))
+    assert [evaluate(odd, digits=digits) for digits in (33, 13, 33)] == [0, 0, 0]
+
+
+@pytest.mark.parametrize(("a", "b"), [(886, 1590000), (0.002, 31), (4 * 10**6, 0.7)])
+def test_forty_digits(read, a, b):
+    reference = mpmath.mp.clone()
+    reference.dps = 60
+    kernel = read(f"exp({a} x)/(1 + exp(x))^({a} + {b})")
+    found = evaluate(IntegralOf(kernel, x, -oo, oo), digits=40)
+    assert abs(found / reference.beta(reference.mpf(str(a)), reference.mpf(str(b))) - 1) < 1e-40
