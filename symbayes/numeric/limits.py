@@ -77,7 +77,8 @@ def _trend(values: list[Ball]) -> Ball:
     """The limit of values that have not settled: zero if they keep shrinking, infinite if they keep growing."""
     if len(values) >= 3:
         a, b, c = values[-3:]
-        if c.abs_upper() * 1.9 < b.abs_upper() and b.abs_upper() * 1.9 < a.abs_upper() and abs(c) < 1e-3:
+        sizes = [value.abs_upper() for value in (a, b, c)]
+        if sizes[1] * 1.9 < sizes[0] and sizes[2] * (2 - 1e-9) < sizes[1]:
             return ZERO
         if is_signed(c - b) and (c - b) / (b - a) > 0.99 and abs(c) > abs(b):
             return INFINITY if c > b else MINUS_INFINITY

@@ -11,6 +11,7 @@ from sympy import Basic
 
 from symbayes.algebra.nodes import Item, symbols_of
 from symbayes.algebra.samples import Aggregate
+from symbayes.errors import CannotDerive
 from symbayes.numeric.balls import UNKNOWN, Ball, is_signed, two_to, widened
 from symbayes.numeric.formulas import inputs
 from symbayes.numeric.scope import Formula, Scope, is_sample
@@ -26,7 +27,10 @@ class Column:
 
     def __init__(self, members: tuple[Any, ...]) -> None:
         self.members = members
-        self.hash = hash(members)
+        try:
+            self.hash = hash(members)
+        except TypeError:
+            raise CannotDerive("a sample of vectors stands where a sample of numbers is needed") from None
 
     def __hash__(self) -> int:
         return self.hash
@@ -84,7 +88,10 @@ def _fingerprint(names: Iterable[Basic], scope: Scope) -> Iterable[object]:
         value = given.get(name)
         if value is None and isinstance(name, Item):
             value = scope.given(name)
-        if isinstance(value, Basic) and symbols_of(value):
-            yield object()  # it rests on other values, so it is not remembered
-        yield column_of(name, scope) if is_sample(name, value) else (type(value), value)
+        if is_sample(name, value):
+            yield column_of(name, scope)
+        elif not isinstance(value, Hashable) or isinstance(value, Basic) and symbols_of(value):
+            yield object()  # it may change, or rests on other values, so nothing will match it
+        else:
+            yield type(value), value
     yield from (pair for pair in given.items() if isinstance(pair[0], Aggregate))

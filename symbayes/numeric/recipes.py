@@ -13,7 +13,6 @@ from symbayes.numeric.formulas import Varying, build, compiled
 from symbayes.numeric.memory import remembered
 from symbayes.numeric.scope import Formula, Scope
 
-
 _MARGIN = 14  # bits to spare, so that mild cancellation does not call for a second search
 
 
