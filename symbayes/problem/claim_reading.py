@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sympy import Basic, Expr, Symbol, Tuple
 
-from symbayes.algebra.conditions import TRUE
+from symbayes.algebra.conditions import TRUE, AnyOf, Equal, InRange, conjuncts
 from symbayes.algebra.nodes import Element, by_name, symbols_of
 from symbayes.algebra.queries import DensityOf
 from symbayes.algebra.written import Answered, Fraction, Named, plain, substitute
@@ -17,7 +17,7 @@ from symbayes.errors import DoesNotExist, InputError
 from symbayes.families import families_named
 from symbayes.model.laws import Law, UnspecifiedLaw
 from symbayes.notation import tree
-from symbayes.notation.tree import Node
+from symbayes.notation.tree import Node, Statement
 from symbayes.problem.asking import Asked, Asking
 from symbayes.problem.distributions import DistributionReader
 from symbayes.problem.expressions import ScopeLowering
@@ -51,13 +51,33 @@ def read_claims(node: Node, lowering: ScopeLowering) -> list[Stated]:
     raise InputError(f"this is not a claim: {_FORMS}; for an answer use `derive`", span=node.span)
 
 
+def read_ranges(statement: Statement, lowering: ScopeLowering) -> list[Expr]:
+    """The conditions after a claim, as in `for x > 0`. One on the index of a sample says nothing new."""
+    scope, found = lowering.scope, []
+    for node in statement.ranges:
+        letter = getattr(node.left, "name", "") if isinstance(node, tree.Binary) else ""
+        if letter not in scope.indices.values() or letter in scope.hidden:
+            found += map(_as_range, conjuncts(plain(lowering.condition(node))))
+    return found
+
+
+def _as_range(test: Expr) -> Expr:
+    """`x in [0, 1, 2]` as `x in 0..2`."""
+    if not (isinstance(test, AnyOf) and test.args and all(isinstance(part, Equal) for part in test.args)):
+        return test
+    name, values = test.args[0].left, sorted({part.right for part in test.args if part.right.is_Integer})
+    if len(values) != len(test.args) or values[-1] - values[0] >= len(values) or any(p.left != name for p in test.args):
+        raise InputError("a claim is not checked for a list of values; give each one in turn with `given`")
+    return InRange(name, values[0], values[-1])
+
+
 def _distributed(node: tree.Distributed, lowering: ScopeLowering, asking: Asking) -> Stated:
     asked, right = asking.subject(node.subject, lowering), node.distribution
     law, sides = asked.law().law, (node.subject, right)
     if isinstance(right, tree.Name) and (families := families_named(right.name)):
         return Stated(LawClaim(asked.node, law, families=families), sides, asked)
     if isinstance(right, tree.Name) and law.family and right.name.lower() == law.family.lower():
-        return Stated(LawClaim(asked.node, law, law), sides, asked)
+        return Stated(LawClaim(asked.node, law, law), sides, asked)  # a joint law, a mixture or a table
     reader = DistributionReader(law.variable, lowering, lowering.scope.conventions, asking.context.all_facts())
     claimed = reader.law(right)
     if law.variable in claimed.symbols | symbols_of(Tuple(*reader.widest)):

@@ -14,8 +14,10 @@ from symbayes.algebra.lowering import CONSTANTS, Lowering
 from symbayes.algebra.nodes import Element, by_name, element, item, symbol
 from symbayes.algebra.queries import Ends, Pieces
 from symbayes.algebra.samples import loose_elements
-from symbayes.algebra.written import Named, Root, plain
+from symbayes.algebra.written import Named, Root, plain, rewritten
 from symbayes.errors import InputError, LimitExceeded, SymbayesError
+from symbayes.families import families_named
+from symbayes.model.facts import Facts
 from symbayes.notation import tree
 from symbayes.notation.names import GREEK
 from symbayes.notation.tree import Node, Statement
@@ -106,6 +108,8 @@ class ScopeLowering(Lowering):
             if self.asking is None:
                 raise InputError(f"{node.name}(...) is a question, and cannot be part of the model or of a `given`")
             return self.asking.answer(node, self)
+        if node.conditions and families_named(node.name):
+            return self._family_density(node)
         return super().call(node)
 
     def function_names(self) -> list[str]:
@@ -141,6 +145,15 @@ class ScopeLowering(Lowering):
             return Integer(len(self.scope.givens[member.name].value.items))
         node, statement = self.scope.sizes[member.name]
         return plain(self.reading(statement).lower(node))
+
+    def _family_density(self, node: tree.Call) -> Expr:
+        """`N(x | mu, s2)`: the family's density at `x`."""
+        from symbayes.problem.distributions import DistributionReader
+
+        at, x = self.operand(*self.arguments(node, 1)), symbol("#x")
+        reader = DistributionReader(x, self, self.scope.conventions, Facts())
+        law = reader.law(node._replace(arguments=node.conditions, conditions=()))
+        return rewritten(law.density_everywhere(), {x: at})
 
     def _is_given_list(self, name: str) -> bool:
         given = self.scope.givens.get(name)

@@ -58,17 +58,23 @@ class Workspace:
         statement = parse_statement(text, line)
         if "$" not in text or statement.keyword == "notation":
             return statement
-        from symbayes.notation.latex import read_latex
+        from symbayes.notation.latex import read_latex, read_latex_with_ranges
 
         vocabulary = self.scope.vocabulary(self.macros)
 
         def read(node: Any) -> Any:
             if isinstance(node, tree.Latex):
                 return read_latex(node, vocabulary)
+            if isinstance(node, tree.Distributed) and isinstance(node.distribution, tree.Latex):
+                return tree.Distributed(read(node.subject), read_latex(node.distribution, vocabulary, True), node.span)
             if isinstance(node, tree.Node):
                 return type(node)(*map(read, node[:-1]), node.span)  # type: ignore[call-arg]
             return tuple(map(read, node)) if isinstance(node, tuple) else node
 
+        whole = statement.items[0] if len(statement.items) == 1 else None
+        if isinstance(whole, tree.Latex) and statement.keyword in ("", "check", "refute"):
+            formula, ranges = read_latex_with_ranges(whole, vocabulary)
+            return statement._replace(items=(formula,), ranges=(*ranges, *read(statement.ranges)))
         return statement._replace(items=read(statement.items), ranges=read(statement.ranges))
 
     def add(self, statement: Statement) -> None:

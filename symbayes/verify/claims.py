@@ -89,3 +89,11 @@ def has_arrays(*exprs: Basic) -> bool:
 def is_query(side: Expr) -> bool:
     """Whether a side is one query, perhaps under a name, and so has a right formula to set against the other."""
     return isinstance(side, Answered) or isinstance(side, Named) and is_query(side.args[0])
+
+
+def formulas_of(claim: Claim) -> list[Expr]:
+    """All that a claim depends on."""
+    if isinstance(claim, Link):
+        return [claim.left, claim.right]
+    laws = (claim.law, claim.claimed) if isinstance(claim, LawClaim) else ()
+    return [claim.subject, *(law.density_everywhere() for law in laws if law)]

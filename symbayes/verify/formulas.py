@@ -50,6 +50,10 @@ def domain_of(link: Link, context: Context) -> Domain:
     return Domain(context, (link.left, link.right, *link.varying), link.where, link.varying)
 
 
+def holds_on(link: Link, domain: Domain) -> bool:
+    return decide(Trial(link, domain), lambda: _proves(link, domain, domain.facts), SIDES, explained=False).holds
+
+
 def decide(trial: Trial, proves: Callable[[], bool], names: Names, explained: bool) -> Finding:
     readings = (trial.read(p, trial.quick_digits) for p in islice(trial.usual_points(), FIRST_TRIES[trial.effort]))
     first = next(filter(None, readings), None) or _elsewhere(trial)

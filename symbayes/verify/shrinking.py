@@ -32,7 +32,7 @@ def shrunk(trial: Trial, reading: Reading) -> Reading:
                     if other and not other.holds and _obscurity(other) <= _obscurity(reading):
                         reading = other
                         break
-        if reading is before or all(_RANKS.get(reading.point[name], 9) < 4 for name in names):
+        if reading is before:
             break
     return reading
 
@@ -50,7 +50,7 @@ def _simpler(old: Rational, whole: bool) -> Iterator[Rational]:
     if old in _RANKS:
         return
     side = 1 if old > 0 else -1
-    ladder = [*range(11, 16), 20, 30, 50, *(10**k for k in range(2, 13))]
+    ladder = [*range(11, 16), 20, 30, 50, *(j * 10**k for k in range(2, 13) for j in (1, 2, 5) if k < 5 or j == 1)]
     yield from (Integer(side * k) for k in ladder if k < abs(old))
     if not whole:
         yield from (Rational(side, k) for k in ladder[8:] if abs(old) * k < 1)

@@ -1,0 +1,102 @@
+"""Slips in what a claim asks, such as `p(theta | x)` for `p(x | theta)`: the edited claim is judged afresh."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import Any
+
+from symbayes.errors import SymbayesError
+from symbayes.model.working import Sentence
+from symbayes.notation import tree
+from symbayes.notation.tree import Node
+from symbayes.problem.expressions import ScopeLowering
+from symbayes.problem.queries import QUERY_MODULES
+from symbayes.problem.quoting import Quoting
+from symbayes.problem.scope import DENSITY_LETTERS
+from symbayes.verify.wording import said
+
+MAX_TRIES = 10
+Change = tuple[Node, Node, str]
+
+
+def slip_in_queries(claim: Node, lowering: ScopeLowering, holds: Callable[[Node], bool]) -> Sentence | None:
+    for old, new, slip in islice(_changes(claim, lowering), MAX_TRIES):
+        try:
+            if holds(_replaced(claim, lambda node: new if node is old else None)):  # noqa: B023 - used at once
+                quoting = Quoting(lowering.scope, lowering.text)
+                return said(f"{slip} ({{}} should be {{}})", quoting.lower_any(old), quoting.lower_any(new))
+        except SymbayesError:
+            continue
+    return None
+
+
+def _changes(claim: Node, lowering: ScopeLowering) -> Iterator[Change]:
+    queries = [node for node in tree.walk(claim) if _is_query(node, lowering)]
+    for query in queries:
+        if query.name in (*DENSITY_LETTERS, "P") and query.conditions:
+            yield query, query._replace(arguments=query.conditions, conditions=query.arguments), "a reversed condition"
+        if query.name == "KL" and len(query.arguments) == 2 and (named := tree.as_named(query.arguments[1])):
+            swapped = {id(query.arguments[0]): named[1], id(named[1]): query.arguments[0]}
+            yield query, _replaced(query, lambda node: swapped.get(id(node))), "swapped arguments"  # noqa: B023
+        if query.name in ("Var", "SD"):
+            slip = "the variance and the standard deviation are confused"
+            yield query, query._replace(name="SD" if query.name == "Var" else "Var"), slip
+    yield from _repeated_terms(claim)
+    if isinstance(claim, tree.Distributed):
+        subject = claim.subject.subjects[0] if isinstance(claim.subject, tree.Given) else claim.subject
+        yield from _in_quantity(subject, claim, lowering)
+    for query in queries:
+        if query.name == "Cov" and len(query.arguments) == 2:
+            yield from ((query, other, "a wrong index") for other in _renumbered(query, query.arguments[1]))
+        elif query.name in ("E", "Var", "SD") and query.arguments:
+            for old, new, slip in _in_quantity(query.arguments[0], claim, lowering):
+                yield query, _replaced(query, lambda node: new if node is old else None), slip  # noqa: B023
+
+
+def _is_query(node: Node, lowering: ScopeLowering) -> bool:
+    return isinstance(node, tree.Call) and node.name in QUERY_MODULES and lowering.is_call(node)
+
+
+def _repeated_terms(claim: Node) -> Iterator[Change]:
+    """A term that was copied, and in which a value was then not changed."""
+    for total in (node for node in tree.walk(claim) if isinstance(node, tree.Sum)):
+        shapes = [_shape(term) for term in total.terms]
+        for position, term in enumerate(total.terms):
+            if shapes[position] in shapes[position + 1 :]:
+                yield from ((term, other, "a wrong index in a repeated term") for other in _renumbered(term, term))
+
+
+def _renumbered(whole: Node, part: Node) -> Iterator[Node]:
+    """With one whole number in the part raised or lowered by one, wherever it stands there."""
+    numbers = [node for node in tree.walk(part) if isinstance(node, tree.Number) and node.text.isdigit()]
+    for text in dict.fromkeys(number.text for number in numbers):
+        for other in (int(text) - 1, int(text) + 1):
+            changed = {id(node): node._replace(text=str(other)) for node in numbers if node.text == text}
+            yield from [_replaced(whole, lambda node: changed.get(id(node)))] if other >= 0 else []  # noqa: B023
+
+
+def _in_quantity(quantity: Node, claim: Node, lowering: ScopeLowering) -> Iterator[Change]:
+    scope = lowering.scope
+    fixed = [node.name for node in tree.walk(claim) if isinstance(node, tree.Name) and not scope.is_random(node.name)]
+    for node in tree.walk(quantity) if not isinstance(quantity, tree.Name) else ():
+        options: list[tuple[Node, str]] = []
+        if isinstance(node, tree.Name | tree.Call) and scope.is_random(node.name):
+            options = [(tree.Binary("^", node, tree.Number("2", node.span), node.span), "a missing square")]
+        elif isinstance(node, tree.Name) and node.name in scope.known:
+            others = (name for name in dict.fromkeys(fixed) if name != node.name)
+            options = [(node._replace(name=name), "a wrong symbol") for name in others]
+        for new, slip in options:
+            yield quantity, _replaced(quantity, lambda inner: new if inner is node else None), slip  # noqa: B023
+
+
+def _replaced(node: Any, change: Callable[[Node], Node | None]) -> Any:
+    if isinstance(node, tree.Node):
+        return change(node) or type(node)(*(_replaced(field, change) for field in node[:-1]), node.span)  # type: ignore[call-arg]
+    return tuple(_replaced(item, change) for item in node) if isinstance(node, tuple) else node
+
+
+def _shape(node: Any) -> Any:
+    """The node without its positions."""
+    fields = node[:-1] if isinstance(node, tree.Node) else node
+    return tuple(map(_shape, fields)) if isinstance(fields, tuple) else fields
