@@ -8,7 +8,7 @@ from functools import lru_cache
 from sympy import Add, Basic, Expr, Integer, Mul, Rational, S, log
 
 from symbayes.algebra.calculus import Binder, Computed
-from symbayes.algebra.gammas import with_gammas_cancelled
+from symbayes.algebra.gammas import with_gammas_cancelled, with_gammas_evaluated
 from symbayes.algebra.nodes import contains
 from symbayes.algebra.queries import Query
 from symbayes.algebra.rational import Polynomial, Ring, factor_list, lowest_terms
@@ -19,6 +19,7 @@ from symbayes.algebra.written import power, rebuilt
 Sign = Callable[[Expr], int | None]
 """The sign of an expression, where it is known."""
 
+SMALL_ARGUMENT = 12  # B(2, 8) is 1/72, but B(20, 80) is better left alone
 _INFINITE = (type(S.Infinity), type(S.NegativeInfinity))
 
 
@@ -35,8 +36,11 @@ def tidy(expr: Expr, sign: Sign = lambda _: None) -> Expr:
         return expr
     expr = _inside_generators(expr, sign)
     forms = [_arranged(expr, sign), expr]
-    if contains(expr, (GammaFunction, GammaRatio)) and (cancelled := with_gammas_cancelled(expr)) != expr:
-        forms.insert(0, _arranged(cancelled, sign))
+    if contains(expr, (GammaFunction, GammaRatio)):
+        small = with_gammas_evaluated(expr, largest=SMALL_ARGUMENT)
+        forms[:0] = [
+            _arranged(form, sign) for form in dict.fromkeys((with_gammas_cancelled(small), small)) if form != expr
+        ]
     if expr.is_Add:
         forms.append(Add(*(tidy(term, sign) for term in expr.args)))
     best = min(forms, key=size)

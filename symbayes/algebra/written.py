@@ -33,6 +33,13 @@ class Decimal(Written):
         return Rational(self.text)
 
 
+class Approximate(Written):
+    """A number that is printed rounded. A step that holds one is printed with `≈`."""
+
+    def reduced(self) -> Expr:
+        return self.args[0]
+
+
 class Terms(Written):
     """A sum. A `Negated` term is subtracted, and a sum within a sum keeps its brackets."""
 

@@ -103,7 +103,7 @@ def value_of_information(losses: Mapping[Expr, Expr], conditions: Conditions, co
         Least(*(moments.mean(loss, NO_CONDITIONS, context).value for loss in losses.values())).reduced()
     )
     if conditions.args:
-        inner = Context(context.model, context.data, context.memory)
+        inner = context.fresh()
         informed = [moments.asked(MeanOf, loss, conditions, context) for loss in losses.values()]
         best = Least(*(moments.mean(loss, conditions, inner).value for loss in losses.values())).reduced()
         after = over_the_data(Answer(best, nothing_to_show), inner.provided, conditions, context)

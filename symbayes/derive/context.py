@@ -81,6 +81,10 @@ class Context:
         other.provided, other.assumed = self.provided, self.assumed
         return other
 
+    def fresh(self) -> Context:
+        """For an inner derivation whose conditions the caller wants to see apart."""
+        return Context(self.model, self.data, self.memory)
+
     def assuming(self, *conditions: Expr) -> Context:
         """For a derivation with a symbol of its own, such as an estimate, whose range is no condition on the answer."""
         other = self.with_()
@@ -121,7 +125,7 @@ class Context:
         """Derives a result once for this model and these values, keeping the conditions that it needs."""
         key = (key, self.model, self.data)
         if key not in self.memory:
-            fresh = Context(self.model, self.data, self.memory)
+            fresh = self.fresh()
             self.memory[key] = (derive(fresh), fresh.provided)
         result, provided = self.memory[key]
         self.provide(provided)

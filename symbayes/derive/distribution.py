@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from sympy import Expr, S, Symbol, Tuple
 
 from symbayes.algebra.conditions import TRUE
@@ -12,7 +14,7 @@ from symbayes.algebra.written import Named, plain, rewritten, substitute
 from symbayes.derive.context import Context, Found, nothing_to_show
 from symbayes.derive.members import members_in, shared_unknowns, with_members
 from symbayes.derive.posterior import posterior
-from symbayes.derive.posterior_steps import show_recognition
+from symbayes.derive.posterior_steps import show_origin, show_recognition
 from symbayes.derive.predictive import predictive
 from symbayes.derive.transformation import transformed
 from symbayes.derive.wording import cited, state_law
@@ -104,11 +106,11 @@ def _of_variable(x: Symbol, conditions: Conditions, context: Context) -> Found:
 def _declared(x: Symbol, conditions: Conditions, context: Context) -> Found:
     """The law as it was declared; a written density is named, and normalised if it needs to be."""
     variable, facts = context.model.variables[x], context.facts(conditions)
-    law = variable.law
+    law, origin = variable.law, partial(show_origin, variable=variable)
     if values := {name: value for name, value in conditions.observed.items() if name != value}:
         law = law.mapped(lambda expr: rewritten(expr, values))
     if law.family:
-        return Found(law, nothing_to_show) if variable.origin is None else cited(x, conditions, law, variable.origin)
+        return Found(law, origin)
     factors = factors_of(law.density, facts)
     try:
         normalised = Normalised(factors, x, law.support, facts)
@@ -117,13 +119,13 @@ def _declared(x: Symbol, conditions: Conditions, context: Context) -> Found:
         if not is_closed(constant) and facts.data.is_numeric(constant):
             evaluate(constant, facts.data.values, 6)
     except DoesNotExist as error:
-        return _improper(x, conditions, law, error, variable.origin or nothing_to_show)
+        return _improper(x, conditions, law, error, origin)
     context.provide(() if law.normalised else normalised.provided)
     if proper is law:
-        return Found(law, nothing_to_show) if variable.origin is None else cited(x, conditions, law, variable.origin)
+        return Found(law, origin)
 
     def explain(work: Working) -> None:
-        (variable.origin or nothing_to_show)(work)
+        origin(work)
         inside = law.support.condition(x)
         work.say("As a function of {}," if inside == TRUE else "For {},", x if inside == TRUE else inside)
         chain = work.chain(density_of(x, conditions), varying=[x]).then("=" if law.normalised else "∝", law.density)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sympy import Expr, S
+from sympy import Add, Expr, S
 
 from symbayes.algebra.calculus import IntegralOf, SumOf
 from symbayes.algebra.conditions import Indicator
@@ -10,8 +10,8 @@ from symbayes.algebra.nodes import contains
 from symbayes.algebra.queries import Conditions, MeanOf, Query, VarianceOf, cdf_of, density_of
 from symbayes.algebra.special import TABULATED
 from symbayes.algebra.tidy import size
-from symbayes.algebra.written import Dotted, Factors, Negated, Terms, plain, rewritten, substitute
-from symbayes.derive.context import Answer, Context, Found
+from symbayes.algebra.written import Approximate, Dotted, Factors, Named, Negated, Terms, plain, rewritten, substitute
+from symbayes.derive.context import Answer, Context, Found, nothing_to_show
 from symbayes.derive.integral_steps import MAX_SHOWN_TERMS, show_integral
 from symbayes.derive.joint import average
 from symbayes.derive.shorthand import LONG_TO_STATE, Shorthand
@@ -24,7 +24,7 @@ from symbayes.kernels.regions import regions
 from symbayes.kernels.split import Splitter
 from symbayes.kernels.tails import positive
 from symbayes.model.facts import Facts
-from symbayes.model.laws import Law, MemberLaw, TableLaw, UnspecifiedLaw
+from symbayes.model.laws import Law, MemberLaw, MixtureLaw, TableLaw, UnspecifiedLaw
 from symbayes.model.working import Chain, Working
 from symbayes.numeric.evaluate import evaluate
 
@@ -45,6 +45,8 @@ def against(
         return unspecified_mean(query, g, body, law, facts)
     if isinstance(law, MemberLaw) and (answer := _by_declared_moments(query, body, found, conditions, context)):
         return answer
+    if isinstance(law, MixtureLaw):
+        return _over_components(query, body, found, law, conditions, context)
     shorthand = Shorthand([law], {x}, facts)
     law, facts = shorthand.law(law), shorthand.facts
     result = average(factors_of(body, facts.within(x, law.support)), law, facts)
@@ -65,6 +67,36 @@ def against(
                 chain.equals(short)
 
     return Answer(value, explain)
+
+
+def _over_components(
+    query: Expr, body: Expr, found: Found, law: MixtureLaw, conditions: Conditions, context: Context
+) -> Answer:
+    parts = [
+        against(query, body, body, Found(part, nothing_to_show), conditions, context).value
+        for _, part in law.components
+    ]
+    facts = context.facts(conditions)
+    weights = [plain(weight) for weight, _ in law.components]
+    value = Add(*(weight * part for weight, part in zip(weights, parts, strict=True)))
+
+    def explain(work: Working) -> None:
+        found.explain(work)
+        names = [weight if size(weight) < 4 else Named(weight, f"w{k}") for k, weight in enumerate(weights, start=1)]
+        what = "probability" if isinstance(body, Indicator) else "mean"
+        work.say(f"Weight the {what} under each component by that component's share:")
+        numbers = [facts.data.put_in(part) for part in (*weights, *parts)]
+        readable = all(
+            size(part) <= LONG_TO_STATE and not contains(part, TABULATED) and is_closed(part) for part in parts
+        )
+        chain = work.chain(query)
+        if readable or not all(map(facts.data.is_numeric, numbers)):
+            chain.equals(sum_of([Dotted(name, part) for name, part in zip(names, parts, strict=True)]))
+        if all(map(facts.data.is_numeric, numbers)):
+            shown = [number if number.is_Rational and number.q < 1000 else Approximate(number) for number in numbers]
+            chain.equals(sum_of([Dotted(*pair) for pair in zip(shown, shown[len(parts) :], strict=False)]))
+
+    return Answer(facts.tidy(value) if size(value) <= 2 * LONG_TO_STATE else value, explain)
 
 
 def require_finite(what: Expr, value: Expr, context: Context) -> None:

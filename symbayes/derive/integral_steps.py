@@ -8,7 +8,7 @@ from symbayes.algebra.calculus import IntegralOf, SumOf
 from symbayes.algebra.conditions import Equal, Indicator
 from symbayes.algebra.nodes import symbols_of
 from symbayes.algebra.written import Dotted, Fraction, plain
-from symbayes.derive.wording import described, family_kernel, listed, side_by_side, sum_of
+from symbayes.derive.wording import article, described, family_kernel, listed, side_by_side, sum_of
 from symbayes.kernels.integrate import Integrated, written_down
 from symbayes.kernels.products import Factor, factors_of, inverse, partitioned, product, tidied
 from symbayes.kernels.recognise import truncated_mass
@@ -41,6 +41,9 @@ def show_integral(chain: Chain, result: Integrated, facts: Facts) -> None:
     elif result.method == "derivative":
         reason = f"each factor {listed(len(result.detail))} comes from differentiating the kernel's integral"
         chain.equals(as_integral(result)).equals(facts.tidy(result.value), reason, *result.detail)
+    elif result.method == "moments" and (found := result.parts[0].found):
+        reason = f"from the mean and variance of {article(found.member.family.title)} distribution"
+        chain.equals(as_integral(result)).equals(facts.tidy(result.value), reason)
     elif result.method == "antiderivative":
         chain.equals(as_integral(result))
         if result.support.discrete:

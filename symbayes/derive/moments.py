@@ -205,7 +205,7 @@ def _nested(query: Expr, g: Expr, conditions: Conditions, unknowns: list[Symbol]
 def _iterated(query: Expr, g: Expr, conditions: Conditions, given: list[Symbol], context: Context) -> Answer:
     """`E[g] = E[E[g | given]]`."""
     more = conditions.also(*given)
-    unknown = Context(context.model, context.data.without(given), context.memory)
+    unknown = context.with_(data=context.data.without(given)).fresh()
     inner = mean(g, more, unknown)
     if doubts := [need for need in unknown.provided if symbols_of(need).intersection(given)]:
         for need in doubts:  # the inner mean has to exist with probability one

@@ -23,6 +23,7 @@ from symbayes.kernels.products import Factor, depends, factors_of, partitioned, 
 from symbayes.kernels.split import Splitter, centred, split
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MixtureLaw
+from symbayes.model.model import Variable
 from symbayes.model.working import Chain, Sentence, Step, Working
 
 
@@ -39,6 +40,9 @@ class Bayes(NamedTuple):
 
 def show_posterior(work: Working, bayes: Bayes, normalised: Normalised, law: Law, improper_prior: bool) -> None:
     x = bayes.x
+    for term in bayes.terms:
+        if term.variable:
+            show_origin(work, term.variable)
     if bayes.eliminations:
         chain, factors = _show_eliminations(work, bayes)
     else:
@@ -51,6 +55,12 @@ def show_posterior(work: Working, bayes: Bayes, normalised: Normalised, law: Law
 
 
 _OPENING = "By Bayes' theorem, the posterior is proportional to the prior times the likelihood."
+
+
+def show_origin(work: Working, variable: Variable) -> None:
+    """How a prior was derived, the first time that it is used."""
+    if variable.origin and work.is_new(("origin", variable.symbol, variable.law.density)):
+        variable.origin(work)
 
 
 def show_recognition(

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from itertools import product
 
-from sympy import Expr, S, Symbol, Tuple
+from sympy import Add, Expr, S, Symbol, Tuple, log
 
 from symbayes.algebra.conditions import InRange
 from symbayes.algebra.nodes import Element, by_name, item, subexpressions, symbol, symbols_of
 from symbayes.algebra.queries import Conditions, MeanOf
-from symbayes.algebra.rational import Ring
+from symbayes.algebra.rational import Ring, same
 from symbayes.algebra.samples import Aggregate, SampleMax, SampleMin, Total, in_totals, loose_elements, total
 from symbayes.algebra.special import Choose
 from symbayes.algebra.written import plain, rewritten, substitute
@@ -24,8 +24,7 @@ from symbayes.errors import CannotDerive
 from symbayes.families import all_families
 from symbayes.families.family import Member
 from symbayes.kernels.naming import named_law
-from symbayes.kernels.products import Factor, factors_of, tidied
-from symbayes.kernels.products import product as multiplied
+from symbayes.kernels.products import factors_of
 from symbayes.kernels.recognise import recognise_as
 from symbayes.kernels.split import split
 from symbayes.kernels.tails import Diverges
@@ -191,20 +190,24 @@ def _summed(one: Law, size: Expr, value: Symbol, facts: Facts) -> tuple[Law, Exp
             if not any(scaled) or any(loose_elements(parameter) for parameter, grows in pairs if not grows):
                 continue
             many = _generating(Member(family, [count * p if grows else p for p, grows in pairs]), x, facts)
-            if many is not None and not tidied(many + [(base, -count * e) for base, e in single], facts):
+            if many is not None and same(_log_slope(many, facts), count * _log_slope(single, facts)):
                 member = Member(family, [facts.tidy(total(p, size)) if grows else p for p, grows in pairs])
                 if one.member and one.member.family is family:
                     member = member.in_form(one.member.form).mapped(facts.tidy)
-                return MemberLaw(value, member), multiplied(single)
+                return MemberLaw(value, member), single
     raise CannotDerive("the sum of the sample is not in a named family")
 
 
-def _generating(member: Member, x: Symbol, facts: Facts) -> list[Factor] | None:
+def _generating(member: Member, x: Symbol, facts: Facts) -> Expr | None:
     try:
         result = average([(S.Exp1, _TILT * x)], MemberLaw(x, member), facts)
     except Diverges:
         return None
-    return tidied(factors_of(facts.tidy(result.value), facts), facts) if result.method == "family" else None
+    return facts.tidy(result.value) if result.method == "family" else None
+
+
+def _log_slope(generating: Expr, facts: Facts) -> Expr:
+    return Add(*(e.diff(_TILT) * log(base) + e * base.diff(_TILT) / base for base, e in factors_of(generating, facts)))
 
 
 def _extreme(one: Law, statistic: Aggregate, value: Symbol, facts: Facts) -> Law:

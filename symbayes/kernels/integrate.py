@@ -42,7 +42,7 @@ MAX_DERIVATIVES = 8
 class Integrated(NamedTuple):
     """The value of an integral as a product, and how it was found, for the working.
 
-    `method` is `family`, `antiderivative`, `listing`, `terms`, `components`, `derivative`, `substitution` or
+    `method` is `family`, `antiderivative`, `listing`, `terms`, `components`, `derivative`, `moments`, `substitution` or
     `numeric`.
     """
 
@@ -119,6 +119,7 @@ class _Smooth:
             self._by_branches,
             lambda: self._by_expansion(most=1),
             self._by_derivatives,
+            self._by_moments,
             lambda: self._by_expansion(most=MAX_LISTED_TERMS),
             self._by_substitution,
         ]
@@ -255,7 +256,7 @@ class _Smooth:
         tilted = [factor for factor in self.factors if factor not in chosen]
         tilted += [(S.Exp1, tilt * base) for tilt, (base, _) in zip(tilts, chosen, strict=True)]
         try:
-            part = _Smooth(tilted, self.x, self.support, facts, self.depth).tilted_integral()
+            part = _Smooth(tilted, self.x, self.support, facts, self.depth).family_integral()
             if part is None:
                 return None
             constant, varying = [], []
@@ -272,11 +273,32 @@ class _Smooth:
             detail=[b for b, _ in chosen], provided=self.provided + provided
         )
 
-    def tilted_integral(self) -> Integrated | None:
-        """Only by family: the other rules take a special path when a rate is zero, as the tilt is."""
+    def family_integral(self) -> Integrated | None:
+        """By that rule alone. The others take a special path when a rate is zero, as a tilt is."""
         self.split = split(self.factors, self.x, self.support, self.facts)
         found = recognise(self.split.kernel, self.facts)
         return self._by_family(found) if found else None
+
+    def _by_moments(self) -> Integrated | None:
+        """A polynomial of degree at most two, times the kernel of a family that declares its mean and variance."""
+        x, splitter = self.x, Splitter(self.x, self.facts)
+        whole = [
+            (base, k) for base, k in self.varying if k in (1, 2) and splitter.combination(base).keys() <= {1, x, x**2}
+        ]
+        terms = splitter.combination(product(whole))
+        if not whole or not terms.keys() <= {1, x, x**2}:
+            return None
+        rest = _Smooth([f for f in self.factors if f not in whole], x, self.support, self.facts, self.depth)
+        part = rest.family_integral()
+        if part is None or part.found is None or part.found.truncated:
+            return None
+        moments = [part.found.member.moment(name) for name in ("mean", "variance")[: 1 + (x**2 in terms)]]
+        if not all(moments) or not all(self.facts.holds(need) for _, *needs in moments for need in needs):
+            return None
+        average = substitute(product(whole), {x: plain(moments[0][0])}) + terms.get(x**2, S.Zero) * plain(
+            moments[-1][0]
+        )
+        return self._result(tidied([*part.factors, (average, S.One)], self.facts), "moments", [part])
 
     def _by_substitution(self) -> Integrated | None:
         u = symbol("u" if self.depth == 0 else "w")

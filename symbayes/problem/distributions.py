@@ -64,7 +64,7 @@ class DistributionReader:
         named = dict(pairs)
         if len(named) < len(pairs):
             raise InputError(f"an argument is given twice: write {signatures(variants)}", span=node.span)
-        family = _variant(variants, named, convention, node)
+        family = chosen_variant(variants, named, convention, node)
         positional = positional[len(convention.names) :]
         for form in family.forms:
             if (nodes := _bound(form, positional, named)) is not None:
@@ -169,7 +169,9 @@ def signatures(variants: Sequence[Family]) -> str:
     return " or ".join(written).replace("=,", "=...,").replace("=)", "=...)")
 
 
-def _variant(variants: Sequence[Family], named: dict[str, Node], convention: Convention, node: tree.Call) -> Family:
+def chosen_variant(
+    variants: Sequence[Family], named: dict[str, Node], convention: Convention, node: tree.Call
+) -> Family:
     """Takes the options, such as `counts="trials"`, out of the named arguments."""
     chosen = dict(convention.options)
     for option in variants[0].options:

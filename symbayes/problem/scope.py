@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from copy import copy
 from typing import Any, NamedTuple
 
+from symbayes.algebra.lowering import FUNCTIONS
 from symbayes.errors import InputError, suggestion
 from symbayes.families import all_families, families_named
 from symbayes.notation import tree
@@ -68,6 +69,7 @@ class Scope:
         self.hidden: set[str] = set()  # built-in names that the user has taken
         self.bare: set[str] = set()  # names that stand somewhere without a bracket after them
         self.known: dict[str, None] = {}  # every name, in order of appearance
+        self.invented: dict[str, str] = {}  # the letters of each conjugate prior, with its variable
         self.broken: dict[str, int] = {}  # names whose line could not be read, with that line
         self.unusable: dict[str, int] = {}  # names whose given value was refused, with that line
 
@@ -88,7 +90,7 @@ class Scope:
     def vocabulary(self, macros: Mapping[str, Any]) -> Vocabulary:
         sizes = {name: statement.text[slice(*node.span)] for name, (node, statement) in self.sizes.items()}
         return Vocabulary(
-            names=self.known.keys(),
+            names={name for name in self.known if name in self.bare or name in self.hidden or not _is_built_in(name)},
             random={name.partition("^")[0] for name in (*self.declarations, *self.observed_only)},
             samples=sizes,
             vectors={name for name, (shape, _) in self.shapes.items() if len(shape) == 1},
@@ -263,6 +265,10 @@ def names_in(*nodes: Node) -> Iterator[str]:
 def unknown_family(name: str, node: Node) -> InputError:
     choices = [*(family.name for family in all_families()), "flat", "table", "curve", "conjugate", "jeffreys", "maxent"]
     return InputError(f"there is no family called {name}{suggestion(name, choices)}", span=node.span)
+
+
+def _is_built_in(name: str) -> bool:
+    return name in FUNCTIONS or len(name) > 1 and name[0].isupper() and bool(families_named(name))
 
 
 def _is_indexed(node: Node) -> bool:

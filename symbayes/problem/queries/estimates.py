@@ -85,7 +85,7 @@ def _expected_loss(call: QueryCall) -> Reply:
 def _bayes_risk(call: QueryCall) -> Reply:
     asked = call.subject()
     loss, context = Loss(call, asked.quantity), asked.context.averaging(NO_CONDITIONS)
-    unseen = Context(context.model, context.data, context.memory)
+    unseen = context.fresh()
     decision = _decision(asked, loss, unseen)
     inner = expected_loss(decision)
     outer = over_the_data(inner, unseen.provided, asked.conditions, context)

@@ -1,0 +1,175 @@
+"""Entropy, divergence, and what the data are expected to tell us."""
+
+from __future__ import annotations
+
+from sympy import Add, Expr, S, log
+
+from symbayes.algebra.conditions import AtLeast, AtMost, Cases, Greater
+from symbayes.algebra.queries import NO_CONDITIONS, Conditions, MeanOf, VarianceOf, subject, summary
+from symbayes.algebra.rational import linear_in
+from symbayes.algebra.tidy import size
+from symbayes.algebra.written import Negated, Terms, plain, rewritten, substitute
+from symbayes.derive import moments
+from symbayes.derive.conclusion import conclude
+from symbayes.derive.context import Answer, Context, Found, saying
+from symbayes.derive.densities import density_at
+from symbayes.derive.distribution import law_of
+from symbayes.derive.expectation import against
+from symbayes.derive.risks import over_the_data
+from symbayes.derive.wording import weighted_sum
+from symbayes.errors import CannotDerive, DoesNotExist
+from symbayes.kernels.products import factors_of, raised
+from symbayes.kernels.split import Splitter
+from symbayes.model.facts import Facts
+from symbayes.model.laws import Law, TableLaw, UnspecifiedLaw
+from symbayes.model.working import Working
+
+
+def quadratic_information(g: Expr, conditions: Conditions, context: Context) -> Answer:
+    context = context.averaging(NO_CONDITIONS)
+    unseen = context.fresh()
+    before, given = moments.variance(g, NO_CONDITIONS, context), moments.variance(g, conditions, unseen)
+    after = over_the_data(given, unseen.provided, conditions, context)
+    prior, posterior = (moments.asked(VarianceOf, g, known, context) for known in (NO_CONDITIONS, conditions))
+    expected = MeanOf(posterior, NO_CONDITIONS, *conditions.observed)
+
+    def explain(work: Working) -> None:
+        before.explain(work)
+        with work.provided(unseen.provided):
+            given.explain(work)
+        if context.unknown_in(given.value, NO_CONDITIONS):
+            work.say("This depends on the data, so average it over their prior predictive distribution.")
+            after.explain(work)
+        work.say("The quadratic information is the expected fall in variance:")
+
+    value = context.facts().tidy(before.value - after.value)
+    return Answer(value, explain, via=Terms(prior, Negated(expected)))
+
+
+def entropy(g: Expr, conditions: Conditions, context: Context) -> Answer:
+    found = law_of(g, conditions, context)
+    facts = context.facts(conditions)
+    if isinstance(found.law, TableLaw):
+        value = -Add(*(_weighted_log(plain(mass), plain(mass), facts) for _, mass in found.law.atoms))
+        return Answer(value, saying("The entropy is minus the sum of each probability times its logarithm.")).after(
+            found.explain
+        )
+    terms = {key: -weight for key, weight in _log_density(found.law, facts).items()}
+    return _mean_of_logs(
+        g, conditions, found, terms, "The entropy is the mean of minus the log density, which is", context
+    )
+
+
+def divergence(g: Expr, conditions: Conditions, other: Found, context: Context) -> Answer:
+    """Of the law of `g` from the other law."""
+    found, facts = law_of(g, conditions, context), context.facts(conditions)
+    law, x = found.law, found.law.variable
+    base = other.law.mapped(lambda expr: rewritten(expr, {other.law.variable: x}))
+    infinite = DoesNotExist(
+        "the divergence does not exist: it is infinite, as {} takes values that the other cannot", g
+    )
+    if law.is_discrete != base.is_discrete:
+        raise infinite
+    if isinstance(law, TableLaw):
+        rows = [
+            (plain(mass), density_at(base, plain(point), facts))
+            for point, mass in law.atoms
+            if facts.sign(plain(mass)) != 0
+        ]
+        if any(facts.sign(below) == 0 for _, below in rows):
+            raise infinite
+        value = Add(*(_weighted_log(mass, mass / below, facts) for mass, below in rows))
+        words = saying("Add up each probability times the logarithm of its ratio to the other distribution's.")
+        return Answer(value, words).after(other.explain, found.explain)
+    for inner, outer, order in zip(law.support[:2], base.support[:2], (AtLeast, AtMost), strict=True):
+        if inner != outer and (verdict := facts.holds(order(plain(inner), plain(outer)))) is not True:
+            if verdict is False:
+                raise infinite
+            context.provide([order(plain(inner), plain(outer))])
+    terms = _log_density(law, facts)
+    for key, weight in _log_density(base, facts.within(x, law.support), within=False).items():
+        terms[key] = terms.get(key, S.Zero) - weight
+    words = "The divergence is the mean of the logarithm of the ratio of the two densities, which is"
+    return _mean_of_logs(g, conditions, found, terms, words, context).after(other.explain)
+
+
+def mutual_information(g: Expr, conditions: Conditions, context: Context) -> Answer:
+    context = context.averaging(NO_CONDITIONS)
+    unseen = context.fresh()
+    before, given = entropy(g, NO_CONDITIONS, context), entropy(g, conditions, unseen)
+    after = over_the_data(given, unseen.provided, conditions, context)
+    prior, posterior = (summary("entropy", subject(g, known)) for known in (NO_CONDITIONS, conditions))
+
+    def explain(work: Working) -> None:
+        work.say("The mutual information is the prior entropy less the mean of the posterior entropy.")
+        for query, answer in ((prior, before), (posterior, given)):
+            with work.provided(unseen.provided):
+                answer.explain(work)
+                conclude(work, query, answer, context.facts(), final=False)
+        if context.unknown_in(given.value, NO_CONDITIONS):
+            work.say("Averaging this over the prior predictive distribution of the data, and subtracting,")
+
+    return Answer(_logs_joined(before.value - after.value, context.facts()), explain)
+
+
+def _log_density(law: Law, facts: Facts, within: bool = True) -> dict[Expr, Expr]:
+    """Functions of the variable with their coefficients; the constant is under 1."""
+    if law.atoms or isinstance(law, UnspecifiedLaw):
+        raise CannotDerive("entropies and divergences need a density, or a table of probabilities")
+    facts = facts.within(law.variable, law.support) if within else facts
+    constant, terms = Splitter(law.variable, facts).logarithm(factors_of(law.density, facts))
+    return {
+        S.One: Add(*(exponent * log(base) for base, exponent in constant)),
+        **{plain(k): c for k, c in terms.items()},
+    }
+
+
+def _mean_of_logs(
+    g: Expr, conditions: Conditions, found: Found, terms: dict[Expr, Expr], words: str, context: Context
+) -> Answer:
+    facts, x = context.facts(conditions), found.law.variable
+    terms = {key: weight for key, raw in terms.items() if (weight := facts.tidy(raw)) != 0}
+    nodes = {key: moments.asked(MeanOf, rewritten(key, {x: g}), conditions, context) for key in terms if key != 1}
+    means = {key: against(node, key, key, found, conditions, context) for key, node in nodes.items()}
+    value = _logs_joined(
+        Add(*(weight * (means[key].value if key in means else 1) for key, weight in terms.items())), facts
+    )
+
+    def explain(work: Working) -> None:
+        found.explain(work)
+        work.say(f"{words} {{}}.", weighted_sum([(weight, key) for key, weight in terms.items()] or [(S.Zero, S.One)]))
+        for key, answer in means.items():
+            if plain(g) == x:
+                answer.explain(work)
+            else:
+                work.chain(nodes[key]).equals(answer.value)
+
+    return Answer(
+        value,
+        explain,
+        via=weighted_sum([(weight, nodes.get(key, S.One)) for key, weight in terms.items()]) if nodes else None,
+    )
+
+
+def _weighted_log(mass: Expr, ratio: Expr, facts: Facts) -> Expr:
+    """`mass log(ratio)`, which is 0 where the mass is."""
+    return facts.decided(Cases(mass * log(facts.tidy(ratio)), Greater(mass, S.Zero), S.Zero)) if mass != 0 else S.Zero
+
+
+def _logs_joined(expr: Expr, facts: Facts) -> Expr:
+    """In its shortest form, with logarithms of products taken apart and those with equal weights put together."""
+    apart = {
+        node: Add(*(e * log(base) for base, e in raised(factors_of(node.args[0], facts), S.Half, facts))) * 2
+        for node in expr.atoms(log)
+    }
+    expr = facts.tidy(substitute(expr, apart))
+    by_weight: dict[Expr, Expr] = {}
+    rest = expr
+    for node in sorted(expr.atoms(log), key=str):
+        line = linear_in(rest, node)
+        if line and line[0] != 0:
+            weight, rest = facts.tidy(line[0]), line[1]
+            turn = -1 if weight.could_extract_minus_sign() else 1
+            by_weight[turn * weight] = by_weight.get(turn * weight, S.One) * node.args[0] ** turn
+    joined = Add(*(weight * log(facts.tidy(argument)) for weight, argument in by_weight.items()), facts.tidy(rest))
+    return min(joined, expr, key=size)

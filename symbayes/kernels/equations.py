@@ -1,0 +1,159 @@
+"""Solves a few equations: exactly where each can be undone for one unknown, and otherwise numerically."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from itertools import product
+from typing import Any
+
+from sympy import Expr, S, Symbol, Tuple
+
+from symbayes.algebra.calculus import Values, computed
+from symbayes.algebra.conditions import conjuncts
+from symbayes.algebra.kernel import Support
+from symbayes.algebra.nodes import symbols_of
+from symbayes.algebra.rational import factorised, linear_in
+from symbayes.algebra.written import substitute
+from symbayes.errors import CannotDerive, DoesNotExist
+from symbayes.kernels.inversion import INFINITIES, invert
+from symbayes.kernels.products import indicator
+from symbayes.kernels.regions import regions
+from symbayes.model.facts import Facts
+from symbayes.numeric.balls import MP
+from symbayes.numeric.evaluate import evaluate, function_of
+
+Solution = dict[Symbol, Expr]
+STARTS = (0.3, 2, -1.5, 4.5, -4)  # on the scale that stretches each unknown's range over the whole line
+
+
+class NoSolution(DoesNotExist):
+    pass
+
+
+def range_of(x: Symbol, facts: Facts, discrete: bool = False) -> Support:
+    """The interval that the facts confine a symbol to, as far as its ends are numbers."""
+    about = [
+        part for whole in facts.conditions for part in conjuncts(facts.data.put_in(whole)) if symbols_of(part) == {x}
+    ]
+    parts = regions(indicator(*about), x, Support(discrete=discrete), facts)
+    return parts[0].support if len(parts) == 1 else Support(discrete=discrete)
+
+
+def exact_solutions(residuals: Sequence[Expr], unknowns: Sequence[Symbol], facts: Facts) -> list[Solution] | None:
+    """Those that the facts about the unknowns do not rule out; None if the equations cannot be undone."""
+    about = [condition for condition in facts.conditions if symbols_of(condition).intersection(unknowns)]
+    others = Facts([condition for condition in facts.conditions if condition not in about], facts.data)
+    found = _eliminated(list(residuals), list(unknowns), facts)
+    if found is None:
+        return None
+
+    def is_possible(solution: Solution) -> bool:
+        try:
+            if any(others.holds(substitute(condition, solution)) is False for condition in about):
+                return False
+            return all(others.sign(others.tidy(substitute(residual, solution))) in (0, None) for residual in residuals)
+        except DoesNotExist:
+            return False
+
+    return [{name: others.tidy(value) for name, value in s.items()} for s in found if is_possible(s)]
+
+
+def numeric_solution(residuals: Sequence[Expr], unknowns: Sequence[Symbol], facts: Facts) -> Solution:
+    """Numbers that are found once the other symbols have values. They raise `NoSolution` if there is none."""
+    ranges = [range_of(name, facts) for name in unknowns]
+    parameters = symbols_of(Tuple(*residuals)) - set(unknowns)
+
+    @lru_cache(maxsize=8)
+    def solved(items: tuple[tuple[Any, Any], ...], digits: int) -> list[Any]:
+        return _search(residuals, unknowns, ranges, dict(items), digits)
+
+    def part(position: int) -> Callable[[Values, int], Any]:
+        def compute(values: Values, digits: int) -> Any:
+            known = ((name, values[name]) for name in values if name not in unknowns and symbols_of(name) & parameters)
+            return solved(tuple((name, tuple(v) if isinstance(v, list) else v) for name, v in known), max(digits, 15))[
+                position
+            ]
+
+        return compute
+
+    return {name: computed(name.name, parameters, part(position)) for position, name in enumerate(unknowns)}
+
+
+def _eliminated(residuals: list[Expr], unknowns: list[Symbol], facts: Facts) -> list[Solution] | None:
+    if not unknowns:
+        return [{}]
+    for (position, residual), x in product(enumerate(residuals), unknowns):
+        if (roots := _roots(facts.tidy(residual), x, facts)) is None:
+            continue
+        solutions = []
+        for root in roots:
+            try:
+                rest = [substitute(other, {x: root}) for other in residuals[:position] + residuals[position + 1 :]]
+                later = _eliminated(rest, [name for name in unknowns if name != x], facts)
+                if later is None:
+                    break
+                solutions += [{x: substitute(root, solution), **solution} for solution in later]
+            except DoesNotExist:
+                continue
+        else:
+            return solutions
+    return None
+
+
+def _roots(residual: Expr, x: Symbol, facts: Facts) -> list[Expr] | None:
+    if x not in symbols_of(residual):
+        return None
+    roots = []
+    for factor, degree in factorised(residual)[1]:
+        if degree < 0 or x not in symbols_of(factor) or facts.sign(factor):
+            continue
+        line = linear_in(factor, x)
+        if line and not any(x in symbols_of(part) for part in line):
+            roots.append(facts.tidy(-line[1] / line[0]))
+        elif inverse := invert(factor, x, range_of(x, facts), facts):
+            roots.append(facts.tidy(inverse.undo(S.Zero)))
+        else:
+            return None
+    return [root for root in roots if not root.has(S.ImaginaryUnit, S.ComplexInfinity, S.NaN)]
+
+
+def _search(
+    residuals: Sequence[Expr], unknowns: Sequence[Symbol], ranges: list[Support], values: Values, digits: int
+) -> list[Any]:
+    from symbayes.numeric.search import root, solve_system
+
+    functions = [function_of(residual, unknowns, values, digits + 3) for residual in residuals]
+    ends = [[None if end in INFINITIES else evaluate(end, values, digits) for end in span[:2]] for span in ranges]
+
+    def placed(free: Sequence[Any]) -> list[Any]:
+        return [_placed(u, *span) for u, span in zip(free, ends, strict=True)]
+
+    def misfit(free: Sequence[Any]) -> list[Any]:
+        return [function(*placed(free)) for function in functions]
+
+    try:
+        if len(unknowns) == 1:
+            return [root(functions[0], *(evaluate(end, values) for end in ranges[0][:2]), digits)]
+    except CannotDerive:
+        raise NoSolution("a solution does not exist") from None
+    for start in sorted(_starts(misfit, len(unknowns)))[:4]:
+        try:
+            return placed(solve_system(misfit, start[1], digits))
+        except (CannotDerive, DoesNotExist):
+            continue
+    raise NoSolution("a solution does not exist")
+
+
+def _starts(misfit: Callable[[Sequence[Any]], list[Any]], count: int) -> Iterator[tuple[Any, list[Any]]]:
+    for start in product(STARTS if count < 3 else STARTS[:3], repeat=count):
+        try:
+            yield sum(abs(part) for part in misfit([MP.mpf(u) for u in start])), [MP.mpf(u) for u in start]
+        except (CannotDerive, DoesNotExist):
+            continue
+
+
+def _placed(u: Any, lower: Any, upper: Any) -> Any:
+    if lower is None:
+        return u if upper is None else upper - MP.exp(-u)
+    return lower + MP.exp(u) if upper is None else lower + (upper - lower) / (1 + MP.exp(-u))

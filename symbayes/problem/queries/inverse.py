@@ -1,0 +1,44 @@
+"""`solve` and `least`."""
+
+from __future__ import annotations
+
+from sympy import Symbol
+
+from symbayes.algebra.conditions import Equal, Relation
+from symbayes.algebra.written import Named, plain
+from symbayes.derive import inverse
+from symbayes.errors import InputError
+from symbayes.model.facts import Facts
+from symbayes.model.working import Sentence
+from symbayes.problem.asking import Asking, QueryCall, Reply
+
+
+def _read(call: QueryCall, example: str) -> tuple[Relation, Symbol, Facts]:
+    """The condition is answered with the unknown as a symbol, even if it has been given a value."""
+    x = plain(call.option("unknown", example="n"))
+    context = call.context.with_(data=call.context.data.without([x]))
+    condition = call.lowering.asking_within(Asking(context, call.asking.record)).condition(call.only_argument())
+    if (
+        not x.is_symbol
+        or not isinstance(condition, Relation)
+        or isinstance(condition, Equal) != ("=" in example.split())
+    ):
+        raise InputError(f"write {call.node.name}({example})")
+    facts = context.all_facts()
+    context.provided[:] = [need for need in context.provided if x not in need.free_symbols]
+    return condition, x, facts
+
+
+def _solve(call: QueryCall) -> Reply:
+    equation, x, facts = _read(call, "E[theta | y] = 0.15, unknown=a")
+    answer = inverse.solve(equation, x, facts)
+    return Reply(Named(answer.value, x.name), answer, Sentence("Find the {} for which {}.", (x, equation)))
+
+
+def _least(call: QueryCall) -> Reply:
+    condition, x, facts = _read(call, "SD[theta | y] < 0.01, unknown=n")
+    answer = inverse.least(condition, x, facts)
+    return Reply(Named(answer.value, x.name), answer, Sentence("Find the least {} for which {}.", (x, condition)))
+
+
+QUERIES = {"solve": _solve, "least": _least}
