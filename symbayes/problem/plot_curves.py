@@ -28,6 +28,7 @@ from symbayes.derive.distribution import informs, law_or_improper_prior
 from symbayes.derive.estimate_search import expected_loss_function
 from symbayes.derive.searching import numeric_law
 from symbayes.errors import CannotDerive, DoesNotExist, InputError
+from symbayes.kernels.products import factors_of, partitioned, product
 from symbayes.model.laws import Law
 from symbayes.model.working import Sentence, Working
 from symbayes.numeric.evaluate import evaluate, function_of, holds
@@ -76,6 +77,9 @@ class Sketch:
         answer, query = row.answer, bare_query(row.answer)
         if answer.context.model.is_unspecified:
             raise CannotDerive("a posterior declared with `any` has no shape to plot")
+        if isinstance(query, DensityOf) and (x := _argument_of_likelihood(query, answer.context)):
+            self._likelihood(row, query, x)
+            return
         self.check(answer)
         if isinstance(answer, DistributionDerivation):
             self._density(row, answer.asked.quantity, answer.asked.conditions, answer.found)
@@ -129,6 +133,7 @@ class Sketch:
         atoms = [(self._place(point, context), float(evaluate(plain(mass), values))) for point, mass in law.atoms]
         if law.density == 0:
             curve = Curve(label, None, (min(atoms)[0], max(atoms)[0]), "focus")
+            curve.is_discrete = bool(self.names)
         else:
             numbers = numeric_law(law, values, DIGITS + 6)
             low, high = numbers.plot_range()
@@ -227,17 +232,27 @@ class Sketch:
             refuse_unknowns(Tuple(*(name for name in free if name not in along[:1])), context)
             raise CannotDerive("{} is not a formula that can be plotted", answer.query)
         (x,) = free
-        is_likelihood = isinstance(query, DensityOf) and x in query.conditions.observed
-        label = self._say("likelihood {}, scaled" if is_likelihood else "{}", answer.query)
-        height = function_of(answer.result, [x], context.data.values, DIGITS)
-        curve = Curve(label, height, self.windows.get(x), "scaled" if is_likelihood else "function")
+        self._function(row, answer.result, x, self._say("{}", answer.query), NO_CONDITIONS)
+
+    def _likelihood(self, row: Row, query: DensityOf, x: Symbol) -> None:
+        """Factors free of the variable are dropped: summaries may not say what they are."""
+        context, work = _context(row.answer), Working()
+        work.vouch(query, "=", row.answer.formula)
+        self.check_working(work, context)
+        facts = context.all_facts()
+        kernel = exact(product(partitioned(factors_of(row.answer.formula, facts), x)[1]), facts)
+        refuse_unknowns(Tuple(*(symbols_of(kernel) - {x})), context)
+        seen = Conditions(*query.points, *(it for it in query.conditions.args if x not in symbols_of(it)))
+        self._function(row, kernel, x, self._say("likelihood {}, scaled", query), seen)
+
+    def _function(self, row: Row, formula: Expr, x: Symbol, label: Prose, seen: Conditions) -> None:
+        """`seen` are the data, if the formula is their likelihood."""
+        context = _context(row.answer)
+        height = function_of(formula, [x], context.data.values, DIGITS)
+        curve = Curve(label, height, self.windows.get(x), "scaled" if seen.args else "function")
         if x in context.model.variables:
-            seen = [point.variable for point in query.points] if isinstance(query, DensityOf) and is_likelihood else []
-            self._fit_to_variable(curve, x, NO_CONDITIONS.also(*seen), context)
-        if curve.window is None:
-            raise InputError(f"say which values of {{}} to show, as in `for 0 < {x.name} < 1`", x)
-        self.drawn.setdefault((answer.query, answer.result), Drawn(curve, x, label, []))
-        self.drawn[answer.query, answer.result].rows.append(row)
+            self._fit_to_variable(curve, x, seen, context)
+        self.drawn.setdefault((label, formula), Drawn(curve, x, label, [])).rows.append(row)
 
     def _fit_to_variable(self, curve: Curve, x: Symbol, seen: Conditions, context: Context) -> None:
         """A formula in a random variable is shown on its support, or where it is likely to be."""
@@ -270,6 +285,13 @@ def percent(level: Expr, context: Context) -> str:
 def refuse_unknowns(expr: Expr, context: Context) -> None:
     if unknown := sorted(symbols_of(expr) - context.data.samples.keys(), key=by_name):
         raise InputError(f"a plot needs numbers: give a value to {', '.join(['{}'] * len(unknown))}", *unknown)
+
+
+def _argument_of_likelihood(query: DensityOf, context: Context) -> Symbol | None:
+    """The one condition without a value, in the density of data that have theirs."""
+    known = context.data.symbols
+    free = [name for name, value in query.conditions.observed.items() if name == value and name not in known]
+    return free[0] if len(free) == 1 and all(symbols_of(point.value) <= known for point in query.points) else None
 
 
 def _written_loss(answer: Derivation) -> Named:

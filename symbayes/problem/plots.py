@@ -125,6 +125,10 @@ def _figure(sketch: Sketch, windows: dict[Symbol, Window]) -> Figure:
     if stray := [name for name in windows if name not in map(plain, variables)]:
         raise InputError("{} is not along the axis of this plot, which shows {}", stray[0], variables[0])
     _add_settings_to_labels(drawn, printer)
+    updated = {each.variable for each in drawn if each.curve.label[:1] == ("posterior ",)}
+    for each in drawn:
+        if each.curve.role == "background" and each.variable in updated:
+            each.curve.label = ("prior ", *each.curve.label)
     curves = [each.curve for each in drawn]
     densities = [each for each in drawn if each.curve.role != "scaled"] or drawn
     units = list(dict.fromkeys(each.unit for each in densities))
@@ -133,6 +137,8 @@ def _figure(sketch: Sketch, windows: dict[Symbol, Window]) -> Figure:
     y_label = units[0] if len(units) == 1 else ()
     if set(units) == {("density",), ("probability",)}:
         y_label = ("density or probability",)
+    if not windows and not any(curve.window for curve in curves):
+        raise InputError(f"say which values of {{}} to show, as in `for 0 < {variables[0]} < 1`", variables[0])
     figure = plot(curves, _joined(variables, printer), y_label, next(iter(windows.values()), None))
     if not any(y == y for series in figure.series for _, y in series.points):
         raise InputError("there is nothing to plot in this range")

@@ -7,7 +7,7 @@ from html import escape
 
 from symbayes.outcome import Block, Display, Figure, Line, Outcome, Prose
 from symbayes.publish.images import Image, named_image
-from symbayes.publish.layout import lay_out, prose_nodes
+from symbayes.publish.layout import DISPLAY_STYLE, lay_out, prose_nodes
 from symbayes.publish.mathml_breaks import breakable
 from symbayes.publish.maths import display_environment, mathml, new_converter
 from symbayes.publish.writer import Writer
@@ -81,6 +81,8 @@ class HtmlWriter(Writer):
         return f'<img src="{escape(self.image_source(image))}" alt="{escape(description)}" style="max-width:100%">'
 
     def math(self, node: Node) -> str:
+        if node.text.startswith(DISPLAY_STYLE):
+            return _displayed(node.text.removeprefix(DISPLAY_STYLE))
         return breakable(mathml(node.text))
 
     def display(self, node: Node) -> str:

@@ -34,9 +34,7 @@ class LatexWriter(Writer):
         pieces = []
         for before, node in zip((None, *content), content, strict=False):
             if before:
-                # An empty line before a display would set an empty line on the page.
-                runs_on = node.kind in _DISPLAYS or (before.line == node.line and before.kind == "working")
-                pieces.append("\n" if runs_on or (before.text, node.kind) == ("lead", "paragraph") else "\n\n")
+                pieces.append(_separator(before, node))
             pieces.append(self._mark(node) + self.write(node))
         return "".join(pieces)
 
@@ -113,14 +111,21 @@ class LatexWriter(Writer):
         return self.blocks(node.children)
 
     def lines(self, node: Node) -> str:
-        return _environment("modellines", "\\nextmodelline\n".join(f"{{{self.write(it)}}}" for it in node.children))
+        return _environment(
+            "modellines", "\\nextmodelline\n".join(f"\\modelline{{{self.write(it)}}}" for it in node.children)
+        )
 
     def solution(self, node: Node) -> str:
         return _environment("workedsolution", self.blocks(node.children))
 
     def working(self, node: Node) -> str:
         assert isinstance(node.block, Display)
-        return display_latex(node.block, "working", r"\reasonstyle ", typed_text, self.page_width)
+        latex = display_latex(node.block, "align*", r"\reasonstyle ", typed_text, self.page_width)
+        # `working` first measures the rows in a box, where amsmath allows no tag.
+        return latex.replace("{align*}", "{working}").replace(r"\tag*{", r"\reasontag{")
+
+    def pause(self, _node: Node) -> str:
+        return "\slidepause"
 
     def figure(self, node: Node) -> str:
         assert isinstance(node.block, Figure)
@@ -154,6 +159,18 @@ class LatexWriter(Writer):
     def tr(self, node: Node) -> str:
         cells = " & ".join(self.inline(cell.children) for cell in node.children)
         return f"{'{}' if cells[:1] in '[*(' else ''}{cells} \\tabularnewline"
+
+
+def _separator(before: Node, node: Node) -> str:
+    """An empty line before a display would set an empty line on the page."""
+    leads = before.text if before.kind == "paragraph" else ""
+    if node.kind in _DISPLAYS or (node.kind == "paragraph" and leads == "lead"):
+        return "\n"
+    if leads:
+        return "\\par\\nopagebreak[3]\n"
+    if node.kind == "paragraph" and node.text:
+        return "\n\n\\smallskip\n"
+    return "\n" if before.line == node.line and before.kind == "working" else "\n\n"
 
 
 def _column_widths(table: Node) -> list[int | None]:

@@ -9,9 +9,11 @@ from symbayes.outcome import Block, Display, Figure, Math, Outcome, Paragraph, P
 from symbayes.publish.maths import formulas, refuse_unsafe
 from symbayes.sources.content import Content, Node
 
+DISPLAY_STYLE = "\\displaystyle "
 _LEAD_WORD = re.compile(r"(?:Claim|Proved|Confirmed|Refuted|Undecided)\b[.:]?")
 _TALL = re.compile(r"\\(?:[dc]?frac|int|sum|prod|binom)|\\\\")
 _CHARACTERS_IN_A_LINE = 90
+_OPENINGS = {"given": "Given ", "vary": "Given ", "let": "Let ", "assume": "Assume "}
 
 
 def lay_out(content: Content) -> Content:
@@ -69,7 +71,7 @@ def _laid_out(node: Node) -> Iterator[Node]:
         _check_maths(outcome)
     line = node.line
     if node.kind == "model":
-        yield from _model(node.outcomes)
+        yield _model(node.outcomes)
     elif node.kind == "prompt":
         yield from _result(node.outcomes[0], "")
     elif node.kind == "result":
@@ -94,12 +96,16 @@ def _check_maths(outcome: Outcome) -> None:
         raise
 
 
-def _model(outcomes: tuple[Outcome, ...]) -> Iterator[Node]:
-    spans = []
-    for outcome in outcomes:
-        mark = "." if outcome is outcomes[-1] else ","
-        spans.append(Node("span", outcome.line, children=prose_nodes((*outcome.question, mark), outcome.line)))
-    yield Node("lines", outcomes[0].line, children=tuple(spans))
+def _model(outcomes: tuple[Outcome, ...]) -> Node:
+    """Declarations are centred, with what follows them. Values or definitions alone make a sentence."""
+    first = outcomes[0]
+    lines = [(*outcome.question, "." if outcome is outcomes[-1] else ",") for outcome in outcomes]
+    if all(outcome.keyword for outcome in outcomes):
+        opening = _OPENINGS.get(first.keyword, "") if isinstance(first.question[0], Math) else ""
+        prose = (opening, *(piece for line in lines for piece in (*line, " ")))[:-1]
+        return Node("paragraph", first.line, children=prose_nodes(prose, first.line))
+    spans = (Node("span", first.line, children=prose_nodes(line, first.line)) for line in lines)
+    return Node("lines", first.line, children=tuple(spans))
 
 
 def _result(outcome: Outcome, place: str) -> Iterator[Node]:
@@ -111,10 +117,14 @@ def _result(outcome: Outcome, place: str) -> Iterator[Node]:
         heading: Content = (Node("strong", line, children=prose_nodes(outcome.question, line)),)
     else:
         heading = _with_lead_word(outcome.question, line) if outcome.keyword != "plot" else ()
+        heading = tuple(
+            it._replace(text=DISPLAY_STYLE + it.text) if it.kind == "math" and "\\frac" in it.text else it
+            for it in heading
+        )
     if place:
         heading = (Node("strong", line, children=(Node("text", line, f"{place}."),)), Node("text", line, " "), *heading)
     if heading:
-        yield Node("paragraph", line, "lead", heading)
+        yield Node("paragraph", line, "lead" if outcome.keyword == "derive" else "claim", heading)
     blocks = outcome.blocks
     if not blocks and outcome.verdict:
         blocks = (Paragraph((f"{outcome.verdict.capitalize()}. {outcome.summary}",)),)

@@ -13,7 +13,7 @@ from symbayes.publish.html import HtmlWriter
 from symbayes.publish.latex import LatexWriter
 from symbayes.publish.layout import lay_out
 from symbayes.publish.markdown import MarkdownWriter
-from symbayes.publish.slides import frames
+from symbayes.publish.slides import beamer_frames, frames
 from symbayes.publish.templates import fill_template
 from symbayes.publish.typed_text import beyond_pdftex, cjk_fonts
 from symbayes.publish.writer import Writer
@@ -93,7 +93,8 @@ def _section(section: Section, writer: Writer, style: str) -> SectionText:
     title, content = _phrase(section.title, writer), lay_out(section.content)
     slides: list[Content] = []
     if style == "slides":
-        slides = frames(content) or ([] if section.parts else [()])
+        slides = (beamer_frames if isinstance(writer, LatexWriter) else frames)(content)
+        slides = slides or ([] if section.parts else [()])
     return SectionText(
         section.label,
         title,

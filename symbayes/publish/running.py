@@ -120,7 +120,8 @@ def arrange(
 def _report(outcomes: list[Outcome]) -> Content:
     nodes: list[Node] = []
     for is_result, group in groupby(outcomes, lambda it: it.error is not None or it.keyword in QUERY_KEYWORDS):
-        nodes += (_solution(it, f"Line {it.line}") for it in group) if is_result else arrange(group)
+        run = list(group)
+        nodes += (_solution(it, f"Line {it.line}") for it in run) if is_result else arrange(run)
     return tuple(nodes)
 
 

@@ -6,23 +6,40 @@ from itertools import groupby
 from symbayes.publish.layout import height
 from symbayes.sources.content import Content, Node
 
-SLIDE_LINES = 16.5
+_SLIDE_LINES = 18
+_LINES_IN_A_BEAMER_FRAME = 400  # TeX cannot measure a box of much more than 1300
 
 
 def frames(content: Content) -> list[Content]:
-    """Laid-out content in slides. A derivation starts a new slide unless it fits whole on the last.
+    """Laid-out content in slides, by estimated heights. In a browser, a slide that turns out too full grows."""
+    pieces = (
+        piece
+        for passage in _passages(content)
+        for piece in ([passage] if _height(passage) <= _SLIDE_LINES else _pieces(passage))
+    )
+    return _packed(pieces, _SLIDE_LINES)
 
-    Heights are estimates: a slide that turns out too full is split again by beamer, and grows in a browser.
-    """
-    slides: list[list[Node]] = [[]]
+
+def beamer_frames(content: Content) -> list[Content]:
+    """Beamer knows true heights and splits a frame by itself. A `pause` after each result says where best to."""
+    pieces: list[list[Node]] = []
+    is_after_result = False
     for passage in _passages(content):
-        for piece in [passage] if _height(passage) <= SLIDE_LINES else _pieces(passage):
-            starts_long_passage = piece is not passage and piece[0] is passage[0]
-            limit = SLIDE_LINES / 2 + _height(piece) if starts_long_passage else SLIDE_LINES
-            if slides[-1] and _height(slides[-1]) + _height(piece) > min(limit, SLIDE_LINES):
-                slides.append([])
-            slides[-1] += piece
-    return [tuple(slide) for slide in slides if slide]
+        pieces.append([Node("pause", 0), *passage] if is_after_result else passage)
+        is_after_result = len(passage) > 1 or passage[0].kind == "figure"
+    return _packed(iter(pieces), _LINES_IN_A_BEAMER_FRAME)
+
+
+def _packed(pieces: Iterator[list[Node]], lines: float) -> list[Content]:
+    slides: list[list[Node]] = []
+    room = 0.0
+    for piece in pieces:
+        if not slides or _height(piece) > room:
+            slides.append([])
+            room = lines
+        slides[-1] += piece
+        room -= _height(piece)
+    return list(map(tuple, slides))
 
 
 def _passages(content: Content) -> Iterator[list[Node]]:
@@ -37,7 +54,7 @@ def _pieces(passage: list[Node]) -> list[list[Node]]:
     pieces: list[list[Node]] = []
     for node in passage:
         before = pieces[-1][-1] if pieces else None
-        if before and before.kind == "paragraph" and (before.text == "lead" or node.kind in ("working", "table")):
+        if before and before.kind == "paragraph" and (before.text or node.kind in ("working", "table")):
             pieces[-1].append(node)
         else:
             pieces.append([node])

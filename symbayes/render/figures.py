@@ -141,7 +141,7 @@ def _traces(figure: Figure, stems: list[Series]) -> Iterator[Trace]:
 
 def _paths(series: Series, figure: Figure, stems: list[Series]) -> tuple[tuple[Point, ...], ...]:
     points = [(_scaled(x, figure.x_range), _scaled(y, figure.y_range)) for x, y in series.points]
-    if series.kind in ("curve", "contour"):
+    if series.kind in ("curve", "contour", "guide"):
         return tuple(_thinned(path) for path in _clipped(points))
     floor = _clamped(_scaled(0, figure.y_range))
     points = [point for point in points if not isnan(sum(point))]

@@ -89,6 +89,8 @@ def _draw(trace: Trace, path: tuple[Point, ...]) -> Iterator[str]:
     line = f'<polyline points="{_points(path)}" fill="none" stroke="#{look.colour}"'
     if trace.kind == "area":
         yield f'<polygon points="{_points(path)}" fill="#{look.colour}"/>'
+    elif trace.kind == "guide":
+        yield f'<polyline points="{_points(path)}" stroke="#8c8c8c" stroke-width="0.7"/>'
     elif trace.kind == "stems":
         yield f'{line} stroke-width="1.2"/>'
     elif trace.kind != "marker":

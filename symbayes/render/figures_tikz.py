@@ -48,6 +48,8 @@ def _draw(trace: Trace, path: tuple[Point, ...]) -> Iterator[str]:
     look, line = trace.look, fill(_polyline(path), 118, break_on_hyphens=False)
     if trace.kind == "area":
         yield rf"\fill[color={_colour(look)}] {line} -- cycle;"
+    elif trace.kind == "guide":
+        yield rf"\draw[black!45, thin] {line};"
     elif trace.kind == "stems":
         yield rf"\draw[color={_colour(look)}, semithick] {line};"
     elif trace.kind != "marker":

@@ -94,7 +94,8 @@ def plot(curves: Sequence[Curve], x_label: Prose, y_label: Prose, window: Window
         bottom = min(bottom, 0)
     margin = (top - bottom) * 0.06
     y_range = (bottom and bottom - margin, top + margin)
-    series = tuple(series for curve in curves for series in _series(curve, window, y_range))
+    by_role = sorted(curves, key=lambda curve: (curve.role == "scaled", curve.role == "background"))
+    series = tuple(series for curve in by_role for series in _series(curve, window, y_range))
     if any(each.kind == "stems" for each in series):
         room = max((window[1] - window[0]) * 0.04, 0.5 * any(curve.is_discrete for curve in curves))
         window = (window[0] - room, window[1] + room)
@@ -130,10 +131,7 @@ def _series(curve: Curve, window: Window, y_range: Window) -> Iterator[Series]:
     places = curve.places(window)
     has_stems = curve.is_discrete and all(right - left == 1 for left, right in pairwise(places))
     has_stems = has_stems and len(places) <= _MOST_STEMS + 1
-    if curve.is_discrete:
-        points = [(x, curve(x)) for x in places]
-    else:
-        points = _refined(curve, places, y_range)
+    points = [(x, curve(x)) for x in places] if curve.is_discrete else _refined(curve, places, y_range)
     stems = dict(points) if has_stems else {}
     for x, mass in curve.atoms:
         stems[x] = stems.get(x, 0) + mass
@@ -146,9 +144,23 @@ def _series(curve: Curve, window: Window, y_range: Window) -> Iterator[Series]:
             yield from (Series("area", label, piece) for piece in _pieces(curve, points, region))
         half = min((b - a for a, b in pairwise(sorted(stems))), default=(window[1] - window[0]) / 20 or 1) * 0.35
         yield from (Series("area", label, ((x - half, y), (x + half, y))) for x, y in stems.items() if region(x))
+    yield from _marks(curve, stems, window, y_range)
+
+
+def _marks(curve: Curve, stems: dict[float, float], window: Window, y_range: Window) -> Iterator[Series]:
+    """Each mark is on the curve, or slid down its own guide line to where it hides no other."""
+    width, tall = window[1] - window[0], y_range[1] - y_range[0]
+    taken: list[Point] = []
     for label, x in curve.marks:
-        height = stems.get(x, 0 if curve.is_discrete or not points else curve(x))
-        yield Series("marker", label, ((x, 0 if isnan(height) else min(height, y_range[1])),))
+        height = stems.get(x, 0) if stems and curve.is_discrete else curve(round(x) if curve.is_discrete else x)
+        y = top = 0 if isnan(height) else min(height, y_range[1])
+        step = tall * (0.065 if top < y_range[0] + tall / 3 else -0.065)
+        while label and any(abs(x - a) < width / 45 and abs(y - b) < tall * 0.06 for a, b in taken):
+            y += step
+        taken.append((x, y if y_range[0] <= y <= y_range[1] else top))
+        if label:
+            yield Series("guide", (), ((x, y_range[0]), (x, max(top, taken[-1][1]))))
+        yield Series("marker", label, (taken[-1],))
 
 
 def _refined(curve: Curve, places: list[float], y_range: Window) -> list[Point]:

@@ -17,10 +17,11 @@ class Node(NamedTuple):
     | `solution`, `question` | |
     | `text`, `code`, `code_block`, `math`, `display` | the text or the LaTeX |
     | `heading`, `ordered_list`, `cell` | the level, the first number, the alignment |
+    | `paragraph` that opens a result | `lead` if the working runs on from it, else `claim` |
     | `link`, `image` | the address |
     | `bayes`, `hidden`, `query` (only before a run) | the statements, the query |
     | `model` (lines to typeset), `prompt` ("Find ..."), `result` (working), `value` (only after a run) | |
-    | `working`, `figure` (with a `block`), `lines` (a model, a `span` for each line) (only once laid out) | |
+    | `working`, `figure` (with a `block`), `lines` (a `span` for each), `pause` (only once laid out) | |
     """
 
     kind: str

@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from symbayes.publish.document import run_source
+from symbayes.publish.pages import render
 from symbayes.sources.content import plain_text
 
 MODEL = "```bayes\ntheta ~ Beta(1, 1)\ny ~ Binomial(10, theta)\ngiven y = 3\n```\n"
@@ -67,3 +68,28 @@ def test_a_script_needs_no_markdown_or_templates():
         "assert not {'markdown_it', 'jinja2', 'math_core'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_macros_of_a_preamble_are_expanded_and_vetted(tmp_path):
+    (tmp_path / "mine.tex").write_text(
+        r"\newcommand{\E}[2][\theta]{\mathbb{E}_{#1}[#2]} \DeclareMathOperator{\Var}{Var} % \def\Var{no}"
+        "\n"
+        r"\def\again{\again} \newcommand{\peek}{\input{notes}}"
+    )
+    text = "---\npreamble: mine.tex\n---\n$\\E{x} + \\Var x$\n$\\again$\n$\\peek$"
+    document = run_source(tmp_path / "a.md", text=text)
+    formula = document.exercises[0].content[0].children[0].text
+    assert formula.replace(" ", "") == r"\mathbb{E}_{\theta}[x]+\operatorname{Var}x"
+    assert [line for line, _ in errors(document)] == [5, 6]
+
+
+def test_a_latex_file_becomes_a_report():
+    text = (
+        "\\newcommand{\\t}{\\theta}\n% bayes: theta ~ Beta(2, 3)\n% bayes: check\n\\[ E[\\t] = 2/5 \\]\n"
+        "% bayes: reset\n% bayes: theta ~ Beta(3, 3)\n% bayes: check\n\\[ E[\\t] = 2/5 \\]\n% bayes: check\n"
+    )
+    document = run_source("book.tex", text=text)
+    assert [[it.verdict for it in model.results] for model in document.exercises] == [["proved"], ["refuted", None]]
+    report = render(document, format="md")
+    assert "1 not checked, 1 proved, 1 refuted" in report
+    assert report.index("**Line 4.**") < report.index("**Line 8.**") < report.index("no displayed equation")
