@@ -42,7 +42,7 @@ class Table(NamedTuple):
 
 
 class Series(NamedTuple):
-    """Points in data coordinates. `kind` is `curve`, `area`, `stems`, `marker` or `contour`."""
+    """Points in data coordinates. `kind` is `curve`, `area`, `stems`, `marker`, `guide` or `contour`."""
 
     kind: str
     label: Prose
