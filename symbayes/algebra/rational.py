@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import Any
 
-from flint import fmpz_mpoly_ctx
+from flint import fmpq_mpoly, fmpq_mpoly_ctx, fmpz_mpoly_ctx
 from sympy import Add, Expr, Integer, Mul, Pow, Rational, S
 
 from symbayes.algebra.written import power
@@ -69,8 +69,17 @@ def lowest_terms(top: Polynomial, bottom: Polynomial) -> tuple[Polynomial, Polyn
     return top / shared, bottom / shared
 
 
+def factored(polynomial: Polynomial) -> tuple[int, list[tuple[Polynomial, int]]]:
+    try:
+        return polynomial.factor()  # type: ignore[no-any-return]
+    except OverflowError:  # python-flint 0.9 sorts whole-number factors by a C int; over the rationals it does not
+        context = polynomial.context()
+        number, factors = fmpq_mpoly(polynomial, fmpq_mpoly_ctx.get(context.names(), "lex")).factor()
+        return number.p, [(context.from_dict({k: c.p for k, c in f.terms()}), degree) for f, degree in factors]
+
+
 def factor_list(top: Polynomial, bottom: Polynomial) -> tuple[Rational, list[tuple[Polynomial, int]]]:
-    (above, factors), (below, divisors) = top.factor(), bottom.factor()
+    (above, factors), (below, divisors) = factored(top), factored(bottom)
     return Rational(int(above), int(below)), [(f, int(k)) for f, k in factors] + [(f, -int(k)) for f, k in divisors]
 
 

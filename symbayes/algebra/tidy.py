@@ -11,7 +11,7 @@ from symbayes.algebra.calculus import Binder, Computed
 from symbayes.algebra.gammas import with_gammas_cancelled, with_gammas_evaluated
 from symbayes.algebra.nodes import contains
 from symbayes.algebra.queries import Query
-from symbayes.algebra.rational import Polynomial, Ring, factor_list, lowest_terms
+from symbayes.algebra.rational import Polynomial, Ring, factor_list, factored, lowest_terms
 from symbayes.algebra.samples import Aggregate
 from symbayes.algebra.special import GammaFunction, GammaRatio
 from symbayes.algebra.written import power, rebuilt
@@ -160,5 +160,5 @@ class _Arranger:
 
 
 def _cost(top: Polynomial, bottom: Polynomial) -> int:
-    factors = [factor for part in (top, bottom) for factor, _ in part.factor()[1]]
+    factors = [factor for part in (top, bottom) for factor, _ in factored(part)[1]]
     return sum(max(1, sum(map(bool, degrees))) for factor in factors for degrees in factor.monoms())
