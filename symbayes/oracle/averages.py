@@ -5,25 +5,27 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import lru_cache
 
-from sympy import Basic, Expr, Mul, Symbol, Tuple
+from sympy import Add, Basic, Expr, Mul, S, Symbol, Tuple, expand_mul
 
 from symbayes.algebra import queries
 from symbayes.algebra.conditions import AtMost, Equal, Indicator
 from symbayes.algebra.nodes import Element, contains, item, symbol, symbols_of
 from symbayes.algebra.queries import Conditions, Query
-from symbayes.algebra.samples import loose_elements
-from symbayes.algebra.written import Factors, Named, Negated, Terms
+from symbayes.algebra.samples import SampleMax, SampleMin, Total, in_totals, loose_elements
+from symbayes.algebra.written import Factors, Named, Negated, Terms, plain
 from symbayes.errors import CannotDerive
-from symbayes.oracle.arithmetic import INF, Number, Real, exp
+from symbayes.oracle.arithmetic import INF, Number, Real, exp, log
 from symbayes.oracle.calculus import Measured, derivative, remembered
 from symbayes.oracle.columns import Column
 from symbayes.oracle.formulas import SMOOTH, WORLD, Env, Formula, compiled, function_of, key, replaced, rule
-from symbayes.oracle.lines import Line, Sums
+from symbayes.oracle.lines import Line, Part, Sums, Trail
 from symbayes.oracle.network import of_member
 from symbayes.oracle.switches import cuts, difference, switches
-from symbayes.oracle.totals import only_statistic, weighted_samples
+from symbayes.oracle.totals import only_extreme, only_statistic, unrolled, weighted_samples
 from symbayes.oracle.world import Given, World, span
 
+MOST_DIMENSIONS = 4
+EXTREME = symbol("<extreme>")
 POINT, CENTRE, OTHER_CENTRE = symbol("<point>"), symbol("<centre>"), symbol("<other centre>")
 
 
@@ -53,11 +55,16 @@ class Averaging:
         self.env = dict(env)
         self.samples: dict[str, list[str]] = {}
         self.summed: tuple[Element, Expr] | None = None
+        self.extreme: Expr | None = None
         unknown: list[Symbol] = []
         for name in variables:
             if self.network.is_known(name, given.known):
                 own = key(name if key(name) in given.env else self.world.model.owner(name))
                 self.env[own] = given.env[own]
+            elif isinstance(name, Element) and (extreme := self._only_extreme(name, given)) is not None:
+                self.extreme, self.body = extreme, replaced(body, {extreme: EXTREME})
+                self.formula = formula or compiled(self.body, self.world.real)
+                unknown += self.world.model.variables[name].parents - given.known
             elif isinstance(name, Element) and (term := self._only_statistic(name, given)) is not None:
                 self.summed = name, term
                 unknown += self.world.model.variables[name].parents - given.known
@@ -67,18 +74,30 @@ class Averaging:
             else:
                 unknown.append(name)
         self.given, self.order = given, self._ordered(unknown, given)
+        if self.samples:
+            self.body = unrolled(body, self.network, [name for name in variables if key(name) in self.samples])
+        if sum(not self._is_short(name) for name in self.order) > MOST_DIMENSIONS:
+            raise CannotDerive("this has too many dimensions for the checker")
+        self.order += [] if self.extreme is None else [EXTREME]
 
     def sums(self) -> Sums:
         return self._over(0, self.given, self.env)
 
-    def _only_statistic(self, sample: Element, given: Given) -> Expr | None:
-        """For one sample at most, whose members are independent once some scalars are given."""
+    def _is_short(self, name: Symbol) -> bool:
+        return all(b.is_atom or b.discrete and b.upper is not S.Infinity for b in self.network.unit(name).branches)
+
+    def _is_plain_sample(self, sample: Element, given: Given) -> bool:
+        """Whether its members are independent once some scalars are given. One such sample can be summarised."""
         model = self.world.model
         informed = (variable.symbol for variable in model.ancestry(given.known))
-        parents = model.variables[sample].parents - given.known
-        if self.summed or given.events or sample in informed or any(isinstance(name, Element) for name in parents):
-            return None
-        return only_statistic(self.body, sample, self.network)
+        is_nested = any(isinstance(name, Element) for name in model.variables[sample].parents - given.known)
+        return not (self.summed or self.extreme or given.events or sample in informed or is_nested)
+
+    def _only_statistic(self, sample: Element, given: Given) -> Expr | None:
+        return only_statistic(self.body, sample, self.network) if self._is_plain_sample(sample, given) else None
+
+    def _only_extreme(self, sample: Element, given: Given) -> Expr | None:
+        return only_extreme(self.body, sample, self.network) if self._is_plain_sample(sample, given) else None
 
     def _ordered(self, unknown: list[Symbol], given: Given) -> list[Symbol]:
         """A future observation is averaged given its parents, on nodes that their posterior already has."""
@@ -102,7 +121,8 @@ class Averaging:
             terms = [weight * self._value({**env, sample: column}) for column, weight in columns]
             return Sums(0.0, sum(terms), sum(map(abs, terms)))
         variable, real = self.order[depth], self.world.real
-        line, name = self.world.marginal(variable, given), key(variable)
+        line = extreme_line(self.extreme, given) if variable is EXTREME else self.world.marginal(variable, given)
+        name = key(variable)
         is_last = depth + 1 == len(self.order) and not self.summed
         inner = {**env, SMOOTH: True} if any(part.discrete for part in line.parts) else dict(env)
 
@@ -120,7 +140,7 @@ class Averaging:
         ends = span(line.parts)
         points = cuts(found, variable, env, ends, real, lambda: places(line)) if found and ends else []
         gates = [gate for gate in _gates(self.body) if variable in symbols_of(gate)]
-        gates = [gate for gate in gates if symbols_of(gate).isdisjoint(later) and not self.samples]
+        gates = [gate for gate in gates if symbols_of(gate).isdisjoint(later) and not contains(gate, Query)]
         gate = function_of(compiled(Factors(*gates), real), variable, inner) if gates else None
         return line.mean(integrand, points, gate)
 
@@ -132,9 +152,12 @@ class Averaging:
 
     def _switches(self, depth: int) -> list[Expr]:
         """Those of the body, and where one of them meets the end of the support of a variable further in."""
-        found = [switch for switch in switches(self.body) if not self.samples]
+        found = list(switches(self.body))
         for name in self.order[:depth:-1] if found else ():
-            ends = {end for branch in self.network.unit(name).branches for end in branch[1:3] if not end.is_infinite}
+            name_of_unit = of_member(self.extreme.body, 1) if self.extreme and name is EXTREME else name
+            ends = {
+                end for branch in self.network.unit(name_of_unit).branches for end in branch[1:3] if not end.is_infinite
+            }
             found += [replaced(s, {name: end}) for s in found if name in symbols_of(s) for end in list(ends)[:6]]
         return found
 
@@ -163,7 +186,19 @@ def mean(body: Expr, given: Given, env: Env, variables: Sequence[Symbol] | None 
     if loose := _members_in(body) & set(variables):
         body = of_member(body, 1)
         variables = [*(item(name.name, 1) for name in loose), *(name for name in variables if name in symbols_of(body))]
+    elif any(isinstance(name, Element) and name not in given.known for name in variables):
+        if not contains(body, Query) and not switches(body) and len(terms := _in_single_totals(body)) > 1:
+            found = [
+                Averaging(term, [v for v in variables if v in symbols_of(term)], given, env).sums() for term in terms
+            ]
+            return Sums(0.0, sum(sums.signed for sums in found), sum(sums.absolute for sums in found))
     return Averaging(body, variables, given, env).sums()
+
+
+def _in_single_totals(body: Expr) -> Sequence[Expr]:
+    """A sample variance holds two totals, but each of its terms only one."""
+    spelled = in_totals(plain(body))
+    return Add.make_args(expand_mul(spelled)) if len(spelled.atoms(Total)) > 1 else ()
 
 
 def over_the_data(body: Expr, conditions: Conditions, env: Env) -> Number:
@@ -203,6 +238,25 @@ def cdf(quantity: Expr, at: Number, given: Given, above: bool = False) -> Number
     return mean(Indicator(test.negated() if above else test), given, {**given.env, key(POINT): at}).signed
 
 
+def extreme_line(extreme: Expr, given: Given) -> Line:
+    """The law of the greatest or least member of a sample, whose parents are given."""
+    world: World = given.env[WORLD]
+    member, size = of_member(extreme.body, 1), compiled(extreme.size, world.real)(given.env)
+    own, above = world.marginal(member, given), isinstance(extreme, SampleMin)
+    is_discrete, ends = own.parts[0].discrete, span(own.parts) or (-INF, INF)
+
+    def log_weight(x: Number) -> Number:
+        if not (height := density(member, x, given)):
+            return -INF
+        if not is_discrete:
+            return log(size * height, world.real) + (size - 1) * log(cdf(member, x, given, above), world.real)
+        short_of = cdf(member, x if above else x - 1, given, above)
+        return log((short_of + height) ** size - short_of**size, world.real)
+
+    part = Part(log_weight, ends[0] + is_discrete, ends[1] - is_discrete, is_discrete)
+    return Line([part], own.breaks, world.effort, Trail())
+
+
 def scalar(quantity: Expr) -> Expr:
     """A subject without its name, and with a sample's first member for the sample."""
     return of_member(quantity.args[0] if isinstance(quantity, Named) else quantity, 1)
@@ -214,6 +268,15 @@ def density(quantity: Expr, at: Number, given: Given) -> Number:
     if quantity.is_symbol:
         return exp(world.log_density({quantity: at}, given), world.real)
     network, env = world.network(given.env), {**given.env, key(POINT): at}
+    if isinstance(quantity, SampleMax | SampleMin) and only_extreme(quantity, quantity.body, network):
+        parents = list(world.model.variables[quantity.body].parents - given.known)
+
+        def given_parents(inner: Env) -> Number:
+            held = Given(given.known.union(parents), (), inner)
+            return exp(extreme_line(quantity, held).parts[0].log_weight(at), world.real)
+
+        return Averaging(Tuple(), parents, given, env, given_parents).sums().signed
+    quantity = unrolled(quantity, network, [n for n in world.model.random_in(quantity) if n not in given.known])
     unknown = [name for name in world.model.random_in(quantity) if not network.is_known(name, given.known)]
     continuous = [name for name in unknown if not all(branch.discrete for branch in network.unit(name).branches)]
     if not continuous:

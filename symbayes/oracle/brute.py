@@ -12,7 +12,7 @@ from symbayes.algebra.samples import Aggregate
 from symbayes.errors import CannotDerive, Undefined
 from symbayes.model.data import Data
 from symbayes.model.model import Model
-from symbayes.oracle import decisions, information, intervals  # noqa: F401 - they add their definitions
+from symbayes.oracle import decisions, information, intervals, likelihoods  # noqa: F401 - they add their definitions
 from symbayes.oracle.arithmetic import MP
 from symbayes.oracle.formulas import compiled
 from symbayes.oracle.points import Sampler

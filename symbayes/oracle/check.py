@@ -23,7 +23,7 @@ from symbayes.errors import CannotDerive, CheckFailed, InputError
 from symbayes.model.data import Data
 from symbayes.model.model import Model
 from symbayes.model.working import Step
-from symbayes.oracle import decisions, information, intervals  # noqa: F401 - they add their definitions
+from symbayes.oracle import decisions, information, intervals, likelihoods  # noqa: F401 - they add their definitions
 from symbayes.oracle.arithmetic import MP
 from symbayes.oracle.columns import Column
 from symbayes.oracle.comparisons import TOLERANCE, Comparison, compare

@@ -5,17 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sympy import Basic, Tuple
+from sympy import Basic, S, Tuple
 
-from symbayes.algebra.conditions import Equal
-from symbayes.algebra.nodes import contains
-from symbayes.algebra.queries import DensityOf, Distribution, Subject, Summary
+from symbayes.algebra.calculus import IntegralOf, SumOf
+from symbayes.algebra.conditions import Equal, InRange
+from symbayes.algebra.nodes import Element, contains, subexpressions
+from symbayes.algebra.queries import DensityOf, Distribution, Subject
+from symbayes.algebra.samples import loose_elements
+from symbayes.algebra.written import Factors, Raised
 from symbayes.errors import CannotDerive, Undefined
 from symbayes.model.working import Step
-from symbayes.oracle import averages, summaries
+from symbayes.oracle import averages, calculus, summaries
 from symbayes.oracle.arithmetic import INF, MP, Number
 from symbayes.oracle.formulas import WORLD, Env, compiled, key
 from symbayes.oracle.noise import noise
+from symbayes.oracle.searches import Diverges
 from symbayes.oracle.spreads import Spread
 
 TOLERANCE = 2e-6
@@ -37,9 +41,13 @@ def compare(step: Step, envs: Sequence[Env]) -> list[Comparison]:
     if step.relation == "~":
         return list(_distributed(step.left, step.right, envs[0]))
     env, real = envs[0], envs[0][WORLD].real
-    right = compiled(step.right, real)(env)
-    is_claim = step.relation in "=≈" and isinstance(step.left, Summary)
-    left = summaries.answer(step.left, env, right) if is_claim else compiled(step.left, real)(env)
+    if step.relation in "=≈" and (query := summaries.query_in(step.left)):
+        right = compiled(step.right, real)(env)
+        left = summaries.answer(query, env, right)
+    else:
+        left, query = compiled(step.left, real)(env), summaries.query_in(step.right)
+        is_claim = query is not None and step.relation in "=≈"
+        right = summaries.answer(query, env, left) if is_claim else compiled(step.right, real)(env)
     error = _error(left, right)
     if step.relation not in "=≈" and (left < right) == (step.relation[0] == "<"):
         error = 0.0
@@ -85,6 +93,9 @@ def _distributed(subject: Subject, law: Distribution, env: Env) -> Iterator[Comp
     if isinstance(subject.quantity, Tuple):
         yield from _jointly(subject, law, env)
         return
+    if _sums_an_unknown_sample(subject, env):
+        yield from _by_moments(subject, law, env)
+        return
     spread = Spread.of(subject, env)
     points = spread.typical(0.07, 0.5, 0.93)
     if not spread.is_discrete:
@@ -98,6 +109,29 @@ def _distributed(subject: Subject, law: Distribution, env: Env) -> Iterator[Comp
     for x in dict.fromkeys(points):
         left, right = spread.density(x), formula({**env, place: x})
         yield Comparison(left, right, _error(left, right), ((variable, x),))
+
+
+def _sums_an_unknown_sample(subject: Subject, env: Env) -> bool:
+    random = set(env[WORLD].model.random_in(subject.quantity)) - subject.conditions.observed.keys()
+    return any(isinstance(name, Element) for name in random - loose_elements(subject.quantity))
+
+
+def _by_moments(subject: Subject, law: Distribution, env: Env) -> Iterator[Comparison]:
+    """The density of a sum has as many dimensions as the sample has members; its moments have one."""
+    world, given = env[WORLD], averages.given_by(subject.conditions, env)
+    density, variable = law.args[0], law.args[1].expr
+    counts = [node for node in subexpressions(density) if isinstance(node, InRange)]
+    for degree in (S.One, S(2), S(3)):
+        term = Factors(Raised(variable, degree), density)
+        whole = SumOf(term, *counts[0].args) if counts else IntegralOf(term, variable, -S.Infinity, S.Infinity)
+        try:
+            right = calculus.integral(whole, world.real)(env)
+        except Diverges:
+            if degree is S.One:
+                raise
+            return
+        left = averages.mean(Raised(subject.quantity, degree), given, env).signed
+        yield Comparison(left, right.signed, (left - right.signed) / right.absolute)
 
 
 def _jointly(subject: Subject, law: Distribution, env: Env) -> Iterator[Comparison]:

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from typing import Any
 
-from sympy import Expr, Lambda
+from sympy import Expr, Lambda, S
 
 from symbayes.algebra.conditions import Equal, Indicator, Least
-from symbayes.algebra.nodes import symbol
+from symbayes.algebra.nodes import Element, symbol
 from symbayes.algebra.queries import NO_CONDITIONS, Conditions, DensityOf, MeanOf, Summary, observed
-from symbayes.algebra.written import Fraction
-from symbayes.oracle.arithmetic import Number
+from symbayes.algebra.samples import Mean
+from symbayes.algebra.written import Factors, Fraction
+from symbayes.oracle.arithmetic import MP, Number
 from symbayes.oracle.averages import given_by, mean, over_the_data
 from symbayes.oracle.formulas import WORLD, Env, compiled, key, replaced
-from symbayes.oracle.searches import root
+from symbayes.oracle.searches import Function, root
 from symbayes.oracle.spreads import Spread, greatest
-from symbayes.oracle.summaries import defines, option, renamed
+from symbayes.oracle.summaries import answer, defines, option, renamed
 
 GUESS = symbol("<estimate>")
 
@@ -25,18 +26,39 @@ def loss_at(node: Summary, guess: Expr, truth: Expr) -> Expr:
     return replaced(loss.expr, dict(zip(loss.variables, (guess, truth), strict=True)))
 
 
-@defines("estimate", "expected_loss")
-def _estimate(node: Summary, env: Env, claimed: Any) -> Number:
-    spread = Spread.of(node.subject, env)
+def _risk_of_guess(node: Summary, spread: Spread, env: Env) -> Function:
     body = loss_at(node, GUESS, spread.quantity)
+    return lambda t: mean(body, spread.given, {**env, key(GUESS): t}, spread.variables).signed
 
-    def gain(t: Number) -> Number:
-        return -mean(body, spread.given, {**env, key(GUESS): t}, spread.variables).signed
 
-    is_estimate = node.name == "estimate"
-    candidates = spread.candidates(3 * spread.world.effort.gauss_nodes - (0 if is_estimate else 6))
-    best = greatest(gain, candidates, spread.hull, spread.width, claimed if is_estimate else None)
-    return best if is_estimate else -gain(best)
+@defines("estimate", searched=True)
+def _estimate(node: Summary, env: Env, claimed: Any) -> Number:
+    if "linear" in node.options:
+        return _least_squares(node, env)
+    spread = Spread.of(node.subject, env)
+    risk, count = _risk_of_guess(node, spread, env), 3 * spread.world.effort.gauss_nodes
+    candidates = spread.candidates(count if claimed is not None else count - 6)
+    return greatest(lambda t: -risk(t), candidates, spread.hull, spread.width, claimed)
+
+
+@defines("expected_loss")
+def _expected_loss(node: Summary, env: Env, claimed: Any) -> Number:
+    return _risk_of_guess(node, Spread.of(node.subject, env), env)(answer(renamed(node, "estimate"), env))
+
+
+def _least_squares(node: Summary, env: Env) -> Number:
+    """The regression of the subject on the data. A sample counts through its mean."""
+    model, given = env[WORLD].model, given_by(node.conditions, env)
+    sizes = {name: model.variables[model.owner(name)].size for name in node.conditions.observed}
+    data = [Mean(name, size) if isinstance(name, Element) else name for name, size in sizes.items()]
+
+    def moment(*factors: Expr) -> Number:
+        return mean(Factors(*factors), given_by(NO_CONDITIONS, env), env).signed
+
+    basis = [S.One, *data]
+    gram = MP.matrix([[moment(a, b) for a in basis] for b in basis])
+    slopes = MP.lu_solve(gram, [moment(a, node.subject.quantity) for a in basis])
+    return sum(slope * compiled(a, env[WORLD].real)(given.env) for slope, a in zip(slopes, basis, strict=True))
 
 
 @defines("bayes_risk")
@@ -69,7 +91,7 @@ def _actions(node: Summary) -> dict[str, Expr]:
     }
 
 
-@defines("decide")
+@defines("decide", searched=True)
 def _decide(node: Summary, env: Env, claimed: Any) -> str:
     return _best_action(_expected_losses(node, env), claimed)
 
@@ -93,7 +115,7 @@ def _chances(event: Expr, conditions: Conditions, env: Env) -> tuple[Number, Num
     return mean(Indicator(event), given, env).signed, mean(Indicator(event.negated()), given, env).signed
 
 
-@defines("test")
+@defines("test", searched=True)
 def _test(node: Summary, env: Env, claimed: Any) -> str:
     true, false = _chances(node.subject.quantity, node.conditions, env)
     losses = {"accept": option(node, "false_accept", env) * false, "reject": option(node, "false_reject", env) * true}

@@ -11,8 +11,8 @@ import sympy
 from sympy import Add, Basic, Expr, Mul, Pow, Rational, S, Symbol, Tuple
 
 from symbayes.algebra import conditions, special, written
-from symbayes.algebra.nodes import Element, Item, Label, symbols_of
-from symbayes.algebra.queries import Ends, Pieces
+from symbayes.algebra.nodes import Element, Item, Label, contains, symbols_of
+from symbayes.algebra.queries import Ends, Pieces, Query
 from symbayes.errors import CannotDerive, Undefined
 from symbayes.numeric.evaluate import evaluate
 from symbayes.oracle import arithmetic
@@ -126,7 +126,19 @@ def _named(node: written.Named, real: Real) -> Formula:
 
 @rule(written.Filled)
 def _filled(node: written.Filled, real: Real) -> Formula:
-    return compiled(replaced(node.args[0], node.values), real)
+    formula = compiled(replaced(node.args[0], node.values), real)
+    if not contains(node.args[0], Query):
+        return formula
+    # A query reads the model's symbols without showing them.
+    values = {key(name): compiled(value, real) for name, value in node.values.items() if name.is_symbol}
+    return lambda env: formula(env[WORLD].moved(env, {name: value(env) for name, value in values.items()}))
+
+
+@rule(written.Written)
+def _written(node: written.Written, real: Real) -> Formula:
+    if (meaning := node.reduced()) is node:
+        raise CannotDerive("the checker cannot evaluate {}", node)
+    return compiled(meaning, real)
 
 
 def replaced(expr: Basic, values: Mapping[Basic, Basic]) -> Expr:
@@ -134,7 +146,7 @@ def replaced(expr: Basic, values: Mapping[Basic, Basic]) -> Expr:
     return written.rewritten(expr, {old: written.Named(new, "") for old, new in values.items()})
 
 
-@rule(Tuple, Ends, Pieces, written.Vector)
+@rule(Tuple, Ends, Pieces, Query, written.Vector)
 def _several(node: Basic, real: Real) -> Formula:
     entries = parts(node, real)
     return lambda env: tuple(entry(env) for entry in entries)

@@ -14,8 +14,10 @@ from symbayes.oracle.arithmetic import Number, log
 from symbayes.oracle.averages import Averaging, given_by, mean, over_the_data
 from symbayes.oracle.calculus import derivative
 from symbayes.oracle.formulas import WORLD, Env, compiled, key
+from symbayes.oracle.likelihoods import log_likelihood
+from symbayes.oracle.network import descends
 from symbayes.oracle.spreads import Spread
-from symbayes.oracle.summaries import answer, defines, log_likelihood, renamed
+from symbayes.oracle.summaries import answer, defines, renamed
 from symbayes.oracle.world import World
 
 
@@ -51,9 +53,7 @@ def _fisher(node: Summary, env: Env, claimed: Any) -> Number:
     """The mean square of the score, added over independent observations."""
     world: World = env[WORLD]
     model, variable = world.model, node.subject.quantity
-    below = [
-        name for name in node.conditions.observed if variable in (above.symbol for above in model.ancestry([name]))
-    ]
+    below = [name for name in node.conditions.observed if descends(model, name, variable)]
     beside = (part for part in node.conditions.args if part.variable not in below)
     conditions = Conditions(observed(variable), *beside)
 

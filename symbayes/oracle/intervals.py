@@ -16,14 +16,14 @@ from symbayes.oracle.summaries import defines, option
 Pieces = tuple[tuple[Number, Number], ...]
 
 
-@defines("equal_tail")
+@defines("equal_tail", searched=True)
 def _equal_tail(node: Summary, env: Env, claimed: Any) -> tuple[Number, Number]:
     spread, tail = Spread.of(node.subject, env), (1 - option(node, "level", env)) / 2
     lower, upper = claimed or (None, None)
     return spread.quantile(tail, lower), spread.quantile(1 - tail, upper, tail)
 
 
-@defines("hpd")
+@defines("hpd", searched=True)
 def _hpd(node: Summary, env: Env, claimed: Any) -> Any:
     spread, level = Spread.of(node.subject, env), option(node, "level", env)
     if claimed is not None and _is_highest(spread, claimed if isinstance(claimed[0], tuple) else (claimed,), level):
@@ -83,7 +83,7 @@ def _highest_set(spread: Spread, level: Number) -> Pieces:
     return above(root(surplus, min(typical) / 2, max(typical) * 1.5, 1e-10))
 
 
-@defines("interval")
+@defines("interval", searched=True)
 def _penalised(node: Summary, env: Env, claimed: Any) -> tuple[Number, Number]:
     """Each end is the best, given the other; and no pair of typical values does better."""
     spread, penalty = Spread.of(node.subject, env), node.options["penalty"]

@@ -51,13 +51,20 @@ class Sums(NamedTuple):
 NOTHING = Sums(-INF, 0.0, 0.0)
 
 
+class Mark(NamedTuple):
+    u: Number
+    x: Number
+    height: Number
+
+
 class Stretch:
     """An interval on which the weight is smooth."""
 
     def __init__(self, log_weight: Function, lower: Number, upper: Number, effort: Effort, start: Number = None):
         self.log_weight, self.lower, self.upper, self.effort = log_weight, lower, upper, effort
         self._nodes: dict[float, tuple[Number, Number]] = {}
-        self._slopes: dict[int, tuple[Number, Number, Number]] = {}
+        self._beyond: dict[float, Number] = {}
+        self._rims: dict[int, list[Mark]] = {}
         self._is_line = lower == -INF and upper == INF
         self._edges = self._edge(lower, -1), self._edge(upper, 1)
         first = self._position(start) if start is not None and lower < start < upper else effort.real(0.1)
@@ -113,12 +120,14 @@ class Stretch:
             growth = exp(real(v) / BEND, real)
             u = self.centre + self.width * BEND * (growth - 1 / growth) / 2
             if abs(u) > FARTHEST and not self._is_line:
-                if min((node[1] for place, node in self._nodes.items() if place * v > 0), default=1) > 1e-30:
-                    raise Diverges
-                u = math.copysign(FARTHEST, u)
+                raise Diverges
             x, height = self._at(u)
             self._nodes[v] = x, exp(height - self.top, real) * (growth + 1 / growth) / 2
+            if not self._edges[0] <= u <= self._edges[1]:
+                self._beyond[v] = u
         x, weight = self._nodes[v]
+        if function and v in self._beyond:
+            return _weighted(weight, partial(self._continued, function), self._beyond[v])
         return _weighted(weight, function, x)
 
     def _at(self, u: Number) -> tuple[Number, Number]:
@@ -126,19 +135,25 @@ class Stretch:
         if self._edges[0] <= u <= self._edges[1]:
             x, log_slope = self.place(u)
             return x, attempt(self.log_weight, x, -INF) + log_slope
-        side = int(u > self._edges[1])
-        if side not in self._slopes:
-            x, inner = (self.place(self._edges[side] + back * (1 - 2 * side))[0] for back in (0, 2))
-            (a, at_a), (b, at_b) = (
-                (w, self._at_exactly(w, y)) for w, y in ((self._position(y), y) for y in (x, inner))
-            )
-            slope = (at_a - at_b) / (a - b) if min(at_a, at_b) > -INF and a != b else None
-            self._slopes[side] = x, at_a - (slope or 0) * a, slope
-        x, height, slope = self._slopes[side]
-        return x, -INF if slope is None else height + slope * u
+        outer, inner = self._rim(int(u > self._edges[1]))
+        if min(outer.height, inner.height) == -INF or outer.u == inner.u:
+            return outer.x, -INF
+        return outer.x, outer.height + (outer.height - inner.height) * (u - outer.u) / (outer.u - inner.u)
 
-    def _at_exactly(self, u: Number, x: Number) -> Number:
-        return attempt(self.log_weight, x, -INF) + self.place(u)[1]
+    def _continued(self, function: Function, u: Number) -> Number:
+        """So is the function, if it grows there."""
+        outer, inner = self._rim(int(u > self._edges[1]))
+        value, before = function(outer.x), function(inner.x)
+        growth = log(value / before) if before else 0.0
+        return value * exp(growth * (u - outer.u) / (outer.u - inner.u)) if growth > 0.2 else value
+
+    def _rim(self, side: int) -> list[Mark]:
+        """The last point that can be told from an end, and one a little further in."""
+        if side not in self._rims:
+            points = (self.place(self._edges[side] + back * (1 - 2 * side))[0] for back in (0, 2))
+            marks = ((self._position(x), x) for x in points)
+            self._rims[side] = [Mark(u, x, attempt(self.log_weight, x, -INF) + self.place(u)[1]) for u, x in marks]
+        return self._rims[side]
 
     def place(self, u: Number) -> tuple[Number, Number]:
         """The point, and the logarithm of its derivative."""

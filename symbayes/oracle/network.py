@@ -102,6 +102,13 @@ class Product(NamedTuple):
         return Product([t for t in self.terms if t not in other.terms], [p for p in self.plans if p not in other.plans])
 
 
+def descends(model: Model, name: Symbol, ancestor: Symbol) -> bool:
+    """By parents alone: the partners in a joint prior are not below each other."""
+    variable = model.variables[model.owner(name)]
+    parents = variable.parents - variable.partners
+    return variable.symbol == model.owner(ancestor) or any(descends(model, parent, ancestor) for parent in parents)
+
+
 class Network:
     """For one choice of sample sizes."""
 

@@ -16,6 +16,7 @@ from symbayes.oracle.formulas import WORLD, Env, compiled, replaced
 from symbayes.oracle.searches import attempt
 
 QUADRATURE = 2e-7  # the relative error of a quick integral
+PEAK = 3e-5  # of the place of a maximum that the checker searched for
 SEARCH = 1e-11  # of a number that the engine searched for
 
 
@@ -29,9 +30,9 @@ def noise(expr: Basic, env: Env, rounding: float) -> Number:
     def size(part: Basic) -> Number:
         return abs(attempt(compiled(part, real), env, 0.0))
 
-    if isinstance(expr, written.Filled):
+    if isinstance(expr, written.Filled) and not contains(expr, Query):
         return of(replaced(expr.args[0], expr.values))
-    if isinstance(expr, written.Negated | written.Named | written.Absolute | written.Answered):
+    if isinstance(expr, written.Negated | written.Named | written.Absolute | written.Approximate | written.Answered):
         return of(expr.args[isinstance(expr, written.Answered)])
     if isinstance(expr, Add | written.Terms | Extreme):
         return sum(map(of, expr.args))
@@ -52,6 +53,8 @@ def noise(expr: Basic, env: Env, rounding: float) -> Number:
         return QUADRATURE * size(expr.args[0]) / (size(expr.args[1]) or 1) ** int(expr.args[2])
     if isinstance(expr, DensitySlope):
         return QUADRATURE * size(DensityOf(*expr.args)) ** 2
+    if isinstance(expr, Summary) and expr.name in ("mode", "mle", "estimate"):
+        return PEAK * (size(expr) if size(expr) > 1e-4 else 0.1)
     if isinstance(expr, LimitOf | Summary):
         return QUADRATURE * (size(expr) if size(expr) > 1e-8 else 0.01)
     return size(expr) * (

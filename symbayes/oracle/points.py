@@ -359,8 +359,14 @@ def _range_of(law: Law, closed: bool) -> list[Expr]:
 
 def _averages_a_sample(expr: Basic) -> bool:
     """Each further member is then one more dimension of an integral."""
-    nodes = subexpressions(expr) if contains(expr, Average) else ()
-    return any(isinstance(node, Average) and any(isinstance(name, Element) for name in node.bound) for node in nodes)
+    nodes = subexpressions(expr) if contains(expr, Query) else ()
+    return any(
+        isinstance(node, Average)
+        and any(isinstance(name, Element) for name in node.bound)
+        or isinstance(node, Quoted)
+        and contains(node.expr, Aggregate)
+        for node in nodes
+    )
 
 
 def _images(exprs: Iterable[Basic], model: Model) -> Iterator[tuple[Symbol, Expr]]:

@@ -15,6 +15,7 @@ from symbayes.oracle.arithmetic import INF, Number
 from symbayes.oracle.formulas import WORLD, Env, compiled, key
 from symbayes.oracle.lines import Line
 from symbayes.oracle.searches import Function, attempt, root, summit
+from symbayes.oracle.totals import unrolled
 from symbayes.oracle.world import Given, World
 
 SLACK = 2e-7  # in a probability, relative to the nearer tail
@@ -25,6 +26,8 @@ class Spread:
         self.quantity, self.given = averages.scalar(quantity), given
         self.world: World = given.env[WORLD]
         network = self.world.network(given.env)
+        unknown = [name for name in self.world.model.random_in(self.quantity) if name not in given.known]
+        self.quantity = unrolled(self.quantity, network, unknown)
         self.variables = [n for n in self.world.model.random_in(self.quantity) if not network.is_known(n, given.known)]
 
     @staticmethod

@@ -7,26 +7,31 @@ is searched for. Otherwise the checker finds its own.
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
+from sympy import Expr
+
 from symbayes.algebra.queries import Summary
-from symbayes.algebra.written import Answered
+from symbayes.algebra.written import Answered, Named
 from symbayes.errors import CannotDerive
-from symbayes.oracle.arithmetic import INF, Number, Real, log
-from symbayes.oracle.averages import given_by
+from symbayes.oracle.arithmetic import INF, Number, Real, log, order
 from symbayes.oracle.calculus import remembered
-from symbayes.oracle.formulas import WORLD, Env, Formula, compiled, key, rule
-from symbayes.oracle.searches import UNDEFINED, attempt
+from symbayes.oracle.formulas import WORLD, Env, Formula, compiled, rule
+from symbayes.oracle.searches import attempt
 from symbayes.oracle.spreads import Spread, greatest
-from symbayes.oracle.world import Given, World
 
 Definition = Callable[[Summary, Env, Any], Any]
 """Of the query, the environment, and the value that is claimed for it or None."""
 DEFINITIONS: dict[str, Definition] = {}
+_SEARCHED: set[str] = set()
 
 
-def defines(*names: str) -> Callable[[Definition], Definition]:
+def defines(*names: str, searched: bool = False) -> Callable[[Definition], Definition]:
+    """A query that is `searched` for takes notice of the claim."""
+
     def register(definition: Definition) -> Definition:
+        _SEARCHED.update(names if searched else ())
         DEFINITIONS.update(dict.fromkeys(names, definition))
         return definition
 
@@ -34,23 +39,48 @@ def defines(*names: str) -> Callable[[Definition], Definition]:
 
 
 def answer(node: Summary, env: Env, claimed: Any = None) -> Any:
+    """A value that has once stood serves as the claim wherever the query occurs again."""
     if node.name not in DEFINITIONS:
         raise CannotDerive("the checker cannot evaluate {}", node)
-    return DEFINITIONS[node.name](node, env, claimed)
+    found = _values_found(node)(env)
+    if not found or claimed is not None and node.name in _SEARCHED and not _same(claimed, found[-1], env[WORLD].real):
+        found.append(DEFINITIONS[node.name](node, env, claimed))
+    return found[-1]
+
+
+@lru_cache(maxsize=1024)
+def _values_found(node: Summary) -> Formula:
+    return remembered(node, lambda env: [])
+
+
+def _same(first: Any, second: Any, real: Real) -> bool:
+    if isinstance(first, tuple) and isinstance(second, tuple) and len(first) == len(second):
+        return all(_same(a, b, real) for a, b in zip(first, second, strict=True))
+    return (
+        isinstance(first, tuple) == isinstance(second, tuple)
+        and not isinstance(first, tuple)
+        and not order(first, second, real)
+    )
+
+
+def query_in(expr: Expr) -> Summary | None:
+    """The named query that an expression is, under whatever name it is shown."""
+    while isinstance(expr, Named | Answered):
+        expr = expr.args[isinstance(expr, Answered)]
+    return expr if isinstance(expr, Summary) else None
 
 
 @rule(Summary)
 def _summary(node: Summary, real: Real) -> Formula:
-    return remembered(node, lambda env: answer(node, env))
+    return lambda env: answer(node, env)
 
 
 @rule(Answered)
 def _answered(node: Answered, real: Real) -> Formula:
-    value, query = node.args
-    if not isinstance(query, Summary):
-        return compiled(query, real)
-    claim = compiled(value, real)
-    return remembered(node, lambda env: answer(query, env, claim(env)))
+    if (query := query_in(node)) is None:
+        return compiled(node.args[1], real)
+    claim = compiled(node.args[0], real)
+    return lambda env: answer(query, env, attempt(claim, env))
 
 
 def renamed(node: Summary, name: str) -> Summary:
@@ -61,14 +91,14 @@ def option(node: Summary, name: str, env: Env) -> Number:
     return compiled(node.options[name], env[WORLD].real)(env)
 
 
-@defines("median", "quantile", "lower_bound", "upper_bound")
+@defines("median", "quantile", "lower_bound", "upper_bound", searched=True)
 def _quantile(node: Summary, env: Env, claimed: Number) -> Number:
     level = 0.5 if node.name == "median" else option(node, "p" if node.name == "quantile" else "level", env)
     below, above = (1 - level, level) if node.name == "lower_bound" else (level, 1 - level)
     return Spread.of(node.subject, env).quantile(below, claimed, above)
 
 
-@defines("mode")
+@defines("mode", searched=True)
 def _mode(node: Summary, env: Env, claimed: Number) -> Number:
     spread = Spread.of(node.subject, env)
     if spread.is_discrete or spread.atoms:
@@ -98,46 +128,3 @@ def _to_the_ends(
         return value
 
     return extended
-
-
-def log_likelihood(node: Summary, env: Env) -> Callable[[Number], Number]:
-    """Of the conditions that lie below the subject, given it and the others."""
-    world: World = env[WORLD]
-    variable, given = node.subject.quantity, given_by(node.conditions, env)
-    below = {name for name in given.known if variable in (above.symbol for above in world.model.ancestry([name]))}
-    points = {name: given.env[key(name)] for name in below}
-
-    def at(x: Number) -> Number:
-        rest = Given(given.known - below, (), given.env).also(variable, x)
-        return world.log_density(points, rest, given.events)
-
-    return at
-
-
-@defines("mle")
-def _mle(node: Summary, env: Env, claimed: Number) -> Number:
-    """The prior does not limit it, so it is sought wherever the likelihood has a value."""
-    world: World = env[WORLD]
-    variable, height = node.subject.quantity, log_likelihood(node, env)
-    law = world.model.variables[variable].law
-    try:
-        spread = Spread.of(node.subject, env)
-        candidates, width = spread.candidates(), spread.width
-    except (CannotDerive, *UNDEFINED):
-        if claimed is None:
-            raise
-        candidates, width = [claimed], abs(claimed) or 1.0
-    if law.is_discrete:
-        rivals = [*candidates, *(() if claimed is None or law.atoms else (claimed - 1, claimed + 1))]
-        best = max(rivals, key=lambda x: attempt(height, x, -INF))
-        return claimed if claimed is not None and height(claimed) >= height(best) - 1e-7 else best
-    return greatest(lambda x: height(x) if _is_allowed(node, x, env) else -INF, candidates, (-INF, INF), width, claimed)
-
-
-def _is_allowed(node: Summary, x: Number, env: Env) -> bool:
-    """Whether the families below the subject take this value of it."""
-    model, variable = env[WORLD].model, node.subject.quantity
-    inner = {**env, key(variable): x}
-    members = (other.law.member for other in model.variables.values() if variable in other.parents)
-    tests = (test for member in members if member for test in member.limiting_conditions)
-    return all(compiled(test, env[WORLD].real)(inner) for test in tests if set(model.random_in(test)) == {variable})

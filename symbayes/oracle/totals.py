@@ -5,27 +5,66 @@ The rule comes from the total's moments, and those from one member's, as cumulan
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 from math import comb
 
-from sympy import Add, Basic, Expr, Symbol
+from sympy import Add, Basic, Expr, S, Symbol
 
+from symbayes.algebra.conditions import Largest, Least
 from symbayes.algebra.nodes import Element, item, subexpressions, symbols_of
-from symbayes.algebra.queries import Observed
-from symbayes.algebra.samples import Aggregate, Mean, Total, loose_elements
+from symbayes.algebra.queries import Observed, Query
+from symbayes.algebra.samples import (
+    Aggregate,
+    Mean,
+    ProductOver,
+    SampleMax,
+    SampleMin,
+    SampleVariance,
+    Total,
+    loose_elements,
+)
+from symbayes.algebra.written import Factors, Fraction, Negated, Raised, Terms
 from symbayes.oracle.arithmetic import INF, Number
 from symbayes.oracle.columns import Column, Statistic, in_statistics
-from symbayes.oracle.formulas import WORLD, compiled, key
+from symbayes.oracle.formulas import WORLD, compiled, key, replaced
 from symbayes.oracle.network import Network, of_member
 from symbayes.oracle.searches import root
 from symbayes.oracle.switches import cuts, switches
 from symbayes.oracle.world import Given, World, span
 
 
+def unrolled(expr: Basic, network: Network, samples: Collection[Symbol]) -> Expr:
+    """With each statistic of these samples written out in their members."""
+    if symbols_of(expr).isdisjoint(samples) or isinstance(expr, Query) or not expr.args:
+        return expr
+    args = [unrolled(arg, network, samples) for arg in expr.args]
+    if not isinstance(expr, Aggregate) or not (summed := loose_elements(args[0]).intersection(samples)):
+        return expr.func(*args)
+    size = S(len(network.members(min(summed, key=key))))
+    terms = [of_member(args[0], position) for position in range(1, size + 1)]
+    centre = Fraction(Terms(*terms), size)
+    if isinstance(expr, SampleVariance):
+        return Fraction(Terms(*(Raised(Terms(term, Negated(centre)), S(2)) for term in terms)), size - 1)
+    join = {Total: Terms, ProductOver: Factors, SampleMax: Largest, SampleMin: Least}.get(type(expr))
+    return join(*terms) if join else centre
+
+
+def only_extreme(body: Basic, sample: Expr, network: Network) -> Expr | None:
+    """The greatest or least member, if the body needs nothing else of a sample whose members share one law."""
+    found = {node for node in subexpressions(body) if isinstance(node, SampleMax | SampleMin) and node.body == sample}
+    if len(found) != 1 or sample not in network.model.variables:
+        return None
+    law = network.model.variables[sample].law
+    is_alone = sample not in symbols_of(replaced(body, dict.fromkeys(found, S.One)))
+    return found.pop() if is_alone and not law.atoms and not any(isinstance(n, Element) for n in law.symbols) else None
+
+
 def only_statistic(body: Basic, sample: Element, network: Network) -> Expr | None:
     """The term whose total is all that the body needs of the sample, if there is such a term."""
     found: set[Expr] = set()
+    if any(sample in symbols_of(switch) for switch in switches(body)):
+        return None  # Gauss's rule is for smooth functions
     for node in subexpressions(body):
         if isinstance(node, Observed) and node.value == sample:
             # As a condition, it counts through those terms of its likelihood that hold another variable.

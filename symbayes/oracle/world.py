@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 
 from sympy import Basic, Expr, Symbol
@@ -35,7 +35,7 @@ PRECISE = Effort(
 )
 FINEST = PRECISE._replace(settled=1e-15, negligible=1e-32, spacing=0.77, halvings=6)
 STAND_IN = Label("any")
-MOST_REMEMBERED = 20000
+MOST_REMEMBERED = 5000
 T = TypeVar("T")
 
 
@@ -60,6 +60,7 @@ class World:
         self.model, self.data, self.effort, self.real, self.laws = model, data, effort, effort.real, laws or {}
         self.allowance = effort.budget
         self._memory: dict[Hashable, Any] = {}
+        self._totals: dict[Hashable, Number] = {}
         self._networks: dict[tuple[int | None, ...], Network] = {}
         self._columns: dict[Hashable, Column] = {}
         self._sizes = {name: variable.size for name, variable in model.variables.items() if variable.size is not None}
@@ -101,6 +102,15 @@ class World:
             self._columns[signature] = column
         return self._columns[signature]
 
+    def moved(self, env: Env, values: Env) -> Env:
+        """With other values for some symbols, and each sample cut or repeated to the size that it then has."""
+        env = {**env, **values}
+        for name, size in self._sizes.items():
+            column, wanted = env.get(key(name)), self._size(name, size, env)
+            if column and wanted is not None and column.size != wanted:
+                env[key(name)] = self.remembered((column, wanted), partial(Column, column.rows[:wanted], wanted))
+        return env
+
     def network(self, env: Env) -> Network:
         sizes = {name: self._size(name, size, env) for name, size in self._sizes.items()}
         if (signature := tuple(sizes.values())) not in self._networks:
@@ -112,6 +122,14 @@ class World:
 
     def line(self, plan: Plan, env: Env) -> Line:
         return self.remembered((plan, *map(env.get, plan.reads)), lambda: self._line(plan, env))
+
+    def log_total(self, plan: Plan, env: Env) -> Number:
+        """Inner integrals are many, so only their values are kept."""
+        if (name := (plan, *map(env.get, plan.reads))) not in self._totals:
+            if len(self._totals) > 4 * MOST_REMEMBERED:
+                self._totals.clear()
+            self._totals[name] = (self._memory.get(name) or self._line(plan, env)).log_total
+        return self._totals[name]
 
     def log_density(self, points: dict[Symbol, Any], given: Given, events: tuple[Expr, ...] = ()) -> Number:
         """Of the points and the events, given the rest. Under an improper prior, the product as it stands."""
@@ -135,7 +153,7 @@ class World:
         for term in terms:
             if (total := total + compiled(term.expr, self.real)(env)) == -INF:
                 return total
-        return total + sum(self.line(plan, env).log_total for plan in plans)
+        return total + sum(self.log_total(plan, env) for plan in plans)
 
     def _line(self, plan: Plan, env: Env) -> Line:
         real, parts = self.real, []
@@ -169,7 +187,7 @@ class World:
                     return -INF
             total = terms(env)
             for further in inner:
-                total += self.line(further, env).log_total if total > -INF else 0.0
+                total += self.log_total(further, env) if total > -INF else 0.0
             return total
 
         return log_weight
