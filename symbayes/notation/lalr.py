@@ -26,7 +26,7 @@ class Parser:
         # A shift is the next state, and a reduction the complement of its rule's number.
         self._states: list[dict[str, int]] = tables["states"]
         self._accepting: int = tables["accepting"]
-        self._rules = [(*rule[:-1], rule[-1] and builder(rule[-1])) for rule in tables["rules"]]
+        self._rules: list[Any] = [(*rule[:-1], builder(rule[-1]) if rule[-1] else None) for rule in tables["rules"]]
 
     def parse(self, tokens: Iterable[Any]) -> Any:
         states, rules = self._states, self._rules

@@ -125,7 +125,8 @@ class _Builder:
         return tree.Sum(tuple(parts[::2]), tuple(sign.text for sign in parts[1::2]), _span(parts[0], parts[-1]))
 
     def product(self, parts: list[Any]) -> Node:
-        factors, operators = [], []
+        factors: list[Node] = []
+        operators: list[str] = []
         for part in parts:
             if isinstance(part, Token):
                 operators.append(part.text)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, TypeAlias
 
 from symbayes.errors import Span
 
@@ -148,13 +148,24 @@ def children(node: Node) -> Iterator[Node]:
         if isinstance(field, Node):
             yield field
         elif isinstance(field, tuple):
-            yield from (item for item in field if isinstance(item, tuple))
+            yield from (item for item in field if isinstance(item, Node))
 
 
 def walk(node: Node) -> Iterator[Node]:
     yield node
     for child in children(node):
         yield from walk(child)
+
+
+def rewritten(node: Node, rule: Callable[[Node], Node | None]) -> Node:
+    """With each outermost node for which the rule gives another replaced by that."""
+
+    def field(value: Any) -> Any:
+        if isinstance(value, Node):
+            return rewritten(value, rule)
+        return tuple(map(field, value)) if isinstance(value, tuple) else value
+
+    return rule(node) or type(node)._make(map(field, node))
 
 
 def as_relation(node: Node) -> Compare | None:

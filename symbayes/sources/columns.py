@@ -17,7 +17,7 @@ EXACT_ROWS = 5000
 MAX_ROWS = 5_000_000
 _BATCH = 256  # few enough rows to be freed before the garbage collector looks at them
 
-_TYPESET = str.maketrans("−–\u00a0\u202f\u2009\t’", "--    '")
+_TYPESET = str.maketrans("−–\u00a0\u202f\u2009\t’０１２３４５６７８９．－", "--    '0123456789.-")
 _PLAIN = str.maketrans("", "", "0123456789.eE+- \n")
 _MISSING = re.compile(r"(?i)|na|n/a|#n/a|nan|null|none|[-.?]")
 _SUMMARY = re.compile(r"(?i)\s*(grand |sub)?(totals?|sum|mean|average)\W*")
@@ -123,7 +123,8 @@ def _numbers(text: str, table: Table, place: Callable[[int], str]) -> list[Numbe
         _refuse_non_numbers(written, decimal, place)
         raise
     if convert is float and not isfinite(sum(values)):
-        raise LimitExceeded(f"{place(values.index(max(values, key=abs)))} is too large for a column of this length")
+        largest = max(range(len(values)), key=lambda k: abs(float(values[k])))
+        raise LimitExceeded(f"{place(largest)} is too large for a column of this length")
     return values
 
 

@@ -46,10 +46,8 @@ def unreadable(path: FilePath, error: Exception) -> InputError:
 
 
 def not_utf8(byte: int) -> InputError:
-    return InputError(
-        f"the file's encoding is not UTF-8 (it has the byte 0x{byte:02X}, as UTF-16 or Windows-1252 may): "
-        "save it as UTF-8"
-    )
+    likely = "Windows-1252 or UTF-16" if byte else "UTF-16, or not text"
+    return InputError(f"the file's encoding is not UTF-8: the byte 0x{byte:02X} suggests {likely}; save it as UTF-8")
 
 
 def located(error: InputError, path: FilePath, line: int | None = None) -> InputError:

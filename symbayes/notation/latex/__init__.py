@@ -39,8 +39,8 @@ def read_latex_with_ranges(
         reader = _reader(vocabulary)
         claim, trailing = _cut_at_comma(claim, distribution)
         ranges = tuple(found for box in (trailing, stated) for found in _ranges(reader, box, box is stated))
-        reader.indices = frozenset(str(part.left[0]) for part in ranges if _is_index_range(part, vocabulary))
-        formula = reader.law(claim) if distribution else reader.read(claim)
+        reader.indices = _indices(ranges) - frozenset(vocabulary.random)
+        formula = reader.law(claim) if distribution else reader.operand(claim, may_be_label=True)
     except RecursionError:
         raise too_deep(node.span) from None
     limit_depth([formula, *ranges])
@@ -122,7 +122,6 @@ def _ranges(reader: Reader, box: Box, is_stated: bool) -> tuple[Node, ...]:
     return ranges
 
 
-def _is_index_range(node: Node, vocabulary: Vocabulary) -> bool:
-    return (
-        isinstance(node, tree.Binary) and isinstance(node.left, tree.Name) and node.left.name not in vocabulary.random
-    )
+def _indices(ranges: tuple[Node, ...]) -> frozenset[str]:
+    counted = (part.left for part in ranges if isinstance(part, tree.Binary))
+    return frozenset(node.name for node in counted if isinstance(node, tree.Name))

@@ -78,10 +78,13 @@ def is_aggregate(node: Node) -> bool:
 
 
 def loose(node: Node) -> Iterator[Node]:
-    """The node and those within it, leaving out what a sum, a mean or the like runs over."""
+    """The node and those within it, leaving out what a sum or a mean runs over, and names that are conditioned on."""
     yield node
-    if not is_aggregate(node):
-        for child in tree.children(node):
+    if is_aggregate(node):
+        return
+    conditions = node.conditions if isinstance(node, tree.Call) else ()
+    for child in tree.children(node):
+        if not (isinstance(child, tree.Name) and any(child is condition for condition in conditions)):
             yield from loose(child)
 
 

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections import deque
+from functools import partial
 from typing import TYPE_CHECKING
 
-from symbayes.errors import InputError, Span
+from symbayes.errors import InputError, LimitExceeded, Span
 from symbayes.notation import tree
 from symbayes.notation.latex import build, products
 from symbayes.notation.latex.layout import Box
+from symbayes.notation.latex.tokens import MAX_TOKENS
 from symbayes.notation.tree import Node
 
 if TYPE_CHECKING:
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from symbayes.notation.latex.products import Factor, Run
 
 MAX_ORDER = 10
+MAX_TERMS = 50
 
 
 def operator(reader: Reader, piece: Box, run: Run) -> list[Factor] | None:
@@ -71,6 +74,9 @@ def _series(reader: Reader, name: str, piece: Box, run: Run) -> list[Factor]:
     span = build.across(piece.span, body.span)
     if _runs_over_sample(reader, body, index, ends):
         node = build.call(name, span, body)
+    elif index and name in ("sum", "prod") and (terms := _numbered_terms(reader, body, index, ends)):
+        join, sign = (tree.Sum, "+") if name == "sum" else (tree.Product, "*")
+        node = tree.Group((join(terms, (sign,) * (len(terms) - 1), span),), span)
     elif index is None or name in ("min", "max"):
         raise InputError("cannot tell what this runs over: give it limits, as in _{i=1}^n, over a sample", span=span)
     else:
@@ -106,6 +112,31 @@ def _implied_index(reader: Reader, found: list[Factor]) -> tree.Name | None:
     sizes = reader.vocabulary.samples.values()
     names = [place for place in places if isinstance(place, tree.Name) and place.name not in (*reader.indices, *sizes)]
     return names[0] if len({name.name for name in names}) == 1 else None
+
+
+def _numbered_terms(reader: Reader, body: Node, index: tree.Name, ends: tuple[Node, ...]) -> tuple[Node, ...]:
+    """`\\sum_{j=1}^3 a_j`, where the model has `a1`, `a2` and `a3`, term by term."""
+    first, last = map(build.integer, ends) if ends else (None, None)
+    names = reader.vocabulary.names
+
+    def at(k: int, node: Node) -> Node | None:
+        is_indexed = (
+            isinstance(node, tree.Call) and node.square and list(map(build.atom_text, node.arguments)) == [index.name]
+        )
+        if is_indexed and f"{node[0]}{k}" in names:
+            return tree.Name(f"{node[0]}{k}", node.span)
+        return build.number(k, node.span) if isinstance(node, tree.Name) and node.name == index.name else None
+
+    if first is None or last is None or not 0 < last - first < MAX_TERMS:
+        return ()
+    if not any(isinstance(part, tree.Call) and at(first, part) for part in tree.walk(body)):
+        return ()
+    if any(isinstance(part, tree.Call) and part.name in build.AGGREGATES for part in tree.walk(body)):
+        return ()  # it might bind the same index
+    terms = tuple(tree.rewritten(body, partial(at, k)) for k in range(first, last + 1))
+    if sum(1 for term in terms for _ in tree.walk(term)) > MAX_TOKENS:
+        raise LimitExceeded(f"written out, this is past the limit of {MAX_TOKENS} tokens", span=body.span)
+    return terms
 
 
 def _implied_ends(reader: Reader, body: Node, index: tree.Name) -> tuple[Node, ...]:
@@ -233,6 +264,9 @@ def _derivative(reader: Reader, piece: Box, run: Run) -> Node:
     variables = _variables(reader, bottom, order or 0, piece.span)
     if top and top[0].kind != "OPERATOR":
         body = products.product(reader, deque(top))
+        if build.atom_text(body) in reader.vocabulary.random and build.form(body) not in map(build.form, variables):
+            cause = f"{build.atom_text(body)} is a variable of its own: write the formula that is to be differentiated"
+            raise InputError(cause, span=body.span)
     elif top or piece.scripts:
         raise InputError("cannot read this derivative", span=piece.span)
     else:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import deque
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 _INVERSES = {"Phi": "Phi_inverse", "tan": "atan"}
 _LETTER_FUNCTIONS = ("E", "P", "F", "p", "f", "pi")
+_NUMBER = re.compile(r"[\d.]+")
 _BEFORE_POWERS = ("log", "exp")
 
 
@@ -117,9 +119,10 @@ def _hidden(head: Head, known: tuple[Node, Scripts]) -> Node | None:
     """One of the model's names. Nobody brackets a lone letter in a product, so `p(y)` is still a density."""
     if head.word == "e" and head.font in ("upright", "text") and head.sup and not head.sub:
         return build.call("exp", head.piece.span, head.reader.read(head.sup))
-    if known[1] or not head.holds_one_name:
+    holds_number = head.inside is not None and head.inside.kind == "run" and _NUMBER.fullmatch(head.inside.flat())
+    if known[1] or not (head.holds_one_name or holds_number and head.bracket and not head.bracket.scripts):
         return None
-    if head.word in probability.DENSITIES and not head.piece.scripts:
+    if head.word in probability.DENSITIES and not head.piece.scripts and head.holds_one_name:
         return probability.query(head)
     raise InputError(f"{head.word} is no function here: define it with its argument, or write \\cdot", span=head.span)
 

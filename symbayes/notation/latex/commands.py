@@ -4,6 +4,10 @@ from symbayes.notation.names import GREEK
 from symbayes.notation.vocabulary import Macro
 
 
+def _words(text: str) -> list[str]:
+    return text.split()
+
+
 def _each(table: dict[str, str]) -> dict[str, str]:
     """`{meaning: "one other"}` as `{"one": meaning, "other": meaning}`."""
     return {spelling: meaning for meaning, spellings in table.items() for spelling in spellings.split()}
@@ -83,7 +87,7 @@ TERMINALS = {
     **{f"\\{name}": ("LETTER", name) for name in (*GREEK.values(), "ell")},
     **{
         f"\\{name}": ("WORD", name)
-        for name in "log ln exp sin cos tan sinh cosh tanh sech arctan min max det Pr lim arg sup inf".split()
+        for name in _words("log ln exp sin cos tan sinh cosh tanh sech arctan min max det Pr lim arg sup inf")
     },
     **{f"\\{name}": ("WORD", f"\\{name}") for name in ("sum", "prod", "partial", "top", "infty")},
     **{f"\\{name}": ("RELATION", name) for name in ("in", "notin", "to")},
@@ -127,14 +131,14 @@ TERMINALS = {
 SIZES = {f"\\{size}{side}": side for size in ("big", "Big", "bigg", "Bigg") for side in ("", "l", "r", "m")}
 SIZES["\\middle"] = "m"
 SILENT = frozenset(
-    r"""\! \displaystyle \textstyle \scriptstyle \limits \nolimits \nonumber \notag \qedhere \allowbreak \relax \protect
+    _words(r"""\! \displaystyle \textstyle \scriptstyle \limits \nolimits \nonumber \notag \qedhere \allowbreak \relax \protect
     \negthinspace \negmedspace \mathstrut \strut \small \footnotesize \scriptsize \normalsize \displaybreak \xspace
     \hfill \/ \boldmath \nobreak \mathop \mathrel \mathbin \mathord \mathopen \mathclose \ensuremath \smash \boxed
-    \cancel \bcancel \mathclap \lefteqn \shoveleft \shoveright \Aboxed""".split()
+    \cancel \bcancel \mathclap \lefteqn \shoveleft \shoveright \Aboxed""")
 )
 DROPS_ARGUMENT = frozenset(
-    r"""\label \tag \color \textcolor \phantom \hphantom \vphantom \hspace \vspace \mspace \intertext \shortintertext
-    \index""".split()
+    _words(r"""\label \tag \color \textcolor \phantom \hphantom \vphantom \hspace \vspace \mspace \intertext \shortintertext
+    \index""")
 )
 
 FONTS = _each(
@@ -173,8 +177,8 @@ CONNECTIVES = {
 LABELS = {
     **{
         label: label
-        for label in """shape rate scale mean var sd precision location df cov minimum power concentration lower upper
-        meanlog sdlog varlog population successes draws counts level loss penalty""".split()
+        for label in _words("""shape rate scale mean var sd precision location df cov minimum power concentration lower upper
+        meanlog sdlog varlog population successes draws counts level loss penalty""")
     },
     "counting": "counts",
     "variance": "var",
@@ -187,7 +191,7 @@ WORDED_QUERIES = ("bayes risk", "expected loss", "quadratic information", "obser
 
 # By the word in lower case. These may stand before their argument with no bracket.
 OPERATORS = {
-    **{name: name for name in "log exp sin cos tan sinh cosh tanh sech logit erf det min max atan".split()},
+    **{name: name for name in _words("log exp sin cos tan sinh cosh tanh sech logit erf det min max atan")},
     **_each({"log": "ln", "atan": "arctan", "trace": "tr trace", "Var": "var variance", "SD": "sd std"}),
     **_each({"Cov": "cov", "P": "pr prob", "mode": "mode", "median": "median med"}),
 }

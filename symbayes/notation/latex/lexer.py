@@ -164,6 +164,8 @@ class Lexer:
             r"\\math(sf|rm)T$|\\text(sf|rm)?T$|\\(sf|rm) *T$", r"\\top", argument.spelled().replace(" ", "")
         )
         spelled = spelled.replace("\\!", "")
+        if not spelled:
+            return
         if token.text == "^" and spelled == "-\\top":
             self._emit("MARK", "T", argument.span)
             argument = Token("{", argument.span, (Token("-", argument.span), Token("1", argument.span)))
@@ -288,7 +290,7 @@ class Lexer:
         one_sided = "." in (opening.text, closing.text)
         content = [part for part in held if part.text not in (" ", "\\,", "\\!")]
         if (opening.text, closing.text) == ("\\{", ".") and [part.text for part in content] == ["\\begin", "{"]:
-            self._environment(*content, font, as_cases=True)  # type: ignore[call-arg]
+            self._environment(content[0], content[1], font, as_cases=True)
             return
         self._delimiter(opening, "" if one_sided else "l")
         self.level(held, font)

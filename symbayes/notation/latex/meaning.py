@@ -92,10 +92,10 @@ class Reader:
         for mark in box.parts[1::2]:
             if mark.text in ("in", "notin", "to"):
                 raise InputError(f"cannot read \\{mark.text} here", span=mark.span)
-        operands = tuple(self._operand(part, operators == ("=",) and k > 0) for k, part in enumerate(box.parts[::2]))
+        operands = tuple(self.operand(part, operators == ("=",) and k > 0) for k, part in enumerate(box.parts[::2]))
         return tree.Compare(operands, operators, box.span)
 
-    def _operand(self, box: Box, may_be_label: bool) -> Node:
+    def operand(self, box: Box, may_be_label: bool) -> Node:
         piece = box.sole_piece()
         if piece and not piece.scripts:
             word = piece.nucleus
@@ -107,7 +107,7 @@ class Reader:
         piece = box.sole_piece() or box
         fence, span = piece.nucleus, box.span
         if fence.kind == "fence" and not piece.scripts and fence.inside.kind not in ("listing", "nothing"):
-            members = [self._operand(part, True) for part in fence.inside.listed("items")]
+            members = [self.operand(part, True) for part in fence.inside.listed("items")]
             if fence.text == "{}":
                 return sequences.among(value, members)
             if len(members) == 2 and fence.text[0] in "([":

@@ -57,7 +57,7 @@ def query(head: Head) -> Node | None:
     return head.finished(node, "sub")
 
 
-def _average(head: Head, name: str) -> Node:
+def _average(head: Head, name: str) -> Node | None:
     node = calls.applied(head, name)
     whole = any(build.has_sample(part, head.reader.vocabulary) for part in node.arguments)
     if head.word in ("var", "sd") and whole and not node.conditions:

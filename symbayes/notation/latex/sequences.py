@@ -1,7 +1,6 @@
 """Dots and sets: `x_1, \\ldots, x_n`, `y = 0, 1, \\ldots, n` and `x \\in (0, 1]`."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from symbayes.errors import InputError, Span
 from symbayes.notation import tree
@@ -34,21 +33,22 @@ def over_sample(nodes: Sequence[Node], at: int, vocabulary: Vocabulary) -> tuple
     raise unreadable_dots(nodes[at].span)
 
 
-def _general(node: Any, index: str | None, vocabulary: Vocabulary) -> Any:
-    """With the member at that index, or else the last, replaced by its whole sample or vector."""
-    if isinstance(node, tree.Call) and node.square and len(node.arguments) == 1:
+def _general(member: Node, index: str | None, vocabulary: Vocabulary) -> Node:
+    """With the entry at that index, or else the last, replaced by its whole sample or vector."""
+
+    def whole(node: Node) -> Node | None:
+        if not (isinstance(node, tree.Call) and node.square and len(node.arguments) == 1):
+            return None
         place = node.arguments[0]
-        is_last = (
-            node.name in vocabulary.vectors and isinstance(place, tree.Name) and node.name not in vocabulary.samples
-        )
-        wanted = index or vocabulary.samples.get(node.name)
-        if node.name in (*vocabulary.samples, *vocabulary.vectors) and (
-            wanted and build.atom_text(place) == wanted or index is None and is_last
-        ):
-            return tree.Name(node.name, node.span)
-    if isinstance(node, Node):
-        return type(node)(*(_general(field, index, vocabulary) for field in node))
-    return tuple(_general(part, index, vocabulary) for part in node) if isinstance(node, tuple) else node
+        if node.name in vocabulary.samples:
+            fits = build.atom_text(place) == (index or vocabulary.samples[node.name])
+        else:  # a vector's size is not known here
+            fits = node.name in vocabulary.vectors and (
+                build.atom_text(place) == index if index else isinstance(place, tree.Name)
+            )
+        return tree.Name(node.name, node.span) if fits else None
+
+    return tree.rewritten(member, whole)
 
 
 def listed(nodes: list[Node], vocabulary: Vocabulary, as_conditions: bool = False) -> tuple[Node, ...]:

@@ -42,7 +42,7 @@ def nested_tokens(source: str, offset: int, macros: Mapping[str, Macro]) -> tupl
 def _tokens(source: str, offset: int) -> list[Token]:
     if len(source) > 4 * MAX_TOKENS:
         raise _too_long((offset, offset + 1))
-    tokens = []
+    tokens: list[Token] = []
     for found in _TOKEN.finditer(source):
         text = " " if found[0].isspace() or found[0][0] == "\u200b" else found[0]
         text = "\\\\" if text.startswith("\\\\") else "\\ " if text[0] == "\\" and text[1:].isspace() else text
