@@ -12,7 +12,7 @@ from symbayes.publish.images import find_images
 from symbayes.publish.maths import portable
 from symbayes.publish.preamble import expanded, macros_of
 from symbayes.publish.running import Runner, arrange
-from symbayes.sources.content import Content, Node, plain_text, walk, without
+from symbayes.sources.content import Content, Node, plain_text, walk
 from symbayes.sources.files import read_text
 from symbayes.sources.front_matter import CHOICES, TEXT_KEYS, Field
 from symbayes.sources.markdown import read_handout, read_title
@@ -131,8 +131,9 @@ def _letters(index: int) -> str:
 
 
 def _run_exercise(exercise: Section, runner: Runner) -> Section:
-    exercise = _run_section(exercise, runner)
-    parts = tuple(_run_section(part, runner) for part in exercise.parts)
+    has_prose = _has_prose(exercise)
+    exercise = _run_section(exercise, runner, has_prose)
+    parts = tuple(_run_section(it, runner, _has_prose(it) or (has_prose and bool(it.title))) for it in exercise.parts)
     total = total_points(parts)
     if exercise.points is None:
         exercise = exercise._replace(points=total)
@@ -144,8 +145,11 @@ def _run_exercise(exercise: Section, runner: Runner) -> Section:
     return exercise._replace(parts=parts, drawn=runner.finish_model())
 
 
-def _run_section(section: Section, runner: Runner) -> Section:
-    is_asked = bool(without(section.content, *_WORK))
+def _has_prose(section: Section) -> bool:
+    return any(node.kind not in _WORK for node in section.content)
+
+
+def _run_section(section: Section, runner: Runner, is_asked: bool) -> Section:
     title = _run_content(section.title, runner, is_asked)
     return section._replace(title=title, content=_run_content(section.content, runner, is_asked))
 

@@ -5,7 +5,7 @@ from base64 import b64encode
 from collections.abc import Callable, Iterable
 from html import escape
 
-from symbayes.outcome import Block, Display, Figure, Line, Outcome, Prose
+from symbayes.outcome import Block, Display, Figure, Line, Math, Outcome, Prose
 from symbayes.publish.images import Image, named_image
 from symbayes.publish.layout import DISPLAY_STYLE, lay_out, prose_nodes
 from symbayes.publish.mathml_breaks import breakable
@@ -133,7 +133,11 @@ class HtmlWriter(Writer):
     def working(self, node: Node) -> str:
         """A grid, not one formula, so that a phone can put each reason under its row."""
         assert isinstance(node.block, Display)
-        rows = "".join(self._working_row(line, index == 0) for index, line in enumerate(node.block.lines))
+        lines = node.block.lines
+        if len(lines) == 1:  # nothing to align, so it may flow
+            whole = " ".join(part.latex for part in lines[0][:3] if part)
+            lines = (Line(None, None, Math(whole, ""), lines[0].reason),)
+        rows = "".join(self._working_row(line, index == 0) for index, line in enumerate(lines))
         return f'<div class="working">\n{rows}</div>\n'
 
     def _working_row(self, line: Line, is_first: bool) -> str:

@@ -73,9 +73,9 @@ class LatexWriter(Writer):
         return f"\\fitted{{\\includegraphics{{{self.image_file(node, for_tex=True).name}}}}}"
 
     def math(self, node: Node) -> str:
-        if length((node,)) < _LONG_FORMULA:
-            return f"${node.text}$"
-        return "$" + re.sub(r"(?<!\\), ", r",\\allowbreak ", node.text) + "$"
+        is_long = length((node,)) >= _LONG_FORMULA
+        latex = "$" + (re.sub(r"(?<!\\), ", r",\\allowbreak ", node.text) if is_long else node.text) + "$"
+        return f"\\textmd{{{latex}}}" if "{cases}" in latex else latex  # its words are not part of a bold heading
 
     def display(self, node: Node) -> str:
         if display_environment(node.text):
@@ -163,7 +163,7 @@ class LatexWriter(Writer):
 
 def _separator(before: Node, node: Node) -> str:
     """An empty line before a display would set an empty line on the page."""
-    leads = before.text if before.kind == "paragraph" else ""
+    leads = before.text if before.kind == "paragraph" and before.line == node.line else ""
     if node.kind in _DISPLAYS or (node.kind == "paragraph" and leads == "lead"):
         return "\n"
     if leads:

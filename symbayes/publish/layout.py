@@ -56,7 +56,7 @@ def height(node: Node) -> float:
     if isinstance(node.block, Display):
         return 1 + sum(2.1 if _TALL.search(line.right.latex) else 1.3 for line in node.block.lines)
     if node.kind == "display":
-        return 2.3 + len(_TALL.findall(node.text)) ** 0.5 + node.text.count("\\\\")
+        return 2.3 + min(2, len(_TALL.findall(node.text))) + node.text.count("\\\\")
     if node.kind == "figure" or any(child.kind == "image" for child in node.children):
         return 13
     if node.kind == "code_block":

@@ -15,6 +15,8 @@ _OTHER_SIGNS = {
     "−": r"\ensuremath{-}",
     "\u2009": r"\,",
     "\u202f": r"\,",
+    "\u2028": " ",
+    "\u2029": " ",
     "\u200b": "",
     "\ufeff": "",
     **{sign: rf"\textsubscript{{{normalize('NFKC', sign)}}}" for sign in "₀₁₂₃₄₅₆₇₈₉ᵢₙ"},

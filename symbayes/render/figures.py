@@ -69,7 +69,7 @@ def prepare(figure: Figure) -> Drawing:
     figure = figure._replace(x_range=_widened(*figure.x_range), y_range=_widened(*figure.y_range))
     stems = [series for series in figure.series if series.kind == "stems"]
     is_whole = bool(stems) and all(float(x).is_integer() for series in stems for x, _ in series.points)
-    x = _axis(figure.x_label, *figure.x_range, 7, is_whole)
+    x = _axis(figure.x_label, *figure.x_range, 8, is_whole)
     if figure.x_names:
         ticks = tuple((_scaled(place, figure.x_range), name) for place, name in enumerate(figure.x_names))
         x = Axis(figure.x_label, ticks, has_names=True)

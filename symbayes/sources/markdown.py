@@ -7,15 +7,17 @@ an exam's question sheet.
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
+from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 
 from symbayes.errors import suggestion
 from symbayes.outcome import Outcome
 from symbayes.sources.content import Content, Node
 from symbayes.sources.front_matter import Field, read_front_matter
-from symbayes.sources.markdown_rules import handout_parser, protect_bars, restore_bars, title_parser
+from symbayes.sources.markdown_rules import MAX_NESTING, handout_parser, protect_bars, restore_bars, title_parser
 
 _STRAY_MARKER = re.compile(r"^[^\S\n]*(?::::|::\s*solution|(?:```|~~~)\W*bayes)", re.M | re.I)
 _QUERY = re.compile(r"\s*bayes\s+(\S.*)", re.S | re.I)
@@ -33,6 +35,8 @@ class Handout(NamedTuple):
 def read_handout(text: str) -> Handout:
     reader = _Reader()
     tokens = handout_parser().parse(protect_bars(text))
+    if too_deep := next(_too_deep(tokens), None):
+        return Handout({}, (), (Outcome(too_deep, "", error=f"this is nested past the limit of {MAX_NESTING} levels"),))
     content = reader.nodes(SyntaxTreeNode(tokens).children)
     return Handout(reader.fields, content, tuple(reader.faults))
 
@@ -41,6 +45,14 @@ def read_title(field: Field) -> Content:
     """A field of the front matter: text as typed, with `$maths$`."""
     reader = _Reader(field.line)
     return reader.nodes(SyntaxTreeNode(title_parser().parseInline(field.value)).children)
+
+
+def _too_deep(tokens: list[Token]) -> Iterator[int]:
+    """The lines of blocks that the parser has cut short, or that we could not walk."""
+    for token in tokens:
+        depth = max(accumulate(child.nesting for child in token.children or ()), default=0)
+        if token.map and max(token.level + 2, depth) >= MAX_NESTING:
+            yield token.map[0] + 1
 
 
 class _Reader:

@@ -15,6 +15,7 @@ from mdit_py_plugins.front_matter import front_matter_plugin
 
 InlineRule = Callable[[StateInline, bool], bool]
 
+MAX_NESTING = 40
 _BAR = "\ufdd0"  # a noncharacter, which Unicode keeps for such private use
 _SPAN = re.compile(r"`[^`\n]+`|(?<![\\\d])\$(?![\s|])[^$\n]+(?<!\s)\$(?!\d)|\$\|[^$\s]+\$|\\\([^\n]{1,500}?\\\)")
 _OTHER_MATHS = re.compile(
@@ -28,7 +29,7 @@ _INTERRUPTS = ["paragraph", "reference", "blockquote", "list"]
 
 @cache
 def handout_parser() -> MarkdownIt:
-    parser = MarkdownIt("commonmark", {"html": False, "maxNesting": 40}).enable("table")
+    parser = MarkdownIt("commonmark", {"html": False, "maxNesting": MAX_NESTING}).enable("table")
     parser.use(front_matter_plugin).use(amsmath_plugin)
     container_plugin(parser, "block", validate=lambda name, _: bool(name.strip()))
     _add_maths(parser)

@@ -1,4 +1,6 @@
+import re
 from html import unescape
+from pathlib import Path
 
 import pytest
 
@@ -88,3 +90,13 @@ def test_maths_for_hosts_with_mathjax():
     assert r"\(maths" not in html
     assert r"x &amp;= 1 &amp;&amp;\text{why}" in html
     assert "<math" not in html
+
+
+def test_the_examples_in_the_manual(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs" / "handouts.md").read_text(encoding="utf-8")
+    (tmp_path / "handout.tex.j2").write_text(re.search(r"```latex\n(.*?)```", manual, re.S)[1])
+    document = run_source("sheet.md", text=re.search(r"````markdown\n(.*?)````", manual, re.S)[1])
+    assert (document.status, document.points) == (0, 3)
+    tex = render(document._replace(templates=str(tmp_path)), "exam")
+    assert f"${300 / 102:.2f}$" in tex
+    assert "End of Sheet 3: proportions" in tex

@@ -63,6 +63,8 @@ def test_spellings_of_a_solution(opening):
         ("```baeys\ngiven x = 1\n```", 1, "bayes hide"),
         ("a\n```bayes\nderive x\n", 2, "not closed"),
         ("a\nb <!-- secret\n\nmore -->", 2, "comment"),
+        ("a\n\n" + "> " * 60 + "b", 3, "limit"),
+        ("*a " * 900 + "b" + " c*" * 900, 1, "limit"),
         ("[a](tel:1)", 1, "link"),
         ("---\ndigits: many\n---", 2, "whole number"),
         ("---\ntitle: a\ndigit: 3\n---", 3, "did you mean digits"),
