@@ -57,7 +57,12 @@ class LatexWriter(Writer):
         return f"\\emph{{{self.inline(node.children)}}}"
 
     def strong(self, node: Node) -> str:
-        return f"\\textbf{{{self.inline(node.children)}}}"
+        """Words inside maths, such as "otherwise", stay as light as the rest of their formula."""
+        pieces = (
+            f"\\textmd{{{self.inline((it,))}}}" if it.kind == "math" and "\\text" in it.text else self.inline((it,))
+            for it in node.children
+        )
+        return f"\\textbf{{{''.join(pieces)}}}"
 
     def code(self, node: Node) -> str:
         return "\\texttt{" + typed_text(node.text).replace("'", r"\textquotesingle{}") + "}"
@@ -74,8 +79,7 @@ class LatexWriter(Writer):
 
     def math(self, node: Node) -> str:
         is_long = length((node,)) >= _LONG_FORMULA
-        latex = "$" + (re.sub(r"(?<!\\), ", r",\\allowbreak ", node.text) if is_long else node.text) + "$"
-        return f"\\textmd{{{latex}}}" if "{cases}" in latex else latex  # its words are not part of a bold heading
+        return "$" + (re.sub(r"(?<!\\), ", r",\\allowbreak ", node.text) if is_long else node.text) + "$"
 
     def display(self, node: Node) -> str:
         if display_environment(node.text):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -81,7 +82,7 @@ def _values(document: Document, writer: Writer, style: str) -> dict[str, Any]:
     if isinstance(writer, LatexWriter):
         everything = repr(values)
         values |= {
-            "preamble": document.preamble.strip(),
+            "preamble": re.sub(r"(?<!\\)%.*", "%", document.preamble).strip(),  # a comment may hold an answer
             "has_plots": writer.has_plots,
             "needs_unicode": beyond_pdftex(everything.replace("%", "")) is not None,
             "cjk_fonts": cjk_fonts(everything),

@@ -14,6 +14,7 @@ PICTURE = b"\x89PNG\r\n\x1a\n the marking scheme"
 SOURCE = """\
 ---
 title: Paper
+preamble: mine.tex
 answers: ZZfront
 # ZZfrontcomment
 ---
@@ -63,6 +64,7 @@ ANSWERS = ["1777", "2225", "0.444", "0.007853", "ZZnested", "ZZheading", "ZZpros
 def paper(tmp_path_factory):
     folder = tmp_path_factory.mktemp("paper")
     (folder / "scheme.png").write_bytes(PICTURE)
+    (folder / "mine.tex").write_text("\\usepackage{bm} % ZZpreamble")
     document = run_source(folder / "paper.md", text=SOURCE)
     assert document.status == 0
     return document
