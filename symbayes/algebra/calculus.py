@@ -85,6 +85,8 @@ class Recipe(Atom):
 class Computed(Inert):
     """`(recipe, *arguments)`: a number with no closed form, such as a quantile, printed under its recipe's name."""
 
+    takes_samples_whole = True
+
     @property
     def recipe(self) -> Recipe:
         return self.args[0]  # type: ignore[no-any-return]

@@ -73,6 +73,10 @@ class Follows(Inert):
     """`(subject, distribution)`: a `~` inside a sentence."""
 
 
+class Stated(Inert):
+    """`(left, right, relation)`: any other relation inside a sentence, such as `∝` or `≈`."""
+
+
 class InRange(Condition):
     """`value in lower..upper`: a whole number between the two, which may be infinite."""
 

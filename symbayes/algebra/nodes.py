@@ -9,13 +9,15 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from sympy import Basic, Expr, Lambda, Symbol
+from sympy import Basic, Expr, ImmutableMatrix, Lambda, Symbol
 from sympy.core.symbol import Str
 
 
 class Inert(Expr):
     is_commutative = True
     is_real = True
+    folds = False  # whether `written.folded` may reduce it
+    takes_samples_whole = False  # if so, an `Element` among its arguments is the sample, not one member
     is_number = False  # keeps SymPy from evaluating a node to learn its sign
 
     def __new__(cls, *args: Any) -> Any:
@@ -36,6 +38,10 @@ class Inert(Expr):
 
     def _sympystr(self, printer: Any) -> str:
         return f"{type(self).__name__}({', '.join(map(printer.doprint, self.args))})"
+
+
+class OfArrays:
+    """Marks the symbols and nodes of `algebra.matrices`, which is imported only where a problem needs it."""
 
 
 class Element(Symbol):
@@ -101,6 +107,11 @@ def subexpressions(expr: Basic) -> Iterator[Basic]:
     yield expr
     for arg in expr.args:
         yield from subexpressions(arg)
+
+
+def has_arrays(expr: Basic) -> bool:
+    """Whether a vector or a matrix stands anywhere in it."""
+    return contains(expr, (OfArrays, ImmutableMatrix))
 
 
 @lru_cache(maxsize=65536)

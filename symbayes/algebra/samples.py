@@ -89,7 +89,8 @@ def loose_elements(expr: Basic) -> frozenset[Element]:
         return frozenset((expr,))
     if isinstance(expr, Aggregate):
         return frozenset()
-    return frozenset().union(*map(loose_elements, expr.args))
+    whole = isinstance(expr, Inert) and expr.takes_samples_whole
+    return frozenset().union(*(loose_elements(arg) for arg in expr.args if not (whole and isinstance(arg, Element))))
 
 
 @lru_cache(maxsize=4096)

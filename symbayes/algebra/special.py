@@ -10,6 +10,8 @@ from symbayes.errors import CannotDerive
 
 
 class Special(Inert):
+    folds = True
+
     def partial(self, position: int) -> Expr | None:
         """The derivative in one argument, where it has a closed form."""
         return None

@@ -96,6 +96,8 @@ def _inside_generators(expr: Expr, sign: Sign) -> Expr:
     if not (expr.is_Add or expr.is_Mul or expr.is_Pow and expr.exp.is_Integer):
         return tidy(expr, sign)
     args = [_inside_generators(arg, sign) for arg in expr.args]
+    if expr.is_Pow and args[0].is_Add and all(term.could_extract_minus_sign() for term in args[0].args):
+        return (-1) ** expr.exp * _inside_generators(power(-args[0], expr.exp), sign)
     if expr.is_Pow and args[0].is_Add and (content := args[0].primitive())[0].q > 1 and len(args[0].args) < 3:
         return power(content[0], expr.exp) * power(content[1], expr.exp)  # SymPy spreads (k + n)/2 over its terms
     result = expr if args == list(expr.args) else rebuilt(expr, args)

@@ -12,7 +12,7 @@ from functools import lru_cache, reduce
 from sympy import Abs, Add, Basic, Expr, ImmutableMatrix, Mul, Pow, Rational, S, Symbol, Tuple, exp, log
 
 from symbayes.algebra.conditions import FALSE, TRUE, Cases
-from symbayes.algebra.nodes import Inert, contains, symbols_of
+from symbayes.algebra.nodes import Element, Inert, contains, symbols_of
 from symbayes.errors import LimitExceeded, Undefined
 
 EXACT_POWER_BITS = 4096
@@ -204,6 +204,29 @@ def rewritten(expr: Basic, values: Mapping[Basic, Expr]) -> Expr:
     return _replaced(expr, values, evaluate=False)
 
 
+def folded(expr: Expr) -> Expr:
+    """A written formula with the arithmetic on plain numbers done: `θ^(1 - 1)` goes, and `√1` with it."""
+    if not isinstance(expr, Terms | Negated | Factors | Fraction | Raised | Root | Exp):
+        return expr.func(*map(folded, expr.args)).reduced() if isinstance(expr, Inert) and expr.folds else expr
+    args = [folded(arg) for arg in expr.args]
+    if not isinstance(expr, Raised | Exp) and all(arg.is_Rational or isinstance(arg, Decimal) for arg in args):
+        value = plain(expr.func(*args))
+        if (
+            value.is_Integer
+            and (value >= 0 or isinstance(expr, Negated))
+            or value.is_Rational
+            and isinstance(expr, Terms)
+        ):
+            return value
+    if isinstance(expr, Factors | Terms):
+        idle = (S.One,) if isinstance(expr, Factors) else (S.Zero, Negated(S.Zero))
+        args = [arg for arg in args if arg not in idle] or [idle[0]]
+        return args[0] if len(args) == 1 else expr.func(*args)
+    if isinstance(expr, Fraction | Raised) and args[1] == 1:
+        return args[0]
+    return S.One if isinstance(expr, Raised) and (args[1] == 0 or args[0] == 1) else expr.func(*args)
+
+
 def rebuilt(expr: Basic, args: Sequence[Basic]) -> Expr:
     """The same kind of node on new, plain arguments."""
     if expr.is_Pow:
@@ -229,7 +252,8 @@ def _replaced(expr: Basic, values: Mapping[Basic, Expr], evaluate: bool) -> Expr
         args = [_replaced(expr.args[0], inner, evaluate)]
         args += [arg if arg in bound else _replaced(arg, values, evaluate) for arg in expr.args[1:]]
     else:
-        args = [_replaced(arg, values, evaluate) for arg in expr.args]
+        whole = isinstance(expr, Inert) and expr.takes_samples_whole
+        args = [arg if whole and isinstance(arg, Element) else _replaced(arg, values, evaluate) for arg in expr.args]
     if all(map(operator.is_, args, expr.args)):
         return expr
     return rebuilt(expr, args) if evaluate else expr.func(*args)

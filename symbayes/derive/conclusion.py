@@ -11,10 +11,11 @@ from symbayes.algebra.queries import Conditions, Query, density_of, subject
 from symbayes.algebra.samples import Aggregate, in_totals
 from symbayes.algebra.special import TABULATED
 from symbayes.algebra.tidy import size
-from symbayes.algebra.written import filled, plain, rewritten
+from symbayes.algebra.written import Approximate, filled, plain, rewritten
 from symbayes.derive.context import ITSELF, Answer, nothing_to_show
 from symbayes.derive.wording import listed, state_law, with_values
 from symbayes.errors import InputError, Undefined
+from symbayes.model.data import Data
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, TableLaw
 from symbayes.model.working import Chain, Working
@@ -97,15 +98,32 @@ def conclude_law(work: Working, quantity: Expr, conditions: Conditions, law: Law
     )
     if not stated and work.ends_in(left) is None and not (values and work.blocks):
         if work.blocks:
-            work.say("That is,")
+            work.say("Hence")
         state_law(work, quantity, conditions, law)
+    if (
+        not values
+        and law.member
+        and any(contains(p, Computed) and data.is_numeric(p) for p in law.member.parameters.values())
+    ):
+        work.say("or, in numbers,")
+        state_law(work, quantity, conditions, _rounded_law(law, data))
     if values:
         shown = with_values(values)
         work.say(f"{shown.template},", *shown.formulas)
-        state_law(work, quantity, conditions, exact_law(law, facts))
+        state_law(work, quantity, conditions, _rounded_law(exact_law(law, facts), data))
     chain = work.blocks[-1]
     assert isinstance(chain, Chain)
     chain.box()
+
+
+def _rounded_law(law: Law, data: Data) -> Law:
+    """With each parameter, weight or mass that is a long number given as a decimal."""
+
+    def rounded(expr: Expr) -> Expr:
+        is_long = data.is_numeric(expr) and not contains(expr, Label) and not expr.is_Integer and not is_short(expr)
+        return Approximate(expr) if is_long and expr not in (S.Infinity, S.NegativeInfinity) else expr
+
+    return law.mapped(rounded) if law.family else law
 
 
 def state_conditions(work: Working, provided: list[Expr]) -> None:

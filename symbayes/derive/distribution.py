@@ -139,9 +139,13 @@ def _improper(x: Symbol, conditions: Conditions, law: Law, error: DoesNotExist, 
     def explain(work: Working) -> None:
         origin(work)
         if isinstance(error, Diverges):
-            work.say(f"This prior is improper: {error.cause}.", error.variable, error.end)
+            work.say(
+                f"This prior is improper, since {error.cause}; it is only defined up to a constant:",
+                error.variable,
+                error.end,
+            )
         else:
-            work.say("This prior is improper: it has no finite integral.")
+            work.say("This prior is improper, with no finite integral; it is only defined up to a constant:")
         state_law(work, x, conditions, law)
 
     return cited(x, conditions, law, explain)

@@ -5,12 +5,23 @@ from __future__ import annotations
 from sympy import Add, Expr, S
 
 from symbayes.algebra.calculus import IntegralOf, SumOf
-from symbayes.algebra.conditions import Indicator
+from symbayes.algebra.conditions import Equal, Indicator
 from symbayes.algebra.nodes import contains
 from symbayes.algebra.queries import Conditions, MeanOf, Query, VarianceOf, cdf_of, density_of
 from symbayes.algebra.special import TABULATED
 from symbayes.algebra.tidy import size
-from symbayes.algebra.written import Approximate, Dotted, Factors, Named, Negated, Terms, plain, rewritten, substitute
+from symbayes.algebra.written import (
+    Approximate,
+    Dotted,
+    Factors,
+    Named,
+    Negated,
+    Terms,
+    folded,
+    plain,
+    rewritten,
+    substitute,
+)
 from symbayes.derive.context import Answer, Context, Found, nothing_to_show
 from symbayes.derive.integral_steps import MAX_SHOWN_TERMS, show_integral
 from symbayes.derive.joint import average
@@ -57,8 +68,7 @@ def against(
     def explain(work: Working) -> None:
         found.explain(work)
         with shorthand.shown(work):
-            if work.blocks:
-                work.say("Then")
+            work.say(_lead_in(body, law), *[x] * ("{}" in _lead_in(body, law)))
             chain = work.chain(query)
             about = x if quantity is None else quantity
             if not (isinstance(body, Indicator) and _show_probability(chain, body, law, about, conditions, facts)):
@@ -67,6 +77,16 @@ def against(
                 chain.equals(short)
 
     return Answer(value, explain)
+
+
+def _lead_in(body: Expr, law: Law) -> str:
+    if isinstance(body, Indicator):
+        if isinstance(body.args[0], Equal) and law.is_discrete:
+            return "Reading off this one probability,"
+        if isinstance(law, MemberLaw) and law.member.family.cdf + law.member.family.survival:
+            return "From the cdf,"
+        return "Adding up the probabilities," if law.is_discrete else "Integrating the density,"
+    return "Summing over the values of {}," if law.is_discrete else "Integrating against the density of {},"
 
 
 def _over_components(
@@ -127,7 +147,9 @@ def declared_moment(
         chain = work.chain(query, inline=True)
         written = side_by_side(slope, declared[0])
         if size(written) <= LONG_TO_STATE:
-            chain.equals(sum_of([written, shift]) if shift != 0 else written)
+            negative = slope.could_extract_minus_sign()
+            terms = [shift, Negated(side_by_side(-slope, declared[0]))] if negative else [written, shift]
+            chain.equals(folded(sum_of(terms)) if shift != 0 else written)
         chain.equals(value)
 
     return Answer(value, explain)

@@ -37,11 +37,13 @@ class Curvature(NamedTuple):
 
     def derivative(self, order: int) -> Expr:
         """Term by term, in written form."""
-        terms = [
-            (coefficient, statistic.diff(self.theta, order) if order else statistic)
-            for coefficient, statistic in self.terms
-        ]
+        terms = [(coefficient, self._slope(statistic, order)) for coefficient, statistic in self.terms]
         return weighted_sum([term for term in terms if term[1] != 0] or [(S.Zero, S.One)])
+
+    def _slope(self, statistic: Expr, order: int) -> Expr:
+        for _ in range(order):
+            statistic = statistic.diff(self.theta)
+        return statistic
 
     def show(self, work: Working, orders: int, where: list[Expr]) -> Chain:
         logarithm = self.derivative(0)

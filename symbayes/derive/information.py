@@ -5,21 +5,21 @@ from __future__ import annotations
 from sympy import Add, Expr, S, log
 
 from symbayes.algebra.conditions import AtLeast, AtMost, Cases, Greater
+from symbayes.algebra.nodes import symbols_of
 from symbayes.algebra.queries import NO_CONDITIONS, Conditions, MeanOf, VarianceOf, subject, summary
 from symbayes.algebra.rational import linear_in
 from symbayes.algebra.tidy import size
 from symbayes.algebra.written import Negated, Terms, plain, rewritten, substitute
 from symbayes.derive import moments
 from symbayes.derive.conclusion import conclude
-from symbayes.derive.context import Answer, Context, Found, saying
+from symbayes.derive.context import Answer, Context, Found, called, saying
 from symbayes.derive.densities import density_at
 from symbayes.derive.distribution import law_of
 from symbayes.derive.expectation import against
 from symbayes.derive.risks import over_the_data
 from symbayes.derive.wording import weighted_sum
 from symbayes.errors import CannotDerive, DoesNotExist
-from symbayes.kernels.products import factors_of, raised
-from symbayes.kernels.split import Splitter
+from symbayes.kernels.products import factors_of, raised, tidied
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, TableLaw, UnspecifiedLaw
 from symbayes.model.working import Working
@@ -43,7 +43,7 @@ def quadratic_information(g: Expr, conditions: Conditions, context: Context) -> 
         work.say("The quadratic information is the expected fall in variance:")
 
     value = context.facts().tidy(before.value - after.value)
-    return Answer(value, explain, via=Terms(prior, Negated(expected)))
+    return Answer(value, explain, called("I_B"), Terms(prior, Negated(expected)))
 
 
 def entropy(g: Expr, conditions: Conditions, context: Context) -> Answer:
@@ -117,11 +117,13 @@ def _log_density(law: Law, facts: Facts, within: bool = True) -> dict[Expr, Expr
     if law.atoms or isinstance(law, UnspecifiedLaw):
         raise CannotDerive("entropies and divergences need a density, or a table of probabilities")
     facts = facts.within(law.variable, law.support) if within else facts
-    constant, terms = Splitter(law.variable, facts).logarithm(factors_of(law.density, facts))
-    return {
-        S.One: Add(*(exponent * log(base) for base, exponent in constant)),
-        **{plain(k): c for k, c in terms.items()},
-    }
+    x, terms = law.variable, {S.One: S.Zero}
+    for base, exponent in tidied(factors_of(law.density, facts), facts):
+        for part in Add.make_args(exponent) if x in symbols_of(exponent) else [exponent]:
+            weight, statistic = (part * log(base)).as_independent(x, as_Add=False)
+            terms[statistic] = terms.get(statistic, S.Zero) + weight
+    terms[S.One] = _logs_joined(terms[S.One], facts)
+    return terms
 
 
 def _mean_of_logs(

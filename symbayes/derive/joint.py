@@ -7,19 +7,20 @@ from typing import NamedTuple
 
 from sympy import Add, Expr, S, Symbol, Tuple
 
-from symbayes.algebra.conditions import AtMost, Indicator, Less
+from symbayes.algebra.conditions import AllOf, AtMost, Indicator, Less
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import Element, symbol, symbols_of
-from symbayes.algebra.queries import Conditions, DensityOf, observed
+from symbayes.algebra.queries import Conditions, DensityOf, ProbabilityOf, observed
 from symbayes.algebra.samples import ProductOver, loose_elements
 from symbayes.algebra.written import Factors, plain, rewritten, substitute
 from symbayes.derive.context import Context
 from symbayes.errors import CannotDerive, DoesNotExist
-from symbayes.kernels.integrate import Integrated, integrate
+from symbayes.kernels.integrate import Integrated, integrate, written_down
 from symbayes.kernels.products import Factor, depends, factors_of, over_sample, partitioned, substituted, value_at
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MixtureLaw, TableLaw, UnspecifiedLaw
 from symbayes.model.model import Variable
+from symbayes.model.working import Explain, Working
 
 
 class Term(NamedTuple):
@@ -30,6 +31,7 @@ class Term(NamedTuple):
     written: Expr
     factors: list[Factor]
     size: Expr | None = None
+    derivation: Explain | None = None  # of an event's probability
 
     @property
     def whole(self) -> list[Factor]:
@@ -76,6 +78,8 @@ class Joint:
         self.terms = [self._term(v) for v, link in zip(variables, links, strict=False) if link & reached]
         self.terms += [self._event(event) for event, link in events.items() if link & reached]
         self.latent = [name for name in self.unknown if name in reached and name not in targets]
+        for name in self.latent[::-1] if events else ():
+            self._censor(name)
 
     def law(self, name: Symbol) -> Law:
         """As declared, with the conditions' values put in."""
@@ -113,6 +117,29 @@ class Joint:
         for step in done:
             self.context.provide(c for c in step.result.provided if not symbols_of(c).intersection(self.unknown))
         return factors, done
+
+    def _censor(self, name: Symbol) -> None:
+        """An observation that is only known to lie in a range gives the probability of that range as its likelihood."""
+        own, *events = [term for term in self.terms if term.mentions(name)]
+        if not events or own.size is not None or not all(isinstance(term.written, Indicator) for term in events):
+            return
+        parents = own.label.conditions
+        event = AllOf(*(term.written.args[0] for term in events)).reduced()
+        result = self._integrate([f for term in (own, *events) for f in term.factors], name, name)
+        if len(self.context.model.random_in(event)) > 1 or not result.is_closed or result.provided:
+            return
+        label, value = ProbabilityOf(event, parents, name), self.facts.tidy(result.value)
+
+        def derivation(work: Working) -> None:
+            work.say("All that is known of {} is that {}, so its likelihood is", name, event)
+            chain = work.chain(label, inline=True)
+            if result.method not in ("terms", "components") and not self.law(name).atoms:
+                chain.equals(written_down(factors_of(self.law(name).density, self.facts), name, result.support))
+            chain.equals(value)
+
+        known = Term(None, label, value, factors_of(value, self.facts), derivation=derivation)
+        self.terms = [*(term for term in self.terms if not term.mentions(name)), known]
+        self.latent.remove(name)
 
     def _is_unconditional(self, result: Integrated) -> bool:
         return not any(symbols_of(condition).intersection(self.latent) for condition in result.provided)

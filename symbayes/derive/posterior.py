@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from sympy import Add, Expr, S, Symbol
 
+from symbayes.algebra.conditions import Unequal
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.queries import Conditions, subject
 from symbayes.algebra.written import plain
@@ -63,6 +64,7 @@ def _posterior(x: Symbol, conditions: Conditions, context: Context) -> Found:
         return _tabulated(likelihood, rows, context, like=prior)
     law = normalised.law()
     proper_prior = all(term.variable.law.normalised for term in terms if term.variable)
+    context.provide(need for need in normalised.provided if isinstance(need, Unequal))
     if not proper_prior:  # otherwise the posterior is proper wherever the data are possible
         context.provide(normalised.provided)
         _refuse_improper(law, bayes, context)

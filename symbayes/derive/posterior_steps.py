@@ -16,8 +16,9 @@ from symbayes.algebra.samples import Total
 from symbayes.algebra.written import Dotted, Exp, Factors, Fraction, Named, Negated, Raised, Terms, plain, rewritten
 from symbayes.derive.integral_steps import as_integral, show_integral
 from symbayes.derive.joint import Elimination, Term
-from symbayes.derive.shorthand import LONG_TO_REUSE, LONG_TO_STATE, define, long_parts, named
+from symbayes.derive.shorthand import LONG_TO_REUSE, LONG_TO_STATE, define, long_parts, named, parts_of
 from symbayes.derive.wording import described, dotted, family_kernel, listed, side_by_side, state_law, sum_of
+from symbayes.kernels.integrate import written_down
 from symbayes.kernels.naming import Normalised
 from symbayes.kernels.products import Factor, depends, factors_of, partitioned, product, substituted, tidied
 from symbayes.kernels.split import Splitter, centred, split
@@ -43,6 +44,8 @@ def show_posterior(work: Working, bayes: Bayes, normalised: Normalised, law: Law
     for term in bayes.terms:
         if term.variable:
             show_origin(work, term.variable)
+        elif term.derivation:
+            term.derivation(work)
     if bayes.eliminations:
         chain, factors = _show_eliminations(work, bayes)
     else:
@@ -69,17 +72,10 @@ def show_recognition(
     """Ends a chain whose last line is the product of `factors` at the kernel, and leads up to the law."""
     x, facts, found = normalised.x, normalised.facts, normalised.found
     if found is None:
-        chain.then(_relation(factors, normalised.varying, normalised), product(normalised.varying), "collect factors")
-        integral = normalised.kernel_integral
-        if integral.is_closed:
-            work.say("This is not the kernel of a standard family, but it can be normalised directly:")
-            total = work.chain(as_integral(integral))
-            show_integral(total, integral, facts)
-            total.equals(facts.tidy(integral.value))
-            work.say("Hence")
-        else:
-            verb = "summed" if law.is_discrete else "integrated"
-            work.say(f"This is not the kernel of a standard family, and has to be {verb} numerically:")
+        if product(factors) != product(normalised.varying) or isinstance(chain.last, Dotted):
+            relation = _relation(factors, normalised.varying, normalised)
+            chain.then(relation, product(normalised.varying), "collect factors")
+        _show_normaliser(work, normalised, law)
         return
     names, new = named(work, long_parts(found.member, x, (), LONG_TO_STATE))
     square = normalised.kernel.square_in(normalised.kernel.other_than())
@@ -92,8 +88,9 @@ def show_recognition(
     elif square:
         _complete_square_in_base(chain, factors, normalised.kernel, *square, names, facts)
     else:
+        merges = len({base for base, _ in factors}) < len(factors)
         relation = _relation(factors, factors_of(family_kernel(found.member, x)[1], facts), normalised)
-        chain.then(relation, family_kernel(member, x)[1], "collect exponents" if len(factors) > 1 else "")
+        chain.then(relation, family_kernel(member, x)[1], "collect exponents" if merges else "in the standard form")
     define(work, "where", new)
     name = described(member)
     if found.truncated:
@@ -102,6 +99,22 @@ def show_recognition(
         work.say(f"This is the kernel of {name.template}.", *name.formulas)
     if may_be_improper and normalised.provided:
         work.say(f"It has a finite integral provided that {listed(len(normalised.provided))}.", *normalised.provided)
+    work.say("Hence")
+
+
+def _show_normaliser(work: Working, normalised: Normalised, law: Law) -> None:
+    integral, facts = normalised.kernel_integral, normalised.facts
+    names, _ = named(work, parts_of(law, (), LONG_TO_STATE))
+    total = "sum" if law.is_discrete else "integral"
+    work.say("This is not the kernel of a standard family.")
+    work.say(f"Its {total} is" if integral.is_closed else f"Its {total} has no closed form, and is found numerically:")
+    whole = written_down(normalised.varying, normalised.x, normalised.support)
+    chain = work.chain(next(iter(names.values()), whole)).equals(whole)
+    if integral.is_closed:
+        show_integral(chain, integral, facts)
+        chain.equals(facts.tidy(integral.value))
+    elif facts.data.is_numeric(number := facts.data.put_in(integral.value)):
+        chain.then("≈", number)
     work.say("Hence")
 
 

@@ -8,15 +8,26 @@ from typing import NamedTuple
 from sympy import Expr, S, Symbol
 
 from symbayes.algebra.calculus import Computed
-from symbayes.algebra.conditions import Equal, Greater, conjuncts
+from symbayes.algebra.conditions import Equal, Greater, Stated, conjuncts
 from symbayes.algebra.kernel import Kernel, Support
 from symbayes.algebra.nodes import contains, symbol, symbols_of
 from symbayes.algebra.queries import NO_CONDITIONS, density_of
 from symbayes.algebra.special import TABULATED
-from symbayes.algebra.written import Answered, Exp, Fraction, Log, Named, Root, plain, rewritten, substitute
+from symbayes.algebra.written import (
+    Answered,
+    Approximate,
+    Exp,
+    Fraction,
+    Log,
+    Named,
+    Root,
+    plain,
+    rewritten,
+    substitute,
+)
 from symbayes.derive.fisher import information_in
 from symbayes.derive.likelihood import natural_range
-from symbayes.derive.wording import article, family_kernel, weighted_sum
+from symbayes.derive.wording import article, family_kernel, listed, weighted_sum
 from symbayes.errors import DoesNotExist, InputError
 from symbayes.families.family import Member
 from symbayes.kernels.equations import exact_solutions, numeric_solution, range_of
@@ -75,7 +86,7 @@ def conjugate(theta: Symbol, data: Law, support: Support, facts: Facts, new: New
 
     def explain(work: Working) -> None:
         work.say(
-            "As a function of {}, the likelihood is proportional to {}.",
+            "As a function of {}, the likelihood of one observation is proportional to {}.",
             theta,
             product(kernel_factors(Kernel(theta, support, statistics))),
         )
@@ -178,13 +189,15 @@ def meeting(
             if not contains(formula, (*TABULATED, Computed)):
                 chain.equals(rewritten(formula, named))
             chain.equals(right)
-        for position, (name, value) in enumerate(solution.items()):
-            work.say("and" if position else "Solving," if exact else "Solving numerically,")
-            chain = work.chain(named[name], inline=True)
-            if exact:
-                chain.equals(value)
-            if not value.is_Rational and not symbols_of(value):
-                chain.then("≈", value)
+        shown = [
+            Equal(name, value) if exact else Stated(name, Approximate(value), "≈")
+            for name, value in solution.items()
+            if exact or not symbols_of(value)
+        ]
+        if shown:
+            work.say(f"Solving{'' if exact else ' numerically'} gives {listed(len(shown))}.", *shown)
+        elif solution:
+            work.say("These have to be solved numerically.")
 
     return Prior(law, [substitute(plain(need), solution) for need in general.needs], explain)
 

@@ -12,10 +12,11 @@ from symbayes.algebra.nodes import Element, subexpressions, symbol, symbols_of
 from symbayes.algebra.rational import same
 from symbayes.algebra.samples import loose_elements
 from symbayes.algebra.tidy import size
-from symbayes.algebra.written import Named, plain, rewritten, substitute
+from symbayes.algebra.written import Fraction, Named, plain, rewritten, substitute
 from symbayes.families.family import Member
+from symbayes.kernels.naming import is_long_normaliser
 from symbayes.model.facts import Facts
-from symbayes.model.laws import Law
+from symbayes.model.laws import Law, MemberLaw
 from symbayes.model.working import Working
 
 LONG_TO_REUSE = 8
@@ -35,6 +36,20 @@ def long_parts(member: Member, x: Symbol, keep: Collection[Symbol], limit: float
     return parts
 
 
+def parts_of(law: Law, keep: Collection[Symbol], limit: float) -> dict[Expr, str]:
+    """The long parameters of a law, and its normalising constant if that is long."""
+    parts = long_parts(law.member, law.variable, keep, limit) if law.member else {}
+    if isinstance(law.density, Fraction) and not isinstance(law, MemberLaw):
+        total = law.density.args[1]
+        if (
+            is_long_normaliser(total)
+            and not symbols_of(total).intersection([law.variable, *keep])
+            and not loose_elements(total)
+        ):
+            parts[total] = "Z"
+    return parts
+
+
 def named(work: Working, parts: dict[Expr, str], only_known: bool = False) -> tuple[dict[Expr, Expr], list[Expr]]:
     """A name for each part, and those of the names that the problem has yet to define."""
     known = [entry[1] for entry in work.shown if isinstance(entry, tuple) and entry[0] == "shorthand"]
@@ -47,6 +62,8 @@ def named(work: Working, parts: dict[Expr, str], only_known: bool = False) -> tu
             taken = {*(old.name for old in known), *(s.name for s in symbols_of(part))}
             suffixes = ["_n"] * any(isinstance(s, Element) for s in symbols_of(part)) + ["_prime", "_star", "_tilde"]
             choices = (f"{stem}{suffix}" for stem in (letter, *"cdgh") for suffix in suffixes)
+            if letter == "Z":
+                choices = (f"Z{k or ''}" for k in range(len(taken) + 1))
             name = next((choice for choice in choices if choice not in taken), f"c{len(known)}")
             new.append(Named(part, name))
             known.append(new[-1])
@@ -65,8 +82,8 @@ class Shorthand:
     """Lets a derivation run on laws whose long parameters are single symbols, which is quicker as well as clearer."""
 
     def __init__(self, laws: Sequence[Law], keep: Collection[Symbol], facts: Facts) -> None:
-        members = [(law.member, law.variable) for law in laws if law.member]
-        self._parts = {p: c for m, x in members for p, c in long_parts(m, x, keep, LONG_TO_REUSE).items()}
+        members = [law.member for law in laws if law.member]
+        self._parts = {part: letter for law in laws for part, letter in parts_of(law, keep, LONG_TO_REUSE).items()}
         self._symbols = {part: symbol(f"short {k}") for k, part in enumerate(self._parts)}
         self._meanings = {short: part for part, short in self._symbols.items()}
         self._outer, self.facts = facts, facts
@@ -76,9 +93,9 @@ class Shorthand:
             signs = [
                 relation(short, ">" if side == 1 else "<", S.Zero)
                 for short, part in self._meanings.items()
-                if (side := facts.side(part))
+                if (side := 1 if self._parts[part] == "Z" else facts.side(part))
             ]
-            needs = [self.short(need) for member, _ in members for need in member.conditions]
+            needs = [self.short(need) for member in members for need in member.conditions]
             self.facts = Facts([*facts.conditions, *signs, *(c for c in needs if not symbols_of(c) & set(keep))], data)
 
     def short(self, expr: Expr) -> Expr:

@@ -8,7 +8,7 @@ from symbayes.algebra.calculus import DerivativeOf
 from symbayes.algebra.conditions import TRUE, Equal, Greater, Less
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.queries import Conditions, density_of
-from symbayes.algebra.written import Absolute, Dotted, Factors, Named, plain, rewritten, substitute
+from symbayes.algebra.written import Absolute, Dotted, Named, plain, rewritten, substitute
 from symbayes.derive.context import Context, Found
 from symbayes.derive.wording import cited, described, state_law
 from symbayes.errors import CannotDerive
@@ -102,10 +102,9 @@ def _show(
         jacobian = Absolute(DerivativeOf(Named(change.old, x.name), u, S.One))
         work.say("The Jacobian of this change of variable is")
         work.chain(jacobian, where=[inside]).equals(change.jacobian)
-    work.say("Then" if inside == TRUE else "Then, for {},", *([] if inside == TRUE else [inside]))
+    lead = "Substituting" if old.is_discrete else "Substituting, and multiplying by it"
+    work.say(lead + ("," if inside == TRUE else ", for {},"), *([] if inside == TRUE else [inside]))
     chain = work.chain(density_of(Named(plain(quantity), u.name), conditions, u), where=[inside])
-    at_old = density_of(x, conditions, change.old)
-    chain.equals(at_old if old.is_discrete else Factors(at_old, jacobian))
     density = rewritten(old.density, {x: change.old})
     chain.equals(density if change.jacobian == 1 else Dotted(density, change.jacobian))
     chain.equals(facts.within(u, new.support).tidy(product(change.factors)))

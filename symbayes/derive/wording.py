@@ -10,11 +10,10 @@ from symbayes.algebra.conditions import TRUE, Equal, Follows
 from symbayes.algebra.nodes import symbol, symbols_of
 from symbayes.algebra.queries import Conditions, density_of, subject
 from symbayes.algebra.tidy import size
-from symbayes.algebra.written import Dotted, Factors, Fraction, Negated, Terms, plain, rewritten
+from symbayes.algebra.written import Dotted, Factors, Fraction, Negated, Terms, folded, plain, rewritten
 from symbayes.derive.context import Found
-from symbayes.derive.shorthand import LONG_TO_STATE, define, long_parts, named
+from symbayes.derive.shorthand import LONG_TO_STATE, define, named, parts_of
 from symbayes.families.family import Member, X
-from symbayes.kernels.integrate import is_closed
 from symbayes.model.data import Data
 from symbayes.model.laws import Law, MemberLaw, MixtureLaw, TableLaw
 from symbayes.model.working import Explain, Sentence, Working
@@ -45,7 +44,7 @@ def family_kernel(member: Member, x: Symbol) -> tuple[Expr, Expr]:
     """The member's density as its family writes it, cut into the constant and the kernel."""
     constant, kernel = _separated(Member(member.family, list(map(symbol, member.form.names)), member.form).density(X))
     values = {**dict(zip(map(symbol, member.form.names), member.arguments, strict=True)), X: x}
-    return rewritten(constant, values), rewritten(kernel, values)
+    return folded(rewritten(constant, values)), folded(rewritten(kernel, values))
 
 
 def side_by_side(*factors: Expr) -> Expr:
@@ -104,7 +103,7 @@ def state_law(work: Working, quantity: Expr, conditions: Conditions, law: Law) -
 
 def in_short(work: Working, law: Law, lead: str | None = None) -> Law:
     """With names for very long parameters: those already defined, and with a `lead` any others too."""
-    parts = long_parts(law.member, law.variable, (), LONG_TO_STATE) if law.member else {}
+    parts = parts_of(law, (), LONG_TO_STATE)
     names, new = named(work, parts, only_known=lead is None)
     define(work, lead or "", new)
     return law.mapped(lambda expr: rewritten(expr, names)) if names else law
@@ -124,7 +123,7 @@ def cited(quantity: Expr, conditions: Conditions, law: Law, derivation: Explain)
             statement = Follows(subject(quantity, conditions), law.written())
             work.say("From above, {}" + ", which here is {}" * bool(here) + ".", statement, *here)
             return
-        if not is_new and (isinstance(law, TableLaw | MixtureLaw) or not is_closed(law.density)):
+        if not is_new and isinstance(law, TableLaw | MixtureLaw):
             work.say("The distribution of {} was found above.", subject(quantity, conditions))
         elif not is_new:
             work.say("From above,")

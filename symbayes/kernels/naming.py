@@ -8,6 +8,9 @@ from functools import cached_property
 from sympy import Expr, S, Symbol
 
 from symbayes.algebra.kernel import Support
+from symbayes.algebra.nodes import contains
+from symbayes.algebra.special import TABULATED
+from symbayes.algebra.tidy import size
 from symbayes.algebra.written import Fraction
 from symbayes.errors import DoesNotExist
 from symbayes.families.family import Member
@@ -76,9 +79,15 @@ class Normalised:
             return named
         integral = self.kernel_integral
         self.provided += integral.provided
-        if not integral.is_closed:
-            return Law(self.x, self.support, Fraction(product(self.varying), integral.value))
+        total = self.facts.tidy(integral.value)
+        if is_long_normaliser(total):
+            return Law(self.x, self.support, Fraction(product(self.varying), total))
         return Law(self.x, self.support, self.facts.tidy(product(self.varying + inverse(integral.factors))))
+
+
+def is_long_normaliser(total: Expr) -> bool:
+    """Whether it is kept apart from the kernel, so that working can call it `Z`."""
+    return not is_closed(total) or contains(total, TABULATED) or size(total) > 12
 
 
 def truncated_law(x: Symbol, member: Member, support: Support, facts: Facts) -> Law:

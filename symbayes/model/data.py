@@ -9,7 +9,7 @@ from typing import Any
 
 from sympy import Add, Basic, Expr, Mul, Rational, S, Symbol, Tuple
 
-from symbayes.algebra.calculus import Binder, Computed, Values
+from symbayes.algebra.calculus import Binder, Values
 from symbayes.algebra.nodes import Element, Item, by_name, contains, element, symbols_of
 from symbayes.algebra.rational import Ring, linear_in
 from symbayes.algebra.samples import (
@@ -113,7 +113,7 @@ class Data:
 
     def is_numeric(self, expr: Basic) -> bool:
         """Whether nothing is left unknown in an expression whose values have been put in."""
-        return symbols_of(expr) <= self.samples.keys() and not _has_member(expr)
+        return symbols_of(expr) <= self.samples.keys() and not loose_elements(expr)
 
     def _statistic(self, node: Aggregate) -> Expr:
         if loose_elements(node.body) & self.summarised:
@@ -148,13 +148,6 @@ class Data:
             if unknowns and (line := linear_in(equation, unknowns[-1])) and line[0] != 0:
                 solved[unknowns[-1]] = -line[1] / line[0]
         return solved
-
-
-def _has_member(expr: Basic) -> bool:
-    """Whether a general member `x[i]` is left over. A computed number takes its sample whole."""
-    if isinstance(expr, Computed) or not loose_elements(expr):
-        return False
-    return isinstance(expr, Element) or any(map(_has_member, expr.args))
 
 
 def exactly(value: Any) -> Expr:

@@ -35,7 +35,7 @@ from symbayes.algebra.queries import CdfOf, DensityOf, MeanOf, ProbabilityOf, Qu
 from symbayes.algebra.rational import Ring, factorised, linear_in
 from symbayes.algebra.samples import Aggregate, Mean, ProductOver, SampleMax, SampleMin, SampleVariance, Total
 from symbayes.algebra.tidy import tidy
-from symbayes.algebra.written import Raised, plain, rebuilt
+from symbayes.algebra.written import Raised, plain, rebuilt, substitute
 from symbayes.errors import CannotDerive, DoesNotExist, Undefined
 from symbayes.model.data import Data
 from symbayes.numeric.evaluate import evaluate
@@ -112,7 +112,11 @@ class Facts:
 
     def tidy(self, expr: Expr) -> Expr:
         """The plain expression, decided as far as the facts go and in its shortest form."""
-        return tidy(self.decided(expr), self.side)
+        short = tidy(self.decided(expr), self.side)
+        if not contains(short, special.GammaFunction):
+            return short
+        whole = (node for node in short.atoms(special.GammaFunction) if node.args[0].as_coeff_Add()[0] == 1)
+        return substitute(short, {g: special.Factorial(g.args[0] - 1) for g in whole if self.is_whole(g.args[0])})
 
     def decided(self, expr: Basic) -> Expr:
         """With each absolute value, maximum, indicator and case that the facts settle replaced."""

@@ -5,12 +5,13 @@ from __future__ import annotations
 from sympy import Expr, Integer, S, Tuple
 
 from symbayes.algebra import conditions as cond
+from symbayes.algebra.conditions import Stated
 from symbayes.algebra.queries import Ends, Pieces
 from symbayes.algebra.written import Terms
 from symbayes.outcome import Math
 from symbayes.render import ink
 from symbayes.render.ink import ATOM, CONDITION, NO_GLUE, OPEN, RELATED, Glue, Ink
-from symbayes.render.nodes import Dots, Stated
+from symbayes.render.nodes import Dots
 from symbayes.render.pen import Pen, Rule
 
 _DOTS = Ink(r"\ldots", "…")
