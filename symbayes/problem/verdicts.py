@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from sympy import Expr, S, Tuple
+from sympy import Expr, Lambda, S, Tuple
 
-from symbayes.algebra.queries import Distribution, Quoted
+from symbayes.algebra.conditions import Stated
+from symbayes.algebra.queries import Distribution, Quoted, Summary
 from symbayes.algebra.written import plain
 from symbayes.derive.conclusion import conclude, conclude_law
 from symbayes.model.working import Sentence, Step, Working
@@ -15,12 +16,11 @@ from symbayes.outcome import Math, Outcome, StepText
 from symbayes.problem.claims import Judgement, likely_slip_of
 from symbayes.problem.derivation import Derivation
 from symbayes.problem.presenting import Presenter
-from symbayes.render.nodes import Stated
 from symbayes.render.printer import Printer
 from symbayes.render.terminal import prose_text
 from symbayes.verify.claims import PROVED, REFUTED, Claim, LawClaim, Link, ProperClaim, is_query
 from symbayes.verify.reporting import answers_in, correction, scope_of, vouchers
-from symbayes.verify.wording import said
+from symbayes.verify.wording import joined, said
 
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 
@@ -114,7 +114,17 @@ def _as_read(claims: Sequence[Claim]) -> Sentence:
             goes_on = isinstance(earlier, Link) and earlier.right == claim.left and earlier.slack is None
             link = Stated(parts.pop().formulas[0] if goes_on else claim.left, claim.right, claim.relation)
             parts.append(said("{}", link) if claim.slack is None else said("{} to within {}", link, claim.slack))
-    return said(" and ".join(["{}"] * len(parts)), *parts)
+    whole = said(" and ".join(["{}"] * len(parts)), *parts)
+    losses = _losses(claims)
+    return said(f"{{}} under the loss{'es' * (len(losses) > 1)} {{}}", whole, joined(losses)) if losses else whole
+
+
+def _losses(claims: Sequence[Claim]) -> list[Expr]:
+    """The sign for an estimate does not show its loss."""
+    sides = [side for claim in claims if isinstance(claim, Link) for side in claim[:3:2]]
+    queries = (answered.args[1] for side in sides for answered in answers_in(side))
+    losses = (query.options.get("loss") for query in queries if isinstance(query, Summary))
+    return list(dict.fromkeys(loss.expr for loss in losses if isinstance(loss, Lambda)))
 
 
 def _right_of(claim: LawClaim) -> Expr:

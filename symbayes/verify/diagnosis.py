@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice, permutations
 
-from sympy import Expr, Symbol
+from sympy import Expr, Symbol, Tuple
 
 from symbayes.algebra.calculus import IntegralOf, SumOf, Values
 from symbayes.algebra.conditions import MIRRORED
-from symbayes.algebra.nodes import contains, symbols_of
-from symbayes.algebra.queries import DensityOf, MeanOf
+from symbayes.algebra.nodes import Label, contains, symbols_of
+from symbayes.algebra.queries import DensityOf, Ends, MeanOf, Pieces
 from symbayes.algebra.rational import same
 from symbayes.algebra.written import Answered, Decimal, Factors, plain
 from symbayes.derive.context import Context
@@ -42,7 +42,9 @@ def likely_slip(
     claim: Claim, finding: Finding, context: Context, names: Sequence[Expr], other_queries: Guess
 ) -> Sentence | None:
     """`names` are the user's own definitions. `other_queries` tries edits to what the claim asks."""
-    if is_multivariate(claim):
+    if is_multivariate(claim) or any(
+        isinstance(plain(side), Ends | Pieces | Tuple | Label) for side in formulas_of(claim)
+    ):
         return None
     if (general := _without_data(claim, context)) is not None:
         with suppress(SymbayesError):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count, cycle, islice
 from typing import Any
 
@@ -16,6 +16,7 @@ from symbayes.algebra.samples import Aggregate, loose_elements
 from symbayes.algebra.written import plain
 from symbayes.derive.context import Context
 from symbayes.errors import CannotDerive, DoesNotExist, InputError
+from symbayes.model.facts import Facts
 from symbayes.model.laws import UnspecifiedLaw
 from symbayes.numeric.evaluate import holds
 from symbayes.oracle.points import sample_points
@@ -39,13 +40,15 @@ class Domain:
         key = ("claim facts", self._known, self.model, self.data)
         if key not in context.memory:
             context.memory[key] = self.model.facts(self._known, self.data)
-        self.facts = context.memory[key].also(*self.conditions)
+        facts = context.memory[key].also(*self.conditions)
+        self.facts: Facts = facts.also(*self._for_items(facts.conditions))
 
     @cached_property
     def free(self) -> list[Symbol]:
         """The symbols on which the formulas depend and which have no given value: sizes, then parameters, then data."""
         names = frozenset().union(*(symbols_of(plain(expr)) for expr in self._exprs))
-        names = frozenset(self._holder(name) for name in names) - self.data.symbols
+        names -= {name for law in self.unspecified for name in law.conditions.observed}
+        names = (names | {self._holder(name) for name in names}) - self.data.symbols
         names |= {size for name in names for size in symbols_of(self.sizes.get(name, Tuple()))} - self.data.symbols
         order = {name: position for position, name in enumerate(self.model.variables, 1)}
         return sorted(names, key=lambda name: (order.get(name, 0), by_name(name)))
@@ -63,12 +66,8 @@ class Domain:
     @cached_property
     def tests(self) -> list[Expr]:
         laws = (self.model.variables[name].law for name in self._known)
-        tests = [*self.facts.conditions, *(plain(law.possible()) for law in laws if law.atoms and law.is_discrete)]
-        items = [name for name in self.symbols if isinstance(name, Item)]
-        for position in sorted({name.position for name in items}):
-            for test in [test for test in tests if any(element(n.owner) in loose_elements(test) for n in items)]:
-                tests.append(_of_member(test, lambda member: item(member.name, position)))  # noqa: B023
-        return tests
+        listed = [plain(law.possible()) for law in laws if law.atoms and law.is_discrete]
+        return [*self.facts.conditions, *listed, *self._for_items(listed)]
 
     def is_whole(self, name: Symbol) -> bool:
         return any(isinstance(test, InRange) and test.args[0] == name for test in self.tests) or self.is_size(name)
@@ -107,7 +106,8 @@ class Domain:
                     return None
                 other[member] = tuple(islice(cycle(point[member]), int(length)))
                 changed.add(member)
-        needed = (test for test in self.tests if not changed.isdisjoint(map(self._holder, symbols_of(test))))
+        changed |= {member for member in self.symbols if self._holder(member) in changed}
+        needed = (test for test in self.tests if not changed.isdisjoint(symbols_of(test)))
         return other if self._has_members(other) and all(_is_met(test, other) for test in needed) else None
 
     @cached_property
@@ -120,9 +120,14 @@ class Domain:
         return list(dict.fromkeys(node for node in nodes if isinstance(node, Aggregate)))
 
     def _holder(self, name: Symbol) -> Symbol:
-        """The sample whose value holds that of a member."""
-        is_member = isinstance(name, Item) and name not in self.data.numbers and element(name.owner) in self.sizes
-        return element(name.owner) if is_member and element(name.owner) in self.symbols else name
+        """The sample that a member belongs to; any other symbol itself."""
+        return element(name.owner) if isinstance(name, Item) and element(name.owner) in self.sizes else name
+
+    def _for_items(self, tests: Sequence[Expr]) -> Iterator[Expr]:
+        """What holds of a sample's general member holds of those that the claim names."""
+        for name in sorted((name for name in self.symbols if isinstance(name, Item)), key=by_name):
+            own = (test for test in tests if element(name.owner) in loose_elements(test))
+            yield from (_of_member(test, partial(_at, name.position)) for test in own)
 
     def _has_members(self, point: Values) -> bool:
         members = (name for name in self.symbols if isinstance(name, Item) and element(name.owner) in point)
@@ -144,6 +149,10 @@ def _is_met(test: Expr, point: Values) -> bool:
         )
     except (CannotDerive, DoesNotExist, InputError):
         return False
+
+
+def _at(position: int, member: Element) -> Symbol:
+    return item(member.name, position)
 
 
 def _one(member: Element) -> Symbol:

@@ -153,7 +153,7 @@ def _operators(site: Site) -> Changes:
                     yield Terms(_joined(Factors, before), _joined(Factors, after)), slip
     if isinstance(node, Factors):
         for k, factor in enumerate(node.args):
-            if not isinstance(factor, Fraction | Exp):
+            if symbols_of(factor) and not isinstance(factor, Fraction | Exp):
                 yield Fraction(_without(node, k), factor), "a product for a quotient"
     if isinstance(node, Fraction):
         top, bottom = node.args
@@ -213,7 +213,9 @@ def _symbols(site: Site, names: Sequence[Expr]) -> Changes:
         yield Terms(S.One, Negated(node)), "a probability for its complement"
     elif node.is_Integer and not _is_exponent(site):
         is_numerator = node == 1 and isinstance(site.holder, Fraction) and site.position == 0
-        yield from ((name, "a missing factor" if is_numerator else "a number for a symbol") for name in names)
+        below = symbols_of(site.holder) if is_numerator else frozenset()
+        slip = "a missing factor" if is_numerator else "a number for a symbol"
+        yield from ((name, slip) for name in names if name not in below or isinstance(site.holder.args[1], Terms))
     elif (inner := complemented(node)) is not None:
         yield inner, "a probability for its complement"
 

@@ -110,6 +110,15 @@ class Field:
     def simplest(self, value: Ratio) -> Ratio:
         return Ratio(self.reduced(value.top), self.reduced(value.bottom)) if self._relations else value
 
+    def in_roots(self, value: Ratio) -> Ratio:
+        """With `a` as `(√a)²` wherever that root occurs, so that `a + b - 2 √a √b` can be seen to be a square."""
+        images = list(_CONTEXT.gens())
+        for slot, vanishing in self._relations.items():
+            rooted = _CONTEXT.gen(slot) ** vanishing.degrees()[slot]
+            if (base := rooted - vanishing) in _CONTEXT.gens():
+                images[slots_of(base)[0]] = rooted
+        return Ratio(value.top.compose(*images), value.bottom.compose(*images))
+
     def is_zero(self, value: Ratio) -> bool:
         return bool(self.reduced(value.top).is_zero())
 

@@ -6,8 +6,10 @@ from collections.abc import Callable
 from itertools import islice
 from typing import Any
 
-from sympy import Expr, Tuple
+from sympy import Expr, S, Tuple
 
+from symbayes.algebra.calculus import Values
+from symbayes.algebra.conditions import relation
 from symbayes.algebra.nodes import Label
 from symbayes.algebra.queries import Ends, Pieces
 from symbayes.algebra.written import plain
@@ -15,6 +17,7 @@ from symbayes.derive.context import Context
 from symbayes.errors import CannotDerive, DoesNotExist, InputError
 from symbayes.model.facts import Facts
 from symbayes.model.working import Sentence
+from symbayes.numeric.formulas import effort_of
 from symbayes.numeric.scope import CLOSED
 from symbayes.verify.claims import CONFIRMED, PROVED, REFUTED, UNDECIDED, Finding, Link, Reading, is_query, weakest
 from symbayes.verify.definedness import open_conditions
@@ -23,25 +26,28 @@ from symbayes.verify.equations import prover
 from symbayes.verify.inequalities import proves_order
 from symbayes.verify.proof import proves_proportional
 from symbayes.verify.search import Search
-from symbayes.verify.shrinking import shrunk
+from symbayes.verify.shrinking import shrunk, simplest
 from symbayes.verify.trial import DIGITS, Trial
 from symbayes.verify.wording import capitalised, joined, number, place, said, told_apart, values_of
 
 FIRST_TRIES = (8, 4, 2)  # points at which a side may be undefined, by the cost of one
 SIDES = ("the left side", "the right side")
+_INFINITE = {S.Infinity, S.NegativeInfinity}
 Names = tuple[str, str]
 
 
-def judge_link(link: Link, context: Context, explained: bool = True) -> Finding:
+def judge_link(link: Link, context: Context, explained: bool = True, names: Names = SIDES) -> Finding:
     """Unless it is to be `explained`, a counterexample is neither shrunk nor put into words."""
     left, right = (context.data.put_in(plain(side)) for side in link[:3:2])
     if any(isinstance(side, Ends | Pieces | Tuple | Label) for side in (left, right)):
         return _judge_parts(link, left, right, context, explained)
+    if {left, right} & _INFINITE and link.relation != "∝":
+        return _against_infinity(link, left, right, context)
     domain = domain_of(link, context)
     needs = [open_conditions(side, domain.facts) for side in link[:3:2]]
     necessary = [test for tests, _ in needs for test in tests]
     facts = domain.facts.also(*necessary)
-    finding = decide(Trial(link, domain), lambda: _proves(link, domain, facts), SIDES, explained)
+    finding = decide(Trial(link, domain), lambda: _proves(link, domain, facts), names, explained)
     stated = (*necessary, *(test for _, tests in needs for test in tests))
     return finding._replace(provided=tuple(dict.fromkeys(stated))) if finding.holds else finding
 
@@ -105,11 +111,16 @@ def _elsewhere(trial: Trial) -> Reading | None:
 
 def _beyond_the_digits(trial: Trial, reading: Reading) -> Reading | None:
     """The difference of two closed forms can be told from zero to a thousand digits."""
-    try:
-        differs = trial.link.relation == "=" and trial.effort == CLOSED and trial.gap(reading.point, 2) != 0
-    except (CannotDerive, DoesNotExist):
+
+    def differs(point: Values) -> bool:
+        try:
+            return bool(trial.gap(point, 2) != 0)
+        except (CannotDerive, DoesNotExist):
+            return False
+
+    if trial.link.relation != "=" or trial.effort != CLOSED or not differs(reading.point):
         return None
-    return reading._replace(holds=False) if differs else None
+    return (trial.read(simplest(trial.domain, reading.point, differs)) or reading)._replace(holds=False)
 
 
 def _without_values(trial: Trial, names: Names) -> Finding:
@@ -127,8 +138,11 @@ def _without_values(trial: Trial, names: Names) -> Finding:
     if None not in values:
         return Finding(UNDECIDED, evidence=Sentence("There are no two points at which to compare the sides."))
     known = values[0] is None
-    at = place(trial.domain.free, point)
-    words = said("{}{} is {}, but {} has no value", at, names[known], number(values[known]), names[not known])
+    side = trial.link[2 * known]
+    if trial.effort == CLOSED:
+        point = simplest(trial.domain, point, lambda other: trial.has_value(side, other))
+    at, value = place(trial.domain.free, point), number(trial.value(side, point, trial.quick_digits))
+    words = said("{}{} is {}, but {} has no value", at, names[known], value, names[not known])
     elsewhere = ", there or anywhere else that was tried." if trial.domain.free else "."
     return Finding(REFUTED, evidence=capitalised(said("{}{}", words, elsewhere)))
 
@@ -147,14 +161,11 @@ def _confirmation(trial: Trial, count: int) -> Sentence:
     if count == 1:
         outcome = f"the sides agree {digits}" if trial.link.relation == "=" else "it holds numerically"
         return Sentence(f"No proof was found, but {outcome}.")
-    laws = ", under a skewed and a two-humped posterior" if trial.domain.unspecified else ""
-    laws = (
-        ", under two symmetric posteriors" if any(law.centre is not None for law in trial.domain.unspecified) else laws
-    )
+    laws = f", under {len(trial.stand_ins)} different posteriors" if trial.stand_ins else ""
     if trial.link.relation not in "=∝":
         digits = ""
     elif trial.effort != CLOSED:
-        return Sentence(f"No proof was found, but it holds at all {count} points tried{laws}, at the first {digits}.")
+        return Sentence(f"No proof was found, but it holds at all {count} points tried{laws}, and at some {digits}.")
     return Sentence(" ".join(f"No proof was found, but it holds {digits} at all {count} points tried{laws}.".split()))
 
 
@@ -185,6 +196,18 @@ def _both_values(trial: Trial, reading: Reading, names: Names) -> Sentence:
     return said(
         words, names[0], number(reading.left), names[1], "smaller" if gap > 0 else "larger", number(abs(gap), 2)
     )
+
+
+def _against_infinity(link: Link, left: Expr, right: Expr, context: Context) -> Finding:
+    """A side that has a value at all is finite."""
+    ranks = [(side is S.Infinity) - (side is S.NegativeInfinity) for side in (left, right)]
+    sign = (ranks[0] > ranks[1]) - (ranks[0] < ranks[1])
+    finite = [side for side, rank in zip(link[:3:2], ranks, strict=True) if not rank]
+    found = weakest(judge_link(link._replace(left=side, relation="=", right=side), context) for side in finite)
+    if found.holds and sign not in relation(left, link.relation, right).holds_for_signs:
+        return Finding(REFUTED, evidence=said("{} is finite.", finite[0]) if finite else None)
+    is_sure = all(effort_of(plain(side)) == CLOSED for side in finite)
+    return found._replace(verdict=CONFIRMED) if found.holds and not is_sure else found
 
 
 def _judge_parts(link: Link, left: Expr, right: Expr, context: Context, explained: bool) -> Finding:

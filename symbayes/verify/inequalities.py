@@ -33,7 +33,7 @@ def _has_sign(wanted: Signs, left: Expr, right: Expr, facts: Facts) -> bool:
     if direct <= wanted and (symbols_of(gap) - facts.data.symbols or 0 not in direct):
         return True
     form = NormalForm(facts)
-    return _signs(form, form.difference(left, right), MAX_SQUARES) <= wanted
+    return _signs(form, form.in_roots(form.difference(left, right)), MAX_SQUARES) <= wanted
 
 
 def _signs(form: NormalForm, value: Ratio, squares: int) -> Signs:

@@ -70,10 +70,9 @@ def _parts(claim: LawClaim, context: Context, explained: bool) -> Iterator[Findi
     for point, _ in law.atoms:
         masses = (rewritten(_atoms_only(each), {law.variable: point}) for each in (law, claimed))
         link = Link(next(masses), "=", next(masses), where=claim.needs)
-        finding = judge_link(link, context, explained)
+        finding = judge_link(link, context, explained, ("the true one", "the claimed one"))
         if finding.verdict == REFUTED and finding.evidence:
-            words = said("The probabilities of {} differ. {}", point, finding.evidence)
-            finding = Finding(REFUTED, evidence=words)
+            finding = Finding(REFUTED, evidence=said("The probabilities of {} differ. {}", point, finding.evidence))
         yield finding
     if not isinstance(law, TableLaw):
         kind = "probability" if law.is_discrete else "density"

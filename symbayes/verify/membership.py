@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
-from sympy import Expr, Rational, S, Symbol
+from sympy import Expr, Rational, S, Symbol, Tuple
 
 from symbayes.algebra.calculus import Values
 from symbayes.algebra.kernel import Support
@@ -21,15 +21,17 @@ from symbayes.kernels.products import factors_of
 from symbayes.kernels.recognise import recognise_as
 from symbayes.kernels.split import split
 from symbayes.model.facts import Facts
-from symbayes.model.laws import Law
+from symbayes.model.laws import Law, UnspecifiedLaw
 from symbayes.model.working import Sentence
 from symbayes.numeric.balls import MP
 from symbayes.numeric.evaluate import evaluate
 from symbayes.verify.claims import PROVED, REFUTED, UNDECIDED, Finding, LawClaim
 from symbayes.verify.domain import Domain
+from symbayes.verify.shrinking import simplest
 from symbayes.verify.wording import capitalised, joined, place, said
 
 DIGITS = 40
+MAX_SIMPLER_POINTS = 8
 SINGULAR = MP.mpf(10) ** -25
 
 
@@ -38,6 +40,8 @@ def judge_membership(claim: LawClaim, context: Context) -> Finding:
     if law.family == families[0].name:
         return Finding(PROVED)
     title = article(f"{families[0].title} distribution")
+    if isinstance(law, UnspecifiedLaw):
+        return Finding(REFUTED, evidence=Sentence(f"Nothing in the model makes this posterior {title}."))
     if law.is_discrete != families[0].discrete:
         kinds = ("discrete", "continuous") if law.is_discrete else ("continuous", "discrete")
         return Finding(REFUTED, evidence=Sentence(f"The distribution is {kinds[0]}, and {title} is {kinds[1]}."))
@@ -50,11 +54,18 @@ def judge_membership(claim: LawClaim, context: Context) -> Finding:
     for family in families:
         if (found := recognise_as(kernel, family, facts)) and not found.truncated and not found.provided:
             return Finding(PROVED)
-    for point in islice(domain.usual_points(), 2):
-        reasons = [_difference(density, x, support, family, point) for family in families]
-        if all(reasons):
-            at = place([name for name in domain.free if name != x], point)
-            return Finding(REFUTED, evidence=capitalised(said("{}{}.", at, reasons[0])))
+
+    def differs(point: Values) -> bool:
+        return all(_difference(density, x, support, family, point) for family in families)
+
+    for point in filter(differs, islice(domain.usual_points(), 2)):
+        if reason := _other_support(x, support, _generic(families[0]), point):
+            if not symbols_of(Tuple(*support[:2])):
+                return Finding(REFUTED, evidence=capitalised(said("{}.", reason)))
+        point = simplest(domain, point, differs, MAX_SIMPLER_POINTS)
+        at = place([name for name in domain.free if name != x], point)
+        reason = _difference(density, x, support, families[0], point)
+        return Finding(REFUTED, evidence=reason and capitalised(said("{}{}.", at, reason)))
     return Finding(UNDECIDED, evidence=Sentence(f"It was not recognised as {title}, nor shown to differ from all."))
 
 
@@ -64,6 +75,8 @@ def _with_atoms(law: Law, family: Family, title: str) -> Finding:
         return Finding(REFUTED, evidence=Sentence(f"The distribution has a point mass, and {title} has none."))
     if plain(law.density) == 0 and points == {0, 1} and _generic(family).support[:2] == (0, 1):
         return Finding(PROVED)
+    if plain(law.density) == 0 and _generic(family).support.upper is S.Infinity:
+        return Finding(REFUTED, evidence=Sentence(f"The distribution has finitely many values, unlike {title}."))
     return Finding(UNDECIDED, evidence=Sentence(f"A table is compared with {title} only if its arguments are given."))
 
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 
-from sympy import Basic, Expr, Symbol
+from sympy import Abs, Basic, Expr, S, Symbol
 
-from symbayes.algebra.conditions import FALSE, TRUE, Condition, Equal, InRange, Relation, relation
+from symbayes.algebra.conditions import FALSE, TRUE, Condition, Equal, Greater, InRange, Relation, relation
 from symbayes.algebra.nodes import Element, Inert, Label, by_name, contains, symbols_of
 from symbayes.algebra.rational import linear_in
 from symbayes.algebra.samples import Aggregate, loose_elements
@@ -115,9 +115,11 @@ def _few_values(name: Symbol, facts: Facts) -> list[Expr]:
 
 def _relations(expr: Basic) -> Iterator[Relation]:
     """Those that are the same throughout the formula: not inside a sum or an integral."""
-    if not contains(expr, Condition) or isinstance(expr, Aggregate) or isinstance(expr, Inert) and expr.bound:
+    if not contains(expr, (Condition, Abs)) or isinstance(expr, Aggregate) or isinstance(expr, Inert) and expr.bound:
         return
     for arg in expr.args:
         yield from _relations(arg)
     if isinstance(expr, Relation) and not loose_elements(expr):
         yield expr
+    elif isinstance(expr, Abs) and not loose_elements(expr):
+        yield Greater(expr.args[0], S.Zero)

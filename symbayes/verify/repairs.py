@@ -25,7 +25,7 @@ from symbayes.numeric.formulas import effort_of
 from symbayes.numeric.scope import CLOSED
 from symbayes.verify.claims import Reading
 from symbayes.verify.edits import TWO, Edit, complemented, edits, is_name, off_by_one, signs, sites, together
-from symbayes.verify.field import OutOfReach
+from symbayes.verify.field import OutOfReach, Ratio, factors, ratio
 from symbayes.verify.formulas import holds_on
 from symbayes.verify.normal_form import NormalForm
 from symbayes.verify.trial import Trial, agree
@@ -111,7 +111,7 @@ class Repairer:
             form = NormalForm(facts)
             quotient = form.flat(form.value(true).times(form.value(wrong).inverse()))
             if len(quotient.top) + len(quotient.bottom) < MAX_FACTOR_SIZE and not varying:
-                forms.append(facts.tidy(form.expression(quotient)))
+                forms.append(facts.tidy(_turned_positive(form, quotient)))
         return min(forms, key=size)
 
     def _pairs(self) -> Iterator[Repair]:
@@ -159,6 +159,18 @@ def _names_in(expr: Basic) -> Iterator[Expr]:
     elif not isinstance(expr, Answered):
         for arg in expr.args[2:] if isinstance(expr, Named) else expr.args:
             yield from _names_in(arg)
+
+
+def _turned_positive(form: NormalForm, quotient: Ratio) -> Expr:
+    """`1/(1 - x)`, not `-1/(x - 1)`."""
+    number, parts = factors(quotient)
+    meanings = [(form.polynomial_expression(factor), degree) for factor, degree in parts]
+    sides = [form.facts.side(meaning) or 1 for meaning, _ in meanings]
+    turned = (
+        side**degree * (side * meaning) ** degree
+        for side, (meaning, degree) in zip(map(S, sides), meanings, strict=True)
+    )
+    return Mul(form.expression(ratio(number)), *turned)
 
 
 def _is_in(part: Expr, formula: Expr) -> bool:

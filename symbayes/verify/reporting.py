@@ -19,6 +19,8 @@ from symbayes.kernels.products import depends, factors_of, product
 from symbayes.model.data import Data
 from symbayes.model.working import Sentence, Step
 from symbayes.verify.claims import PROVED, Claim, Finding, LawClaim, Link, formulas_of, is_query
+from symbayes.verify.definedness import weeded
+from symbayes.verify.domain import Domain
 from symbayes.verify.judging import judge_claim
 from symbayes.verify.wording import MAX_SHOWN_MEMBERS, joined, said, values_of
 
@@ -32,7 +34,10 @@ def scope_of(finding: Finding, claims: Sequence[Claim], context: Context) -> Sen
         is_luck = finding.holds and not all(_holds_in_general(claim, context) for claim in claims)
         words = said(", only at {}" if is_luck else ", at {}", joined(values))
     if finding.holds and finding.provided:
-        words = said("{}, provided that {}", words, joined(finding.provided))
+        bare = Context(context.model, context.data, context.memory)
+        facts = Domain(bare, [formula for claim in claims for formula in formulas_of(claim)]).facts
+        if provided := weeded(finding.provided, facts):
+            words = said("{}, provided that {}", words, joined(provided))
     return words
 
 
@@ -43,7 +48,11 @@ def correction(claim: Claim, context: Context) -> Step | None:
         if (written := law.written()) is not None:
             return Step(claim.subject, "~", written)
         density = density_of(claim.subject.quantity, claim.subject.conditions, law.variable)
-        return Step(density, "=", law.density) if size(plain(law.density)) <= MAX_SHOWN_SIZE else None
+        return (
+            Step(density, "=", law.density)
+            if law.density != density and size(plain(law.density)) <= MAX_SHOWN_SIZE
+            else None
+        )
     if not isinstance(claim, Link) or claim.relation == "≈":
         return None
     side = next((side for side in claim[:3:2] if contains(side, Answered)), claim.left)
@@ -53,7 +62,11 @@ def correction(claim: Claim, context: Context) -> Step | None:
         value = product(part for part in factors_of(value, facts) if any(depends(part, x) for x in claim.varying))
     elif is_query(side) and symbols_of(plain(side)) and symbols_of(claim.right if side is claim.left else claim.left):
         value = plain(side) if facts.data.is_numeric(value) else value  # a formula is answered with a formula
-    is_trivial = value in (side, *side.args[1:2]) or not contains(side, Answered) and size(value) >= size(plain(side))
+    is_trivial = (
+        value in (side, *map(plain, side.args[1:2]))
+        or not contains(side, Answered)
+        and size(value) >= size(plain(side))
+    )
     if is_trivial or contains(value, Computed) or size(value) > MAX_SHOWN_SIZE:
         return None
     if not symbols_of(value) and not is_short(value):

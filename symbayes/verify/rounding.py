@@ -19,6 +19,7 @@ from symbayes.numeric.scope import CLOSED
 from symbayes.verify.claims import CONFIRMED, REFUTED, UNDECIDED, Finding, Link, Reading, weakest
 from symbayes.verify.domain import Domain
 from symbayes.verify.formulas import decide, parts_of
+from symbayes.verify.shrinking import shrunk
 from symbayes.verify.trial import DIGITS, Trial
 from symbayes.verify.wording import MAX_SHOWN_DIGITS, SHOWN_DIGITS, capitalised, number, place, said
 
@@ -88,7 +89,7 @@ def _judge_part(link: Link, exact: Expr, claimed: Printed, name: str, context: C
     trial = Trial(Link(distance, "<=", slack), domain)
     if symbols_of(exact) & set(domain.free) or domain.unspecified:
         finding = decide(trial, lambda: False, (name, "the slack"), explained=False)
-        reading = finding.witness
+        reading = finding.witness and shrunk(trial, finding.witness)
     else:
         point = domain.data.values if not domain.free else next(islice(trial.usual_points(), 1))
         reading = _near_or_far(trial, exact, claimed.value, slack, point)

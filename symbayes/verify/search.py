@@ -46,10 +46,12 @@ class Search:
 
     def counterexample(self, start: Values) -> Reading | None:
         trial, effort = self.trial, self.trial.effort
-        usual = islice(trial.usual_points(), FULL_READINGS[effort] * (1 + bool(self.domain.unspecified)))
+        usual = islice(trial.usual_points(), FULL_READINGS[effort] * max(len(trial.stand_ins), 1))
         others = chain(
             islice(self._edges(start), EDGE_READINGS[effort]), islice(self._walk(start), WALK_READINGS[effort])
         )
+        if effort == CLOSED:
+            others = chain.from_iterable(map(trial.under_each_stand_in, others))
         readings = chain(
             (self._read(point, DIGITS) for point in usual),
             (self._read(point, trial.quick_digits) for point in others if self.passed or effort == CLOSED),

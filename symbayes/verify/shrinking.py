@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from sympy import Integer, Rational, Symbol
@@ -11,6 +11,7 @@ from symbayes.algebra.calculus import Values
 from symbayes.algebra.nodes import Element
 from symbayes.numeric.balls import MP
 from symbayes.verify.claims import Reading
+from symbayes.verify.domain import Domain
 from symbayes.verify.trial import SIMPLE, Trial
 
 READINGS = (80, 8, 3)  # by the cost of one
@@ -19,29 +20,39 @@ _RANKS = {value: rank for rank, value in enumerate(SIMPLE)}
 
 
 def shrunk(trial: Trial, reading: Reading) -> Reading:
-    domain, left = trial.domain, READINGS[trial.effort]
-    names = sorted(domain.movable(reading.point), key=lambda name: not domain.is_size(name))
-    for _ in range(3):
-        before = reading
-        for name in names:
-            for position in range(min(len(reading.point[name]), MAX_LISTED)) if isinstance(name, Element) else [None]:
-                for point in _simpler_points(trial, reading.point, name, position):
-                    if (left := left - 1) < 0:
-                        return reading
-                    other = trial.read(point, trial.quick_digits)
-                    if other and not other.holds and _obscurity(other) <= _obscurity(reading):
-                        reading = other
-                        break
-        if reading is before:
-            break
+    def still_fails(point: Values) -> bool:
+        nonlocal reading
+        other = trial.read(point, trial.quick_digits)
+        if other and not other.holds and _obscurity(other) <= _obscurity(reading):
+            reading = other
+        return reading is other
+
+    simplest(trial.domain, reading.point, still_fails, READINGS[trial.effort])
     return reading
 
 
-def _simpler_points(trial: Trial, point: Values, name: Symbol, position: int | None) -> Iterator[Values]:
+def simplest(domain: Domain, point: Values, will_do: Callable[[Values], bool], tries: int = READINGS[0]) -> Values:
+    names = sorted(domain.movable(point), key=lambda name: not domain.is_size(name))
+    for _ in range(3):
+        before = point
+        for name in names:
+            for position in range(min(len(point[name]), MAX_LISTED)) if isinstance(name, Element) else [None]:
+                for other in _simpler_points(domain, point, name, position):
+                    if (tries := tries - 1) < 0:
+                        return point
+                    if will_do(other):
+                        point = other
+                        break
+        if point is before:
+            break
+    return point
+
+
+def _simpler_points(domain: Domain, point: Values, name: Symbol, position: int | None) -> Iterator[Values]:
     old = point[name] if position is None else point[name][position]
-    for value in _simpler(old, trial.domain.is_whole(name)) if isinstance(old, Rational) else ():
+    for value in _simpler(old, domain.is_whole(name)) if isinstance(old, Rational) else ():
         new = value if position is None else (*point[name][:position], value, *point[name][position + 1 :])
-        if other := trial.domain.moved(point, name, new):
+        if other := domain.moved(point, name, new):
             yield other
 
 

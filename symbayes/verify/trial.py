@@ -18,10 +18,9 @@ from symbayes.numeric.balls import MP
 from symbayes.numeric.evaluate import evaluate
 from symbayes.numeric.formulas import effort_of
 from symbayes.numeric.scope import CLOSED
-from symbayes.oracle.stand_ins import stand_in_laws
 from symbayes.verify.claims import Link, Reading
 from symbayes.verify.domain import Domain
-from symbayes.verify.unspecified import STAND_IN, with_stand_in
+from symbayes.verify.unspecified import STAND_IN, stand_ins_for, with_stand_in
 
 DIGITS = 30
 QUICK_DIGITS = 10  # for a first look at sides that each cost a quadrature or a search
@@ -35,7 +34,11 @@ class Trial:
 
     def __init__(self, link: Link, domain: Domain, density_in: Symbol | None = None) -> None:
         self.link, self.domain, self.density_in = link, domain, density_in
-        self.effort = max(effort_of(self._side(side, point)) for side in link[:3:2] for point in self._stood_in({}))
+        laws = domain.unspecified
+        self.stand_ins = stand_ins_for(laws[0], far_out=link.relation not in "=∝") if laws else []
+        self.effort = max(
+            effort_of(self._side(side, point)) for side in link[:3:2] for point in self.under_each_stand_in({})
+        )
         self.obstacle: CannotDerive | InputError | None = None  # the last thing that kept a side from being worked out
 
     @property
@@ -45,7 +48,7 @@ class Trial:
     def usual_points(self) -> Iterator[Values]:
         points = self.domain.usual_points()
         for point in points if self.domain.free else islice(points, 1):
-            yield from self._stood_in(point)
+            yield from self.under_each_stand_in(point)
 
     def read(self, point: Values, digits: int = DIGITS) -> Reading | None:
         """None where a side has no value, or cannot be worked out."""
@@ -67,6 +70,13 @@ class Trial:
         if not MP.isfinite(value):
             raise Undefined("the value is infinite")
         return value
+
+    def has_value(self, side: Expr, point: Values) -> bool:
+        try:
+            self.value(side, point, QUICK_DIGITS)
+        except (CannotDerive, DoesNotExist):
+            return False
+        return True
 
     def gap(self, point: Values, digits: int = DIGITS) -> Any:
         """Left minus right, however much cancels."""
@@ -120,9 +130,8 @@ class Trial:
             if value != old:
                 yield (value, *point[name][1:]) if isinstance(name, Element) else value
 
-    def _stood_in(self, point: Values) -> Iterator[Values]:
-        laws = self.domain.unspecified
-        yield from ({**point, STAND_IN: law} for law in stand_in_laws(laws[0])) if laws else [point]
+    def under_each_stand_in(self, point: Values) -> Iterator[Values]:
+        yield from ({**point, STAND_IN: law} for law in self.stand_ins) if self.stand_ins else [point]
 
     def _side(self, side: Expr, point: Values) -> Expr:
         return _stood_in(side, point[STAND_IN]) if STAND_IN in point else side

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from sympy import Add, Basic, Expr, S
 
 from symbayes.algebra.calculus import IntegralOf, SumOf
@@ -9,10 +11,38 @@ from symbayes.algebra.conditions import Largest, Least
 from symbayes.algebra.nodes import Label, contains, symbol
 from symbayes.algebra.queries import CdfOf, DensityOf, DensitySlope, MeanOf, Query
 from symbayes.algebra.written import plain, rebuilt, substitute
-from symbayes.model.laws import Law, MixtureLaw
+from symbayes.families import families_named
+from symbayes.families.family import Member
+from symbayes.model.laws import Law, MemberLaw, MixtureLaw, UnspecifiedLaw
+from symbayes.oracle.stand_ins import stand_in_laws
 
 STAND_IN = Label("any")
 """The key under which a point holds the law that stands in."""
+
+
+@lru_cache(maxsize=64)
+def stand_ins_for(law: UnspecifiedLaw, far_out: bool) -> list[Law]:
+    """The checker's, which no equation fits by luck. An inequality also meets narrow, wide and distant ones."""
+    x, (lower, upper) = law.variable, map(plain, law.support[:2])
+
+    def member(family: str, *arguments: Expr | int) -> Law:
+        return MemberLaw(x, Member(families_named(family)[0], [S(argument) for argument in arguments]))
+
+    others: list[Law] = []
+    if law.is_discrete or not far_out:
+        return stand_in_laws(law)
+    if (lower, upper) == (S.NegativeInfinity, S.Infinity) and law.centre is not None:
+        others = [member("Normal", plain(law.centre), variance) for variance in (S.One / 10**4, 10**4)]
+    elif (lower, upper) == (S.NegativeInfinity, S.Infinity):
+        others = [member("Normal", 1, S.One / 10**4), member("Normal", -1000, 1), member("Normal", 1000, 10**4)]
+        for side in (1, -1):
+            humps = [(S(2) / 5, member("Normal", 0, 1)), (S(3) / 5, member("Normal", 100 * side, 100))]
+            others.append(MixtureLaw(x, humps))
+    elif (lower, upper) == (0, S.Infinity):
+        others = [member("Gamma", 11, rate) for rate in (10**4, S.One / 100)]
+    elif (lower, upper) == (0, 1) and law.centre is None:
+        others = [member("Beta", 3, 300), member("Beta", 300, 3)]
+    return [*stand_in_laws(law), *others]
 
 
 def with_stand_in(expr: Basic, law: Law) -> Expr:
