@@ -31,7 +31,7 @@ from symbayes.oracle.lines import Effort
 from symbayes.oracle.points import Sampler, holds
 from symbayes.oracle.searches import UNDEFINED, Diverges
 from symbayes.oracle.stand_ins import stand_ins
-from symbayes.oracle.world import CAREFUL, FINEST, PRECISE, QUICK, World
+from symbayes.oracle.world import CAREFUL, FINEST, PRECISE, QUICK, TooMuchWork, World
 
 TRIES = 5  # points at which a step may be undefined, or say only that 0 = 0
 BEYOND_ROUNDING = 1e-4  # a mismatch that floats alone may condemn
@@ -73,6 +73,7 @@ class Trial:
         # The logarithm of 10^9! has only five decimals in a float.
         largest = max((abs(value.p) for value in data.numbers.values() if value.is_Integer), default=0)
         self._tolerance = max(TOLERANCE, 3e-14 * min(largest, 10**9))
+        self._overruns = 0  # each makes the checker give up sooner on the steps that follow
         self._streams: dict[Hashable, tuple[list[Values], Iterator[Values]]] = {}
 
     def test(self, step: Step) -> str | None:
@@ -100,12 +101,11 @@ class Trial:
         undefined, is_general = 0, self._is_general(step)
         for effort in (QUICK, CAREFUL, PRECISE, FINEST):
             world = _world(self.model, self.data, effort, self.stand_in)
-            world.allowance = effort.budget
+            world.allowance = effort.budget / 4**self._overruns
             try:
                 found = compare(step, [world.env(point) for point in points])
-            except CannotDerive:
-                if effort is CAREFUL:
-                    continue
+            except CannotDerive as error:
+                self._overruns += isinstance(error, TooMuchWork) and self._overruns < 2
                 if len(worst) > 1 and _agree(step, *worst[-2:]) and abs(worst[-1].error) > BEYOND_ROUNDING:
                     raise _failure(step, points[0], worst[-1]) from None
                 raise

@@ -17,6 +17,7 @@ from symbayes.errors import CannotDerive, Undefined
 from symbayes.model.working import Step
 from symbayes.oracle import averages, calculus, summaries
 from symbayes.oracle.arithmetic import INF, MP, Number
+from symbayes.oracle.averaging import mean
 from symbayes.oracle.formulas import WORLD, Env, compiled, key
 from symbayes.oracle.noise import noise
 from symbayes.oracle.searches import Diverges
@@ -130,7 +131,7 @@ def _by_moments(subject: Subject, law: Distribution, env: Env) -> Iterator[Compa
             if degree is S.One:
                 raise
             return
-        left = averages.mean(Raised(subject.quantity, degree), given, env).signed
+        left = mean(Raised(subject.quantity, degree), given, env).signed
         yield Comparison(left, right.signed, (left - right.signed) / right.absolute)
 
 

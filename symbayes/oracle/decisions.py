@@ -12,7 +12,8 @@ from symbayes.algebra.queries import NO_CONDITIONS, Conditions, DensityOf, MeanO
 from symbayes.algebra.samples import Mean
 from symbayes.algebra.written import Factors, Fraction
 from symbayes.oracle.arithmetic import MP, Number
-from symbayes.oracle.averages import given_by, mean, over_the_data
+from symbayes.oracle.averages import given_by, over_the_data
+from symbayes.oracle.averaging import mean
 from symbayes.oracle.formulas import WORLD, Env, compiled, key, replaced
 from symbayes.oracle.searches import Function, root
 from symbayes.oracle.spreads import Spread, greatest

@@ -11,7 +11,8 @@ from symbayes.algebra.nodes import Element, item
 from symbayes.algebra.queries import NO_CONDITIONS, Conditions, Subject, Summary, VarianceOf, density_of, observed
 from symbayes.algebra.written import Log, Raised
 from symbayes.oracle.arithmetic import Number, log
-from symbayes.oracle.averages import Averaging, given_by, mean, over_the_data
+from symbayes.oracle.averages import given_by, over_the_data
+from symbayes.oracle.averaging import Averaging, mean
 from symbayes.oracle.calculus import derivative
 from symbayes.oracle.formulas import WORLD, Env, compiled, key
 from symbayes.oracle.likelihoods import log_likelihood

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import accumulate
 
-from sympy import Expr, Symbol
+from sympy import Expr, S, Symbol
 
+from symbayes.algebra.nodes import Element
 from symbayes.algebra.queries import Subject
+from symbayes.algebra.samples import Total
+from symbayes.algebra.written import Raised
 from symbayes.errors import CannotDerive
 from symbayes.oracle import averages
 from symbayes.oracle.arithmetic import INF, Number
+from symbayes.oracle.averaging import mean
 from symbayes.oracle.formulas import WORLD, Env, compiled, key
 from symbayes.oracle.lines import Line
 from symbayes.oracle.searches import Function, attempt, root, summit
-from symbayes.oracle.totals import unrolled
+from symbayes.oracle.statistics import unrolled
 from symbayes.oracle.world import Given, World
 
 SLACK = 2e-7  # in a probability, relative to the nearer tail
@@ -27,7 +32,8 @@ class Spread:
         self.world: World = given.env[WORLD]
         network = self.world.network(given.env)
         unknown = [name for name in self.world.model.random_in(self.quantity) if name not in given.known]
-        self.quantity = unrolled(self.quantity, network, unknown)
+        if all(network.sizes.get(name, 1) in (1, 2) for name in unknown):
+            self.quantity = unrolled(self.quantity, network, unknown)
         self.variables = [n for n in self.world.model.random_in(self.quantity) if not network.is_known(n, given.known)]
 
     @staticmethod
@@ -47,7 +53,7 @@ class Spread:
 
     @cached_property
     def lines(self) -> list[Line]:
-        return [self._rough_line(name) for name in self.variables]
+        return [self._rough_line(averages.scalar(name)) for name in self.variables]
 
     def _rough_line(self, name: Symbol) -> Line:
         """Its own line, or where that would take a triple integral, the one given typical parents."""
@@ -75,6 +81,10 @@ class Spread:
         """Typical values in order, with rough probabilities."""
         if self.quantity.is_symbol:
             return self.lines[0].nodes()
+        if any(isinstance(name, Element) for name in self.variables):
+            centre, square = (mean(Raised(self.quantity, S(k)), self.given, self.given.env).signed for k in (1, 2))
+            points = ((centre + k * (square - centre**2) ** 0.5 / 2, math.exp(-k * k / 8)) for k in range(-6, 7))
+            return list(points)
         formula, grid = compiled(self.quantity, self.world.real), [(self.given.env, 1.0)]
         for name, line in zip(self.variables, self.lines, strict=True):
             nodes = line.nodes() if len(self.variables) == 1 else _thinned(line.nodes(), 4 if len(grid) > 40 else 7)
@@ -126,9 +136,9 @@ class Spread:
         raise CannotDerive("the checker finds no quantile here")
 
     def _least_reaching(self, excess: Function, level: Number) -> Number:
-        if self.atoms or not self.quantity.is_symbol:
+        if self.atoms or not (self.quantity.is_symbol or isinstance(self.quantity, Total)):
             return next(x for x, _ in self.nodes if excess(x) > -SLACK)
-        (upper,), step = self.typical(float(level)), 1
+        upper, step = self.world.real(round(self.typical(float(level))[0])), 1
         lower = upper - 1
         while excess(upper) <= -SLACK:
             lower, upper, step = upper, upper + step, 2 * step

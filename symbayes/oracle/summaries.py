@@ -44,7 +44,8 @@ def answer(node: Summary, env: Env, claimed: Any = None) -> Any:
         raise CannotDerive("the checker cannot evaluate {}", node)
     found = _values_found(node)(env)
     if not found or claimed is not None and node.name in _SEARCHED and not _same(claimed, found[-1], env[WORLD].real):
-        found.append(DEFINITIONS[node.name](node, env, claimed))
+        value = DEFINITIONS[node.name](node, env, claimed)
+        (found := _values_found(node)(env)).append(value)  # a long search may have made the world forget the list
     return found[-1]
 
 

@@ -31,12 +31,16 @@ CAREFUL = Effort(
     float, settled=1e-6, negligible=1e-13, spacing=0.83, halvings=5, patience=4, run=150, gauss_nodes=7, budget=6e5
 )
 PRECISE = Effort(
-    MP.mpf, settled=1e-6, negligible=1e-13, spacing=0.91, halvings=5, patience=2, run=150, gauss_nodes=9, budget=6e4
+    MP.mpf, settled=1e-6, negligible=1e-13, spacing=0.91, halvings=5, patience=2, run=150, gauss_nodes=10, budget=4e4
 )
-FINEST = PRECISE._replace(settled=1e-15, negligible=1e-32, spacing=0.77, halvings=6)
+FINEST = PRECISE._replace(settled=1e-15, negligible=1e-32, spacing=0.77, gauss_nodes=14, halvings=6)
 STAND_IN = Label("any")
 MOST_REMEMBERED = 5000
 T = TypeVar("T")
+
+
+class TooMuchWork(CannotDerive):
+    pass
 
 
 class Given(NamedTuple):
@@ -68,7 +72,7 @@ class World:
     def spend(self, evaluations: float) -> None:
         self.allowance -= evaluations
         if self.allowance < 0:
-            raise CannotDerive("this is too much work for the checker")
+            raise TooMuchWork("this is too much work for the checker")
 
     def remembered(self, name: Hashable, find: Callable[[], T]) -> T:
         if name not in self._memory:
@@ -134,6 +138,7 @@ class World:
     def log_density(self, points: dict[Symbol, Any], given: Given, events: tuple[Expr, ...] = ()) -> Number:
         """Of the points and the events, given the rest. Under an improper prior, the product as it stands."""
         network, env = self.network(given.env), {**given.env, **{key(name): value for name, value in points.items()}}
+        self.spend(4)
         top, bottom = network.ratio(frozenset(points), given.known, given.events, events)
         if (above := self._log_product(*top, env)) == -INF:
             return above
