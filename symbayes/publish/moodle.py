@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from html import escape
 
-from symbayes.publish.quiz import Answer, Question, instruction, xml_safe
+from symbayes.publish.quiz import UNLABELLED, Answer, Question, instruction, xml_safe
 
 MAX_NAME = 200  # Moodle's own limit is 255
 _LIKE_A_GAP = re.compile(r"\{(?=#\d|\d*:[A-Z_]+:)")
@@ -35,7 +35,7 @@ def _category(name: str) -> str:
 def _question(question: Question, name: str) -> Iterator[str]:
     answers = question.answers
     is_cloze = len(answers) > 1
-    text = _cloze_text(question) if is_cloze else "".join(part.question for part in question.parts)
+    text = _cloze_text(question) if is_cloze else _plain_text(question)
     yield f'<question type="{"cloze" if is_cloze else "numerical"}">'
     yield f"  <name>{_text(name)}</name>"
     yield _html_field("questiontext", text + instruction(answers), question)
@@ -45,6 +45,12 @@ def _question(question: Question, name: str) -> Iterator[str]:
         value, tolerance = _number(answers[0].value), _number(answers[0].tolerance)
         yield f'  <answer fraction="100"><text>{value}</text><tolerance>{tolerance}</tolerance></answer>'
     yield "</question>"
+
+
+def _plain_text(question: Question) -> str:
+    """Moodle puts the one blank at the end, after a label of its own."""
+    asked = question.answers[0].label.removesuffix(UNLABELLED).strip()
+    return "".join(part.question for part in question.parts) + f"<p>{asked}</p>" * bool(asked)
 
 
 def _cloze_text(question: Question) -> str:

@@ -17,6 +17,7 @@ from symbayes.sources.content import plain_text
 if TYPE_CHECKING:
     from symbayes.publish.images import Image
 
+UNLABELLED = "Answer:"
 IMAGE_FOLDER = "@@PLUGINFILE@@/"
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -162,15 +163,15 @@ def _question(exercise: Section, asked: dict[int, Prose], digits: int) -> Questi
 
 
 def _labelled(section: Section, asked: dict[int, Prose]) -> Iterator[tuple[str, float]]:
-    """A part that derives one number needs no label: its own words have asked for it."""
+    """A part with one `derive` needs no label: its own words have asked for it."""
     from symbayes.publish.html import MathJaxWriter
 
     html = MathJaxWriter().prose
-    results = [outcome for outcome in section.results if numbers(outcome)]
+    results = [outcome for outcome in section.results if outcome.keyword == "derive"]
     for outcome in results:
         query = html(asked.get(outcome.line, ())) if results[1:] else ""
         for words, number in numbers(outcome):
-            yield f"{query} {html(words) or 'Answer'}:".strip(), number
+            yield f"{query} {f'{html(words)}:' if any(words) else UNLABELLED}".strip(), number
 
 
 def _points(exercise: Section) -> list[Fraction]:
