@@ -9,7 +9,7 @@ from typing import Any
 
 from sympy import Basic
 
-from symbayes.algebra.nodes import Item, symbols_of
+from symbayes.algebra.nodes import Item, Label, symbols_of
 from symbayes.algebra.samples import Aggregate
 from symbayes.errors import CannotDerive
 from symbayes.numeric.balls import UNKNOWN, Ball, is_signed, two_to, widened
@@ -94,4 +94,4 @@ def _fingerprint(names: Iterable[Basic], scope: Scope) -> Iterable[object]:
             yield object()  # it may change, or rests on other values, so nothing will match it
         else:
             yield type(value), value
-    yield from (pair for pair in given.items() if isinstance(pair[0], Aggregate))
+    yield from (pair for pair in given.items() if isinstance(pair[0], Aggregate | Label))  # a law that stands in
