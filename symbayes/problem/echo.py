@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from sympy import Add, Expr, S, Tuple
 
-from symbayes.algebra.conditions import Cases, Equal, Follows, InRange
+from symbayes.algebra.conditions import Cases, Equal, Follows, InRange, Stated
 from symbayes.algebra.nodes import Element, Label, contains
 from symbayes.algebra.queries import Conditions, Distribution, Quoted, density_of, labelled, observed, subject
 from symbayes.algebra.samples import loose_elements
@@ -23,7 +23,7 @@ from symbayes.outcome import Prose
 from symbayes.problem.distributions import DistributionReader
 from symbayes.problem.quoting import Quoting, member
 from symbayes.problem.scope import Declaration, Scope
-from symbayes.render.nodes import Dots, Stated
+from symbayes.render.nodes import Dots
 from symbayes.render.printer import Printer
 
 LONGEST_LIST = 100  # values; a reader needs all of a sample that is to be worked by hand

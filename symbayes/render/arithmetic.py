@@ -19,6 +19,7 @@ from symbayes.render.ink import ATOM, NO_GLUE, OPEN, POWER, PRODUCT, SIGNED, SLA
 from symbayes.render.names import function_name, name_ink
 from symbayes.render.numbers import decimal_ink, decimal_text, integer_ink
 from symbayes.render.pen import Pen, Rule
+from symbayes.render.rounding import approximated
 
 _HALF = written.Fraction(S.One, Integer(2))  # as a coefficient it is never a decimal
 _LESS_ZERO = (written.Negated(S.Zero),)  # left in a family's formula where a location is 0
@@ -75,6 +76,10 @@ def _named(pen: Pen, node: written.Named) -> Ink:
     if node.name not in pen.notation.order:  # a word of ours, such as "decision"
         return name_ink(node.name, pen.notation)._replace(latex=function_name(node.name, pen.notation).latex)
     return name_ink(node.name, pen.notation)
+
+
+def _approximate(pen: Pen, node: written.Approximate) -> Ink:
+    return pen.unfilled().write(approximated(node, pen.notation.values, pen.settings.digits).expr)
 
 
 def _filled(pen: Pen, node: written.Filled) -> Ink:
@@ -252,7 +257,7 @@ def _exponential(pen: Pen, node: Expr) -> Ink:
     crowded = "/" in small.latex or "^" in small.latex
     if length <= (9 if crowded else 22) and not small.tall and not contains(argument, (sympy.exp, written.Exp, Query)):
         return raised(_CONSTANTS[S.Exp1], small)
-    return ink.applied(Math(r"\exp", "exp"), [pen.write(argument)])
+    return ink.applied(Math(r"\exp", "exp"), [pen.write(argument)])._replace(level=POWER, text_level=POWER)
 
 
 RULES: dict[type, Rule] = {
@@ -266,6 +271,7 @@ RULES: dict[type, Rule] = {
     Label: _label,
     written.Named: _named,
     written.Answered: lambda pen, node: pen.write(node.args[1]),
+    written.Approximate: _approximate,
     written.Filled: _filled,
     **dict.fromkeys((sympy.Add, sympy.Mul, sympy.Pow), _ordinary),
     written.Terms: _terms,

@@ -159,7 +159,9 @@ def _reads_better_negated(terms: Expr, exponent: int, has_sign: bool, notation: 
 def _fraction(number: Rational, powers: list[Power], notation: Notation, inline: bool) -> Expr:
     parts = [part for power in powers for part in power]
     unknowns = frozenset().union(*map(names_in, parts)) & notation.random - notation.data
-    variables = unknowns or frozenset().union(*map(loose_names, parts)) & notation.random
+    is_density = not all(exponent.is_Rational for _, exponent in powers)
+    observed = frozenset().union(*map(loose_names, parts if is_density else ())) & notation.random
+    variables = unknowns or observed
     has_kernel = any(base is S.Exp1 and names_in(exponent) & variables for base, exponent in powers)
     lowerable = [power for power in powers if _may_go_below(power, unknowns, has_kernel, notation)]
     if number.q == 1 and all(_is_happy_above(power) for power in lowerable):

@@ -33,7 +33,7 @@ def _unknown(pen: Pen, node: Basic) -> Ink:
     head = Math("\\" + _TEX_OPERATORS[name], _TEX_OPERATORS[name]) if name in _TEX_OPERATORS else ink.upright(name)
     if name in _TEX_OPERATORS and len(node.args) == 1 and node.args[0].is_Symbol:
         return _unbracketed(head, pen.write(node.args[0]))
-    return applied(head, pen.each(node.args)) if node.args else Ink(*head)
+    return applied(head, pen.each(node.args))._replace(level=POWER, text_level=POWER) if node.args else Ink(*head)
 
 
 def _unbracketed(head: Math, argument: Ink) -> Ink:

@@ -10,6 +10,7 @@ from symbayes.model.working import Chain, Step
 from symbayes.outcome import Prose
 from symbayes.render.ink import Ink
 from symbayes.render.printer import Printer
+from symbayes.render.rounding import shows_rounding
 
 _SPACING = re.compile(r"\\cdot(?! \d| \\frac)|\\[,!]| ")
 _MASS = re.compile(r"^p\((?=(?:(?!\\mid).)*=)")
@@ -54,6 +55,9 @@ def printed_link(step: Step, printer: Printer) -> Link:
     if relation == "≈":
         right, is_exact = printer.decimals(right)
         relation = "=" if is_exact else relation
+    values, digits = printer.notation.values, printer.settings.digits
+    if relation == "=" and any(shows_rounding(side, values, digits) for side in (step.left, right)):
+        relation = "≈"
     reason = printer.prose(step.reason) if step.reason else ()
     return Link(relation, printer.ink(right), reason, step.boxed, _evident_reason(step))
 

@@ -13,6 +13,7 @@ from symbayes.render import ink
 from symbayes.render.ink import ATOM, CONDITION, NO_GLUE, OPEN, RELATED, Glue, Ink
 from symbayes.render.nodes import Dots
 from symbayes.render.pen import Pen, Rule
+from symbayes.render.rounding import shows_rounding
 
 _DOTS = Ink(r"\ldots", "…")
 _AND, _OR = ink.word("and"), ink.word("or")
@@ -20,7 +21,8 @@ _NEXT_CASE = Glue(Math(r";\ ", "; "), Math(";", ";"), ink.NOTHING)
 
 
 def _relation(pen: Pen, node: cond.Relation) -> Ink:
-    return ink.joined(pen.each(node.args), RELATED[node.operator])
+    is_rounded = node.operator == "=" and shows_rounding(node, pen.notation.values, pen.settings.digits)
+    return ink.joined(pen.each(node.args), RELATED["≈" if is_rounded else node.operator])
 
 
 def _range(pen: Pen, node: cond.InRange) -> Ink:

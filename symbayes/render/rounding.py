@@ -9,10 +9,10 @@ from sympy.core.symbol import Str
 
 from symbayes.algebra.calculus import Values
 from symbayes.algebra.conditions import Condition, Relation
-from symbayes.algebra.nodes import Label, symbols_of
+from symbayes.algebra.nodes import Label, contains, symbols_of
 from symbayes.algebra.queries import Distribution, Ends, Pieces, Quoted
-from symbayes.algebra.written import Decimal, Vector, plain, substitute
-from symbayes.errors import SymbayesError
+from symbayes.algebra.written import Answered, Approximate, Decimal, Named, Vector, plain, substitute
+from symbayes.errors import CannotDerive, SymbayesError
 from symbayes.numeric.evaluate import evaluate
 from symbayes.numeric.rounding import significant
 from symbayes.render.numbers import terminating
@@ -46,6 +46,23 @@ def rounded(expr: Basic, values: Values, digits: int) -> Rounded:
         ]
         return Rounded(expr.func(*(part.expr for part in parts)), all(part.is_exact for part in parts))
     return _number(expr, values, digits)
+
+
+def approximated(node: Approximate, values: Values, digits: int) -> Rounded:
+    """A formula that has no value stays as it is."""
+    try:
+        return rounded(node.args[0], values, digits)
+    except CannotDerive:
+        return Rounded(node.args[0], True)
+
+
+def shows_rounding(expr: Basic, values: Values, digits: int) -> bool:
+    """Whether it is printed with a number that is not exact."""
+    if not contains(expr, Approximate):
+        return False
+    if isinstance(expr, Approximate):
+        return not approximated(expr, values, digits).is_exact
+    return any(shows_rounding(arg, values, digits) for arg in expr.args[isinstance(expr, Named | Answered) :])
 
 
 def _number(expr: Expr, values: Values, digits: int) -> Rounded:

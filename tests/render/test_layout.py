@@ -8,7 +8,7 @@ from sympy import Add, Integer, Rational, exp, sqrt
 from symbayes.algebra.lowering import formula
 from symbayes.algebra.nodes import Label, element, symbol
 from symbayes.algebra.samples import Total
-from symbayes.algebra.written import Fraction, Terms
+from symbayes.algebra.written import Approximate, Fraction, Terms
 from symbayes.model.working import Sentence, Working
 from symbayes.outcome import Outcome, Paragraph, Settings
 from symbayes.render.layout import lay_out, step_texts
@@ -60,6 +60,13 @@ def test_an_exact_rounding_is_an_equality_or_is_dropped():
     work.chain(a, inline=True).equals(Rational(1, 4)).then("≈", Rational(1, 4)).box()
     work.chain(b, inline=True).equals(Integer(3)).then("≈", Integer(3)).box()
     assert [rows(block) for block in laid_out(work)] == [[r"a = \frac{1}{4} = \boxed{0.25}"], [r"\boxed{b = 3}"]]
+
+
+def test_an_equality_with_a_rounded_number_is_approximate():
+    work = Working()
+    third, quarter = Approximate(Rational(1, 3)), Approximate(Rational(1, 4))
+    work.chain(a).equals(Terms(quarter, b)).equals(Terms(third, c)).equals(n)
+    assert rows(laid_out(work)[0]) == ["a = 0.25 + b", r"\approx 0.3333 + c", r"\approx n."]
 
 
 def test_less_detail_keeps_the_weaker_relation():
