@@ -186,6 +186,10 @@ class Ends(Inert):
     """`(lower, upper)`: an interval, as an answer."""
 
 
+class ClosedEnds(Ends):
+    """An interval whose ends have positive probability, and belong to it."""
+
+
 class Pieces(Inert):
     """A set, as an answer: the union of its `Ends`."""
 

@@ -159,6 +159,19 @@ class NumericLaw:
         ]
 
     @_working
+    def is_irregular_at(self, x: Any) -> bool:
+        """Whether the density jumps or is flat at a point inside the support."""
+        point = widened(self._argument(x), self._argument(x) * two_to(-self.scope.goal))
+        if self.density == 0 or not self.start.value < point < self.end.value:
+            return False
+        near = [part for part in self._profile.segments if not (point < part.start.x or point > part.end.x)]
+        reaches = self._profile.reaches
+        return any(not part.direction for part in near) or any(
+            not (reaches(a.end.height, b.start.height) and reaches(b.start.height, a.end.height))
+            for a, b in pairwise(near)
+        )
+
+    @_working
     def landmarks(self) -> list[Real]:
         """Ascending points that span the mass: quantiles, turning points, breaks, atoms and finite ends."""
         points = set(map(real, self.atoms.points))

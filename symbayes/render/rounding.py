@@ -95,7 +95,7 @@ def _interval(ends: Ends, values: Values, digits: int) -> Rounded:
     while digits < _MOST_DIGITS and not (lower.is_exact and upper.is_exact) and _is_blurred(lower, upper, digits):
         digits += 1
         lower, upper = (rounded(end, values, digits) for end in ends.args)
-    return Rounded(Ends(lower.expr, upper.expr), lower.is_exact and upper.is_exact)
+    return Rounded(ends.func(lower.expr, upper.expr), lower.is_exact and upper.is_exact)
 
 
 def _is_blurred(lower: Rounded, upper: Rounded, digits: int) -> bool:

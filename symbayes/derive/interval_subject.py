@@ -1,0 +1,185 @@
+"""What the derivations of intervals share: the law they are about, its shape, and searches that give several ends."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from sympy import Expr, S, Symbol, Tuple
+
+from symbayes.algebra.calculus import Computed, IntegralOf, Values
+from symbayes.algebra.conditions import AllOf, Equal, Extreme
+from symbayes.algebra.kernel import Support
+from symbayes.algebra.nodes import Label, contains, subexpressions, symbol, symbols_of
+from symbayes.algebra.queries import Conditions, Ends, cdf_of, density_of
+from symbayes.algebra.rational import same
+from symbayes.algebra.written import Named, plain, substitute
+from symbayes.derive.context import Context, Found
+from symbayes.derive.modes import peak
+from symbayes.derive.quantiles import centre_of_symmetry, quantile
+from symbayes.derive.searching import STAND_IN, searched
+from symbayes.derive.shorthand import Shorthand
+from symbayes.errors import DoesNotExist, InputError
+from symbayes.kernels.products import factors_of
+from symbayes.kernels.split import split
+from symbayes.model.laws import Law, MemberLaw, UnspecifiedLaw
+from symbayes.model.working import Working
+from symbayes.numeric.evaluate import evaluate
+
+T = TypeVar("T")
+_END_NAMES = (("alpha", "beta"), ("L", "U"), ("l", "u"), ("a", "b"), ("L_star", "U_star"))
+_REMEMBERED_SEARCHES = 4
+
+
+class Shape(NamedTuple):
+    """`kind` is "increasing", "decreasing", "unimodal" or "flat"; the `needs` are what the facts leave open."""
+
+    kind: str
+    needs: tuple[Expr, ...] = ()
+
+
+class IntervalSubject:
+    def __init__(self, quantity: Expr, conditions: Conditions, found: Found, context: Context) -> None:
+        self.quantity, self.conditions, self.found, self.context = quantity, conditions, found, context
+        self.law, self.facts = found.law, context.facts(conditions)
+        if any(isinstance(point, Label) for point, _ in self.law.atoms):
+            raise InputError("{} takes labels, which have no order and so no intervals", quantity)
+        self.lower, self.upper = map(plain, self.law.support[:2])
+        self.is_unspecified = isinstance(self.law, UnspecifiedLaw)
+        self.is_continuous = not (self.law.is_discrete or self.law.atoms)
+        self.names = next(pair for pair in _END_NAMES if self._taken.isdisjoint(pair) or pair is _END_NAMES[-1])
+
+    @cached_property
+    def _taken(self) -> set[str]:
+        model = self.context.model
+        laws = (variable.law.symbols for variable in model.variables.values())
+        others = (model.variables, self.context.data.symbols, symbols_of(Tuple(*model.assumptions)))
+        return {name.name for name in self.law.symbols.union([self.law.variable], *others, *laws)}
+
+    def letter(self, *choices: str) -> str:
+        """The first of these names that the problem does not use."""
+        return next((name for name in choices if name not in self._taken), f"{choices[0]}_star")
+
+    @property
+    def free_ends(self) -> tuple[Symbol, Symbol]:
+        return symbol(self.names[0]), symbol(self.names[1])
+
+    def named(self, ends: Expr) -> Expr:
+        return Ends(*map(Named, ends.args, self.names))
+
+    def cdf(self, at: Expr) -> Expr:
+        return cdf_of(self.quantity, self.conditions, at)
+
+    def density(self, at: Expr) -> Expr:
+        return density_of(self.quantity, self.conditions, at)
+
+    def cdf_formula(self, at: Expr) -> Expr:
+        x = self.law.variable
+        if self.is_unspecified:
+            return self.cdf(at)
+        closed = self.law.member.cdf(at) if isinstance(self.law, MemberLaw) else None
+        return IntegralOf(plain(self.law.density), x, self.lower, at) if closed is None else closed
+
+    def density_formula(self, at: Expr) -> Expr:
+        return self.density(at) if self.is_unspecified else substitute(plain(self.law.density), {self.law.variable: at})
+
+    def quantile(self, p: Expr, name: str) -> Expr:
+        value = quantile(self.quantity, self.conditions, self.found, p, self.context, name).value
+        if isinstance(value, Computed) and self.is_continuous:
+            record(value, [Equal(self.cdf_formula(value), plain(p))])
+        return value
+
+    def is_numeric(self, *formulas: Expr) -> bool:
+        data = self.facts.data
+        return not self.is_unspecified and data.is_numeric(data.put_in(plain(Tuple(*formulas))))
+
+    @cached_property
+    def centre(self) -> Expr | None:
+        return centre_of_symmetry(self.law, self.facts)
+
+    @cached_property
+    def shape(self) -> Shape | None:
+        """Where the sign of the density's slope can be read off its formula."""
+        if not self.is_continuous:
+            return None
+        if self.is_unspecified:
+            return None if self.centre is None else Shape("unimodal")
+        x = self.law.variable
+        shorthand = Shorthand([self.law], {x}, self.facts)
+        law = shorthand.law(self.law)
+        support = Support(plain(law.support.lower), plain(law.support.upper))
+        inside = shorthand.facts.within(x, support)
+        try:
+            top = peak(split(factors_of(law.density, inside), x, support, inside).kernel, inside)
+        except DoesNotExist:
+            return Shape("flat")
+        if top is None:
+            return None
+        for end, kind in zip(support[:2], ("decreasing", "increasing"), strict=True):
+            if end.is_finite is not False and same(top.value, end):
+                return Shape(kind)
+        unsure = [support.condition(top.root)] if contains(top.value, Extreme) else []
+        return Shape("unimodal", tuple(shorthand.open_conditions([*top.provided, *unsure])))
+
+
+class SharedSearch(Generic[T]):
+    """One numerical search, from whose result several numbers are picked. See `searched` for the arguments."""
+
+    def __init__(
+        self,
+        about: IntervalSubject,
+        find: Callable[[Law, Sequence[Expr], Values, int], T],
+        formulas: Sequence[Expr],
+        bound: Sequence[Symbol] = (),
+    ) -> None:
+        self.about, self.find, self.formulas, self.bound = about, find, formulas, bound
+        self._recent: list[tuple[list[Any], int, T]] = []
+
+    def number(self, name: str, pick: Callable[[T], Any]) -> Expr:
+        def picked(law: Law, formulas: Sequence[Expr], values: Values, digits: int) -> Any:
+            return pick(self._result(law, formulas, values, digits))
+
+        return searched(name, self.about.law, self.about.facts, picked, self.formulas, self.bound)
+
+    def at_given_values(self) -> T | None:
+        seen: list[T] = []
+        probe, data = self.number("probe", lambda result: seen.append(result) or 1), self.about.facts.data  # type: ignore[func-returns-value]
+        if not self.about.is_numeric(probe):
+            return None
+        evaluate(data.put_in(probe), data.values)
+        return seen[-1]
+
+    def _result(self, law: Law, formulas: Sequence[Expr], values: Values, digits: int) -> T:
+        names = law.symbols.union(*map(symbols_of, formulas)) - {law.variable, *self.bound}
+        key = [values.get(name) for name in (STAND_IN, *sorted(names, key=lambda name: name.name))]
+        for old_key, old_digits, result in self._recent:
+            if old_digits >= digits and old_key == key:
+                return result
+        result = self.find(law, formulas, values, digits)
+        self._recent = [(key, digits, result), *self._recent[: _REMEMBERED_SEARCHES - 1]]
+        return result
+
+
+def record(numbers: Expr, equations: Sequence[Expr]) -> None:
+    """Lets proofs use the equations that define these numbers."""
+    for node in subexpressions(numbers):
+        if isinstance(node, Computed):
+            node.recipe.equations += [equation for equation in equations if equation not in node.recipe.equations]
+
+
+def show_equations(work: Working, equations: Sequence[Expr], boxed: bool = False) -> None:
+    """Side by side; or, as the result, each in its box."""
+    if boxed or len(equations) == 1:
+        for equation in equations:
+            chain = work.chain(equation.left).equals(equation.right)
+            if boxed:
+                chain.box()
+        return
+    work.chain(AllOf(*equations))
+    for equation in equations:
+        work.vouch(equation.left, "=", equation.right)
+
+
+def is_whole_line(about: IntervalSubject) -> bool:
+    return (about.lower, about.upper) == (S.NegativeInfinity, S.Infinity)
