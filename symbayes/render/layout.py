@@ -25,7 +25,8 @@ _LONGEST_CELL = 9  # characters of an exact number
 
 def lay_out(working: Working, printer: Printer) -> tuple[Block, ...]:
     detail = printer.settings.detail
-    source = _results(working.blocks) if detail == "answer" else working.blocks
+    shorten = {"answer": _results, "brief": _without_asides}.get(detail)
+    source = shorten(working.blocks) if shorten else working.blocks
     blocks: list[Block] = []
     for block, following in zip(source, (*source[1:], None), strict=False):
         if isinstance(block, Sentence):
@@ -103,9 +104,26 @@ def _step_text(left: Ink, link: Link, lead: str) -> StepText:
 
 
 def _results(blocks: list[model.Block]) -> Sequence[model.Block]:
-    """The boxed chains; failing those the last table, or else the last block."""
-    results = [block for block in blocks if isinstance(block, Chain) and any(step.boxed for step in block.steps)]
-    return results or [block for block in blocks if isinstance(block, Grid)][-1:] or blocks[-1:]
+    """The boxed chains and their conditions; failing those the last table, or else the last block."""
+    if results := list(filter(_is_result, blocks)):
+        return [*results, *filter(_is_proviso, blocks[blocks.index(results[-1]) :])]
+    return [block for block in blocks if isinstance(block, Grid)][-1:] or blocks[-1:]
+
+
+def _without_asides(blocks: list[model.Block]) -> Sequence[model.Block]:
+    """Algebra that goes on after the result is a remark on it."""
+    end = max((place + 1 for place, block in enumerate(blocks) if _is_result(block)), default=len(blocks))
+    if not any(isinstance(block, Chain) for block in blocks[end:]):
+        return blocks
+    return [*blocks[:end], *filter(_is_proviso, blocks[end:])]
+
+
+def _is_result(block: model.Block) -> bool:
+    return isinstance(block, Chain) and any(step.boxed for step in block.steps)
+
+
+def _is_proviso(block: model.Block) -> bool:
+    return isinstance(block, Sentence) and "provided that" in block.template and block.template.endswith(".")
 
 
 def _punctuation(following: model.Block | None) -> str:

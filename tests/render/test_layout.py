@@ -77,6 +77,17 @@ def test_less_detail_keeps_the_weaker_relation():
     assert [rows(block) for block in laid_out(work, detail="answer")] == [[r"\boxed{a \propto n}"]]
 
 
+@pytest.mark.parametrize("detail", ["brief", "answer"])
+def test_less_detail_drops_a_remark_but_not_a_condition(detail):
+    work = Working()
+    work.chain(a).equals(b).box()
+    work.say("This is also")
+    work.chain(a).equals(c)
+    work.say("This holds provided that {}.", formula("b > 1"))
+    result, condition = laid_out(work, detail=detail)
+    assert result.is_result and prose_text(condition.prose) == "This holds provided that b > 1."
+
+
 def test_every_step_has_a_reason():
     steps = step_texts(example(), Printer(Notation(), Settings()))
     assert steps[0] == (r"a \propto a b", "drop c")
