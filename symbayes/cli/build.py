@@ -92,6 +92,8 @@ def _build_once(options: Namespace, formats: tuple[str, ...], pool: Pool, consol
         raise located(
             InputError("there is no .bayes file here, nor a .md or .tex file with statements"), options.paths[0]
         )
+    if Path(options.output).is_file():
+        raise located(InputError("-o names a folder, and this is a file"), options.output)
     if options.style == "fragment" and "pdf" in formats:
         raise InputError("a fragment is no whole document, so it has no PDF: leave pdf out of --to")
     if options.templates and not Path(options.templates).is_dir():

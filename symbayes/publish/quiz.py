@@ -44,7 +44,7 @@ class Answer(NamedTuple):
     @property
     def tolerance(self) -> Decimal:
         """Admits the value rounded to `digits` or more (a tie either way), and not the neighbouring numbers."""
-        return self.unit * Decimal("0.51") if self.exact else Decimal(0)
+        return self.unit * Decimal("0.501") if self.exact else Decimal(0)
 
 
 class Part(NamedTuple):
