@@ -38,6 +38,9 @@ def _statement(chain: PrintedChain, room: float) -> list[Line]:
     whole, reason = chain.start, ()
     for link in chain.links:
         whole, reason = ink.joined([whole, link.right], RELATED[link.relation]), link.reason
+    spread = whole.latex.replace(r"\text{ and }", r"\quad\text{and}\quad")
+    if not chain.links and width(spread) + _BOX + 0.3 <= room:
+        whole = whole._replace(latex=spread)
     if chain.boxed:
         return [Line(None, None, boxed(broken(whole, room - _BOX, room - _BOX - INDENT)), reason)]
     return [Line(None, None, row) for row in broken(whole, room, room - INDENT)]
