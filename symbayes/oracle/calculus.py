@@ -9,14 +9,26 @@ from typing import Any
 from sympy import Basic, Rational
 
 from symbayes.algebra.calculus import Computed, DerivativeOf, IntegralOf, LimitOf, SumOf
-from symbayes.algebra.nodes import Element, Label, contains, subexpressions, symbols_of
+from symbayes.algebra.nodes import Element, Label, contains, subexpressions
 from symbayes.algebra.queries import CdfOf, DensityOf, DensitySlope, Query, Quoted
 from symbayes.errors import CannotDerive
 from symbayes.oracle.arithmetic import INF, MP, Number, Real, converted, exp, log
-from symbayes.oracle.formulas import SMOOTH, WORLD, Env, Formula, compiled, function_of, key, keys_of, parts, rule
+from symbayes.oracle.formulas import (
+    SMOOTH,
+    WORLD,
+    Env,
+    Formula,
+    compiled,
+    function_of,
+    key,
+    keys_of,
+    parts,
+    replaced,
+    rule,
+)
 from symbayes.oracle.lines import Line, Part, Sums, Trail
 from symbayes.oracle.searches import Function, extrapolated
-from symbayes.oracle.switches import cuts, difference, switches
+from symbayes.oracle.switches import cuts, switches
 from symbayes.oracle.world import STAND_IN, World
 
 Measured = Callable[[Env], Sums]
@@ -25,7 +37,7 @@ Measured = Callable[[Env], Sums]
 
 def remembered(node: Basic, find: Formula) -> Formula:
     """A query also reads the model's fixed symbols, which it does not show."""
-    asks, marker = contains(node, Query), object()
+    asks, marker = contains(node, (Query, Computed)), object()
     quoted = (part.expr for part in subexpressions(node) if isinstance(part, Quoted)) if asks else ()
     hidden = {name for expr in quoted if not expr.is_symbol for name in keys_of(expr)}
     reads = (*keys_of(node), *hidden)
@@ -58,7 +70,7 @@ def integral(node: IntegralOf | SumOf, real: Real) -> Measured:
             seen[x] = at(x)
             return log(seen[x], real)
 
-        found = [*switches(node.body), *_support_switches(node.body, world)]
+        found = [*switches(node.body), *_model_switches(node, env)]
         breaks = cuts(found, node.variable, env, (lower - discrete, upper + discrete), real)
         trail.start = None
         line = Line([Part(log_weight, lower, upper, discrete)], breaks, world.effort, trail)
@@ -68,18 +80,18 @@ def integral(node: IntegralOf | SumOf, real: Real) -> Measured:
     return remembered(node, sums)
 
 
-def _support_switches(body: Basic, world: World) -> list[Basic]:
-    """A density in an integrand jumps at the ends of its support."""
+def _model_switches(node: IntegralOf | SumOf, env: Env) -> list[Basic]:
+    """A density in an integrand jumps, or has a corner, where one of the laws behind it does."""
+    world: World = env[WORLD]
     found = []
-    for node in subexpressions(body):
-        for point in node.args[1:] if isinstance(node, DensityOf | CdfOf | DensitySlope) else ():
-            if variable := world.model.variables.get(point.variable):
-                ends = (
-                    end
-                    for end in variable.law.support[:2]
-                    if not (end.is_infinite or symbols_of(end) - symbols_of(body))
-                )
-                found += [difference(point.value, end) for end in ends]
+    for query in subexpressions(node.body) if contains(node.body, Query) else ():
+        if isinstance(query, DensityOf | CdfOf | DensitySlope):
+            values = query.conditions.observed | {point.variable: point.value for point in query.args[1:]}
+            random = [name for name in values if name.is_symbol and world.model.owner(name) in world.model.variables]
+            terms = (term for name in random for term in world.network(env).unit(name).terms)
+            moved = {name: value for name, value in values.items() if name != value}
+            own = [s for term in terms for s in switches(term.expr) if {*world.model.random_in(s)} <= values.keys()]
+            found += [replaced(switch, moved) for switch in own]
     return found
 
 
@@ -134,7 +146,8 @@ def _computed(node: Computed, real: Real) -> Formula:
                 values[parameter] = arg if arg.is_Rational else exact(compiled(arg, real)(env))
             elif arg not in world.data.symbols:
                 values[parameter] = env[key(arg)].source or list(map(exact, env[key(arg)].rows))
-        values.update((STAND_IN, law) for law in world.laws.values())
+        for law in world.laws.values():
+            values |= {STAND_IN: law, **{name: exact(env[key(name)]) for name in law.symbols}}
         return converted(node.recipe.compute(values, 12 if real is float else 20), real)
 
     return remembered(node, computed)

@@ -25,6 +25,7 @@ from symbayes.model.model import Model
 from symbayes.model.working import Step
 from symbayes.oracle import decisions, information, intervals, likelihoods  # noqa: F401 - they add their definitions
 from symbayes.oracle.arithmetic import MP
+from symbayes.oracle.closed_forms import with_closed_forms_evaluated
 from symbayes.oracle.columns import Column
 from symbayes.oracle.comparisons import TOLERANCE, Comparison, compare
 from symbayes.oracle.lines import Effort
@@ -34,6 +35,8 @@ from symbayes.oracle.stand_ins import stand_ins
 from symbayes.oracle.world import CAREFUL, FINEST, PRECISE, QUICK, TooMuchWork, World
 
 TRIES = 5  # points at which a step may be undefined, or say only that 0 = 0
+COSTLY = 25000  # evaluations, past which a quick pass has nested integrals that are too dear to repeat
+ROUGH = 3e-5  # the tolerance then
 BEYOND_ROUNDING = 1e-4  # a mismatch that floats alone may condemn
 UNABLE = (CannotDerive, InputError, KeyError, TypeError, RecursionError)
 _LOCK = RLock()  # worlds are kept between calls, and change as they are used
@@ -61,6 +64,10 @@ def _world(model: Model, data: Data, effort: Effort, stand_in: int) -> World:
     return World(model, data, effort, stand_ins(model)[stand_in])
 
 
+class Undecided(CannotDerive):
+    pass
+
+
 class Trial:
     """The steps of one working share their points, and so their integrals."""
 
@@ -72,7 +79,7 @@ class Trial:
         self._fixed -= model.variables.keys()
         # The logarithm of 10^9! has only five decimals in a float.
         largest = max((abs(value.p) for value in data.numbers.values() if value.is_Integer), default=0)
-        self._tolerance = max(TOLERANCE, 3e-14 * min(largest, 10**9))
+        self._tolerance = max(TOLERANCE, ROUGH * min(largest, 10**9) / 10**9)
         self._overruns = 0  # each makes the checker give up sooner on the steps that follow
         self._streams: dict[Hashable, tuple[list[Values], Iterator[Values]]] = {}
 
@@ -85,7 +92,7 @@ class Trial:
         try:
             for points in islice(self._groups(step), TRIES if is_general else 1):
                 try:
-                    found = self._settled(step, points)
+                    found = self._appealed(step, points)
                 except UNDEFINED as error:
                     why = f"undefined: {error}"
                     continue
@@ -95,6 +102,23 @@ class Trial:
         except UNABLE as error:
             why = f"{type(error).__name__}: {error}"
         return None if passed else why
+
+    def _appealed(self, step: Step, points: list[Values]) -> list[Comparison]:
+        try:
+            return self._settled(step, points)
+        except (CheckFailed, Undecided) as verdict:
+            left, right = (with_closed_forms_evaluated(side, points[0]) for side in (step.left, step.right))
+            if len(points) > 1 or (left, right) == (step.left, step.right):
+                raise
+            world = _world(self.model, self.data, CAREFUL, self.stand_in)
+            world.allowance = CAREFUL.budget / 4**self._overruns
+            try:
+                found = compare(step._replace(left=left, right=right), [world.env(points[0])])
+            except (*UNABLE, *UNDEFINED):
+                raise verdict from None
+            if any(abs(pair.error) > self._tolerance for pair in found):
+                raise
+            return found
 
     def _settled(self, step: Step, points: list[Values]) -> list[Comparison]:
         worst: list[Comparison] = []
@@ -114,12 +138,14 @@ class Trial:
                 if effort is FINEST or (undefined := undefined + 1) > 1 and (is_general or isinstance(error, Diverges)):
                     raise
                 continue
+            if effort is QUICK and world.allowance < effort.budget / 4**self._overruns - COSTLY:
+                self._tolerance = ROUGH
             if all(abs(pair.error) <= (self._tolerance if effort.real is float else TOLERANCE) for pair in found):
                 return found
             worst.append(max(found, key=lambda pair: abs(pair.error)))
             if effort.real is not float and len(worst) > 1 and _agree(step, *worst[-2:]):
                 raise _failure(step, points[0], worst[-1])
-        raise CannotDerive("the checker's passes disagree")
+        raise Undecided("the checker's passes disagree")
 
     def _is_general(self, step: Step) -> bool:
         """Whether one point differs from another for this step."""

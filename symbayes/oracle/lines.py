@@ -84,7 +84,7 @@ class Stretch:
         coarse = 2 * step * sum(term for v, term in terms.items() if not v % (2 * step))
         for _ in range(self.effort.halvings):
             fine, mass = step * sum(terms.values()), step * sum(map(abs, terms.values()))
-            if abs(fine - coarse) <= self.effort.settled * mass:
+            if abs(fine - coarse) <= self.effort.settled * mass and self._ripple(terms, step) <= mass:
                 break
             coarse, step, floor = fine, step / 2, self.effort.negligible * mass
             for a, b in pairwise(sorted(terms)):
@@ -101,6 +101,13 @@ class Stretch:
         gaps = [(b - a) / 2 for a, b in zip([*places[:1], *places], [*places[1:], *places[-1:]], strict=False)]
         shares = (self._nodes[v][1] * gap * self.width for v, gap in zip(places, gaps, strict=True))
         return [(self._nodes[v][0], self.top + log(share)) for v, share in zip(places, shares, strict=True)]
+
+    def _ripple(self, terms: dict[float, Number], step: float) -> Number:
+        """The spread of the three rules with thrice the step, over what is allowed. Two rules may agree by luck."""
+        thirds = [0.0, 0.0, 0.0]
+        for v, term in terms.items():
+            thirds[round(v / step) % 3] += term
+        return (max(thirds) - min(thirds)) * step / self.effort.settled ** (2 / 3)
 
     def _walk(self, step: float, terms: dict[float, Number], function: Function | None) -> None:
         mass, quiet, tiny = sum(map(abs, terms.values())), 0, self.effort.negligible

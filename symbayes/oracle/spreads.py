@@ -166,15 +166,8 @@ def greatest(
             seen[x] = attempt(function, x, -INF) if ends[0] <= x <= ends[1] else -INF
         return seen[x]
 
-    if claimed is not None and height(claimed) > -INF:
-        near = [claimed + side * width * step for step in (3e-4, 0.1) for side in (1, -1)]
-        noise = 1e-12 * abs(height(claimed)) + 1e-8 * max(_drop(height(claimed), height(x)) for x in near) / 0.01
-        if (
-            height(claimed) == INF
-            or all(height(x) <= height(claimed) + noise for x in near)
-            and all(height(x) <= height(claimed) + 30 * noise for x in candidates)
-        ):
-            return claimed
+    if claimed is not None and height(claimed) > -INF and _is_peak(height, claimed, width, candidates):
+        return claimed
     points = sorted(candidates)
     for _ in range(60):
         best = max(range(len(points)), key=lambda index: height(points[index]))
@@ -186,6 +179,18 @@ def greatest(
     x = summit(height, points[max(best - 1, 0)], points[best], points[min(best + 1, len(points) - 1)], step)
     corners = [round(x)] if abs(round(x) - x) < 3 * step else []
     return max(*corners, _polished(height, x, 10 * step), x, key=height)
+
+
+def _is_peak(height: Function, x: Number, width: Number, rivals: Sequence[Number]) -> bool:
+    """A smooth peak is the vertex of a parabola; one at a corner or an end beats its nearest neighbours."""
+    if (top := height(x)) == INF:
+        return True
+    around = [x - width / 10, x + width / 10]
+    noise = 1e-12 * abs(top) + 1e-6 * max(_drop(top, height(other)) for other in around)
+    is_vertex = 0 < abs(_polished(height, x, width / 100) - x) < 1e-4 * width
+    if not is_vertex and any(height(x + side * 3e-4 * width) > top + noise for side in (1, -1)):
+        return False
+    return all(height(other) <= top + 100 * noise for other in (*around, *rivals))
 
 
 def _drop(top: Number, other: Number) -> Number:

@@ -28,7 +28,7 @@ QUICK = Effort(
     float, settled=1e-4, negligible=1e-9, spacing=1.0, halvings=3, patience=1, run=48, gauss_nodes=3, budget=4e5
 )
 CAREFUL = Effort(
-    float, settled=1e-6, negligible=1e-13, spacing=0.83, halvings=5, patience=4, run=150, gauss_nodes=7, budget=6e5
+    float, settled=1e-6, negligible=1e-13, spacing=0.83, halvings=5, patience=4, run=150, gauss_nodes=7, budget=4e5
 )
 PRECISE = Effort(
     MP.mpf, settled=1e-6, negligible=1e-13, spacing=0.91, halvings=5, patience=2, run=150, gauss_nodes=10, budget=4e4
@@ -162,6 +162,7 @@ class World:
 
     def _line(self, plan: Plan, env: Env) -> Line:
         real, parts = self.real, []
+        self.spend(20)
         for index, branch in enumerate(plan.branches):
             lower = compiled(branch.lower, real)(env)
             upper = lower if branch.is_atom else compiled(branch.upper, real)(env)
