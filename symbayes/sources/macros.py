@@ -2,6 +2,7 @@
 
 import re
 
+from symbayes.notation.limits import MAX_DEPTH
 from symbayes.notation.vocabulary import Macro
 
 _NAME = re.compile(r"\s*(\{)?\s*\\([A-Za-z@]+|.)\s*(?(1)\})", re.S)
@@ -11,7 +12,7 @@ _OPENING = {brackets: re.compile(rf"\s*\{brackets[0]}") for brackets in ("{}", "
 _PARAMETER_TEXT = re.compile(r"[^{}]{0,200}")
 _ALIASED = re.compile(r"=?\s*(\\[A-Za-z@]+|\\?.)", re.S)
 _XPARSE = re.compile(r"(s)?(?:O\{([^{}]*)\})?(m*)")
-MAX_DEFINITION = 20_000
+_LONGEST = {"{}": 20_000, "[]": 200}  # characters of a definition, and of a default
 
 _LATEX = ("newcommand", "renewcommand", "providecommand", "DeclareRobustCommand")
 _TEX = ("def", "gdef", "edef", "xdef")
@@ -33,13 +34,14 @@ class Cursor:
         opening = _OPENING[brackets].match(self.text, self.at)
         if opening is None:
             return None
-        depth = int(brackets == "{}")
-        for mark in _MARK.finditer(self.text, opening.end(), opening.end() + MAX_DEFINITION):
+        depth, end = int(brackets == "{}"), opening.end() + _LONGEST[brackets]
+        for mark in _MARK.finditer(self.text, opening.end(), end):
             depth += (mark[0] == "{") - (mark[0] == "}")
             if depth == 0 and mark[0] == brackets[1]:
                 self.at = mark.end()
                 return self.text[opening.end() : mark.start()]
-        self.at = min(opening.end() + MAX_DEFINITION, len(self.text)) if depth > 50 else self.at
+        if depth > MAX_DEPTH:  # or each of these unclosed braces would be followed to the end again
+            self.at = min(end, len(self.text))
         return None
 
     def argument(self) -> str | None:

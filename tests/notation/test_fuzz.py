@@ -21,11 +21,12 @@ LATEX = [part for line in LINES[::2] for part in (line, *line.split(" + "))]
 PLAIN = [f"{keyword} {line}" for line in LINES[1::2] for keyword in ("", "check")]
 MARKS = [*"()[]{}|^_,;:.'!+-*/=<>~&%#$\"\\ \n0129abdexypEIθ²₀½√≈∞…\u00a0\0", "if", "else", "for", "in", "..", "<-"]
 COMMANDS = [*commands.TERMINALS, *commands.FONTS, *commands.ACCENTS, *commands.SIZES, *commands.DROPS_ARGUMENT]
-COMMANDS += r"\frac \sqrt \over \left \right \begin{cases} \end{cases} \underbrace \overset \not \, \_ \abs {}".split()
+CONSTRUCTS = r"\frac \sqrt \over \left \right \begin{cases} \end{cases} \underbrace \overset \not \, \_ \abs {}"
+COMMANDS += CONSTRUCTS.split()
 FILE_PARTS = ["\n% bayes: check\n", "\n% bayes: a ~ b(\n", "$$", r"\[", r"\]", r"\begin{align}", r"\end{align}"]
 FILE_PARTS += [r"\newcommand", r"\def", r"\let", r"\begin{split}", r"\text{and}", r"\quad", r"\\", "&", "="]
 MODEL = Vocabulary(
-    names="n a b c k t theta y mu sigma s2".split(),
+    names=[*"nabckty", "theta", "mu", "sigma", "s2"],
     random=("theta", "y", "x"),
     samples={"x": "n", "w": "n"},
     vectors={"v", "alpha"},

@@ -59,6 +59,7 @@ def test_what_is_doubtful_is_named(source, cause):
         (r"2\Delta t", Vocabulary(names=["h"], spellings={"h": r"\Delta t"}), "2*h"),
         (r"\sum_{j=1}^2 j a_j", Vocabulary(names=["a1", "a2"]), "(1*a1) + (2*a2)"),
         (r"\mathbb{E}_{}[a]", Vocabulary(), "E[a]"),
+        (r"(\mathit{rate} - a)", Vocabulary(names=["rate"]), "rate - a"),
         (r"\sum_{i=1}^{5} x_i", Vocabulary(samples={"x": "5"}), "sum(x[i])"),
     ],
 )

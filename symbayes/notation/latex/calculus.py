@@ -25,9 +25,7 @@ def operator(reader: Reader, piece: Box, run: Run) -> list[Factor] | None:
     """If the piece is such an operator, it with what it reaches, and then any factors that it does not reach."""
     nucleus = piece.nucleus
     word = nucleus.text if nucleus.kind == "WORD" else ""
-    if nucleus.text in ("Sigma", "Pi") and any(
-        s.kind == "sub" and s.inside.kind == "comparison" for s in piece.scripts
-    ):
+    if nucleus.text in ("Sigma", "Pi") and _has_index_range(piece):
         word = "\\sum" if nucleus.text == "Sigma" else "\\prod"
     over_index = word in ("min", "max") and any(script.kind == "sub" for script in piece.scripts)
     if word in ("\\sum", "\\prod") or over_index:
@@ -37,7 +35,9 @@ def operator(reader: Reader, piece: Box, run: Run) -> list[Factor] | None:
     elif word == "lim":
         node = _limit(reader, piece, run)
     elif word in ("arg", "argmax", "argmin"):
-        raise InputError(f"cannot read {word}: write the query, such as \\operatorname{{mode}}", span=piece.span)
+        node = _mode(reader, piece, run)
+    elif nucleus.kind == "fence" and nucleus.text in ("{}", "()") and _has_index_range(piece):
+        node = _whole_sample(reader, piece)
     elif nucleus.kind == "fence" and nucleus.text == ".@":
         node = _evaluated(reader, piece)
     elif nucleus.kind == "fraction" and _is_derivative(reader, nucleus):
@@ -73,7 +73,7 @@ def _series(reader: Reader, name: str, piece: Box, run: Run) -> list[Factor]:
     body = products.multiplied(reader, found[:reach])
     span = build.across(piece.span, body.span)
     if _runs_over_sample(reader, body, index, ends):
-        node = build.call(name, span, body)
+        node: Node = build.call(name, span, body)
     elif index and name in ("sum", "prod") and (terms := _numbered_terms(reader, body, index, ends)):
         join, sign = (tree.Sum, "+") if name == "sum" else (tree.Product, "*")
         node = tree.Group((join(terms, (sign,) * (len(terms) - 1), span),), span)
@@ -230,6 +230,34 @@ def _limit(reader: Reader, piece: Box, run: Run) -> Node:
         point = point._replace(parts=(point.parts[0]._replace(parts=point.parts[0].parts[:1]),))
     body = products.multiplied(reader, _operand(reader, piece, run))
     return build.call("limit", build.across(piece.span, body.span), body, reader.read(variable), reader.read(point))
+
+
+def _mode(reader: Reader, piece: Box, run: Run) -> Node:
+    """`\\arg\\max_\\theta p(\\theta \\mid y)`."""
+    last = run.popleft() if piece.flat() == "arg" and run else piece
+    variable, upper = _limits(last.scripts)
+    if last.nucleus.text in ("max", "argmax") and variable and not upper:
+        body = products.multiplied(reader, _operand(reader, piece, run))
+        subject = build.form((reader.read(variable),))
+        if isinstance(body, tree.Call) and body.name in ("p", "f", "pi") and build.form(body.arguments) == subject:
+            return body._replace(name="mode", span=build.across(piece.span, body.span))
+    raise InputError("of all arg max and arg min, only a density's mode can be read: write the query", span=piece.span)
+
+
+def _has_index_range(piece: Box) -> bool:
+    return any(script.kind == "sub" and script.inside.kind == "comparison" for script in piece.scripts)
+
+
+def _whole_sample(reader: Reader, piece: Box) -> Node:
+    """`\\{x_i\\}_{i=1}^n`."""
+    member = reader.read(piece.nucleus.inside)
+    if (
+        isinstance(member, tree.Call)
+        and member.square
+        and _runs_over_sample(reader, member, *_index_and_ends(reader, piece))
+    ):
+        return tree.Name(member.name, piece.span)
+    raise InputError("cannot read these limits: they must run over a whole sample", span=piece.span)
 
 
 def _evaluated(reader: Reader, piece: Box) -> Node:

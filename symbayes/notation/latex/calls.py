@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 _INVERSES = {"Phi": "Phi_inverse", "tan": "atan"}
 _LETTER_FUNCTIONS = ("E", "P", "F", "p", "f", "pi")
 _NUMBER = re.compile(r"[\d.]+")
-_BEFORE_POWERS = ("log", "exp")
 
 
 class Head:
@@ -80,7 +79,7 @@ def application(reader: Reader, piece: Box, known: tuple[Node, Scripts] | None, 
     if known and name and name in reader.vocabulary.functions and head.bracket:
         return _defined(head, name, known[1])
     if piece.nucleus.kind == "NUMBER":
-        return special.indicator(head) if head.word == "1" and (head.font or head.sub) else None
+        return special.indicator(head) if head.word == "1" and (head.font or head.sub or head.holds_no_factor) else None
     if piece.nucleus.kind not in ("LETTER", "WORD"):
         return _unknown(head) if piece.nucleus.kind == "accent" and not known else None
     if known and not _is_built_in(head, name):
@@ -179,7 +178,7 @@ def applied(head: Head, name: str) -> tree.Call:
         after = [script for script in head.bracket.scripts if script[:2] != ("MARK", "")]
         if after and name in ("det", "trace"):
             head.bracket = None
-        elif after and (name in _BEFORE_POWERS or name == "E" and head.inside.kind == "sum"):
+        elif after and (name == "log" or name in ("E", "exp") and head.inside.kind == "sum"):
             cause = f"this may apply to the {head.word} or to its argument: put brackets round the one that is meant"
             raise InputError(cause, span=after[0].span)
         else:

@@ -131,14 +131,19 @@ TERMINALS = {
 SIZES = {f"\\{size}{side}": side for size in ("big", "Big", "bigg", "Bigg") for side in ("", "l", "r", "m")}
 SIZES["\\middle"] = "m"
 SILENT = frozenset(
-    _words(r"""\! \displaystyle \textstyle \scriptstyle \limits \nolimits \nonumber \notag \qedhere \allowbreak \relax \protect
-    \negthinspace \negmedspace \mathstrut \strut \small \footnotesize \scriptsize \normalsize \displaybreak \xspace
-    \hfill \/ \boldmath \nobreak \mathop \mathrel \mathbin \mathord \mathopen \mathclose \ensuremath \smash \boxed
-    \cancel \bcancel \mathclap \lefteqn \shoveleft \shoveright \Aboxed""")
+    _words(
+        r"""\! \displaystyle \textstyle \scriptstyle \limits \nolimits \nonumber \notag \qedhere \allowbreak
+        \relax \protect \negthinspace \negmedspace \mathstrut \strut \small \footnotesize \scriptsize
+        \normalsize \displaybreak \xspace \hfill \/ \boldmath \nobreak \mathop \mathrel \mathbin \mathord
+        \mathopen \mathclose \ensuremath \smash \boxed \cancel \bcancel \mathclap \lefteqn \shoveleft
+        \shoveright \Aboxed"""
+    )
 )
 DROPS_ARGUMENT = frozenset(
-    _words(r"""\label \tag \color \textcolor \phantom \hphantom \vphantom \hspace \vspace \mspace \intertext \shortintertext
-    \index""")
+    _words(
+        r"""\label \tag \color \textcolor \phantom \hphantom \vphantom \hspace \vspace \mspace \intertext
+        \shortintertext \index"""
+    )
 )
 
 FONTS = _each(
@@ -177,8 +182,10 @@ CONNECTIVES = {
 LABELS = {
     **{
         label: label
-        for label in _words("""shape rate scale mean var sd precision location df cov minimum power concentration lower upper
-        meanlog sdlog varlog population successes draws counts level loss penalty""")
+        for label in _words(
+            """shape rate scale mean var sd precision location df cov minimum power concentration lower upper
+            meanlog sdlog varlog population successes draws counts level loss penalty"""
+        )
     },
     "counting": "counts",
     "variance": "var",
@@ -211,7 +218,7 @@ FAMILIES = _each(
         "Exponential": "exponential expon expo",
         "Uniform": "uniform unif un",
         "Geometric": "geometric geom geo",
-        "NegativeBinomial": "negativebinomial negbin negbinom negbinomial nb nbin",
+        "NegativeBinomial": "negativebinomial neg negbin negbinom negbinomial nb nbin",
         "BetaBinomial": "betabinomial betabin betabinom bb",
         "Dirichlet": "dirichlet dir",
         "Multinomial": "multinomial mult multi multin",

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from symbayes.notation.latex.meaning import Reader
 
 _MARKS = {"'": "prime", "*": "star"}
+_MOST_MARKS = 4
 _PART = re.compile(r"[^\W\d_]+|\d+")
 
 Scripts = tuple[Box, ...]
@@ -55,6 +56,7 @@ def letter_of(piece: Box) -> Letter | None:
     while others and others[0][:2] == ("MARK", ""):
         others = others[1:]
     count = next((k for k, script in enumerate(others) if script.text not in _MARKS), len(others))
+    count = min(count, _MOST_MARKS)
     spelling = Spelling(
         nucleus.text,
         tuple(sorted(accents)),

@@ -147,8 +147,14 @@ class Lexer:
             self._emit("_UNBRACE", "}", argument.span)
 
     def _braces(self, token: Token, rest: Tokens, font: str) -> None:
-        """Bare braces print as nothing, so `{a + b} c` is `a + b c`."""
+        """Bare braces print as nothing, so `{a + b} c` is `a + b c`; but those of `\\exp{-a}` hold its argument."""
         count = len(self.terminals)
+        is_argument = count and self.terminals[-1].text in ("exp", "log", "ln") and _peek(rest) not in ("^", "_")
+        if is_argument and token.held and token.held[0].text not in commands.FONT_SWITCHES:
+            self._emit("OPEN", "(", token.span)
+            self.level(token.held, font)
+            self._emit("CLOSE", ")", token.span)
+            return
         self.level(token.held, font)
         if _peek(rest) in ("^", "_"):
             if len(self.terminals) == count:
@@ -189,6 +195,8 @@ class Lexer:
             mark = following.text if following.text in _DIGITS or following.text in ".," else mark
             if not mark or not mark.isdigit() and not marks[-1].isdigit() or mark == "," and self.brackets:
                 break
+            if not mark.isdigit() and any(not earlier.isdigit() for earlier in marks[-3:-1]) and mark == ",":
+                break  # a list, not thousands
             marks += mark
         found = _NUMBER[self.brackets > 0].match(marks)
         assert found

@@ -117,7 +117,7 @@ def _table(level: list[Box], names: Collection[str], kind: str) -> list[Box]:
 
 
 def _settled(level: list[Box], names: Collection[str]) -> list[Box]:
-    level = _worded(level)
+    level = _worded(level, names)
     if any(box.kind == "INTEGRAL" for box in level):
         level = _differentials(level, names)
     if sum(box.kind == "MID" and box.text == "|" for box in level) > 1:
@@ -128,7 +128,7 @@ def _settled(level: list[Box], names: Collection[str]) -> list[Box]:
     return level
 
 
-def _worded(level: list[Box]) -> list[Box]:
+def _worded(level: list[Box], names: Collection[str]) -> list[Box]:
     """A label becomes `label =`, and the halves of `\\text{Inv-}\\chi^2` one word."""
     kept: list[Box] = []
     for box, following in zip(level, [*level[1:], None], strict=False):
@@ -138,22 +138,36 @@ def _worded(level: list[Box]) -> list[Box]:
             kept[-1] = kept[-1]._replace(text=kept[-1].text + box.text, span=(kept[-1].span[0], box.span[1]))
         elif kept and kept[-1].font == "double" and kept[-1].text + box.text in ("Var", "Cov"):
             kept[-1] = kept[-1]._replace(kind="WORD", text=kept[-1].text + box.text)
+        elif box.kind == "nest" and (count := _script_family(kept, names)):
+            word = "".join(letter.text for letter in kept[-count:])
+            kept[-count:] = [kept[-count]._replace(kind="WORD", text=word), box]
         elif box.kind == "LABEL":
-            kept += _label(box, following)
+            kept += _label(box, following, names)
         else:
             kept.append(box)
     return kept
 
 
-def _label(box: Box, following: Box | None) -> list[Box]:
+def _script_family(level: list[Box], names: Collection[str]) -> int:
+    """How many of the last letters spell a family with a script initial, as `\\mathcal{B}e` does."""
+    for count in range(2, min(len(level), 4) + 1):
+        letters = level[-count:]
+        word = "".join(letter.text for letter in letters)
+        if letters[0].font == "script" and word[0] not in names and all(box.kind == "LETTER" for box in letters):
+            return count if word.lower() in commands.FAMILIES or word == "Exp" else 0
+    return 0
+
+
+def _label(box: Box, following: Box | None, names: Collection[str]) -> list[Box]:
     word = box.text.strip()
     name = box._replace(kind="WORD", text=commands.LABELS[word], font="label")
     if following is not None and following.text == "=":
         return [name]
-    touching = following is not None and following.kind == "nest" and not following.parts[0].spaced
-    if following is None or following.kind not in (*_STARTS_OPERAND, "SIGN", "BAR") or touching and word == box.text:
-        return [box._replace(kind="WORD", text=word)]
-    return [name, Box("RELATION", "=", box.span)]
+    if following is not None and following.kind in (*_STARTS_OPERAND, "SIGN", "BAR"):
+        is_spaced = (following.parts[0] if following.kind == "nest" else following).spaced
+        if word != box.text or word not in names and (is_spaced or following.kind not in ("nest", "SIGN")):
+            return [name, Box("RELATION", "=", box.span)]
+    return [box._replace(kind="WORD", text=word)]
 
 
 def _differentials(level: list[Box], names: Collection[str]) -> list[Box]:

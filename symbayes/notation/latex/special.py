@@ -22,6 +22,8 @@ def function(head: Head) -> Node | None:
         return head.reader.scripted(
             tree.Group((constant,), span), tuple(s for s in head.piece.scripts if s.kind != "sub")
         )
+    if word == "chi" and head.sub and head.bracket and not head.sup:
+        return indicator(head)
     if word == "I":
         return _letter_i(head)
     if head.inside is None:
