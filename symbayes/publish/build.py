@@ -125,7 +125,7 @@ class Builder:
                     self._listener.fault(str(source), fault)
                 yield edition
                 if edition.faults:
-                    if edition.drawn:
+                    if edition.drawn and len(tasks) > 1:
                         self._listener.note(f"{source}: that was variant {number}, with {edition.drawn}")
                     return
         finally:

@@ -87,7 +87,7 @@ class MakeEdition(NamedTuple):
         )
         faults = [outcome._replace(blocks=(), steps=()) for outcome in document.outcomes if outcome.status]
         if recipe.style == "exam" or recipe.has_quiz:
-            faults += question_faults(document)
+            faults += dict.fromkeys(question_faults(document))
         drawn = ", ".join(f"{name} = {value}" for exercise in document.exercises for name, value in exercise.drawn)
         edition = Edition(faults, document.inputs, drawn)
         yield edition if faults and not is_report(self.path) else self._filled(edition, document)

@@ -52,6 +52,8 @@ def test_a_new_sheet_builds_without_tex_and_is_never_overwritten(symbayes, tmp_p
     assert result.returncode == 0, result.stderr
     assert sorted(outputs(tmp_path / "output")) == ["sheet.html", "sheet.tex"]
     assert len([line for line in result.stdout.splitlines() if "TeX Live" in line]) == 1
+    exam = symbayes("build", "sheet.md", "--style", "exam", "--variants", "2", "--to", "tex,moodle,qti")
+    assert (exam.returncode, exam.stderr) == (0, "")
     (tmp_path / "sheet.md").write_text("mine")
     assert symbayes("new").returncode == 2
     assert (tmp_path / "sheet.md").read_text() == "mine"
