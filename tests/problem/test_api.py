@@ -40,6 +40,14 @@ def test_a_sample_from_anything_that_holds_one(holder):
     assert problem.derive("E[theta | x]").expr == sympy.Rational(17, 10)
 
 
+def test_verdicts_and_plots():
+    problem = Problem("theta ~ Beta(a, b)")
+    assert problem.check("E[theta] = m", m=a / (a + b))
+    wrong = problem.check("E[theta] = b/(a + b)")
+    assert not wrong and wrong.verdict == "refuted" and wrong.summary
+    assert problem.given(a=2, b=3).plot("theta")._repr_svg_().startswith("<svg")
+
+
 def test_a_problem_never_changes():
     general = Problem(COUNTS)
     particular = general.given(a=1, b=1, x=[2, 2])
