@@ -84,7 +84,8 @@ def remembered(expr: Basic, formula: Formula, by_goal: bool = True) -> Formula:
 
 def _fingerprint(names: Iterable[Basic], scope: Scope) -> Iterable[object]:
     given = scope.values_given
-    for name in names:
+    laws = (law for key, law in given.items() if isinstance(key, Label))
+    for name in (*names, *(name for law in laws for name in law.symbols)):
         value = given.get(name)
         if value is None and isinstance(name, Item):
             value = scope.given(name)

@@ -53,7 +53,8 @@ def read_claims(node: Node, lowering: ScopeLowering) -> list[Stated]:
 
 def read_ranges(statement: Statement, lowering: ScopeLowering) -> list[Expr]:
     """The conditions after a claim, as in `for x > 0`. One on the index of a sample says nothing new."""
-    scope, found = lowering.scope, []
+    scope = lowering.scope
+    found: list[Expr] = []
     for node in statement.ranges:
         letter = getattr(node.left, "name", "") if isinstance(node, tree.Binary) else ""
         if letter not in scope.indices.values() or letter in scope.hidden:
@@ -132,9 +133,9 @@ def _supports(laws: dict[DensityOf, Law | None], varying: tuple[Symbol, ...], co
         if law is None or law.atoms or law.shape or isinstance(law, UnspecifiedLaw) or not at.is_symbol:
             continue
         is_own = at == density.points[0].variable or at == law.variable
-        if is_own and (at in varying or at not in context.data.symbols):
-            if (inside := substitute(plain(law.support.condition(law.variable)), {law.variable: at})) != TRUE:
-                yield inside
+        inside = substitute(plain(law.support.condition(law.variable)), {law.variable: at})
+        if is_own and (at in varying or at not in context.data.symbols) and inside != TRUE:
+            yield inside
 
 
 def _improper_in(side: Expr, laws: dict[DensityOf, Law | None]) -> Expr | None:

@@ -32,16 +32,13 @@ def slip_in_queries(claim: Node, lowering: ScopeLowering, holds: Callable[[Node]
 
 
 def _changes(claim: Node, lowering: ScopeLowering) -> Iterator[Change]:
-    queries = [node for node in tree.walk(claim) if _is_query(node, lowering)]
+    queries = [node for node in tree.walk(claim) if isinstance(node, tree.Call) and _is_query(node, lowering)]
     for query in queries:
         if query.name in (*DENSITY_LETTERS, "P") and query.conditions:
             yield query, query._replace(arguments=query.conditions, conditions=query.arguments), "a reversed condition"
         if query.name == "KL" and len(query.arguments) == 2 and (named := tree.as_named(query.arguments[1])):
             swapped = {id(query.arguments[0]): named[1], id(named[1]): query.arguments[0]}
             yield query, _replaced(query, lambda node: swapped.get(id(node))), "swapped arguments"  # noqa: B023
-        if query.name in ("Var", "SD"):
-            slip = "the variance and the standard deviation are confused"
-            yield query, query._replace(name="SD" if query.name == "Var" else "Var"), slip
     yield from _repeated_terms(claim)
     if isinstance(claim, tree.Distributed):
         subject = claim.subject.subjects[0] if isinstance(claim.subject, tree.Given) else claim.subject
@@ -49,13 +46,14 @@ def _changes(claim: Node, lowering: ScopeLowering) -> Iterator[Change]:
     for query in queries:
         if query.name == "Cov" and len(query.arguments) == 2:
             yield from ((query, other, "a wrong index") for other in _renumbered(query, query.arguments[1]))
+            yield from _repeated_index(claim, query)
         elif query.name in ("E", "Var", "SD") and query.arguments:
             for old, new, slip in _in_quantity(query.arguments[0], claim, lowering):
                 yield query, _replaced(query, lambda node: new if node is old else None), slip  # noqa: B023
 
 
-def _is_query(node: Node, lowering: ScopeLowering) -> bool:
-    return isinstance(node, tree.Call) and node.name in QUERY_MODULES and lowering.is_call(node)
+def _is_query(node: tree.Call, lowering: ScopeLowering) -> bool:
+    return node.name in QUERY_MODULES and lowering.is_call(node)
 
 
 def _repeated_terms(claim: Node) -> Iterator[Change]:
@@ -65,6 +63,19 @@ def _repeated_terms(claim: Node) -> Iterator[Change]:
         for position, term in enumerate(total.terms):
             if shapes[position] in shapes[position + 1 :]:
                 yield from ((term, other, "a wrong index in a repeated term") for other in _renumbered(term, term))
+
+
+def _repeated_index(claim: Node, covariance: tree.Call) -> Iterator[Change]:
+    """The formula for two members, with the first index put for the second on both sides."""
+    first, second = covariance.arguments
+    numbers = [node for node in tree.walk(second) if isinstance(node, tree.Number) and node.text.isdigit()]
+    if _shape(first) == _shape(second) and len(numbers) == 1:
+        old, new = numbers[0].text, str(int(numbers[0].text) + 1)
+        names = [node for node in tree.walk(claim) if isinstance(node, tree.Name) and node.name.endswith(old)]
+        for name in names[::-1]:
+            changed: dict[int, Node] = {id(numbers[0]): numbers[0]._replace(text=new)}
+            changed[id(name)] = name._replace(name=name.name.removesuffix(old) + new)
+            yield claim, _replaced(claim, lambda node: changed.get(id(node))), "a wrong index"  # noqa: B023
 
 
 def _renumbered(whole: Node, part: Node) -> Iterator[Node]:

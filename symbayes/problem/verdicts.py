@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from sympy import Expr, Lambda, S, Tuple
+from sympy import Expr, S, Tuple
 
 from symbayes.algebra.conditions import Stated
-from symbayes.algebra.queries import Distribution, Quoted, Summary
+from symbayes.algebra.nodes import symbol
+from symbayes.algebra.queries import Distribution, Quoted
 from symbayes.algebra.written import plain
 from symbayes.derive.conclusion import conclude, conclude_law
 from symbayes.model.working import Sentence, Step, Working
+from symbayes.notation import tree
 from symbayes.notation.tree import Statement
 from symbayes.outcome import Math, Outcome, StepText
 from symbayes.problem.claims import Judgement, likely_slip_of
@@ -38,7 +40,7 @@ def presented(judgement: Judgement, statement: Statement, presenter: Presenter) 
     outcome = presenter.worked(work, context.model, context, statement)
     presenter.shown = work.shown
     printer = presenter.printer(statement, context)
-    as_read = _as_read(claims)
+    as_read = _with_losses(_as_read(claims), statement)
     one_line = [said("{}{}.", as_read, scope), *remarks]
     return outcome._replace(
         line=_line(judgement, statement),
@@ -73,7 +75,8 @@ def _remarks(judgement: Judgement, right: Step | None) -> Iterator[Sentence]:
     if not finding.holds and len(claims) > 1:
         which = f"The {_ORDINALS[position]} link" if position < len(_ORDINALS) else f"Link {position + 1}"
         fate = "fails" if finding.verdict == REFUTED else "is in doubt"
-        yield said(f"{which}, {{}}, {fate}.", _as_read(claims[position : position + 1]))
+        link = claims[position]
+        yield said(f"{which}, to {{}}, {fate}.", link.right) if isinstance(link, Link) else said(f"{which} {fate}.")
     if finding.evidence:
         yield finding.evidence
     if right:
@@ -114,17 +117,15 @@ def _as_read(claims: Sequence[Claim]) -> Sentence:
             goes_on = isinstance(earlier, Link) and earlier.right == claim.left and earlier.slack is None
             link = Stated(parts.pop().formulas[0] if goes_on else claim.left, claim.right, claim.relation)
             parts.append(said("{}", link) if claim.slack is None else said("{} to within {}", link, claim.slack))
-    whole = said(" and ".join(["{}"] * len(parts)), *parts)
-    losses = _losses(claims)
-    return said(f"{{}} under the loss{'es' * (len(losses) > 1)} {{}}", whole, joined(losses)) if losses else whole
+    return said(" and ".join(["{}"] * len(parts)), *parts)
 
 
-def _losses(claims: Sequence[Claim]) -> list[Expr]:
+def _with_losses(as_read: Sentence, statement: Statement) -> Sentence:
     """The sign for an estimate does not show its loss."""
-    sides = [side for claim in claims if isinstance(claim, Link) for side in claim[:3:2]]
-    queries = (answered.args[1] for side in sides for answered in answers_in(side))
-    losses = (query.options.get("loss") for query in queries if isinstance(query, Summary))
-    return list(dict.fromkeys(loss.expr for loss in losses if isinstance(loss, Lambda)))
+    options = filter(None, map(tree.as_named, tree.walk(statement.items[0])))
+    names = dict.fromkeys(value.name for option, value in options if option == "loss" and isinstance(value, tree.Name))
+    losses = joined([symbol(name) for name in names])
+    return said(f"{{}} under the loss{'es' * (len(names) > 1)} {{}}", as_read, losses) if names else as_read
 
 
 def _right_of(claim: LawClaim) -> Expr:

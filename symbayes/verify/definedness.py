@@ -113,6 +113,6 @@ def _needs(expr: Basic, facts: Facts) -> Iterator[tuple[Expr, bool]]:
 def _not_zero(divisor: Expr) -> Iterator[tuple[Expr, bool]]:
     for factor in Mul.make_args(divisor):
         base, exponent = factor.as_base_exp()
-        if not isinstance(base, special.GammaFunction | special.GammaRatio) and symbols_of(base):
-            if exponent.is_Rational and exponent > 0:
-                yield Unequal(base, S.Zero), True
+        never_vanishes = isinstance(base, special.GammaFunction | special.GammaRatio) or not symbols_of(base)
+        if not never_vanishes and exponent.is_Rational and exponent > 0:
+            yield Unequal(base, S.Zero), True

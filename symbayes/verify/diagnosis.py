@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice, permutations
 
-from sympy import Expr, Symbol, Tuple
+from sympy import Expr, S, Symbol, Tuple
 
 from symbayes.algebra.calculus import IntegralOf, SumOf, Values
 from symbayes.algebra.conditions import MIRRORED
 from symbayes.algebra.nodes import Label, contains, symbols_of
-from symbayes.algebra.queries import DensityOf, Ends, MeanOf, Pieces
+from symbayes.algebra.queries import DensityOf, DeviationOf, Ends, MeanOf, Pieces, Summary, VarianceOf
 from symbayes.algebra.rational import same
-from symbayes.algebra.written import Answered, Decimal, Factors, plain
+from symbayes.algebra.written import Answered, Decimal, Factors, Fraction, Raised, Root, plain
 from symbayes.derive.context import Context
 from symbayes.derive.distribution import law_of
 from symbayes.derive.wording import article
@@ -28,6 +28,7 @@ from symbayes.numeric.formulas import effort_of
 from symbayes.numeric.scope import CLOSED
 from symbayes.verify import formulas, laws
 from symbayes.verify.claims import REFUTED, Claim, Finding, LawClaim, Link, formulas_of, is_query
+from symbayes.verify.edits import TWO
 from symbayes.verify.judging import is_multivariate, judge_claim
 from symbayes.verify.repairs import Repairer
 from symbayes.verify.rounding import is_printed
@@ -81,6 +82,8 @@ def _repairer(link: Link, point: Values | None, context: Context) -> Repairer:
 
 
 def _in_inequality(link: Link, context: Context) -> Iterator[Sentence | None]:
+    if link.left == link.right:
+        yield Sentence("the same expression on both sides")
     if "=" not in link.relation and _holds(link._replace(relation=link.relation + "="), context):
         yield Sentence("a strict inequality where the sides can be equal")
     if _holds(link._replace(relation=MIRRORED[link.relation][0] + "="), context):
@@ -103,6 +106,7 @@ def _in_equation(
     repairer, is_kernel = _repairer(link, point, context), _is_proportional(link, context)
     if is_kernel and not _has_constant(link, repairer):
         yield Sentence("= for ∝ (the normalising constant is missing)")
+    yield from (slip for formula, slip in _other_quantities(link) if repairer.fits(formula))
     yield repairer.small_edit(names)
     if link.relation == "∝":
         yield _in_other_variable(link, context)
@@ -112,6 +116,20 @@ def _in_equation(
         yield Sentence("a wrong constant (the claim holds with ∝ for =)")
     if link.relation == "=" and not is_query(link.left):
         yield _repairer(link._replace(left=link.right, right=link.left), point, context).small_edit(names)
+
+
+def _other_quantities(link: Link) -> Iterator[tuple[Expr, Sentence]]:
+    """What the formula would become if it were the right one for a kindred quantity."""
+    query, wrong = link.left.args[1] if isinstance(link.left, Answered) else None, link.right
+    if isinstance(query, VarianceOf):
+        yield Raised(wrong, TWO), Sentence("the standard deviation for the variance")
+        yield Fraction(S.One, wrong), Sentence("the precision for the variance")
+    elif isinstance(query, DeviationOf):
+        yield Root(wrong), Sentence("the variance for the standard deviation")
+    elif isinstance(query, Summary) and query.name in ("fisher", "observed_information"):
+        square = query.subject.quantity
+        if getattr(square, "name", "").endswith("^2"):  # information scales with the square of the derivative
+            yield Fraction(wrong, 4 * square), said("this is the information about {}, not {}", Root(square), square)
 
 
 def _density_variables(side: Expr) -> tuple[Symbol, ...]:
@@ -186,8 +204,8 @@ def _in_law(
     if len(repairers) == 1:
         place, repairer = repairers[0]
         moves_support = not all(map(same, map(plain, claim.law.support[:2]), stated.support[:2]))
-        slip = "a wrong support" if moves_support else "one wrong argument"
-        yield said(f"{slip} ({place} should be {{}})", repairer.domain.facts.tidy(plain(repairer.true)))
+        kind = "a wrong support" if moves_support else "one wrong argument"
+        yield said(f"{kind} ({place} should be {{}})", repairer.domain.facts.tidy(plain(repairer.true)))
 
 
 def _in_arguments(

@@ -25,13 +25,15 @@ MAX_SAMPLE_SIZE = 2000
 
 
 class Domain:
-    """The symbols of these written expressions, under the model and the conditions. A `freed` one has no given value."""
+    """The symbols of these written expressions, under the model and the conditions. The `freed` lose given values."""
 
     def __init__(
         self, context: Context, exprs: Sequence[Basic], conditions: Sequence[Expr] = (), freed: Collection[Symbol] = ()
     ) -> None:
         self.context, self.model = context, context.model
         self.conditions = tuple(dict.fromkeys((*context.provided, *conditions)))
+        laws = (part for law in self.unspecified for part in (*law.support[:2], law.centre) if part is not None)
+        exprs = (*exprs, *laws)  # a law that stands in depends on these
         self.symbols = frozenset().union(*map(symbols_of, (*exprs, *self.conditions)))
         self._exprs = tuple(exprs)
         random = {self.model.owner(name) for name in self.model.random_in(Tuple(*self.symbols))}

@@ -213,9 +213,9 @@ def _symbols(site: Site, names: Sequence[Expr]) -> Changes:
         yield Terms(S.One, Negated(node)), "a probability for its complement"
     elif node.is_Integer and not _is_exponent(site):
         is_numerator = node == 1 and isinstance(site.holder, Fraction) and site.position == 0
-        below = symbols_of(site.holder) if is_numerator else frozenset()
+        below = site.holder.args[1] if site.holder and is_numerator else S.One
         slip = "a missing factor" if is_numerator else "a number for a symbol"
-        yield from ((name, slip) for name in names if name not in below or isinstance(site.holder.args[1], Terms))
+        yield from ((name, slip) for name in names if isinstance(below, Terms) or not below.has(name))
     elif (inner := complemented(node)) is not None:
         yield inner, "a probability for its complement"
 

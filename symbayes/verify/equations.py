@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import permutations
 
-from sympy import Basic, Expr, S
+from sympy import Basic, Expr, S, exp, log
 
 from symbayes.algebra.calculus import Computed, IntegralOf
-from symbayes.algebra.conditions import Equal
+from symbayes.algebra.conditions import Equal, Less
 from symbayes.algebra.nodes import contains, subexpressions, symbol, symbols_of
 from symbayes.algebra.queries import CdfOf, DensityOf, MeanOf, Query, cdf_of, density_of
 from symbayes.algebra.rational import linear_in
@@ -21,7 +22,7 @@ from symbayes.verify.normal_form import NormalForm
 from symbayes.verify.proof import Method, by_cases, proves_equal
 
 MAX_EQUATIONS = 24
-_INCREASING_IN = {CdfOf: 1, Phi: 0, StudentCdf: 0, IncompleteBeta: 0, LowerGamma: 1, UpperGamma: 1}
+_MONOTONE_IN = {exp: 0, log: 0, CdfOf: 1, Phi: 0, StudentCdf: 0, IncompleteBeta: 0, LowerGamma: 1, UpperGamma: 1}
 
 
 def prover(laws: Sequence[UnspecifiedLaw]) -> Method:
@@ -38,6 +39,7 @@ def prover(laws: Sequence[UnspecifiedLaw]) -> Method:
 def _from_equations(laws: Sequence[UnspecifiedLaw], left: Expr, right: Expr, facts: Facts) -> bool:
     gaps = _equations([left, right], facts)
     target, gaps = _with_solved_numbers(left - right, gaps, facts)
+    target = facts.also(*_order_of_quantiles(gaps, facts)).decided(target)
     if _follows(target, gaps, laws, facts):
         return True
     target, gaps = _with_equal_numbers_merged(target, gaps, laws, facts)
@@ -52,7 +54,8 @@ def _numbers(expr: Basic) -> list[Computed]:
 
 def _equations(exprs: list[Expr], facts: Facts) -> list[Expr]:
     """Expressions that vanish, by the recipes of the numbers in these and of the numbers that those bring in."""
-    waiting, seen, gaps = [number for expr in exprs for number in _numbers(expr)], set(), {}
+    waiting, seen = [number for expr in exprs for number in _numbers(expr)], set()
+    gaps: dict[Expr, None] = {}
     while waiting and len(gaps) < MAX_EQUATIONS:
         if (number := waiting.pop(0)) not in seen:
             seen.add(number)
@@ -71,6 +74,19 @@ def _solutions(gap: Expr, facts: Facts) -> Iterator[tuple[Computed, Expr]]:
         line = linear_in(gap, number)
         if line and not any(part.has(number) for part in line) and facts.sign(line[0]):
             yield number, -line[1] / line[0]
+
+
+def _order_of_quantiles(gaps: list[Expr], facts: Facts) -> Iterator[Expr]:
+    """Where the cdf is lower, so is the point."""
+    levels = {}
+    for gap in gaps:
+        for node in (node for node in subexpressions(gap) if isinstance(node, CdfOf)):
+            if (line := linear_in(gap, node)) and line[0].is_Rational and line[0] != 0 and not contains(line[1], Query):
+                levels[node] = -line[1] / line[0]
+    for low, high in permutations(levels, 2):
+        is_one_cdf = low.conditions == high.conditions and low.args[1].variable == high.args[1].variable
+        if is_one_cdf and facts.sign(levels[high] - levels[low]) == 1:
+            yield Less(low.args[1].value, high.args[1].value)
 
 
 def _with_solved_numbers(target: Expr, gaps: list[Expr], facts: Facts) -> tuple[Expr, list[Expr]]:
@@ -107,9 +123,9 @@ def _is_the_root(number: Computed, value: Expr, gaps: list[Expr], laws: Sequence
 
 
 def _has_one_root(gap: Expr, number: Computed, facts: Facts) -> bool:
-    """It sets a continuous cdf to a level, and such a cdf rises strictly wherever it lies between 0 and 1."""
+    """It sets a strictly monotone function to a level, as a continuous cdf is wherever it lies between 0 and 1."""
     for node in subexpressions(gap):
-        if (position := _INCREASING_IN.get(type(node))) is not None:
+        if (position := _MONOTONE_IN.get(type(node))) is not None:
             argument = node.args[position].value if isinstance(node, CdfOf) else node.args[position]
             inner, outer = linear_in(argument, number), linear_in(gap, node)
             rest = [arg for index, arg in enumerate(node.args) if index != position]

@@ -130,7 +130,7 @@ def _without_values(trial: Trial, names: Names) -> Finding:
     if trial.obstacle is not None:
         if isinstance(trial.obstacle, InputError):
             raise trial.obstacle
-        cause = Sentence(trial.obstacle.message, trial.obstacle.formulas)  # type: ignore[arg-type]
+        cause = Sentence(trial.obstacle.message, trial.obstacle.formulas)
         return Finding(UNDECIDED, evidence=said("The sides could not be worked out: {}.", cause))
     values = [_value_if_any(trial, side, point) for side in trial.link[:3:2]]
     if values == [None, None]:
@@ -186,9 +186,8 @@ def _counterexample(trial: Trial, reading: Reading, names: Names) -> Sentence:
 
 
 def _both_values(trial: Trial, reading: Reading, names: Names) -> Sentence:
-    if shown := told_apart(reading.left, reading.right):
-        if shown[0] != shown[1]:
-            return said("{} is {} and {} is {}", names[0], shown[0], names[1], shown[1])
+    if (shown := told_apart(reading.left, reading.right)) and shown[0] != shown[1]:
+        return said("{} is {} and {} is {}", names[0], shown[0], names[1], shown[1])
     gap = trial.gap(reading.point, 4) if trial.effort == CLOSED else reading.left - reading.right
     if not gap or trial.effort != CLOSED and trial.link.relation != "=":
         return said("both sides are {}", number(reading.left))

@@ -1,4 +1,4 @@
-"""Verdicts on `S ~ Family`. Failing to recognise a kernel refutes nothing; that takes a support or a shape that differs."""
+"""Verdicts on `S ~ Family`. A refutation takes a support or a shape that differs, not just a kernel unrecognised."""
 
 from __future__ import annotations
 
@@ -49,7 +49,8 @@ def judge_membership(claim: LawClaim, context: Context) -> Finding:
         return _with_atoms(law, families[0], title)
     domain = Domain(context, (law.density, x, claim.subject), [plain(law.support.condition(x))], [x])
     facts, density = domain.facts, domain.data.put_in(plain(law.density))
-    support = Support(*(domain.data.put_in(plain(end)) for end in law.support[:2]), law.support.discrete)
+    lower, upper = (domain.data.put_in(plain(end)) for end in law.support[:2])
+    support = Support(lower, upper, law.support.discrete)
     kernel = split(factors_of(density, facts), x, support, facts).kernel
     for family in families:
         if (found := recognise_as(kernel, family, facts)) and not found.truncated and not found.provided:
@@ -59,9 +60,9 @@ def judge_membership(claim: LawClaim, context: Context) -> Finding:
         return all(_difference(density, x, support, family, point) for family in families)
 
     for point in filter(differs, islice(domain.usual_points(), 2)):
-        if reason := _other_support(x, support, _generic(families[0]), point):
-            if not symbols_of(Tuple(*support[:2])):
-                return Finding(REFUTED, evidence=capitalised(said("{}.", reason)))
+        reason = _other_support(x, support, _generic(families[0]), point)
+        if reason and not symbols_of(Tuple(*support[:2])):
+            return Finding(REFUTED, evidence=capitalised(said("{}.", reason)))
         point = simplest(domain, point, differs, MAX_SIMPLER_POINTS)
         at = place([name for name in domain.free if name != x], point)
         reason = _difference(density, x, support, families[0], point)

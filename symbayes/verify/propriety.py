@@ -45,4 +45,4 @@ def _why_improper(claim: ProperClaim, context: Context) -> Sentence | None:
 
 
 def _as_sentence(error: SymbayesError) -> Sentence:
-    return Sentence(error.message.removesuffix(", so this does not exist"), error.formulas)  # type: ignore[arg-type]
+    return Sentence(error.message.removesuffix(", so this does not exist"), error.formulas)

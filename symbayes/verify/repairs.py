@@ -16,7 +16,19 @@ from symbayes.algebra.gammas import with_gammas_evaluated
 from symbayes.algebra.nodes import subexpressions, symbols_of
 from symbayes.algebra.samples import loose_elements
 from symbayes.algebra.tidy import size
-from symbayes.algebra.written import Answered, Factors, Fraction, Named, Negated, Raised, Root, Terms, plain, rewritten
+from symbayes.algebra.written import (
+    Answered,
+    Factors,
+    Fraction,
+    Log,
+    Named,
+    Negated,
+    Raised,
+    Root,
+    Terms,
+    plain,
+    rewritten,
+)
 from symbayes.errors import SymbayesError
 from symbayes.kernels.products import depends, factors_of, inverse, product, tidied
 from symbayes.model.model import Model
@@ -95,10 +107,18 @@ class Repairer:
         if is_term:
             is_extra = term.could_extract_minus_sign() and _is_in(-term, self.wrong)
             return said("an extra term, {}", -term) if is_extra else said("a missing term, {}", term)
-        if factor == 1 or size(factor) > limit and not (factor.is_Rational and size(true) > 2):
+        if (
+            factor == 1
+            or facts.side(factor) == -1
+            or size(factor) > limit
+            and not (factor.is_Rational and size(true) > 2)
+        ):
             return None
         if _is_in(1 / factor, self.wrong) and not factor.is_Rational:
             return said("an extra factor, {}", 1 / factor)
+        powers = wrong.as_powers_dict()
+        if any((powers[base] * k).is_negative for base, k in factor.as_powers_dict().items() if symbols_of(base)):
+            return None  # it would replace a factor, not add one
         return said("a missing factor, {}", factor)
 
     def _factor(self, true: Expr, wrong: Expr) -> Expr:
@@ -205,6 +225,8 @@ def _throughout(wrong: Expr, model: Model) -> Iterator[Repair]:
     for name in dict.fromkeys(name for name in _names_in(wrong) if name.is_symbol):
         role, flipped = _role(name, model), Fraction(S.One, name)
         meant: list[tuple[Expr, str]] = []
+        if all(site.holder == Log(name) for site in sites(wrong) if site.node == name):
+            continue  # that is a wrong sign or factor
         if role in ("rate", "scale"):
             meant = [(flipped, "as if it were the " + ("scale" if role == "rate" else "rate"))]
         elif role == "mean":

@@ -101,7 +101,7 @@ def _judge_part(link: Link, exact: Expr, claimed: Printed, name: str, context: C
     evidence = capitalised(said("{}{} is {}", at, name, number(value, _digits(claimed))))
     if finding.holds or link.slack is not None or not claimed.value.is_Rational:
         return Finding(finding.verdict, evidence=said("{}.", evidence))
-    rounded, slip = _rounded(value, claimed.unit), _slip(value, claimed)
+    rounded, slip = _rounded(value, claimed.unit), _slip(value, claimed.value, claimed.unit)
     if plain(rounded) != plain(number(value, _digits(claimed))):
         evidence = said("{}, which rounds to {}", evidence, rounded)
     return Finding(REFUTED, evidence=said("{}.", evidence), slip=slip)
@@ -132,8 +132,8 @@ def _rounded(value: Any, unit: Rational) -> Expr:
     return written.Negated(shown) if value < 0 and units else shown
 
 
-def _slip(value: Any, claimed: Printed) -> Sentence | None:
-    unit, printed = (MP.mpf(part.p) / part.q for part in (claimed.unit, claimed.value))
+def _slip(value: Any, claimed: Rational, worth: Rational) -> Sentence | None:
+    unit, printed = (MP.mpf(part.p) / part.q for part in (worth, claimed))
 
     def fits(other: Any) -> bool:
         return bool(abs(other - printed) <= unit / 2)

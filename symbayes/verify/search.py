@@ -102,13 +102,13 @@ class Search:
             while (best := self._closest) is not before and best is not None:
                 before = best
                 for name in self.domain.free:
-                    old = best.point.get(name)
+                    old = (self._closest or best).point.get(name)
                     if isinstance(old, Rational):
                         reach = step * max(abs(old), Rational(1, 100))
                         reach = Integer(max(int(reach), 1)) if self.domain.is_whole(name) else reach
-                        for point in self._moves(self._closest.point, name, [old + reach, old - reach]):
+                        for point in self._moves((self._closest or best).point, name, [old + reach, old - reach]):
                             yield self._read(point, DIGITS)
-                if _margin(self._closest) > 0.9 * _margin(best):
+                if _margin(self._closest or best) > 0.9 * _margin(best):
                     break
 
     def _moves(self, point: Values, name: Symbol, values: list[Any]) -> Iterator[Values]:

@@ -1,4 +1,4 @@
-"""Turns a counterexample into one that can be checked by hand: in small whole numbers, with sides that plainly differ."""
+"""Turns a counterexample into one that can be checked by hand: in small numbers, with sides that plainly differ."""
 
 from __future__ import annotations
 
@@ -75,7 +75,7 @@ def _obscurity(reading: Reading) -> int:
     if reading.against and reading.against.left and reading.against.right:
         left, right = left / reading.against.left, right / reading.against.right
     is_close = left != right and abs(left - right) * 500 < abs(left)
-    return is_close + _is_remote(left) + _is_remote(right)
+    return int(is_close) + _is_remote(left) + _is_remote(right)
 
 
 def _is_remote(value: Any) -> bool:

@@ -91,7 +91,7 @@ def _polygamma(form: NormalForm, expr: Expr) -> Ratio:
     if (near := _near(form, function, z)) is None:
         return form.call(function, partial(special.Polygamma, Integer(order)), z)
     steps = (argument ** -(order + 1) * direction for argument, direction in _passed(*near[1:]))
-    return near[0] + sum(steps, ZERO) * ((-1) ** order * factorial(order))
+    return near[0] + sum(steps, ZERO) * ratio((-1) ** order * factorial(order))
 
 
 def _polygamma_values(form: NormalForm, order: int) -> list[tuple[Ratio, Ratio]]:
@@ -110,8 +110,8 @@ def _symmetric_cdf(form: NormalForm, expr: Expr) -> Ratio:
     for (level,), quantile in form.calls(special.PhiInverse) if not rest else ():
         if form.is_zero(x - quantile) or form.is_zero(x + quantile):
             return level if form.is_zero(x - quantile) else ONE - level
-    mirrored = form.known_call(type(expr), -x, *rest)
-    return ONE - mirrored if mirrored else form.call(type(expr), type(expr), x, *rest)
+    mirrored = form.known_call(expr.func, -x, *rest)
+    return ONE - mirrored if mirrored else form.call(expr.func, type(expr), x, *rest)
 
 
 @rule(special.PhiInverse)
@@ -122,8 +122,8 @@ def _normal_quantile(form: NormalForm, expr: Expr) -> Ratio:
     for (x,), cdf in form.calls(special.Phi):
         if form.is_zero(level - cdf) or form.is_zero(level + cdf - 1):
             return x if form.is_zero(level - cdf) else -x
-    mirrored = form.known_call(type(expr), ONE - level)
-    return -mirrored if mirrored else form.call(type(expr), type(expr), level)
+    mirrored = form.known_call(expr.func, ONE - level)
+    return -mirrored if mirrored else form.call(expr.func, type(expr), level)
 
 
 @rule(special.LowerGamma, special.UpperGamma)
@@ -150,11 +150,11 @@ def _incomplete_beta(form: NormalForm, expr: Expr) -> Ratio:
         return sum((x**k * (ONE - x) ** (trials - k) * comb(trials, k) for k in range(a.whole, trials + 1)), ZERO)
     if form.is_zero(x - HALF) and form.is_zero(a - b):
         return HALF
-    mirrored = form.known_call(type(expr), ONE - x, b, a)
-    return ONE - mirrored if mirrored else form.call(type(expr), type(expr), x, a, b)
+    mirrored = form.known_call(expr.func, ONE - x, b, a)
+    return ONE - mirrored if mirrored else form.call(expr.func, type(expr), x, a, b)
 
 
 @rule(special.BesselK)
 def _bessel_k(form: NormalForm, expr: Expr) -> Ratio:
     order, x = map(form.of, expr.args)
-    return form.known_call(type(expr), -order, x) or form.call(type(expr), type(expr), order, x)
+    return form.known_call(expr.func, -order, x) or form.call(expr.func, type(expr), order, x)

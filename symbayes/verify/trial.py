@@ -25,7 +25,30 @@ from symbayes.verify.unspecified import STAND_IN, stand_ins_for, with_stand_in
 DIGITS = 30
 QUICK_DIGITS = 10  # for a first look at sides that each cost a quadrature or a search
 GUARD_DIGITS = 3
-SIMPLE = [Rational(text) for text in "1 2 3 1/2 1/4 3/4 4 5 -1 0 -2 1/10 9/10 3/2 6 7 8 9 10".split()]
+SIMPLE = [
+    Rational(text)
+    for text in [
+        "1",
+        "2",
+        "3",
+        "1/2",
+        "1/4",
+        "3/4",
+        "4",
+        "5",
+        "-1",
+        "0",
+        "-2",
+        "1/10",
+        "9/10",
+        "3/2",
+        "6",
+        "7",
+        "8",
+        "9",
+        "10",
+    ]
+]
 _NUDGE = Rational(1, 10**9 + 7)
 
 

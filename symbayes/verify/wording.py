@@ -24,7 +24,8 @@ MAX_SHOWN_MEMBERS = 6
 
 def said(template: str, *parts: Sentence | Basic | str) -> Sentence:
     """A sentence whose `{}` may also take another sentence, or plain words."""
-    pieces, formulas = template.split("{}"), []
+    pieces = template.split("{}")
+    formulas: list[Basic] = []
     text = pieces[0]
     for part, rest in zip(parts, pieces[1:], strict=True):
         if isinstance(part, Sentence):
@@ -74,7 +75,7 @@ def place(names: Iterable[Symbol], point: Values, subject: Expr | None = None) -
     at = said("at {} ", joined(values)) if values else Sentence("")
     if STAND_IN not in point:
         return at
-    law = point[STAND_IN]
+    law = point[STAND_IN].mapped(_exact)
     written = law.written()
     posterior = said("is {}", written) if written is not None else said("has the density {}", law.density)
     return said("if the posterior {}, then {}", posterior, at)
