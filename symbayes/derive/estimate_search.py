@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from sympy import Add, Expr, S, Symbol
@@ -16,7 +17,7 @@ from symbayes.derive.joint import average
 from symbayes.derive.losses import Decision
 from symbayes.derive.modes import least_loss
 from symbayes.derive.searching import STAND_IN, numeric_law, searched
-from symbayes.errors import CannotDerive, DoesNotExist
+from symbayes.errors import CannotDerive, DoesNotExist, Undefined
 from symbayes.kernels.inversion import invert
 from symbayes.kernels.products import factors_of
 from symbayes.model.facts import Facts
@@ -104,11 +105,10 @@ class _Search:
         if not self.has_slope:  # the loss's jumps were not found, so only values can be compared
             points |= dict.fromkeys(maximise(-risk, t, *law.support[:2], values, digits), "stationary")
         elif slope != 0:
-            sparse = marks[:: max(1, len(marks) // GRID)]
+            slope_at = partial(_or_nan, function_of(slope, [t], values, digits))
+            sparse = [mark for mark in marks[:: max(1, len(marks) // GRID)] if lower < mark < upper]
             grid = sorted({at for mark in sparse for at in [mark, *_defined(moves, mark)] if lower < at < upper})
-            points |= dict.fromkeys(
-                roots(function_of(slope, [t], values, digits), grid, lower, upper, digits), "stationary"
-            )
+            points |= dict.fromkeys(roots(slope_at, grid, lower, upper, digits), "stationary")
         losses = {at: _defined([loss_at], at) for at in points}
         found = [Candidate(loss[0], at, points[at]) for at, loss in losses.items() if loss]
         self.last = found = sorted(found)
@@ -160,6 +160,14 @@ def _defined(functions: Sequence[Any], at: Any) -> list[Any]:
         except (DoesNotExist, CannotDerive):
             continue
     return [value for value in values if MP.isfinite(value)]
+
+
+def _or_nan(function: Any, at: Any) -> Any:
+    """At a corner the slope may be undefined."""
+    try:
+        return function(at)
+    except Undefined:
+        return MP.nan
 
 
 def _kind(candidate: Candidate, found: list[Candidate]) -> str:

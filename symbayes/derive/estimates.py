@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from sympy import Add, Expr, Pow, S, log
+from sympy import Add, Expr, Pow, S, exp, log
 
 from symbayes.algebra.calculus import Computed, DerivativeOf
 from symbayes.algebra.conditions import Equal, Largest, Least, Less, Unequal, truth
@@ -198,15 +198,16 @@ def _linear(parts: list[tuple[Expr, Expr]]) -> Expr:
 
 def _turning_point(slope: Expr, decision: Decision, values: dict[Expr, Expr]) -> Expr | None:
     """Where a slope goes from positive to negative, if it does so once."""
-    t, hull, facts = decision.t, decision.hull, decision.facts
-    if not any(
-        t in symbols_of(node)
-        for node in slope.atoms(log, Pow)
-        if not (node.is_Pow and node.exp.is_Integer and node.exp > 0)
+    t, facts, slope = decision.t, decision.facts, substitute(slope, values)
+    growths = [node for node in slope.atoms(exp) if t in symbols_of(node) and 1 / node in slope.atoms(exp)]
+    slope = (slope * growths[0]).expand(power_exp=False, log=False, multinomial=False) if growths else slope
+    ranges = [(decision.hull, facts)]
+    if all(
+        node.is_Pow and node.exp.is_Integer and node.exp > 0 for node in slope.atoms(log, Pow) if t in symbols_of(node)
     ):
-        hull, facts = Support(), facts.within(t, Support())  # the rule is the same wherever the range ends
-    found = crossing(substitute(slope, values), Kernel(t, hull, {}), facts)
-    return found[0] if found and not found[1] else None
+        ranges.append((Support(), facts.within(t, Support())))  # the rule is the same wherever the range ends
+    found = (crossing(slope, Kernel(t, span, {}), known) for span, known in ranges)
+    return next((turn[0] for turn in found if turn and not turn[1]), None)
 
 
 def _clipped(root: Expr, decision: Decision) -> Expr:
@@ -251,11 +252,13 @@ def _only_finite_end(decision: Decision) -> Estimate | None:
 def _by_quantile(decision: Decision) -> Estimate | None:
     """Where `R'(t)` is linear in the cdf at one point. That holds between the steps of a discrete cdf too."""
     t, x, points = decision.t, decision.x, decision.breakpoints or []
-    if len(points) != 1 or decision.jumps or any(symbols_of(slope) & {t, x} for slope in decision.slopes):
+    if len(points) != 1 or decision.jumps or any(x in symbols_of(slope) for slope in decision.slopes):
         return None
     facts, (below, above) = decision.facts, decision.slopes
     moved = invert(points[0], t, decision.hull, facts)
     if moved is None or not moved.increasing or facts.sign(below - above) != 1:
+        return None
+    if t in symbols_of(level := facts.tidy(-above / (below - above))):
         return None
     if not decision.is_unspecified and not decision.hull.is_bounded:
         try:
@@ -265,13 +268,7 @@ def _by_quantile(decision: Decision) -> Estimate | None:
             require_finite(decision.average_of(x), tails.value, decision.context)
         except DoesNotExist as error:
             raise DoesNotExist(f"the expected loss does not exist, since {error.message}", *error.formulas) from None
-    level = facts.tidy(-above / (below - above))
-    if (
-        facts.at_most(level, S.Zero)
-        and facts.sign(level) is not None
-        or facts.at_most(S.One, level)
-        and facts.sign(level - 1) is not None
-    ):
+    if False in (facts.holds(Less(S.Zero, level)), facts.holds(Less(level, S.One))):
         end = _finite(decision.hull.lower if facts.at_most(level, S.Zero) else decision.hull.upper, decision)
         sentence = "This never changes sign, so the minimum is at an end of the range."
         return Estimate(end, in_turn(lambda work: _show_leibniz(work, decision), saying(sentence)))
@@ -288,13 +285,14 @@ def _by_quantile(decision: Decision) -> Estimate | None:
         _show_leibniz(work, decision)
         best = rewritten(points[0], {t: Named(value, estimate_name(decision))})
         if decision.is_continuous:
-            curvature = (below - above) * points[0].diff(t) * decision.density(points[0])
-            work.say(
-                "Since {} is never negative, {} is convex, and is least where {}:",
-                Equal(slope_name(decision, 2), curvature),
-                decision.risk,
-                Equal(slope_name(decision), S.Zero),
-            )
+            if decision.is_convex:
+                curvature = Equal(
+                    slope_name(decision, 2), (below - above) * points[0].diff(t) * decision.density(points[0])
+                )
+                sentence = "Since {} is never negative, {} is convex, and is least where {}:"
+                work.say(sentence, curvature, decision.risk, Equal(slope_name(decision), S.Zero))
+            else:
+                work.say("This goes from negative to positive just once, so {} is least where", decision.risk)
             condition = work.chain(decision.cdf(best)).equals(level)
             if (
                 isinstance(value, Computed)
@@ -304,14 +302,13 @@ def _by_quantile(decision: Decision) -> Estimate | None:
                 condition.box()
         else:
             work.say(
-                "This rises with {}, so {} is convex, and is least where the cdf first reaches {}.",
-                t,
+                "This turns from negative to positive, so that {} is least, where the cdf first reaches {}.",
                 decision.risk,
                 level,
             )
         which = "median" if level == S.Half else "{} quantile"
         proviso = ", provided that {} is finite" * decision.is_unspecified
-        formulas = [level] * (level != S.Half) + [decision.average_of(Absolute(x))] * decision.is_unspecified
+        formulas = [level] * (level != S.Half) + [decision.risk] * decision.is_unspecified
         work.say(
             f"{'The estimate' if points[0] == t else 'That point'} is the {which} of the distribution{proviso}.",
             *formulas,

@@ -119,6 +119,7 @@ def fisher(theta: Symbol, conditions: Conditions, context: Context) -> Answer:
             for p in variable.parents - {theta, *conditions.observed}
             if any(v.symbol == theta for v in model.ancestry([p]))
         ]
+        between = between if theta not in variable.parents else []
         if between and isinstance(name, Element):
             raise CannotDerive("the information in {} is only derived where {} acts on it directly", name, theta)
         law = law_of(name, NO_CONDITIONS.also(theta), context).law if between else variable.law

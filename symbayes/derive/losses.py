@@ -17,6 +17,7 @@ from symbayes.algebra.written import Factors, Named, Negated, Terms, plain, rewr
 from symbayes.derive.context import Answer, Context, Found
 from symbayes.derive.expectation import against
 from symbayes.derive.moments import mean
+from symbayes.errors import Undefined
 from symbayes.kernels.inversion import INFINITIES
 from symbayes.kernels.products import indicator
 from symbayes.kernels.regions import as_cases, regions, switches
@@ -174,7 +175,11 @@ class Decision:
         if self.pieces is None or self.breakpoints is None or self.jumps or self.has_exact_match:
             return False
         for point, left, right in zip(self.breakpoints, self.slopes, self.slopes[1:], strict=False):
-            if not self.facts.at_most(S.Zero, substitute(left - right, {self.x: point}) * point.diff(self.t)):
+            try:
+                kink = substitute(left - right, {self.x: point}) * point.diff(self.t)
+            except Undefined:
+                return False
+            if not self.facts.at_most(S.Zero, kink):
                 return False
         ends = [S.NegativeInfinity, *self.breakpoints, S.Infinity]
         return all(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from sympy import Add, Expr, S, Symbol, Tuple
 
 from symbayes.algebra.calculus import IntegralOf, SumOf
-from symbayes.algebra.conditions import Condition, Indicator, Relation
+from symbayes.algebra.conditions import Condition, Greater, Indicator, Relation, Unequal
 from symbayes.algebra.nodes import Element, subexpressions, symbols_of
 from symbayes.algebra.queries import (
     Conditions,
@@ -21,13 +21,14 @@ from symbayes.algebra.written import Factors, Negated, Raised, Root, Terms, plai
 from symbayes.derive.context import Answer, Context, nothing_to_show
 from symbayes.derive.distribution import informs, law_of
 from symbayes.derive.expectation import against, declared_moment
+from symbayes.derive.joint import Joint
 from symbayes.derive.members import members_in, shared_unknowns, with_members
 from symbayes.derive.shrinkage import show_weighted_average
 from symbayes.derive.wording import sum_of
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.kernels.integrate import is_closed
 from symbayes.kernels.tails import Diverges
-from symbayes.model.laws import MemberLaw
+from symbayes.model.laws import Law, MemberLaw
 from symbayes.model.working import Working
 
 
@@ -141,6 +142,8 @@ def _mean(query: Expr, g: Expr, conditions: Conditions, context: Context) -> Ans
     if parents and not informs(x, conditions, context):
         return _of_prediction(query, g, x, parents, conditions, context)
     found = law_of(x, conditions, context)
+    if _has_inner_integral(found.law) and (answer := _through_another(query, g, x, conditions, context)):
+        return answer
     answer = against(query, g, body, found, conditions, context)
 
     def explain(work: Working) -> None:
@@ -149,6 +152,24 @@ def _mean(query: Expr, g: Expr, conditions: Conditions, context: Context) -> Ans
             show_weighted_average(work, query, x, answer.value, conditions, context)
 
     return Answer(answer.value, explain)
+
+
+def _has_inner_integral(law: Law) -> bool:
+    return any(
+        isinstance(node, IntegralOf | SumOf) and law.variable in symbols_of(node)
+        for node in subexpressions(law.density)
+    )
+
+
+def _through_another(query: Expr, g: Expr, x: Symbol, conditions: Conditions, context: Context) -> Answer | None:
+    """Conditions on another unknown, where that leaves one integral in the place of two."""
+    for other in Joint([x], conditions, context).latent:
+        if isinstance(other, Element) or _has_inner_integral(law_of(other, conditions, context).law):
+            continue
+        unknown = context.with_(data=context.data.without([other])).fresh()
+        if isinstance(law_of(x, conditions.also(other), unknown).law, MemberLaw):
+            return _iterated(query, g, conditions, [other], context)
+    return None
 
 
 def _terms_by_unknowns(body: Expr, conditions: Conditions, context: Context) -> list[Expr]:
@@ -208,7 +229,14 @@ def _iterated(query: Expr, g: Expr, conditions: Conditions, given: list[Symbol],
     unknown = context.with_(data=context.data.without(given)).fresh()
     inner = mean(g, more, unknown)
     if doubts := [need for need in unknown.provided if symbols_of(need).intersection(given)]:
+        continuous = not any(context.model.variables[context.model.owner(name)].law.is_discrete for name in given)
         for need in doubts:  # the inner mean has to exist with probability one
+            if continuous and (
+                isinstance(need, Unequal)
+                or isinstance(need, Greater)
+                and context.facts(more).at_most(need.right, need.left)
+            ):
+                continue
             if context.facts(conditions).tidy(mean(Indicator(need), conditions, context).value) != 1:
                 raise DoesNotExist("{} does not exist: it needs {}, which is not certain", query, need)
     context.provide(need for need in unknown.provided if need not in doubts)

@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from sympy import Expr, S, Symbol
 
 from symbayes.algebra.calculus import IntegralOf, SumOf
-from symbayes.algebra.conditions import TRUE, Indicator
+from symbayes.algebra.conditions import TRUE, AtMost, Indicator
 from symbayes.algebra.kernel import Support
-from symbayes.algebra.nodes import symbols_of
+from symbayes.algebra.nodes import symbol, symbols_of
 from symbayes.algebra.queries import Conditions, density_of
 from symbayes.algebra.written import Dotted, Factors, Terms, plain, substitute
 from symbayes.derive.context import Context, Found
@@ -98,7 +98,21 @@ def mixed(inner: Law, outer: Law, facts: Facts) -> tuple[Law, Integrated | None]
     facts = facts.within(z, fixed)
     inside = facts.within(over, outer.support).also(*map(plain, moving))
     result = average(factors_of(inner.density, inside) + indicator(*map(plain, moving)), outer, facts)
-    return named_law(result.factors, z, fixed, facts, like=inner.member), result
+    law = named_law(result.factors, z, fixed, facts, like=inner.member)
+    if not result.is_closed and not law.is_discrete:
+        law.cdf = _mixed_cdf(inner, outer, facts)
+    return law, result
+
+
+def _mixed_cdf(inner: Law, outer: Law, facts: Facts) -> Expr | None:
+    z, at = inner.variable, symbol("upper limit")
+    inside = facts.within(outer.variable, outer.support).also(
+        *(substitute(c, {z: at}) for c in facts.conditions if z in symbols_of(c))
+    )
+    below = average(indicator(AtMost(z, at)), inner, inside)
+    return (
+        substitute(average(factors_of(below.value, inside), outer, inside).value, {at: z}) if below.is_closed else None
+    )
 
 
 def _at(law: Law, name: Symbol, value: Expr, facts: Facts) -> Law:

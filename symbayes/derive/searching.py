@@ -26,7 +26,7 @@ def numeric_law(law: Law, values: Values, digits: int = 15) -> NumericLaw:
 
     if isinstance(law, UnspecifiedLaw):
         law = values[STAND_IN]
-    x, hints = law.variable, {}
+    x, hints = law.variable, {"cdf": law.cdf}
     if isinstance(law, MemberLaw):
         member, family = law.member, law.member.family
         hints = {"cdf": member.cdf(x), "survival": member.survival(x)}

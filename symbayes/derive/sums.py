@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
 from itertools import product
+from math import factorial
 
-from sympy import Add, Expr, S, Symbol, Tuple, log
+from sympy import Add, Expr, Mul, S, Symbol, Tuple, log
+from sympy.utilities.iterables import multiset_partitions
 
 from symbayes.algebra.conditions import InRange
 from symbayes.algebra.nodes import Element, by_name, item, subexpressions, symbol, symbols_of
@@ -33,6 +36,7 @@ from symbayes.model.laws import Law, MemberLaw
 from symbayes.model.model import Model, Variable
 from symbayes.model.working import Working
 
+MAX_DEGREE = 4
 _TILT = symbol("tilt")
 MeanFunction = Callable[[Expr, Conditions, Context], Answer]
 
@@ -52,7 +56,7 @@ def law_of_statistic(quantity: Expr, conditions: Conditions, context: Context, l
 
 
 def mean_of_statistic(query: Expr, g: Expr, conditions: Conditions, context: Context, mean: MeanFunction) -> Answer:
-    """A quadratic in sums needs only the members' first two moments; anything else needs the sum's law."""
+    """A polynomial in sums needs only the members' moments; anything else needs the sum's law."""
     body = in_totals(plain(g))
     samples = [name for name in context.unknown_in(body, conditions) if isinstance(name, Element)]
     parents = [p for name in samples for p in context.model.variables[name].parents]
@@ -73,7 +77,9 @@ def mean_of_statistic(query: Expr, g: Expr, conditions: Conditions, context: Con
     outer = mean(inner, conditions, context)
 
     def explain(work: Working) -> None:
-        work.say("The members of the sample are independent, so their means and variances add up:")
+        work.say(
+            "The members of the sample are independent, so their means and variances (and higher cumulants) add up:"
+        )
         work.chain(MeanOf(g, given, *context.unknown_in(g, given))).equals(inner)
         if given != conditions:
             outer.explain(work)
@@ -89,17 +95,40 @@ def _by_moments(body: Expr, samples: list[Element], context: Context, mean: Mean
     sums = [ring.generators[k] for k in positions]
     if not all(isinstance(s, Total) for s in sums) or any(bottom.degrees()[k] > 0 for k in positions):
         return None
-    if any(sum(degrees[k] for k in positions) > 2 for degrees in top.monoms()):
+    if any(sum(degrees[k] for k in positions) > MAX_DEGREE for degrees in top.monoms()):
         return None
-    means = {s: _member_mean(s.body, samples, context, mean) for s in sums}
-    value = substitute(body, {s: total(means[s], s.size) for s in sums})
-    for i, first in zip(positions, sums, strict=True):
-        for j, second in zip(positions, sums, strict=True):
-            curvature = ring.expression(top.derivative(i).derivative(j)) / ring.expression(bottom)
-            if curvature != 0 and first.size == second.size:
-                spread = _member_mean(first.body * second.body, samples, context, mean) - means[first] * means[second]
-                value += curvature * total(context.facts().tidy(spread), first.size) / 2
-    return value
+
+    @cache
+    def moment(*bodies: Expr) -> Expr:
+        return _member_mean(Mul(*bodies), samples, context, mean)
+
+    def cumulant(block: list[Total]) -> Expr:
+        """Joint cumulants of independent members add up over a sample, and vanish between samples."""
+        if len({part.size for part in block}) > 1:
+            return S.Zero
+        terms = (
+            (-1) ** (len(parts) - 1)
+            * factorial(len(parts) - 1)
+            * Mul(*(moment(*(s.body for s in part)) for part in parts))
+            for parts in _partitions(block)
+        )
+        return total(context.facts().tidy(Add(*terms)), block[0].size)
+
+    value = S.Zero
+    for term in Add.make_args(ring.expression(top)):
+        weight, varying = term.as_independent(*sums, as_Add=False)
+        factors = [s for s in sums for _ in range(varying.as_powers_dict().get(s, 0))]
+        value += weight * Add(*(Mul(*map(cumulant, blocks)) for blocks in _partitions(factors)))
+    return value / ring.expression(bottom)
+
+
+def _partitions(items: list[Total]) -> list[list[list[Total]]]:
+    """Into groups, by position, so that equal items count apart."""
+    return (
+        [[[items[k] for k in group] for group in groups] for groups in multiset_partitions(len(items))]
+        if items
+        else [[]]
+    )
 
 
 def _member_mean(h: Expr, samples: list[Element], context: Context, mean: MeanFunction) -> Expr:

@@ -61,6 +61,14 @@ def exact_solutions(residuals: Sequence[Expr], unknowns: Sequence[Symbol], facts
 
 def numeric_solution(residuals: Sequence[Expr], unknowns: Sequence[Symbol], facts: Facts) -> Solution:
     """Numbers that are found once the other symbols have values. They raise `NoSolution` if there is none."""
+    for residual, x in product(residuals, unknowns):
+        if (
+            len(unknowns) > 1
+            and symbols_of(residual).intersection(unknowns) == {x}
+            and (roots := _roots(residual, x, facts))
+        ):
+            rest = [substitute(other, {x: roots[0]}) for other in residuals if other != residual]
+            return {x: roots[0], **numeric_solution(rest, [name for name in unknowns if name != x], facts)}
     ranges = [range_of(name, facts) for name in unknowns]
     parameters = symbols_of(Tuple(*residuals)) - set(unknowns)
 

@@ -120,6 +120,8 @@ class Splitter:
             return [], [(GammaFunction(arg), sign * exponent) for arg, sign in base.gammas()]
         if isinstance(base, Abs) and (side := self.facts.side(base.args[0])):
             return [], factors_of(side * base.args[0], self.facts, exponent)
+        if base == self.x and self.facts.side(base) == -1:
+            return self._linear(S.One, S.Zero, exponent)
         if not (base.is_Add or isinstance(base, Total)):
             return None
         terms = {key: value for key, value in self.combination(base).items() if not is_zero(value)}

@@ -311,6 +311,8 @@ class Facts:
         elif isinstance(generator, log) and generator.args[0].is_symbol:
             inner = self._bounds(generator.args[0], depth)
             bounds += [(log(bound), gap) for bound, gap in inner if self._signs(bound, depth) == POSITIVE]
+        elif isinstance(generator, MeanOf) and generator.body.is_symbol:
+            bounds += self._bounds(generator.body, depth)
         elif isinstance(generator, Total | Mean | SampleMin | SampleMax) and len(generator.body.args) < 2:
             inner = self._bounds(generator.body, depth)
             bounds += [(generator.func(bound, generator.size).reduced(), gap) for bound, gap in inner]

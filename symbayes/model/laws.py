@@ -36,6 +36,7 @@ class Law:
     family: str | None = None
     member: Member | None = None
     shape: tuple[Expr, ...] = ()  # of a vector or a matrix
+    cdf: Expr | None = None  # kept where the density is an integral, as integrating that again would be slow
     atoms: Atoms = ()
     """Points with their masses. `density` is then that of the rest, which may be 0."""
 
@@ -60,7 +61,9 @@ class Law:
 
     def mapped(self, rewrite: Rewrite) -> Law:
         """The same kind of law with each of its formulas rewritten, as when values are put in."""
-        return Law(rewrite(self.variable), self._support(rewrite), rewrite(self.density), self.normalised)
+        law = Law(rewrite(self.variable), self._support(rewrite), rewrite(self.density), self.normalised)
+        law.cdf = None if self.cdf is None else rewrite(self.cdf)
+        return law
 
     def _support(self, rewrite: Rewrite) -> Support:
         return Support(rewrite(self.support.lower), rewrite(self.support.upper), self.support.discrete)
@@ -69,7 +72,8 @@ class Law:
         """What holds of every possible value, one bound at a time."""
         x, (lower, upper, discrete) = self.variable, self.support
         if discrete:
-            return [InRange(x, lower, S.Infinity), InRange(x, S.NegativeInfinity, upper)]
+            ends = [(lower, S.Infinity), (S.NegativeInfinity, upper), (S.NegativeInfinity, S.Infinity)]
+            return [InRange(x, *span) for span in dict.fromkeys(ends)]
         if self.atoms:
             return [AtMost(lower, x), AtMost(x, upper)] if self.support.is_bounded else []
         return conjuncts(self.support.condition(x))

@@ -6,8 +6,9 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from sympy import Basic, Expr, Symbol
+from sympy import Basic, Expr, S, Symbol
 
+from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import Item, element, symbols_of
 from symbayes.model.data import Data
 from symbayes.model.facts import Facts
@@ -41,6 +42,14 @@ class Model:
         """The sample that an item like `x[1]` belongs to; any other symbol itself."""
         is_member = isinstance(name, Item) and name not in self.variables and element(name.owner) in self.variables
         return element(name.owner) if is_member else name
+
+    def with_parameter(self, name: Symbol, support: Support) -> Model:
+        """With a fixed symbol as a variable under a flat prior: for questions about its likelihood alone."""
+        flat = Variable(name, Law(name, support, S.One, normalised=False), frozenset())
+        others = [
+            v._replace(parents=v.parents | {name}) if name in v.law.symbols else v for v in self.variables.values()
+        ]
+        return Model([flat, *others], self.assumptions)
 
     def is_array(self, name: Symbol) -> bool:
         """Whether a random variable is a vector or a matrix, or a part of one."""

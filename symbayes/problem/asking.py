@@ -15,6 +15,8 @@ from symbayes.algebra.written import Answered, plain
 from symbayes.derive.context import Answer, Context, Found, nothing_to_show
 from symbayes.derive.distribution import law_of
 from symbayes.errors import InputError, suggestion
+from symbayes.kernels.equations import range_of
+from symbayes.model.facts import Facts
 from symbayes.model.model import Model
 from symbayes.model.working import Explain, Sentence
 from symbayes.notation import tree
@@ -124,6 +126,18 @@ class QueryCall:
         if needs_random and not self.context.model.random_in(plain(quantity)):
             raise InputError("{} is not random: declare it with ~", quantity, span=first.span)
         return Asked(quantity, self.conditions, self.context)
+
+    def parameter(self) -> Asked:
+        """A subject whose prior does not matter, and which therefore need not have one."""
+        asked = self.subject(needs_random=False)
+        x, model = plain(asked.quantity), asked.context.model
+        if model.random_in(x):
+            return asked
+        if not x.is_symbol or not any(x in variable.law.symbols for variable in model.variables.values()):
+            raise InputError("{} is not a parameter of the model", asked.quantity)
+        data = asked.context.data.without([x])
+        self.asking.record.model = model.with_parameter(x, range_of(x, Facts(model.assumptions, data)))
+        return asked._replace(context=asked.context.with_(self.asking.record.model, data))
 
     def event(self) -> Expr:
         """The one argument, as a condition on random variables."""

@@ -109,6 +109,13 @@ def _maxent(call: tree.Call, reader: DeclarationReader, namer: _Namer) -> Prior:
             else [body, body**2]
         )
         functions.update(dict.fromkeys(parts))
+    if functions and support.is_bounded:  # the limit in which every multiplier is zero has another formula
+        flat = priors.maxent_form(theta, [], support, reader.facts, namer)
+        met = _constraints(call.arguments, _asking(flat.law, flat.needs, reader), reader)
+        if all(reader.facts.sign(plain(left) - plain(right)) == 0 for left, right in met):
+            return flat._replace(
+                explain=saying("The uniform distribution has the largest entropy of all, and it meets the constraints.")
+            )
     general = priors.maxent_form(theta, list(functions), support, reader.facts, namer)
     return _met(general, call.arguments, reader, namer)
 

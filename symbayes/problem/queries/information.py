@@ -20,7 +20,7 @@ Derivation = Callable[[Expr, Conditions, Context], Answer]
 
 def _about_data(derive: Derivation, title: str, needs_variable: bool = False) -> Callable[[QueryCall], Reply]:
     def reply(call: QueryCall) -> Reply:
-        name, asked = call.node.name, call.subject()
+        name, asked = call.node.name, call.parameter() if needs_variable else call.subject()
         if not asked.conditions.args or needs_variable and not plain(asked.quantity).is_symbol:
             raise InputError(f"write {name}(theta | x): a variable, and the data that tell us about it")
         quantity = plain(asked.quantity) if needs_variable else asked.quantity

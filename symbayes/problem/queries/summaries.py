@@ -59,7 +59,7 @@ def _quantile(call: QueryCall) -> Reply:
 
 
 def _mle(call: QueryCall) -> Reply:
-    asked = call.subject()
+    asked = call.parameter()
     g, context = plain(asked.quantity), asked.context
     estimates = {x: mle(x, asked.conditions, context) for x in context.unknown_in(g, asked.conditions)}
     value = context.facts(asked.conditions).tidy(substitute(g, {x: answer.value for x, answer in estimates.items()}))
