@@ -31,6 +31,8 @@ def derive_or_check(options: Namespace, pool: Pool) -> int:
 
 def _jobs(options: Namespace) -> list[RunSource]:
     settings = printing_options(options)
+    if options.command == "check" and not options.json:
+        settings |= {"detail": "answer"}  # no working is shown, so a claim needs none
     jobs = [RunSource(path, settings, _standard_input() if path == "-" else None) for path in options.files]
     if options.statements:
         jobs.append(RunSource("-e", settings, "\n".join(options.statements)))
