@@ -200,6 +200,9 @@ class QueryCall:
         parts = []
         for node in nodes:
             lowered = self.lowering.lower_any(node)
+            is_member = self.lowering.is_general_member(node) and self.context.model.random_in(lowered)
+            if is_member and not any(map(self.lowering.is_general_member, self.arguments)):
+                raise InputError("a condition is the whole sample, or one member such as x[1]", span=node.span)
             for part in lowered if isinstance(lowered, Tuple) else [lowered]:
                 parts += self._condition(part, node)
         return Conditions(*dict.fromkeys(parts))

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sympy import Basic, Expr, Symbol, Tuple
 
 from symbayes.algebra.conditions import TRUE, AnyOf, Equal, InRange, conjuncts
 from symbayes.algebra.nodes import Element, by_name, symbols_of
 from symbayes.algebra.queries import DensityOf
+from symbayes.algebra.samples import loose_elements
 from symbayes.algebra.written import Answered, Fraction, Named, plain, substitute
 from symbayes.derive.context import Context
 from symbayes.derive.distribution import law_or_improper_prior
@@ -20,7 +21,7 @@ from symbayes.notation import tree
 from symbayes.notation.tree import Node, Statement
 from symbayes.problem.asking import Asked, Asking
 from symbayes.problem.distributions import DistributionReader
-from symbayes.problem.expressions import ScopeLowering
+from symbayes.problem.expressions import AGGREGATES, ScopeLowering
 from symbayes.verify.claims import Claim, LawClaim, Link, ProperClaim
 
 _FORMS = "a claim is like `A = B`, `A ≈ 0.25`, `A ∝ B`, `A < B`, `theta | y ~ Beta(a, b)` or `proper(theta | y)`"
@@ -39,6 +40,7 @@ def read_claims(node: Node, lowering: ScopeLowering) -> list[Stated]:
     assert asking is not None
     while isinstance(node, tree.Group) and len(node.items) == 1:
         node = node.items[0]
+    node = _about_first_members(node, lowering)
     if isinstance(node, tree.Binary) and node.operator == "and":
         return read_claims(node.left, lowering) + read_claims(node.right, lowering)
     if isinstance(node, tree.Distributed):
@@ -60,6 +62,19 @@ def read_ranges(statement: Statement, lowering: ScopeLowering) -> list[Expr]:
         if letter not in scope.indices.values() or letter in scope.hidden:
             found += map(_as_range, conjuncts(plain(lowering.condition(node))))
     return found
+
+
+def _about_first_members(node: Any, lowering: ScopeLowering) -> Any:
+    """Outside a sum, `x[i]` is any one member. While the sample has no values, the first stands for all."""
+    if not isinstance(node, tuple) or isinstance(node, tree.Call) and node.name in AGGREGATES:
+        return node
+    if isinstance(node, tree.Call | tree.Index) and lowering.is_general_member(node):
+        base = node.base if isinstance(node, tree.Index) else tree.Name(node.name, node.span)
+        if getattr(base, "name", "") in lowering.scope.givens:
+            raise InputError("the sample is given, so say which member is meant, such as x[1]", span=node.span)
+        return tree.Index(base, (tree.Number("1", node.span),), node.span)
+    fields = [_about_first_members(field, lowering) for field in node]
+    return type(node)(*fields) if hasattr(node, "span") else tuple(fields)
 
 
 def _as_range(test: Expr) -> Expr:
@@ -89,6 +104,10 @@ def _distributed(node: tree.Distributed, lowering: ScopeLowering, asking: Asking
 def _links(chain: tree.Compare, lowering: ScopeLowering, context: Context) -> Iterator[Stated]:
     nodes, slacks = zip(*map(_without_slack, chain.operands), strict=True)
     sides = [lowering.lower(node) for node in nodes]
+    for side, node in zip(sides, nodes, strict=True):
+        if not plain(side).is_Matrix and (whole := sorted(loose_elements(plain(side)), key=by_name)):
+            advice = f"compare a sum or a mean of it, or one member such as {whole[0].name}[1]"
+            raise InputError(f"{whole[0].name} is a whole sample: {advice}", span=node.span)
     densities = [list(_densities(side)) for side in sides]
     laws = {density: _law(density, context) for found in densities for density in found}
     varying = _varying(sides, densities, context) if "∝" in chain.operators else ()

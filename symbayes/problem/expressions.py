@@ -20,6 +20,7 @@ from symbayes.families import families_named
 from symbayes.model.facts import Facts
 from symbayes.notation import tree
 from symbayes.notation.names import GREEK
+from symbayes.notation.resolve import resolved
 from symbayes.notation.tree import Node, Statement
 from symbayes.problem.queries import QUERY_MODULES
 from symbayes.problem.scope import Definition, Scope
@@ -145,6 +146,14 @@ class ScopeLowering(Lowering):
             return Integer(len(self.scope.givens[member.name].value.items))
         node, statement = self.scope.sizes[member.name]
         return plain(self.reading(statement).lower(node))
+
+    def is_general_member(self, node: Node) -> bool:
+        """Whether it is written like `x[i]`, as against the whole sample `x` or the member `x[1]`."""
+        node = resolved(node, self.is_call)
+        if not (isinstance(node, tree.Index) and isinstance(node.base, tree.Name) and len(node.indices) == 1):
+            return False
+        index = node.indices[0]
+        return node.base.name in self.scope.sizes and isinstance(index, tree.Name) and not self._has_value(index.name)
 
     def _family_density(self, node: tree.Call) -> Expr:
         """`N(x | mu, s2)`: the family's density at `x`."""

@@ -18,11 +18,12 @@ from symbayes.outcome import Math, Outcome, StepText
 from symbayes.problem.claims import Judgement, likely_slip_of
 from symbayes.problem.derivation import Derivation
 from symbayes.problem.presenting import Presenter
+from symbayes.render.layout import lay_out
 from symbayes.render.printer import Printer
 from symbayes.render.terminal import prose_text
 from symbayes.verify.claims import PROVED, REFUTED, Claim, LawClaim, Link, ProperClaim, is_query
 from symbayes.verify.reporting import answers_in, correction, scope_of, vouchers
-from symbayes.verify.wording import joined, said
+from symbayes.verify.wording import in_a_row, joined, said
 
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 
@@ -36,7 +37,8 @@ def presented(judgement: Judgement, statement: Statement, presenter: Presenter) 
         _show_working(work, judgement)
     work.unprinted += [step for claim in claims for step in vouchers(claim, context)] + ([right] if right else [])
     passage = [said("{}{}.", _headline(judgement, work), scope), *remarks]
-    work.blocks.append(said(" ".join(["{}"] * len(passage)), *passage))
+    closing = Working()  # apart, so that it is kept however little of the working is
+    closing.blocks.append(in_a_row(passage))
     outcome = presenter.worked(work, context.model, context, statement)
     presenter.shown = work.shown
     printer = presenter.printer(statement, context)
@@ -45,6 +47,7 @@ def presented(judgement: Judgement, statement: Statement, presenter: Presenter) 
     return outcome._replace(
         line=_line(judgement, statement),
         question=printer.prose(said("Claim. {}.", as_read)),
+        blocks=(*outcome.blocks, *lay_out(closing, printer)),
         answer=_as_one_formula(as_read, printer),
         verdict=finding.verdict,
         summary=" ".join(prose_text(printer.prose(sentence)) for sentence in one_line),
@@ -117,7 +120,7 @@ def _as_read(claims: Sequence[Claim]) -> Sentence:
             goes_on = isinstance(earlier, Link) and earlier.right == claim.left and earlier.slack is None
             link = Stated(parts.pop().formulas[0] if goes_on else claim.left, claim.right, claim.relation)
             parts.append(said("{}", link) if claim.slack is None else said("{} to within {}", link, claim.slack))
-    return said(" and ".join(["{}"] * len(parts)), *parts)
+    return in_a_row(parts, " and ")
 
 
 def _with_losses(as_read: Sentence, statement: Statement) -> Sentence:

@@ -33,7 +33,7 @@ from symbayes.verify.judging import is_multivariate, judge_claim
 from symbayes.verify.repairs import Repairer
 from symbayes.verify.rounding import is_printed
 from symbayes.verify.trial import Trial
-from symbayes.verify.wording import joined, said
+from symbayes.verify.wording import in_a_row, joined, said
 
 Guess = Callable[[], Sentence | None]
 _SPOKEN = {"var": "variance", "sd": "standard deviation", "sdlog": "standard deviation", "varlog": "variance"}
@@ -216,7 +216,7 @@ def _in_arguments(
         if (slip := repair(repairer)) is None:
             return None
         slips.append(said(f"in {place}, {{}}", slip))
-    return said("; ".join(["{}"] * len(slips)), *slips) if slips else None
+    return in_a_row(slips, "; ") if slips else None
 
 
 def _place(member: Member, name: str) -> str:

@@ -214,7 +214,7 @@ def _judge_parts(link: Link, left: Expr, right: Expr, context: Context, explaine
     if link.relation != "=":
         raise InputError(f"only numbers can be compared with {link.relation}")
     if isinstance(left, Label) and isinstance(right, Label):
-        return Finding(PROVED) if left == right else Finding(REFUTED, evidence=said("The left side is {}.", left))
+        return Finding(PROVED) if left == right else Finding(REFUTED)
     parts = [parts_of(side) for side in (left, right)]
     if isinstance(left, Label) or isinstance(right, Label) or 1 in map(len, parts):
         raise InputError("the two sides are of different kinds, such as an interval and a number")

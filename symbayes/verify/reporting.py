@@ -11,7 +11,7 @@ from symbayes.algebra.conditions import Equal
 from symbayes.algebra.nodes import Item, contains, element, symbol, symbols_of
 from symbayes.algebra.queries import DensityOf, density_of
 from symbayes.algebra.tidy import size
-from symbayes.algebra.written import Answered, plain
+from symbayes.algebra.written import Answered, Named, plain
 from symbayes.derive.conclusion import exact, exact_law, is_short
 from symbayes.derive.context import Context
 from symbayes.errors import SymbayesError
@@ -86,6 +86,8 @@ def vouchers(claim: Claim, context: Context) -> Iterator[Step]:
             yield Step(density, "=", law.density_everywhere(), None, (law.variable,), where)
     elif isinstance(claim, Link):
         for value, query in (answered.args for side in claim[:3:2] for answered in answers_in(side)):
+            if isinstance(query, Named) and plain(query) == value:
+                continue  # nothing was derived
             is_kernel = claim.varying and isinstance(query, DensityOf) and _is_unnormalised(query, context)
             varying = tuple(point.value for point in query.points) if is_kernel else ()
             yield Step(query, "∝" if is_kernel else "=", value, None, varying, claim.where)

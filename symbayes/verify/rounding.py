@@ -21,7 +21,7 @@ from symbayes.verify.domain import Domain
 from symbayes.verify.formulas import decide, parts_of
 from symbayes.verify.shrinking import shrunk
 from symbayes.verify.trial import DIGITS, Trial
-from symbayes.verify.wording import MAX_SHOWN_DIGITS, SHOWN_DIGITS, capitalised, number, place, said
+from symbayes.verify.wording import MAX_SHOWN_DIGITS, SHOWN_DIGITS, capitalised, in_a_row, number, place, said
 
 _ENDS = ("the lower end", "the upper end")
 
@@ -47,7 +47,9 @@ def judge_rounding(link: Link, context: Context, explained: bool = True) -> Find
     is_interval = len(exact) == 2 and not plain(link.left).is_Matrix
     names = _ENDS if is_interval else [f"number {k + 1}" for k in range(len(exact))] if exact[1:] else ["the value"]
     pairs = zip(exact, claimed, names, strict=True)
-    return weakest(_judge_part(link, value, part, name, context, explained) for value, part, name in pairs)
+    findings = [_judge_part(link, value, part, name, context, explained) for value, part, name in pairs]
+    finding, shown = weakest(findings), [each.evidence for each in findings if each.evidence]
+    return finding._replace(evidence=in_a_row(shown)) if finding.holds and shown else finding
 
 
 def is_printed(expr: Expr) -> bool:
@@ -102,7 +104,7 @@ def _judge_part(link: Link, exact: Expr, claimed: Printed, name: str, context: C
     if finding.holds or link.slack is not None or not claimed.value.is_Rational:
         return Finding(finding.verdict, evidence=said("{}.", evidence))
     rounded, slip = _rounded(value, claimed.unit), _slip(value, claimed.value, claimed.unit)
-    if plain(rounded) != plain(number(value, _digits(claimed))):
+    if rounded != number(value, _digits(claimed)):
         evidence = said("{}, which rounds to {}", evidence, rounded)
     return Finding(REFUTED, evidence=said("{}.", evidence), slip=slip)
 

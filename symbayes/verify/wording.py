@@ -44,6 +44,10 @@ def joined(parts: Sequence[Sentence | Basic]) -> Sentence:
     return said(listed(len(parts)), *parts)
 
 
+def in_a_row(parts: Sequence[Sentence], between: str = " ") -> Sentence:
+    return said(between.join(["{}"] * len(parts)), *parts)
+
+
 def capitalised(sentence: Sentence) -> Sentence:
     return sentence._replace(template=sentence.template[:1].upper() + sentence.template[1:])
 

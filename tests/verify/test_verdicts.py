@@ -47,6 +47,8 @@ PROVED = {
         "var(x) = (sum(x^2) - n mean(x)^2)/(n - 1)",
         "prod(x)^(1/n) = exp(mean(log(x)))",
         "x[1] + x[2] > x[1]",
+        "p(s | x) ∝ p(s) prod(p(x[i] | s))",
+        "E[x[i] | s] = s",
     ],
     ANY: [
         "E[(t - theta)^2 | x] >= Var[theta | x]",
@@ -168,6 +170,7 @@ def test_a_real_error_in_a_number_is_not_excused(checked):
         (SAMPLE, "E[s] = 1", "improper"),
         (f"{SAMPLE}; given n = 10, mean(x) = 2", "E[s | x] = max(x)", "not sufficient"),
         ("x ~ Cauchy(0, 1)", "E[x] = 0", "does not exist"),
+        (SAMPLE, "x = 1", "whole sample"),
         (FREE, "a", "this is not a claim"),
         (FREE, "a b ∝ a", "in which variable"),
         (BINOMIAL, "theta ~ Beta(theta, b)", "cannot depend on"),

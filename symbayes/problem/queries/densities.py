@@ -6,12 +6,12 @@ from sympy import Expr
 
 from symbayes.algebra.conditions import AtMost, Equal
 from symbayes.algebra.nodes import Element, Label
-from symbayes.algebra.queries import DensityOf, cdf_of, density_of, observed
-from symbayes.algebra.written import Named, plain, substitute
+from symbayes.algebra.queries import DensityOf, cdf_of, density_of, observed, subject
+from symbayes.algebra.written import Named, plain, rewritten, substitute
 from symbayes.derive import moments
 from symbayes.derive.context import Answer, nothing_to_show
 from symbayes.derive.densities import density, joint_density
-from symbayes.derive.distribution import value_symbol
+from symbayes.derive.distribution import informs, value_symbol
 from symbayes.derive.sequential import sequential
 from symbayes.errors import InputError, suggestion
 from symbayes.model.laws import UnspecifiedLaw
@@ -38,6 +38,8 @@ def _density(call: QueryCall) -> Reply:
     if len(points) == 1 and not isinstance(plain(quantity), Element):
         value = value_symbol(quantity, context) if at is None and not plain(quantity).is_symbol else at
         return Reply(density_of(quantity, conditions, value), density(quantity, conditions, context, at))
+    if all(map(call.lowering.is_general_member, call.arguments)) and len(points) == 1:
+        return _member_density(call, plain(quantity))
     variables = [plain(quantity) for quantity, _ in points]
     if not all(variable.is_symbol for variable in variables):
         raise InputError("a joint density is of variables, not of functions of them")
@@ -45,6 +47,18 @@ def _density(call: QueryCall) -> Reply:
     values = {variable: plain(at) for variable, (_, at) in zip(variables, points, strict=True) if at is not None}
     query = DensityOf(conditions, *(observed(variable, values.get(variable)) for variable in variables))
     return Reply(query, Answer(substitute(answer.value, values), answer.explain))
+
+
+def _member_density(call: QueryCall, member: Element) -> Reply:
+    """`p(x[i] | theta)`, as in a product over the sample: the declared density, so there is nothing to derive."""
+    variable, conditions = call.context.model.variables[member], call.conditions
+    if not variable.parents <= conditions.observed.keys() or informs(member, conditions, call.context):
+        advice = f"for one member under other conditions write {member.name}[1]"
+        raise InputError(f"the density of {member.name}[i] is given just what its declaration has; {advice}")
+    written = rewritten(variable.law.density_everywhere(), conditions.observed)
+    value = call.context.facts(conditions.also(member)).decided(plain(written))
+    shown = Named(member, f"{member.name}_{call.lowering.scope.indices[member.name]}")
+    return Reply(Named(value, call.node.name, subject(shown, conditions)), Answer(value, nothing_to_show))
 
 
 def _point(call: QueryCall, argument: Expr) -> tuple[Expr, Expr | None]:
