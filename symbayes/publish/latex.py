@@ -129,7 +129,7 @@ class LatexWriter(Writer):
         return latex.replace("{align*}", "{working}").replace(r"\tag*{", r"\reasontag{")
 
     def pause(self, _node: Node) -> str:
-        return "\slidepause"
+        return r"\slidepause"
 
     def figure(self, node: Node) -> str:
         assert isinstance(node.block, Figure)
