@@ -7,7 +7,7 @@ from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from sympy import Add, Expr, S
+from sympy import Expr, S
 
 from symbayes.algebra.calculus import Computed, DerivativeOf, Values
 from symbayes.algebra.conditions import Equal, Less
@@ -15,7 +15,7 @@ from symbayes.algebra.nodes import symbol
 from symbayes.algebra.queries import ClosedEnds, Ends, Pieces
 from symbayes.algebra.written import Factors, Named, Negated, Terms, plain
 from symbayes.derive.context import Answer, called, saying
-from symbayes.derive.interval_subject import IntervalSubject, SharedSearch, record, show_equations
+from symbayes.derive.interval_subject import IntervalSubject, SharedSearch, record, show_equations, signed_terms
 from symbayes.derive.intervals import central, probability, show_coverage, show_quantiles
 from symbayes.derive.searching import numeric_law
 from symbayes.derive.wording import sum_of
@@ -136,11 +136,11 @@ def _in_general(about: IntervalSubject, level: Expr, search: SharedSearch[Highes
 def _numerically(
     about: IntervalSubject, level: Expr, search: SharedSearch[Highest], found: Highest, kind: str | None
 ) -> Answer:
-    count, exact = len(found.pieces), _exact_points(about)
+    count = len(found.pieces)
     pieces, shown, free, heights = [], [], [], []
     for index, piece in enumerate(found.pieces):
         names = [f"{name}{index + 1}" if count > 1 else name for name in about.names]
-        ends = [_matching(exact, at) for at in piece]
+        ends = [about.exactly(at) for at in piece]
         for side, at in enumerate(piece):
             if ends[side] is None:
                 ends[side] = search.number(names[side], partial(_end, count, index, side))
@@ -240,11 +240,6 @@ def _show_lagrangian(work: Working, about: IntervalSubject, level: Expr) -> None
     work.say("Then {} and {}: the density is the same at both ends.", *map(_balanced, slopes))
 
 
-def signed_terms(expr: Expr) -> list[Expr]:
-    """The terms of a sum, those with a minus sign last."""
-    return sorted(Add.make_args(expr), key=lambda term: term.could_extract_minus_sign())
-
-
 def _balanced(slope: Expr) -> Expr:
     """`slope = 0`, with its constant moved across."""
     constant, rest = slope.as_coeff_Add()
@@ -274,22 +269,8 @@ def _has_jumps(found: Highest) -> bool:
     return any(found.numbers.is_irregular_at(end) for piece in found.pieces for end in piece)
 
 
-def _exact_points(about: IntervalSubject) -> list[tuple[Any, Expr]]:
-    data = about.facts.data
-    points = [about.lower, about.upper, *(plain(point) for point, _ in about.law.atoms)]
-    return [(evaluate(data.put_in(point), data.values, 20), point) for point in points]
-
-
-def _matching(points: list[tuple[Any, Expr]], at: Any) -> Expr | None:
-    return next((point for value, point in points if value == at or MP.almosteq(value, at, 1e-19, 0)), None)
-
-
 def _values(about: IntervalSubject, level: Expr, found: Highest) -> Answer:
-    exact = _exact_points(about)
-    runs = [
-        ClosedEnds(*(S(int(at)) if (point := _matching(exact, at)) is None else point for at in piece))
-        for piece in found.pieces
-    ]
+    runs = [ClosedEnds(*map(about.exactly, piece)) for piece in found.pieces]
 
     def explain(work: Working) -> None:
         _show_ranking(about, level, work)

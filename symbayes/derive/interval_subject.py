@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from sympy import Expr, S, Symbol, Tuple
+from sympy import Add, Expr, S, Symbol, Tuple
 
 from symbayes.algebra.calculus import Computed, IntegralOf, Values
 from symbayes.algebra.conditions import AllOf, Equal, Extreme
@@ -25,6 +25,7 @@ from symbayes.kernels.products import factors_of
 from symbayes.kernels.split import split
 from symbayes.model.laws import Law, MemberLaw, UnspecifiedLaw
 from symbayes.model.working import Working
+from symbayes.numeric.balls import MP
 from symbayes.numeric.evaluate import evaluate
 
 T = TypeVar("T")
@@ -48,7 +49,14 @@ class IntervalSubject:
         self.lower, self.upper = map(plain, self.law.support[:2])
         self.is_unspecified = isinstance(self.law, UnspecifiedLaw)
         self.is_continuous = not (self.law.is_discrete or self.law.atoms)
-        self.names = next(pair for pair in _END_NAMES if self._taken.isdisjoint(pair) or pair is _END_NAMES[-1])
+
+    @property
+    def names(self) -> tuple[str, str]:
+        return next((pair for pair in _END_NAMES if self._taken.isdisjoint(pair)), _END_NAMES[-1])
+
+    def avoid(self, formula: Expr) -> None:
+        """The letters of a level or a penalty are not free to name the ends."""
+        self._taken.update(name.name for name in symbols_of(formula))
 
     @cached_property
     def _taken(self) -> set[str]:
@@ -93,6 +101,18 @@ class IntervalSubject:
     def is_numeric(self, *formulas: Expr) -> bool:
         data = self.facts.data
         return not self.is_unspecified and data.is_numeric(data.put_in(plain(Tuple(*formulas))))
+
+    def exactly(self, number: Any) -> Expr | None:
+        """The end of the support, the point mass or the whole value that a search has arrived at."""
+        matches = (point for value, point in self._points if value == number or MP.almosteq(value, number, 1e-19, 0))
+        if self.law.support.discrete and number == int(number):
+            return S(int(number))
+        return next(matches, None)
+
+    @cached_property
+    def _points(self) -> list[tuple[Any, Expr]]:
+        data, points = self.facts.data, [*(plain(point) for point, _ in self.law.atoms), self.lower, self.upper]
+        return [(evaluate(data.put_in(point), data.values, 21), point) for point in points]
 
     @cached_property
     def centre(self) -> Expr | None:
@@ -179,6 +199,11 @@ def show_equations(work: Working, equations: Sequence[Expr], boxed: bool = False
     work.chain(AllOf(*equations))
     for equation in equations:
         work.vouch(equation.left, "=", equation.right)
+
+
+def signed_terms(expr: Expr) -> list[Expr]:
+    """The terms of a sum, those with a minus sign last."""
+    return sorted(Add.make_args(expr), key=lambda term: term.could_extract_minus_sign())
 
 
 def is_whole_line(about: IntervalSubject) -> bool:

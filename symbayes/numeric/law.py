@@ -93,7 +93,7 @@ class NumericLaw:
         try:
             return real(self._at(self.density, self.scope.converted(x)))
         except DoesNotExist:
-            for knot in self._profile.knots:
+            for knot in self.profile.knots:
                 if knot.x.overlaps(point):
                     return real(knot.height)
             raise
@@ -127,7 +127,7 @@ class NumericLaw:
         if self.atoms.points and not self.discrete:
             points = [self.atoms.points[index] for index in heaviest_atoms(self.atoms, ZERO)[0]]
             return [point if isinstance(point, Label) else real(point) for point in points]
-        return [real(x) for x in self._profile.highest() if x.is_finite()]
+        return [real(x) for x in self.profile.highest() if x.is_finite()]
 
     @_working
     def turning_points(self) -> list[Real]:
@@ -164,8 +164,8 @@ class NumericLaw:
         point = widened(self._argument(x), self._argument(x) * two_to(-self.scope.goal))
         if self.density == 0 or not self.start.value < point < self.end.value:
             return False
-        near = [part for part in self._profile.segments if not (point < part.start.x or point > part.end.x)]
-        reaches = self._profile.reaches
+        near = [part for part in self.profile.segments if not (point < part.start.x or point > part.end.x)]
+        reaches = self.profile.reaches
         return any(not part.direction for part in near) or any(
             not (reaches(a.end.height, b.start.height) and reaches(b.start.height, a.end.height))
             for a, b in pairwise(near)
@@ -176,7 +176,7 @@ class NumericLaw:
         """Ascending points that span the mass: quantiles, turning points, breaks, atoms and finite ends."""
         points = set(map(real, self.atoms.points))
         if self.density != 0:
-            points |= {real(knot.x) for knot in self._profile.knots if knot.x.is_finite()}
+            points |= {real(knot.x) for knot in self.profile.knots if knot.x.is_finite()}
             for p in (0.5, *_LANDMARK_TAILS, *(1 - MP.mpf(tail) for tail in _LANDMARK_TAILS)):
                 with suppress(CannotDerive):
                     points.add(self.quantile(p))
@@ -233,7 +233,7 @@ class NumericLaw:
         return []
 
     @cached_property
-    def _profile(self) -> Profile:
+    def profile(self) -> Profile:
         return profile_of(self.density, self.variable, self.start, self.end, self.scope, self.discrete, self._hints)
 
     @cached_property
@@ -243,7 +243,7 @@ class NumericLaw:
 
     def _moves(self) -> list[tuple[Ball, int]]:
         if self.density != 0:
-            return self._profile.moves()
+            return self.profile.moves()
         steps = zip(self.atoms.points, pairwise(self.atoms.masses), strict=False)
         signed = [(x, 1 if b > a else -1) for x, (a, b) in steps if b > a or b < a]
         return [next(run) for _, run in groupby(signed, lambda step: step[1])]
@@ -366,9 +366,9 @@ class NumericLaw:
             return 1 - level - outside
 
         return (
-            likeliest_integers(self._profile, excess)
+            likeliest_integers(self.profile, excess)
             if self.discrete
-            else densest(self._profile, excess, self.scope.goal)
+            else densest(self.profile, excess, self.scope.goal)
         )
 
     def _smooth_tail(self, x: Ball, upward: bool) -> Ball:

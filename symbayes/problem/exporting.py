@@ -10,7 +10,7 @@ from sympy import Basic, Dummy, Expr, IndexedBase, Piecewise, Symbol, Unevaluate
 
 from symbayes.algebra import calculus, conditions, samples, special
 from symbayes.algebra.nodes import Element, Inert, Item, Label
-from symbayes.algebra.queries import Ends, Pieces
+from symbayes.algebra.queries import ClosedEnds, Ends, Pieces
 from symbayes.algebra.written import Raised, plain
 
 _LARGEST_EXPANDED = 300  # SymPy multiplies out the gamma function of a whole number
@@ -64,6 +64,7 @@ _NODES: dict[type, Callable[..., Any]] = {
     conditions.Largest: sympy.Max,
     conditions.Least: sympy.Min,
     Ends: sympy.Tuple,
+    ClosedEnds: sympy.Tuple,
     Pieces: sympy.Tuple,
 }
 

@@ -6,7 +6,7 @@ from sympy import Expr, Integer, S, Tuple
 
 from symbayes.algebra import conditions as cond
 from symbayes.algebra.conditions import Stated
-from symbayes.algebra.queries import Ends, Pieces
+from symbayes.algebra.queries import ClosedEnds, Ends, Pieces
 from symbayes.algebra.written import Terms
 from symbayes.outcome import Math
 from symbayes.render import ink
@@ -115,6 +115,11 @@ def listed(entries: list[Ink]) -> Ink:
     return ink.joined(entries, ink.COMMA if all(len(entry.text) <= 3 for entry in entries) else ink.WIDE_COMMA)
 
 
+def _closed_ends(pen: Pen, node: ClosedEnds) -> Ink:
+    ends = list(dict.fromkeys(node.args))
+    return ink.bracketed(listed(pen.each(ends)), "[" if len(ends) > 1 else "{")
+
+
 def _pieces(pen: Pen, node: Pieces) -> Ink:
     if not node.args:
         return Ink(r"\varnothing", "∅")
@@ -132,5 +137,6 @@ RULES: dict[type, Rule] = {
     cond.Indicator: lambda pen, node: ink.applied(Math("I", "I"), [pen.write(node.args[0])]),
     cond.Cases: _cases,
     **dict.fromkeys((Tuple, Ends), _tuple),
+    ClosedEnds: _closed_ends,
     Pieces: _pieces,
 }
