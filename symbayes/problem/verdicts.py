@@ -4,19 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from sympy import Expr, S, Tuple
+from sympy import Expr, S
 
+from symbayes.algebra.calculus import Binder, Computed
 from symbayes.algebra.conditions import Stated
-from symbayes.algebra.nodes import symbol
-from symbayes.algebra.queries import Distribution, Quoted
+from symbayes.algebra.nodes import contains, symbol
+from symbayes.algebra.queries import DensityOf, Distribution, Quoted
 from symbayes.algebra.written import plain
-from symbayes.derive.conclusion import conclude, conclude_law
+from symbayes.derive.conclusion import conclude, conclude_law, is_readable
+from symbayes.derive.context import Context
+from symbayes.model.data import Data
 from symbayes.model.working import Sentence, Step, Working
 from symbayes.notation import tree
 from symbayes.notation.tree import Statement
 from symbayes.outcome import Math, Outcome, StepText
+from symbayes.problem.asking import Reply
 from symbayes.problem.claims import Judgement, likely_slip_of
-from symbayes.problem.derivation import Derivation
 from symbayes.problem.presenting import Presenter
 from symbayes.render.layout import lay_out
 from symbayes.render.printer import Printer
@@ -25,6 +28,7 @@ from symbayes.verify.claims import PROVED, REFUTED, Claim, LawClaim, Link, Prope
 from symbayes.verify.reporting import answers_in, correction, scope_of, vouchers
 from symbayes.verify.wording import in_a_row, joined, said
 
+_REASONS = {"=": "The sides reduce to the same formula", "∝": "The ratio of the sides is constant"}
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 
 
@@ -59,11 +63,16 @@ def _headline(judgement: Judgement, work: Working) -> str:
     verdict = judgement.verdict
     if verdict != PROVED or not work.blocks:
         return verdict.capitalize()
-    claim = judgement.claims[-1]
+    claim, *others = judgement.claims
     if not isinstance(claim, Link):
         return "So the claim is proved"
-    reasons = {"=": "The sides reduce to the same formula", "∝": "The ratio of the sides is constant"}
-    return reasons.get(claim.relation, "The difference of the sides has the sign claimed") + ", so the claim is proved"
+    if others:
+        reason = "Each link holds"
+    elif any(contains(plain(side), Computed) for side in claim[:3:2]):
+        reason = "It follows from the defining equations"
+    else:
+        reason = _REASONS.get(claim.relation, "The difference of the sides has the sign claimed")
+    return f"{reason}, so the claim is proved"
 
 
 def _line(judgement: Judgement, statement: Statement) -> int:
@@ -89,20 +98,55 @@ def _remarks(judgement: Judgement, right: Step | None) -> Iterator[Sentence]:
 
 
 def _show_working(work: Working, judgement: Judgement) -> None:
-    Derivation(Tuple(), judgement.lowering).show_queries(work)
-    sides: dict[Expr, None] = {}
+    assert judgement.lowering.asking is not None
+    replies = [pair for pair in judgement.lowering.asking.record.replies.values() if _is_derived(pair[0])]
+    for reply, context in [pair for pair in replies if not _is_declared(*pair)] or replies:
+        query, value = reply.query, reply.answer.value
+        if any(step.left == query for step in work.steps()):
+            continue
+        work.data = context.data
+        if work.is_new(("claimed", query, value)):
+            reply.answer.explain(work)
+        elif is_readable(value):
+            work.say("As above,")
+        else:
+            continue
+        if not contains(value, Computed) or context.data.is_numeric(context.data.put_in(value)):
+            conclude(work, query, reply.answer, context.all_facts(), final=False)
+    work.data = Data()
     for claim, _, asked in judgement.links:
-        if isinstance(claim, Link) and claim.relation != "∝":
-            sides.update(dict.fromkeys(claim[:3:2]))
+        if isinstance(claim, Link):
+            _show_sides(work, claim, judgement)
         elif asked is not None:
             found = asked.law()
             asked.lead(work)
             found.explain(work)
             conclude_law(work, asked.quantity, asked.conditions, found.law, asked.context.facts(asked.conditions))
+
+
+def _is_derived(reply: Reply) -> bool:
+    """Not an integral that stays an integral, nor the density of an unspecified posterior."""
+    query, value = plain(reply.query), reply.answer.value
+    return not (query == value or isinstance(query, Binder) and contains(value, Binder))
+
+
+def _is_declared(reply: Reply, context: Context) -> bool:
+    """A density that the model states."""
+    query = reply.query
+    variable = context.model.variables.get(query.points[0].variable) if isinstance(query, DensityOf) else None
+    return variable is not None and len(query.points) == 1 and variable.parents == query.conditions.observed.keys()
+
+
+def _show_sides(work: Working, link: Link, judgement: Judgement) -> None:
+    """A side that is built from queries, with their answers put in."""
     facts = judgement.context.all_facts()
-    for side in sides:
-        if not is_query(side) and any(answered.args[0] != answered.args[1] for answered in answers_in(side)):
-            conclude(work, side, facts.tidy(plain(side)), facts, final=False)
+    for side in link[:3:2] if link.relation != "∝" else ():
+        is_built = not is_query(side) and any(value != query for value, query in (a.args for a in answers_in(side)))
+        if is_built and not any(step.left == side for step in work.steps()):
+            value = facts.tidy(plain(side))
+            if is_readable(value):
+                work.say("Likewise" if side is link.right and not is_query(link.left) else "So")
+                conclude(work, side, value, facts, final=False)
 
 
 def _stated(step: Step) -> Expr:

@@ -6,17 +6,18 @@ from collections.abc import Iterator, Sequence
 
 from sympy import Basic, Expr, Symbol, Tuple
 
-from symbayes.algebra.calculus import Computed
+from symbayes.algebra.calculus import Binder, Computed
 from symbayes.algebra.conditions import Equal
 from symbayes.algebra.nodes import Item, contains, element, symbol, symbols_of
-from symbayes.algebra.queries import DensityOf, density_of
+from symbayes.algebra.queries import DensityOf, Subject, density_of
 from symbayes.algebra.tidy import size
 from symbayes.algebra.written import Answered, Named, plain
 from symbayes.derive.conclusion import exact, exact_law, is_short
 from symbayes.derive.context import Context
 from symbayes.errors import SymbayesError
-from symbayes.kernels.products import depends, factors_of, product
+from symbayes.kernels.products import depends, factors_of, partitioned, product
 from symbayes.model.data import Data
+from symbayes.model.laws import Law
 from symbayes.model.working import Sentence, Step
 from symbayes.verify.claims import PROVED, Claim, Finding, LawClaim, Link, formulas_of, is_query
 from symbayes.verify.definedness import weeded
@@ -47,12 +48,7 @@ def correction(claim: Claim, context: Context) -> Step | None:
         law = exact_law(claim.law, context.facts(claim.subject.conditions))
         if (written := law.written()) is not None:
             return Step(claim.subject, "~", written)
-        density = density_of(claim.subject.quantity, claim.subject.conditions, law.variable)
-        return (
-            Step(density, "=", law.density)
-            if law.density != density and size(plain(law.density)) <= MAX_SHOWN_SIZE
-            else None
-        )
+        return _density_step(claim.subject, law, context)
     if not isinstance(claim, Link) or claim.relation == "≈":
         return None
     side = next((side for side in claim[:3:2] if contains(side, Answered)), claim.left)
@@ -72,6 +68,17 @@ def correction(claim: Claim, context: Context) -> Step | None:
     if not symbols_of(value) and not is_short(value):
         return None
     return Step(side, "∝" if claim.relation == "∝" else "=", value, varying=claim.varying, where=claim.where)
+
+
+def _density_step(subject: Subject, law: Law, context: Context) -> Step | None:
+    """Only the kernel, if the constant has no closed form."""
+    x, density, relation = law.variable, law.density, "="
+    left = density_of(subject.quantity, subject.conditions, x)
+    if contains(density, Binder):
+        density, relation = product(partitioned(factors_of(density, context.all_facts()), x)[1]), "∝"
+    if density == left or size(plain(density)) > MAX_SHOWN_SIZE:
+        return None
+    return Step(left, relation, density, None, (x,), (plain(law.support.condition(x)),))
 
 
 def vouchers(claim: Claim, context: Context) -> Iterator[Step]:
