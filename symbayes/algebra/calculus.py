@@ -69,11 +69,12 @@ class Recipe(Atom):
     and any sibling numbers, and proofs may use them.
     """
 
-    __slots__ = ("compute", "equations", "name", "parameters")
+    __slots__ = ("by_quadrature", "compute", "equations", "name", "parameters")
     name: str
     parameters: tuple[Symbol, ...]
     compute: Callable[[Values, int], Any]
     equations: list[Expr]
+    by_quadrature: bool
 
     def _hashable_content(self) -> tuple[Any, ...]:
         return (self.name, id(self))
@@ -98,6 +99,6 @@ class Computed(Inert):
 def computed(name: str, depends_on: Iterable[Symbol], compute: Callable[[Values, int], Any]) -> Expr:
     """A number that `compute` finds from the values of the symbols it depends on. `name` is spelled like a symbol's."""
     recipe = Recipe()
-    recipe.name, recipe.compute, recipe.equations = name, compute, []
+    recipe.name, recipe.compute, recipe.equations, recipe.by_quadrature = name, compute, [], False
     recipe.parameters = tuple(sorted(set(depends_on), key=lambda parameter: parameter.name))
     return Computed(recipe, *recipe.parameters)

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from sympy import Basic, Expr, S
+from sympy import Basic, Expr, S, Tuple
 
-from symbayes.algebra.calculus import Binder, Computed
+from symbayes.algebra.calculus import Binder, Computed, IntegralOf
 from symbayes.algebra.gammas import with_gammas_evaluated
 from symbayes.algebra.nodes import Label, by_name, contains, subexpressions, symbols_of
-from symbayes.algebra.queries import Conditions, Query, density_of, subject
+from symbayes.algebra.queries import Conditions, Ends, Pieces, Query, density_of, subject
 from symbayes.algebra.samples import Aggregate, in_totals
-from symbayes.algebra.special import TABULATED
+from symbayes.algebra.special import TABULATED, PhiInverse
 from symbayes.algebra.tidy import size
-from symbayes.algebra.written import Approximate, filled, plain, rewritten
+from symbayes.algebra.written import Approximate, Raised, filled, plain, rewritten
 from symbayes.derive.context import ITSELF, Answer, nothing_to_show
 from symbayes.derive.wording import listed, state_law, with_values
 from symbayes.errors import InputError, Undefined
@@ -19,6 +19,8 @@ from symbayes.model.data import Data
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, TableLaw
 from symbayes.model.working import Chain, Working
+from symbayes.numeric.balls import MP
+from symbayes.numeric.evaluate import estimate
 
 MAX_SHOWN_DIGITS = 12
 MAX_SHOWN_SIZE = 40
@@ -56,14 +58,14 @@ def conclude(work: Working, query: Expr, answer: Answer | Expr, facts: Facts, fi
     left = query if name is None else rewritten(name, {ITSELF: query})
     chain = work.ends_in(left) or name is not None and work.ends_in(rewritten(name, {ITSELF: value}))
     if not chain or any(step.relation != "=" for step in chain.steps):
-        if isinstance(value, Computed) and not is_number and work.has_result:
+        if _is_defined_by_equations(value) and not is_number and work.has_result:
             return  # the equation that defines it is the result
         if work.blocks and not work.lead_in_is_open:
             work.say("Hence")
         chain = work.chain(left, inline=True)
     if via is not None:
         chain.equals(via)
-    shown = is_readable(value) and not (is_number and contains(value, TABULATED))
+    shown = is_readable(value) and not (is_number and contains(value, (*TABULATED, PhiInverse)))
     if (
         (shown or not is_number)
         and (plain(chain.last) != value or not chain.steps)
@@ -78,8 +80,30 @@ def conclude(work: Working, query: Expr, answer: Answer | Expr, facts: Facts, fi
         chain.then("≈", result)
     if final:
         chain.box()
+        if is_number and not contains(value, Query):
+            _state_error(work, result, facts)
         if query in work.remarks and work.is_new(("remark", query, value)):
             work.remarks[query](work)
+
+
+def _is_defined_by_equations(value: Expr) -> bool:
+    return isinstance(value, Computed) or isinstance(value, Ends) and contains(value, Computed)
+
+
+def _state_error(work: Working, result: Expr, facts: Facts) -> None:
+    """For a number that comes from quadrature."""
+    searches = (node.recipe.by_quadrature for node in subexpressions(result) if isinstance(node, Computed))
+    if not (contains(result, IntegralOf) or any(searches)) or result.is_Matrix:
+        return
+    numbers = [end for part in (result.args if isinstance(result, Pieces) else [result]) for end in _ends(part)]
+    errors = (max(error, abs(number) * 1e-15) for number, error in (estimate(n, facts.data.values) for n in numbers))
+    if bound := max(filter(MP.isfinite, errors), default=0):
+        power = Raised(S(10), S(int(MP.ceil(MP.log10(bound)))))
+        work.say("This uses numerical integration, with an error below {} before rounding.", power)
+
+
+def _ends(part: Expr) -> tuple[Expr, ...]:
+    return part.args if isinstance(part, Ends | Tuple) else (part,)  # type: ignore[no-any-return]
 
 
 def conclude_law(work: Working, quantity: Expr, conditions: Conditions, law: Law, facts: Facts) -> None:
@@ -141,7 +165,7 @@ def is_short(expr: Basic) -> bool:
     digits = sum(node.p.bit_length() + node.q.bit_length() for node in rationals) * 0.3
     return (
         is_readable(expr)
-        and not contains(expr, TABULATED)
+        and not contains(expr, (*TABULATED, PhiInverse))
         and size(expr) <= 12
         and digits <= MAX_SHOWN_DIGITS * (2 if expr.is_Integer else 1)
     )

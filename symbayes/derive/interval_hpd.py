@@ -82,7 +82,7 @@ def _one_sided(about: IntervalSubject, level: Expr, falls: bool) -> Answer:
     def explain(work: Working) -> None:
         work.say(
             f"The density {'falls' if falls else 'rises'} throughout, so it is highest at the"
-            f" {'lower' if falls else 'upper'} end of the support. The interval {{}} is therefore one-sided, with {{}} and",
+            f" {'lower' if falls else 'upper'} end of the support. So the interval {{}} is one-sided, with {{}} and",
             Ends(*about.free_ends),
             Equal(about.free_ends[not falls], ends.args[not falls]),
         )
@@ -224,7 +224,7 @@ def _show_lagrangian(work: Working, about: IntervalSubject, level: Expr) -> None
         lead = "The shortest interval {} of probability {} makes {} stationary, so {} and {}."
         work.say(lead, Ends(lower, upper), level, lagrangian, *equations)
         return
-    name = Named(lagrangian, about.letter("L", "G") if "L" not in about.names else "G")
+    name = Named(lagrangian, about.letter("L", "G") if "L" not in about.names else "G", lower, upper)
     work.say(
         "The set of highest density is the shortest of probability {}. For an interval {}, minimise its length"
         " under that constraint, with a Lagrange multiplier {}:",

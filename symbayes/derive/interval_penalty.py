@@ -207,7 +207,7 @@ class PenalisedInterval:
         growth = self._named_slope(lower, upper)
         for end in (lower, upper):
             terms = [plain(Terms(*missing)).diff(end), (upper - lower).diff(end) * growth]
-            work.chain(DerivativeOf(Named(loss, "R"), end, S.One), where=inside).equals(
+            work.chain(DerivativeOf(Named(loss, "R", lower, upper), end, S.One), where=inside).equals(
                 sum_of(signed_terms(sum(terms)))
             )
 

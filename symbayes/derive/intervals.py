@@ -13,7 +13,19 @@ from symbayes.algebra.lowering import formula
 from symbayes.algebra.nodes import contains, symbol
 from symbayes.algebra.queries import ClosedEnds, Ends, ProbabilityOf
 from symbayes.algebra.special import PhiInverse
-from symbayes.algebra.written import Decimal, Factors, Fraction, Named, Negated, Root, Terms, plain, rewritten
+from symbayes.algebra.written import (
+    Approximate,
+    Decimal,
+    Dotted,
+    Factors,
+    Fraction,
+    Named,
+    Negated,
+    Root,
+    Terms,
+    plain,
+    rewritten,
+)
 from symbayes.derive.context import Answer, called
 from symbayes.derive.interval_subject import IntervalSubject, is_whole_line, record, show_equations
 from symbayes.derive.joint import average
@@ -207,11 +219,17 @@ def _by_standard_quantile(about: IntervalSubject, centre: Expr, scale: Expr, sta
         if about.is_numeric(multiple):
             chain.then("≈", facts.data.put_in(multiple))
         work.say("Hence")
-        step = Factors(point, unit)
-        sides = [Negated(step), step] if centre == 0 else [Terms(middle, Negated(step)), Terms(middle, step)]
-        work.chain(about.named(ends), inline=True).equals(Ends(*sides))
+        chain = work.chain(about.named(ends), inline=True).equals(_either_side(middle, Factors(point, unit)))
+        if about.is_numeric(ends):
+            middle, *factors = (Approximate(facts.data.put_in(plain(part))) for part in (centre, multiple, scale))
+            chain.equals(_either_side(middle, Dotted(*factors)))
 
     return Answer(ends, explain, about.named(ends))
+
+
+def _either_side(centre: Expr, reach: Expr) -> Expr:
+    sides = [Negated(reach), reach]
+    return Ends(*(sides if plain(centre) == 0 else (Terms(centre, side) for side in sides)))
 
 
 def _quantile_search(law: Law, formulas: Sequence[Expr], values: Values, digits: int) -> Any:

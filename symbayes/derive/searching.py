@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from sympy import Basic, Expr, Symbol, Tuple
 
-from symbayes.algebra.calculus import Binder, Values, computed
-from symbayes.algebra.nodes import Label, symbol, symbols_of
+from symbayes.algebra.calculus import Binder, IntegralOf, Values, computed
+from symbayes.algebra.nodes import Label, contains, symbol, symbols_of
 from symbayes.algebra.samples import Aggregate, in_totals
 from symbayes.algebra.written import Root, plain, rewritten, substitute
 from symbayes.model.facts import Facts
@@ -62,6 +62,7 @@ def searched(
     formulas = [rewritten(formula, standing) for formula in formulas]
     parameters = symbols_of(rewritten(whole, standing)) - own
     node = computed(name, parameters, lambda values, digits: find(law, formulas, values, digits))
+    node.recipe.by_quadrature = contains(law.density, IntegralOf)
     return substitute(node, {place: plain(statistic) for statistic, place in standing.items()})
 
 

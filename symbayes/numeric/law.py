@@ -14,6 +14,7 @@ from sympy import Basic, S
 
 from symbayes.algebra.calculus import Values
 from symbayes.algebra.nodes import Label
+from symbayes.algebra.written import Factors
 from symbayes.errors import CannotDerive, DoesNotExist, InputError, SymbayesError
 from symbayes.numeric.balls import HALF, MP, ONE, ZERO, Ball, Real, precision, real, two_to, whole, widened
 from symbayes.numeric.brackets import monotone_root
@@ -170,6 +171,12 @@ class NumericLaw:
             not (reaches(a.end.height, b.start.height) and reaches(b.start.height, a.end.height))
             for a, b in pairwise(near)
         )
+
+    @_working
+    def breaks_of(self, formula: Basic) -> list[Real]:
+        """The ends of the support, and between them the points where this formula or the density changes form."""
+        pieces = pieces_of(Factors(formula, self.density), self.variable, self.start, self.end, self.scope, self._hints)
+        return [real(self.start.value), *(real(piece.upper.value) for piece in pieces)]
 
     @_working
     def landmarks(self) -> list[Real]:

@@ -58,13 +58,16 @@ class Record:
         self.model = model
         self.replies: dict[Expr, tuple[Reply, Context]] = {}
         self.held: dict[str, Symbol] = {}  # `let` names that are arguments of a density, and so stand for a value
+        self.stand_ins: dict[Symbol, Subject] = {}  # each variable that `laplace` adds, and what it approximates
 
 
 class Asking:
-    def __init__(self, context: Context, record: Record | None = None) -> None:
-        self.context, self.record = context, record or Record(context.model)
+    def __init__(self, context: Context, record: Record | None = None, within: QueryCall | None = None) -> None:
+        self.context, self.record, self.within = context, record or Record(context.model), within
 
     def answer(self, node: tree.Call, lowering: ScopeLowering) -> Expr:
+        if node.name == "laplace" and self.within:  # as in P(laplace(theta | y) > 0.5)
+            return self.within.adopted(node).quantity
         if node.name in SUBJECT_QUERIES:
             raise InputError(f"{node.name}(...) is a distribution, not a number; did you mean E[...] of it?")
         call = QueryCall(node, lowering, self)
@@ -101,7 +104,7 @@ class QueryCall:
     def inside(self, conditions: Conditions | None = None) -> ScopeLowering:
         """For formulas that are averaged over, in which only the conditions keep their given values."""
         context = self.context.averaging(self.conditions if conditions is None else conditions)
-        inner = self.lowering.asking_within(Asking(context, self.asking.record))
+        inner = self.lowering.asking_within(Asking(context, self.asking.record, self))
         inner.local = {name: value for name, value in inner.local.items() if name not in self.asking.record.held}
         return inner
 
@@ -111,16 +114,21 @@ class QueryCall:
             raise InputError(f"{self.node.name} takes one subject, as in {example}; name any other argument")
         return self.arguments[0]
 
+    def adopted(self, node: tree.Call) -> Asked:
+        """A query that gives a distribution. Its conditions and its model become this query's."""
+        inner = QueryCall(node, self.lowering, self.asking)
+        asked: Asked = import_module(QUERY_MODULES[node.name]).SUBJECTS[node.name](inner)
+        inner.refuse_unread_options()
+        if self.conditions.args and not (self.leads and self.conditions == asked.conditions):
+            raise InputError(f"the conditions go inside {node.name}(...)")
+        self.leads.append(asked.lead)
+        self.conditions, self.context = asked.conditions, asked.context
+        return asked
+
     def subject(self, needs_random: bool = True) -> Asked:
         first = self.arguments[0] if self.arguments else self.only_argument()
         if isinstance(first, tree.Call) and first.name in SUBJECT_QUERIES and len(self.arguments) == 1:
-            inner = QueryCall(first, self.lowering, self.asking)
-            asked: Asked = import_module(QUERY_MODULES[first.name]).SUBJECTS[first.name](inner)
-            inner.refuse_unread_options()
-            if self.conditions.args:
-                raise InputError(f"the conditions go inside {first.name}(...)")
-            self.leads.append(asked.lead)
-            return asked
+            return self.adopted(first)
         parts = [self.inside().lower(argument) for argument in self.arguments]
         quantity = parts[0] if len(parts) == 1 else Tuple(*parts)
         if needs_random and not self.context.model.random_in(plain(quantity)):

@@ -67,7 +67,11 @@ class Derivation:
     @property
     def ask(self) -> Sentence:
         reply = self.record.replies.get(self._innermost.args[1]) if isinstance(self._innermost, Answered) else None
-        return reply and reply[0].ask or Sentence("Find {}.", (self.query,))
+        template, formulas = reply and reply[0].ask or Sentence("Find {}.", (self.query,))
+        for stand_in, original in self.record.stand_ins.items():
+            template += " Here {} is the normal approximation to {}."
+            formulas = (*formulas, stand_in, original)
+        return Sentence(template, formulas)
 
     def refuse_unusable(self, formula: Expr) -> None:
         for name in symbols_of(formula):
@@ -125,6 +129,8 @@ class DistributionDerivation(Derivation):
     @property
     def ask(self) -> Sentence:
         quantity, conditions, context, *_ = self.asked
+        if quantity in self.record.stand_ins:
+            return Sentence("Find the normal approximation to {} at its mode.", (self.record.stand_ins[quantity],))
         unknowns = context.unknown_in(plain(quantity), conditions)
         if any(informs(name, conditions, context) for name in unknowns):
             kind = "posterior "

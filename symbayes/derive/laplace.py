@@ -1,0 +1,118 @@
+"""The normal approximation at the mode."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from sympy import Abs, Expr, S, Symbol
+
+from symbayes.algebra.calculus import Computed, DerivativeOf
+from symbayes.algebra.conditions import Condition, Extreme, conjuncts
+from symbayes.algebra.kernel import Support
+from symbayes.algebra.nodes import contains
+from symbayes.algebra.queries import Conditions, density_of, subject, summary
+from symbayes.algebra.written import Exp, Fraction, Named, Negated, plain, substitute
+from symbayes.derive.conclusion import conclude
+from symbayes.derive.context import Context, Found, called
+from symbayes.derive.modes import mode
+from symbayes.derive.shorthand import Shorthand
+from symbayes.derive.wording import state_law, weighted_sum
+from symbayes.errors import CannotDerive, DoesNotExist
+from symbayes.families import families_named
+from symbayes.families.family import Member
+from symbayes.kernels.products import factors_of
+from symbayes.kernels.split import split
+from symbayes.model.facts import Facts
+from symbayes.model.laws import MemberLaw, UnspecifiedLaw
+from symbayes.model.working import Explain, Step, Working
+from symbayes.numeric.evaluate import evaluate
+
+_NO_APPROXIMATION = "the normal approximation does not exist"
+
+
+class Approximation(NamedTuple):
+    law: MemberLaw
+    explain: Explain
+
+
+def laplace(quantity: Expr, conditions: Conditions, found: Found, stand_in: Symbol, context: Context) -> Approximation:
+    """The law of `stand_in`: normal, with the mode and the curvature of the logarithm of the subject's density."""
+    law, x, facts = found.law, found.law.variable, context.facts(conditions)
+    if isinstance(law, UnspecifiedLaw):
+        raise CannotDerive("the normal approximation needs a formula for the density")
+    if law.is_discrete or law.atoms:
+        raise DoesNotExist(f"{_NO_APPROXIMATION}: {{}} has no density to differentiate", quantity)
+    top = mode(quantity, conditions, found, context.fresh())
+    shorthand = Shorthand([law], {x}, facts)
+    short = shorthand.law(law)
+    support = Support(plain(short.support.lower), plain(short.support.upper))
+    inside = shorthand.facts.within(x, support)
+    kernel = split(factors_of(short.density, inside), x, support, inside).kernel
+    terms = [(inside.tidy(coefficient), plain(key)) for key, coefficient in kernel.statistics.items()]
+    logarithm = weighted_sum(terms)
+    at = _interior(top.value, Support(*map(plain, law.support[:2])), facts, context)
+    facts = context.facts(conditions)
+    _refuse_corner(shorthand.full(plain(logarithm)), x, at, facts)
+    curved = [(coefficient, second) for coefficient, key in terms if (second := key.diff(x).diff(x)) != 0]
+    bend = weighted_sum(curved) if curved else S.Zero
+    curvature = facts.tidy(substitute(shorthand.full(plain(bend)), {x: at}))
+    if facts.sign(-curvature) in (0, -1):
+        raise DoesNotExist(f"{_NO_APPROXIMATION}: the logarithm of the density has no curvature at the mode")
+    variance = facts.tidy(-1 / curvature)
+    normal = MemberLaw(stand_in, Member(families_named("Normal")[0], [at, variance]))
+
+    def explain(work: Working) -> None:
+        found.explain(work)
+        name, within = f"{x.name.partition('^')[0]}_hat", [support.condition(x)]
+        work.say("The approximation matches the logarithm of the density to second order at its mode.")
+        top.explain(work)
+        conclude(
+            work,
+            summary("mode", subject(quantity, conditions)),
+            top._replace(value=at, name=called(name)),
+            facts,
+            final=False,
+        )
+        with shorthand.shown(work):
+            if isinstance(at, Computed):
+                work.say("Up to a constant, the logarithm of the density is")
+                work.chain(Named(logarithm, "ell", x), where=within).equals(logarithm)
+            work.say("The second derivative is")
+            work.chain(Named(DerivativeOf(logarithm, x, S(2)), "ell''", x), where=within).equals(bend)
+        full = Exp(shorthand.full(plain(logarithm)))
+        inner = (law.support.condition(x),)
+        work.unprinted.append(Step(density_of(quantity, conditions, x), "∝", full, varying=(x,), where=inner))
+        work.say("and its value at the mode gives the variance:")
+        second = Named(substitute(shorthand.full(plain(bend)), {x: at}), "ell''", Named(at, name))
+        left = Negated(Fraction(S.One, second))
+        conclude(work, left, variance, facts, final=False)
+        work.say("So, writing {} for the approximation to {},", stand_in, quantity)
+        state_law(work, stand_in, conditions, normal)
+
+    return Approximation(normal, explain)
+
+
+def _interior(top: Expr, support: Support, facts: Facts, context: Context) -> Expr:
+    """The mode where it is inside the support, which becomes a condition if the facts leave it open."""
+    while isinstance(top, Extreme) and len(others := [arg for arg in top.args if arg not in support[:2]]) == 1:
+        top = others[0]
+    for condition in conjuncts(support.condition(top)):
+        verdict = facts.holds(condition)
+        if verdict is False:
+            raise DoesNotExist(f"{_NO_APPROXIMATION}: the mode is on the boundary of the support")
+        context.provide([] if verdict else [condition])
+    return top
+
+
+def _refuse_corner(logarithm: Expr, x: Symbol, at: Expr, facts: Facts) -> None:
+    if not (logarithm.has(Abs) or contains(logarithm, (Condition, Extreme))):
+        return
+    data = facts.data.without([x])
+    if data.is_numeric(point := data.put_in(at)):
+        centre, formula = evaluate(point, data.values, 25), data.put_in(logarithm)
+        step = (abs(centre) or 1) * 1e-12
+        top, *near = (evaluate(formula, {**data.values, x: centre + k * step}, 40) for k in (0, -2, -1, 1, 2))
+        # Beside a smooth peak the fall grows with the square of the distance.
+        if all(3.9 * (top - inner) < top - outer for outer, inner in (near[:2], near[:1:-1])):
+            return
+    raise DoesNotExist(f"{_NO_APPROXIMATION}: the density has a corner at its mode")
