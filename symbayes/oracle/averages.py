@@ -18,8 +18,8 @@ from symbayes.oracle.averaging import Averaging, mean, places
 from symbayes.oracle.calculus import Measured, derivative, remembered
 from symbayes.oracle.columns import Column
 from symbayes.oracle.formulas import WORLD, Env, Formula, compiled, function_of, key, replaced, rule
-from symbayes.oracle.lines import Sums
 from symbayes.oracle.network import of_member
+from symbayes.oracle.quadrature import Sums
 from symbayes.oracle.statistics import unrolled
 from symbayes.oracle.switches import cuts, difference, switches
 from symbayes.oracle.world import Given, World, span

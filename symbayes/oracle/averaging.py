@@ -16,8 +16,9 @@ from symbayes.errors import CannotDerive
 from symbayes.oracle.arithmetic import Number
 from symbayes.oracle.columns import Column
 from symbayes.oracle.formulas import SMOOTH, WORLD, Env, Formula, compiled, function_of, key, replaced
-from symbayes.oracle.lines import Line, Sums
+from symbayes.oracle.lines import Line
 from symbayes.oracle.network import of_member
+from symbayes.oracle.quadrature import Sums
 from symbayes.oracle.searches import roots
 from symbayes.oracle.statistics import SampleExtreme, SampleStatistic, only_statistic, unrolled
 from symbayes.oracle.switches import cuts, switches
@@ -107,7 +108,11 @@ class Averaging:
         gates = [
             gate for gate in _gates(self.body) if variable in symbols_of(gate) and symbols_of(gate).isdisjoint(later)
         ]
-        gate = function_of(compiled(Factors(*gates), real), variable, inner) if gates else None
+        gate = (
+            function_of(compiled(Factors(*gates), real), variable, inner)
+            if gates and not any(p.is_listed and p.lower is not p.upper for p in line.parts)
+            else None
+        )
         return line.mean(integrand, points, gate)
 
     def _over_statistic(self, statistic: SampleStatistic, given: Given, env: Env) -> Sums:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from sympy import Basic, Rational
@@ -11,7 +11,8 @@ from sympy import Basic, Rational
 from symbayes.algebra.calculus import Computed, DerivativeOf, IntegralOf, LimitOf, SumOf
 from symbayes.algebra.nodes import Element, Label, contains, subexpressions
 from symbayes.algebra.queries import CdfOf, DensityOf, DensitySlope, Query, Quoted
-from symbayes.errors import CannotDerive
+from symbayes.errors import CannotDerive, Undefined
+from symbayes.model.laws import UnspecifiedLaw
 from symbayes.oracle.arithmetic import INF, MP, Number, Real, converted, exp, log
 from symbayes.oracle.formulas import (
     SMOOTH,
@@ -26,8 +27,9 @@ from symbayes.oracle.formulas import (
     replaced,
     rule,
 )
-from symbayes.oracle.lines import Line, Part, Sums, Trail
-from symbayes.oracle.searches import Function, extrapolated
+from symbayes.oracle.lines import Line, Part, Trail
+from symbayes.oracle.quadrature import Sums
+from symbayes.oracle.searches import Function, attempt, extrapolated
 from symbayes.oracle.switches import cuts, switches
 from symbayes.oracle.world import STAND_IN, World
 
@@ -70,10 +72,11 @@ def integral(node: IntegralOf | SumOf, real: Real) -> Measured:
             seen[x] = at(x)
             return log(seen[x], real)
 
-        found = [*switches(node.body), *_model_switches(node, env)]
+        part = Part(log_weight, lower, upper, discrete)
+        found = [] if part.is_listed else [*switches(node.body), *_model_switches(node, env)]
         breaks = cuts(found, node.variable, env, (lower - discrete, upper + discrete), real)
         trail.start = None
-        line = Line([Part(log_weight, lower, upper, discrete)], breaks, world.effort, trail)
+        line = Line([part], breaks, world.effort, trail)
         scale, signed, absolute = line.sums(lambda _, x: direction if seen[x] > 0 else -direction)
         return Sums(0.0, signed * exp(scale, real), absolute * exp(scale, real))
 
@@ -91,6 +94,8 @@ def _model_switches(node: IntegralOf | SumOf, env: Env) -> list[Basic]:
             terms = (term for name in random for term in world.network(env).unit(name).terms)
             moved = {name: value for name, value in values.items() if name != value}
             own = [s for term in terms for s in switches(term.expr) if {*world.model.random_in(s)} <= values.keys()]
+            if len(query.args) == 2 and (name := query.args[1].variable) in random and not isinstance(name, Element):
+                own += world.network(env).marginal(name, frozenset(random) - {name}, ()).switches
             found += [replaced(switch, moved) for switch in own]
     return found
 
@@ -139,16 +144,27 @@ def _computed(node: Computed, real: Real) -> Formula:
 
     def computed(env: Env) -> Number:
         world: World = env[WORLD]
-        world.spend(300)
-        values: dict[Basic, Any] = dict(world.data.values)
+        values: dict[Basic, Any] = {}
         for parameter, arg in pairs:
             if not isinstance(arg, Element):
                 values[parameter] = arg if arg.is_Rational else exact(compiled(arg, real)(env))
             elif arg not in world.data.symbols:
-                values[parameter] = env[key(arg)].source or list(map(exact, env[key(arg)].rows))
+                values[parameter] = tuple(env[key(arg)].source or map(exact, env[key(arg)].rows))
         for law in world.laws.values():
             values |= {STAND_IN: law, **{name: exact(env[key(name)]) for name in law.symbols}}
-        return converted(node.recipe.compute(values, 12 if real is float else 20), real)
+
+        def search() -> Number | None:
+            world.spend(10000)
+            compute = partial(node.recipe.compute, {**world.data.values, **values})
+            return attempt(compute, 10 if real is float else 20)
+
+        # A stand-in is the same whatever its conditions are.
+        laws = (world.model.variables[name].law for name in world.laws)
+        idle = {name for law in laws if isinstance(law, UnspecifiedLaw) for name in law.conditions.observed}
+        found = world.remembered((node.recipe, *(x for name, x in values.items() if name not in idle)), search)
+        if found is None:
+            raise Undefined("the search has no result here")
+        return converted(found, real)
 
     return remembered(node, computed)
 

@@ -28,8 +28,8 @@ from symbayes.oracle.arithmetic import MP
 from symbayes.oracle.closed_forms import with_closed_forms_evaluated
 from symbayes.oracle.columns import Column
 from symbayes.oracle.comparisons import TOLERANCE, Comparison, compare
-from symbayes.oracle.lines import Effort
 from symbayes.oracle.points import Sampler, holds
+from symbayes.oracle.quadrature import Effort
 from symbayes.oracle.searches import UNDEFINED, Diverges
 from symbayes.oracle.stand_ins import stand_ins
 from symbayes.oracle.world import CAREFUL, FINEST, PRECISE, QUICK, TooMuchWork, World

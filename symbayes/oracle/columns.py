@@ -27,7 +27,7 @@ from symbayes.errors import Undefined
 from symbayes.oracle import arithmetic
 from symbayes.oracle.arithmetic import INF, Number, Real
 from symbayes.oracle.formulas import WORLD, Env, Formula, compiled, key, member_key, rule, sum_of
-from symbayes.oracle.logs import LogOf, log_terms, with_logs_spread
+from symbayes.oracle.logs import LogOf, in_public_terms, log_terms, with_logs_spread
 
 SHORT = 24  # over more rows than this, a sum is first split into statistics of the data alone
 OFTEN = 300
@@ -63,6 +63,11 @@ class Column:
     @property
     def is_brief(self) -> bool:
         return bool(self.totals) or len(self.rows) > SHORT
+
+    def with_total(self, term: Expr, total: Number) -> Column:
+        twin = Column(self.rows, self.size, self.source)
+        twin.totals = {**self.totals, term: total}
+        return twin
 
     def member(self, position: int) -> Number:
         if position > self.size:
@@ -148,8 +153,8 @@ def _statistic(node: Statistic, real: Real) -> Formula:
         for sample in samples:
             if body in env[sample].totals:
                 return env[sample].totals[body]
-        is_known = of_data_alone and all(env[sample].look_up for sample in samples)
-        found = env[samples[0]].look_up(Total(*node.args)) if is_known else None
+        is_known = of_data_alone and not is_gate(body) and all(env[sample].look_up for sample in samples)
+        found = env[samples[0]].look_up(Total(in_public_terms(body), node.args[1])) if is_known else None
         return direct(env) if found is None else found
 
     def statistic(env: Env) -> Number:

@@ -100,7 +100,7 @@ def _distributed(subject: Subject, law: Distribution, env: Env) -> Iterator[Comp
     spread = Spread.of(subject, env)
     points = spread.typical(0.07, 0.5, 0.93)
     if not spread.is_discrete:
-        points = [x + spread.width * 1e-3 if x in spread.atoms else x for x in points]
+        points = [x + spread.width * 0.013 for x in points]  # off any atom or corner
     points += spread.atoms[:60]
     if spread.quantity.is_symbol and not (spread.atoms and spread.is_discrete):
         step = 1 if spread.is_discrete else spread.width / 50

@@ -14,7 +14,7 @@ from symbayes.oracle.arithmetic import Number, log
 from symbayes.oracle.averages import given_by, over_the_data
 from symbayes.oracle.averaging import Averaging, mean
 from symbayes.oracle.calculus import derivative
-from symbayes.oracle.formulas import WORLD, Env, compiled, key
+from symbayes.oracle.formulas import SMOOTH, WORLD, Env, compiled, key
 from symbayes.oracle.likelihoods import log_likelihood
 from symbayes.oracle.network import descends
 from symbayes.oracle.spreads import Spread
@@ -32,6 +32,7 @@ def _quadratic(node: Summary, env: Env, claimed: Any) -> Number:
 
 @defines("entropy", "KL")
 def _divergence(node: Summary, env: Env, claimed: Any) -> Number:
+    env = {**env, SMOOTH: True}
     spread, real = Spread.of(node.subject, env), env[WORLD].real
     other = node.options.get("to", Subject(node.subject.args[0], NO_CONDITIONS))
     reference = Spread.of(other, env) if isinstance(other, Subject) else Spread(other, given_by(NO_CONDITIONS, env))

@@ -46,7 +46,8 @@ def _is_highest(spread: Spread, pieces: Pieces, level: Number) -> bool:
     if lowest < max((height for inside, height in heights if not inside), default=0.0) * (1 - 1e-7):
         return False
     if spread.is_discrete:
-        return bool(mass - lowest - 1e-7 < level < mass + 1e-7)
+        tied = sum(share for x, share in spread.nodes if abs(share / lowest - 1) < 1e-6)  # these may all be kept
+        return bool(mass - max(lowest, tied) - 1e-7 < level < mass + 1e-7)
     return bool(abs(mass - level) < 1e-6 * min(level, 1 - level) + 1e-8)
 
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from sympy import Symbol
 
-from symbayes.algebra.queries import Summary
+from symbayes.algebra.queries import Summary, subject, summary
 from symbayes.errors import CannotDerive
 from symbayes.oracle.arithmetic import INF, Number
 from symbayes.oracle.averages import given_by
-from symbayes.oracle.formulas import WORLD, Env, compiled, key
+from symbayes.oracle.formulas import WORLD, Env, compiled, key, replaced
 from symbayes.oracle.network import descends
 from symbayes.oracle.searches import UNDEFINED, Function, attempt
 from symbayes.oracle.spreads import Spread, greatest
@@ -45,7 +45,7 @@ def _starts(name: Symbol, given: Given, claimed: Number = None) -> tuple[list[Nu
     """Some values to search from, and their spread: from the posterior, if there is one."""
     try:
         spread = Spread(name, given)
-        return spread.candidates(6), spread.width
+        return (spread.atoms, 1.0) if spread.atoms and spread.is_discrete else (spread.candidates(6), spread.width)
     except (CannotDerive, *UNDEFINED):
         return ([0.3, 0.7, 2.0], 1.0) if claimed is None else ([claimed], abs(claimed) or 1.0)
 
@@ -62,9 +62,11 @@ def _is_allowed(held: Given, world: World) -> bool:
 
 @defines("mle", searched=True)
 def _mle(node: Summary, env: Env, claimed: Number) -> Number:
-    model, variable, height = env[WORLD].model, node.subject.quantity, log_likelihood(node, env)
+    model, variable = env[WORLD].model, node.subject.quantity
     if not variable.is_symbol:
-        raise CannotDerive("the checker has no likelihood of a function of a variable")
+        best = {name: summary("mle", subject(name, node.conditions)) for name in model.random_in(variable)}
+        return compiled(replaced(variable, best), env[WORLD].real)(env)
+    height = log_likelihood(node, env)
     law = model.variables[model.owner(variable)].law
     candidates, width = _starts(variable, given_by(node.conditions, env), claimed)
     if law.is_discrete:

@@ -9,8 +9,9 @@ from sympy import Basic, Expr, S
 
 from symbayes.algebra import written
 from symbayes.algebra.conditions import Indicator, conjuncts
-from symbayes.algebra.nodes import Inert
+from symbayes.algebra.nodes import Inert, contains
 from symbayes.algebra.samples import ProductOver, Total
+from symbayes.algebra.special import GammaFunction
 from symbayes.algebra.written import Factors, Negated
 from symbayes.oracle import arithmetic
 from symbayes.oracle.arithmetic import Real
@@ -59,9 +60,16 @@ def with_logs_spread(expr: Basic) -> Expr:
     """With each logarithm of a product as a sum, so that `Σ log(θ x)` is known once `Σ log x` is."""
     if isinstance(expr, sympy.log | written.Log | LogOf):
         return written.Terms(S.Zero, *log_terms(expr.args[0]))
-    if expr.is_Add or expr.is_Mul or isinstance(expr, written.Terms | Factors | Negated):
+    if contains(expr, (sympy.log, written.Log)) and not isinstance(expr, Indicator):
         return expr.func(*map(with_logs_spread, expr.args))
     return expr
+
+
+def in_public_terms(expr: Basic) -> Expr:
+    """For code outside the checker. What stands under these logarithms is positive."""
+    if isinstance(expr, LogOf | LogGamma):
+        return sympy.log(expr.args[0] if isinstance(expr, LogOf) else GammaFunction(expr.args[0]))
+    return expr.func(*map(in_public_terms, expr.args)) if contains(expr, (LogOf, LogGamma)) else expr
 
 
 @rule(LogOf, LogGamma)

@@ -17,10 +17,12 @@ from symbayes.model.laws import Law, MixtureLaw, TableLaw
 from symbayes.model.model import Model, Variable
 from symbayes.oracle.arithmetic import Number, Real, log, order
 from symbayes.oracle.columns import is_gate
-from symbayes.oracle.formulas import Env, Formula, compiled, key, keys_of, rule
+from symbayes.oracle.formulas import Env, Formula, compiled, key, keys_of, replaced, rule
 from symbayes.oracle.lines import Trail
 from symbayes.oracle.logs import LogOf, log_terms
+from symbayes.oracle.switches import switches
 
+MOST_CORNERS = 12
 MOST_MEMBERS = 40  # of a sample whose members are unknowns
 
 
@@ -88,8 +90,19 @@ class Plan(Trail):
         exprs = [*self.gates, *self.terms, *(end for branch in branches for end in branch[1:3])]
         mixtures = (branch_key(term.args[0]) for term in self.terms if isinstance(term, LogMixture))
         reads = {*mixtures, *(name for expr in exprs for name in keys_of(expr))}.union(*(plan.reads for plan in inner))
+        self.switches = [switch for term in (*self.gates, *self.terms) for switch in switches(term)]
+        self.switches += dict.fromkeys(corner for plan in inner for corner in plan.corners())
         self.depth: int = 1 + max((plan.depth for plan in inner), default=0)
         self.reads: tuple[str, ...] = tuple(reads - {key(variable), branch_key(variable)})
+
+    def corners(self) -> Iterator[Expr]:
+        """Where the integral is not smooth in the variables further out: a switch meets an end of the range."""
+        ends = [end for branch in self.branches for end in branch[1:3] if not end.is_infinite]
+        for switch in self.switches[:MOST_CORNERS]:
+            if self.variable in symbols_of(switch):
+                yield from (replaced(switch, {self.variable: end}) for end in ends[:4])
+            else:
+                yield switch
 
 
 class Product(NamedTuple):

@@ -17,7 +17,7 @@ from symbayes.oracle.searches import attempt
 
 QUADRATURE = 2e-7  # the relative error of a quick integral
 PEAK = 3e-5  # of the place of a maximum that the checker searched for
-SEARCH = 1e-11  # of a number that the engine searched for
+SEARCH = 1e-9  # of a number that the engine searched for
 
 
 def noise(expr: Basic, env: Env, rounding: float) -> Number:

@@ -10,7 +10,7 @@ from typing import Any
 
 from sympy import Basic, Expr, Integer, Rational, S, Symbol
 
-from symbayes.algebra.calculus import Values
+from symbayes.algebra.calculus import Computed, Values
 from symbayes.algebra.conditions import AtLeast, AtMost, Equal, Greater, InRange, Less, conjuncts
 from symbayes.algebra.nodes import Element, Item, Label, contains, element, item, subexpressions, symbols_of
 from symbayes.algebra.queries import Average, Event, Observed, Query, Quoted
@@ -342,7 +342,7 @@ def short_fraction(lower: float, upper: float, random: Random) -> Rational:
 
 
 def _edges(name: Symbol, tests: list[Expr], env: Env) -> list[Number]:
-    found = [switch for test in tests for switch in switches(test)]
+    found = [switch for test in tests for switch in switches(test) if not contains(switch, Computed)]
     if isinstance(name, Element):
         stand_in = Symbol("<member>")
         return cuts([rewritten(switch, {name: stand_in}) for switch in found], stand_in, env, (-INF, INF), float)

@@ -48,12 +48,24 @@ def hump(height: Function, start: Number, step: Number, reach: float) -> tuple[N
             left = next(point for point in seen[best - 1 :: -1] if top - point[1] >= 0.02)
             right = next(point for point in seen[best + 1 :] if top - point[1] >= 0.02)
             trial, found = _narrowed(left, seen[best], right, turn)
+            if found and turn < 60 and (surprises := {*_surprises(height, *found, top)} - {*seen}):
+                seen = sorted({*seen, *surprises})
+                continue
             if found is None and any(trial == x for x, _ in seen):
                 trial = (trial + b) / 2 if turn % 2 else (2 * trial + b) / 3
             if found is not None or trial == b:
                 return found or (b, right[0] - left[0])
         insort(seen, (trial, height(trial)))
     raise Diverges
+
+
+def _surprises(height: Function, centre: Number, width: Number, top: Number) -> list[tuple[Number, Number]]:
+    """Points that show a peak not to be as it seemed: from afar, a narrow one with heavy tails looks like a wide one."""
+    points = [(x, height(x)) for x in (centre - width / 2, centre, centre + width / 2)]
+    is_round = (
+        points[0][1] + points[2][1] - 2 * points[1][1] > -0.6 and points[1][1] >= max(points[0][1], points[2][1]) - 0.1
+    )
+    return [] if is_round or max(value for _, value in points) < top - 1e-3 and points[1][1] > top - 0.3 else points
 
 
 def _narrowed(

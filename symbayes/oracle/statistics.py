@@ -60,7 +60,7 @@ class SampleExtreme(SampleStatistic):
         world: World = given.env[WORLD]
         member, size, real = item(self.sample.name, 1), self.size, world.real
         own = world.marginal(member, given)
-        is_discrete, (lower, upper) = own.parts[0].discrete, span(own.parts) or (-INF, INF)
+        is_discrete = own.parts[0].discrete
 
         def log_weight(x: Number) -> Number:
             if (height := world.log_density({member: x}, given)) == -INF:
@@ -70,7 +70,7 @@ class SampleExtreme(SampleStatistic):
                 return log((short_of + exp(height, real)) ** size - short_of**size, real)
             return log(real(size), real) + height + (size - 1) * log(short_of, real)
 
-        part = Part(log_weight, lower + is_discrete, upper - is_discrete, is_discrete)
+        part = Part(log_weight, min(p.lower for p in own.parts), max(p.upper for p in own.parts), is_discrete)
         return Line([part], own.breaks, world.effort, Trail())
 
     def column(self, value: Number, given: Given) -> Column:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from itertools import combinations
 
-from sympy import Abs, Basic, Expr, S, Symbol
+from sympy import Abs, Basic, Expr, S, Symbol, ceiling, floor
 
 from symbayes.algebra.calculus import Binder, Computed
 from symbayes.algebra.conditions import Extreme, InRange, Relation
@@ -18,7 +18,8 @@ from symbayes.oracle.columns import elements_of, members
 from symbayes.oracle.formulas import Env, compiled, function_of, replaced
 from symbayes.oracle.searches import roots
 
-KINDS = (Abs, Absolute, Extreme, InRange, Relation)
+STEPS = range(-30, 31)  # of a floor or a ceiling
+KINDS = (floor, ceiling, Abs, Absolute, Extreme, InRange, Relation)
 
 
 @lru_cache(maxsize=8192)
@@ -31,6 +32,8 @@ def switches(expr: Basic) -> tuple[Expr, ...]:
     found = [switch for arg in expr.args for switch in switches(arg)]
     if isinstance(expr, Abs | Absolute):
         found.append(expr.args[0])
+    elif isinstance(expr, floor | ceiling):
+        found += [difference(expr.args[0], S(step)) for step in STEPS]
     elif isinstance(expr, KINDS):
         pairs = [expr.args[:2], expr.args[::2]] if isinstance(expr, InRange) else combinations(expr.args, 2)
         found += [difference(*pair) for pair in pairs if not any(map(_is_special, pair))]

@@ -10,7 +10,8 @@ from sympy import Basic, Expr, Symbol
 
 from symbayes.algebra.calculus import Values
 from symbayes.algebra.nodes import Element, Label, symbols_of
-from symbayes.algebra.samples import ProductOver, Total
+from symbayes.algebra.samples import Aggregate, Mean, ProductOver, Total, loose_elements
+from symbayes.algebra.tidy import size as length
 from symbayes.errors import CannotDerive, Undefined
 from symbayes.model.data import EXACT_SAMPLE_SIZE, Data
 from symbayes.model.laws import Law
@@ -18,11 +19,12 @@ from symbayes.model.model import Model
 from symbayes.oracle.arithmetic import INF, MP, Number, converted, log
 from symbayes.oracle.columns import Column, Repeated, Statistic, in_statistics
 from symbayes.oracle.formulas import SMOOTH, WORLD, Env, compiled, key, sum_of
-from symbayes.oracle.lines import Effort, Line, Part
+from symbayes.oracle.lines import Line, Part
 from symbayes.oracle.logs import LogOf
 from symbayes.oracle.network import Network, Plan, Term, branch_key
+from symbayes.oracle.quadrature import Effort
 from symbayes.oracle.searches import Function
-from symbayes.oracle.switches import cuts, switches
+from symbayes.oracle.switches import cuts
 
 QUICK = Effort(
     float, settled=1e-4, negligible=1e-9, spacing=1.0, halvings=3, patience=1, run=48, gauss_nodes=3, budget=4e5
@@ -90,6 +92,10 @@ class World:
         for name, value in values.items():
             if isinstance(name, Element):
                 env[key(name)] = self.column(name, value)
+        for summary, value in self.data.summaries.items():
+            names = symbols_of(summary)
+            if isinstance(summary, Total | Mean) and not names <= self.data.symbols and names <= values.keys():
+                self._meet(summary, value, env)
         return env
 
     def number(self, value: Any) -> Number:
@@ -127,12 +133,12 @@ class World:
     def line(self, plan: Plan, env: Env) -> Line:
         return self.remembered((plan, *map(env.get, plan.reads)), lambda: self._line(plan, env))
 
-    def log_total(self, plan: Plan, env: Env) -> Number:
+    def log_total(self, plan: Plan, env: Env, inner: bool = False) -> Number:
         """Inner integrals are many, so only their values are kept."""
         if (name := (plan, *map(env.get, plan.reads))) not in self._totals:
             if len(self._totals) > 4 * MOST_REMEMBERED:
                 self._totals.clear()
-            self._totals[name] = (self._memory.get(name) or self._line(plan, env)).log_total
+            self._totals[name] = (self._memory.get(name) or self._line(plan, env, inner)).log_total
         return self._totals[name]
 
     def log_density(self, points: dict[Symbol, Any], given: Given, events: tuple[Expr, ...] = ()) -> Number:
@@ -160,7 +166,7 @@ class World:
                 return total
         return total + sum(self.log_total(plan, env) for plan in plans)
 
-    def _line(self, plan: Plan, env: Env) -> Line:
+    def _line(self, plan: Plan, env: Env, is_inner: bool = False) -> Line:
         real, parts = self.real, []
         self.spend(20)
         for index, branch in enumerate(plan.branches):
@@ -170,10 +176,9 @@ class World:
             if branch.discrete and not branch.is_atom:
                 inner[SMOOTH] = True
             parts.append(Part(self._log_weight(plan, inner), lower, upper, branch.discrete))
-        found = self.remembered(plan, lambda: [s for term in (*plan.gates, *plan.terms) for s in switches(term)])
         ends = span(parts)
-        breaks = cuts(found, plan.variable, env, ends, real) if found and ends else []
-        return Line(parts, breaks, self.effort, plan)
+        breaks = cuts(plan.switches, plan.variable, env, ends, real) if plan.switches and ends else []
+        return Line(parts, breaks, self.effort, plan, is_inner)
 
     def _log_weight(self, plan: Plan, env: Env) -> Function:
         name, inner, cost = key(plan.variable), plan.inner, 1 + len(plan.terms) / 3
@@ -193,7 +198,7 @@ class World:
                     return -INF
             total = terms(env)
             for further in inner:
-                total += self.log_total(further, env) if total > -INF else 0.0
+                total += self.log_total(further, env, inner=True) if total > -INF else 0.0
             return total
 
         return log_weight
@@ -214,6 +219,15 @@ class World:
         laws = (self.laws.get(name, variable.law) for name, variable in self.model.variables.items())
         names = set().union(*(law.symbols for law in laws), *map(symbols_of, self._sizes.values()))
         return tuple(key(name) for name in names if self.model.owner(name) not in self.model.variables)
+
+    def _meet(self, summary: Aggregate, value: Expr, env: Env) -> None:
+        """For a summary such as `sum((x - mu)^2)` whose `mu` is not given: its highest total is set to suit."""
+        statistics = in_statistics(Total(*summary.args)).atoms(Statistic)
+        if term := max({s.args[0] for s in statistics} - self._summaries.keys(), key=length, default=None):
+            sample, formula = key(min(loose_elements(term), key=key)), compiled(summary, self.real)
+            at_0, at_1 = (formula({**env, sample: env[sample].with_total(term, self.real(k))}) for k in (0, 1))
+            total = (self.number(value) - at_0) / (at_1 - at_0)
+            env[sample] = self.remembered((env[sample], term, total), partial(env[sample].with_total, term, total))
 
     @cached_property
     def _summaries(self) -> dict[Expr, Number]:
@@ -245,8 +259,8 @@ class Converted(Sequence[Number]):
 
 
 def span(parts: Sequence[Part]) -> tuple[Number, Number] | None:
-    """The hull of the parts that are not single points, and a little more for whole numbers."""
-    spread = [part for part in parts if part.lower is not part.upper]
+    """The hull of the parts that may need cutting, and a little more for whole numbers."""
+    spread = [part for part in parts if not part.is_listed]
     if not spread:
         return None
     return min(part.lower - part.discrete for part in spread), max(part.upper + part.discrete for part in spread)

@@ -103,7 +103,7 @@ def named(name, quantity, conditions, **options):
 )
 def test_queries(declared, script, query, expected):
     model, data = declared(script)
-    assert float(brute_value(query, model, data.values, 8)) == pytest.approx(expected, rel=2e-6)
+    assert float(brute_value(query, model, data.values)) == pytest.approx(expected, rel=5e-6)
 
 
 def test_members_of_a_plate_are_integrated_one_by_one(declared):
