@@ -89,6 +89,8 @@ def _as_range(test: Expr) -> Expr:
 
 def _distributed(node: tree.Distributed, lowering: ScopeLowering, asking: Asking) -> Stated:
     asked, right = asking.subject(node.subject, lowering), node.distribution
+    if not asked.context.unknown_in(plain(asked.quantity), asked.conditions):
+        raise InputError("{} is among its own conditions, so it is not random", asked.quantity, span=node.subject.span)
     law, sides = asked.law().law, (node.subject, right)
     if isinstance(right, tree.Name) and (families := families_named(right.name)):
         return Stated(LawClaim(asked.node, law, families=families), sides, asked)
@@ -96,6 +98,8 @@ def _distributed(node: tree.Distributed, lowering: ScopeLowering, asking: Asking
         return Stated(LawClaim(asked.node, law, law), sides, asked)  # a joint law, a mixture or a table
     reader = DistributionReader(law.variable, lowering, lowering.scope.conventions, asking.context.all_facts())
     claimed = reader.law(right)
+    if not claimed.shape:
+        _refuse_whole_samples(claimed.density_everywhere(), right)
     if law.variable in claimed.symbols | symbols_of(Tuple(*reader.widest)):
         raise InputError("the distribution of {0} cannot depend on {0} itself", law.variable, span=right.span)
     return Stated(LawClaim(asked.node, law, claimed, tuple(reader.widest)), sides, asked)
@@ -105,9 +109,7 @@ def _links(chain: tree.Compare, lowering: ScopeLowering, context: Context) -> It
     nodes, slacks = zip(*map(_without_slack, chain.operands), strict=True)
     sides = [lowering.lower(node) for node in nodes]
     for side, node in zip(sides, nodes, strict=True):
-        if not plain(side).is_Matrix and (whole := sorted(loose_elements(plain(side)), key=by_name)):
-            advice = f"compare a sum or a mean of it, or one member such as {whole[0].name}[1]"
-            raise InputError(f"{whole[0].name} is a whole sample: {advice}", span=node.span)
+        _refuse_whole_samples(side, node)
     densities = [list(_densities(side)) for side in sides]
     laws = {density: _law(density, context) for found in densities for density in found}
     varying = _varying(sides, densities, context) if "∝" in chain.operators else ()
@@ -123,6 +125,12 @@ def _links(chain: tree.Compare, lowering: ScopeLowering, context: Context) -> It
                 operator = "∝"
         link = Link(left, operator, right, varying if operator == "∝" else (), where, slack and lowering.lower(slack))
         yield Stated(link, nodes[position : position + 2])
+
+
+def _refuse_whole_samples(expr: Expr, node: Node) -> None:
+    if not plain(expr).is_Matrix and (whole := sorted(loose_elements(plain(expr)), key=by_name)):
+        name = whole[0].name
+        raise InputError(f"{name} is a whole sample: write sum({name}), mean({name}) or {name}[1]", span=node.span)
 
 
 def _without_slack(node: Node) -> tuple[Node, Node | None]:

@@ -106,7 +106,11 @@ def _may_yet_fail(trial: Trial) -> bool:
 def _elsewhere(trial: Trial) -> Reading | None:
     """Any point at which both sides have a value, when the usual ones have none."""
     start = next(trial.usual_points(), None)
-    return Search(trial).any_reading(start) if start is not None and trial.obstacle is None else None
+    if start is None or trial.obstacle is not None:
+        return None
+    reading = Search(trial).any_reading(start)
+    trial.obstacle = None  # that some extreme point is out of reach explains nothing
+    return reading
 
 
 def _beyond_the_digits(trial: Trial, reading: Reading) -> Reading | None:

@@ -71,7 +71,7 @@ class Repairer:
                 and all(self._fits_at(formula, reading, self.trial.quick_digits - 1) for reading in self._others)
                 and holds_on(self.trial.link._replace(right=formula), self.domain)
             )
-        except (SymbayesError, TypeError):
+        except SymbayesError:
             return False
 
     @cached_property

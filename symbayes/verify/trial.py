@@ -11,7 +11,7 @@ from sympy import Basic, Expr, Rational, Symbol
 
 from symbayes.algebra.calculus import Values
 from symbayes.algebra.conditions import relation
-from symbayes.algebra.nodes import Element, Label
+from symbayes.algebra.nodes import Element, Label, symbols_of
 from symbayes.algebra.written import Negated, Terms, plain
 from symbayes.errors import CannotDerive, DoesNotExist, InputError, Undefined
 from symbayes.numeric.balls import MP
@@ -89,7 +89,12 @@ class Trial:
         return reading
 
     def value(self, side: Expr, point: Values, digits: int = DIGITS) -> Any:
-        value = evaluate(self._side(side, point), point, digits + GUARD_DIGITS)
+        try:
+            value = evaluate(self._side(side, point), point, digits + GUARD_DIGITS)
+        except TypeError:
+            if not any(isinstance(point.get(name), Label) for name in symbols_of(side)):
+                raise
+            raise InputError("a variable whose values are labels cannot be used in arithmetic") from None
         if not MP.isfinite(value):
             raise Undefined("the value is infinite")
         return value
@@ -107,7 +112,7 @@ class Trial:
 
     def _read(self, point: Values, digits: int) -> Reading:
         left, operator, right, *_ = self.link
-        a, b = self.value(left, point, digits), self.value(right, point, digits)
+        b, a = self.value(right, point, digits), self.value(left, point, digits)  # the claimed side fails sooner
         if operator == "∝":
             return self._in_proportion(Reading(point, a, b, (a == 0) == (b == 0)), digits)
         gap = 0 if agree(a, b, digits) else a - b

@@ -35,6 +35,8 @@ def _density(call: QueryCall) -> Reply:
         return Reply(query, Answer(plain(query), nothing_to_show))
     if not all(context.model.random_in(plain(quantity)) for quantity, _ in points):
         raise InputError("a density is of a random variable: write p(theta | y), or p(theta = 0.3 | y) at a point")
+    if repeated := [quantity for quantity, _ in points if plain(quantity) in conditions.observed]:
+        raise InputError("{} stands on both sides of the bar", repeated[0])
     if len(points) == 1 and not isinstance(plain(quantity), Element):
         value = value_symbol(quantity, context) if at is None and not plain(quantity).is_symbol else at
         return Reply(density_of(quantity, conditions, value), density(quantity, conditions, context, at))
