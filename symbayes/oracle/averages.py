@@ -17,7 +17,7 @@ from symbayes.oracle.arithmetic import INF, Number, Real, exp, order
 from symbayes.oracle.averaging import Averaging, mean, places
 from symbayes.oracle.calculus import Measured, derivative, remembered
 from symbayes.oracle.columns import Column
-from symbayes.oracle.formulas import WORLD, Env, Formula, compiled, function_of, key, replaced, rule
+from symbayes.oracle.formulas import SMOOTH, WORLD, Env, Formula, compiled, function_of, key, replaced, rule
 from symbayes.oracle.network import of_member
 from symbayes.oracle.quadrature import Sums
 from symbayes.oracle.statistics import unrolled
@@ -33,6 +33,8 @@ def given_by(conditions: Conditions, env: Env) -> Given:
     known = {name: value for name, value in values.items() if world.model.owner(name) in world.model.variables}
     if any(not name.is_symbol for name in values):
         raise CannotDerive("the checker cannot condition on a function of a variable")
+    if not all(value.is_Atom for value in conditions.observed.values()):
+        env = {**env, SMOOTH: True}  # as in `y = r n`, which need not be whole at the point
     return Given(frozenset(known), tuple(conditions.events), {**env, **{key(name): x for name, x in values.items()}})
 
 

@@ -61,7 +61,7 @@ class Averaging:
             if self.statistic:
                 return sorted(parents, key=key)
         self.samples[name] = list(map(key, members := self.network.members(name)))
-        return members
+        return list(members)
 
     def _is_short(self, name: Symbol) -> bool:
         return all(b.is_atom or b.discrete and b.upper is not S.Infinity for b in self.network.unit(name).branches)
@@ -142,7 +142,7 @@ class Averaging:
         found = list(switches(self.body))
         if isinstance(self.statistic, SampleExtreme):
             extremes = self.body.atoms(SampleMax, SampleMin)
-            ends = self.world.model.variables[self.statistic.sample].law.support[:2]
+            ends = list(self.world.model.variables[self.statistic.sample].law.support[:2])
             found += [replaced(s, dict.fromkeys(extremes, end)) for s in found for end in ends if not end.is_infinite]
         for name in self.order[:depth:-1] if found else ():
             ends = [end for branch in self.network.unit(name).branches for end in branch[1:3] if not end.is_infinite]

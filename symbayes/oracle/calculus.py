@@ -128,7 +128,10 @@ def _limit(node: LimitOf, real: Real) -> Formula:
 
     def limit(env: Env) -> Number:
         at, end = function_of(formula, node.variable, env), point(env)
-        near = (lambda h: at(end + h)) if abs(end) < INF else (lambda h: at(1 / h if end > 0 else -1 / h))
+
+        def near(h: Number) -> Number:
+            return at(end + h if abs(end) < INF else 1 / h if end > 0 else -1 / h)
+
         value, error = extrapolated(near, real(1) / 64, 1, 1e-9)
         if error > 1e-7 * max(abs(value), abs(near(real(1) / 64))):
             raise CannotDerive("the checker finds no limit here")

@@ -47,8 +47,9 @@ def compare(step: Step, envs: Sequence[Env]) -> list[Comparison]:
         left = summaries.answer(query, env, right)
     else:
         left, query = compiled(step.left, real)(env), summaries.query_in(step.right)
-        is_claim = query is not None and step.relation in "=≈"
-        right = summaries.answer(query, env, left) if is_claim else compiled(step.right, real)(env)
+        right = (
+            summaries.answer(query, env, left) if query and step.relation in "=≈" else compiled(step.right, real)(env)
+        )
     error = _error(left, right)
     if step.relation not in "=≈" and (left < right) == (step.relation[0] == "<"):
         error = 0.0

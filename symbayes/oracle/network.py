@@ -43,18 +43,25 @@ class LogMixture(Inert):
     """
 
 
+class LogDiscreteMixture(LogMixture):
+    """A point mass adds to what the other components give that point."""
+
+
 @rule(LogMixture)
 def _log_mixture(node: LogMixture, real: Real) -> Formula:
     variable, reached = compiled(node.args[0], real), branch_key(node.args[0])
     densities = [compiled(density, real) for density in node.args[1::2]]
     points = [None if point is S.NaN else compiled(point, real) for point in node.args[2::2]]
 
+    is_discrete = isinstance(node, LogDiscreteMixture)
+
     def log_density(env: Env) -> Number:
         if reached in env:
             return log(densities[env[reached]](env), real)
         x = variable(env)
         hits = [k for k, point in enumerate(points) if point and not order(point(env), x, real)]
-        return log(sum(densities[k](env) for k in hits or range(len(points)) if hits or not points[k]), real)
+        spread = [k for k, point in enumerate(points) if not point and (is_discrete or not hits)]
+        return log(sum(densities[k](env) for k in hits + spread), real)
 
     return log_density
 
@@ -212,7 +219,8 @@ class Network:
                 for branch in branches
                 for density, lower, _, _, is_atom in [branch]
             )
-            bounds, exprs = [], [LogMixture(name, *(part for pair in pairs for part in pair))]
+            kind = LogDiscreteMixture if all(branch.discrete for branch in branches) else LogMixture
+            bounds, exprs = [], [kind(name, *(part for pair in pairs for part in pair))]
         terms = [self._term(expr, variable, name, name) for expr in bounds]
         terms += [self._term(expr, variable, name, None) for expr in exprs]
         parents = {above for term in terms for above in term.random} | variable.partners

@@ -60,7 +60,7 @@ def hump(height: Function, start: Number, step: Number, reach: float) -> tuple[N
 
 
 def _surprises(height: Function, centre: Number, width: Number, top: Number) -> list[tuple[Number, Number]]:
-    """Points that show a peak not to be as it seemed: from afar, a narrow one with heavy tails looks like a wide one."""
+    """Points that belie the estimate of a peak: from afar, a narrow one with heavy tails looks like a wide one."""
     points = [(x, height(x)) for x in (centre - width / 2, centre, centre + width / 2)]
     is_round = (
         points[0][1] + points[2][1] - 2 * points[1][1] > -0.6 and points[1][1] >= max(points[0][1], points[2][1]) - 0.1

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, groupby
 
 from sympy import Expr, S, Symbol
 
@@ -35,6 +35,9 @@ class Spread:
         if all(network.sizes.get(name, 1) in (1, 2) for name in unknown):
             self.quantity = unrolled(self.quantity, network, unknown)
         self.variables = [n for n in self.world.model.random_in(self.quantity) if not network.is_known(n, given.known)]
+
+        if not self.variables:
+            raise CannotDerive("nothing in {} is unknown", quantity)
 
     @staticmethod
     def of(subject: Subject, env: Env) -> Spread:
@@ -69,9 +72,10 @@ class Spread:
 
     @cached_property
     def atoms(self) -> list[Number]:
-        """The point masses of a variable, apart from ranges of whole numbers."""
+        """The point masses of a variable, unless it ranges over whole numbers."""
         parts = self.lines[0].parts if self.quantity.is_symbol else ()
-        return [part.lower for part in parts if part.lower is part.upper]
+        is_count = any(part.discrete and part.lower is not part.upper for part in parts)
+        return [part.lower for part in parts if part.lower is part.upper and not is_count]
 
     def is_atom(self, x: Number) -> bool:
         return self.is_discrete or x in self.atoms
@@ -80,7 +84,8 @@ class Spread:
     def nodes(self) -> list[tuple[Number, float]]:
         """Typical values in order, with rough probabilities."""
         if self.quantity.is_symbol:
-            return self.lines[0].nodes()
+            runs = groupby(self.lines[0].nodes(), key=lambda node: node[0])
+            return [(x, sum(share for _, share in run)) for x, run in runs]
         if any(isinstance(name, Element) for name in self.variables):
             centre, square = (mean(Raised(self.quantity, S(k)), self.given, self.given.env).signed for k in (1, 2))
             points = ((centre + k * (square - centre**2) ** 0.5 / 2, math.exp(-k * k / 8)) for k in range(-6, 7))

@@ -78,7 +78,7 @@ class SampleExtreme(SampleStatistic):
 
 
 class SampleTotal(SampleStatistic):
-    """Cumulants add over independent members. They give a Gauss rule, and show a normal or gamma total for what it is."""
+    """Cumulants add over independent members. They give a Gauss rule, and reveal a normal or gamma total."""
 
     def __init__(self, sample: Element, size: int, term: Expr) -> None:
         super().__init__(sample, size)

@@ -1,0 +1,120 @@
+"""The points at which the steps of one working are tested. Steps share them, and so share their integrals."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import chain, count, islice
+
+from sympy import Basic, Expr, Symbol
+
+from symbayes.algebra.calculus import Values
+from symbayes.algebra.conditions import Indicator
+from symbayes.algebra.nodes import contains, symbols_of
+from symbayes.algebra.queries import DensityOf, Distribution
+from symbayes.algebra.written import Factors, Filled
+from symbayes.model.working import Step
+from symbayes.oracle.points import Sampler, holds
+from symbayes.oracle.world import World
+
+TRIES = 5  # points at which a step may be undefined
+
+
+class TrialPoints:
+    def __init__(self, steps: Sequence[Step], world: World, provided: Sequence[Expr]) -> None:
+        self.world, self.data, self.provided = world, world.data, tuple(provided)
+        self._wanted = [part for step in steps for part in _parts(step)]
+        variables = world.model.variables
+        self._fixed = {name for variable in variables.values() for name in variable.law.symbols} - variables.keys()
+        self._streams: dict[Hashable, tuple[list[Values], Iterator[Values]]] = {}
+
+    def is_general(self, step: Step) -> bool:
+        """Whether one point differs from another for this step."""
+        names = symbols_of(step.left) | symbols_of(step.right) | self._fixed
+        return bool(step.varying) or not names <= self.data.symbols
+
+    def groups(self, step: Step) -> Iterator[list[Values]]:
+        """The points for one try after another: three for a `∝`, else one."""
+        for index, point in enumerate(islice(self._points(step), TRIES if self.is_general(step) else 1)):
+            if step.relation == "∝":
+                if len(group := self._varied(step, point, index)) > 1:
+                    yield group
+            elif self._varies_a_given_value(step):
+                yield from ([other] for other in self._varied(step, point, index)[:1])
+            else:
+                yield [point]
+
+    def _varies_a_given_value(self, step: Step) -> bool:
+        """Not once that value has been put in on one side."""
+        sides = step.left, step.right
+        is_open = step.relation != "~" and not any(contains(side, Filled) for side in sides)
+        return is_open and bool(self.data.symbols.intersection(step.varying, *map(symbols_of, sides)))
+
+    def _points(self, step: Step) -> Iterator[Values]:
+        world = self.world
+        where = tuple(test for test in step.where if step.relation != "∝" or symbols_of(test).isdisjoint(step.varying))
+        for point in self._stream((), lambda: Sampler(world, self._wanted, self.provided).points()):
+            if where and not all(holds(test, world.env(point)) for test in where):
+                break
+            yield point
+        # A general result may be derived under a condition that the given values do not meet.
+        given = self.data.values
+        unmet = (test for test in where if symbols_of(test) <= given.keys() and not holds(test, world.env(given)))
+        start = self.data.without(set(step.varying).union(*map(symbols_of, unmet))).values
+        wanted, conditions = [*self._wanted, *where], (*self.provided, *where)
+        yield from self._stream(where, lambda: Sampler(world, wanted, conditions).points(start)) if where else ()
+
+    def _varied(self, step: Step, point: Values, index: int) -> list[Values]:
+        """Three points that differ from this one only in what varies."""
+        owners = {name: self.world.model.owner(name) for name in step.varying}
+        where = (*step.where, *(test for test in _where_positive(step.left) if symbols_of(test) <= {*point, *owners}))
+
+        def distinct() -> Iterator[Values]:
+            start = {name: value for name, value in point.items() if symbols_of(name).isdisjoint(owners.values())}
+            samplers = (Sampler(self.world, step.varying, where, index, extreme) for extreme in (False, True))
+            seen = []
+            for other in chain.from_iterable(islice(sampler.points(start), 6) for sampler in samplers):
+                moved = _moved(point, other, owners)
+                if (values := [moved[owner] for owner in owners.values()]) not in seen:
+                    seen.append(values)
+                    yield moved
+
+        return list(islice(self._stream((id(point), step.varying, where), distinct), 3))
+
+    def _stream(self, name: Hashable, start: Callable[[], Iterator[Values]]) -> Iterator[Values]:
+        """Points that are drawn once, however many steps ask for them."""
+        if name not in self._streams:
+            self._streams[name] = [], start()
+        drawn, source = self._streams[name]
+        for index in count():
+            if index == len(drawn):
+                drawn += islice(source, 1)
+            if index == len(drawn):
+                return
+            yield drawn[index]
+
+
+def _moved(point: Values, other: Values, owners: dict[Symbol, Symbol]) -> Values:
+    """The other point; but where one member of a sample varies, the rest stay as they were."""
+    members = {name: owner for name, owner in owners.items() if name != owner}
+    samples = {owner: list(point[owner]) for owner in members.values()}
+    for name, owner in members.items():
+        samples[owner][name.position - 1] = other[owner][name.position - 1]
+    return {**other, **samples}
+
+
+def _parts(step: Step) -> list[Basic]:
+    """What needs values. The variable of a `~` is moved by the comparison itself."""
+    if step.relation == "~" and isinstance(step.right, Distribution):
+        return [step.left, *(symbols_of(step.right) - symbols_of(step.right.args[1].expr)), *step.where]
+    return [step.left, step.right, *step.varying, *step.where]
+
+
+def _where_positive(expr: Basic) -> list[Expr]:
+    """Conditions without which a product of densities is 0."""
+    if isinstance(expr, Indicator):
+        return [expr.args[0]]
+    if isinstance(expr, DensityOf):
+        names = {point.variable for point in expr.points if point.variable == point.value}
+        return [event.args[0] for event in expr.conditions.args if event.bound and event.bound <= names]
+    is_product = expr.is_Mul or isinstance(expr, Factors)
+    return [test for factor in expr.args for test in _where_positive(factor)] if is_product else []
