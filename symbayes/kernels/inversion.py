@@ -88,7 +88,7 @@ def _outer_layer(g: Expr, x: Symbol, facts: Facts) -> _Layer | None:
         return _Layer(inner * log(g.args[0]), log, lambda end, _: exponential(end), True)
     if isinstance(g, Abs) and (side := facts.side(inner)):
         return _fractional_linear(inner, S(side), S.Zero, S.Zero, S.One, facts)
-    if isinstance(g, log):
+    if isinstance(g, log) and facts.side(inner) == 1:
         return _Layer(inner, exponential, lambda end, _: S.NegativeInfinity if end == 0 else log(end), True)
     undoing: dict[type, Function] = {exp: log, atan: tan, Phi: lambda u: PhiInverse(u).reduced()}
     if g.func in undoing:
