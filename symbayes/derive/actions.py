@@ -88,7 +88,7 @@ def test(null: Expr, conditions: Conditions, false_accept: Expr, false_reject: E
         rows = [[action, formulas[action], exact(loss, facts)] for action, loss in losses.items()]
         claims = [Step(formulas[action], "=", loss) for action, loss in losses.items()]
         work.grid([Sentence("action"), Sentence("expected loss"), Sentence("value")], rows, claims)
-        work.say("Rejecting is better just when {}.", Less(query, exact(limit.value, facts)))
+        work.say("Rejecting is the better action exactly when {}.", Less(query, exact(limit.value, facts)))
         if facts.sign(chance.value - limit.value) == 0:
             work.say("Here the two tie, and the null hypothesis is kept.")
 

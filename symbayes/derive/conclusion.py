@@ -11,9 +11,9 @@ from symbayes.algebra.queries import Conditions, Ends, Pieces, Query, density_of
 from symbayes.algebra.samples import Aggregate, in_totals
 from symbayes.algebra.special import TABULATED, PhiInverse
 from symbayes.algebra.tidy import size
-from symbayes.algebra.written import Approximate, Raised, filled, plain, rewritten
+from symbayes.algebra.written import Approximate, Named, Raised, filled, plain, rewritten
 from symbayes.derive.context import ITSELF, Answer, nothing_to_show
-from symbayes.derive.wording import listed, state_law, with_values
+from symbayes.derive.wording import is_awkward, listed, state_law, with_values
 from symbayes.errors import InputError, Undefined
 from symbayes.model.data import Data
 from symbayes.model.facts import Facts
@@ -61,7 +61,7 @@ def conclude(work: Working, query: Expr, answer: Answer | Expr, facts: Facts, fi
         if _is_defined_by_equations(value) and not is_number and work.has_result:
             return  # the equation that defines it is the result
         if work.blocks and not work.lead_in_is_open:
-            work.say("Hence")
+            work.say(_lead_to(left, value, is_number))
         chain = work.chain(left, inline=True)
     if via is not None:
         chain.equals(via)
@@ -106,6 +106,12 @@ def _ends(part: Expr) -> tuple[Expr, ...]:
     return part.args if isinstance(part, Ends | Tuple) else (part,)  # type: ignore[no-any-return]
 
 
+def _lead_to(left: Expr, value: Expr, is_number: bool) -> str:
+    if isinstance(left, Named) and left.name == "decision":
+        return "So the decision is"
+    return "Numerically," if is_number and isinstance(value, Computed) else "Hence"
+
+
 def conclude_law(work: Working, quantity: Expr, conditions: Conditions, law: Law, facts: Facts) -> None:
     """Boxes the law, with the given values put in if there are any."""
     left = (
@@ -129,7 +135,7 @@ def conclude_law(work: Working, quantity: Expr, conditions: Conditions, law: Law
         and law.member
         and any(contains(p, Computed) and data.is_numeric(p) for p in law.member.parameters.values())
     ):
-        work.say("or, in numbers,")
+        work.blocks.pop()  # it would only repeat the parameters' letters
         state_law(work, quantity, conditions, _rounded_law(law, data))
     if values:
         shown = with_values(values)
@@ -144,7 +150,8 @@ def _rounded_law(law: Law, data: Data) -> Law:
     """With each parameter, weight or mass that is a long number given as a decimal."""
 
     def rounded(expr: Expr) -> Expr:
-        is_long = data.is_numeric(expr) and not contains(expr, Label) and not expr.is_Integer and not is_short(expr)
+        is_long = data.is_numeric(expr) and not contains(expr, Label) and not expr.is_Integer
+        is_long = is_long and (not is_short(expr) or is_awkward(expr))
         return Approximate(expr) if is_long and expr not in (S.Infinity, S.NegativeInfinity) else expr
 
     return law.mapped(rounded) if law.family else law

@@ -13,7 +13,7 @@ from symbayes.algebra.queries import NO_CONDITIONS, Conditions, density_of
 from symbayes.algebra.written import Fraction, plain, rewritten, substitute
 from symbayes.derive.context import Answer, Context
 from symbayes.derive.distribution import law_of, law_or_improper_prior
-from symbayes.derive.integral_steps import show_integral
+from symbayes.derive.integral_steps import show_integral, show_value
 from symbayes.derive.joint import Joint, Term
 from symbayes.derive.wording import dotted, side_by_side
 from symbayes.errors import DoesNotExist
@@ -98,7 +98,7 @@ def joint_density(variables: Sequence[Symbol], conditions: Conditions, context: 
             chain.equals(
                 Fraction(facts.tidy(product(factors)), facts.tidy(product(divisor))), "over the marginal density"
             )
-        chain.equals(value)
+        show_value(chain, value)
 
     return Answer(value, explain)
 

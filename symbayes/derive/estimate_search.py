@@ -63,9 +63,9 @@ def searched_estimate(decision: Decision, closed: Expr | None = None) -> tuple[E
         found = search.last
         if decision.is_convex or len(found) == 1:
             work.say(
-                "That point has no closed form, and is found numerically."
+                "That point has no closed form, and is found numerically:"
                 if found[0].kind == "stationary"
-                else "It does not, and the minimum is at a corner or an end."
+                else "It does not, and the minimum is at a corner or an end:"
             )
             return
         work.say("The stationary points, found numerically, are compared with the corners and the ends of the range:")
@@ -73,7 +73,9 @@ def searched_estimate(decision: Decision, closed: Expr | None = None) -> tuple[E
         rows = [[Decimal(significant(c.at, 4)), Label(_kind(c, found)), Decimal(significant(c.loss, 4))] for c in shown]
         work.grid([Sentence("{}", (t,)), Sentence("kind"), Sentence("{}", (decision.risk,))], rows)
         if _is_tie(found):
-            work.say("The least expected loss is a tie; the estimate given is the smallest that attains it.")
+            work.say("The least expected loss is a tie; the smallest estimate that attains it is")
+        else:
+            work.say("The least of these is at")
 
     return value, explain
 
@@ -105,10 +107,10 @@ class _Search:
         if not self.has_slope:  # the loss's jumps were not found, so only values can be compared
             points |= dict.fromkeys(maximise(-risk, t, *law.support[:2], values, digits), "stationary")
         elif slope != 0:
-            slope_at = partial(_or_nan, function_of(slope, [t], values, digits))
+            slope_at, roughly = (partial(_or_nan, function_of(slope, [t], values, k)) for k in (digits, 5))
             sparse = [mark for mark in marks[:: max(1, len(marks) // GRID)] if lower < mark < upper]
             grid = sorted({at for mark in sparse for at in [mark, *_defined(moves, mark)] if lower < at < upper})
-            points |= dict.fromkeys(roots(slope_at, grid, lower, upper, digits), "stationary")
+            points |= dict.fromkeys(roots(slope_at, grid, lower, upper, digits, roughly), "stationary")
         losses = {at: _defined([loss_at], at) for at in points}
         found = [Candidate(loss[0], at, points[at]) for at, loss in losses.items() if loss]
         self.last = found = sorted(found)

@@ -126,9 +126,8 @@ def _by_moments(decision: Decision) -> Estimate | None:
 
     def explain(work: Working) -> None:
         work.say(
-            "Expectation is linear, so"
-            + ", where these expectations are finite," * decision.is_unspecified
-            + " the expected loss is"
+            "Suppose that the expectations below are finite. " * decision.is_unspecified
+            + "Expectation is linear, so the expected loss is"
         )
         inside = [hull.condition(t)]
         chain = (
@@ -136,10 +135,10 @@ def _by_moments(decision: Decision) -> Estimate | None:
             .equals(decision.risk.args[0])
             .equals(decision.average_of(decision.loss))
         )
-        chain.equals(_linear(parts))
+        chain.equals(_linear(parts, t))
         work.say("with derivative")
         slopes = [(facts.tidy(weight.diff(t)), node) for weight, node in parts if t in symbols_of(weight)]
-        work.chain(slope_name(decision), where=inside).equals(_linear(slopes))
+        work.chain(slope_name(decision), where=inside).equals(_linear(slopes, t))
         needed = [answers[node].explain for _, node in slopes if node != 1]
         if general is not None:
             _show_minimum(work, decision, rule, root, best, needed)
@@ -163,7 +162,7 @@ def _by_moments(decision: Decision) -> Estimate | None:
         else:
             search(work)
 
-    return Estimate(value, explain, facts.tidy(substitute(closed, {t: value})), _linear(parts))
+    return Estimate(value, explain, facts.tidy(substitute(closed, {t: value})), _linear(parts, t))
 
 
 def _show_minimum(
@@ -190,10 +189,22 @@ def _show_minimum(
         )
 
 
-def _linear(parts: list[tuple[Expr, Expr]]) -> Expr:
+def _linear(parts: list[tuple[Expr, Expr]], t: Expr) -> Expr:
+    """In falling powers of `t`."""
     constant = [(term, S.One) for weight, node in parts if node == 1 for term in Add.make_args(weight)]
     terms = [*constant, *((weight, node) for weight, node in parts if node != 1)]
-    return weighted_sum(sorted(terms, key=lambda term: term[0].could_extract_minus_sign() and term[1] == 1))
+    terms.sort(key=lambda term: (-_degree(term[0], t), term[1] == 1))
+    first = next((term for term in terms if not term[0].could_extract_minus_sign()), terms[0])
+    return weighted_sum([first, *(term for term in terms if term is not first)])
+
+
+def _degree(weight: Expr, t: Expr) -> float:
+    base, exponent = weight.as_independent(t, as_Add=False)[1].as_base_exp()
+    if base == 1:
+        return 0
+    if base == t and exponent.is_Rational:
+        return float(exponent)
+    return float(exponent) / 10 if isinstance(base, log) and exponent.is_Rational else 10
 
 
 def _turning_point(slope: Expr, decision: Decision, values: dict[Expr, Expr]) -> Expr | None:
@@ -307,10 +318,11 @@ def _by_quantile(decision: Decision) -> Estimate | None:
                 level,
             )
         which = "median" if level == S.Half else "{} quantile"
+        whose = "posterior" if decision.conditions.args else "distribution"
         proviso = ", provided that {} is finite" * decision.is_unspecified
         formulas = [level] * (level != S.Half) + [decision.risk] * decision.is_unspecified
         work.say(
-            f"{'The estimate' if points[0] == t else 'That point'} is the {which} of the distribution{proviso}.",
+            f"{'The estimate' if points[0] == t else 'That point'} is the {which} of the {whose}{proviso}.",
             *formulas,
         )
         if not decision.is_unspecified and (not decision.is_continuous or not isinstance(answer.value, Computed)):
@@ -413,7 +425,9 @@ def _show_leibniz(work: Working, decision: Decision) -> None:
     chain = work.chain(slope_name(decision), where=inside)
     chain.equals(sum_of([*decision.integrals(decision.slopes), *decision.boundary_terms()]))
     chain.equals(
-        sum_of([*decision.in_cdfs(decision.slopes), *decision.boundary_terms()]), "{} is the cdf", Named(S.One, "F")
+        sum_of([*decision.in_cdfs(decision.slopes), *decision.boundary_terms()]),
+        "{} is the posterior cdf" if decision.conditions.args else "{} is the cdf",
+        Named(S.One, "F"),
     )
     if not any(x in symbols_of(slope) for slope in decision.slopes):
         chain.equals(_collected(decision))
@@ -433,6 +447,7 @@ def _show_general(work: Working, decision: Decision, value: Expr) -> None:
     if decision.pieces is None or decision.has_exact_match or not decision.is_continuous:
         work.say("The estimate minimises the expected loss {}.", Equal(decision.risk, decision.risk.args[0]))
         return
+    is_window = len(decision.jumps) == 2 and not any(decision.slopes) and decision.grows_with_distance()
     if len(decision.pieces) == 1:
         work.say("Differentiating under the expectation,")
         work.chain(slope_name(decision), where=[decision.hull.condition(decision.t)]).equals(
@@ -446,11 +461,10 @@ def _show_general(work: Working, decision: Decision, value: Expr) -> None:
             decision.t,
             decision.risk,
         )
-    elif len(decision.jumps) == 2 and not any(decision.slopes) and decision.grows_with_distance():
+    elif is_window:
         (left, _), (right, _) = decision.jumps
         work.say("The best estimate is the centre of the most probable window {}.", Ends(left, right))
         work.say("Where both its ends are inside the support, the density is equally high at them.")
-        work.say("As the window shrinks, they close in on the highest point: in the limit the estimate is the mode.")
     else:
         work.say("A minimum inside the range makes this vanish.")
     if decision.is_unspecified:
@@ -458,3 +472,7 @@ def _show_general(work: Working, decision: Decision, value: Expr) -> None:
         negative = Add(*(term for term in terms if term.could_extract_minus_sign()))
         work.say("The estimate therefore satisfies")
         work.chain(Add(*terms) - negative).equals(-negative).box()
+        if is_window:
+            work.say(
+                "As the window shrinks, its ends close in on the highest point, and the estimate tends to the mode."
+            )

@@ -22,8 +22,9 @@ from symbayes.algebra.written import (
     rewritten,
     substitute,
 )
+from symbayes.derive.conclusion import is_readable
 from symbayes.derive.context import Answer, Context, Found, nothing_to_show
-from symbayes.derive.integral_steps import MAX_SHOWN_TERMS, show_integral
+from symbayes.derive.integral_steps import MAX_SHOWN_TERMS, show_integral, show_value
 from symbayes.derive.joint import average
 from symbayes.derive.shorthand import LONG_TO_STATE, Shorthand
 from symbayes.derive.unspecified import unspecified_mean
@@ -67,6 +68,10 @@ def against(
 
     def explain(work: Working) -> None:
         found.explain(work)
+        if is_readable(value) and not isinstance(body, Indicator) and not work.is_new(("mean", query, value)):
+            work.say("As before,")
+            work.chain(query, inline=True).equals(value)
+            return
         with shorthand.shown(work):
             work.say(_lead_in(body, law), *[x] * ("{}" in _lead_in(body, law)))
             chain = work.chain(query)
@@ -74,7 +79,7 @@ def against(
             if not (isinstance(body, Indicator) and _show_probability(chain, body, law, about, conditions, facts)):
                 _show_average(chain, g, law, result, conditions, facts)
             if not (chain.inline and contains(short, TABULATED) and facts.data.is_numeric(facts.data.put_in(short))):
-                chain.equals(short)
+                show_value(chain, short)
 
     return Answer(value, explain)
 
@@ -82,7 +87,7 @@ def against(
 def _lead_in(body: Expr, law: Law) -> str:
     if isinstance(body, Indicator):
         if isinstance(body.args[0], Equal) and law.is_discrete:
-            return "Reading off this one probability,"
+            return "In particular,"
         if isinstance(law, MemberLaw) and law.member.family.cdf + law.member.family.survival:
             return "From the cdf,"
         return "Adding up the probabilities," if law.is_discrete else "Integrating the density,"
@@ -133,7 +138,7 @@ def declared_moment(
     query: Expr, found: Found, moment: str, slope: Expr, shift: Expr, conditions: Conditions, context: Context
 ) -> Answer | None:
     """`slope` times the mean or variance that the law's family declares, plus `shift`."""
-    law = found.law
+    law, x = found.law, found.law.variable
     if not isinstance(law, MemberLaw) or not (declared := law.member.moment(moment)):
         return None
     facts = context.facts(conditions)
@@ -143,10 +148,17 @@ def declared_moment(
 
     def explain(work: Working) -> None:
         found.explain(work)
-        work.say(f"By the formula for the {moment} of {article(law.member.family.title)} distribution,")
+        is_parameter = plain(declared[0]) in law.member.parameters.values() and law.family == "Normal"
+        source = "parameters" if is_parameter else f"formula for the {moment}"
+        work.say(f"{'From' if is_parameter else 'By'} the {source} of {article(law.member.family.title)} distribution,")
         chain = work.chain(query, inline=True)
         written = side_by_side(slope, declared[0])
-        if size(written) <= LONG_TO_STATE:
+        if moment == "mean" and (slope, shift) != (1, 0) and isinstance(query, MeanOf) and query.args[2:] == (x,):
+            line = facts.tidy(slope * x + shift)
+            chain.equals(rewritten(line, {x: MeanOf(x, conditions, x)}))
+            if size(line) + size(declared[0]) <= 2 * LONG_TO_STATE:
+                chain.equals(rewritten(line, {x: declared[0]}))
+        elif size(written) <= LONG_TO_STATE:
             negative = slope.could_extract_minus_sign()
             terms = [shift, Negated(side_by_side(-slope, declared[0]))] if negative else [written, shift]
             chain.equals(folded(sum_of(terms)) if shift != 0 else written)
@@ -177,7 +189,11 @@ def _by_declared_moments(
     def explain(work: Working) -> None:
         found.explain(work)
         mean, variance = MeanOf(x, conditions, x), VarianceOf(x, conditions, x)
-        work.say("The mean of a quadratic is its value at the mean plus a multiple of the variance:")
+        square = MeanOf(x**2, conditions, x)
+        if curvature == 1 and body.is_Pow:
+            work.say("The mean of a square is the square of the mean, plus the variance:")
+        else:
+            work.say("Since {}, only the mean and the variance are needed:", Equal(square, Terms(mean**2, variance)))
         chain = work.chain(query).equals(Terms(rewritten(body, {x: mean}), side_by_side(curvature, variance)))
         chain.equals(sum_of([part for part in (at_centre, facts.tidy(curvature * spread.value)) if part != 0])).equals(
             value

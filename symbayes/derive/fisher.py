@@ -93,7 +93,9 @@ def information_in(
         work.say(f"Up to a constant, the log-likelihood{' of one observation' * (size is not None)} is")
         last = shown.show(work, 1 if kinked else 2, []).start
         work.say(
-            "Its information is the mean of the squared score:" if kinked else "Taking the mean over {},",
+            "Its information is the mean of the squared score:"
+            if kinked
+            else "The information is minus the mean of the second derivative, over {}:",
             *[own] * (not kinked),
         )
         given = NO_CONDITIONS.also(*parents)

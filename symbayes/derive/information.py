@@ -12,7 +12,7 @@ from symbayes.algebra.tidy import size
 from symbayes.algebra.written import Negated, Terms, plain, rewritten, substitute
 from symbayes.derive import moments
 from symbayes.derive.conclusion import conclude
-from symbayes.derive.context import Answer, Context, Found, called, saying
+from symbayes.derive.context import ITSELF, Answer, Context, Found, called, saying
 from symbayes.derive.densities import density_at
 from symbayes.derive.distribution import law_of
 from symbayes.derive.expectation import against
@@ -38,12 +38,14 @@ def quadratic_information(g: Expr, conditions: Conditions, context: Context) -> 
         with work.provided(unseen.provided):
             given.explain(work)
         if context.unknown_in(given.value, NO_CONDITIONS):
-            work.say("This depends on the data, so average it over their prior predictive distribution.")
+            work.say("This depends on the data, so we need their prior predictive distribution.")
             after.explain(work)
         work.say("The quadratic information is the expected fall in variance:")
+        chain = work.chain(rewritten(called("I_B"), {ITSELF: value}), inline=True)
+        chain.equals(Terms(prior, Negated(expected))).equals(Terms(before.value, Negated(after.value)))
 
     value = context.facts().tidy(before.value - after.value)
-    return Answer(value, explain, called("I_B"), Terms(prior, Negated(expected)))
+    return Answer(value, explain, called("I_B"))
 
 
 def entropy(g: Expr, conditions: Conditions, context: Context) -> Answer:
@@ -55,9 +57,7 @@ def entropy(g: Expr, conditions: Conditions, context: Context) -> Answer:
             found.explain
         )
     terms = {key: -weight for key, weight in _log_density(found.law, facts).items()}
-    return _mean_of_logs(
-        g, conditions, found, terms, "The entropy is the mean of minus the log density, which is", context
-    )
+    return _mean_of_logs(g, conditions, found, terms, "The entropy is the mean of minus the log density,", context)
 
 
 def divergence(g: Expr, conditions: Conditions, other: Found, context: Context) -> Answer:
@@ -89,7 +89,7 @@ def divergence(g: Expr, conditions: Conditions, other: Found, context: Context) 
     terms = _log_density(law, facts)
     for key, weight in _log_density(base, facts.within(x, law.support), within=False).items():
         terms[key] = terms.get(key, S.Zero) - weight
-    words = "The divergence is the mean of the logarithm of the ratio of the two densities, which is"
+    words = "The divergence is the mean of the log ratio of the two densities,"
     return _mean_of_logs(g, conditions, found, terms, words, context).after(other.explain)
 
 
@@ -101,13 +101,21 @@ def mutual_information(g: Expr, conditions: Conditions, context: Context) -> Ans
     prior, posterior = (summary("entropy", subject(g, known)) for known in (NO_CONDITIONS, conditions))
 
     def explain(work: Working) -> None:
+        first, found = law_of(g, NO_CONDITIONS, context), law_of(g, conditions, unseen)
         work.say("The mutual information is the prior entropy less the mean of the posterior entropy.")
         for query, answer in ((prior, before), (posterior, given)):
             with work.provided(unseen.provided):
-                answer.explain(work)
+                if query == posterior and found.law.family and found.law.family == first.law.family:
+                    found.explain(work)
+                    work.say("In the same way,")
+                    answer = answer._replace(via=None)
+                else:
+                    answer.explain(work)
                 conclude(work, query, answer, context.facts(), final=False)
         if context.unknown_in(given.value, NO_CONDITIONS):
             work.say("Averaging this over the prior predictive distribution of the data, and subtracting,")
+        else:
+            work.say("This does not depend on the data, so it is its own mean. Subtracting,")
 
     return Answer(_logs_joined(before.value - after.value, context.facts()), explain)
 
@@ -173,5 +181,10 @@ def _logs_joined(expr: Expr, facts: Facts) -> Expr:
             weight, rest = facts.tidy(line[0]), line[1]
             turn = -1 if weight.could_extract_minus_sign() else 1
             by_weight[turn * weight] = by_weight.get(turn * weight, S.One) * node.args[0] ** turn
-    joined = Add(*(weight * log(facts.tidy(argument)) for weight, argument in by_weight.items()), facts.tidy(rest))
+    joined = Add(*(_log_term(weight, facts.tidy(argument)) for weight, argument in by_weight.items()), facts.tidy(rest))
     return min(joined, expr, key=size)
+
+
+def _log_term(weight: Expr, argument: Expr) -> Expr:
+    top, bottom = argument.as_numer_denom()
+    return -weight * log(bottom) if top == 1 else weight * log(argument)

@@ -6,8 +6,9 @@ from sympy import Expr, S
 
 from symbayes.algebra.calculus import IntegralOf, SumOf
 from symbayes.algebra.conditions import Equal, Indicator
-from symbayes.algebra.nodes import symbols_of
-from symbayes.algebra.written import Dotted, Fraction, plain
+from symbayes.algebra.nodes import subexpressions, symbol, symbols_of
+from symbayes.algebra.special import BetaFunction, Choose, GammaFunction
+from symbayes.algebra.written import Dotted, Factors, Fraction, Named, Terms, plain
 from symbayes.derive.wording import article, described, family_kernel, listed, side_by_side, sum_of
 from symbayes.kernels.integrate import Integrated, written_down
 from symbayes.kernels.products import Factor, factors_of, inverse, partitioned, product, tidied
@@ -52,6 +53,20 @@ def show_integral(chain: Chain, result: Integrated, facts: Facts) -> None:
             chain.equals(facts.tidy(result.value), "integrate directly")
     else:
         chain.equals(result.value)
+
+
+def show_value(chain: Chain, value: Expr) -> None:
+    """The last simplification, with the rule behind it where gamma functions cancel."""
+    before, after = (set(map(type, subexpressions(side))) for side in (chain.last, value))
+    if not isinstance(chain.last, Dotted) or not symbols_of(value):
+        chain.equals(value)
+    elif BetaFunction in before - after:
+        chain.equals(value, "write {} in gamma functions", Named(S.One, "B"))
+    elif GammaFunction in before - after and not {Choose, BetaFunction} & after:
+        s = symbol("s")
+        chain.equals(value, "as {}", Equal(GammaFunction(Terms(s, S.One)), Factors(s, GammaFunction(s))))
+    else:
+        chain.equals(value)
 
 
 def as_integral(result: Integrated) -> Expr:

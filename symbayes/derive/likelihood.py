@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from sympy import Expr, Symbol
 
 from symbayes.algebra.calculus import Values
-from symbayes.algebra.conditions import InRange, conjuncts
+from symbayes.algebra.conditions import TRUE, InRange, conjuncts
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import symbols_of
 from symbayes.algebra.queries import Conditions
@@ -93,7 +93,10 @@ def mle(x: Symbol, conditions: Conditions, context: Context) -> Answer:
     def explain(work: Working) -> None:
         for other, best in profiled:
             work.say("For each {}, the likelihood is largest over {} at {}; put that in.", x, other, best)
-        work.say("For {}, the likelihood is", rest.support.condition(x))
+        if rest.support.condition(x) == TRUE:
+            work.say("The likelihood is")
+        else:
+            work.say("For {}, the likelihood is", rest.support.condition(x))
         chain = work.chain(
             Named(product(rest.factors), "L", x), varying=[x], where=[rest.support.condition(x)], inline=True
         )

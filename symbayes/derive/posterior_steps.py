@@ -10,11 +10,11 @@ from sympy import Add, Expr, S, Symbol, Tuple
 from symbayes.algebra.calculus import IntegralOf, SumOf
 from symbayes.algebra.conditions import TRUE, Equal
 from symbayes.algebra.kernel import Kernel
-from symbayes.algebra.nodes import subexpressions, symbols_of
+from symbayes.algebra.nodes import Label, subexpressions, symbols_of
 from symbayes.algebra.queries import Conditions, density_of
 from symbayes.algebra.samples import Total
 from symbayes.algebra.written import Dotted, Exp, Factors, Fraction, Named, Negated, Raised, Terms, plain, rewritten
-from symbayes.derive.integral_steps import as_integral, show_integral
+from symbayes.derive.integral_steps import as_integral, show_integral, show_value
 from symbayes.derive.joint import Elimination, Term
 from symbayes.derive.shorthand import LONG_TO_REUSE, LONG_TO_STATE, define, long_parts, named, parts_of
 from symbayes.derive.wording import described, dotted, family_kernel, listed, side_by_side, state_law, sum_of
@@ -94,7 +94,7 @@ def show_recognition(
     define(work, "where", new)
     name = described(member)
     if found.truncated:
-        work.say(f"This is the kernel of {name.template}, cut down to {{}}.", *name.formulas, law.support.condition(x))
+        work.say(f"This is the kernel of {name.template}, truncated to {{}}.", *name.formulas, law.support.condition(x))
     else:
         work.say(f"This is the kernel of {name.template}.", *name.formulas)
     if may_be_improper and normalised.provided:
@@ -139,7 +139,7 @@ def show_table(
     for (point, mass), likelihood, joint, (_, share) in zip(rows, likelihoods, products, table.atoms, strict=True):
         cells = [plain(mass), likelihood, joint, share] if with_prior else [joint, share]
         body.append([point, *map(put_in, cells)])
-    body.append([None, *[S.One, None] * with_prior, put_in(Add(*products)), S.One])
+    body.append([Label("total"), *[S.One, None] * with_prior, put_in(Add(*products)), S.One])
     claims = [Step(density_of(x, bayes.conditions, point), "=", share) for point, share in table.atoms]
     work.grid(header, body, claims)
     if law is not table:
@@ -249,7 +249,7 @@ def _show_eliminations(work: Working, bayes: Bayes) -> tuple[Chain, list[Factor]
             as_integral(result) if result.method not in ("terms", "components") else Named(result.value, "L", x)
         )
         show_integral(inner, result, facts)
-        inner.equals(facts.tidy(result.value))
+        show_value(inner, facts.tidy(result.value))
         joint_first = False
     factors = partitioned(tidied(bayes.factors, facts), x)[1]
     if not joint_first:

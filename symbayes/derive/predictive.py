@@ -13,10 +13,10 @@ from symbayes.algebra.nodes import symbol, symbols_of
 from symbayes.algebra.queries import Conditions, density_of
 from symbayes.algebra.written import Dotted, Factors, Terms, plain, substitute
 from symbayes.derive.context import Context, Found
-from symbayes.derive.integral_steps import MAX_SHOWN_TERMS, show_integral
+from symbayes.derive.integral_steps import MAX_SHOWN_TERMS, show_integral, show_value
 from symbayes.derive.joint import average
 from symbayes.derive.shorthand import Shorthand
-from symbayes.derive.wording import cited, described, side_by_side, state_law
+from symbayes.derive.wording import article, cited, side_by_side, state_law
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.families.family import Member
 from symbayes.kernels.integrate import Integrated, is_closed
@@ -140,10 +140,11 @@ def _show(
 ) -> None:
     z, over = inner.variable, outer.variable
     weighting = "posterior" if conditions.args else "prior"
+    kind = "probability" if inner.is_discrete else "density"
     at = S.One if law.family == "Bernoulli" else z
     where = [] if at == 1 or isinstance(law, TableLaw) else [law.support.condition(z)]
     work.say(
-        f"Average the {'probability' if inner.is_discrete else 'density'} of {{}} over the {weighting} of {{}}.",
+        f"By the law of total probability, average the {kind} of {{}} over the {weighting} of {{}}.",
         quantity,
         over,
     )
@@ -151,8 +152,8 @@ def _show(
         work.say("For {},", where[0])
     chain = work.chain(density_of(quantity, conditions, at), where=where)
     given_more = density_of(quantity, conditions.also(over), at)
-    if isinstance(outer, TableLaw) and len(outer.atoms) <= MAX_SHOWN_TERMS:
-        points = [plain(point) for point, _ in outer.atoms]
+    if outer.family == "Bernoulli" or isinstance(outer, TableLaw) and len(outer.atoms) <= MAX_SHOWN_TERMS:
+        points = [plain(point) for point, _ in outer.atoms] or [S.One, S.Zero]
         terms = [Factors(substitute(given_more, {over: p}), density_of(over, conditions, p)) for p in points]
         chain.equals(Terms(*terms) if len(terms) > 1 else terms[0])
     elif not outer.atoms:
@@ -164,10 +165,9 @@ def _show(
             chain.equals(binder(Dotted(density, outer.density), over, *outer.support[:2]))
     if result is not None:
         show_integral(chain, result, facts.also(*where))
-        chain.equals(facts.also(*where).tidy(result.value))
+        show_value(chain, facts.also(*where).tidy(result.value))
     if law.member and law.family != "Bernoulli":
-        name = described(law.member)
-        work.say(f"This is {name.template.partition(' with')[0]}:")
+        work.say(f"This is {article(law.member.family.title)} {'mass function' if law.is_discrete else 'density'}:")
     elif law.family:
         work.say("Hence")
     if law.family or result is None:

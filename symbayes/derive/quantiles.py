@@ -64,7 +64,7 @@ def quantile(
             work.say("for {}:", point)
             work.chain(point, inline=True).equals(value)
         else:
-            work.say("It is the number {} with", point)
+            work.say(f"The {'median' if level == S.Half else 'quantile'} {{}} satisfies", point)
             condition = work.chain(cdf_of(quantity, conditions, point)).equals(p)
             if facts.data.is_numeric(facts.data.put_in(value)) and not isinstance(law, UnspecifiedLaw):
                 work.say("Solving this numerically,")

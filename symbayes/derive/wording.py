@@ -10,7 +10,7 @@ from symbayes.algebra.conditions import TRUE, Equal, Follows
 from symbayes.algebra.nodes import symbol, symbols_of
 from symbayes.algebra.queries import Conditions, density_of, subject
 from symbayes.algebra.tidy import size
-from symbayes.algebra.written import Dotted, Factors, Fraction, Negated, Terms, folded, plain, rewritten
+from symbayes.algebra.written import Approximate, Dotted, Factors, Fraction, Negated, Terms, folded, plain, rewritten
 from symbayes.derive.context import Found
 from symbayes.derive.shorthand import LONG_TO_STATE, define, named, parts_of
 from symbayes.families.family import Member, X
@@ -34,6 +34,8 @@ def described(member: Member) -> Sentence:
     """`a gamma density with shape {} and rate {}`."""
     family, names = member.family, member.form.names
     kind = f"{article(family.title)} {'mass function' if family.discrete else 'density'}"
+    if list(names) == ["lower", "upper"]:
+        return Sentence(f"{kind} from {{}} to {{}}", member.arguments)
     if any(len(name) < 3 and name not in ("sd", "df") for name in names):
         return Sentence(f"{kind} with parameter{'s' * (len(names) > 1)} {listed(len(names))}", member.arguments)
     slots = [f"{{}} {_SPOKEN[name]}" if name == "df" else f"{_SPOKEN.get(name, name)} {{}}" for name in names]
@@ -79,9 +81,8 @@ def dotted(factors: Sequence[Expr]) -> Expr:
 
 def with_values(values: dict[Expr, Expr]) -> Sentence:
     """`With n = 100 and y = 2`."""
-    short = [
-        Equal(name, value) for name, value in sorted(values.items(), key=lambda pair: size(pair[0])) if size(value) < 4
-    ]
+    pairs = sorted(values.items(), key=lambda pair: (size(pair[0]), pair[0].name if pair[0].is_Symbol else ""))
+    short = [Equal(name, value) for name, value in pairs if size(value) < 4]
     return Sentence(
         f"With {listed(len(short))}" if len(short) == len(values) else "With the data",
         tuple(short) * (len(short) == len(values)),
@@ -143,7 +144,16 @@ def _at_given_values(law: Law, data: Data) -> tuple[dict[Expr, Expr], list[Expr]
         return {}, []
     numeric = law.mapped(lambda expr: data.put_in(plain(expr)))
     short = all(not symbols_of(part) and size(part) < 6 for part in numeric.member.arguments)
-    return values, [numeric.written()] * short
+    return values, [numeric.mapped(_without_surd).written()] if short else []
+
+
+def is_awkward(number: Expr) -> bool:
+    """Such as `0.4 sqrt(5)`, which says less than its decimal."""
+    return bool(number.is_Mul and number.args[0].is_Rational and number.args[0].q > 1 and not symbols_of(number))
+
+
+def _without_surd(number: Expr) -> Expr:
+    return Approximate(number) if is_awkward(number) else number
 
 
 def law_key(quantity: Expr, conditions: Conditions, law: Law) -> Hashable:

@@ -226,11 +226,12 @@ Placed = list[tuple[int, Power]]
 
 
 def _placed(powers: list[Power], variables: frozenset[str], notation: Notation) -> Placed:
-    def key(placed: tuple[int, Power]) -> tuple[int, bool, list[Rank], list[Rank]]:
+    def key(placed: tuple[int, Power]) -> tuple[int, bool, bool, list[Rank], list[Rank]]:
         place, (base, exponent) = placed
         subject = exponent if base is S.Exp1 else base
         is_later = base is S.Pi or place == VARIABLE and not base.is_Symbol and not base.is_Number
-        return place, is_later, ranks(subject, notation), ranks(exponent, notation)
+        is_count = place == LETTER and base.is_Symbol and base.name == "n" and exponent is S.One
+        return place, is_later, not is_count, ranks(subject, notation), ranks(exponent, notation)
 
     placed = sorted(((_place(power, variables), power) for power in powers), key=key)
     return sorted(_merged(placed), key=lambda pair: pair[0])

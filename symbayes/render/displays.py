@@ -26,11 +26,40 @@ def display(chain: PrintedChain, page_width: float, punctuation: str = "") -> Di
         else:
             lines = [Line(None, None, row) for row in broken(start, room, room - INDENT)]
             lines += _rows(links, chain.inline, room - 1)
-    last = lines[-1]
+    lines[-1] = last = _with_range(lines[-1], room if len(lines) == 1 else 0)
     if punctuation and not (links[-1].boxed if links else chain.boxed):
         snug = r"\!" if last.right.latex.endswith((r"\right)", r"\right]")) else ""
         lines[-1] = last._replace(right=last.right._replace(latex=last.right.latex + snug + punctuation))
     return Display(tuple(_with_reasons_placed(lines, room)), chain.boxed)
+
+
+def beside(first: Display, word: str, second: Display, page_width: float) -> Display | None:
+    """Two displays of one row each as one row, with the word between them, if that fits."""
+    lines = (*first.lines, *second.lines)
+    if len(lines) != 2 or any(line.reason for line in lines) or first.is_result != second.is_result and word != "where":
+        return None
+    left, right = lines[0].right, _whole(lines[1])
+    if word:
+        left = left._replace(latex=left.latex.removesuffix(",").removesuffix(r"\!"))
+    glue = Math(rf" \quad\text{{{word}}}\quad ", f"  {word}  ") if word else Math(r" \qquad ", ",    ")
+    row = lines[0]._replace(right=Math(*map("".join, zip(left, glue, right, strict=True))))
+    if width(_whole(row).latex) + 2 * _BOX > page_width * SLACK - INDENT:
+        return None
+    return Display((row,), first.is_result)
+
+
+def _whole(line: Line) -> Math:
+    parts = [part for part in (line.left, line.relation, line.right) if part]
+    return Math(*map(" ".join, zip(*parts, strict=True)))
+
+
+def _with_range(line: Line, room: float) -> Line:
+    """A range like `for x > 0` belongs to its formula, not to the margin."""
+    if len(line.reason) != 2 or line.reason[0] != "for " or not isinstance(inside := line.reason[1], Math):
+        return line
+    right = Math(rf"{line.right.latex} \quad\text{{for }} {inside.latex}", f"{line.right.text}  for {inside.text}")
+    joined = line._replace(right=right, reason=())
+    return joined if width(_whole(joined).latex) + _BOX <= room else line
 
 
 def _statement(chain: PrintedChain, room: float) -> list[Line]:

@@ -11,12 +11,13 @@ from symbayes.algebra.written import Decimal
 from symbayes.errors import SymbayesError
 from symbayes.model import working as model
 from symbayes.model.working import Chain, Grid, Sentence, Working
-from symbayes.outcome import Block, Math, Paragraph, Prose, StepText, Table
-from symbayes.render.displays import display
+from symbayes.outcome import Block, Display, Math, Paragraph, Prose, StepText, Table
+from symbayes.render.displays import beside, display
 from symbayes.render.ink import RELATIONS, Ink
 from symbayes.render.links import Link, PrintedChain, printed_chain, printed_link, shortened
 from symbayes.render.measure import width
 from symbayes.render.printer import Printer, sentence_parts
+from symbayes.render.remarks import definitions, glossary
 from symbayes.render.terminal import prose_text
 
 _AFTER_COMMA = {"and", "as", "because", "but", "provided", "since", "so", "that", "where", "which", "whose", "with"}
@@ -27,6 +28,10 @@ def lay_out(working: Working, printer: Printer) -> tuple[Block, ...]:
     detail = printer.settings.detail
     shorten = {"answer": _results, "brief": _without_asides}.get(detail)
     source = shorten(working.blocks) if shorten else working.blocks
+    if detail == "answer":
+        source = [part for block in source for part in _with_definitions(block, working)]
+    elif detail == "full" and not working.lead_in_is_open:
+        source = [*source, *(remark for remark in glossary(source) if working.is_new(remark.template))]
     blocks: list[Block] = []
     for block, following in zip(source, (*source[1:], None), strict=False):
         if isinstance(block, Sentence):
@@ -34,12 +39,27 @@ def lay_out(working: Working, printer: Printer) -> tuple[Block, ...]:
         elif isinstance(block, Chain):
             chain = printed_chain(block, printer)
             chain = chain if detail == "full" else shortened(chain, keep_first=detail == "brief")
-            blocks.append(display(chain, printer.settings.width, _punctuation(following) if detail != "answer" else ""))
+            stop = _punctuation(following) if detail != "answer" else ""
+            _add_display(blocks, display(chain, printer.settings.width, stop), printer.settings.width)
         elif isinstance(block, Grid):
             blocks.append(_table(block, printer))
         else:
             blocks.append(block)  # a figure, already plain data
     return tuple(blocks)
+
+
+def _with_definitions(block: model.Block, working: Working) -> list[model.Block]:
+    return [block, *definitions(block, working)] if isinstance(block, Chain) else [block]
+
+
+def _add_display(blocks: list[Block], shown: Display, page_width: float) -> None:
+    """Short equations that belong together share a line."""
+    word = next((word for word in ("and", "where") if blocks[-1:] == [Paragraph((word,))]), "")
+    earlier = blocks[-2:-1] if word else blocks[-1:]
+    if earlier and isinstance(earlier[0], Display) and (both := beside(earlier[0], word, shown, page_width)):
+        blocks[-1 - bool(word) :] = [both]
+    else:
+        blocks.append(shown)
 
 
 def _add_sentence(blocks: list[Block], sentence: Sentence, printer: Printer) -> None:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from symbayes.algebra.written import Filled
+from symbayes.algebra.nodes import Label
+from symbayes.algebra.written import Filled, Named
 from symbayes.model.working import Chain, Step
 from symbayes.outcome import Prose
 from symbayes.render.ink import Ink
@@ -33,6 +34,8 @@ class PrintedChain(NamedTuple):
 
 
 def printed_chain(chain: Chain, printer: Printer) -> PrintedChain:
+    if isinstance(chain.start, Named) and chain.start.name == "decision" and isinstance(chain.last, Label):
+        return PrintedChain(printer.ink(chain.last), [], False, any(step.boxed for step in chain.steps))
     start = printer.ink(chain.start)
     links: list[Link] = []
     for step, following in zip(chain.steps, (*chain.steps[1:], None), strict=False):
@@ -40,6 +43,8 @@ def printed_chain(chain: Chain, printer: Printer) -> PrintedChain:
         if link.relation in ("=", "∝", "≈") and _look(link.right) == _look(links[-1].right if links else start):
             if links:
                 links[-1] = links[-1]._replace(boxed=links[-1].boxed or link.boxed)
+        elif links and link.relation == "=" and not link.reason and _only_reorders(links[-1], link):
+            links[-1] = links[-1]._replace(right=link.right, boxed=link.boxed)
         elif not (following and following.relation == "≈" and _is_unwieldy(step, link)):
             links.append(link)
     return PrintedChain(start, links, chain.inline, any(step.boxed for step in chain.steps))
@@ -48,6 +53,12 @@ def printed_chain(chain: Chain, printer: Printer) -> PrintedChain:
 def _look(formula: Ink) -> str:
     """Its LaTeX without spacing, or a dot that could be left out. A mass `p(y = 1)` looks like `P(y = 1)`."""
     return _MASS.sub("P(", _SPACING.sub("", formula.latex))
+
+
+def _only_reorders(earlier: Link, link: Link) -> bool:
+    """Such as `1/(n + 1) = 1/(1 + n)`."""
+    is_plain = earlier.relation == "=" and not earlier.reason and not earlier.boxed
+    return is_plain and sorted(_look(earlier.right)) == sorted(_look(link.right))
 
 
 def printed_link(step: Step, printer: Printer) -> Link:
@@ -87,6 +98,6 @@ def shortened(chain: PrintedChain, keep_first: bool) -> PrintedChain:
         passed = link.relation if passed == "=" else passed
         # Two relations make one only if they are the same, or one of them is an equality.
         if place in kept or "=" not in (passed, following) and passed != following:
-            short.append(Link(passed, link.right, (), link.boxed))
+            short.append(Link(passed, link.right, link.reason if link.reason[:1] == ("for ",) else (), link.boxed))
             passed = "="
     return chain._replace(links=short)

@@ -40,6 +40,13 @@ def _range(pen: Pen, node: cond.InRange) -> Ink:
     return ink.joined([pen.write(value), ink.joined(members)], RELATED["="])
 
 
+def _indicator(pen: Pen, node: cond.Indicator) -> Ink:
+    event = node.args[0]
+    if isinstance(event, cond.InRange) and event.args[1] is S.NegativeInfinity and event.args[2] is not S.Infinity:
+        event = cond.AtMost(event.args[0], event.args[2])  # the mass function beside it says that the value is whole
+    return ink.applied(Math("I", "I"), [pen.write(event)])
+
+
 def _after(start: Expr, step: int) -> Expr:
     return Terms(start, Integer(step)) if step and start.is_Symbol else start + step
 
@@ -134,7 +141,7 @@ RULES: dict[type, Rule] = {
     cond.InRange: _range,
     cond.AllOf: _all,
     cond.AnyOf: _any,
-    cond.Indicator: lambda pen, node: ink.applied(Math("I", "I"), [pen.write(node.args[0])]),
+    cond.Indicator: _indicator,
     cond.Cases: _cases,
     **dict.fromkeys((Tuple, Ends), _tuple),
     ClosedEnds: _closed_ends,

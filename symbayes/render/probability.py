@@ -147,6 +147,8 @@ def _labelled(label: str, value: Ink) -> Ink:
         return value
     if len(label.rstrip("0123456789")) == 1 or not name_ink(label, _NO_NOTATION).text.isascii():
         return ink.joined([name_ink("s^2" if label == "s2" else label, _NO_NOTATION), value], RELATED["="])
+    if value.latex.startswith("-") and len(value.text) < 12:  # after text, TeX would space it as a subtraction
+        value = Ink(f"{{{value.latex}}}", value.text)
     return ink.affixed(Math(rf"\text{{{latex_text(words)} }} ", words + " "), value)
 
 

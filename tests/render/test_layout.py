@@ -8,7 +8,7 @@ from sympy import Add, Integer, Rational, exp, sqrt
 from symbayes.algebra.lowering import formula
 from symbayes.algebra.nodes import Label, element, symbol
 from symbayes.algebra.samples import Total
-from symbayes.algebra.written import Approximate, Fraction, Terms
+from symbayes.algebra.written import Approximate, Fraction, Named, Terms
 from symbayes.model.working import Sentence, Working
 from symbayes.outcome import Outcome, Paragraph, Settings
 from symbayes.render.layout import lay_out, step_texts
@@ -58,8 +58,9 @@ def test_a_large_formula_leaves_its_sentence():
 def test_an_exact_rounding_is_an_equality_or_is_dropped():
     work = Working()
     work.chain(a, inline=True).equals(Rational(1, 4)).then("≈", Rational(1, 4)).box()
+    work.say("Also")
     work.chain(b, inline=True).equals(Integer(3)).then("≈", Integer(3)).box()
-    assert [rows(block) for block in laid_out(work)] == [[r"a = \frac{1}{4} = \boxed{0.25}"], [r"\boxed{b = 3}"]]
+    assert [rows(block) for block in laid_out(work)[::2]] == [[r"a = \frac{1}{4} = \boxed{0.25}"], [r"\boxed{b = 3}"]]
 
 
 def test_an_equality_with_a_rounded_number_is_approximate():
@@ -162,3 +163,31 @@ def test_widths_agree_with_tex(program, tmp_path):
     body = "".join(rf"\setbox0\hbox{{$\displaystyle {latex}$}}\typeout{{width=\the\wd0}}" for latex in formulas)
     ems = [float(points) / 10 for points in re.findall(r"width=([\d.]+)pt", tex_log(program, tmp_path, body))]
     assert list(map(width, formulas)) == pytest.approx(ems, rel=0.05)
+
+
+def test_short_equations_share_a_line():
+    work = Working()
+    work.chain(a).equals(Integer(1))
+    work.say("and")
+    work.chain(b).equals(Integer(2))
+    work.chain(c).equals(LONG)
+    together, apart = laid_out(work)
+    assert rows(together) == [r"a = 1 \quad\text{and}\quad b = 2,"]
+    assert rows(apart)[0].startswith("c = ")
+
+
+def test_an_answer_alone_keeps_the_meaning_of_its_short_names():
+    short = Named(a + n, "b_n")
+    work = Working({("shorthand", short)})
+    work.chain(c).equals(Fraction(short, b)).box()
+    (shown,) = laid_out(work, detail="answer")
+    assert rows(shown) == [r"\boxed{c = \frac{b_n}{b}} \quad\text{where}\quad b_n = a + n"]
+
+
+def test_a_special_function_is_explained_once():
+    shown = set()
+    for expected in (["Here ψ is the digamma function"], []):
+        work = Working(shown)
+        work.chain(c).equals(formula("digamma(a)"))
+        said = [prose_text(block.prose).partition(",")[0] for block in laid_out(work) if isinstance(block, Paragraph)]
+        assert said == expected

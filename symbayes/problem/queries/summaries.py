@@ -32,11 +32,16 @@ def probability_option(call: QueryCall, name: str, default: Expr | None = None) 
     return value
 
 
+def _finding(what: str, asked: Asked, *formulas: Expr) -> Sentence:
+    given = [asked.conditions] * bool(asked.conditions.args)
+    return Sentence(f"Find the {what} of {{}}{' given {}' * len(given)}.", (*formulas, asked.quantity, *given))
+
+
 def _mode(call: QueryCall) -> Reply:
     asked = call.subject()
     found = asked.law()
     answer = mode(asked.quantity, asked.conditions, found, asked.context)
-    ask = Sentence("Find the mode of {}.", (asked.node,))
+    ask = _finding("mode", asked)
     return Reply(summary("mode", asked.node), answer.after(found.explain), ask)
 
 
@@ -48,13 +53,13 @@ def _quantile_of(asked: Asked, p: Expr, name: str) -> Answer:
 
 def _median(call: QueryCall) -> Reply:
     asked = call.subject()
-    ask = Sentence("Find the median of {}.", (asked.node,))
+    ask = _finding("median", asked)
     return Reply(summary("median", asked.node), _quantile_of(asked, S.Half, "q"), ask)
 
 
 def _quantile(call: QueryCall) -> Reply:
     asked, p = call.subject(), probability_option(call, "p")
-    ask = Sentence("Find the {} quantile of {}.", (p, asked.node))
+    ask = _finding("{} quantile", asked, p)
     return Reply(summary("quantile", asked.node, p=p), _quantile_of(asked, p, "q"), ask)
 
 

@@ -1,0 +1,55 @@
+"""What a reader needs beside the steps: the meaning of a special function, and of a short name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from sympy import Basic
+
+from symbayes.algebra import special
+from symbayes.algebra.calculus import Computed
+from symbayes.algebra.written import Answered, Approximate, Filled, Named
+from symbayes.model.working import Block, Chain, Sentence, Working
+
+_MEANINGS: dict[type, tuple[str, str]] = {
+    special.Polygamma: ("psi", "the digamma function, the derivative of the logarithm of the gamma function"),
+    special.BesselI: ("I", "the modified Bessel function of the first kind"),
+    special.BesselK: ("K", "the modified Bessel function of the second kind"),
+    special.IncompleteBeta: ("I", "the regularised incomplete beta function"),
+    special.StudentCdf: ("T", "the cdf of a standard Student t distribution"),
+}
+
+
+def glossary(blocks: Sequence[Block]) -> list[Sentence]:
+    """A sentence for each special function in the steps that a student may not know."""
+    nodes = {type(node): node for block in blocks for node in _printed_nodes(block)}
+    return [
+        Sentence(f"Here {{}} is {meaning}.", (Named(nodes[kind], letter),))
+        for kind, (letter, meaning) in _MEANINGS.items()
+        if kind in nodes
+    ]
+
+
+def definitions(result: Chain, working: Working) -> list[Block]:
+    """Of the short names in a result, for when the working that introduced them is left out."""
+    known = {entry[1].name: entry[1] for entry in working.shown if isinstance(entry, tuple) and entry[0] == "shorthand"}
+    used = dict.fromkeys(node.name for node in _visible(result.last) if isinstance(node, Named) and node.name in known)
+    blocks: list[Block] = []
+    for name in used:
+        blocks.append(Sentence("and" if blocks else "where"))
+        blocks.append(Chain(known[name], (), (), False).equals(known[name].args[0]))
+    return blocks
+
+
+def _printed_nodes(block: Block) -> Iterator[Basic]:
+    for step in block.steps if isinstance(block, Chain) else ():
+        if step.relation != "≈":
+            yield from _visible(step.right)
+
+
+def _visible(node: Basic) -> Iterator[Basic]:
+    """The node and its parts, except those that a name or a query hides."""
+    yield node
+    if not isinstance(node, Named | Answered | Filled | Computed | Approximate):
+        for part in node.args:
+            yield from _visible(part)
