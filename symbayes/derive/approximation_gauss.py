@@ -88,7 +88,7 @@ def _show_rule(work: Working, rule: Rule, x: Symbol, nodes: int, with_range: boo
     inner = logged.get((MP.isfinite(rule.lower), MP.isfinite(rule.upper))) if rule.name == "Hermite" else None
     place = ("On {} we", Ends(lower, upper)) if with_range else ("We",)
     work.say(
-        f"{place[0]} take the {nodes} nodes of the Gauss–{rule.name} rule in {{}}, where {{}} puts them where the mass is.",
+        f"{place[0]} take the {nodes} nodes of the Gauss–{rule.name} rule in {{}}, with {{}} to follow the mass.",
         *place[1:],
         u,
         Equal(x if inner is None else Log(inner), line),

@@ -65,7 +65,7 @@ def conclude(work: Working, query: Expr, answer: Answer | Expr, facts: Facts, fi
         chain = work.chain(left, inline=True)
     if via is not None:
         chain.equals(via)
-    shown = is_readable(value) and not (is_number and contains(value, (*TABULATED, PhiInverse)))
+    shown = is_readable(value) and not (is_number and (contains(value, (*TABULATED, PhiInverse)) or _has_surd(value)))
     if (
         (shown or not is_number)
         and (plain(chain.last) != value or not chain.steps)
@@ -166,6 +166,12 @@ def is_readable(expr: Expr) -> bool:
     return size(expr) <= MAX_SHOWN_SIZE and not contains(expr, (Binder, Computed))
 
 
+def _has_surd(expr: Basic) -> bool:
+    """SymPy writes `0.05^(1/11)` as `(5 × 10^9)^(1/11)/10`, which no reader wants."""
+    powers = (node for node in subexpressions(expr) if node.is_Pow and node.base.is_Integer)
+    return any(node.exp.is_Rational and node.exp.q > 3 for node in powers)
+
+
 def is_short(expr: Basic) -> bool:
     """Whether an exact number says more than its decimal would."""
     rationals = [node for node in subexpressions(expr) if node.is_Rational]
@@ -173,6 +179,7 @@ def is_short(expr: Basic) -> bool:
     return (
         is_readable(expr)
         and not contains(expr, (*TABULATED, PhiInverse))
+        and not _has_surd(expr)
         and size(expr) <= 12
         and digits <= MAX_SHOWN_DIGITS * (2 if expr.is_Integer else 1)
     )

@@ -274,7 +274,7 @@ def _values(about: IntervalSubject, level: Expr, found: Highest) -> Answer:
 
     def explain(work: Working) -> None:
         _show_ranking(about, level, work)
-        work.say("This takes in a little more than is asked:" if len(runs) == 1 else "These hold")
+        work.say("Together they have probability")
         show_coverage(work, about, [about.facts.data.put_in(run) for run in runs])
 
     return Answer(runs[0] if len(runs) == 1 else Pieces(*runs), explain, called(about.letter("C", "H")))

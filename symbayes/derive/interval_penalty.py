@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from sympy import Abs, Expr, S, Symbol
+from sympy import Abs, Expr, Mul, S, Symbol, log
 
 from symbayes.algebra.calculus import Computed, DerivativeOf, Values
 from symbayes.algebra.conditions import Condition, Equal, Extreme, Less
 from symbayes.algebra.kernel import Support
-from symbayes.algebra.nodes import contains, symbol
+from symbayes.algebra.nodes import contains, symbol, symbols_of
 from symbayes.algebra.queries import ClosedEnds, Ends
 from symbayes.algebra.written import Decimal, Factors, Named, Negated, Terms, plain, rewritten, substitute
 from symbayes.derive.context import Answer
@@ -20,6 +20,7 @@ from symbayes.derive.searching import numeric_law
 from symbayes.derive.wording import sum_of
 from symbayes.errors import Undefined
 from symbayes.kernels.inversion import invert
+from symbayes.model.facts import Facts
 from symbayes.model.laws import Law
 from symbayes.model.working import Sentence, Working
 from symbayes.numeric.balls import MP
@@ -71,12 +72,13 @@ class PenalisedInterval:
         ratio = invert(plain(about.law.density) / slope, x, span, inside) if inside.sign(slope) == 1 else None
         if ratio is None or ratio.increasing == (side > 0):
             return None
-        needs = [Less(*ratio.upper.as_numer_denom()[::-1]), Less(*ratio.lower.as_numer_denom())]
+        scale = S.One if x in symbols_of(slope) else slope
+        needs = [Less(scale, about.facts.tidy(ratio.upper * scale)), Less(about.facts.tidy(ratio.lower * scale), scale)]
         needs = [need for need in needs if not about.facts.holds(need)]
         if any(about.facts.holds(need) is False for need in needs):
             return None
         provided += needs
-        root = about.facts.also(*needs).tidy(ratio.undo(S.One))
+        root = _with_positive_logs(about.facts.tidy(ratio.undo(S.One)), about.facts.also(*needs))
         ends = Ends(*[about.facts.tidy(substitute(other, {x: root})), root][::side])
         points = about.named(ends).args
         moving = points[side > 0]
@@ -138,6 +140,9 @@ class PenalisedInterval:
     def _numerically(self, found: list[Candidate]) -> Answer:
         about, best = self.about, found[0]
         ends = self._ends(best)
+        if best.lower == best.upper:
+            point = about.centre if about.centre is not None and about.shape else ends.args[0]
+            ends = Ends(point, point)
         is_stationary = any(best.free) and best.is_smooth
         if is_stationary:
             self._record(ends, best.free)
@@ -148,7 +153,7 @@ class PenalisedInterval:
             if best.lower == best.upper:
                 work.say(
                     "No interval holds as much probability as its width costs, so the best one shrinks to a point."
-                    " Any point would do; we give the mode."
+                    " Any point would do, and we give the mode:"
                 )
                 return
             fixed = [side for side in (0, 1) if not best.free[side]]
@@ -291,6 +296,16 @@ def _search(width: Symbol, law: Law, formulas: Sequence[Expr], values: Values, d
 
 def _end(side: int, found: list[Candidate]) -> Any:
     return found[0][side]
+
+
+def _with_positive_logs(expr: Expr, facts: Facts) -> Expr:
+    """`log(r/k)` for `-log(k/r)`."""
+    negated = [node for node in expr.atoms(log) if any(_negates(term, node) for term in expr.atoms(Mul))]
+    return substitute(expr, {node: -log(facts.tidy(1 / node.args[0])) for node in negated})
+
+
+def _negates(product: Expr, factor: Expr) -> bool:
+    return bool(factor in product.args and product.could_extract_minus_sign())
 
 
 def _rounded(number: Any) -> Expr:

@@ -14,7 +14,8 @@ from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import Label, contains, subexpressions, symbol, symbols_of
 from symbayes.algebra.queries import Conditions, Ends, cdf_of, density_of
 from symbayes.algebra.rational import same
-from symbayes.algebra.written import Named, plain, substitute
+from symbayes.algebra.written import Named, plain, rewritten
+from symbayes.derive.conclusion import exact
 from symbayes.derive.context import Context, Found
 from symbayes.derive.modes import peak
 from symbayes.derive.quantiles import centre_of_symmetry, quantile
@@ -90,13 +91,28 @@ class IntervalSubject:
         return IntegralOf(plain(self.law.density), x, self.lower, at) if closed is None else closed
 
     def density_formula(self, at: Expr) -> Expr:
-        return self.density(at) if self.is_unspecified else substitute(plain(self.law.density), {self.law.variable: at})
+        return self.density(at) if self.is_unspecified else rewritten(self.law.density, {self.law.variable: at})
 
     def quantile(self, p: Expr, name: str) -> Expr:
-        value = quantile(self.quantity, self.conditions, self.found, p, self.context, name).value
+        value = quantile(
+            self.quantity, self.conditions, self.found._replace(law=self.simplest_law), p, self.context, name
+        ).value
         if isinstance(value, Computed) and self.is_continuous:
             record(value, [Equal(self.cdf_formula(value), plain(p))])
         return value
+
+    @cached_property
+    def simplest_law(self) -> Law:
+        """A shape of 1 can leave a single power or exponential, whose cdf has an inverse though its family's has none."""
+        law, x, data = self.law, self.law.variable, self.facts.data.without([self.law.variable])
+        if not (isinstance(law, MemberLaw) and self.is_continuous) or law.member.family.quantile:
+            return law
+        if all(data.put_in(value) != 1 for value in law.member.parameters.values()):
+            return law
+        inside = self.facts.within(x, law.support)
+        density, support = exact(law.density, inside), Support(exact(self.lower, inside), exact(self.upper, inside))
+        statistics = split(factors_of(density, inside), x, support, inside).kernel.statistics
+        return Law(x, support, density) if len(statistics) <= 1 else law
 
     def is_numeric(self, *formulas: Expr) -> bool:
         data = self.facts.data

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from sympy import Expr, Rational, S
+from sympy import Expr, Pow, Rational, S, Symbol
 
 from symbayes.algebra.calculus import Computed, Values
 from symbayes.algebra.conditions import AllOf, AtLeast, AtMost, Equal, Greater, Indicator, Less
+from symbayes.algebra.kernel import Support
 from symbayes.algebra.lowering import formula
-from symbayes.algebra.nodes import contains, symbol
+from symbayes.algebra.nodes import contains, symbol, symbols_of
 from symbayes.algebra.queries import ClosedEnds, Ends, ProbabilityOf
 from symbayes.algebra.special import PhiInverse
 from symbayes.algebra.written import (
@@ -21,10 +22,12 @@ from symbayes.algebra.written import (
     Fraction,
     Named,
     Negated,
+    Raised,
     Root,
     Terms,
     plain,
     rewritten,
+    substitute,
 )
 from symbayes.derive.context import Answer, called
 from symbayes.derive.interval_subject import IntervalSubject, is_whole_line, record, show_equations
@@ -34,6 +37,7 @@ from symbayes.derive.searching import numeric_law, searched
 from symbayes.derive.shorthand import LONG_TO_REUSE, define, long_parts, named
 from symbayes.derive.wording import article
 from symbayes.families.family import Member, X
+from symbayes.kernels.inversion import invert
 from symbayes.model.laws import Law, MemberLaw
 from symbayes.model.working import Working
 from symbayes.numeric.evaluate import evaluate
@@ -66,7 +70,7 @@ def central(about: IntervalSubject, below: Expr, above: Expr) -> Answer:
     points = about.named(ends).args
 
     def explain(work: Working) -> None:
-        work.say("So its ends are quantiles:")
+        work.say("Its ends are quantiles:")
         show_quantiles(work, about, list(zip(points, (below, above), strict=True)))
 
     return Answer(ends, explain, about.named(ends))
@@ -93,7 +97,7 @@ def bound(about: IntervalSubject, level: Expr, is_lower: bool) -> Answer:
 
 def show_quantiles(work: Working, about: IntervalSubject, points: Sequence[tuple[Expr, Expr]]) -> None:
     """The equations of these named points, each with its probability, and how they are solved."""
-    law, values = about.law, [plain(point) for point, _ in points]
+    law, values = about.simplest_law, [plain(point) for point, _ in points]
     is_searched = any(contains(value, Computed) for value in values)
     is_result = is_searched and not about.is_numeric(*values)
     show_equations(work, [Equal(about.cdf(point), p) for point, p in points], boxed=is_result)
@@ -105,12 +109,26 @@ def show_quantiles(work: Working, about: IntervalSubject, points: Sequence[tuple
         work.say(f"Inverting the cdf of {article(law.member.family.title)} distribution,")
         for point, p in points:
             written = rewritten(formula(law.member.family.quantile), {**law.member.standard, X: p})
-            work.chain(point, inline=True).equals(about.facts.decided(written)).equals(plain(point))
+            work.chain(point, inline=True).equals(about.facts.decided(written))
     elif (cdf := closed_cdf(law, about.facts)) is not None:
         at = symbol(about.letter("t", "s", "v"))
         work.say("Here")
         work.chain(about.cdf(at), where=[law.support.condition(at)]).equals(rewritten(cdf, {law.variable: at}))
         work.say("which can be inverted:")
+        support = Support(*map(plain, law.support[:2]))
+        if inverse := invert(cdf, law.variable, support, about.facts.within(law.variable, support)):
+            for point, p in points:
+                work.chain(point, inline=True).equals(_with_powers_kept(inverse.undo(at), at, p))
+
+
+def _with_powers_kept(expr: Expr, at: Symbol, p: Expr) -> Expr:
+    """The formula at `p`, where a root such as `0.05^(1/11)` is left as it is."""
+    powers = {
+        node: Raised(probability(substitute(node.base, {at: plain(p)}), p), node.exp)
+        for node in expr.atoms(Pow)
+        if at in symbols_of(node.base) and not node.exp.is_Integer
+    }
+    return rewritten(expr, {**powers, at: p})
 
 
 def chance(about: IntervalSubject, event: Expr) -> Expr:
@@ -118,7 +136,7 @@ def chance(about: IntervalSubject, event: Expr) -> Expr:
 
 
 def show_coverage(work: Working, about: IntervalSubject, pieces: Sequence[Expr]) -> None:
-    """The probability of a set of values with these exact ends, which a discrete law seldom makes equal to the level."""
+    """The probability of a set with these exact ends, which a discrete law seldom makes equal to the level."""
     x, data = about.law.variable, about.facts.data
 
     def within(value: Expr, piece: Expr) -> Expr:
@@ -132,7 +150,7 @@ def show_coverage(work: Working, about: IntervalSubject, pieces: Sequence[Expr])
 
 def probability(value: Expr, like: Expr) -> Expr:
     """As a decimal, if the level that it comes from was written as one."""
-    if isinstance(like, Decimal) and value.is_Rational:
+    if isinstance(like, Decimal) and value.is_Rational and 0 < value < 1:
         for places in range(1, _MOST_DECIMALS + 1):
             if (scaled := value * 10**places).is_Integer:
                 return Decimal(f"0.{int(scaled):0{places}d}")
@@ -148,9 +166,7 @@ def _central_values(about: IntervalSubject, below: Expr, above: Expr) -> Answer:
             data = about.facts.data
             exact = [data.put_in(end) for end in ends.args]
             exact = [Rational(round(evaluate(end, data.values))) if contains(end, Computed) else end for end in exact]
-            work.say(
-                "They are {} and {}, and as the distribution is discrete, the interval holds a little more:", *exact
-            )
+            work.say("They are {} and {}, and the interval has probability", *exact)
             show_coverage(work, about, [Ends(*exact)])
 
     return Answer(ends, explain, ClosedEnds(*about.named(ends).args))

@@ -107,7 +107,7 @@ def _rough_nodes(name: str, count: int) -> list[float]:
 
 
 def _polished(name: str, count: int, u: Ball) -> tuple[Ball, Ball]:
-    """Newton's method on the orthonormal polynomial. The weight is the reciprocal of the sum of the squares below it."""
+    """Newton's method on the orthonormal polynomial. The weight is 1 over the lower ones' sum of squares."""
     for _ in range(5):
         before, value, slope_before, slope, squares = ZERO, ONE, ZERO, ZERO, ZERO
         for diagonal, below, above in _recurrence(name, count):

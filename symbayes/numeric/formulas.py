@@ -80,6 +80,9 @@ def build(expr: Basic, varying: Varying) -> Formula:
         return _applied(function, [compiled(arg, varying) for arg in expr.args])
     if (function := _SIGN_SENSITIVE.get(type(expr))) is not None:
         return _applied(function, [signed(arg, varying) for arg in expr.args])
+    if (tail := _TAILS.get(type(expr))) is not None:
+        parts = [signed(arg, varying) for arg in expr.args]
+        return lambda scope: tail(*[part(scope) for part in parts], incomplete.goal_for(scope))
     if expr in _CONSTANTS:
         constant = _CONSTANTS[expr]
         return lambda scope: constant()
@@ -325,9 +328,12 @@ _SIGN_SENSITIVE: dict[type, Callable[..., Ball]] = {
     sympy.gamma: special.gamma,
     nodes.GammaFunction: special.gamma,
     nodes.BetaFunction: special.beta,
+}
+_TAILS: dict[type, Callable[..., Ball]] = {
     nodes.LowerGamma: incomplete.lower_gamma,
     nodes.UpperGamma: incomplete.upper_gamma,
     nodes.IncompleteBeta: incomplete.incomplete_beta,
+    nodes.StudentCdf: incomplete.student_cdf,
 }
 _FUNCTIONS: dict[type, Callable[..., Ball]] = {
     written.Negated: arb.__neg__,
@@ -364,5 +370,4 @@ _FUNCTIONS: dict[type, Callable[..., Ball]] = {
     nodes.PhiInverse: special.normal_quantile,
     nodes.BesselI: special.bessel_i,
     nodes.BesselK: special.bessel_k,
-    nodes.StudentCdf: incomplete.student_cdf,
 }

@@ -25,24 +25,28 @@ from symbayes.numeric.balls import (
     precision,
     two_to,
     widened,
+    working_precision,
 )
 from symbayes.numeric.gauss import gauss_rule
 from symbayes.numeric.panels import Panel, refined, total_of
+from symbayes.numeric.scope import Scope
 
 _GAMMA_SERIES_SHAPE = 20
 _BETA_SERIES_SHAPES = 400
+_BETA_SERIES_COUNT = 100  # a + b times the distance to the nearer end
+_SPARE_BITS = 8
 _MOST_BITS = 340
 
 
-def lower_gamma(a: Ball, x: Ball) -> Ball:
-    return _gamma_tail(a, x, upward=False)
+def lower_gamma(a: Ball, x: Ball, goal: int) -> Ball:
+    return _gamma_tail(a, x, False, goal)
 
 
-def upper_gamma(a: Ball, x: Ball) -> Ball:
-    return _gamma_tail(a, x, upward=True)
+def upper_gamma(a: Ball, x: Ball, goal: int) -> Ball:
+    return _gamma_tail(a, x, True, goal)
 
 
-def _gamma_tail(a: Ball, x: Ball, upward: bool) -> Ball:
+def _gamma_tail(a: Ball, x: Ball, upward: bool, goal: int) -> Ball:
     if a < 0 or a.is_zero() and not x > 0:
         raise Undefined("the incomplete gamma function needs a positive shape")
     if x <= 0 or x == INFINITY or a.is_zero() or a == INFINITY:
@@ -53,18 +57,18 @@ def _gamma_tail(a: Ball, x: Ball, upward: bool) -> Ball:
     if a < _GAMMA_SERIES_SHAPE:
         tail = x.gamma_upper(a, regularized=1) if beyond else x.gamma_lower(a, regularized=1)
     else:
-        side, goal = 1 if beyond else -1, _goal()
+        side = 1 if beyond else -1
         with precision(ctx.prec + magnitude(a) + 16):
             area = _area(lambda s: a * (s := side * s) - x * s.expm1(), abs(x - a), x, goal)
             tail = (a * x.log() - x - a.lgamma()).exp() * area
     return tail if beyond == upward else complement(tail)
 
 
-def incomplete_beta(x: Ball, a: Ball, b: Ball) -> Ball:
-    return _beta_cdf(x, 1 - x, a, b)
+def incomplete_beta(x: Ball, a: Ball, b: Ball, goal: int) -> Ball:
+    return _beta_cdf(x, 1 - x, a, b, goal)
 
 
-def _beta_cdf(x: Ball, rest: Ball, a: Ball, b: Ball) -> Ball:
+def _beta_cdf(x: Ball, rest: Ball, a: Ball, b: Ball, goal: int) -> Ball:
     """`rest` is `1 - x`, which the caller may know more accurately."""
     if a < 0 or b < 0 or a.is_zero() and b.is_zero():
         raise Undefined("the incomplete beta function needs positive shapes")
@@ -73,20 +77,22 @@ def _beta_cdf(x: Ball, rest: Ball, a: Ball, b: Ball) -> Ball:
     if a.is_zero() or b.is_zero():
         return ONE if a.is_zero() else ZERO
     if (x * b).mid() > (rest * a).mid():
-        return complement(_beta_tail(rest, x, b, a))
-    return _beta_tail(x, rest, a, b)
+        return complement(_beta_tail(rest, x, b, a, goal))
+    return _beta_tail(x, rest, a, b, goal)
 
 
-def _beta_tail(x: Ball, rest: Ball, a: Ball, b: Ball) -> Ball:
+def _beta_tail(x: Ball, rest: Ball, a: Ball, b: Ball, goal: int) -> Ball:
     """Up to an `x` that is below the mean."""
     size = a + b
     if not (x.is_finite() and size.is_finite() and a > 0 and b > 0):
         return UNKNOWN
     if not x > 0:
-        return widened(ZERO, _beta_tail(x.upper(), rest, a, b).abs_upper()) if x.upper() < 1e-9 else UNKNOWN
+        return widened(ZERO, _beta_tail(x.upper(), rest, a, b, goal).abs_upper()) if x.upper() < 1e-9 else UNKNOWN
     if size < _BETA_SERIES_SHAPES:
         return x.beta_lower(a, b, regularized=1)
-    goal = _goal()
+    if x.min(rest) * size < _BETA_SERIES_COUNT and min(a.mid(), b.mid()) < _BETA_SERIES_SHAPES:
+        with precision(ctx.prec + 3 * _BETA_SERIES_COUNT):
+            return x.beta_lower(a, b, regularized=1) if x < rest else 1 - rest.beta_lower(b, a, regularized=1)
     with precision(ctx.prec + magnitude(size) + 16):
         if x < HALF:
             logs = a * x.log() + b * (-x).log1p()
@@ -99,19 +105,20 @@ def _beta_tail(x: Ball, rest: Ball, a: Ball, b: Ball) -> Ball:
         return (logs + size.lgamma() - a.lgamma() - b.lgamma()).exp() * area
 
 
-def student_cdf(x: Ball, df: Ball) -> Ball:
+def student_cdf(x: Ball, df: Ball, goal: int) -> Ball:
     if df <= 0:
         raise Undefined("the degrees of freedom must be positive")
     if is_infinite(x):
         return ONE if x > 0 else ZERO
     if not is_signed(x):
         return widened(HALF, x.abs_upper())
-    tail = _beta_cdf(df / (df + x * x), x * x / (df + x * x), df / 2, HALF) / 2
+    tail = _beta_cdf(df / (df + x * x), x * x / (df + x * x), df / 2, HALF, goal) / 2
     return complement(tail) if x > 0 else tail
 
 
-def _goal() -> int:
-    return min(int(ctx.prec) - 44, _MOST_BITS)
+def goal_for(scope: Scope) -> int:
+    """The accuracy to integrate to, which rises with any precision that was added against cancellation."""
+    return min(scope.goal + _SPARE_BITS + max(int(ctx.prec) - working_precision(scope.goal), 0), _MOST_BITS)
 
 
 def _area(exponent: Callable[[Ball], Ball], slope: Ball, curvature: Ball, goal: int) -> Ball:

@@ -25,10 +25,12 @@ from symbayes.numeric.integrand import Integrand
 from symbayes.numeric.pieces import Piece, pieces_of
 from symbayes.numeric.profiles import Profile, Span, first_integer, merged, profile_of
 from symbayes.numeric.regions import densest, heaviest_atoms, likeliest_integers
+from symbayes.numeric.special import normal_quantile
 from symbayes.numeric.tails import Atoms, IntegratedTails, SummedTails, Tails
 
 _GUARD_DIGITS = 4
 _LANDMARK_TAILS = (1e-6, 1e-3, 0.025, 0.1, 0.25)
+_HINT_SCORES = (-5, -2.5, -1, 0, 1, 2.5, 5)
 _SHAPES = {(): "flat", (-1,): "decreasing", (1,): "increasing", (1, -1): "unimodal", (-1, 1): "u-shaped"}
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -233,7 +235,7 @@ class NumericLaw:
     def _hints(self) -> list[Ball]:
         with suppress(SymbayesError):
             centre, spread = (self.scope.converted(S.Zero if guess is None else guess) for guess in self.guesses)
-            points = [(centre + k * spread).mid() for k in (-5, -2.5, -1, 0, 1, 2.5, 5)]
+            points = [(centre + k * spread).mid() for k in _HINT_SCORES]
             return ascending(
                 [x for x in points if self.start.value < x < self.end.value and self.guesses[0] is not None]
             )
@@ -340,7 +342,8 @@ class NumericLaw:
             ratio = self._tail(axis.point(u), upward) / tail
             return (ratio.log() if ratio > 0 else ratio - 1e30) * (-1 if upward else 1)
 
-        x = axis.point(monotone_root(log_excess, grid, self.scope.goal + 16))
+        near = [axis.chart.coordinate(x) for x in self._normal_bracket(tail, upward)]
+        x = axis.point(monotone_root(log_excess, ascending(near) or grid, self.scope.goal + 16))
         if axis.chart.surrounds(ZERO) and abs(x) < 1e-6 and (self._excess(ZERO, tail, upward)).contains(0):
             x = ZERO
         if self._is_sharp(x, tail):
@@ -350,6 +353,16 @@ class NumericLaw:
         sharper = NumericLaw(*self.arguments, **self.options, digits=3 * self.digits)
         sharper.spare_digits = self.spare_digits + 2 * self.digits
         return sharper.quantile(p)
+
+    def _normal_bracket(self, tail: Ball, upward: bool) -> list[Ball]:
+        """A law that is narrow beside its distance from the ends is nearly normal: two points around its quantile."""
+        if len(self._hints) < len(_HINT_SCORES) or not tail > 1e-300:
+            return []
+        centre, spread = self._hints[3], self._hints[4] - self._hints[3]
+        ends = [end.value for end in (self.start, self.end) if end.value.is_finite()]
+        score = normal_quantile(tail.mid()).mid() * (-1 if upward else 1)
+        doubt = max(spread / abs(end - centre) for end in ends) * (score * score + 1) if ends else ONE
+        return [(centre + spread * (score + side * doubt)).mid() for side in (-1, 1)] if 0 < doubt < 0.2 else []
 
     def _is_sharp(self, x: Ball, tail: Ball) -> bool:
         """Whether the cdf is steep enough at a quantile for its rounding not to have moved it."""

@@ -26,7 +26,7 @@ def densest(profile: Profile, excess: Mass, goal: int) -> list[Span]:
     heights = [knot.height for knot in profile.knots if knot.height > 0 and knot.height.is_finite()]
     logs = [height.log().mid() for height in heights] or [ZERO]
     grid = ascending([*logs, *((max(logs) - drop).mid() for drop in (0.25, 1.25, 2.5, 5, 15))])
-    found = monotone_root(lambda log: -excess(profile.above(log.exp().mid())), grid, goal + 16)
+    found = monotone_root(lambda log: -excess(profile.above(log.exp().mid())), grid, goal)
     return profile.above(found.exp().mid())
 
 

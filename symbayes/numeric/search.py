@@ -59,8 +59,18 @@ def root(function: RealFunction, lower: Any, upper: Any, digits: int = 15) -> Re
     raise CannotDerive("the equation has no solution that a search can find")
 
 
-def roots(function: RealFunction, landmarks: Iterable[Any], lower: Any, upper: Any, digits: int = 15) -> list[Real]:
-    """The roots that show at or between the landmarks, or beyond them towards the ends, in ascending order."""
+def roots(
+    function: RealFunction,
+    landmarks: Iterable[Any],
+    lower: Any,
+    upper: Any,
+    digits: int = 15,
+    rough: RealFunction | None = None,
+) -> list[Real]:
+    """The roots that show at or between the landmarks, or beyond them towards the ends, in ascending order.
+
+    `rough` is the same function to a few digits, which is enough to see where it changes sign.
+    """
     scope = scope_for(NO_VALUES, digits)
     with precision(scope.bits):
         on_balls, chart = _on_balls(function), Chart(scope.converted(lower).mid(), scope.converted(upper).mid())
@@ -78,7 +88,8 @@ def roots(function: RealFunction, landmarks: Iterable[Any], lower: Any, upper: A
         else:
             grid += chart.grid()
         grid = ascending([*grid, *(end for end in (chart.lower, chart.upper) if end.is_finite())])
-        found = (_true_root(on_balls, bracket, scope.goal) for bracket in crossings(on_balls, grid, scope.goal // 2))
+        brackets = crossings(_on_balls(rough or function), grid, scope.goal // 2)
+        found = (_true_root(on_balls, bracket, scope.goal) for bracket in brackets)
         return [real(x) for x in found if x is not None]
 
 

@@ -7,13 +7,13 @@ from typing import NamedTuple
 from sympy import Basic, Expr, ImmutableMatrix, Rational, S, Tuple
 from sympy.core.symbol import Str
 
-from symbayes.algebra.calculus import Values
+from symbayes.algebra.calculus import Computed, Values
 from symbayes.algebra.conditions import Condition, Relation
 from symbayes.algebra.nodes import Label, contains, symbols_of
 from symbayes.algebra.queries import Distribution, Ends, Pieces, Quoted
 from symbayes.algebra.written import Answered, Approximate, Decimal, Named, Vector, plain, substitute
 from symbayes.errors import CannotDerive, SymbayesError
-from symbayes.numeric.evaluate import evaluate
+from symbayes.numeric.evaluate import estimate
 from symbayes.numeric.rounding import significant
 from symbayes.render.numbers import terminating
 
@@ -74,7 +74,10 @@ def _number(expr: Expr, values: Values, digits: int) -> Rounded:
             return Rounded(exact, True)
         if text := terminating(exact, digits):
             return Rounded(Decimal(text), True)
-    text = significant(evaluate(expr, values, digits + _GUARD_DIGITS), digits)
+    number, error = estimate(expr, values, digits + _GUARD_DIGITS)
+    if isinstance(exact, Computed) and not error and abs(number) < 10**12 and number == int(number):
+        return Rounded(S(int(number)), True)  # such as a quantile of counts
+    text = significant(number, digits)
     if text in ("0", "inf", "-inf"):
         return Rounded({"0": S.Zero, "inf": S.Infinity, "-inf": S.NegativeInfinity}[text], True)
     return Rounded(Decimal(text), False)
@@ -92,7 +95,8 @@ def _exact(expr: Expr, values: Values) -> Expr | None:
 def _interval(ends: Ends, values: Values, digits: int) -> Rounded:
     """With more digits if they are needed to show its width."""
     lower, upper = (rounded(end, values, digits) for end in ends.args)
-    while digits < _MOST_DIGITS and not (lower.is_exact and upper.is_exact) and _is_blurred(lower, upper, digits):
+    is_settled = ends.args[0] == ends.args[1] or lower.is_exact and upper.is_exact
+    while digits < _MOST_DIGITS and not is_settled and _is_blurred(lower, upper, digits):
         digits += 1
         lower, upper = (rounded(end, values, digits) for end in ends.args)
     return Rounded(ends.func(lower.expr, upper.expr), lower.is_exact and upper.is_exact)
