@@ -15,7 +15,7 @@ Point = tuple[float, float]
 Region = Callable[[float], bool]
 
 _GRID = 48
-_MOST_STEMS = 120
+_MOST_STEMS = 64
 _MOST_WIDENING = 5  # how much wider than the posterior a window may grow to show a prior whole
 _NEGLIGIBLE = 0.004
 
