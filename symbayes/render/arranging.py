@@ -248,7 +248,8 @@ def _merged(placed: Placed) -> Placed:
     for members in groups.values():
         bases = [power.base for _, power in members]
         bases.sort(key=lambda base: (bool(names_in(base)), base is S.Pi))
-        base = bases[0] if len(bases) == 1 else Factors(*bases)
+        is_one_fraction = any(base.is_Mul and _is_quotient(base) for base in bases)
+        base = bases[0] if len(bases) == 1 else Mul(*bases) if is_one_fraction else Factors(*bases)
         merged.append((max(place for place, _ in members), Power(base, members[0][1].exponent)))
     return merged
 

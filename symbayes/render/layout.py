@@ -170,9 +170,12 @@ def _table(grid: Grid, printer: Printer) -> Table:
 
 
 def _column(cells: tuple[Expr | None, ...], printer: Printer) -> list[Prose]:
-    """Exact if every cell is short; else every number is rounded, so that they can be compared."""
+    """Exact if every cell is short and the fractions are alike; else rounded, so that they can be compared."""
     exact = [None if cell is None else printer.in_line(cell) for cell in cells]
-    if all(cell is None or _is_short(cell, shown, printer) for cell, shown in zip(cells, exact, strict=True)):
+    filled = [(cell, shown) for cell, shown in zip(cells, exact, strict=True) if shown]
+    denominators = {cell.q for cell, shown in filled if cell.is_Rational and "/" in shown.text}
+    is_alike = len(denominators) < 2 or max(denominators) <= 4
+    if is_alike and all(_is_short(cell, shown, printer) for cell, shown in filled):
         return [(shown,) if shown else () for shown in exact]
     return [(_rounded(cell, shown, printer),) if shown else () for cell, shown in zip(cells, exact, strict=True)]
 

@@ -15,6 +15,7 @@ from symbayes.render.rounding import shows_rounding
 
 _SPACING = re.compile(r"\\cdot(?! \d| \\frac)|\\[,!]| ")
 _MASS = re.compile(r"^p\((?=(?:(?!\\mid).)*=)")
+_FILLING = "put in the values"
 _LONGEST_NUMBER = 26  # characters; a longer fraction tells a reader nothing that its decimal does not
 
 
@@ -77,7 +78,7 @@ def _evident_reason(step: Step) -> str:
     if step.relation == "≈":
         return "as a decimal"
     if isinstance(step.right, Filled):
-        return "put in the values"
+        return _FILLING
     return "work it out" if isinstance(step.left, Filled) else ""
 
 
@@ -89,7 +90,12 @@ def shortened(chain: PrintedChain, keep_first: bool) -> PrintedChain:
     """Without reasons, and without the steps on the way. A decimal keeps the exact result before it."""
     links = chain.links
     kept = {len(links) - 1, *([0] if keep_first else ())} | {place for place, link in enumerate(links) if link.boxed}
-    if links and links[-1].relation == "≈" and len(links) > 1 and len(links[-2].right.text) < 40:
+    if (
+        len(links) > 1
+        and links[-1].relation == "≈"
+        and len(links[-2].right.text) < 40
+        and links[-2].evident != _FILLING
+    ):
         kept.add(len(links) - 2)
     short: list[Link] = []
     passed = "="
