@@ -87,7 +87,7 @@ class Domain:
         drawn, source = self.context.memory[key]
         for index in count():
             if index == len(drawn):
-                drawn += islice(source, 1)
+                drawn += map(_without_stray_members, islice(source, 1))
             if index == len(drawn):
                 return
             yield drawn[index]
@@ -134,6 +134,13 @@ class Domain:
     def _has_members(self, point: Values) -> bool:
         members = (name for name in self.symbols if isinstance(name, Item) and element(name.owner) in point)
         return all(name.position <= len(point[element(name.owner)]) for name in members)
+
+
+def _without_stray_members(point: Values) -> Values:
+    """A member takes its value from its sample, where the point has that."""
+    return {
+        name: value for name, value in point.items() if not (isinstance(name, Item) and element(name.owner) in point)
+    }
 
 
 def _is_met(test: Expr, point: Values) -> bool:
