@@ -13,7 +13,7 @@ from symbayes.algebra.queries import DeviationOf, Ends, ProbabilityOf, VarianceO
 from symbayes.algebra.written import Factors, Fraction, Log, Named, Negated, Raised, Terms, rewritten, substitute
 from symbayes.derive.approximations import Approximated, Exercise, decimal
 from symbayes.derive.searching import numeric_law
-from symbayes.errors import CannotDerive, InputError
+from symbayes.errors import CannotDerive, InputError, Undefined
 from symbayes.kernels.integrate import is_closed
 from symbayes.kernels.products import factors_of, partitioned, product
 from symbayes.model.working import Working
@@ -29,7 +29,8 @@ def gauss(exercise: Exercise, nodes: int) -> Approximated:
     if len(exercise.unknowns) > 1:
         raise CannotDerive("gauss works in one variable, and this has several: use monte_carlo")
     (quantity,), values = exercise.unknowns, exercise.facts.data.values
-    law = exercise.law(quantity)
+    found = exercise.law(quantity)
+    law = found.law
     if law.is_discrete or law.atoms:
         raise InputError("gauss needs a density, but {} has values of positive probability", quantity)
     x, numbers = law.variable, numeric_law(law, values)
@@ -37,7 +38,10 @@ def gauss(exercise: Exercise, nodes: int) -> Approximated:
     kernel = product(partitioned(factors_of(law.density, exercise.facts.within(x, law.support)), x)[1])
     rules = [rule for ends in pairwise(numbers.breaks_of(body)) if (rule := rule_for(numbers, *ends))]
     height, g = (function_of(formula, [x], values, 40 if is_closed(formula) else 15) for formula in (kernel, body))
-    weighted = [(g(at), weight * height(at)) for rule in rules for at, weight in rule.points(nodes)]
+    try:
+        weighted = [(g(at), weight * height(at)) for rule in rules for at, weight in rule.points(nodes)]
+    except Undefined:
+        raise CannotDerive("a node falls where the integrand has no value, or too near an end to tell") from None
     total = MP.fsum(weight for _, weight in weighted)
     number = MP.fdot(weighted) / total
     if isinstance(exercise.query, VarianceOf | DeviationOf):
@@ -54,7 +58,7 @@ def gauss(exercise: Exercise, nodes: int) -> Approximated:
         for rule in rules[:_MOST_RULES_SHOWN]:
             _show_rule(work, rule, x, nodes, len(rules) > 1)
 
-    return Approximated([number], explain)
+    return Approximated([number], [found], explain)
 
 
 def _show_sums(work: Working, exercise: Exercise, x: Symbol, kernel: Expr) -> None:

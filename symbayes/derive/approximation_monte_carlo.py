@@ -17,6 +17,7 @@ from symbayes.algebra.queries import DeviationOf, MeanOf, ProbabilityOf, Summary
 from symbayes.algebra.written import plain
 from symbayes.derive import moments
 from symbayes.derive.approximations import Approximated, Exercise
+from symbayes.derive.context import Found
 from symbayes.derive.searching import numeric_law
 from symbayes.derive.wording import listed
 from symbayes.errors import CannotDerive, DoesNotExist
@@ -35,6 +36,8 @@ QUANTILES: dict[str, Callable[[float], list[float]]] = {
     "equal_tail": lambda level: [(1 - level) / 2, (1 + level) / 2],
 }
 _MOST_VARIABLES = 4
+_MOST_GROUPS = 300
+_NOT_TOGETHER = "monte_carlo cannot draw these variables together: ask about one of them at a time"
 _CHANCE = symbol("the chance")
 
 
@@ -47,7 +50,7 @@ def monte_carlo(exercise: Exercise, count: int, seed: int) -> Approximated:
     values, stream = exercise.facts.data.values, Random(f"monte carlo {seed}")
     stages = _stages(exercise)
     columns: dict[Basic, Sequence[float]] = {}
-    for name, law in stages:
+    for name, (law, _) in stages:
         columns[name] = _drawn(law, simulation.uniforms(count, stream), columns, values)
     sample = simulation.at_draws(exercise.body, columns, values)
     estimates, how = _estimates(exercise.query, sample, values)
@@ -57,7 +60,7 @@ def monte_carlo(exercise: Exercise, count: int, seed: int) -> Approximated:
         names = [name for name, _ in stages]
         sources = [
             subject(name, exercise.conditions.also(*(other for other in names if other in law.symbols)))
-            for name, law in stages
+            for name, (law, _) in stages
         ]
         work.say(f"Draw {count} independent values of {listed(len(sources))}, with seed {seed}.", *sources)
         if exercise.body not in names and not isinstance(exercise.query, ProbabilityOf):
@@ -65,30 +68,49 @@ def monte_carlo(exercise: Exercise, count: int, seed: int) -> Approximated:
         work.say(how)
 
     caution = "What is averaged has an infinite variance" * _has_infinite_variance(exercise)
-    return Approximated(numbers, explain, errors, caution)
+    return Approximated(numbers, [found for _, found in stages], explain, errors, caution)
 
 
-def _stages(exercise: Exercise) -> list[tuple[Symbol, Law]]:
+def _stages(exercise: Exercise) -> list[tuple[Symbol, Found]]:
     """An order in which each variable can be drawn given those before it, with those laws."""
     if len(exercise.unknowns) > _MOST_VARIABLES:
         raise CannotDerive(f"monte_carlo draws at most {_MOST_VARIABLES} variables together")
     for order in permutations(exercise.unknowns):
-        stages = []
+        stages: list[tuple[Symbol, Found]] = []
         for position, name in enumerate(order):
-            law = exercise.law(name, *order[:position])
-            if law.symbols.intersection(order) and not (isinstance(law, MemberLaw) and law.member.family.quantile):
+            found = exercise.law(name, *order[:position])
+            law = found.law
+            if not (
+                _has_quantile(law) or all(other.law.is_discrete for parent, other in stages if parent in law.symbols)
+            ):
                 break
-            stages.append((name, law))
+            stages.append((name, found))
         else:
             return stages
-    raise CannotDerive("monte_carlo cannot draw these variables together: ask about one of them at a time")
+    raise CannotDerive(_NOT_TOGETHER)
+
+
+def _has_quantile(law: Law) -> bool:
+    return isinstance(law, MemberLaw) and bool(law.member.family.quantile)
 
 
 def _drawn(law: Law, chances: list[float], earlier: dict[Basic, Sequence[float]], values: Values) -> list[float]:
-    if law.member and law.symbols.intersection(earlier):
+    """By its quantile formula, or else for each value that the variables it depends on have taken."""
+    parents = {name: column for name, column in earlier.items() if name in law.symbols}
+    if parents and law.member and _has_quantile(law):
         inverse = law.member.declared(law.member.family.quantile, _CHANCE)[0]
-        return simulation.at_draws(inverse, {**earlier, _CHANCE: chances}, values)
-    return simulation.draws(numeric_law(law, values, simulation.DIGITS), chances)
+        return simulation.at_draws(inverse, {**parents, _CHANCE: chances}, values)
+    groups: dict[tuple[float, ...], list[int]] = {}
+    for index, (_, *row) in enumerate(zip(chances, *parents.values(), strict=True)):
+        groups.setdefault(tuple(row), []).append(index)
+    if len(groups) > _MOST_GROUPS:
+        raise CannotDerive(_NOT_TOGETHER)
+    drawn = [0.0] * len(chances)
+    for given, indices in groups.items():
+        numbers = numeric_law(law, {**values, **dict(zip(parents, given, strict=True))}, simulation.DIGITS)
+        for index, value in zip(indices, simulation.draws(numbers, [chances[k] for k in indices]), strict=True):
+            drawn[index] = value
+    return drawn
 
 
 def _estimates(query: Expr, sample: list[float], values: Values) -> tuple[list[Estimate], str]:

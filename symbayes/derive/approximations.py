@@ -14,10 +14,10 @@ from symbayes.algebra.nodes import Label, by_name, symbols_of
 from symbayes.algebra.queries import Average, Conditions, DeviationOf, Ends, MeanOf, ProbabilityOf, VarianceOf
 from symbayes.algebra.written import Decimal, Named, Negated, plain, substitute
 from symbayes.derive.conclusion import exact, exact_law
-from symbayes.derive.context import Answer, Context, called
+from symbayes.derive.context import Answer, Context, Found, called
 from symbayes.derive.distribution import law_of
 from symbayes.errors import InputError
-from symbayes.model.laws import Law, UnspecifiedLaw
+from symbayes.model.laws import UnspecifiedLaw
 from symbayes.model.working import Explain, Sentence, Working
 from symbayes.numeric.balls import MP
 from symbayes.numeric.evaluate import evaluate
@@ -31,6 +31,7 @@ class Approximated(NamedTuple):
     """One number, or the two ends of an interval."""
 
     numbers: Sequence[Any]
+    laws: Sequence[Found]
     explain: Explain
     standard_errors: Sequence[float] = ()
     caution: str = ""
@@ -57,15 +58,15 @@ class Exercise:
         if missing := sorted(symbols_of(expr) - known, key=by_name):
             raise InputError(f"{self.method} works with numbers: give a value to {{}} with a `given` line", missing[0])
 
-    def law(self, quantity: Expr, *also: Symbol) -> Law:
+    def law(self, quantity: Expr, *also: Symbol) -> Found:
         """With the values put in."""
-        conditions, context = self.conditions.also(*also), self.context.averaging(self.conditions)
+        conditions, context = self.conditions.also(*also), self.context.fresh().averaging(self.conditions)
         found = law_of(quantity, conditions, context)
         if isinstance(found.law, UnspecifiedLaw) or any(isinstance(point, Label) for point, _ in found.law.atoms):
             raise InputError(f"{self.method} needs a numeric variable with a formula for its distribution")
         law = exact_law(found.law, context.facts(conditions))
         self.refuse_symbols(Tuple(*law.symbols))
-        return law
+        return found._replace(law=law)
 
     def exact_numbers(self) -> list[Any]:
         parts = self.exact.args if isinstance(self.exact, Ends) else [self.exact]
@@ -78,7 +79,9 @@ class Exercise:
         node = Named(value, self.method, self.query, effort)
 
         def explain(work: Working) -> None:
-            work.say("That is the exact answer, kept for comparison.")
+            for law in found.laws:
+                law.explain(work)
+            work.vouch(self.query, "=", self.exact)
             found.explain(work)
             work.say("This gives")
             work.remarks[node] = partial(self._show_errors, found)
@@ -90,7 +93,7 @@ class Exercise:
         rows, is_interval, is_understated = [], len(found.numbers) > 1, False
         for position, (number, truth) in enumerate(zip(found.numbers, self.exact_numbers(), strict=True)):
             gap, errors = MP.chop(number - truth, abs(truth) * 1e-15), found.standard_errors[position:][:1]
-            digits = min(max(4, 2 + int(MP.ceil(MP.log10(abs(truth / gap)))) if gap and truth else 0), 15)
+            digits = min(max(4, 2 + int(MP.ceil(MP.log10(abs(truth / gap)))) if gap and truth else 12 * (not gap)), 15)
             cells = [decimal(number, digits), *(decimal(error, 2) for error in errors), decimal(truth, digits)]
             rows.append([*[Label(("lower", "upper")[position])] * is_interval, *cells, decimal(gap, 2)])
             is_understated |= any(abs(gap) > _SURPRISING * error for error in errors)
@@ -101,7 +104,7 @@ class Exercise:
             "exact",
             "error",
         ]
-        work.say("Beside the exact answer:")
+        work.say("Beside the exact value of {}:", self.query)
         work.grid([Sentence(title) for title in titles], rows)
         if found.caution or is_understated:
             cause = found.caution or "Too few draws fall where they matter"

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from sympy import Expr, S
+from sympy import Expr, Rational, S
 
 from symbayes.algebra.calculus import Computed, DerivativeOf, Values
 from symbayes.algebra.conditions import Equal, Less
 from symbayes.algebra.nodes import symbol
 from symbayes.algebra.queries import ClosedEnds, Ends, Pieces
-from symbayes.algebra.written import Factors, Named, Negated, Terms, plain
+from symbayes.algebra.written import Decimal, Factors, Named, Negated, Terms, plain
 from symbayes.derive.context import Answer, called, saying
 from symbayes.derive.interval_subject import IntervalSubject, SharedSearch, record, show_equations, signed_terms
 from symbayes.derive.intervals import central, probability, show_coverage, show_quantiles
@@ -21,13 +21,15 @@ from symbayes.derive.searching import numeric_law
 from symbayes.derive.wording import sum_of
 from symbayes.errors import Undefined
 from symbayes.model.laws import Law
-from symbayes.model.working import Working
-from symbayes.numeric.balls import MP
+from symbayes.model.working import Sentence, Step, Working
+from symbayes.numeric.balls import MP, real
 from symbayes.numeric.evaluate import evaluate
+from symbayes.numeric.rounding import significant
 
 if TYPE_CHECKING:
     from symbayes.numeric.law import NumericLaw
 
+_MOST_ROWS = 12
 _COUNTS = {2: "two", 3: "three", 4: "four"}
 
 
@@ -113,7 +115,8 @@ def _in_general(about: IntervalSubject, level: Expr, search: SharedSearch[Highes
     """With no numbers to go by, the set is taken to be one interval; it has no value where it is not."""
     numbers = [search.number(name, partial(_end, 1, 0, side)) for side, name in enumerate(about.names)]
     if not about.is_continuous:
-        return Answer(ClosedEnds(*numbers), partial(_show_ranking, about, level), ClosedEnds(*about.free_ends))
+        run = ClosedEnds(*numbers)
+        return Answer(run, partial(_show_ranking, about, level), about.named(run))
     ends = Ends(*numbers)
     lower, upper = about.named(ends).args
     inside = [Less(about.lower, numbers[0])] * (about.lower is not S.NegativeInfinity)
@@ -212,7 +215,7 @@ def _show_threshold(
 
 def _show_lagrangian(work: Working, about: IntervalSubject, level: Expr) -> None:
     lower, upper = about.free_ends
-    if not work.is_new(("equal heights", about.quantity, about.conditions)):
+    if not work.is_new(("equal heights", about.is_unspecified)):
         work.say("As before, the shortest interval {} has the same density at both ends.", Ends(lower, upper))
         return
     multiplier = symbol(about.letter("lambda", "kappa", "eta"))
@@ -274,10 +277,33 @@ def _values(about: IntervalSubject, level: Expr, found: Highest) -> Answer:
 
     def explain(work: Working) -> None:
         _show_ranking(about, level, work)
+        if (rows := _ranked(about, found)) is not None:
+            x = about.law.variable
+            work.grid([Sentence("{}", (x,)), Sentence("{}", (about.density(x),)), Sentence("total")], *rows)
+            return
         work.say("Together they have probability")
         show_coverage(work, about, [about.facts.data.put_in(run) for run in runs])
 
     return Answer(runs[0] if len(runs) == 1 else Pieces(*runs), explain, called(about.letter("C", "H")))
+
+
+def _ranked(about: IntervalSubject, found: Highest) -> tuple[list[list[Expr]], list[Step]] | None:
+    """The values in the set with their masses and the running total, and the claims that these make; if they are few."""
+    if found.numbers.discrete and sum(upper - lower + 1 for lower, upper in found.pieces) > _MOST_ROWS:
+        return None
+    points = [real(point) for point in found.numbers.atoms.points]
+    if found.numbers.discrete:
+        points = [MP.mpf(k) for lower, upper in found.pieces for k in range(int(lower), int(upper) + 1)]
+    inside = [point for point in points if any(lower <= point <= upper for lower, upper in found.pieces)]
+    if len(inside) > _MOST_ROWS:
+        return None
+    pairs = sorted(((float(found.numbers.pdf(x)), about.exactly(x)) for x in inside), key=lambda pair: -pair[0])
+    totals = accumulate(mass for mass, _ in pairs)
+    rows = [
+        [x, *(Decimal(significant(k, 4)) for k in (mass, total))]
+        for (mass, x), total in zip(pairs, totals, strict=True)
+    ]
+    return rows, [Step(about.density(x), "≈", Rational(mass)) for mass, x in pairs]
 
 
 def _show_ranking(about: IntervalSubject, level: Expr, work: Working) -> None:

@@ -37,7 +37,7 @@ class PenalisedInterval:
         self.about, self.penalty, self.width = about, penalty, width
         self.facts = about.facts.within(width, Support(S.Zero, S.Infinity))
         self.cost = self.facts.decided(plain(penalty))
-        self.slope = self.cost.diff(width)
+        self.slope = self.cost.diff(width).powsimp()
         self.is_smooth = not (contains(self.cost, (Condition, Extreme)) or self.cost.has(Abs))
         self.search = SharedSearch(about, partial(_search, width), [self.cost, self.slope], [width])
 
@@ -133,7 +133,8 @@ class PenalisedInterval:
     def _starts_flat(self) -> bool:
         """Then a short interval always gains more than it costs."""
         try:
-            return bool(self._slope_at(S.Zero) == 0)
+            orders = (node.exp for node in Mul.make_args(self.slope) if node.is_Pow and node.base == self.width)
+            return any(self.facts.sign(order) == 1 for order in orders) or bool(self._slope_at(S.Zero) == 0)
         except Undefined:
             return False
 
@@ -191,7 +192,7 @@ class PenalisedInterval:
             if found:
                 self._show_comparison(work, found)
 
-        return Answer(ends, explain, ClosedEnds(*about.named(ends).args))
+        return Answer(ends, explain, about.named(ends))
 
     def _of_width(self, lower: Expr, upper: Expr) -> Expr:
         return rewritten(self.penalty, {self.width: Terms(upper, Negated(lower))})

@@ -12,9 +12,9 @@ from symbayes.algebra.calculus import Computed, IntegralOf, Values
 from symbayes.algebra.conditions import AllOf, Equal, Extreme
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import Label, contains, subexpressions, symbol, symbols_of
-from symbayes.algebra.queries import Conditions, Ends, cdf_of, density_of
+from symbayes.algebra.queries import Conditions, cdf_of, density_of
 from symbayes.algebra.rational import same
-from symbayes.algebra.written import Named, plain, rewritten
+from symbayes.algebra.written import Named, plain, rewritten, substitute
 from symbayes.derive.conclusion import exact
 from symbayes.derive.context import Context, Found
 from symbayes.derive.modes import peak
@@ -75,7 +75,7 @@ class IntervalSubject:
         return symbol(self.names[0]), symbol(self.names[1])
 
     def named(self, ends: Expr) -> Expr:
-        return Ends(*map(Named, ends.args, self.names))
+        return ends.func(*map(Named, ends.args, self.names))
 
     def cdf(self, at: Expr) -> Expr:
         return cdf_of(self.quantity, self.conditions, at)
@@ -103,7 +103,7 @@ class IntervalSubject:
 
     @cached_property
     def simplest_law(self) -> Law:
-        """A shape of 1 can leave a single power or exponential, whose cdf has an inverse though its family's has none."""
+        """A shape of 1 can leave one power or exponential, whose cdf has an inverse though the family's has none."""
         law, x, data = self.law, self.law.variable, self.facts.data.without([self.law.variable])
         if not (isinstance(law, MemberLaw) and self.is_continuous) or law.member.family.quantile:
             return law
@@ -120,7 +120,7 @@ class IntervalSubject:
 
     def exactly(self, number: Any) -> Expr | None:
         """The end of the support, the point mass or the whole value that a search has arrived at."""
-        matches = (point for value, point in self._points if value == number or MP.almosteq(value, number, 1e-19, 0))
+        matches = (point for value, point in self._points if value == number or MP.almosteq(value, number, 1e-45, 0))
         if self.law.support.discrete and number == int(number):
             return S(int(number))
         return next(matches, None)
@@ -128,7 +128,7 @@ class IntervalSubject:
     @cached_property
     def _points(self) -> list[tuple[Any, Expr]]:
         data, points = self.facts.data, [*(plain(point) for point, _ in self.law.atoms), self.lower, self.upper]
-        return [(evaluate(data.put_in(point), data.values, 21), point) for point in points]
+        return [(evaluate(data.put_in(point), data.values, 50), point) for point in points]
 
     @cached_property
     def centre(self) -> Expr | None:
@@ -151,12 +151,22 @@ class IntervalSubject:
         except DoesNotExist:
             return Shape("flat")
         if top is None:
-            return None
+            return Shape("unimodal") if self._falls_from_centre() else None
         for end, kind in zip(support[:2], ("decreasing", "increasing"), strict=True):
             if end.is_finite is not False and same(top.value, end):
                 return Shape(kind)
         unsure = [support.condition(top.root)] if contains(top.value, Extreme) else []
         return Shape("unimodal", tuple(shorthand.open_conditions([*top.provided, *unsure])))
+
+    def _falls_from_centre(self) -> bool:
+        if self.centre is None:
+            return False
+        x, reach = self.law.variable, symbol("reach")
+        inside = self.facts.within(x, self.law.support)
+        kernel = split(factors_of(self.law.density, inside), x, self.law.support, inside).kernel
+        slopes = (weight * plain(key).diff(x) for key, weight in kernel.statistics.items())
+        beyond = self.facts.within(reach, Support(S.Zero, self.upper - self.centre))
+        return all(beyond.sign(substitute(slope, {x: self.centre + reach})) == -1 for slope in slopes)
 
 
 class SharedSearch(Generic[T]):

@@ -169,7 +169,7 @@ def _central_values(about: IntervalSubject, below: Expr, above: Expr) -> Answer:
             work.say("They are {} and {}, and the interval has probability", *exact)
             show_coverage(work, about, [Ends(*exact)])
 
-    return Answer(ends, explain, ClosedEnds(*about.named(ends).args))
+    return Answer(ends, explain, about.named(ends))
 
 
 def _mirrored(about: IntervalSubject, upper: Expr, below: Expr, above: Expr) -> Answer:

@@ -13,7 +13,8 @@ from symbayes.algebra.nodes import contains
 from symbayes.algebra.queries import Conditions, density_of, subject, summary
 from symbayes.algebra.written import Exp, Fraction, Named, Negated, plain, substitute
 from symbayes.derive.conclusion import conclude
-from symbayes.derive.context import Context, Found, called
+from symbayes.derive.context import Answer, Context, Found, called, saying
+from symbayes.derive.interval_subject import IntervalSubject
 from symbayes.derive.modes import mode
 from symbayes.derive.shorthand import Shorthand
 from symbayes.derive.wording import state_law, weighted_sum
@@ -43,6 +44,11 @@ def laplace(quantity: Expr, conditions: Conditions, found: Found, stand_in: Symb
     if law.is_discrete or law.atoms:
         raise DoesNotExist(f"{_NO_APPROXIMATION}: {{}} has no density to differentiate", quantity)
     top = mode(quantity, conditions, found, context.fresh())
+    is_symmetric = False
+    if isinstance(top.value, Computed):
+        about = IntervalSubject(quantity, conditions, found, context)
+        if is_symmetric := about.centre is not None and bool(about.shape):
+            top = Answer(about.centre, saying("The density is symmetric, and falls on each side of its centre."))
     shorthand = Shorthand([law], {x}, facts)
     short = shorthand.law(law)
     support = Support(plain(short.support.lower), plain(short.support.upper))
@@ -74,7 +80,7 @@ def laplace(quantity: Expr, conditions: Conditions, found: Found, stand_in: Symb
             final=False,
         )
         with shorthand.shown(work):
-            if isinstance(at, Computed):
+            if isinstance(at, Computed) or is_symmetric:
                 work.say("Up to a constant, the logarithm of the density is")
                 work.chain(Named(logarithm, "ell", x), where=within).equals(logarithm)
             work.say("The second derivative is")

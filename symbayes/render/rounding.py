@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sympy import Basic, Expr, ImmutableMatrix, Rational, S, Tuple
 from sympy.core.symbol import Str
 
-from symbayes.algebra.calculus import Computed, Values
+from symbayes.algebra.calculus import Values
 from symbayes.algebra.conditions import Condition, Relation
 from symbayes.algebra.nodes import Label, contains, symbols_of
 from symbayes.algebra.queries import Distribution, Ends, Pieces, Quoted
@@ -75,7 +75,7 @@ def _number(expr: Expr, values: Values, digits: int) -> Rounded:
         if text := terminating(exact, digits):
             return Rounded(Decimal(text), True)
     number, error = estimate(expr, values, digits + _GUARD_DIGITS)
-    if isinstance(exact, Computed) and not error and abs(number) < 10**12 and number == int(number):
+    if not error and abs(number) < 10**12 and number == int(number):
         return Rounded(S(int(number)), True)  # such as a quantile of counts
     text = significant(number, digits)
     if text in ("0", "inf", "-inf"):

@@ -59,7 +59,8 @@ def _exercise(call: QueryCall, summaries: Collection[str] = ()) -> Exercise:
     node, name = call.only_argument(), call.node.name
     if call.conditions.args:
         raise InputError(f"the conditions go inside the query, as in {name}(E[theta | y])")
-    inner = call.lowering.lower(node)
+    record = call.asking.record
+    earlier, inner = set(record.replies), call.lowering.lower(node)
     while isinstance(inner, Named) and len(inner.args) == 2:
         inner = inner.args[0]
     value, query = inner.args if isinstance(inner, Answered) else (inner, None)
@@ -68,7 +69,9 @@ def _exercise(call: QueryCall, summaries: Collection[str] = ()) -> Exercise:
         raise InputError(f"{name} takes one query ({kinds}), as in {name}(E[theta | y])", span=node.span)
     if plain(value).is_Matrix or isinstance(plain(value), Tuple):
         raise InputError(f"{name} takes a query about one number, such as E[theta[1] | y]", span=node.span)
-    return Exercise(name, query, value, call.context.with_(model=call.asking.record.model))
+    if query not in earlier and not record.stand_ins:
+        del record.replies[query]  # the exact answer is only set beside the approximation, and not derived
+    return Exercise(name, query, value, call.context.with_(model=record.model))
 
 
 def _count(call: QueryCall, name: str, usual: int, least: int, most: int | None = None) -> tuple[Expr, int]:

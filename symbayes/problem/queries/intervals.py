@@ -27,11 +27,20 @@ def _about(asked: Asked) -> IntervalSubject:
     return IntervalSubject(asked.quantity, asked.conditions, asked.law(), asked.context)
 
 
+def _target(asked: Asked) -> Sentence:
+    given = [asked.conditions] * bool(asked.conditions.args)
+    return Sentence("{}" + " given {}" * len(given), (asked.quantity, *given))
+
+
 def _at_level(derive: Callable[[IntervalSubject, Expr], Answer], what: str, call: QueryCall) -> Reply:
     asked, level = call.subject(), probability_option(call, "level", USUAL_LEVEL)
     about = _about(asked)
     about.avoid(level)
-    ask = Sentence(f"Find the {what} for {{}} at level {{}}.", (asked.node, level))
+    target = _target(asked)
+    if (percent := plain(level) * 100).is_Rational and (percent * 10**4).is_Integer:
+        ask = Sentence(f"Find the {float(percent):g}% {what} for {target.template}.", target.formulas)
+    else:
+        ask = Sentence(f"Find the {what} of probability {{}} for {target.template}.", (level, *target.formulas))
     return Reply(summary(call.node.name, asked.node, level=level), derive(about, level).after(about.found.explain), ask)
 
 
@@ -48,9 +57,10 @@ def _interval(call: QueryCall) -> Reply:
     about.avoid(body)
     width = symbol(about.letter(lowering.parameters_of(node)[0], "d", "s"))
     penalty = lowering.function(node, [width])
+    template, formulas = _target(asked)
     ask = Sentence(
-        "Find the best interval for {} under the penalty {} on its width.",
-        (asked.node, Equal(penalty, penalty.args[0])),
+        f"Find the best interval for {template} under the penalty {{}} on its width.",
+        (*formulas, Equal(penalty, penalty.args[0])),
     )
     answer = penalised_interval(about, penalty, width).after(about.found.explain)
     return Reply(summary("interval", asked.node, penalty=Lambda(anonymous, body)), answer, ask)
@@ -59,7 +69,7 @@ def _interval(call: QueryCall) -> Reply:
 QUERIES = {
     "interval": _interval,
     "equal_tail": partial(_at_level, equal_tail, "equal-tail credible interval"),
-    "hpd": partial(_at_level, hpd, "credible set of highest density"),
+    "hpd": partial(_at_level, hpd, "highest-density (HPD) set"),
     "lower_bound": partial(_at_level, partial(bound, is_lower=True), "lower credible bound"),
     "upper_bound": partial(_at_level, partial(bound, is_lower=False), "upper credible bound"),
 }
