@@ -18,8 +18,9 @@ from symbayes.derive.losses import Decision
 from symbayes.derive.modes import least_loss
 from symbayes.derive.searching import STAND_IN, numeric_law, searched
 from symbayes.errors import CannotDerive, DoesNotExist, Undefined
-from symbayes.kernels.inversion import invert
+from symbayes.kernels.inversion import INFINITIES, invert
 from symbayes.kernels.products import factors_of
+from symbayes.kernels.tails import Diverges
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, UnspecifiedLaw
 from symbayes.model.working import Explain, Sentence, Working
@@ -28,7 +29,7 @@ from symbayes.numeric.evaluate import evaluate, function_of
 from symbayes.numeric.rounding import significant
 from symbayes.numeric.search import maximise, roots
 
-GRID = 14  # how many of the law's landmarks the slope is first tried at
+GRID, CONVEX_GRID = 20, 3  # at how many points the slope is first tried
 
 
 class Candidate(NamedTuple):
@@ -44,11 +45,18 @@ def searched_estimate(decision: Decision, closed: Expr | None = None) -> tuple[E
         return _best_label(decision)
     smooth = decision.pieces is not None and not decision.has_exact_match
     inverses = [invert(point, t, decision.hull, facts) for point in decision.breakpoints or ()]
-    kinks = [inverse.undo(x) for inverse in inverses if inverse] or [x]  # the t at which a breakpoint is at x
+    kinks = [inverse.undo(x) for inverse in inverses if inverse] if smooth else [x]  # the t that puts one at x
     slope = decision.piecewise(decision.slopes) if smooth else decision.loss.diff(t)
     jumps = [part for jump in (decision.jumps if smooth else ()) for part in jump]
-    formulas = [S.NaN if closed is None or decision.is_unspecified else closed, decision.loss, slope, *kinks, *jumps]
-    search = _Search(t, len(kinks), facts.conditions if smooth else (), smooth or not decision.is_continuous)
+    formulas = [
+        S.NaN if closed is None or decision.is_unspecified else closed,
+        decision.in_pieces,
+        slope,
+        *kinks,
+        *jumps,
+    ]
+    has_slope = smooth or not decision.is_continuous
+    search = _Search(t, len(kinks), facts.conditions, has_slope, CONVEX_GRID if decision.is_convex else GRID)
     value = decision.context.remembered(
         ("estimate", decision.risk), lambda _: searched(f"{t.name}_hat", law, facts, search.best, formulas, [t])
     )
@@ -82,12 +90,17 @@ def searched_estimate(decision: Decision, closed: Expr | None = None) -> tuple[E
 
 def expected_loss_function(loss: Expr, law: Law, facts: Facts) -> Expr:
     """`E[loss]` as an expression in the loss's other symbols: closed where a kernel is recognised."""
-    return average(factors_of(loss, facts.within(law.variable, law.support)), law, facts).value
+    inside = facts.within(law.variable, law.support)
+    try:  # term by term, so that one term with no closed form does not make the others numeric
+        return Add(*(average(factors_of(term, inside), law, facts).value for term in Add.make_args(loss)))
+    except Diverges:
+        return average(factors_of(loss, inside), law, facts).value
 
 
 class _Search:
-    def __init__(self, t: Symbol, kinks: int, conditions: Sequence[Expr], has_slope: bool) -> None:
+    def __init__(self, t: Symbol, kinks: int, conditions: Sequence[Expr], has_slope: bool, grid: int) -> None:
         self.t, self.kinks, self.conditions, self.has_slope = t, kinks, conditions, has_slope
+        self.grid = grid
         self.last: list[Candidate] = []
         self._functions: dict[Law, tuple[Expr, Expr]] = {}
 
@@ -98,7 +111,8 @@ class _Search:
         loss_at = function_of(risk, [t], values, digits)
         lower, upper = (evaluate(plain(end), values, digits) for end in law.support[:2])
         marks = numbers.landmarks()
-        atoms = [evaluate(plain(point), values, digits) for point, _ in law.atoms]
+        edges = [end for _, part in getattr(law, "components", ()) for end in part.support[:2] if end not in INFINITIES]
+        atoms = [evaluate(plain(point), values, digits) for point in (*edges, *(point for point, _ in law.atoms))]
         steps = range(int(marks[0]), int(marks[-1]) + 1) if law.support.discrete else ()
         special = [*atoms, *map(MP.mpf, steps[:: 1 + len(steps) // 2000]), *filter(MP.isfinite, (lower, upper))]
         moves = [function_of(kink, [x], values, digits) for kink in formulas[3 : 3 + self.kinks]]
@@ -108,8 +122,9 @@ class _Search:
             points |= dict.fromkeys(maximise(-risk, t, *law.support[:2], values, digits), "stationary")
         elif slope != 0:
             slope_at, roughly = (partial(_or_nan, function_of(slope, [t], values, k)) for k in (digits, 5))
-            sparse = [mark for mark in marks[:: max(1, len(marks) // GRID)] if lower < mark < upper]
-            grid = sorted({at for mark in sparse for at in [mark, *_defined(moves, mark)] if lower < at < upper})
+            inner = [mark for mark in marks if lower < mark < upper]
+            grid = sorted({at for mark in inner for at in [mark, *_defined(moves, mark)] if lower < at < upper})
+            grid = [*grid[:: max(1, len(grid) // self.grid)], *grid[-1:]]
             points |= dict.fromkeys(roots(slope_at, grid, lower, upper, digits, roughly), "stationary")
         losses = {at: _defined([loss_at], at) for at in points}
         found = [Candidate(loss[0], at, points[at]) for at, loss in losses.items() if loss]

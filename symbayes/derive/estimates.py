@@ -57,7 +57,7 @@ def expected_loss(decision: Decision) -> Answer:
     best = estimate(decision)
     t, facts = decision.t, decision.context.facts(decision.conditions)
     if best.least is None:
-        at_any = decision.expect(decision.loss).value
+        at_any = Add(*(decision.expect(term).value for term in Add.make_args(decision.in_pieces)))
         value = facts.tidy(substitute(at_any, {t: best.value}))
     else:
         value = best.least

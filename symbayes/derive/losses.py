@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cached_property, cmp_to_key
 from itertools import pairwise
 
-from sympy import Add, Expr, S, Symbol
+from sympy import Add, Expr, S, Symbol, exp
 
 from symbayes.algebra.calculus import IntegralOf
 from symbayes.algebra.conditions import AllOf, AnyOf, Equal, Indicator, Less, Unequal
@@ -118,7 +118,8 @@ class Decision:
 
     @cached_property
     def slopes(self) -> list[Expr]:
-        return [self.facts.tidy(piece.diff(self.t)) for piece in self.pieces or ()]
+        slopes = [piece.diff(self.t) for piece in self.pieces or ()]
+        return [slope if contains(slope, exp) else self.facts.tidy(slope) for slope in slopes]
 
     def spans(self) -> list[tuple[Expr, Expr]]:
         """The limits of each piece's integral. The density is zero off its support."""
@@ -210,13 +211,17 @@ class Decision:
         steps = (self.facts.at_most(S.Zero, substitute(pieces[k] - pieces[k - 1], {x: ends[k]})) for k in right[1:])
         return all(rising) and all(steps)
 
+    @property
+    def in_pieces(self) -> Expr:
+        """The loss with its cases already told apart, which is much quicker to integrate."""
+        return self.loss if self.pieces is None or not self.is_continuous else self.piecewise(self.pieces)
+
     def piecewise(self, values: list[Expr]) -> Expr:
         """A function that takes each value between its breakpoints."""
         ends = [S.NegativeInfinity, *(self.breakpoints or ()), S.Infinity]
-        spans = zip(values, ends, ends[1:], strict=False)
-        return Add(
-            *(value * plain(Indicator(Support(lower, upper).condition(self.x))) for value, lower, upper in spans)
-        )
+        shared = Add(*frozenset.intersection(*(frozenset(Add.make_args(value)) for value in values)))
+        spans = zip(values, pairwise(ends), strict=True)
+        return shared + Add(*((v - shared) * plain(Indicator(Support(*span).condition(self.x))) for v, span in spans))
 
 
 def _comparisons(condition: Expr) -> list[Expr]:

@@ -14,6 +14,7 @@ from symbayes.algebra.conditions import Unequal
 from symbayes.algebra.kernel import Kernel, Support
 from symbayes.algebra.nodes import contains, symbol, symbols_of
 from symbayes.algebra.rational import Ring, same
+from symbayes.algebra.tidy import tidy
 from symbayes.algebra.written import Absolute, Log, exponential, plain, power, substitute
 from symbayes.errors import CannotDerive
 from symbayes.kernels.inversion import INFINITIES, changed
@@ -29,7 +30,7 @@ from symbayes.kernels.products import (
     value_at,
 )
 from symbayes.kernels.recognise import Recognised, kernel_integral, recognise
-from symbayes.kernels.regions import branches, regions
+from symbayes.kernels.regions import branches, regions, switches
 from symbayes.kernels.split import Split, Splitter, split
 from symbayes.kernels.tails import Diverges, convergence
 from symbayes.model.facts import Facts
@@ -37,6 +38,7 @@ from symbayes.model.facts import Facts
 MAX_LISTED_TERMS = 12
 MAX_EXPANDED_TERMS = 64
 MAX_DERIVATIVES = 8
+MAX_MOVING_KINKS = 3  # each one whose place is a symbol multiplies the number of cases
 
 
 class Integrated(NamedTuple):
@@ -176,10 +178,15 @@ class _Smooth:
         return result._replace(detail=[antiderivative], provided=result.provided + nonzero)
 
     def _by_branches(self) -> Integrated | None:
-        halves = branches(self.factors, self.x, self.facts)
+        kinks = {node for factor in self.varying for part in factor for node in switches(part, self.x)}
+        moving = [node for node in kinks if symbols_of(node) - self.facts.data.symbols != {self.x}]
+        halves = branches(self.factors, self.x, self.facts) if len(moving) <= MAX_MOVING_KINKS else None
         if halves is None:
             return None
-        parts = [integrate(half, self.x, self.support, self.facts, self.depth) for half in halves]
+        first = integrate(halves[0], self.x, self.support, self.facts, self.depth)
+        if not first.is_closed:
+            return None
+        parts = [first, integrate(halves[1], self.x, self.support, self.facts, self.depth)]
         return self._sum_of([part for part in parts if part.value != 0])
 
     def _by_expansion(self, most: int) -> Integrated | None:
@@ -201,6 +208,8 @@ class _Smooth:
                 parts.append(integrate(rest + term, self.x, self.support, self.facts, self.depth))
             except Diverges as error:
                 divergent.append(error)
+            if parts and not parts[-1].is_closed:
+                return None
         if len(divergent) == 1:
             raise divergent[0]
         return None if divergent else self._sum_of(parts)  # two infinite terms might cancel
@@ -257,8 +266,8 @@ class _Smooth:
         tilted += [(S.Exp1, tilt * base) for tilt, (base, _) in zip(tilts, chosen, strict=True)]
         try:
             part = _Smooth(tilted, self.x, self.support, facts, self.depth).family_integral()
-            if part is None:
-                return None
+            if part is None or part.found and part.found.truncated and sum(k for _, k in chosen) > 2:
+                return None  # higher derivatives of a cdf are longer than they are worth
             constant, varying = [], []
             for factor in part.factors:
                 (varying if (symbols_of(factor[0]) | symbols_of(factor[1])) & zero.keys() else constant).append(factor)
@@ -318,7 +327,7 @@ def _derivative_ratio(factors: list[Factor], orders: list[tuple[Symbol, int]]) -
     for tilt, order in orders:
         slope = Add(*(e.diff(tilt) * log(base) + e * base.diff(tilt) / base for base, e in factors))
         for _ in range(order):
-            ratio = ratio.diff(tilt) + ratio * slope
+            ratio = tidy(ratio.diff(tilt) + ratio * slope)
     return ratio
 
 
@@ -334,6 +343,8 @@ def _substitutions(kernel: Kernel) -> Iterator[Expr]:
     inner = {g for base in logged if base not in distances for g in Ring(base).generators if x in symbols_of(g)} - {x}
     if len(distances) + len(others) + len(inner) > 3 or any(kernel.square_in(key) for key in kernel.statistics):
         return
+    if others and x in kernel.statistics and not others[0].is_Function:
+        return  # two powers of x in the exponent: no substitution leaves just one
     if len(inner) + len(others) == 1:
         yield from inner or others
     if inner or len(distances) > 2:

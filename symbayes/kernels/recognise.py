@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from sympy import Expr, S
 
-from symbayes.algebra.conditions import AtLeast, Cases, InRange, conjuncts
+from symbayes.algebra.conditions import AtLeast, AtMost, Cases, InRange, Largest, conjuncts
 from symbayes.algebra.kernel import Kernel, Support
 from symbayes.algebra.nodes import symbols_of
 from symbayes.algebra.rational import same
@@ -57,14 +57,20 @@ def truncated_mass(member: Member, support: Support, facts: Facts) -> Expr | Non
     """The probability of a part of the member's support, where its family declares a cdf."""
     whole = member.support
     before = support.lower - 1 if support.discrete else support.lower
+    if not (member.family.cdf or member.family.survival):
+        return S.One if same(support.lower, whole.lower) and same(support.upper, whole.upper) else None
     if same(support.upper, whole.upper):
-        return S.One if same(support.lower, whole.lower) else member.survival(before)
+        return S.One if same(support.lower, whole.lower) else _tail(member.survival, before, whole, S.One)
     below = member.cdf(support.upper)
-    if below is not None and support.discrete and facts.sign(whole.upper - support.upper) != 1:
+    if support.discrete and facts.sign(whole.upper - support.upper) != 1:
         below = Cases(S.One, AtLeast(support.upper, whole.upper), below)
-    if below is None or same(support.lower, whole.lower):
-        return below
-    return below - member.cdf(before)
+    return below if same(support.lower, whole.lower) else below - _tail(member.cdf, before, whole, S.Zero)
+
+
+def _tail(formula: Callable[[Expr], Expr | None], at: Expr, whole: Support, at_the_end: Expr) -> Expr:
+    """A cdf's formula need not be defined at the lower end of the support, where `at` may turn out to be."""
+    clipped = [node for node in at.atoms(Largest) if whole.lower in node.args]
+    return Cases(at_the_end, AtMost(clipped[0], whole.lower), formula(at)) if clipped else formula(at)
 
 
 def _matches(kernel: Kernel, families: list[Family], facts: Facts) -> Iterator[Recognised]:
