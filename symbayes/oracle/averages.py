@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from sympy import Basic, Expr, Tuple
+from sympy import Basic, Expr, Symbol, Tuple
 
 from symbayes.algebra import queries
 from symbayes.algebra.conditions import AtMost, Equal, Indicator
 from symbayes.algebra.nodes import Element, symbol, symbols_of
 from symbayes.algebra.queries import Conditions, Query
 from symbayes.algebra.samples import Aggregate
-from symbayes.algebra.written import Factors, Named, Negated, Terms
+from symbayes.algebra.written import Factors, Named, Negated, Terms, plain
 from symbayes.errors import CannotDerive
-from symbayes.oracle.arithmetic import INF, Number, Real, exp, order
+from symbayes.oracle.arithmetic import INF, Number, Real, exp
 from symbayes.oracle.averaging import Averaging, mean, places
 from symbayes.oracle.calculus import Measured, derivative, remembered
 from symbayes.oracle.columns import Column
@@ -100,7 +100,9 @@ def density(quantity: Expr, at: Number, given: Given) -> Number:
     continuous = [name for name in unknown if not all(branch.discrete for branch in network.unit(name).branches)]
     if not continuous:
         return mean(Indicator(Equal(quantity, POINT)), given, env).signed
-    last, gap = continuous[-1], difference(quantity, POINT)
+    # The density is smoother in the others if the quantity is linear in this one.
+    linear = [name for name in continuous if name not in symbols_of(_slope(quantity, name))]
+    last, gap = (linear or continuous)[-1], difference(quantity, POINT)
     others = [name for name in unknown if name != last]
 
     def through_roots(inner: Env) -> Number:
@@ -119,30 +121,30 @@ def density(quantity: Expr, at: Number, given: Given) -> Number:
     return Averaging(corners, others, given, env, through_roots).sums().signed
 
 
+@lru_cache(maxsize=256)
+def _slope(quantity: Expr, name: Symbol) -> Expr:
+    return name if switches(quantity) else plain(quantity).diff(name)
+
+
 def _density_of_statistic(quantity: Aggregate, at: Number, given: Given) -> Number | None:
     world: World = given.env[WORLD]
     averaging = Averaging(quantity, world.model.random_in(quantity), given, given.env)
     if (statistic := averaging.statistic) is None or averaging.samples:
         return None
-    formula = compiled(quantity, world.real)
-
-    def given_parents(env: Env) -> Number:
-        held = Given(given.known.union(averaging.order), (), env)
-        line = statistic.line(held, is_smooth=False)
-        # The quantity is linear in the statistic, as a mean is in a total.
-        origin, unit = (formula({**env, key(statistic.sample): statistic.column(world.real(k), held)}) for k in (0, 1))
-        x = (at - origin) / (unit - origin)
-        inside = (p for p in line.parts if p.lower < x < p.upper or not min(abs(order(x, end)) for end in p[1:3]))
-        heights = (exp(p.log_weight(x) - line.log_total) / (1 if p.discrete else abs(unit - origin)) for p in inside)
-        return sum(heights)
-
-    return Averaging(Tuple(), averaging.order, given, given.env, given_parents).sums().signed
+    typical = averaging.typical_parents()
+    is_discrete = statistic.line(typical, is_smooth=False).parts[0].discrete
+    # The quantity is linear in the statistic, as a mean is in a total.
+    columns = (statistic.column(world.real(k), typical) for k in (0, 1))
+    origin, unit = (compiled(quantity, world.real)({**given.env, key(statistic.sample): column}) for column in columns)
+    return averaging.density_of_statistic((at - origin) / (unit - origin)) / (1 if is_discrete else abs(unit - origin))
 
 
 @rule(queries.DensityOf)
 def _density(node: queries.DensityOf, real: Real) -> Formula:
+    is_formula = any(not point.value.is_Atom and symbols_of(point.value) for point in node.points)
+
     def at_points(env: Env) -> Number:
-        given = given_by(node.conditions, env)
+        given = given_by(node.conditions, {**env, SMOOTH: True} if is_formula else env)
         points = {point.variable: value_of(point.variable, point.value, env) for point in node.points}
         if all(name.is_symbol for name in points):
             points = {n if isinstance(x, Column) else scalar(n): x for n, x in points.items()}

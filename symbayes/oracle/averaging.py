@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import lru_cache
 
-from sympy import Add, Basic, Expr, Mul, S, Symbol, expand_mul
+from sympy import Add, Basic, Expr, Mul, S, Symbol, Tuple, expand_mul
 
 from symbayes.algebra.conditions import Indicator
 from symbayes.algebra.nodes import Element, contains, item, symbols_of
@@ -13,14 +13,21 @@ from symbayes.algebra.queries import Query
 from symbayes.algebra.samples import SampleMax, SampleMin, Total, in_totals, loose_elements
 from symbayes.algebra.written import Factors, plain
 from symbayes.errors import CannotDerive
-from symbayes.oracle.arithmetic import Number
+from symbayes.oracle.arithmetic import INF, Number, log
 from symbayes.oracle.columns import Column
 from symbayes.oracle.formulas import SMOOTH, WORLD, Env, Formula, compiled, function_of, key, replaced
-from symbayes.oracle.lines import Line
+from symbayes.oracle.lines import Line, Trail
 from symbayes.oracle.network import of_member
 from symbayes.oracle.quadrature import Sums
 from symbayes.oracle.searches import roots
-from symbayes.oracle.statistics import SampleExtreme, SampleStatistic, only_statistic, unrolled
+from symbayes.oracle.statistics import (
+    MOST_POOLED,
+    SampleExtreme,
+    SampleStatistic,
+    SampleTotal,
+    only_statistic,
+    unrolled,
+)
 from symbayes.oracle.switches import cuts, switches
 from symbayes.oracle.world import Given, World, span
 
@@ -43,7 +50,38 @@ class Averaging:
             raise CannotDerive("this has too many dimensions for the checker")
 
     def sums(self) -> Sums:
+        if self.statistic and (line := self._pooled(self.statistic)):
+            return self._over_statistic(self.statistic, line, self.given, self.env)
         return self._over(0, self.given, self.env)
+
+    def typical_parents(self) -> Given:
+        given = self.given
+        for name in self.order:
+            given = given.also(name, max(self.world.marginal(name, given).nodes(), key=lambda node: node[1])[0])
+        return given
+
+    def density_of_statistic(self, value: Number) -> Number:
+        """With the sample's parents averaged out."""
+        statistic, known = self.statistic, self.given.known.union(self.order)
+        assert statistic is not None
+
+        def given_parents(env: Env) -> Number:
+            return statistic.density(value, Given(known, (), env))
+
+        return Averaging(Tuple(), self.order, self.given, self.given.env, given_parents).sums().signed
+
+    def _pooled(self, statistic: SampleStatistic) -> Line | None:
+        """The marginal law of a continuous total. A costly body is then evaluated along one line, not along many."""
+        is_suited = isinstance(statistic, SampleTotal) and statistic.size <= MOST_POOLED and contains(self.body, Query)
+        if not is_suited or not self.order or not symbols_of(self.body).isdisjoint(self.order):
+            return None
+        line = statistic.line(self.typical_parents(), is_smooth=True)
+        part, trail = line.parts[0], Trail()
+        if part.discrete or part.lower not in (0, -INF) or part.upper < INF:
+            return None
+        trail.start = max(line.nodes(), key=lambda node: node[1])[0]
+        pooled = part._replace(log_weight=lambda value: log(self.density_of_statistic(value), self.world.real))
+        return Line([pooled], (), self.world.effort, trail, inner=True)
 
     def _unknowns(self, name: Symbol) -> Sequence[Symbol]:
         """The scalars to integrate over on account of a variable."""
@@ -85,7 +123,8 @@ class Averaging:
     def _over(self, depth: int, given: Given, env: Env) -> Sums:
         if depth == len(self.order):
             if self.statistic:
-                return self._over_statistic(self.statistic, given, env)
+                is_smooth = not any(self.statistic.sample in symbols_of(switch) for switch in switches(self.body))
+                return self._over_statistic(self.statistic, self.statistic.line(given, is_smooth), given, env)
             return Sums(0.0, value := self._value(env), abs(value))
         variable, real = self.order[depth], self.world.real
         line, name = self.world.marginal(variable, given), key(variable)
@@ -115,10 +154,9 @@ class Averaging:
         )
         return line.mean(integrand, points, gate)
 
-    def _over_statistic(self, statistic: SampleStatistic, given: Given, env: Env) -> Sums:
+    def _over_statistic(self, statistic: SampleStatistic, line: Line, given: Given, env: Env) -> Sums:
         real, sample = self.world.real, key(statistic.sample)
         found = [compiled(switch, real) for switch in switches(self.body) if statistic.sample in symbols_of(switch)]
-        line = statistic.line(given, is_smooth=not found)
 
         def at(value: Number) -> Env:
             return {**env, sample: statistic.column(value, given)}

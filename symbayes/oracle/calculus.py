@@ -13,6 +13,7 @@ from symbayes.algebra.nodes import Element, Label, contains, subexpressions
 from symbayes.algebra.queries import CdfOf, DensityOf, DensitySlope, Query, Quoted
 from symbayes.errors import CannotDerive, Undefined
 from symbayes.model.laws import UnspecifiedLaw
+from symbayes.numeric.evaluate import evaluate
 from symbayes.oracle.arithmetic import INF, MP, Number, Real, converted, exp, log
 from symbayes.oracle.formulas import (
     SMOOTH,
@@ -29,7 +30,7 @@ from symbayes.oracle.formulas import (
 )
 from symbayes.oracle.lines import Line, Part, Trail
 from symbayes.oracle.quadrature import Sums
-from symbayes.oracle.searches import Function, attempt, extrapolated
+from symbayes.oracle.searches import Diverges, Function, attempt, extrapolated
 from symbayes.oracle.switches import cuts, switches
 from symbayes.oracle.world import STAND_IN, World
 
@@ -78,6 +79,8 @@ def integral(node: IntegralOf | SumOf, real: Real) -> Measured:
         trail.start = None
         line = Line([part], breaks, world.effort, trail)
         scale, signed, absolute = line.sums(lambda _, x: direction if seen[x] > 0 else -direction)
+        if scale > 1e17:
+            raise Diverges
         return Sums(0.0, signed * exp(scale, real), absolute * exp(scale, real))
 
     return remembered(node, sums)
@@ -158,7 +161,9 @@ def _computed(node: Computed, real: Real) -> Formula:
 
         def search() -> Number | None:
             world.spend(10000)
-            compute = partial(node.recipe.compute, {**world.data.values, **values})
+            # In this form the number is usually remembered from when the answer was worked out.
+            arguments = (arg if isinstance(arg, Element) else values[parameter] for parameter, arg in pairs)
+            compute = partial(evaluate, Computed(node.recipe, *arguments), {**world.data.values, **values})
             return attempt(compute, 10 if real is float else 20)
 
         # A stand-in is the same whatever its conditions are.

@@ -15,7 +15,7 @@ from typing import Any
 from sympy import Basic, Expr
 
 from symbayes.algebra.calculus import Binder, Computed, Values
-from symbayes.algebra.nodes import Label, contains, symbols_of
+from symbayes.algebra.nodes import Label, contains, has_arrays, symbols_of
 from symbayes.algebra.queries import Query
 from symbayes.errors import CannotDerive, CheckFailed, InputError
 from symbayes.model.data import Data
@@ -32,7 +32,7 @@ from symbayes.oracle.stand_ins import stand_ins
 from symbayes.oracle.trial_points import TrialPoints
 from symbayes.oracle.world import CAREFUL, FINEST, PRECISE, QUICK, World
 
-WORK = 450_000  # evaluations for the quick passes over one working, and as many again for the careful ones
+WORK = 500_000  # evaluations for the quick passes over one working, and as many again for the careful ones
 LEAST_WORK = 4000  # what a step is allowed even when those are spent
 COSTLY = 25_000  # past this, a quick pass has nested integrals that are too dear to repeat
 ROUGH = 3e-5  # the tolerance then
@@ -50,6 +50,14 @@ def check_steps(steps: Iterable[Step], model: Model, data: Data, provided: Seque
 def unchecked_steps(steps: Iterable[Step], model: Model, data: Data, provided: Sequence[Expr] = ()) -> dict[Step, str]:
     """The steps that could not be evaluated, each with the reason."""
     claims = list(dict.fromkeys(step._replace(reason=None, boxed=False) for step in steps if step.left != step.right))
+    if model.has_arrays or any(has_arrays(step.left) or has_arrays(step.right) for step in claims):
+        from symbayes.oracle.matrices.check import unchecked_with_arrays
+
+        return unchecked_with_arrays(claims, model, data, provided, _unchecked)
+    return _unchecked(claims, model, data, provided)
+
+
+def _unchecked(claims: list[Step], model: Model, data: Data, provided: Sequence[Expr]) -> dict[Step, str]:
     unchecked = {}
     with _LOCK:
         for stand_in in range(len(stand_ins(model))) if claims else ():
@@ -138,7 +146,7 @@ class Trial:
 
     def _pass(self, step: Step, points: list[Values], effort: Effort) -> list[Comparison]:
         world, price = self._world(effort), QUICK.budget / effort.budget
-        world.allowance = allowed = min(effort.budget, max(self._work[effort.is_quick] / price, LEAST_WORK))
+        world.allowance = allowed = min(effort.budget, max(0.8 * self._work[effort.is_quick] / price, LEAST_WORK))
         try:
             return compare(step, [world.env(point) for point in points])
         finally:

@@ -9,8 +9,8 @@ from sympy import Basic, S, Tuple
 
 from symbayes.algebra.calculus import IntegralOf, SumOf
 from symbayes.algebra.conditions import Equal, InRange
-from symbayes.algebra.nodes import Element, contains, subexpressions
-from symbayes.algebra.queries import DensityOf, Distribution, Subject
+from symbayes.algebra.nodes import Element, contains, subexpressions, symbols_of
+from symbayes.algebra.queries import DensityOf, Distribution, Subject, Summary
 from symbayes.algebra.samples import loose_elements
 from symbayes.algebra.written import Factors, Raised
 from symbayes.errors import CannotDerive, Undefined
@@ -22,6 +22,7 @@ from symbayes.oracle.formulas import WORLD, Env, compiled, key
 from symbayes.oracle.noise import noise
 from symbayes.oracle.searches import Diverges
 from symbayes.oracle.spreads import Spread
+from symbayes.oracle.world import UNNORMALISED
 
 TOLERANCE = 2e-6
 
@@ -57,6 +58,8 @@ def compare(step: Step, envs: Sequence[Env]) -> list[Comparison]:
         # A closed form that cancels in floats is left to a later pass; but a point that solves an equation is rounded.
         rounding = 1e-9 if any(contains(test, Equal) for test in step.where) else 0.0 if real is float else 1e-30
         allowed = noise(step.left, env, rounding) + noise(step.right, env, rounding)
+        if not (left and right) and any(contains(side, Summary) for side in (step.left, step.right)):
+            allowed += 1e-6  # a search that should end at 0
         error = 0.0 if abs(left - right) <= allowed < INF else error
     return [Comparison(left, right, error)]
 
@@ -77,7 +80,10 @@ def _error(left: Any, right: Any) -> Number:
 def _proportional(step: Step, envs: Sequence[Env]) -> Iterator[Comparison]:
     """On the support of the left side. The right is scaled to meet it at the first point."""
     real = envs[0][WORLD].real
-    found = [(left, compiled(step.right, real)(env), env) for env in envs if (left := compiled(step.left, real)(env))]
+    is_density = isinstance(step.left, DensityOf) and all(point.variable.is_symbol for point in step.left.points)
+    flags = {UNNORMALISED: True} if is_density and symbols_of(step.left.conditions).isdisjoint(step.varying) else {}
+    lefts = (compiled(step.left, real)({**env, **flags}) for env in envs)
+    found = [(left, compiled(step.right, real)(env), env) for left, env in zip(lefts, envs, strict=True) if left]
     if len(found) < 2:
         raise Undefined("the left side vanishes")
     factor = next((MP.mpf(left) / right for left, right, _ in found if right), 1.0)

@@ -38,6 +38,8 @@ def _estimate(node: Summary, env: Env, claimed: Any) -> Number:
         return _least_squares(node, env)
     spread = Spread.of(node.subject, env)
     risk, count = _risk_of_guess(node, spread, env), 3 * spread.world.effort.gauss_nodes
+    if spread.atoms and isinstance(spread.atoms[0], str):
+        return _best_action({label: risk(label) for label in spread.atoms}, claimed)
     candidates = spread.candidates(count if claimed is not None else count - 6)
     return greatest(lambda t: -risk(t), candidates, spread.hull, spread.width, claimed)
 

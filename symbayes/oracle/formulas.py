@@ -184,7 +184,8 @@ def _product(node: Basic, real: Real) -> Formula:
         for factor in rest:
             other = factor(env)
             result = value * other
-            value = result if SMALL < abs(result) < LARGE else value and other and MP.mpf(value) * other
+            is_safe = SMALL < abs(result) < LARGE if type(result) is float else result == result
+            value = result if is_safe else value and other and MP.mpf(value) * other
         return value
 
     return product

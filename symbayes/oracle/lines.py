@@ -67,7 +67,9 @@ class Line:
             raise Undefined("the conditions are impossible")
         sums = self.sums(function, cuts, gate)
         factor = exp(sums.scale - self.log_total, self.effort.real)
-        return Sums(0.0, sums.signed * factor, sums.absolute * factor)
+        # What is left of a mean that cancels is noise, which an integral around this one would chase.
+        is_noise = abs(sums.signed) < self.effort.settled**2 * sums.absolute
+        return Sums(0.0, 0.0 if is_noise else sums.signed * factor, sums.absolute * factor)
 
     def sums(
         self, function: Integrand | None = None, cuts: Sequence[Number] = (), gate: Function | None = None

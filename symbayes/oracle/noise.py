@@ -16,6 +16,7 @@ from symbayes.oracle.formulas import WORLD, Env, compiled, replaced
 from symbayes.oracle.searches import attempt
 
 QUADRATURE = 2e-7  # the relative error of a quick integral
+PLACES = ("median", "quantile", "_bound")
 PEAK = 3e-5  # of the place of a maximum that the checker searched for
 SEARCH = 1e-9  # of a number that the engine searched for
 
@@ -54,9 +55,9 @@ def noise(expr: Basic, env: Env, rounding: float) -> Number:
     if isinstance(expr, DensitySlope):
         return QUADRATURE * size(DensityOf(*expr.args)) ** 2
     if isinstance(expr, Summary) and expr.name in ("mode", "mle", "estimate"):
-        return PEAK * (size(expr) if size(expr) > 1e-4 else 0.1)
-    if isinstance(expr, LimitOf | Summary):
-        return QUADRATURE * (size(expr) if size(expr) > 1e-8 else 0.01)
+        return PEAK * size(expr)
+    if isinstance(expr, LimitOf) or isinstance(expr, Summary) and not expr.name.endswith(PLACES):
+        return QUADRATURE * max(size(expr), 0.01)  # a difference of integrals, perhaps
     return size(expr) * (
         QUADRATURE if contains(expr, (Query, Binder)) else SEARCH if contains(expr, Computed) else rounding
     )

@@ -67,6 +67,7 @@ class Sampler:
     ) -> None:
         self.world, self.model, self.random, self.extreme = world, world.model, Random(seed), extreme
         self.needs = Needs(world, wanted, conditions)
+        self.drawn = 0
         self.decades = 0.0  # how far magnitudes range; further, as draws keep failing
         self.asked = [part for test in conditions for part in conjuncts(test)]
         self.values: dict[Basic, Any] = {}
@@ -95,7 +96,7 @@ class Sampler:
                 if failures % 2 and self.needs.rank(name, likely)[:2] == (0, False):
                     order.insert(0, order.pop(order.index(name)))  # so that it bounds the others instead
                 continue
-            failures = 0
+            failures, self.drawn = 0, self.drawn + 1
             yield self.values
 
     def _assign(self, name: Symbol, by_law: bool) -> None:
@@ -216,7 +217,8 @@ class Sampler:
             return Integer(
                 self.random.randint(least, 2 * least - 2) if name in self.needs.counts else self.random.randint(5, 11)
             )
-        return short_fraction(1.2, 3.8, self.random)
+        is_small = self.drawn > 1 and self.random.random() < 0.5
+        return short_fraction(0.15, 0.85, self.random) if is_small else short_fraction(1.2, 3.8, self.random)
 
     def _between(self, lower: float, upper: float, whole: bool, is_count: bool) -> Rational | None:
         random, bounded = self.random, upper - lower < INF

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from symbayes.errors import CannotDerive, Undefined
 from symbayes.oracle.arithmetic import INF, MP, Number, Real, exp, log, resolution
-from symbayes.oracle.searches import UNDEFINED, Diverges, Function, attempt, hump
+from symbayes.oracle.searches import UNDEFINED, Diverges, Function, attempt, hump, summit
 
 BEND = 3.0  # within so many widths of the peak the nodes are evenly spaced; beyond, they spread out geometrically
 FARTHEST = 1e7  # in the logarithm of the variable
@@ -72,6 +72,10 @@ class Stretch:
         self.top, self.is_settled = -INF, True
         if found is not None:
             self.centre, width = found
+            if width > 3 and not self._is_line:
+                # A plateau, as under a tiny shape, bends only at its highest point.
+                centre = self.centre
+                self.centre = summit(lambda u: self._at(u)[1], centre - 3 * width, centre, centre + 3 * width, 0.5)
             self.width = (width if self._is_line else min(width, 0.9)) * effort.spacing
             self.top = self._at(self.centre)[1]
 
@@ -165,7 +169,8 @@ class Stretch:
         """The point and the log weight at a position. Too near an end to be told from it, the weight is a power."""
         if self._edges[0] <= u <= self._edges[1]:
             x, log_slope = self.place(u)
-            return x, attempt(self.log_weight, x, -INF) + log_slope
+            height = attempt(self.log_weight, x, -INF)
+            return x, height + log_slope if height < INF else -INF  # an overflow, far out
         outer, inner = self._rim(int(u > self._edges[1]))
         if min(outer.height, inner.height) == -INF or outer.u == inner.u:
             return outer.x, -INF

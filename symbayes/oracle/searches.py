@@ -140,6 +140,7 @@ def _root_if_linear(
     if abs(at_c - at_a) <= 1e-6 * abs(at_b):
         return None
     x = b - at_b / slope
+    x = x if abs(x) > 1e-9 * abs(b) else 0 * x
     for _ in range(2):
         x -= attempt(function, x, 0) / slope
     return [x] if lower < x < upper else []

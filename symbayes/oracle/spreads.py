@@ -123,11 +123,11 @@ class Spread:
             return self.hull[level > 0]
 
         def excess(x: Number) -> Number:
-            return self.cdf(x) / level - 1 if level < 0.5 else 1 - self.cdf(x, above=True) / rest
+            return (self.cdf(x) - level) / min(level, rest) if level <= 0.5 else 1 - self.cdf(x, above=True) / rest
 
-        if claimed is not None and (found := excess(claimed)) > -SLACK:
+        if claimed is not None and (found := excess(claimed)) > -(slack := SLACK if self.is_discrete else 5 * SLACK):
             jump = self.density(claimed) / min(level, rest) if self.is_atom(claimed) else 0
-            if found - jump < -SLACK if jump else found < SLACK:
+            if found - jump < -SLACK if jump else found < slack:
                 return claimed
         if self.is_discrete:
             return self._least_reaching(excess, level)

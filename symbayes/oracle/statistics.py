@@ -23,7 +23,7 @@ from symbayes.algebra.samples import (
 )
 from symbayes.algebra.written import Factors, Fraction, Negated, Raised, Terms
 from symbayes.errors import Undefined
-from symbayes.oracle.arithmetic import INF, Number, exp, log
+from symbayes.oracle.arithmetic import INF, Number, exp, log, order
 from symbayes.oracle.columns import Column, Statistic, in_statistics
 from symbayes.oracle.formulas import WORLD, compiled, key
 from symbayes.oracle.gauss import cumulants_of, gauss_rule
@@ -33,6 +33,7 @@ from symbayes.oracle.switches import cuts, switches
 from symbayes.oracle.world import Given, World, span
 
 Nodes = Sequence[tuple[Number, Number]]
+MOST_POOLED = 200  # past this size, the law given the parents is too narrow to average over them quickly
 MOST_TOTALS = 400  # values of a sum of counts that are listed
 
 
@@ -45,6 +46,18 @@ class SampleStatistic:
     def line(self, given: Given, is_smooth: bool) -> Line:
         """The statistic's law; for a smooth function, perhaps only a rule that integrates it well."""
         raise NotImplementedError
+
+    def density(self, value: Number, given: Given) -> Number:
+        """A mass, if the statistic is discrete."""
+        world: World = given.env[WORLD]
+        setting = (self, *(given.env[key(name)] for name in world.model.variables[self.sample].parents))
+        line = world.remembered(setting, lambda: self.line(given, is_smooth=False))
+        inside = (
+            p
+            for p in line.parts
+            if p.lower < value < p.upper or p.discrete and not order(value, p.lower) * order(value, p.upper)
+        )
+        return sum(exp(part.log_weight(value) - line.log_total) for part in inside)
 
     def column(self, value: Number, given: Given) -> Column:
         """A stand-in for the samples that have this value of the statistic."""
@@ -84,28 +97,30 @@ class SampleTotal(SampleStatistic):
         super().__init__(sample, size)
         self.term = term
         self._rows: list[Number] = []
+        self._columns: dict[Number, Column] = {}  # the same object for the same total, so that queries are remembered
 
     def line(self, given: Given, is_smooth: bool) -> Line:
         world: World = given.env[WORLD]
         kinds, count = list(self._kinds(given)), 2 * world.effort.gauss_nodes
         own = ([times * value for value in cumulants_of(nodes, count)] for nodes, times in kinds)
         cumulants = list(map(sum, zip(*own, strict=True)))
-        parts = None if is_smooth and world.effort.is_quick else _convolved(kinds, world) or _fitted(cumulants)
+        is_narrow = is_smooth and world.effort.is_quick and self.size > MOST_POOLED
+        parts = None if is_narrow else _convolved(kinds, world) or _fitted(cumulants)
         if parts is None and not is_smooth:
             raise Undefined("the checker cannot find the law of this sum")  # harmless where the parents are unlikely
         return Line(parts or _atoms(gauss_rule(cumulants), world), (), world.effort, Trail())
 
     def column(self, value: Number, given: Given) -> Column:
-        column = Column(self._rows, self.size)
-        column.totals = {self.term: value}
-        return column
+        if value not in self._columns:
+            self._columns[value] = Column(self._rows, self.size).with_total(self.term, value)
+        return self._columns[value]
 
     def _kinds(self, given: Given) -> Iterator[tuple[Nodes, int]]:
         """For each kind of member, the term's values with their probabilities, and how many are of that kind."""
         world: World = given.env[WORLD]
         beside = (world.model.variables[self.sample].law.symbols | symbols_of(self.term)) - {self.sample}
         period = max((len(given.env[key(name)].rows) for name in beside if isinstance(name, Element)), default=1)
-        self._rows = []
+        rows = []
         for position in range(1, min(period, self.size) + 1):
             member, term = item(self.sample.name, position), of_member(self.term, position)
             line, formula = world.marginal(member, given), compiled(term, world.real)
@@ -115,9 +130,10 @@ class SampleTotal(SampleStatistic):
                 nodes = _listed(line, [x for x, share in nodes if share > world.effort.negligible / 100]) or nodes
             # The stand-in differs from pass to pass, so that they disagree if more than the total matters.
             likely = [x for x, share in nodes if share > 1e-3] or [nodes[0][0]]
-            self._rows.append(likely[int(len(likely) * world.effort.spacing**4 * 0.7)])
+            rows.append(likely[int(len(likely) * world.effort.spacing**4 * 0.7)])
             values = [(formula({**given.env, key(member): x}), share) for x, share in nodes if share > 0]
             yield values, (self.size - position + period) // period
+        self._rows = self._rows or rows
 
 
 def _listed(line: Line, reach: Sequence[Number]) -> list[tuple[Number, float]] | None:

@@ -37,6 +37,7 @@ PRECISE = Effort(
 )
 FINEST = PRECISE._replace(settled=1e-15, negligible=1e-32, spacing=0.77, gauss_nodes=14, halvings=6)
 STAND_IN = Label("any")
+UNNORMALISED = "<unnormalised>"  # in an environment where a density is wanted only up to a constant
 MOST_REMEMBERED = 5000
 T = TypeVar("T")
 
@@ -149,11 +150,11 @@ class World:
         if (above := self._log_product(*top, env)) == -INF:
             return above
         below = self._log_product(bottom.terms, [], env)
-        for plan in bottom.plans:
+        for plan in () if UNNORMALISED in env else bottom.plans:
             try:
                 below += self.line(plan, given.env).log_total
             except Undefined:
-                if network.unit(plan.variable).normalised and not plan.inner:
+                if any(key(name) in plan.reads for name in given.known):
                     raise
         if below == -INF:
             raise Undefined("the conditions are impossible")

@@ -7,6 +7,7 @@ from scipy import integrate, optimize, special, stats
 from sympy import Abs, Lambda, Rational, S, oo
 
 from symbayes.algebra.calculus import DerivativeOf, IntegralOf, LimitOf, SumOf
+from symbayes.algebra.conditions import Greater
 from symbayes.algebra.lowering import formula
 from symbayes.algebra.nodes import Label, element, item, symbol
 from symbayes.algebra.queries import (
@@ -22,17 +23,19 @@ from symbayes.algebra.queries import (
     subject,
     summary,
 )
+from symbayes.algebra.samples import Mean, SampleMax, SampleVariance, Total
 from symbayes.errors import Undefined
 from symbayes.model.model import Model
 from symbayes.oracle.brute import brute_value
 from symbayes.oracle.stand_ins import stand_in_laws
 
-theta, phi, y, z, t, v = map(symbol, ["theta", "phi", "y", "z", "t", "v"])
+theta, phi, y, z, t, v, n = map(symbol, ["theta", "phi", "y", "z", "t", "v", "n"])
 x = element("x")
 Y, X = Conditions(observed(y)), Conditions(observed(x))
 SENSORS = "theta ~ Beta(1, 1); y ~ Binomial(100, theta); z ~ Binomial(10, theta); given y = 2"
 POSTERIOR = stats.beta(3, 99)
 NORMAL = "theta ~ Normal(0, var=4); x[i] ~ Normal(theta, var=9) for i in 1..n; given n = 10"
+COUNTS = "theta ~ Gamma(shape=3, rate=2); x[i] ~ Poisson(theta) for i in 1..n"
 UNKNOWN_VARIANCE = "p(theta, v) ∝ 1/v for v > 0; x[i] ~ Normal(theta, var=v) for i in 1..n"
 
 
@@ -91,6 +94,16 @@ def named(name, quantity, conditions, **options):
             stats.t(8).cdf(1.5),
         ),
         (f"{UNKNOWN_VARIANCE}; given x = [1, 2, 4, 5, 8]", MeanOf(v, X, v), 30 / 2),
+        (
+            f"{COUNTS}; given n = 10",
+            ProbabilityOf(Greater(Total(x, n), S(12)), NO_CONDITIONS, x),
+            stats.nbinom(3, 1 / 6).sf(12),
+        ),
+        (NORMAL, ProbabilityOf(Greater(Mean(x, n), S(2)), NO_CONDITIONS, x), stats.norm(0, 4.9**0.5).sf(2)),
+        (NORMAL, MeanOf(SampleVariance(x, n), NO_CONDITIONS, x), 9),
+        ("x[i] ~ Uniform(0, 1) for i in 1..n; given n = 10", MeanOf(SampleMax(x, n), NO_CONDITIONS, x), 10 / 11),
+        ("y ~ 0.3 Point(0) + 0.7 Poisson(2)", density_of(y, NO_CONDITIONS, S(0)), 0.3 + 0.7 * math.exp(-2)),
+        ("theta ~ Uniform(0, 1); phi ~ Uniform(0, theta)", density_of(phi, NO_CONDITIONS, S.Half), math.log(2)),
         (NORMAL, named("quadratic_information", theta, X), 4 - 1 / (1 / 4 + 10 / 9)),
         (NORMAL, named("mutual_information", theta, X), math.log(1 + 40 / 9) / 2),
         (f"{NORMAL}; given theta = 1", named("fisher", theta, X), 10 / 9),

@@ -3,17 +3,18 @@ from sympy import Lambda, Rational, S
 
 from symbayes.algebra.calculus import IntegralOf
 from symbayes.algebra.lowering import formula
-from symbayes.algebra.nodes import Inert, symbol
+from symbayes.algebra.nodes import Inert, element, symbol
 from symbayes.algebra.queries import Conditions, Ends, MeanOf, density_of, observed, subject, summary
 from symbayes.errors import CheckFailed
 from symbayes.families import families_named
 from symbayes.families.family import Member
 from symbayes.model.laws import MemberLaw
 from symbayes.model.working import Step
+from symbayes.oracle import check
 from symbayes.oracle.check import check_steps
 
 theta, y, t = map(symbol, ["theta", "y", "t"])
-Y = Conditions(observed(y))
+Y, X = Conditions(observed(y)), Conditions(observed(element("x")))
 BINOMIAL = "theta ~ Beta(a, b); y ~ Binomial(n, theta)"
 SENSORS = "theta ~ Beta(1, 1); y ~ Binomial(100, theta); given y = 2"
 MEAN = MeanOf(theta, Y, theta)
@@ -77,6 +78,26 @@ PAIRS = {
         claim("mode", S(-4)),
         claim("mode", S.Zero),
     ),
+    "a tiny quantile": (
+        "theta ~ Exponential(rate=10^9); y ~ Normal(0, var=1)",
+        claim("median", formula("log(2)/10^9")),
+        claim("median", formula("1/10^9")),
+    ),
+    "a far, narrow hump": (
+        "theta ~ flat; x[i] ~ Cauchy(theta, 0.01) for i in 1..2; given x = [-50, 80]",
+        Step(MeanOf(theta, X, theta), "=", S(15)),
+        Step(MeanOf(theta, X, theta), "=", S(-50)),
+    ),
+    "summaries": (
+        "p(theta, v) ∝ 1/v for v > 0; x[i] ~ Normal(theta, var=v) for i in 1..n; given n = 9, mean(x) = 3, var(x) = 2",
+        Step(summary("mle", subject(symbol("v"), X)), "=", Rational(16, 9)),
+        Step(summary("mle", subject(symbol("v"), X)), "=", S(2)),
+    ),
+    "a long column": (
+        f"theta ~ Exponential(rate=1); x[i] ~ Poisson(theta) for i in 1..n; given x = {[0, 3, 4, 1] * 1000}",
+        Step(MeanOf(theta, X, theta), "=", Rational(8001, 4001)),
+        Step(MeanOf(theta, X, theta), "=", S(2)),
+    ),
     "any": (
         "theta | y ~ any",
         claim("estimate", MEAN, loss=QUADRATIC),
@@ -110,3 +131,15 @@ def test_what_cannot_be_evaluated_is_counted(declared):
 
     steps = [Step(Unknown(y), "=", y), Step(IntegralOf(1 / t, t, S.Zero, S.One), "=", y), Step(MEAN, "<", y)]
     assert check_steps(steps, *declared(SENSORS)) == 2
+
+
+def test_a_closed_form_that_cancels_past_every_precision_is_not_condemned(declared):
+    step = Step(formula("(1 - Phi(60))/Phi(-60)"), "=", S.One)
+    assert check_steps([step], *declared(SENSORS)) == 0
+
+
+def test_work_is_limited(declared, monkeypatch):
+    monkeypatch.setattr(check, "WORK", 0)
+    script = "v ~ InverseGamma(3, scale=4); theta ~ Normal(0, var=v); y ~ StudentT(5, location=theta, scale=1)"
+    steps = [Step(MeanOf(MEAN**2, Conditions(), y), "<", S(2)), Step(formula("2 y"), "=", formula("y + y"))]
+    assert check_steps(steps, *declared(script)) == 1

@@ -19,6 +19,11 @@ SCRIPTS = [
     "theta ~ Pareto(shape=a, minimum=m); x[i] ~ Uniform(0, theta) for i in 1..n; derive theta | x",
     "theta ~ 0.3 Beta(2, 8) + 0.7 Beta(8, 2); y ~ Binomial(10, theta); given y = 4; derive theta | y",
     "theta ~ Gamma(shape=a, rate=b); derive 1/theta",
+    "theta ~ Beta(2, 3); y ~ Binomial(20, theta); given y = 7; derive hpd(theta | y, level=0.9)",
+    "theta | x ~ any; let K(t, theta) = (t - theta)^2; derive estimate(theta | x, loss=K)",
+    "theta ~ Gamma(shape=3, rate=2); let K(t, theta) = t - theta if t > theta else 3 (theta - t);"
+    "derive estimate(theta, loss=K)",
+    "theta ~ Gamma(shape=a, rate=b); x ~ Poisson(theta); derive quadratic_information(theta | x)",
 ]
 
 
@@ -38,12 +43,18 @@ def slips(step):
     return [Negated(right), Factors(Rational(101, 100), right), Raised(right, S(2))]
 
 
+def is_caught(step, setting):
+    try:
+        check_steps([step], *setting)
+    except CheckFailed:
+        return True
+    return False
+
+
 @pytest.mark.parametrize("script", SCRIPTS)
 def test_every_slip_is_caught(last_working, script):
     steps, *setting = last_working(script)
     assert len(steps) > 2 and check_steps(steps, *setting) == 0
     for step in steps:
         for wrong in slips(step):
-            with pytest.raises(CheckFailed):
-                check_steps([step._replace(right=wrong)], *setting)
-                print("not caught:", step.left, step.relation, wrong)
+            assert is_caught(step._replace(right=wrong), setting)

@@ -24,7 +24,7 @@ BINOMIAL = "theta ~ Beta(a, b); y ~ Binomial(n, theta)"
 
 
 def test_usual_points_are_exact_and_avoid_0_and_1(points):
-    for p in points(BINOMIAL, "y"):
+    for p in (point for seed in range(10) for point in points(BINOMIAL, "y", count=2, seed=seed)):
         assert all(isinstance(value, Rational) for value in p.values())
         assert p["a"] > 0 and p["b"] > 0 and 0 < p["theta"] < 1 and 1 not in (p["a"], p["b"])
         assert p["n"].is_Integer and p["y"].is_Integer and 0 < p["y"] < p["n"]
