@@ -10,9 +10,9 @@ from symbayes.algebra.conditions import Cases, Equal, Least, Less
 from symbayes.algebra.nodes import Element, Label, symbol, symbols_of
 from symbayes.algebra.queries import NO_CONDITIONS, Conditions, DensityOf, MeanOf, ProbabilityOf, observed
 from symbayes.algebra.rational import linear_in
-from symbayes.algebra.written import Factors, Fraction, Negated, Terms, plain, substitute
+from symbayes.algebra.written import Approximate, Factors, Fraction, Negated, Terms, plain, substitute
 from symbayes.derive import moments
-from symbayes.derive.conclusion import conclude, exact
+from symbayes.derive.conclusion import conclude, exact, is_short
 from symbayes.derive.context import Answer, Context, called, nothing_to_show
 from symbayes.derive.densities import density, joint_density
 from symbayes.derive.distribution import law_of
@@ -146,13 +146,16 @@ def bayes_factor(null: Expr, conditions: Conditions, context: Context) -> Answer
     def explain(work: Working) -> None:
         for answer, query, ratio, which in zip((before, after), queries, odds, ("prior", "posterior"), strict=True):
             if not work.blocks:
-                work.say("Before the data,")
+                work.say("Start with the prior.")
             answer.explain(work)
             conclude(work, query, answer.value, facts, final=False)
             work.say(f"so the {which} odds on {{}} are", null)
             conclude(work, ratio, facts.tidy(answer.value / (1 - answer.value)), facts, final=False)
         work.say("The Bayes factor in favour of {} is the posterior odds over the prior odds:", null)
 
+    numbers = [facts.data.put_in(answer.value / (1 - answer.value)) for answer in (after, before)]
+    if all(map(facts.data.is_numeric, numbers)):
+        return Answer(value, explain, via=Fraction(*(it if is_short(it) else Approximate(it) for it in numbers)))
     return Answer(value, explain, via=Fraction(odds[1], odds[0]))
 
 

@@ -6,7 +6,7 @@ from sympy import Basic, Expr, S, Tuple
 
 from symbayes.algebra.calculus import Binder, Computed, IntegralOf
 from symbayes.algebra.gammas import with_gammas_evaluated
-from symbayes.algebra.nodes import Label, by_name, contains, subexpressions, symbols_of
+from symbayes.algebra.nodes import Label, by_name, contains, has_arrays, subexpressions, symbols_of
 from symbayes.algebra.queries import Conditions, Ends, Pieces, Query, density_of, subject
 from symbayes.algebra.samples import Aggregate, in_totals
 from symbayes.algebra.special import TABULATED, PhiInverse
@@ -30,6 +30,10 @@ def exact(expr: Expr, facts: Facts) -> Expr:
     """The expression with the given values put in, and worked out as far as that stays exact."""
     data = facts.data
     result = with_gammas_evaluated(data.put_in(plain(expr)))
+    if has_arrays(result):
+        from symbayes.algebra.matrices.entries import finished
+
+        result = finished(result)
     if symbols_of(result) & data.summarised:  # what the summaries do not fix may yet cancel
         result = facts.tidy(with_gammas_evaluated(data.put_in(facts.tidy(in_totals(plain(expr))))))
     if missing := sorted(symbols_of(result) & data.summarised, key=by_name):
@@ -66,6 +70,8 @@ def conclude(work: Working, query: Expr, answer: Answer | Expr, facts: Facts, fi
     if via is not None:
         chain.equals(via)
     shown = is_readable(value) and not (is_number and (contains(value, (*TABULATED, PhiInverse)) or _has_surd(value)))
+    if is_number and chain.steps and _is_nearly_done(chain.last, value):
+        shown = False
     if (
         (shown or not is_number)
         and (plain(chain.last) != value or not chain.steps)
@@ -84,6 +90,16 @@ def conclude(work: Working, query: Expr, answer: Answer | Expr, facts: Facts, fi
             _state_error(work, result, facts)
         if query in work.remarks and work.is_new(("remark", query, value)):
             work.remarks[query](work)
+
+
+def _is_nearly_done(last: Expr, value: Expr) -> bool:
+    """Whether a line in decimals, or in short names, would only get longer if the formula were written out again."""
+    return (
+        contains(last, Approximate)
+        or contains(last, Named)
+        and size(value) > MAX_SHOWN_SIZE / 3
+        and plain(last) != value
+    )
 
 
 def _is_defined_by_equations(value: Expr) -> bool:
@@ -144,6 +160,8 @@ def conclude_law(work: Working, quantity: Expr, conditions: Conditions, law: Law
     chain = work.blocks[-1]
     assert isinstance(chain, Chain)
     chain.box()
+    if left in work.remarks:
+        work.remarks[left](work)
 
 
 def _rounded_law(law: Law, data: Data) -> Law:

@@ -178,7 +178,9 @@ def _show_minimum(
     else:
         work.say("This goes from negative to positive at just one point, where {} is therefore least:", decision.risk)
     inside = same(root, value)
-    work.chain(Named(root, best.name if inside else f"{t.name}0")).equals(rule)
+    work.chain(Named(root, best.name if inside else f"{t.name}0")).equals(
+        rule.replace(_is_log_of_reciprocal, lambda it: -log(1 / it.args[0]))
+    )
     if rule != root and not decision.is_unspecified:
         in_turn(*needed)(work)
     if not inside:
@@ -187,6 +189,10 @@ def _show_minimum(
             f"{'That point is' if certain else 'If that point is'} outside the range of {{}}{', so' if certain else ','} the minimum is at the nearer end.",
             decision.quantity,
         )
+
+
+def _is_log_of_reciprocal(node: Expr) -> bool:
+    return isinstance(node, log) and node.args[0].is_Pow and node.args[0].exp == -1
 
 
 def _linear(parts: list[tuple[Expr, Expr]], t: Expr) -> Expr:
@@ -312,11 +318,7 @@ def _by_quantile(decision: Decision) -> Estimate | None:
             ):
                 condition.box()
         else:
-            work.say(
-                "This turns from negative to positive, so that {} is least, where the cdf first reaches {}.",
-                decision.risk,
-                level,
-            )
+            work.say("This turns from negative to positive at one point, where {} is therefore least.", decision.risk)
         which = "median" if level == S.Half else "{} quantile"
         whose = "posterior" if decision.conditions.args else "distribution"
         proviso = ", provided that {} is finite" * decision.is_unspecified

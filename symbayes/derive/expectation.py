@@ -148,6 +148,10 @@ def declared_moment(
 
     def explain(work: Working) -> None:
         found.explain(work)
+        if size(declared[0]) > 5 and not work.is_new((moment, query, value)):
+            work.say("As before,")
+            work.chain(query, inline=True).equals(value)
+            return
         is_parameter = plain(declared[0]) in law.member.parameters.values() and law.family == "Normal"
         source = "parameters" if is_parameter else f"formula for the {moment}"
         work.say(f"{'From' if is_parameter else 'By'} the {source} of {article(law.member.family.title)} distribution,")

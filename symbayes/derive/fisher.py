@@ -8,10 +8,11 @@ from typing import NamedTuple
 from sympy import Abs, Add, Expr, S, Symbol, Tuple, sign
 
 from symbayes.algebra.calculus import DerivativeOf
-from symbayes.algebra.conditions import Cases, Condition, Greater
+from symbayes.algebra.conditions import Cases, Condition, Equal, Greater
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import Element, contains, symbol, symbols_of
 from symbayes.algebra.queries import NO_CONDITIONS, Conditions, MeanOf
+from symbayes.algebra.rational import linear_in
 from symbayes.algebra.samples import total
 from symbayes.algebra.written import Named, Negated, Raised, plain, rewritten, substitute
 from symbayes.derive.conclusion import conclude
@@ -100,9 +101,12 @@ def information_in(
         )
         given = NO_CONDITIONS.also(*parents)
         averaged = Named(each, "I" if size is None else "I1", theta)
-        work.chain(averaged, inline=True).equals(
-            MeanOf(Raised(last, S(2)) if kinked else Negated(last), given, own)
-        ).equals(each)
+        chain = work.chain(averaged, inline=True)
+        chain.equals(MeanOf(Raised(last, S(2)) if kinked else Negated(last), given, own))
+        if (line := linear_in(body, x)) and line[0] != 0 and x not in symbols_of(Tuple(*line)):
+            centre, its_value = MeanOf(own, given, own), facts.tidy(average(factors_of(x, facts), law, facts).value)
+            chain.equals(rewritten(plain(body), {x: centre})).equals(each, "as {}", Equal(centre, its_value))
+        chain.equals(each)
         if size is not None:
             work.say("Information adds up over independent observations, so")
             work.chain(Named(value, "I", theta)).equals(value)

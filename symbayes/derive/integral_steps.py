@@ -6,6 +6,7 @@ from sympy import Expr, S
 
 from symbayes.algebra.calculus import IntegralOf, SumOf
 from symbayes.algebra.conditions import Equal, Indicator
+from symbayes.algebra.gammas import with_gammas_evaluated
 from symbayes.algebra.nodes import subexpressions, symbol, symbols_of
 from symbayes.algebra.special import BetaFunction, Choose, GammaFunction
 from symbayes.algebra.written import Dotted, Factors, Fraction, Named, Terms, plain
@@ -17,6 +18,7 @@ from symbayes.model.facts import Facts
 from symbayes.model.working import Chain
 
 MAX_SHOWN_TERMS = 6
+MAX_WORKED_ARGUMENT = 25
 
 
 def show_integral(chain: Chain, result: Integrated, facts: Facts) -> None:
@@ -35,7 +37,7 @@ def show_integral(chain: Chain, result: Integrated, facts: Facts) -> None:
                 chain.equals(sum_of([as_integral(part) for part in result.parts]), how)
             kernels = {part.found.member.family.title for part in result.parts if part.found}
             reason = f"each is a multiple of a {kernels.pop()} kernel" if len(kernels) == 1 else ""
-            chain.equals(sum_of([facts.tidy(part.value) for part in result.parts]), reason)
+            chain.equals(sum_of([worked_out(part.value, facts) for part in result.parts]), reason)
     elif result.method == "substitution":
         chain.equals(as_integral(result.parts[0]), "put {}", Equal(*result.detail))
         show_integral(chain, result.parts[0], facts)
@@ -55,15 +57,21 @@ def show_integral(chain: Chain, result: Integrated, facts: Facts) -> None:
         chain.equals(result.value)
 
 
+def worked_out(value: Expr, facts: Facts) -> Expr:
+    """Tidied, without leaving some gamma functions of whole numbers worked out and others not."""
+    return facts.tidy(with_gammas_evaluated(value, largest=MAX_WORKED_ARGUMENT))
+
+
 def show_value(chain: Chain, value: Expr) -> None:
     """The last simplification, with the rule behind it where gamma functions cancel."""
     before, after = (set(map(type, subexpressions(side))) for side in (chain.last, value))
+    gammas = {plain(node) for node in subexpressions(chain.last) if isinstance(node, GammaFunction)}
     if not isinstance(chain.last, Dotted) or not symbols_of(value):
         chain.equals(value)
     elif BetaFunction in before - after:
         chain.equals(value, "write {} in gamma functions", Named(S.One, "B"))
-    elif GammaFunction in before - after and not {Choose, BetaFunction} & after:
-        s = symbol("s")
+    elif len(gammas) > 1 and not {GammaFunction, Choose, BetaFunction} & after:
+        s = next(letter for letter in map(symbol, ("s", "u", "v", "s_star")) if letter not in symbols_of(chain.last))
         chain.equals(value, "as {}", Equal(GammaFunction(Terms(s, S.One)), Factors(s, GammaFunction(s))))
     else:
         chain.equals(value)

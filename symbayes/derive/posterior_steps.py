@@ -11,10 +11,11 @@ from symbayes.algebra.calculus import IntegralOf, SumOf
 from symbayes.algebra.conditions import TRUE, Equal
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.nodes import Label, subexpressions, symbols_of
-from symbayes.algebra.queries import Conditions, density_of
+from symbayes.algebra.queries import Conditions, density_of, subject
 from symbayes.algebra.samples import Total
+from symbayes.algebra.tidy import size
 from symbayes.algebra.written import Dotted, Exp, Factors, Fraction, Named, Negated, Raised, Terms, plain, rewritten
-from symbayes.derive.integral_steps import as_integral, show_integral, show_value
+from symbayes.derive.integral_steps import as_integral, show_integral, show_value, worked_out
 from symbayes.derive.joint import Elimination, Term
 from symbayes.derive.shorthand import LONG_TO_REUSE, LONG_TO_STATE, define, long_parts, named, parts_of
 from symbayes.derive.wording import described, dotted, family_kernel, listed, side_by_side, state_law, sum_of
@@ -23,7 +24,7 @@ from symbayes.kernels.naming import Normalised
 from symbayes.kernels.products import Factor, depends, factors_of, partitioned, product, substituted, tidied
 from symbayes.kernels.split import Splitter, centred, split
 from symbayes.model.facts import Facts
-from symbayes.model.laws import Law, MixtureLaw
+from symbayes.model.laws import Law, MemberLaw, MixtureLaw
 from symbayes.model.model import Variable
 from symbayes.model.working import Chain, Sentence, Step, Working
 
@@ -55,6 +56,18 @@ def show_posterior(work: Working, bayes: Bayes, normalised: Normalised, law: Law
         factors = show_product(chain, bayes.terms, [x], bayes.facts)
     show_recognition(work, chain, factors, normalised, law, improper_prior)
     state_law(work, x, bayes.conditions, law)
+    was_typed = any(t.variable and t.variable.symbol == x and not t.variable.law.family for t in bayes.terms)
+    if was_typed and isinstance(law, MemberLaw) and not bayes.facts.data.values_in(plain(law.density)):
+        work.remarks[subject(x, bayes.conditions)] = lambda work: _show_density(work, bayes, law)
+
+
+def _show_density(work: Working, bayes: Bayes, law: Law) -> None:
+    """A question that is put in densities gets a density back."""
+    inside = law.support.condition(bayes.x)
+    density = bayes.facts.within(bayes.x, law.support).tidy(plain(law.density))
+    if size(density) <= 2 * LONG_TO_STATE:
+        work.say("With the constant that makes it {} to one,".format("sum" if law.is_discrete else "integrate"))
+        work.chain(density_of(bayes.x, bayes.conditions), where=[inside]).equals(density)
 
 
 _OPENING = "By Bayes' theorem, the posterior is proportional to the prior times the likelihood."
@@ -112,7 +125,7 @@ def _show_normaliser(work: Working, normalised: Normalised, law: Law) -> None:
     chain = work.chain(next(iter(names.values()), whole)).equals(whole)
     if integral.is_closed:
         show_integral(chain, integral, facts)
-        chain.equals(facts.tidy(integral.value))
+        chain.equals(worked_out(integral.value, facts))
     elif facts.data.is_numeric(number := facts.data.put_in(integral.value)):
         chain.then("≈", number)
     work.say("Hence")

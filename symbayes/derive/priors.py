@@ -144,15 +144,17 @@ def maxent_form(theta: Symbol, functions: Sequence[Expr], support: Support, fact
             S.Zero,
         )
         work.say(
-            "Maximise the entropy with a Lagrange multiplier for the total probability and one for each constraint."
+            "Maximise the entropy, with a Lagrange multiplier for the total probability and one for each constraint."
         )
-        work.say("Its derivative in the density at each point vanishes where {},", stationary)
+        work.say("At each point, the derivative with respect to the density vanishes where {},", stationary)
         work.say(
-            "so the density is proportional to {}; the entropy is concave, so this is its maximum.",
+            "which makes the density proportional to {}. Entropy is concave, so this is the maximum.",
             Exp(weighted_sum(terms)),
         )
         if law.member:
             work.say(f"That is {article(law.member.family.title)} kernel: write it as {{}}.", law.written())
+        else:
+            work.say("Write this as {}.", law.density)
 
     return Prior(law, needs, explain)
 

@@ -152,7 +152,7 @@ def _in_table(law: TableLaw, p: Expr, facts: Facts) -> Expr | None:
 def _show_discrete(
     work: Working, quantity: Expr, conditions: Conditions, law: Law, point: Expr, p: Expr, facts: Facts
 ) -> None:
-    work.say("It is the least value at which the cdf reaches {}.", p)
+    work.say("We need the least value at which the cdf reaches {}.", p)
     data = facts.data
     if not law.is_discrete or not data.is_numeric(value := data.put_in(plain(point))):
         return
@@ -166,3 +166,4 @@ def _show_discrete(
     for at in around:
         mass = data.put_in(average([(Indicator(AtMost(law.variable, at)), S.One)], law, facts).value)
         work.chain(cdf_of(quantity, conditions, at), inline=True).then("≈", mass)
+    work.say("so that")

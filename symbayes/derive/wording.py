@@ -15,7 +15,7 @@ from symbayes.derive.context import Found
 from symbayes.derive.shorthand import LONG_TO_STATE, define, named, parts_of
 from symbayes.families.family import Member, X
 from symbayes.model.data import Data
-from symbayes.model.laws import Law, MemberLaw, MixtureLaw, TableLaw
+from symbayes.model.laws import Law, MixtureLaw, TableLaw
 from symbayes.model.working import Explain, Sentence, Working
 
 _SPOKEN = {"var": "variance", "sd": "standard deviation", "p": "probability", "df": "degrees of freedom"}
@@ -140,11 +140,13 @@ def _at_given_values(law: Law, data: Data) -> tuple[dict[Expr, Expr], list[Expr]
     """The values that a named law's parameters take, and the law with them put in, if they all come out short."""
     data = data.without([law.variable])
     values = data.values_in(Tuple(*law.member.parameters.values())) if law.member else {}
-    if not values or not isinstance(law, MemberLaw):
+    if not values:
         return {}, []
     numeric = law.mapped(lambda expr: data.put_in(plain(expr)))
-    short = all(not symbols_of(part) and size(part) < 6 for part in numeric.member.arguments)
-    return values, [numeric.mapped(_without_surd).written()] if short else []
+    assert numeric.member is not None
+    if not all(map(data.is_numeric, numeric.member.arguments)):
+        return values, []
+    return values, [numeric.mapped(lambda part: _readable(part, data)).written()]
 
 
 def is_awkward(number: Expr) -> bool:
@@ -152,8 +154,9 @@ def is_awkward(number: Expr) -> bool:
     return bool(number.is_Mul and number.args[0].is_Rational and number.args[0].q > 1 and not symbols_of(number))
 
 
-def _without_surd(number: Expr) -> Expr:
-    return Approximate(number) if is_awkward(number) else number
+def _readable(part: Expr, data: Data) -> Expr:
+    is_long = part.q > 10**4 if part.is_Rational else is_awkward(part) or size(part) > 4 and data.is_numeric(part)
+    return Approximate(part) if is_long else part
 
 
 def law_key(quantity: Expr, conditions: Conditions, law: Law) -> Hashable:

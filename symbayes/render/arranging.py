@@ -144,7 +144,9 @@ def _reads_better_negated(terms: Expr, exponent: int, has_sign: bool, notation: 
         return True
     if exponent % 2:
         is_complement = len(terms.args) == 2 and terms.args[0] is S.NegativeOne
-        return bool(has_sign and is_complement and names_in(terms) & notation.random - notation.data)
+        is_mostly_negative = 2 * sum(map(is_negative, terms.args)) > len(terms.args)
+        is_unknown = names_in(terms) & notation.random - notation.data
+        return bool(has_sign and (is_complement and is_unknown or is_mostly_negative and exponent > 0))
     subtracted = [term for term in terms.args if is_negative(term)]
     if len(subtracted) != 1:
         return False

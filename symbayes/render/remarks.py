@@ -8,26 +8,24 @@ from sympy import Basic
 
 from symbayes.algebra import special
 from symbayes.algebra.calculus import Computed
+from symbayes.algebra.nodes import symbol
 from symbayes.algebra.written import Answered, Approximate, Filled, Named
 from symbayes.model.working import Block, Chain, Sentence, Working
 
-_MEANINGS: dict[type, tuple[str, str]] = {
-    special.Polygamma: ("psi", "the digamma function, the derivative of the logarithm of the gamma function"),
-    special.BesselI: ("I", "the modified Bessel function of the first kind"),
-    special.BesselK: ("K", "the modified Bessel function of the second kind"),
-    special.IncompleteBeta: ("I", "the regularised incomplete beta function"),
-    special.StudentCdf: ("T", "the cdf of a standard Student t distribution"),
+_X, _A, _B, _NU = map(symbol, ("u", "a", "b", "nu"))
+_MEANINGS = {
+    special.digamma(_X): "the digamma function, the derivative of the logarithm of the gamma function",
+    special.BesselI(_NU, _X): "the modified Bessel function of the first kind",
+    special.BesselK(_NU, _X): "the modified Bessel function of the second kind",
+    special.IncompleteBeta(_X, _A, _B): "the regularised incomplete beta function, the cdf of a beta distribution",
+    special.StudentCdf(_X, _NU): "the cdf of a standard Student t distribution",
 }
 
 
 def glossary(blocks: Sequence[Block]) -> list[Sentence]:
     """A sentence for each special function in the steps that a student may not know."""
-    nodes = {type(node): node for block in blocks for node in _printed_nodes(block)}
-    return [
-        Sentence(f"Here {{}} is {meaning}.", (Named(nodes[kind], letter),))
-        for kind, (letter, meaning) in _MEANINGS.items()
-        if kind in nodes
-    ]
+    kinds = {type(node) for block in blocks for node in _printed_nodes(block)}
+    return [Sentence(f"Here {{}} is {words}.", (call,)) for call, words in _MEANINGS.items() if type(call) in kinds]
 
 
 def definitions(result: Chain, working: Working) -> list[Block]:

@@ -186,7 +186,7 @@ def test_an_answer_alone_keeps_the_meaning_of_its_short_names():
 
 def test_a_special_function_is_explained_once():
     shown = set()
-    for expected in (["Here ψ is the digamma function"], []):
+    for expected in (["Here ψ(u) is the digamma function"], []):
         work = Working(shown)
         work.chain(c).equals(formula("digamma(a)"))
         said = [prose_text(block.prose).partition(",")[0] for block in laid_out(work) if isinstance(block, Paragraph)]
