@@ -1,0 +1,86 @@
+"""Times symbayes beside its peers, and checks that the answers agree. docs/performance.md gives the method."""
+
+import os
+import platform
+import re
+import sys
+import tempfile
+from argparse import ArgumentParser
+from importlib.metadata import version
+from pathlib import Path
+
+import psutil
+
+from tests.benchmark import commands, growth, interfaces, means
+from tests.benchmark.timing import ROOT, Disagreement, Row, import_seconds, uses_processor_time
+
+PARTS = {
+    part.__name__: part
+    for part in (
+        *(means.maxima, means.sympy, commands.start, commands.scipy, growth.size, growth.rows, commands.handouts),
+        *(growth.acceptance, commands.claims, commands.variants, growth.statements, interfaces.queries),
+    )
+}
+HEADER = ["work", "measured", "ratio", "target", ""]
+PAGE = ROOT / "docs" / "performance.md"
+
+
+def main():
+    parser = ArgumentParser(prog="python -m tests.benchmark", description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; all by default")
+    parser.add_argument("--cpu", action="store_true", help="count processor time, for a busy machine")
+    parser.add_argument("--write", action="store_true", help="put the results of a whole run into docs/performance.md")
+    options = parser.parse_args()
+    if set(options.parts) - PARTS.keys() or options.parts and options.write:
+        parser.error(f"the parts are {', '.join(PARTS)}, and --write needs all of them")
+    if options.cpu:
+        os.environ["BENCHMARK_CPU"] = "1"
+    print(_machine(), "", _line(HEADER), sep="\n", flush=True)
+    ratios, details, failed = [HEADER], [], False
+    for name in options.parts or PARTS:
+        try:
+            with tempfile.TemporaryDirectory() as folder:
+                for row in PARTS[name](Path(folder)):
+                    table, cells = (ratios, _cells(row)) if isinstance(row, Row) else (details, row)
+                    table.append(cells)
+                    print(_line(cells), flush=True)
+        except Disagreement as fault:
+            print(f"{name} failed: {fault}", file=sys.stderr, flush=True)
+            failed = True
+    if options.write and not failed:
+        _write(results=f"{_machine()}\n\n{_table(ratios)}", queries=_table(details))
+    return failed
+
+
+def _machine():
+    info = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    return (
+        f"{'Processor' if uses_processor_time() else 'Wall'} time on {psutil.cpu_count()} cores of "
+        f"{named[1] if named else platform.machine()}, with {platform.system()}, Python {platform.python_version()} "
+        f"and SymPy {version('sympy')}.\nThe import takes {import_seconds():.2f} s."
+    )
+
+
+def _cells(row):
+    ratio = "" if row.ratio is None else f"{row.ratio:.{2 if row.ratio < 10 else 0}f}"
+    return [row.work, row.figures, ratio, row.target, row.verdict]
+
+
+def _line(cells):
+    return f"| {' | '.join(cells)} |"
+
+
+def _table(rows):
+    return "\n".join([_line(rows[0]), "|---" * len(rows[0]) + "|", *map(_line, rows[1:])])
+
+
+def _write(**sections):
+    text = PAGE.read_text(encoding="utf-8")
+    for name, content in sections.items():
+        opening, closing = f"<!-- {name} -->\n", f"<!-- end of {name} -->"
+        text = f"{text[: text.index(opening)]}{opening}{content}\n{text[text.index(closing) :]}"
+    PAGE.write_text(text, encoding="utf-8")
+
+
+sys.exit(main())
