@@ -10,7 +10,7 @@ from sympy import Expr, Integer, S, Tuple
 
 from symbayes.algebra import conditions as cond
 from symbayes.algebra import special, written
-from symbayes.algebra.nodes import Label, symbol
+from symbayes.algebra.nodes import Label, contains, has_arrays, symbol
 from symbayes.errors import InputError, LimitExceeded, SymbayesError, suggestion
 from symbayes.notation import tree
 from symbayes.notation.plain import parse_items
@@ -115,7 +115,12 @@ class Lowering:
         if node.name not in self.functions:
             raise InputError(f"there is no function {node.name}{suggestion(node.name, self.function_names())}")
         count, build = self.functions[node.name]
-        return build(*map(self.lower, self.arguments(node, count)))
+        arguments = [self.lower(argument) for argument in self.arguments(node, count)]
+        if node.name in FUNCTIONS and any(map(is_array, arguments)):
+            from symbayes.algebra.matrices.functions import at_each_entry
+
+            return at_each_entry(build, arguments)
+        return build(*arguments)
 
     def function_names(self) -> list[str]:
         return list(self.functions)
@@ -199,6 +204,11 @@ class Lowering:
             value = self.operand(factor)
             run = [written.Fraction(_side_by_side(run), value)] if operator == "/" else [*run, value]
         return written.Negated(_side_by_side(run)) if negative else _side_by_side(run)
+
+
+def is_array(expr: Expr) -> bool:
+    """Whether a written formula is a vector or a matrix."""
+    return (has_arrays(expr) or contains(expr, written.Vector)) and bool(written.plain(expr).is_Matrix)
 
 
 def number(text: str) -> Expr:

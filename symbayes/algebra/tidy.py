@@ -9,7 +9,7 @@ from sympy import Add, Basic, Expr, Integer, Mul, Rational, S, log
 
 from symbayes.algebra.calculus import Binder, Computed
 from symbayes.algebra.gammas import with_gammas_cancelled, with_gammas_evaluated
-from symbayes.algebra.nodes import contains
+from symbayes.algebra.nodes import OfArrays, contains
 from symbayes.algebra.queries import Query
 from symbayes.algebra.rational import Polynomial, Ring, factor_list, factored, lowest_terms
 from symbayes.algebra.samples import Aggregate
@@ -25,7 +25,7 @@ _INFINITE = (type(S.Infinity), type(S.NegativeInfinity))
 
 def tidy(expr: Expr, sign: Sign = lambda _: None) -> Expr:
     """Cancel, factor and collect a plain expression. `sign` turns each factor the way that makes it positive."""
-    if not expr.args or isinstance(expr, Aggregate | Binder | Query | Computed) or expr.is_Matrix:
+    if not expr.args or isinstance(expr, Aggregate | Binder | Query | Computed | OfArrays) or expr.is_Matrix:
         return expr
     if not (expr.is_Add or expr.is_Mul or expr.is_Pow and expr.exp.is_Integer):
         args = [tidy(arg, sign) for arg in expr.args]

@@ -7,13 +7,15 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Mapping, Sequence
-from functools import lru_cache, reduce
+from functools import lru_cache
+from importlib import import_module
+from typing import Any
 
-from sympy import Abs, Add, Basic, Expr, ImmutableMatrix, Mul, Pow, Rational, S, Symbol, Tuple, exp, log
+from sympy import Abs, Add, Basic, Expr, Mul, Pow, Rational, S, Symbol, Tuple, exp, log
 
 from symbayes.algebra.conditions import FALSE, TRUE, Cases
 from symbayes.algebra.nodes import Element, Inert, contains, symbols_of
-from symbayes.errors import LimitExceeded, Undefined
+from symbayes.errors import InputError, LimitExceeded, Undefined
 
 EXACT_POWER_BITS = 4096
 
@@ -44,7 +46,7 @@ class Terms(Written):
     """A sum. A `Negated` term is subtracted, and a sum within a sum keeps its brackets."""
 
     def reduced(self) -> Expr:
-        return reduce(operator.add, self.args) if _has_matrix(self.args) else Add(*self.args)
+        return _matrices().added(*self.args) if _has_matrix(self.args) else Add(*self.args)
 
 
 class Negated(Written):
@@ -56,7 +58,7 @@ class Factors(Written):
     """A product, side by side."""
 
     def reduced(self) -> Expr:
-        return reduce(_times, self.args) if _has_matrix(self.args) else Mul(*self.args)
+        return _matrices().times(*self.args) if _has_matrix(self.args) else Mul(*self.args)
 
 
 class Dotted(Factors):
@@ -65,7 +67,10 @@ class Dotted(Factors):
 
 class Fraction(Written):
     def reduced(self) -> Expr:
-        return self.args[0] * power(self.args[1], S.NegativeOne)
+        top, bottom = self.args
+        if bottom.is_Matrix and (top.is_Matrix or bottom.shape[1] != 1):
+            raise InputError("cannot divide by a vector or a matrix; for an inverse write A^-1")
+        return Factors(top, power(bottom, S.NegativeOne)).reduced()
 
 
 class Raised(Written):
@@ -105,12 +110,12 @@ class Vector(Written):
     """A column of its entries, or a matrix of its rows."""
 
     def reduced(self) -> Expr:
-        return ImmutableMatrix([list(row) if row.is_Matrix else [row] for row in self.args])
+        return _matrices("entries").stacked(self.args)
 
 
 class Transposed(Written):
     def reduced(self) -> Expr:
-        return self.args[0].T if self.args[0].is_Matrix else self.args[0]
+        return _matrices().transposed(self.args[0]) if self.args[0].is_Matrix else self.args[0]
 
 
 class Named(Written):
@@ -150,8 +155,8 @@ def power(base: Expr, exponent: Expr) -> Expr:
     """`base^exponent`, unless SymPy would spend long on it or turn a decimal exponent into surds."""
     if exponent is S.One:
         return base
-    if base.is_Matrix:
-        return base**exponent
+    if base.is_Matrix or exponent.is_Matrix:
+        return _matrices().raised(base, exponent)
     if base is S.Exp1:
         return exponential(exponent)
     if (
@@ -273,6 +278,6 @@ def _has_matrix(args: Sequence[Expr]) -> bool:
     return any(arg.is_Matrix for arg in args)
 
 
-def _times(left: Expr, right: Expr) -> Expr:
-    product = left * right
-    return product[0, 0] if isinstance(product, ImmutableMatrix) and product.shape == (1, 1) else product
+def _matrices(module: str = "arithmetic") -> Any:
+    """Imported late, as most problems have no arrays."""
+    return import_module(f"symbayes.algebra.matrices.{module}")

@@ -13,7 +13,8 @@ from symbayes.algebra.special import TABULATED, PhiInverse
 from symbayes.algebra.tidy import size
 from symbayes.algebra.written import Approximate, Named, Raised, filled, plain, rewritten
 from symbayes.derive.context import ITSELF, Answer, nothing_to_show
-from symbayes.derive.wording import is_awkward, listed, state_law, with_values
+from symbayes.derive.in_numbers import is_awkward, is_from_a_table, put_tables_in_numbers, with_answers
+from symbayes.derive.wording import listed, state_law, with_values
 from symbayes.errors import InputError, Undefined
 from symbayes.model.data import Data
 from symbayes.model.facts import Facts
@@ -59,6 +60,7 @@ def conclude(work: Working, query: Expr, answer: Answer | Expr, facts: Facts, fi
     value, _, name, via = answer if isinstance(answer, Answer) else Answer(answer, nothing_to_show)
     data, result = facts.data, exact(value, facts)
     is_number = data.is_numeric(result) and not contains(result, (Label, Query))
+    put_tables_in_numbers(work, data)
     left = query if name is None else rewritten(name, {ITSELF: query})
     chain = work.ends_in(left) or name is not None and work.ends_in(rewritten(name, {ITSELF: value}))
     if not chain or any(step.relation != "=" for step in chain.steps):
@@ -69,8 +71,12 @@ def conclude(work: Working, query: Expr, answer: Answer | Expr, facts: Facts, fi
         chain = work.chain(left, inline=True)
     if via is not None:
         chain.equals(via)
+    elif is_number and not chain.steps:
+        for line in with_answers(query, data):
+            chain.equals(line)
     shown = is_readable(value) and not (is_number and (contains(value, (*TABULATED, PhiInverse)) or _has_surd(value)))
-    if is_number and chain.steps and _is_nearly_done(chain.last, value):
+    is_rounded = contains(chain.last, Approximate)
+    if is_number and (chain.steps and _is_nearly_done(chain.last, value) or is_from_a_table(value)):
         shown = False
     if (
         (shown or not is_number)
@@ -80,9 +86,16 @@ def conclude(work: Working, query: Expr, answer: Answer | Expr, facts: Facts, fi
         chain.equals(value)
     if shown and (values := data.values_in(value)) and all(map(is_short, values.values())):
         chain.equals(filled(value, values))
-    if is_short(result) and is_number or not is_number and (result != value or not chain.steps):
+    if (
+        is_short(result)
+        and is_number
+        and not is_rounded
+        and not _is_surd_fraction(result)
+        or not is_number
+        and (result != value or not chain.steps)
+    ):
         chain.equals(result)
-    if is_number and not (result.is_Integer and is_short(result)):
+    if is_number and (is_rounded or not (result.is_Integer and is_short(result))):
         chain.then("≈", result)
     if final:
         chain.box()
@@ -92,14 +105,16 @@ def conclude(work: Working, query: Expr, answer: Answer | Expr, facts: Facts, fi
             work.remarks[query](work)
 
 
+def _is_surd_fraction(number: Expr) -> bool:
+    return is_awkward(number) and not number.is_Rational
+
+
 def _is_nearly_done(last: Expr, value: Expr) -> bool:
-    """Whether a line in decimals, or in short names, would only get longer if the formula were written out again."""
-    return (
-        contains(last, Approximate)
-        or contains(last, Named)
-        and size(value) > MAX_SHOWN_SIZE / 3
-        and plain(last) != value
-    )
+    """Whether a line in numbers, or in short names, would only get longer if the formula were written out again."""
+    if plain(last) == value and not contains(last, Approximate) and symbols_of(last):
+        return False
+    is_in_numbers = contains(last, Approximate) or not (symbols_of(last) or contains(last, Query))
+    return is_in_numbers or contains(last, Named) and size(value) > MAX_SHOWN_SIZE / 3
 
 
 def _is_defined_by_equations(value: Expr) -> bool:

@@ -59,7 +59,7 @@ def value_symbol(quantity: Expr, context: Context) -> Symbol:
 
 def _derive(quantity: Expr, conditions: Conditions, context: Context) -> Found:
     model, g = context.model, plain(quantity)
-    if any(map(model.is_array, model.random_in(Tuple(g, *conditions.observed)))) or isinstance(g, Tuple) or g.is_Matrix:
+    if model.involves_arrays(Tuple(g, *conditions.observed)) or isinstance(g, Tuple) or g.is_Matrix:
         from symbayes.derive.multivariate import multivariate_law
 
         if (found := multivariate_law(quantity, conditions, context)) is not None:

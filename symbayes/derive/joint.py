@@ -9,7 +9,7 @@ from sympy import Add, Expr, S, Symbol, Tuple
 
 from symbayes.algebra.conditions import AllOf, AtMost, Indicator, Less
 from symbayes.algebra.kernel import Support
-from symbayes.algebra.nodes import Element, symbol, symbols_of
+from symbayes.algebra.nodes import Element, has_arrays, symbol, symbols_of
 from symbayes.algebra.queries import Conditions, DensityOf, ProbabilityOf, observed
 from symbayes.algebra.samples import ProductOver, loose_elements
 from symbayes.algebra.written import Factors, plain, rewritten, substitute
@@ -184,6 +184,10 @@ class Joint:
         if at != name:
             self._refuse_impossible(law, at)
             written = rewritten(written, {name: at})
+        if has_arrays(written) or law.family == "Categorical":
+            from symbayes.derive.multivariate.factors import scalar_term
+
+            return Term(variable, label, *scalar_term(law, at, written, self.unknown, self.facts), variable.size)
         return Term(variable, label, written, factors_of(written, self.facts), variable.size)
 
     def _observed(self, name: Symbol) -> Expr:

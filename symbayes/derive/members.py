@@ -15,7 +15,7 @@ from symbayes.model.model import Model, Variable
 def members_in(expr: Basic, conditions: Conditions, context: Context) -> list[Item]:
     """The members of samples that a question treats as variables of their own."""
     named = [*context.unknown_in(Tuple(expr, *conditions.events), conditions), *conditions.observed]
-    return [name for name in named if context.model.owner(name) != name]
+    return [name for name in named if name.is_symbol and context.model.owner(name) != name]
 
 
 def shared_unknowns(members: list[Item], conditions: Conditions, context: Context) -> list[Symbol]:

@@ -6,7 +6,7 @@ from sympy import Add, Expr, S, Symbol, Tuple
 
 from symbayes.algebra.calculus import IntegralOf, SumOf
 from symbayes.algebra.conditions import Condition, Greater, Indicator, Relation, Unequal
-from symbayes.algebra.nodes import Element, subexpressions, symbols_of
+from symbayes.algebra.nodes import Element, has_arrays, subexpressions, symbols_of
 from symbayes.algebra.queries import (
     Conditions,
     CovarianceOf,
@@ -18,7 +18,7 @@ from symbayes.algebra.queries import (
 from symbayes.algebra.rational import linear_in
 from symbayes.algebra.samples import loose_elements
 from symbayes.algebra.written import Factors, Negated, Raised, Root, Terms, plain, power, substitute
-from symbayes.derive.context import Answer, Context, nothing_to_show
+from symbayes.derive.context import Answer, Context, in_turn, nothing_to_show
 from symbayes.derive.distribution import informs, law_of
 from symbayes.derive.expectation import against, declared_moment
 from symbayes.derive.joint import Joint
@@ -61,7 +61,32 @@ def variance(g: Expr, conditions: Conditions, context: Context) -> Answer:
         found = law_of(x, conditions, context) if not any(x in symbols_of(part) for part in line) else None
         if found and (answer := declared_moment(query, found, "variance", line[0] ** 2, S.Zero, conditions, context)):
             return answer
-    return _second_moment(query, g, g, conditions, context)
+    answer = _second_moment(query, g, g, conditions, context)
+
+    def explain(work: Working) -> None:
+        terms = _terms_by_unknowns(body, conditions, context)
+        terms = [term for term in terms if context.unknown_in(term, conditions)]
+        if len(terms) != 2 or len(unknowns) != 2 or not _are_independent(terms, conditions, context):
+            answer.explain(work)
+            return
+        terms = [-term if term.could_extract_minus_sign() else term for term in terms]
+        parts = [variance(term, conditions, context) for term in terms]
+        in_turn(*(part.explain for part in parts))(work)
+        work.say("The two terms are independent, so their variances add:")
+        chain = work.chain(query).equals(Terms(*(asked(VarianceOf, term, conditions, context) for term in terms)))
+        chain.equals(Terms(*(part.value for part in parts))).equals(answer.value)
+
+    return Answer(answer.value, explain)
+
+
+def _are_independent(terms: list[Expr], conditions: Conditions, context: Context) -> bool:
+    """Whether each of two terms has one unknown, and the law of one is the same whatever the other's value."""
+    names = [name for term in terms for name in context.unknown_in(term, conditions)]
+    if len(names) != 2 or any(isinstance(name, Element) for name in names):
+        return False
+    first, second = context.unknown_in(Tuple(*names), conditions)
+    unknown = context.with_(data=context.data.without([first])).fresh()
+    return first not in law_of(second, conditions.also(first), unknown).law.symbols
 
 
 def deviation(g: Expr, conditions: Conditions, context: Context) -> Answer:
@@ -89,7 +114,8 @@ def _body(g: Expr, conditions: Conditions) -> Expr:
 
 
 def _of_arrays(query: Expr, body: Expr, conditions: Conditions, context: Context) -> Answer | None:
-    if not any(map(context.model.is_array, context.model.random_in(Tuple(body, *conditions.observed)))):
+    sides = body if isinstance(query, CovarianceOf) else [body]
+    if not any(has_arrays(side) or isinstance(side, Tuple) for side in sides):
         return None
     from symbayes.derive.multivariate import multivariate_average
 

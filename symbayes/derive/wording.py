@@ -10,8 +10,9 @@ from symbayes.algebra.conditions import TRUE, Equal, Follows
 from symbayes.algebra.nodes import symbol, symbols_of
 from symbayes.algebra.queries import Conditions, density_of, subject
 from symbayes.algebra.tidy import size
-from symbayes.algebra.written import Approximate, Dotted, Factors, Fraction, Negated, Terms, folded, plain, rewritten
+from symbayes.algebra.written import Dotted, Factors, Fraction, Negated, Terms, folded, plain, rewritten
 from symbayes.derive.context import Found
+from symbayes.derive.in_numbers import is_from_a_table, readable
 from symbayes.derive.shorthand import LONG_TO_STATE, define, named, parts_of
 from symbayes.families.family import Member, X
 from symbayes.model.data import Data
@@ -95,7 +96,7 @@ def state_law(work: Working, quantity: Expr, conditions: Conditions, law: Law) -
     if (written := law.written()) is not None:
         work.chain(subject(quantity, conditions)).then("~", written)
     else:
-        varying = [] if law.normalised else [law.variable]
+        varying = [] if law.normalised else sorted(symbols_of(law.variable), key=str)
         chain = work.chain(density_of(quantity, conditions, law.variable), varying=varying)
         chain.then("=" if law.normalised else "∝", law.density)
         if not law.atoms and (inside := law.support.condition(law.variable)) != TRUE:
@@ -120,6 +121,9 @@ def cited(quantity: Expr, conditions: Conditions, law: Law, derivation: Explain)
         elif not work.is_uncited(law_key(quantity, conditions, law)):
             return
         values, here = _at_given_values(law, work.data)
+        if not is_new and here and is_from_a_table(law.written()):
+            work.say("From above, {}.", Follows(subject(quantity, conditions), here[0]))
+            return
         if not is_new and law.member and sum(map(size, law.member.parameters.values())) <= LONG_TO_STATE:
             statement = Follows(subject(quantity, conditions), law.written())
             work.say("From above, {}" + ", which here is {}" * bool(here) + ".", statement, *here)
@@ -146,17 +150,7 @@ def _at_given_values(law: Law, data: Data) -> tuple[dict[Expr, Expr], list[Expr]
     assert numeric.member is not None
     if not all(map(data.is_numeric, numeric.member.arguments)):
         return values, []
-    return values, [numeric.mapped(lambda part: _readable(part, data)).written()]
-
-
-def is_awkward(number: Expr) -> bool:
-    """Such as `0.4 sqrt(5)`, which says less than its decimal."""
-    return bool(number.is_Mul and number.args[0].is_Rational and number.args[0].q > 1 and not symbols_of(number))
-
-
-def _readable(part: Expr, data: Data) -> Expr:
-    is_long = part.q > 10**4 if part.is_Rational else is_awkward(part) or size(part) > 4 and data.is_numeric(part)
-    return Approximate(part) if is_long else part
+    return values, [numeric.mapped(lambda part: readable(part) if data.is_numeric(part) else part).written()]
 
 
 def law_key(quantity: Expr, conditions: Conditions, law: Law) -> Hashable:

@@ -10,7 +10,7 @@ from typing import Any
 from sympy import Add, Basic, Expr, Mul, Rational, S, Symbol, Tuple
 
 from symbayes.algebra.calculus import Binder, Values
-from symbayes.algebra.nodes import Element, Item, by_name, contains, element, symbols_of
+from symbayes.algebra.nodes import Element, Item, by_name, contains, element, has_arrays, symbols_of
 from symbayes.algebra.rational import Ring, linear_in
 from symbayes.algebra.samples import (
     Aggregate,
@@ -116,6 +116,12 @@ class Data:
         return symbols_of(expr) <= self.samples.keys() and not loose_elements(expr)
 
     def _statistic(self, node: Aggregate) -> Expr:
+        if has_arrays(node):
+            from symbayes.algebra.matrices.statistics import from_summaries, over_members
+
+            if loose_elements(node.body) & self.summarised:
+                return from_summaries(node, self.summaries, self.without(self.summarised).put_in)
+            return over_members(node, self.put_in(node.body), self.samples)
         if loose_elements(node.body) & self.summarised:
             found = substitute(substitute(in_totals(node), self._totals), self.numbers)
             found = tidy(self.without(self.summarised).put_in(found)) if self.samples else tidy(found)
@@ -140,7 +146,8 @@ class Data:
     def _totals(self) -> dict[Expr, Expr]:
         """The summaries, solved for totals such as `Σ x` and `Σ x²`."""
         solved: dict[Expr, Expr] = {}
-        for summary, value in sorted(self.summaries.items(), key=lambda pair: size(in_totals(pair[0]))):
+        of_numbers = (pair for pair in self.summaries.items() if not pair[0].is_Matrix)
+        for summary, value in sorted(of_numbers, key=lambda pair: size(in_totals(pair[0]))):
             if summary.is_Pow and summary.exp == S.Half:
                 summary, value = summary.base, value**2
             equation = substitute(in_totals(summary), solved) - value

@@ -217,6 +217,8 @@ class Facts:
             return base - ZERO or ANY if exponent.is_Number and exponent < 0 else base
         if isinstance(expr, _ALWAYS_POSITIVE) or expr.is_NumberSymbol:
             return POSITIVE
+        if hasattr(expr, "known_signs"):
+            return expr.known_signs(of)  # type: ignore[no-any-return]
         if isinstance(expr, _NEVER_NEGATIVE):
             return NOT_NEGATIVE
         if isinstance(expr, special.GammaFunction) or isinstance(expr, special.Polygamma) and expr.args[0] == 1:

@@ -42,6 +42,7 @@ class Law:
 
     def __init__(self, variable: Symbol, support: Support, density: Expr, normalised: bool = True) -> None:
         self.variable, self.support = variable, support
+        self.shape = variable.shape if variable.is_Matrix else ()
         self._density = density
         self.normalised = normalised  # false for `∝` and `flat`, which may or may not be proper
 

@@ -40,6 +40,7 @@ class Model:
 
     def owner(self, name: Symbol) -> Symbol:
         """The sample that an item like `x[1]` belongs to; any other symbol itself."""
+        name = getattr(name, "whole", name)  # an entry of a vector, as a condition
         is_member = isinstance(name, Item) and name not in self.variables and element(name.owner) in self.variables
         return element(name.owner) if is_member else name
 
@@ -54,6 +55,15 @@ class Model:
     def is_array(self, name: Symbol) -> bool:
         """Whether a random variable is a vector or a matrix, or a part of one."""
         return bool(self.variables[self.owner(name)].law.shape)
+
+    def involves_arrays(self, expr: Basic) -> bool:
+        """Whether a vector or a matrix stands in the expression, or in the law of a variable that it depends on."""
+        above = self.ancestry(self.random_in(expr)) if self.has_arrays else ()
+        return any(name.is_Matrix for name in symbols_of(expr)) or any(_has_arrays(v.law) for v in above)
+
+    @cached_property
+    def has_arrays(self) -> bool:
+        return any(_has_arrays(variable.law) for variable in self.variables.values())
 
     def random_in(self, expr: Basic) -> list[Symbol]:
         """The random variables in an expression, parents first."""
@@ -93,3 +103,7 @@ class Model:
     @cached_property
     def _ranges(self) -> dict[Symbol, list[Expr]]:
         return {name: variable.law.range_conditions() for name, variable in self.variables.items()}
+
+
+def _has_arrays(law: Law) -> bool:
+    return bool(law.shape) or any(name.is_Matrix for name in law.symbols)

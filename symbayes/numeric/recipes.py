@@ -35,7 +35,7 @@ def _computed(expr: Computed, varying: Varying) -> Formula:
 
 def _argument(arg: Basic, scope: Scope, varying: Varying) -> Any:
     """Exact where it can be, since a tie in the recipe may turn on it."""
-    if arg.is_Rational:
+    if arg.is_Rational or arg.is_Matrix:
         return arg
     if arg in scope.values_given and arg not in scope.bound:
         return scope.given(arg)

@@ -30,7 +30,7 @@ from symbayes.oracle.quadrature import Effort
 from symbayes.oracle.searches import UNDEFINED, Diverges
 from symbayes.oracle.stand_ins import stand_ins
 from symbayes.oracle.trial_points import TrialPoints
-from symbayes.oracle.world import CAREFUL, FINEST, PRECISE, QUICK, World
+from symbayes.oracle.world import AGAIN, CAREFUL, FINEST, PRECISE, QUICK, TooMuchWork, World
 
 WORK = 500_000  # evaluations for the quick passes over one working, and as many again for the careful ones
 LEAST_WORK = 4000  # what a step is allowed even when those are spent
@@ -67,7 +67,7 @@ def _unchecked(claims: list[Step], model: Model, data: Data, provided: Sequence[
     return unchecked
 
 
-@lru_cache(maxsize=6)
+@lru_cache(maxsize=8)
 def _world(model: Model, data: Data, effort: Effort, stand_in: int) -> World:
     return World(model, data, effort, stand_ins(model)[stand_in])
 
@@ -85,7 +85,8 @@ class Trial:
         self._work = {True: float(WORK), False: float(WORK)}  # for quick passes, and for the others
         # The logarithm of 10^9! has only five decimals in a float.
         largest = max((abs(value.p) for value in data.numbers.values() if value.is_Integer), default=0)
-        self._tolerance = max(TOLERANCE, ROUGH * min(largest, 10**9) / 10**9)
+        self._rounding = ROUGH * min(largest, 10**9) / 10**9
+        self._is_costly = False
 
     def test(self, step: Step) -> str | None:
         """Why the step could not be tested, if it could not."""
@@ -117,17 +118,19 @@ class Trial:
                 found = self._pass(step._replace(left=left, right=right), points, CAREFUL)
             except (*UNABLE, *UNDEFINED):
                 raise verdict from None
-            if any(abs(pair.error) > self._tolerance for pair in found):
+            if any(abs(pair.error) > self._tolerance(CAREFUL) for pair in found):
                 raise
             return found
 
     def _settled(self, step: Step, points: list[Values]) -> list[Comparison]:
         worst: list[Comparison] = []
         undefined = 0
-        for effort in (QUICK, CAREFUL, PRECISE, FINEST):
+        for effort in (QUICK, AGAIN, CAREFUL, PRECISE, FINEST):
+            if effort is AGAIN and not (worst and self._is_costly):
+                continue
             try:
                 found = self._pass(step, points, effort)
-            except CannotDerive:
+            except TooMuchWork:
                 if len(worst) > 1 and _agree(step, *worst[-2:]) and abs(worst[-1].error) > BEYOND_ROUNDING:
                     raise _failure(step, points[0], worst[-1]) from None
                 raise
@@ -137,7 +140,7 @@ class Trial:
                 if effort is FINEST or undefined > 1 and (self._points.is_general(step) or isinstance(error, Diverges)):
                     raise
                 continue
-            if all(abs(pair.error) <= (self._tolerance if effort.real is float else TOLERANCE) for pair in found):
+            if all(abs(pair.error) <= self._tolerance(effort) for pair in found):
                 return found
             worst.append(max(found, key=lambda pair: abs(pair.error)))
             if effort.real is not float and len(worst) > 1 and _agree(step, *worst[-2:]):
@@ -146,13 +149,17 @@ class Trial:
 
     def _pass(self, step: Step, points: list[Values], effort: Effort) -> list[Comparison]:
         world, price = self._world(effort), QUICK.budget / effort.budget
-        world.allowance = allowed = min(effort.budget, max(0.8 * self._work[effort.is_quick] / price, LEAST_WORK))
+        world.allowance = allowed = min(effort.budget, max(0.8 * self._work[effort is QUICK] / price, LEAST_WORK))
         try:
             return compare(step, [world.env(point) for point in points])
         finally:
-            self._work[effort.is_quick] -= (allowed - world.allowance) * price
-            if effort.is_quick and allowed - world.allowance > COSTLY:
-                self._tolerance = ROUGH
+            self._work[effort is QUICK] -= (allowed - world.allowance) * price
+            self._is_costly |= effort is QUICK and allowed - world.allowance > COSTLY
+
+    def _tolerance(self, effort: Effort) -> float:
+        if effort.real is not float:
+            return TOLERANCE
+        return ROUGH if self._is_costly else max(TOLERANCE, self._rounding)
 
 
 def _agree(step: Step, first: Comparison, second: Comparison) -> bool:

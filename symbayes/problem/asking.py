@@ -71,7 +71,7 @@ class Asking:
         if node.name in SUBJECT_QUERIES:
             raise InputError(f"{node.name}(...) is a distribution, not a number; did you mean E[...] of it?")
         call = QueryCall(node, lowering, self)
-        reply: Reply = import_module(QUERY_MODULES[node.name]).QUERIES[node.name](call)
+        reply: Reply = _of_arrays(call) or import_module(QUERY_MODULES[node.name]).QUERIES[node.name](call)
         call.refuse_unread_options()
         if call.leads:
             reply = reply._replace(answer=reply.answer.after(*call.leads))
@@ -235,7 +235,14 @@ class QueryCall:
         return []  # a fixed parameter changes nothing
 
 
+def _of_arrays(call: QueryCall) -> Reply | None:
+    lists = (node for node in call.arguments if isinstance(node, tree.Group | tree.Listing) and len(node.items) > 1)
+    if not (call.lowering.scope.arrays or any(lists) or len(call.arguments) > 1 and call.node.name in ("mode", "hpd")):
+        return None
+    return import_module("symbayes.problem.queries.arrays").array_reply(call)  # type: ignore[no-any-return]
+
+
 def _as_variable(expr: Expr, model: Model) -> Symbol | None:
     """The random variable that an expression names; the root of a declared square names the square."""
     name = expr.base if expr.is_Pow and expr.exp * 2 == 1 else expr
-    return name if name.is_symbol and model.owner(name) in model.variables else None
+    return name if (name.is_symbol or hasattr(name, "whole")) and model.owner(name) in model.variables else None

@@ -7,7 +7,7 @@ from copy import copy
 
 from sympy import Expr, Symbol
 
-from symbayes.algebra.nodes import element, symbol, symbols_of
+from symbayes.algebra.nodes import element, has_arrays, symbol, symbols_of
 from symbayes.algebra.written import plain
 from symbayes.errors import InputError, SymbayesError
 from symbayes.model.facts import Facts
@@ -73,7 +73,7 @@ class ModelBuilder:
     def random_symbols(self) -> set[Symbol]:
         scope = self.scope
         return {
-            element(name) if name in scope.sizes else symbol(name)
+            scope.arrays[name] if name in scope.arrays else element(name) if name in scope.sizes else symbol(name)
             for name in (*scope.declarations, *scope.observed_only)
         }
 
@@ -83,6 +83,10 @@ class ModelBuilder:
             lowering = ScopeLowering(self.scope, statement.text)
             try:
                 condition = plain(lowering.condition(node))
+                if has_arrays(condition):
+                    from symbayes.problem.array_declarations import assumed_of_arrays
+
+                    condition = assumed_of_arrays(condition)
                 related = [known for known, _ in self._assumed.values() if symbols_of(known) & symbols_of(condition)]
                 if Facts(related).holds(condition) is False:
                     raise InputError("this cannot hold, given what is assumed above", span=node.span)

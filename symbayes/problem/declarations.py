@@ -83,6 +83,10 @@ class DeclarationReader:
 
     def law(self) -> Law:
         declaration, right = self.declaration, self.declaration.right
+        if any(name.is_Matrix for name in self.symbols):
+            from symbayes.problem.array_declarations import array_law
+
+            return array_law(self)
         if declaration.relation != "~":
             return self._written_density()
         kind = right.name if isinstance(right, tree.Name | tree.Call) else ""

@@ -8,10 +8,10 @@ from sympy import Add, Expr, Integer, S, Symbol
 
 from symbayes.algebra.conditions import AtLeast, AtMost, Cases, Greater
 from symbayes.algebra.kernel import Support
-from symbayes.algebra.lowering import number
+from symbayes.algebra.lowering import is_array, number
 from symbayes.algebra.nodes import Label
 from symbayes.algebra.rational import same
-from symbayes.algebra.written import Vector, plain
+from symbayes.algebra.written import plain
 from symbayes.errors import InputError, suggestion
 from symbayes.families import families_named
 from symbayes.families.family import Family, Form, Member
@@ -50,9 +50,22 @@ class DistributionReader:
         member = self.member(node)
         self.usual += member.conditions
         self.widest += member.limiting_conditions
+        if hasattr(member.family, "arrays"):
+            from symbayes.model.array_laws import member_law
+
+            return member_law(self.x, member)  # type: ignore[arg-type]
         return MemberLaw(self.x, member)
 
     def member(self, node: tree.Call) -> Member:
+        family, form, nodes = self.arguments(node)
+        if hasattr(family, "arrays"):
+            from symbayes.problem.array_declarations import array_member
+
+            return array_member(family, form, [self.lowering.operand(n) for n in nodes], self.x)  # type: ignore[arg-type]
+        return Member(family, [number(n) if isinstance(n, str) else self._argument(n) for n in nodes], form)
+
+    def arguments(self, node: tree.Call) -> tuple[Family, Form, list[Node | str]]:
+        """In the order of the form that they fit, with the text of each default."""
         variants = families_named(node.name)
         if not variants:
             raise unknown_family(node.name, node)
@@ -68,13 +81,13 @@ class DistributionReader:
         positional = positional[len(convention.names) :]
         for form in family.forms:
             if (nodes := _bound(form, positional, named)) is not None:
-                return Member(family, [number(n) if isinstance(n, str) else self._argument(n) for n in nodes], form)
+                return family, form, nodes
         raise self._unfit(family, positional, named, node)
 
     def _argument(self, node: Node) -> Expr:
         value = self.lowering.operand(node)
-        if isinstance(value, Vector):
-            raise InputError("this argument is a number, not a list", span=node.span)
+        if is_array(value):
+            raise InputError("this argument is a number, not a list or a vector", span=node.span)
         return value
 
     def _unfit(self, family: Family, positional: list[Node], named: Mapping[str, Node], node: tree.Call) -> InputError:
@@ -108,6 +121,8 @@ class DistributionReader:
                 raise InputError(f"a mixture adds up weights times distributions, like {example}", span=term.span)
             front = tree.Product(term.factors[:-1], term.operators[:-1], (term.span[0], term.factors[-2].span[1]))
             components.append((self.lowering.operand(front), self.law(term.factors[-1])))
+        if self.x.is_Matrix or any(hasattr(law.member and law.member.family, "arrays") for _, law in components):
+            raise InputError("a mixture is of distributions of one number", span=node.span)
         total = self.facts.tidy(Add(*(plain(weight) for weight, _ in components)))
         if not same(total, S.One):
             raise InputError("the weights add up to {}, not 1", total, span=node.span)

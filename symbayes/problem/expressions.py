@@ -11,10 +11,10 @@ from sympy import Expr, Integer, Symbol, Tuple
 
 from symbayes.algebra import samples
 from symbayes.algebra.lowering import CONSTANTS, Lowering
-from symbayes.algebra.nodes import Element, by_name, element, item, symbol
+from symbayes.algebra.nodes import Element, by_name, contains, element, has_arrays, item, symbol
 from symbayes.algebra.queries import Ends, Pieces
 from symbayes.algebra.samples import loose_elements
-from symbayes.algebra.written import Named, Root, plain, rewritten
+from symbayes.algebra.written import Named, Root, Vector, plain, rewritten
 from symbayes.errors import InputError, LimitExceeded, SymbayesError
 from symbayes.families import families_named
 from symbayes.model.facts import Facts
@@ -38,6 +38,7 @@ AGGREGATES = {
     "min": samples.SampleMin,
     "max": samples.SampleMax,
 }
+ARRAY_FUNCTIONS = ("det", "trace", "tr", "diag", "Identity", "Ones")
 _LETTER = re.compile(rf"([^\W\d]|{'|'.join(set(GREEK.values()) - {'gamma', 'psi'})})(\d*|_\w+)")
 
 
@@ -73,7 +74,7 @@ class ScopeLowering(Lowering):
             return True
         if name in scope.hidden or name in self.local or name in scope.sizes:
             return len(node.arguments) > 1 and not node.square
-        if name in AGGREGATES or name in QUERY_MODULES and (name != "F" or name not in scope.bare):
+        if name in (*AGGREGATES, *ARRAY_FUNCTIONS) or name in QUERY_MODULES and (name != "F" or name not in scope.bare):
             return True
         return super().is_call(node) or not (node.square or name in scope.bare or _LETTER.fullmatch(name))
 
@@ -90,12 +91,18 @@ class ScopeLowering(Lowering):
             return self._defined(name, scope.definitions[name])
         if f"{name}^2" in scope.declarations:
             return Root(symbol(f"{name}^2"))
+        if name == "I" and scope.arrays and name not in scope.hidden:
+            from symbayes.algebra.matrices.nodes import ANY_SIZE, Identity
+
+            return Identity(ANY_SIZE)
         if name in CONSTANTS and name not in scope.hidden:
             return CONSTANTS[name]
         return self.variable(name)
 
     def variable(self, name: str) -> Symbol:
         """The symbol that a declaration or a `given` of this name is about."""
+        if name in self.scope.arrays:
+            return self.scope.arrays[name]
         return element(name) if name in self.scope.sizes or self._is_given_list(name) else symbol(name)
 
     def call(self, node: tree.Call) -> Expr:
@@ -105,6 +112,10 @@ class ScopeLowering(Lowering):
             return Named(self._applied(node.name, definition, arguments), node.name, *arguments)
         if node.name in AGGREGATES and len(node.arguments) == 1 and not node.conditions:
             return self._aggregate(node)
+        if node.name in ARRAY_FUNCTIONS and not node.conditions:
+            from symbayes.algebra.matrices import functions
+
+            return functions.ARRAY_FUNCTIONS[node.name][1](self.operand(*self.arguments(node, 1)))
         if node.name in QUERY_MODULES:
             if self.asking is None:
                 raise InputError(f"{node.name}(...) is a question, and cannot be part of the model or of a `given`")
@@ -135,7 +146,7 @@ class ScopeLowering(Lowering):
         return super().raised(base, exponent)
 
     def other(self, node: Node) -> Expr:
-        if isinstance(node, tree.Index) and len(node.indices) == 1:
+        if isinstance(node, tree.Index):
             return self._indexed(node)
         if isinstance(node, tree.Given):
             raise InputError("a bar makes a distribution, not a number; did you mean E[...] of it?")
@@ -209,22 +220,32 @@ class ScopeLowering(Lowering):
             raise
 
     def _indexed(self, node: tree.Index) -> Expr:
-        base, index = plain(self.lower(node.base)), node.indices[0]
+        written, index = self.lower(node.base), node.indices[0]
+        base = plain(written)
         if isinstance(base, Element) and isinstance(index, tree.Name) and not self._has_value(index.name):
             return base
+        if base.is_Matrix and not self.is_whole_sample(node.base, base):
+            from symbayes.algebra.matrices.functions import indexed
+
+            return indexed(written, [plain(self.lower(place)) for place in node.indices])
+        if base.is_Matrix or len(node.indices) > 1:
+            raise InputError("this takes no such index; for one member of a sample of vectors, declare a new variable")
         position = self._value(self.lower(index))
         if not position.is_Integer or position < 1:
             raise InputError("an index is a whole number from 1, or the letter of `for i in 1..n`", span=index.span)
         if isinstance(base, Element):
             entries, size = None, self._value(self.size_of(base))
-        elif isinstance(base, Ends | Tuple) or base.is_Matrix:
-            entries = list(base) if base.is_Matrix else base.args
+        elif isinstance(base, Ends | Tuple):
+            entries = base.args
             size = Integer(len(entries))
         else:
             raise InputError("only a sample or a vector can be indexed", span=node.base.span)
         if size.is_Integer and position > size:
             raise InputError(f"there is no member {position}: there are only {size}", span=index.span)
         return item(base.name, int(position)) if entries is None else entries[position - 1]
+
+    def is_whole_sample(self, node: Node, value: Expr) -> bool:
+        return isinstance(node, tree.Name) and isinstance(value, Element)
 
     def _has_value(self, name: str) -> bool:
         return name in self.local or name in self.scope.givens or self.scope.is_random(name)
@@ -235,6 +256,11 @@ class ScopeLowering(Lowering):
     def _aggregate(self, node: tree.Call) -> Expr:
         body = self.lower(node.arguments[0])
         sizes = {self.size_of(member) for member in sorted(loose_elements(body), key=by_name)}
+        if has_arrays(body) or contains(body, Vector):
+            from symbayes.algebra.matrices.functions import aggregate_of_arrays
+
+            if (found := aggregate_of_arrays(node.name, body, sizes)) is not None:
+                return found
         if len(sizes) != 1:
             cause = "samples of different sizes" if sizes else "no sample; declare one like `x[i] ~ ... for i in 1..n`"
             raise InputError(f"{node.name}(...) runs over a sample, but here it has {cause}")

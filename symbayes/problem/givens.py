@@ -61,6 +61,13 @@ class GivenReader:
         if name in self.scope.definitions:
             raise InputError(f"{name} is defined by `let`, so it cannot be given a value")
         target = plain(lowering.lower(given.target)) if name not in self.scope.broken else symbol(key)
+        if target.is_Matrix:
+            from symbayes.problem.array_givens import read_array
+
+            if members := read_array(self, key, given, target):
+                self._sample(target, members, lowering)
+                self.keys[target] = key
+            return
         if isinstance(target, Element):
             self._sample(target, self._members(given, target, lowering), lowering)
             self.keys[target] = key
@@ -127,6 +134,11 @@ class GivenReader:
                 self.numbers[size] = Integer(len(members))
 
     def _validate(self) -> None:
+        if self.scope.arrays:
+            from symbayes.problem.array_givens import array_fault
+
+            if fault := array_fault(self):
+                return self._refuse(*fault)
         data = Data(self.numbers, self.samples, self.summaries)
         facts = Facts(self.model.assumptions, data)
         order = list(self.scope.givens)

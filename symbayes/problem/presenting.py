@@ -56,6 +56,10 @@ class Presenter:
 
     def worked(self, work: Working, model: Model, context: Context, statement: Statement) -> Outcome:
         """An outcome that holds this working, once the checker has passed it."""
+        if self.workspace.scope.arrays:
+            from symbayes.derive.multivariate.naming import name_short_forms
+
+            name_short_forms(work, self.workspace.scope.known)
         unchecked = check_steps(work.steps(), model, context.data, context.provided)
         printer = self.printer(statement, context)
         blocks, steps = lay_out(work, printer), step_texts(work, printer)

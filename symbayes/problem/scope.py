@@ -34,6 +34,12 @@ class Declaration(NamedTuple):
     statement: Statement
 
     @property
+    def is_of_arrays(self) -> bool:
+        """Whether it names a family that has a vector or a matrix as a parameter."""
+        families = families_named(getattr(self.right, "name", "")) if self.relation == "~" else []
+        return any(hasattr(family, "arrays") for family in families)
+
+    @property
     def is_unspecified(self) -> bool:
         return isinstance(self.right, tree.Name | tree.Call) and self.right.name == "any"
 
@@ -66,6 +72,7 @@ class Scope:
         self.sizes: dict[str, tuple[Node, Statement]] = {}  # of samples, and of vectors that are indexed like them
         self.indices: dict[str, str] = {}
         self.shapes: dict[str, tuple[tuple[Node, ...], Statement]] = {}  # from `is vector(k)` and `is matrix(n, k)`
+        self.arrays: dict[str, Any] = {}  # the symbol of each vector and matrix, once the shapes are worked out
         self.hidden: set[str] = set()  # built-in names that the user has taken
         self.bare: set[str] = set()  # names that stand somewhere without a bracket after them
         self.known: dict[str, None] = {}  # every name, in order of appearance
@@ -77,6 +84,13 @@ class Scope:
         twin = Scope()
         vars(twin).update({name: copy(value) for name, value in vars(self).items()})
         return twin
+
+    @property
+    def may_have_arrays(self) -> bool:
+        values = (given.value for given in self.givens.values())
+        firsts = (next(iter(getattr(v, "items", v)), 0) for v in values if isinstance(v, tree.Listing | list) or type(v) is tuple)
+        has_rows = any(isinstance(first, tree.Listing | list) or type(first) is tuple for first in firsts)
+        return bool(self.shapes or self.arrays) or has_rows or any(d.is_of_arrays for d in self.declarations.values())
 
     def is_random(self, name: str) -> bool:
         return name in self.declarations or f"{name}^2" in self.declarations or name in self.observed_only
@@ -93,8 +107,8 @@ class Scope:
             names={name for name in self.known if name in self.bare or name in self.hidden or not _is_built_in(name)},
             random={name.partition("^")[0] for name in (*self.declarations, *self.observed_only)},
             samples=sizes,
-            vectors={name for name, (shape, _) in self.shapes.items() if len(shape) == 1},
-            matrices={name for name, (shape, _) in self.shapes.items() if len(shape) == 2},
+            vectors={name for name, array in self.arrays.items() if array.cols == 1},
+            matrices={name for name, array in self.arrays.items() if array.cols != 1},
             functions={name for name, definition in self.definitions.items() if definition.parameters is not None},
             spellings=self.spellings,
             macros=macros,

@@ -60,6 +60,7 @@ class Workspace:
             return statement
         from symbayes.notation.latex import read_latex, read_latex_with_ranges
 
+        self._settle_shapes()
         vocabulary = self.scope.vocabulary(self.macros)
 
         def read(node: Any) -> Any:
@@ -109,12 +110,20 @@ class Workspace:
     def context(self) -> Context:
         """Validates the model and the given values. Lines with faults are set aside, and listed in `faults`."""
         if self._state is None:
+            self._settle_shapes()
             model = self.builder.model()
             givens = GivenReader(self.scope, model, self.builder.requirements(), self.columns)
             self._state = model, givens.data()
             self.faults += self.builder.faults + givens.faults
             self.builder.faults = []
         return Context(*self._state, self._memory)
+
+    def _settle_shapes(self) -> None:
+        if self._state is None and self.scope.may_have_arrays:
+            from symbayes.problem.shapes import arrays_of
+
+            before, self.scope.arrays = self.scope.arrays, arrays_of(self.scope, self.columns, self.faults)
+            self.builder.touch({name for name, _ in before.items() ^ self.scope.arrays.items()})
 
     def lowering(self, statement: Statement, context: Context | None = None) -> ScopeLowering:
         """For the formulas of a question."""

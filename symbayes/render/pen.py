@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from sympy import Basic, Expr, Symbol
 
+from symbayes.algebra.nodes import OfArrays
 from symbayes.outcome import Settings
 from symbayes.render.ink import Ink
 from symbayes.render.notation import Notation
@@ -21,6 +22,10 @@ class Rules:
 
 
 def _rule(by_class: Mapping[type, Rule], kind: type) -> Rule:
+    if issubclass(kind, OfArrays):
+        from symbayes.render import arrays
+
+        by_class = {**by_class, **arrays.RULES}
     if hasattr(kind, "written"):
         return lambda pen, node: pen.write(node.written())
     return next(by_class[base] for base in kind.__mro__ if base in by_class)

@@ -1,0 +1,311 @@
+"""The nodes of matrix algebra. Build them with the functions of `arithmetic` and `entries`, which keep them reduced."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from sympy import Basic, Expr, S, Symbol, Tuple
+
+from symbayes.algebra.nodes import Element, Inert, OfArrays, subexpressions, symbols_of
+from symbayes.algebra.samples import Mean, Total
+from symbayes.algebra.written import plain, substitute
+
+Shape = tuple[Expr, Expr]
+SignsOf = Callable[[Expr], frozenset[int]]
+# What a symbol's entries are known to be. A `definite` matrix is symmetric and positive definite.
+REAL, DEFINITE, POSITIVE, SIMPLEX, COUNTS = "real", "definite", "positive", "simplex", "counts"
+ANY_SIZE = Symbol("size")  # of a bare `I`, until what stands beside it settles that
+
+
+@cache
+def _rules(module: str) -> Any:
+    """The modules that reduce these nodes import them, so they are looked up late."""
+    return import_module(f"{__package__}.{module}")
+
+
+class Array(OfArrays):
+    """A vector or a matrix. SymPy's own sums and products never hold one."""
+
+    is_Matrix = True
+    _op_priority = 20.0
+    args: tuple[Any, ...]
+
+    @property
+    def shape(self) -> Shape:
+        return shape_of(self.args[0])
+
+    @property
+    def T(self) -> Expr:
+        return _rules("arithmetic").transposed(self)
+
+    @property
+    def cols(self) -> Expr:
+        return self.shape[1]
+
+    def __add__(self, other: Any) -> Expr:
+        return _rules("arithmetic").added(self, S(other))
+
+    def __radd__(self, other: Any) -> Expr:
+        return _rules("arithmetic").added(S(other), self)
+
+    def __sub__(self, other: Any) -> Expr:
+        return self + -S(other)
+
+    def __rsub__(self, other: Any) -> Expr:
+        return _rules("arithmetic").added(S(other), -self)
+
+    def __neg__(self) -> Any:
+        return _rules("arithmetic").times(S.NegativeOne, self)
+
+    def __mul__(self, other: Any) -> Expr:
+        return _rules("arithmetic").times(self, S(other))
+
+    def __rmul__(self, other: Any) -> Expr:
+        return _rules("arithmetic").times(S(other), self)
+
+    def __truediv__(self, other: Any) -> Expr:
+        return self * S(other) ** -1
+
+    def __pow__(self, exponent: Any) -> Expr:
+        return _rules("arithmetic").raised(self, S(exponent))
+
+    def doit(self, **hints: Any) -> Expr:
+        return _rules("entries").explicit(self)
+
+    def tolist(self) -> list[list[Expr]]:
+        return self.doit().tolist()  # type: ignore[no-any-return]
+
+
+class ArraySymbol(Array, Symbol):
+    """`total` is what the entries of a vector of probabilities or counts add up to, where that is fixed."""
+
+    _shape: Shape
+    space: str
+    total: Expr | None
+
+    def __new__(cls, name: str, shape: Shape, space: str = REAL, total: Expr | None = None) -> Any:
+        array = Symbol.__xnew__(cls, name, real=True)
+        array._shape, array.space, array.total = tuple(map(S, shape)), space, S.One if space == SIMPLEX else total
+        return array
+
+    def __getnewargs_ex__(self) -> Any:
+        return (self.name, self.shape, self.space, self.total), {}
+
+    def _sympystr(self, printer: Any) -> str:
+        return str(self.name)
+
+    def _hashable_content(self) -> tuple[Any, ...]:
+        return (self.name, Tuple(*self._shape), self.space, Tuple(*[self.total] * (self.total is not None)))
+
+    @property
+    def shape(self) -> Shape:
+        return self._shape
+
+
+class ArrayElement(ArraySymbol, Element):
+    """The general member of a sample of vectors or matrices."""
+
+
+class ArraySum(Array, Inert):
+    def reduced(self) -> Expr:
+        return _rules("arithmetic").added(*self.args)
+
+
+class ArrayProduct(Array, Inert):
+    """`(coefficient, *arrays)`."""
+
+    @property
+    def shape(self) -> Shape:
+        return shape_of(self.args[1])[0], shape_of(self.args[-1])[1]
+
+    def reduced(self) -> Expr:
+        return _rules("arithmetic").times(*self.args)
+
+
+class Inverse(Array, Inert):
+    def reduced(self) -> Expr:
+        return _rules("arithmetic").inverse(self.args[0])
+
+
+class Transpose(Array, Inert):
+    @property
+    def shape(self) -> Shape:
+        return shape_of(self.args[0])[::-1]
+
+    def reduced(self) -> Expr:
+        return _rules("arithmetic").transposed(self.args[0])
+
+
+class Identity(Array, Inert):
+    """`(size)`. It is never spelled out unless it has to be."""
+
+    @property
+    def shape(self) -> Shape:
+        return self.args[0], self.args[0]
+
+
+class Zero(Array, Inert):
+    """`(rows, columns)`."""
+
+    @property
+    def shape(self) -> Shape:
+        return self.args[0], self.args[1]
+
+
+class Diagonal(Array, Inert):
+    """`(vector)`."""
+
+    @property
+    def shape(self) -> Shape:
+        return shape_of(self.args[0])[0], shape_of(self.args[0])[0]
+
+    def reduced(self) -> Expr:
+        return _rules("entries").diagonal(self.args[0])
+
+
+class ArrayTotal(Array, Total):
+    def reduced(self) -> Expr:
+        return _rules("statistics").sample_total(*self.args)
+
+
+class ArrayMean(Array, Mean):
+    pass
+
+
+class Position(OfArrays, Inert):
+    """The index `j` that an `OverEntries` runs over."""
+
+
+J: Expr = Position()
+
+
+class OverEntries(OfArrays, Inert):
+    """`(formula in J, size)`."""
+
+
+class Entrywise(Array, OverEntries):
+    """The vector that has these entries."""
+
+    @property
+    def shape(self) -> Shape:
+        return self.args[1], S.One
+
+    def reduced(self) -> Expr:
+        return _rules("entries").entrywise(*self.args)
+
+
+class Scalar(OfArrays, Inert):
+    """A number made from arrays."""
+
+    def known_signs(self, signs_of: SignsOf) -> frozenset[int]:
+        return _rules("signs").signs(self, signs_of)  # type: ignore[no-any-return]
+
+    def numeric_value(self, values: Mapping[Basic, Any], digits: int) -> Expr:
+        return _rules("statistics").at_values(self, values)
+
+
+class EntrySum(Scalar, OverEntries):
+    def reduced(self) -> Expr:
+        return _rules("entries").entry_sum(*self.args)
+
+
+class EntryProduct(Scalar, OverEntries):
+    def reduced(self) -> Expr:
+        return _rules("entries").entry_product(*self.args)
+
+
+class Entry(Scalar):
+    """`(array, row[, column])`, counted from 1."""
+
+    @property
+    def whole(self) -> Expr:
+        return self.args[0]
+
+    def reduced(self) -> Expr:
+        return _rules("entries").entry(*self.args)
+
+
+class Inner(Scalar):
+    """`(row, *matrices, column)`: a product that is one number, such as a quadratic form."""
+
+    def reduced(self) -> Expr:
+        return _rules("arithmetic").times(*self.args)
+
+
+class Det(Scalar):
+    def reduced(self) -> Expr:
+        return _rules("arithmetic").det(self.args[0])
+
+
+class Trace(Scalar):
+    def reduced(self) -> Expr:
+        return _rules("arithmetic").trace(self.args[0])
+
+
+class Short(OfArrays, Inert):
+    """`(meaning, name)`: a long formula that is kept in one piece, and that the working gives a name."""
+
+    @property
+    def name(self) -> str:
+        return str(self.args[1].name)
+
+    def reduced(self) -> Expr:
+        return self if has_unknown_arrays(self.args[0]) else self.args[0]
+
+
+class ShortArray(Array, Short):
+    pass
+
+
+class Squares(Scalar, Short):
+    """A sum of squares, such as what is left over when a square has been completed."""
+
+
+class VolumeIntegral(OfArrays, Inert):
+    """`(integrand, variable)`: over all the values of a vector or a matrix."""
+
+    @property
+    def bound(self) -> frozenset[Symbol]:
+        return frozenset(self.args[1:])
+
+
+class Region(OfArrays, Inert):
+    """`(condition, variable)`: the set of the variable's values that meet the condition."""
+
+
+def shape_of(expr: Expr) -> Shape:
+    """Of an array in plain or written form. A number is 1 by 1."""
+    if not expr.is_Matrix:
+        expr = plain(expr)
+    return (S(expr.shape[0]), S(expr.shape[1])) if expr.is_Matrix else (S.One, S.One)
+
+
+def arrays_in(expr: Basic) -> list[ArraySymbol]:
+    return sorted((name for name in symbols_of(expr) if isinstance(name, ArraySymbol)), key=lambda name: name.name)
+
+
+def has_unknown_arrays(expr: Basic) -> bool:
+    return any(isinstance(name, ArraySymbol) for name in symbols_of(expr))
+
+
+def is_written_out(array: Expr) -> bool:
+    """Whether no vector or matrix in it is a symbol, though an entry of one may stand in a cell."""
+    if isinstance(array, ArraySymbol | Entrywise):
+        return not has_unknown_arrays(array)
+    return all(is_written_out(arg) for arg in array.args if arg.is_Matrix)
+
+
+def in_full(expr: Expr) -> Expr:
+    """The plain expression without its `Short` names."""
+    while found := {node: node.args[0] for node in subexpressions(expr) if isinstance(node, Short)}:
+        expr = substitute(expr, found)
+    return expr
+
+
+def shortened(array: Expr, name: str) -> Expr:
+    """The array as one letter, if it is more than that already."""
+    is_long = isinstance(array, ArraySum) or isinstance(array, ArrayProduct) and (len(array.args) > 2 or isinstance(array.args[1], ArraySum))
+    return ShortArray(array, name).reduced() if is_long else array

@@ -1,0 +1,134 @@
+"""Statistics of a sample of vectors, and their values from the members or from summaries."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from sympy import Basic, Expr, Mul, Rational, S
+
+from symbayes.algebra.matrices import concrete
+from symbayes.algebra.matrices.arithmetic import added, scaled_chain, terms_of, times, transposed
+from symbayes.algebra.matrices.entries import explicit
+from symbayes.algebra.matrices.nodes import ArrayMean, ArrayTotal, Zero, shape_of
+from symbayes.algebra.nodes import Element, by_name, subexpressions, symbols_of
+from symbayes.algebra.samples import Aggregate, Mean, ProductOver, Total, loose_elements, split_common, total
+from symbayes.algebra.written import power, rebuilt, substitute
+from symbayes.errors import CannotDerive
+
+Samples = Mapping[Element, Sequence[Any]]
+
+
+def sample_total(body: Expr, size: Expr) -> Expr:
+    """Sums are split, and the factors at either end that are the same for every member come out."""
+    if not body.is_Matrix:
+        return total(body, size)
+    parts = [Zero(*shape_of(body))]
+    for term in terms_of(body):
+        coefficient, chain = scaled_chain(term)
+        common, varying = split_common(coefficient)
+        inside = [k for k, factor in enumerate(chain) if loose_elements(factor)]
+        if not inside:
+            parts.append(times(total(coefficient, size), *chain))
+            continue
+        summand = times(varying, *chain[inside[0] : inside[-1] + 1])
+        summed = ArrayTotal(summand, size) if summand.shape[0] != 1 else ArrayTotal(transposed(summand), size).T
+        parts.append(times(common, *chain[: inside[0]], summed, *chain[inside[-1] + 1 :]))
+    return added(*parts)
+
+
+def scatter(member: Expr, size: Expr, centre: Expr | None = None) -> Expr:
+    """The sum of the outer products of the deviations, from the sample mean unless another centre is named."""
+    deviation = added(member, -(ArrayMean(member, size) if centre is None else centre))
+    return ArrayTotal(times(deviation, transposed(deviation)), size)
+
+
+def over_members(node: Aggregate, body: Expr, samples: Samples) -> Expr:
+    """The statistic of samples that are listed. `body` is the node's, with all other values put in."""
+    members = sorted(loose_elements(body), key=by_name)
+    if (found := _of_outer_products(body, samples) if isinstance(node, ArrayTotal) else None) is not None:
+        return found
+    rows = Counter(zip(*(samples[member] for member in members), strict=True))
+    values = ({member: _exactly(cell) for member, cell in zip(members, row, strict=True)} for row in rows)
+    terms = [(substitute(body, row), S(count)) for row, count in zip(values, rows.values(), strict=True)]
+    if isinstance(node, ProductOver):
+        return Mul(*(power(term, count) for term, count in terms))
+    if not isinstance(node, Total | Mean):
+        return node
+    whole = added(*(times(count, term) for term, count in terms))
+    return whole if isinstance(node, Total) else times(Rational(1, rows.total()), whole)
+
+
+def from_summaries(node: Aggregate, summaries: Mapping[Expr, Expr], put_in: Callable[[Expr], Expr]) -> Expr:
+    """The statistic through the totals that the summaries settle; itself if they do not."""
+    from symbayes.algebra.matrices.words import normal_number, normal_words
+
+    def in_totals(expr: Expr) -> Expr:
+        if not expr.is_Matrix:
+            return normal_number(expr)
+        return added(Zero(*shape_of(expr)), *(times(c, *word) for word, c in normal_words(expr).items()))
+
+    solved: dict[Expr, Expr] = {}
+    for summary, value in sorted(summaries.items(), key=lambda pair: pair[0].is_Matrix and pair[0].shape[1] != 1):
+        if summary.is_Matrix:
+            equation = substitute(in_totals(summary), solved)
+            unknown = [t for t in terms_of(equation) if isinstance(scaled_chain(t)[1][0], ArrayTotal)]
+            if len(unknown) == 1 and len((parts := scaled_chain(unknown[0]))[1]) == 1:
+                solved[parts[1][0]] = times(1 / parts[0], added(value, -equation, unknown[0]))
+    found = substitute(in_totals(node), solved)
+    left = {name for summary in summaries for name in symbols_of(summary) if isinstance(name, Element)}
+    return node if symbols_of(found) & left else put_in(found)
+
+
+def at_values(expr: Expr, values: Mapping[Basic, Any]) -> Expr:
+    """A number that is made from arrays, as an ordinary expression."""
+    numbers = {name: _exactly(values[name]) for name in symbols_of(expr) - _samples_in(expr) if name in values}
+
+    def put_in(part: Expr) -> Expr:
+        if part in values and not isinstance(part, Element):
+            return _exactly(values[part])
+        if not part.args:
+            return part
+        if isinstance(part, Aggregate) and loose_elements(part.body) <= values.keys():
+            return over_members(part, put_in(part.body), values)  # type: ignore[arg-type]
+        return part if concrete.is_concrete(part) and not symbols_of(part) else rebuilt(part, list(map(put_in, part.args)))
+
+    found = put_in(substitute(expr, numbers) if not _samples_in(expr) else expr)
+    if found == expr or any(node.is_Matrix for node in subexpressions(found)):
+        raise CannotDerive("{} has no value", expr)
+    return found
+
+
+def _samples_in(expr: Expr) -> set[Element]:
+    return {name for name in symbols_of(expr) if isinstance(name, Element)}
+
+
+def _exactly(value: Any) -> Expr:
+    return value if isinstance(value, Basic) else Rational(str(value))
+
+
+def _of_outer_products(body: Expr, samples: Samples) -> Expr | None:
+    """`Σ (x - a)(y - b)'` or `Σ x`, as one product of the matrices that have the members as their rows."""
+    coefficient, chain = scaled_chain(body)
+    if loose_elements(coefficient) or len(chain) > 2 or chain[0].shape[1] != 1:
+        return None
+    sides = [_as_rows(side, samples) for side in (chain[0], *map(transposed, chain[1:]))]
+    if None in sides:
+        return None
+    count = sides[0].shape[0]  # type: ignore[union-attr]
+    right = sides[1] if len(sides) == 2 else concrete.matrix(count, 1, [S.One] * count)
+    return times(coefficient, concrete.product(concrete.transposed(sides[0]), right))
+
+
+def _as_rows(vector: Expr, samples: Samples) -> Expr | None:
+    terms = terms_of(vector)
+    fixed = [term for term in terms if not loose_elements(term)]
+    member = next(term for term in terms if term not in fixed) if len(terms) - len(fixed) == 1 else None
+    if member not in samples or any(map(symbols_of, fixed)):
+        return None
+    rows = samples[member]
+    width = rows[0].shape[0]
+    shift = concrete.entries_of(explicit(added(Zero(S(width), S.One), *fixed)))
+    cells = [cell + offset for row in rows for cell, offset in zip(concrete.entries_of(row), shift, strict=True)]
+    return concrete.matrix(len(rows), width, cells)

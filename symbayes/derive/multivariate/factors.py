@@ -1,0 +1,127 @@
+"""A density of arrays as a list of powers. A factor that holds the index `J` stands for its product over `J`."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+
+from sympy import Add, Expr, Mul, S, Symbol, Tuple
+
+from symbayes.algebra.matrices.entries import entry_product, has_position, in_entries
+from symbayes.algebra.matrices.nodes import ArraySymbol, Entry, EntryProduct, J, shape_of
+from symbayes.algebra.nodes import contains, subexpressions, symbols_of
+from symbayes.algebra.written import Exp, Factors, Negated, Terms, plain, power, rewritten
+from symbayes.derive.joint import Term
+from symbayes.derive.wording import side_by_side
+from symbayes.kernels.products import Factor, factors_of, merged, over_sample, product
+from symbayes.model.array_laws import refuse_outside
+from symbayes.model.facts import Facts
+from symbayes.model.laws import Law
+
+
+def opened(density: Expr, facts: Facts) -> list[Factor]:
+    factors = []
+    for base, exponent in factors_of(density, facts):
+        if isinstance(base, EntryProduct) and contains(base, Entry):
+            factors += factors_of(base.args[0], facts, exponent)
+        else:
+            factors.append((base, exponent))
+    return factors
+
+
+def of_term(term: Term, facts: Facts) -> list[Factor]:
+    """For a sample, the product over its members."""
+    factors = opened(term.written, facts)
+    return factors if term.size is None else over_sample(factors, term.size)
+
+
+def written_density(law: Law) -> Expr:
+    """As a product, even for a table of categories."""
+    return law.member.density(law.variable) if law.member and law.atoms else law.density
+
+
+def scalar_term(law: Law, at: Expr, written: Expr, unknown: Collection[Symbol], facts: Facts) -> tuple[Expr, list[Factor]]:
+    """One variable's density for the scalar engine, which has to see each unknown number inside a matrix."""
+    if isinstance(x := law.variable, ArraySymbol) and at != x:
+        refuse_outside(at, x.space, x.name, x.shape[0], None if x.total is None else facts.data.put_in(x.total))
+    if law.member and law.atoms:
+        written = rewritten(written_density(law), {x: at})
+    numbers = {name for name in unknown if not name.is_Matrix}
+    pairs = factors_of(written, facts)
+    spelled = [[in_entries(part, lambda node: bool(symbols_of(node) & numbers)) for part in pair] for pair in pairs]
+    return written, [factor for base, exponent in spelled for factor in factors_of(base, facts, exponent)]
+
+
+def closed(factors: Iterable[Factor]) -> Expr:
+    """Their plain product."""
+    general, others = _by_size(merged(factors))
+    return Mul(product(others), *(entry_product(product(group), size) for size, group in general.items()))
+
+
+def shown(factors: Iterable[Factor]) -> Expr:
+    """Their product as a kernel is written: the powers, then one exponential with its common factor in front."""
+    general, others = _by_size(merged(factors))
+    powers = [power(base, exponent) for base, exponent in others if base is not S.Exp1]
+    exponentials = [Exp(as_exponent(exponent)) for base, exponent in others if base is S.Exp1]
+    entries = [EntryProduct(product(group), size) for size, group in general.items()]
+    return side_by_side(Mul(*powers), *exponentials, *entries)
+
+
+def as_exponent(exponent: Expr) -> Expr:
+    terms = summands(exponent)
+    weight = common_factor(terms)
+    if len(terms) < 2 or weight == 1 or not all(term.could_extract_minus_sign() for term in terms):
+        return exponent
+    return Negated(Factors(weight, Terms(*(-term / weight for term in terms))))
+
+
+def summands(exponent: Expr) -> list[Expr]:
+    """The terms, with any bracket multiplied out that holds arrays; those of a prior first."""
+    terms = []
+    for term in Add.make_args(exponent):
+        brackets = [factor for factor in Mul.make_args(term) if factor.is_Add and any(map(_is_array, symbols_of(factor)))]
+        if len(brackets) == 1:
+            terms += [part for inner in brackets[0].args for part in summands(inner * (term / brackets[0]))]
+        elif term != 0:
+            terms.append(term)
+    return terms
+
+
+def common_factor(terms: Sequence[Expr]) -> Expr:
+    """The positive number and the powers, free of arrays, that all the terms have."""
+    first, *others = (Mul.make_args(-term if term.could_extract_minus_sign() else term) for term in terms)
+    return Mul(*(f for f in first if all(f in other for other in others) and not any(map(_is_array, symbols_of(f)))))
+
+
+def varying_in(factors: Iterable[Factor], names: Collection[Symbol]) -> list[Factor]:
+    """Without the factors, and the terms of the exponential, that are free of all these variables."""
+    kept = []
+    for base, exponent in merged(factors):
+        if base is S.Exp1:
+            exponent = Add(*(term for term in summands(exponent) if symbols_of(term).intersection(names)))
+        if (symbols_of(base) | symbols_of(exponent)).intersection(names):
+            kept.append((base, exponent))
+    return kept
+
+
+def with_exponents_tidied(factors: Iterable[Factor], facts: Facts) -> list[Factor]:
+    return merged((base, e if base is S.Exp1 else facts.tidy(e)) for base, e in merged(factors))
+
+
+def value_at(density: Expr, values: dict[Symbol, Expr]) -> Expr:
+    return plain(rewritten(density, values))
+
+
+def _is_array(name: Symbol) -> bool:
+    return isinstance(name, ArraySymbol)
+
+
+def _by_size(factors: Iterable[Factor]) -> tuple[dict[Expr, list[Factor]], list[Factor]]:
+    general: dict[Expr, list[Factor]] = {}
+    others = []
+    for factor in factors:
+        if has_position(pair := Tuple(*factor)):
+            vector = next(node.whole for node in subexpressions(pair) if isinstance(node, Entry) and J in node.args)
+            general.setdefault(shape_of(vector)[0], []).append(factor)
+        else:
+            others.append(factor)
+    return general, others

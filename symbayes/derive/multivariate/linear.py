@@ -1,0 +1,128 @@
+"""Linear functions of a normal or Student t vector, and such a vector given some of its entries."""
+
+from __future__ import annotations
+
+from sympy import Expr, Integer, S, Symbol, sqrt
+
+from symbayes.algebra.conditions import Equal
+from symbayes.algebra.matrices.arithmetic import added, inverse, times, transposed
+from symbayes.algebra.matrices.entries import entry, stacked
+from symbayes.algebra.matrices.nodes import ArraySymbol, Entry
+from symbayes.algebra.matrices.polynomials import affine_in, bilinear
+from symbayes.algebra.nodes import Item, symbol
+from symbayes.algebra.queries import Conditions, Observed, subject
+from symbayes.algebra.written import Named, plain, substitute
+from symbayes.derive.context import Context, Found
+from symbayes.derive.distribution import law_or_improper_prior
+from symbayes.derive.multivariate.kernels import tidied
+from symbayes.derive.multivariate.squares import Singular, need_definite
+from symbayes.derive.wording import cited, state_law
+from symbayes.errors import CannotDerive, DoesNotExist
+from symbayes.families import families_named
+from symbayes.families.family import Member
+from symbayes.model.array_laws import ArrayLaw, ArrayMember
+from symbayes.model.facts import Facts
+from symbayes.model.laws import Law, MemberLaw
+from symbayes.model.working import Working
+
+
+def array_law_of(x: Symbol, conditions: Conditions, context: Context) -> Found:
+    """The law of an array, which has to be in a named family. Conditions on its own entries are left aside."""
+    outer = Conditions(*(part for part in conditions.args if not _is_entry_of(part, x)))
+    found = law_or_improper_prior(x, outer, context)
+    if outer != conditions and found.law.family not in ("MVNormal", "MVStudentT"):
+        raise CannotDerive("only a normal or a Student t vector can be conditioned on its own entries")
+    if found.law.member is None:
+        declared = context.model.variables[x].law
+        if not declared.normalised and not outer.args:
+            raise DoesNotExist("the prior of {} is improper, or in no known family, so this cannot be found", x)
+        raise CannotDerive("{} is in no standard family, so this has no closed form", subject(x, outer))
+    return found
+
+
+def known_entries(x: Symbol, conditions: Conditions) -> dict[Expr, Expr]:
+    return {part.variable: part.value for part in conditions.args if _is_entry_of(part, x)}
+
+
+def linear_image(quantity: Expr, u: Symbol, x: ArraySymbol, whole: Found, conditions: Conditions, context: Context) -> Found:
+    """`quantity` is `M x + b`, a number or a vector, and `u` the variable of its law."""
+    member, facts = whole.law.member, context.facts(conditions)
+    assert member is not None
+    *df, centre, spread = member.standard.values()
+    known = known_entries(x, conditions)
+    g = substitute(plain(quantity), {name: value for name, value in conditions.observed.items() if name not in known})
+    slope = affine_in(g, x)[0]
+    location, shape = substitute(g, {x: centre}), bilinear(slope, spread, slope)
+    if known:
+        df, location, shape = _given_entries(df, location, shape, slope, centre, spread, known, x)
+    if shape.is_Matrix:
+        try:
+            context.provide(need_definite(shape, x, facts))
+        except Singular:
+            raise DoesNotExist("{} has no density: its entries are not linearly independent", quantity) from None
+    elif facts.sign(shape) == 0:
+        raise DoesNotExist("{} has no density: it is a constant", subject(quantity, conditions))
+    law = elliptical(u, df, location, shape, facts)
+
+    def explain(work: Working) -> None:
+        whole.explain(work)
+        if isinstance(quantity, Named) and not isinstance(u, Item):
+            work.say("Write {}.", Equal(u, quantity.args[0]))
+        kind = "Student t" if df else "normal"
+        if known:
+            work.say(_CONDITIONED.format(kind=kind, more=_RESCALED * bool(df)), x)
+        else:
+            same = " with the same degrees of freedom" * bool(df)
+            names = [symbol(name) for name in ("A", "m", "C")]
+            work.say(
+                f"A linear function of a {kind} vector is {kind}{same}: its centre is the function's value at the"
+                f" centre of {{}}, and a matrix {{}} in front of {{}} turns the {'shape' if df else 'covariance'} {{}} into {{}}. So",
+                x, names[0], x, names[2], _sandwich(),
+            )
+        state_law(work, quantity, conditions, law)
+
+    return cited(quantity, conditions, law, explain)
+
+
+_CONDITIONED = (
+    "Fix the known entries in the quadratic form of {{}} and complete the square in the others. The result is {kind}"
+    " again: the centre moves by the regression on the known entries, and the part of the spread that they explain"
+    " is taken off{more}. So"
+)
+_RESCALED = "; each known entry adds a degree of freedom, and their distance from the centre rescales the spread"
+
+
+def elliptical(u: Symbol, df: list[Expr], location: Expr, shape: Expr, facts: Facts) -> Law:
+    """Normal without degrees of freedom, else Student t."""
+    df, location, shape = [facts.tidy(part) for part in df], tidied(location, facts), tidied(shape, facts)
+    if u.is_Matrix:
+        return ArrayLaw(u, ArrayMember(families_named("MVStudentT" if df else "MVNormal")[0], [*df, location, shape]))
+    arguments = [*df, location, sqrt(shape)] if df else [location, shape]
+    return MemberLaw(u, Member(families_named("StudentT" if df else "Normal")[0], arguments))
+
+
+def _given_entries(
+    df: list[Expr], location: Expr, shape: Expr, slope: Expr, centre: Expr, spread: Expr, known: dict[Expr, Expr], x: Symbol
+) -> tuple[list[Expr], Expr, Expr]:
+    rows = [affine_in(cell, x)[0] for cell in known]
+    gaps = [value - entry(centre, cell.args[1]) for cell, value in known.items()]
+    among = [[bilinear(a, spread, b) for b in rows] for a in rows]
+    weights = inverse(stacked([stacked(row) for row in among])) if len(rows) > 1 else 1 / among[0][0]
+    shared = [bilinear(slope, spread, row) for row in rows]
+    pairs = [(i, j, entry(weights, Integer(i + 1), Integer(j + 1))) for i in range(len(rows)) for j in range(len(rows))]
+    location = added(location, *(times(w * gaps[j], shared[i]) for i, j, w in pairs))
+    shape = added(shape, *(times(-w, shared[i], transposed(shared[j])) for i, j, w in pairs))
+    if not df:
+        return df, location, shape
+    distance = sum((w * gaps[i] * gaps[j] for i, j, w in pairs), S.Zero)
+    return [df[0] + len(rows)], location, times((df[0] + distance) / (df[0] + len(rows)), shape)
+
+
+def _sandwich() -> Expr:
+    k = symbol("k")
+    a, c = ArraySymbol("A", (k, k)), ArraySymbol("C", (k, k))
+    return times(a, c, transposed(a))
+
+
+def _is_entry_of(part: Expr, x: Symbol) -> bool:
+    return isinstance(part, Observed) and isinstance(part.variable, Entry) and part.variable.whole == x

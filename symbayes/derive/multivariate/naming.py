@@ -1,0 +1,69 @@
+"""Gives the long formulas in a piece of working their short names, and says what each stands for."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+
+from sympy import Basic, Expr
+
+from symbayes.algebra.conditions import Follows
+from symbayes.algebra.matrices.nodes import Short
+from symbayes.algebra.nodes import has_arrays
+from symbayes.algebra.queries import Distribution
+from symbayes.algebra.written import Named, rewritten
+from symbayes.model.working import Block, Chain, Sentence, Working
+
+_MARKS = ("n", "star", "prime", "tilde", "hat")
+
+
+def name_short_forms(work: Working, taken: Collection[str]) -> None:
+    """Each is defined once in a problem, after the display in which it first appears."""
+    names: dict[Expr, Expr] = {entry[1]: entry[2] for entry in work.shown if _is_ours(entry)}  # type: ignore[index]
+    used = {*taken, *(name.name for name in names.values())}
+    used |= {entry[1].name for entry in work.shown if isinstance(entry, tuple) and entry[0] == "shorthand"}
+    blocks, work.blocks = work.blocks, []
+    waiting: list[Expr] = []
+    for position, block in enumerate(blocks):
+        for short in dict.fromkeys(node for formula in _formulas(block) for node in _short_forms(formula)):
+            if short not in names:
+                names[short] = Named(rewritten(short.args[0], names), _free(short.name, used))
+                used.add(names[short].name)
+                work.shown.add(("short form", short, names[short]))
+                waiting.append(names[short])
+        for cited in (formula for formula in _formulas(block) if isinstance(formula, Follows)):
+            work.vouch(cited.args[0], "~", cited.args[1])  # the checker tests it again, and builds on it
+        work.blocks.append(block)
+        ends_sentence = isinstance(block, Chain) and not any(isinstance(b, Chain) for b in blocks[position + 1 : position + 2])
+        if waiting and (ends_sentence or position == len(blocks) - 1):
+            work.say("where" if ends_sentence else "Here")
+            for name in waiting:
+                work.chain(name).equals(name.args[0])
+            waiting = []
+    work.rewrite_from(0, names)
+
+
+def _is_ours(entry: object) -> bool:
+    return isinstance(entry, tuple) and entry[0] == "short form"
+
+
+def _formulas(block: Block) -> Iterator[Basic]:
+    if isinstance(block, Sentence):
+        yield from (formula for formula in block.formulas if isinstance(formula, Basic))
+    elif isinstance(block, Chain):
+        yield from (block.start, *(step.right for step in block.steps))
+
+
+def _short_forms(expr: Basic) -> Iterator[Expr]:
+    """Those that are printed, the inner ones first."""
+    if has_arrays(expr) and not expr.is_Atom and not getattr(expr, "is_MatrixExpr", False):
+        hidden = isinstance(expr, Distribution | Named)
+        for arg in expr.args[hidden:]:
+            yield from _short_forms(arg)
+        if isinstance(expr, Short):
+            yield expr
+
+
+def _free(name: str, used: Collection[str]) -> str:
+    stem = name.rpartition("_")[0] or name
+    choices = (name, *(f"{stem}_{mark}" for mark in _MARKS[1:]), *(f"{stem}_{k}" for k in range(1, 999)))
+    return next(choice for choice in choices if choice not in used and choice.replace("_", "") not in used)

@@ -1,0 +1,25 @@
+"""The multivariate normal family."""
+
+from symbayes.families.array_family import ArrayFamily, ArrayKernel
+from symbayes.families.family import Form, Parameters
+
+
+class MVNormal(ArrayFamily):
+    name, title, aliases = "MVNormal", "multivariate normal", ("MVN", "MultivariateNormal")
+    parameters, space = "mean, cov=", "real"
+    arrays = {"mean": "real", "cov": "definite", "precision": "definite"}
+    density = "(2 pi)^(-k/2) det(cov)^(-1/2) exp(-(1/2) (x - mean)' cov^-1 (x - mean))"
+    other_forms = (
+        Form(
+            "mean, precision=",
+            "",
+            "(2 pi)^(-k/2) det(precision)^(1/2) exp(-(1/2) (x - mean)' precision (x - mean))",
+            to_standard="mean, precision^-1",
+            from_standard="mean, cov^-1",
+        ),
+    )
+    mean, variance, mode = "mean", "cov", "mean"
+
+    def recognise_array(self, kernel: ArrayKernel) -> Parameters:
+        found = kernel.coefficients("centre", "square")
+        return found and (found[0], found[1] ** -1)

@@ -1,0 +1,188 @@
+"""The named queries about a vector, each tested by its defining property."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from flint import arb, arb_mat
+from sympy import Expr, Integer, Symbol, Tuple
+
+from symbayes.algebra.matrices import nodes
+from symbayes.algebra.queries import NO_CONDITIONS, Conditions, Summary
+from symbayes.algebra.written import Vector, plain, rewritten
+from symbayes.errors import CannotDerive
+from symbayes.oracle.matrices import fits, numbers
+from symbayes.oracle.matrices.formulas import WORLD, Env, Formula, compiled, rule, whole
+from symbayes.oracle.matrices.numbers import Value
+from symbayes.oracle.matrices.world import World, log, under
+
+NUDGE = 1e-4
+RAYS = 24
+
+
+@rule(Summary)
+def _summary(node: Summary) -> Formula:
+    if node.name not in ("estimate", "expected_loss", "bayes_risk") or not node.options["loss"].variables[0].is_Matrix:
+        raise CannotDerive("the checker cannot evaluate {}", node)
+    (t, truth), quantity = node.options["loss"].variables, node.subject.quantity
+    loss = rewritten(node.options["loss"].expr, {truth: Vector(*quantity) if isinstance(quantity, Tuple) else quantity})
+
+    def least(env: Env) -> tuple[Value, arb]:
+        world, env = env[WORLD], under(node.conditions, env)
+        found = fits.quadratic_through(lambda x: world.mean(loss, node.conditions, {**env, t: x}), whole(compiled(t.shape[0])(env)), 1e-7)
+        if found is None:
+            raise CannotDerive("the checker minimises only a quadratic loss over a vector")
+        second, first, constant = found
+        best = second.solve(first) / -2
+        return best, constant + (first.transpose() * best)[0, 0] / 2
+
+    def over(names: Sequence[Symbol], known: Conditions, env: Env) -> arb:
+        if not names:
+            return least(env)[1]
+        law = env[WORLD].law_of(names[0], known, env)
+        return law.mean(lambda value: over(names[1:], known.also(names[0]), {**env, names[0]: value}))
+
+    if node.name == "bayes_risk":
+        return lambda env: _bayes_risk(node, least, over, env)
+    return lambda env: least(env)[node.name == "expected_loss"]
+
+
+def _bayes_risk(node: Summary, least: Callable[..., Value], over: Callable[..., arb], env: Env) -> arb:
+    """Data that are normal or a whole sample need no averaging if the loss is the same at other values of them."""
+    names = list(node.conditions.observed)
+    others = {name: env[WORLD].redraw(name, env) for name in names}
+    here = least(env)[1]
+    return here if numbers.is_close(here, least({**env, **others})[1], 1e-12) else over(names, NO_CONDITIONS, env)
+
+
+def _height(node: Summary, env: Env) -> tuple[list[Symbol], Callable[[Sequence[Value]], arb]]:
+    """The variables, and the logarithm of the density or the likelihood as a function of them."""
+    world: World = env[WORLD]
+    quantity, known = plain(node.subject.quantity), list(node.conditions.observed)
+    if node.name != "mle" and (stated := world.stated_for(quantity, node.conditions)):
+        names = list(stated.variable) if isinstance(stated.variable, Tuple) else [stated.variable]
+        return names, lambda values: log(compiled(stated.density)({**env, **dict(zip(names, values, strict=True))}))
+    names = [quantity] if quantity.is_symbol else list(quantity)
+
+    def height(values: Sequence[Value]) -> arb:
+        inner = {**env, **dict(zip(names, values, strict=True))}
+        if node.name == "mle":
+            return sum((log(world.density(name)(inner)) for name in known if quantity in world.model.variables[name].parents), arb(0))
+        return world.log_joint([*names, *known], inner, names)
+
+    return names, height
+
+
+def is_peak(node: Summary, claimed: Value, env: Env) -> bool:
+    """Whether no small move raises the density. Each of these kernels has one peak."""
+    env = under(node.conditions, env)
+    names, height = _height(node, env)
+    values = [claimed] if len(names) == 1 else list(claimed) if type(claimed) is tuple else numbers.entries(claimed)
+    values = [numbers.dense(value) for value in values]
+    if not (top := height(values)).is_finite():
+        return bool(top.is_finite()) or _on_edge(values)
+    for k, (name, value) in enumerate(zip(names, values, strict=True)):
+        for move in _moves(name, value):
+            for side in (NUDGE, -NUDGE):
+                if height([*values[:k], value + move * side, *values[k + 1 :]]) > top + 1e-11:
+                    return False
+    return True
+
+
+def _on_edge(values: Sequence[Value]) -> bool:
+    return any(cell.contains(0) for value in values for cell in numbers.entries(value))
+
+
+def _moves(name: Symbol, value: Value) -> list[Value]:
+    cells, (rows, columns) = numbers.entries(value), numbers.shape(value)
+    reach = max(abs(cell).mid() for cell in cells) + 1e-6
+    if not isinstance(value, arb_mat):
+        return [reach]
+    moves = []
+    for i, j in ((i, j) for i in range(rows) for j in range(min(i + 1, columns))):
+        move = arb_mat(rows, columns)
+        move[i, j] = reach
+        if name.space == nodes.DEFINITE:
+            move[j, i] = reach
+        elif name.space == nodes.SIMPLEX:
+            move[(i + 1) % rows, 0] = -reach
+        moves.append(move)
+    return moves
+
+
+def is_densest_region(node: Summary, region: Expr, env: Env) -> bool:
+    """Whether the density is level on the region's edge, and the region has the probability asked for.
+
+    The probability is integrated along rays from the middle: all round in the plane, and along a few in more dimensions,
+    where the rays have to agree.
+    """
+    env = under(node.conditions, env)
+    world: World = env[WORLD]
+    stated = world.stated_for(plain(node.subject.quantity), node.conditions)
+    if stated is None:
+        raise CannotDerive("the checker needs the law of {}", node.subject)
+    x, test = stated.variable, region.args[0]
+    gap = compiled(test.left), compiled(test.right)
+    density, bound = compiled(stated.density), gap[1](env)
+    is_simplex = x.is_Matrix and x.space == nodes.SIMPLEX
+
+    def placed(cells: Sequence[arb]) -> Env:
+        if isinstance(x, Tuple):
+            return {**env, **dict(zip(x, cells, strict=True))}
+        return {**env, x: numbers.column([*cells, 1 - sum(cells)] if is_simplex else cells)}
+
+    middle, steps = _frame(node, stated, x, env)
+    heights, masses = [], []
+    for direction in _rays(steps):
+
+        def at(radius: float, direction: list[arb] = direction) -> Env:
+            return placed([c + d * radius for c, d in zip(middle, direction, strict=True)])
+
+        def is_inside(radius: float) -> bool:
+            value = gap[0](at(radius))
+            return bool(density(at(radius)) > 0 and (value <= bound if test.operator[0] == "<" else value >= bound))
+
+        lower, upper = 0.0, 1.0
+        while is_inside(upper):
+            lower, upper = upper, 2 * upper
+        for _ in range(26):
+            lower, upper = (half, upper) if is_inside(half := (lower + upper) / 2) else (lower, half)
+        heights.append(density(at(lower)))
+        nodes_ = [arb.legendre_p_root(20, k, weight=True) for k in range(20)]
+        radii = [((root + 1) * lower / 2, weight * lower / 2) for root, weight in nodes_]
+        masses.append(sum(w * r ** (len(steps) - 1) * density(at(r)) for r, w in radii))
+    half_size = arb(len(steps)) / 2
+    volume = 2 * arb.pi() ** half_size / half_size.gamma() * abs(arb_mat(steps).det())
+    level = compiled(node.options["level"])(env)
+    is_level = all(numbers.is_close(height, heights[0], 1e-4) for height in heights)
+    if not is_level and any(height > 1.01 * min(heights) for height in heights) and test.operator[0] == ">":
+        raise CannotDerive("the region reaches the edge of the support")
+    return is_level and numbers.is_close(sum(masses) / len(masses) * volume, level, 1e-5 if test.operator[0] == "<" else 3e-3)
+
+
+def _frame(node: Summary, stated: Value, x: Expr, env: Env) -> tuple[list[arb], list[list[arb]]]:
+    """The top of the density, and steps along which it falls alike, by Newton's method from a point inside."""
+    world: World = env[WORLD]
+    if x.is_Matrix and x.space == nodes.REAL:
+        law = world.fit_of(stated, env)
+        assert isinstance(law, fits.Elliptical)
+        return numbers.entries(law.centre), [numbers.entries(step) for step in law.steps]
+    parts = list(x) if isinstance(x, Tuple) else [nodes.Entry(x, Integer(k)) for k in (1, 2)]
+    points = []
+    for _ in range(40):
+        inner, known = env, node.conditions
+        for name in world.model.random_in(x):
+            inner, known = {**inner, name: world.law_of(name, known, inner).draw(world.random)}, known.also(name)
+        points.append([compiled(part)(inner) for part in parts])
+    table = arb_mat(points)
+    mean = table.transpose() * arb_mat(len(points), 1, [1] * len(points)) / len(points)
+    return mean.entries(), numbers.directions(table.transpose() * table / len(points) - mean * mean.transpose())
+
+
+def _rays(steps: list[list[arb]]) -> list[list[arb]]:
+    if len(steps) == 2:
+        turns = [((2 * arb.pi() * k / RAYS).cos(), (2 * arb.pi() * k / RAYS).sin()) for k in range(RAYS)]
+    else:
+        turns = [tuple(arb(side) / arb(len(steps)).sqrt() for side in (first, *[1] * (len(steps) - 1))) for first in (1, -1)]
+        turns += [tuple(arb(int(k == j)) for k in range(len(steps))) for j in range(len(steps))]
+    return [[sum(c * step[k] for c, step in zip(turn, steps, strict=True)) for k in range(len(steps))] for turn in turns]
