@@ -167,9 +167,9 @@ def _numerically(
                 else "The density has several modes, but at this level those that count lie in one interval. We solve"
             )
         else:
-            _show_threshold(work, about, level, kind, shown, len(free))
+            _show_threshold(work, about, level, kind, shown, is_level)
         if not about.is_continuous:
-            work.say("Lowering the threshold numerically until the level is reached,")
+            work.say("Lowering the threshold numerically until the level is reached gives")
             return
         equal = [Equal(about.density(a), about.density(b)) for a, b in pairwise(free)] * is_level
         total = Equal(_mass(about, shown), level)
@@ -187,7 +187,7 @@ def _numerically(
 
 
 def _show_threshold(
-    work: Working, about: IntervalSubject, level: Expr, kind: str | None, pieces: list[Expr], free: int
+    work: Working, about: IntervalSubject, level: Expr, kind: str | None, pieces: list[Expr], is_level: bool
 ) -> None:
     work.say(
         "The smallest set of probability {} is where the density exceeds a threshold, for a point of lower density"
@@ -201,7 +201,7 @@ def _show_threshold(
         count = _COUNTS.get(len(pieces), len(pieces))
         whole = Equal(symbol(about.letter("C", "H")), Pieces(*pieces))
         work.say(f"The density {shape}, and the set is in {count} pieces, {{}}.", whole)
-    elif free < 2:
+    elif is_level:
         side = int(not isinstance(pieces[0].args[1], Named))
         work.say(
             "Here it is an interval {} that reaches the end of the support, where the density is still above the"
@@ -210,7 +210,12 @@ def _show_threshold(
             Equal(about.free_ends[side], pieces[0].args[side]),
         )
     else:
-        work.say("Here it is an interval {}, with an end where the density jumps or is flat.", Ends(*about.free_ends))
+        ends = (
+            name if isinstance(end, Named) else end for name, end in zip(about.free_ends, pieces[0].args, strict=True)
+        )
+        work.say("Here it is an interval {}.", Ends(*ends))
+    if about.is_continuous and not is_level:
+        work.say("At an end the density jumps or is flat; of a flat stretch, any part would do as well as another.")
 
 
 def _show_lagrangian(work: Working, about: IntervalSubject, level: Expr) -> None:
@@ -288,7 +293,7 @@ def _values(about: IntervalSubject, level: Expr, found: Highest) -> Answer:
 
 
 def _ranked(about: IntervalSubject, found: Highest) -> tuple[list[list[Expr]], list[Step]] | None:
-    """The values in the set with their masses and the running total, and the claims that these make; if they are few."""
+    """If the set has few values: each with its mass and the running total, and the claims that these rows make."""
     if found.numbers.discrete and sum(upper - lower + 1 for lower, upper in found.pieces) > _MOST_ROWS:
         return None
     points = [real(point) for point in found.numbers.atoms.points]

@@ -31,7 +31,7 @@ from symbayes.numeric.gauss import gauss_rule
 from symbayes.numeric.panels import Panel, refined, total_of
 from symbayes.numeric.scope import Scope
 
-_GAMMA_SERIES_SHAPE = 20
+_GAMMA_SERIES_SHAPE = 60
 _BETA_SERIES_SHAPES = 400
 _BETA_SERIES_COUNT = 100  # a + b times the distance to the nearer end
 _SPARE_BITS = 8

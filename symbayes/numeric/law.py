@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cached_property, wraps
+from functools import cached_property, partial, wraps
 from itertools import groupby, pairwise
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -29,6 +29,7 @@ from symbayes.numeric.special import normal_quantile
 from symbayes.numeric.tails import Atoms, IntegratedTails, SummedTails, Tails
 
 _GUARD_DIGITS = 4
+_SPARE_BITS = 10  # of the guard digits, which a subtraction from 1 may use up
 _LANDMARK_TAILS = (1e-6, 1e-3, 0.025, 0.1, 0.25)
 _HINT_SCORES = (-5, -2.5, -1, 0, 1, 2.5, 5)
 _SHAPES = {(): "flat", (-1,): "decreasing", (1,): "increasing", (1, -1): "unimodal", (-1, 1): "u-shaped"}
@@ -257,26 +258,29 @@ class NumericLaw:
         signed = [(x, 1 if b > a else -1) for x, (a, b) in steps if b > a or b < a]
         return [next(run) for _, run in groupby(signed, lambda step: step[1])]
 
-    def _tail(self, x: Ball, upward: bool) -> Ball:
-        """The mass above `x`, or else up to and including it."""
+    def _tail(self, x: Ball, upward: bool, beside: Ball = ZERO) -> Ball:
+        """The mass above `x`, or else up to and including it. It need be no more accurate than `beside` would be."""
         if self.density == 0:
             return self.atoms.mass(x, upward)
         point = x.upper().floor() if self.discrete and x.is_finite() else x
         if point < self.start.value or not point < self.end.value or not (self.discrete or point > self.start.value):
             smooth = ZERO if bool(point < self.end.value) != upward else 1 - self.atoms.above[0]
             return smooth + self.atoms.mass(x, upward)
-        if not point.is_exact():
-            return self._inner_tail(point, x, upward)
-        if (point, upward) not in self._masses or self.atoms.points:
-            self._masses[point, upward] = self._inner_tail(point, x, upward)
-        return self._masses[point, upward]
+        if not point.is_exact() or self.atoms.points:
+            return self._inner_tail(point, x, upward, beside)
+        if (mass := self._masses.get((point, upward))) is None or not self._is_accurate(mass, beside):
+            mass = self._masses[point, upward] = self._inner_tail(point, x, upward, beside)
+        return mass
 
-    def _inner_tail(self, point: Ball, x: Ball, upward: bool) -> Ball:
+    def _is_accurate(self, mass: Ball, beside: Ball) -> bool:
+        return bool(mass.rad() <= max(abs(mass.mid()), beside.mid()) * two_to(_SPARE_BITS - self.scope.goal))
+
+    def _inner_tail(self, point: Ball, x: Ball, upward: bool, beside: Ball) -> Ball:
         if (closed := self.closed_tails[upward]) is not None:
             return self._at(closed, point.upper() if self.atoms.points else point)
         if (other := self.closed_tails[not upward]) is not None:
             rest = 1 - self._at(other, point.upper() if self.atoms.points else point)
-            if rest.rel_accuracy_bits() >= self.scope.goal - 4:
+            if self._is_accurate(rest, beside):
                 return rest
         return self._tails.mass(point.mid(), upward) + self.atoms.mass(x, upward)
 
@@ -290,7 +294,7 @@ class NumericLaw:
 
     def _excess(self, x: Ball, tail: Ball, upward: bool) -> Ball:
         """The cdf less `p`, reckoned in the smaller tail."""
-        return tail - self._tail(x, upward) if upward else self._tail(x, upward) - tail
+        return tail - self._tail(x, upward, tail) if upward else self._tail(x, upward, tail) - tail
 
     def _atom_quantile(self, tail: Ball, upward: bool) -> Ball | None:
         points = self.atoms.points
@@ -339,7 +343,7 @@ class NumericLaw:
             return real(breaks[index])
 
         def log_excess(u: Ball) -> Ball:
-            ratio = self._tail(axis.point(u), upward) / tail
+            ratio = self._tail(axis.point(u), upward, tail) / tail
             return (ratio.log() if ratio > 0 else ratio - 1e30) * (-1 if upward else 1)
 
         near = [axis.chart.coordinate(x) for x in self._normal_bracket(tail, upward)]
@@ -378,11 +382,10 @@ class NumericLaw:
             """Atoms are all in the set already, so what lies outside it is the density's alone."""
             if not spans:
                 return self.atoms.above[0] - level
-            outside = self._smooth_tail(spans[0][0] - step if step else spans[0][0], False) + self._smooth_tail(
-                spans[-1][1], True
-            )
+            tail = partial(self._smooth_tail, beside=1 - level)
+            outside = tail(spans[0][0] - step if step else spans[0][0], False) + tail(spans[-1][1], True)
             for (_, left), (right, _) in pairwise(spans):
-                outside += self._smooth_tail(right - step if step else right, False) - self._smooth_tail(left, False)
+                outside += tail(right - step if step else right, False) - tail(left, False)
             return 1 - level - outside
 
         return (
@@ -391,10 +394,10 @@ class NumericLaw:
             else densest(self.profile, excess, self.scope.goal)
         )
 
-    def _smooth_tail(self, x: Ball, upward: bool) -> Ball:
+    def _smooth_tail(self, x: Ball, upward: bool, beside: Ball) -> Ball:
         if not (x.is_finite() or x > 0 or x < 0):  # an infinite end, moved by one step
             return ZERO
-        return self._tail(x, upward) - self.atoms.mass(x, upward)
+        return self._tail(x, upward, beside) - self.atoms.mass(x, upward)
 
 
 def _same(atom: Ball, point: Ball) -> bool:

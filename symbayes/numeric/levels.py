@@ -27,7 +27,9 @@ _NO_PEAK = "the density has no single peak inside its support, so its region of 
 class Surface:
     """`density` is normalised, and `start` is a point at which it is not small."""
 
-    def __init__(self, density: Basic, names: Sequence[Symbol], inside: Sequence[Basic], values: Values, start: Point) -> None:
+    def __init__(
+        self, density: Basic, names: Sequence[Symbol], inside: Sequence[Basic], values: Values, start: Point
+    ) -> None:
         self._names, self._scope, self._start = names, scope_for(values, 12), start
         self._formula, self._test = compiled(density, frozenset(names)), tested(AllOf(*inside), frozenset(names), 30)
         self._heights: dict[float, float] = {}
@@ -63,7 +65,11 @@ class Surface:
             xx, yy = (2 * f[0, 0] - f[1, 0] - f[-1, 0]) / a**2, (2 * f[0, 0] - f[0, 1] - f[0, -1]) / b**2
             xy = (f[1, -1] + f[-1, 1] - f[1, 1] - f[-1, -1]) / (4 * a * b)
             is_cap = xx > 0 and (det := xx * yy - xy**2) > 0
-            dx, dy = ((yy * gx - xy * gy) / det, (xx * gy - xy * gx) / det) if is_cap else (gx * steps[0] ** 2, gy * steps[1] ** 2)
+            dx, dy = (
+                ((yy * gx - xy * gy) / det, (xx * gy - xy * gx) / det)
+                if is_cap
+                else (gx * steps[0] ** 2, gy * steps[1] ** 2)
+            )
             if is_cap and gx * dx + gy * dy < 1e-6:
                 return (x, y), (math.sqrt(yy / det), -xy / math.sqrt(yy * det)), (0.0, 1 / math.sqrt(yy))
             share = next((s for s in (1, 0.5, 0.25, 0.1, 0.01) if self._log((x + s * dx, y + s * dy)) > f[0, 0]), 0)
