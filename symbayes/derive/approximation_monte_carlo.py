@@ -84,7 +84,7 @@ def _stages(exercise: Exercise) -> list[tuple[Symbol, Found]]:
                 _has_quantile(law) or all(other.law.is_discrete for parent, other in stages if parent in law.symbols)
             ):
                 break
-            stages.append((name, found))
+            stages.append((name, found if law.symbols.intersection(order) else exercise.law(name)))
         else:
             return stages
     raise CannotDerive(_NOT_TOGETHER)

@@ -16,7 +16,7 @@ from symbayes.algebra.queries import ClosedEnds, Ends, Pieces
 from symbayes.algebra.written import Decimal, Factors, Named, Negated, Terms, plain
 from symbayes.derive.context import Answer, called, saying
 from symbayes.derive.interval_subject import IntervalSubject, SharedSearch, record, show_equations, signed_terms
-from symbayes.derive.intervals import central, probability, show_coverage, show_quantiles
+from symbayes.derive.intervals import central, equal_tails, probability, show_coverage, show_quantiles
 from symbayes.derive.searching import numeric_law
 from symbayes.derive.wording import sum_of
 from symbayes.errors import Undefined
@@ -94,7 +94,7 @@ def _one_sided(about: IntervalSubject, level: Expr, falls: bool) -> Answer:
 
 
 def _central(about: IntervalSubject, level: Expr) -> Answer:
-    return central(about, *(probability((1 + sign * plain(level)) / 2, level) for sign in (-1, 1)))
+    return central(about, *equal_tails(level))
 
 
 def _symmetric(about: IntervalSubject, level: Expr) -> Answer:
@@ -190,8 +190,7 @@ def _show_threshold(
     work: Working, about: IntervalSubject, level: Expr, kind: str | None, pieces: list[Expr], is_level: bool
 ) -> None:
     work.say(
-        "The smallest set of probability {} is where the density exceeds a threshold, for a point of lower density"
-        " could be swapped for a shorter stretch of higher.",
+        "The smallest set of probability {} holds the points where the density exceeds some threshold.",
         level,
     )
     if not about.is_continuous:

@@ -270,15 +270,17 @@ class PenalisedInterval:
         about, best = self.about, found[0]
         rivals = [each for each in found[1:] if each.lower < each.upper and MP.isfinite(each.upper - each.lower)]
         rivals = [each for each in rivals if any(each.free) or not about.is_continuous or not any(best.free)]
-        if not rivals or about.shape and any(best.free):
-            work.say("Solving numerically," if any(best.free) else "Comparing the candidates,")
+        is_tie = bool(rivals) and MP.almosteq(best.loss, rivals[0].loss, 1e-12, 0)
+        if not is_tie and (not rivals or about.shape and any(best.free)):
+            solved = "Solving numerically, and comparing" if any(best.free) else "Comparing"
+            work.say(f"{solved} with the cases on the boundary, the expected loss is least at")
             return
         work.say("The candidates are found numerically, and their expected losses compared:")
         rows = [[_rounded(number) for number in each[:3]] for each in [best, *rivals][:_MOST_ROWS]]
         header = [*about.free_ends, Named(S.One, "R", *about.free_ends)]
         work.grid([Sentence("{}", (name,)) for name in header], rows)
-        if MP.almosteq(best.loss, rivals[0].loss, 1e-12, 0):
-            work.say("There is a tie; we give the first of the shortest intervals that attain it.")
+        if is_tie:
+            work.say("There is a tie; of the shortest intervals that attain it, we give the lowest.")
 
     def _record(self, ends: Expr, free: tuple[bool, bool]) -> None:
         slope = self._slope_at(ends.args[1] - ends.args[0])

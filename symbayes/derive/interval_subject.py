@@ -9,7 +9,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from sympy import Add, Expr, S, Symbol, Tuple
 
 from symbayes.algebra.calculus import Computed, IntegralOf, Values
-from symbayes.algebra.conditions import AllOf, Equal, Extreme
+from symbayes.algebra.conditions import AllOf, Condition, Equal, Extreme
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import Label, contains, subexpressions, symbol, symbols_of
 from symbayes.algebra.queries import Conditions, cdf_of, density_of
@@ -159,7 +159,7 @@ class IntervalSubject:
         return Shape("unimodal", tuple(shorthand.open_conditions([*top.provided, *unsure])))
 
     def _falls_from_centre(self) -> bool:
-        if self.centre is None:
+        if contains(self.law.density, Condition) or self.centre is None:
             return False
         x, reach = self.law.variable, symbol("reach")
         inside = self.facts.within(x, self.law.support)

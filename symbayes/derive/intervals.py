@@ -46,7 +46,7 @@ _MOST_DECIMALS = 12
 
 
 def equal_tail(about: IntervalSubject, level: Expr) -> Answer:
-    below, above = probability((1 - plain(level)) / 2, level), probability((1 + plain(level)) / 2, level)
+    below, above = equal_tails(level)
     answer = central(about, below, above)
 
     def explain(work: Working) -> None:
@@ -55,6 +55,12 @@ def equal_tail(about: IntervalSubject, level: Expr) -> Answer:
         work.say(f"The interval {{}} leaves probability {most}{{}} in each tail.", Ends(*about.free_ends), share)
 
     return answer.after(explain)
+
+
+def equal_tails(level: Expr) -> list[Expr]:
+    """The probabilities below the two ends."""
+    halves = [Fraction(Terms(S.One, part), S(2)) for part in (Negated(level), level)]
+    return [half if plain(level).is_symbol else probability(plain(half), level) for half in halves]
 
 
 def central(about: IntervalSubject, below: Expr, above: Expr) -> Answer:
