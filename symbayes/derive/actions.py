@@ -41,7 +41,9 @@ def decide(losses: Mapping[Expr, Expr], conditions: Conditions, context: Context
         work.grid([Sentence("action"), Sentence("loss"), Sentence("expected loss")], rows, claims)
         if best in answers:
             tied = [a for a in answers if a != best and facts.sign(answers[a].value - answers[best].value) == 0]
-            work.say(f"The least is that of {{}}{f', which ties with {listed(len(tied))}' * bool(tied)}.", best, *tied)
+            if tied:
+                work.say(f"The least is that of {{}}, which ties with {listed(len(tied))}.", best, *tied)
+            work.say("So one best action is" if tied else "The action with the least expected loss is")
 
     return Answer(best, explain, called("decision"))
 

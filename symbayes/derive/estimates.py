@@ -185,8 +185,10 @@ def _show_minimum(
         in_turn(*needed)(work)
     if not inside:
         certain = not contains(value, (Largest, Least))
+        if certain and rule != root and not decision.is_unspecified:
+            conclude(work, Named(root, f"{t.name}0"), root, decision.facts, final=False)
         work.say(
-            f"{'That point is' if certain else 'If that point is'} outside the range of {{}}{', so' if certain else ','} the minimum is at the nearer end.",
+            f"{'That point is' if certain else 'If that point is'} outside the range of {{}}{', so' if certain else ','} the minimum is at the nearer end:",
             decision.quantity,
         )
 

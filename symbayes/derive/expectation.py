@@ -22,13 +22,13 @@ from symbayes.algebra.written import (
     rewritten,
     substitute,
 )
-from symbayes.derive.conclusion import is_readable
+from symbayes.derive.conclusion import exact, is_readable
 from symbayes.derive.context import Answer, Context, Found, nothing_to_show
 from symbayes.derive.integral_steps import MAX_SHOWN_TERMS, show_integral, show_value
 from symbayes.derive.joint import average
 from symbayes.derive.shorthand import LONG_TO_STATE, Shorthand
 from symbayes.derive.unspecified import unspecified_mean
-from symbayes.derive.wording import article, side_by_side, sum_of
+from symbayes.derive.wording import article, dotted, side_by_side, sum_of
 from symbayes.errors import DoesNotExist
 from symbayes.kernels.integrate import Integrated, is_closed
 from symbayes.kernels.products import factors_of
@@ -76,8 +76,11 @@ def against(
             work.say(_lead_in(body, law), *[x] * ("{}" in _lead_in(body, law)))
             chain = work.chain(query)
             about = x if quantity is None else quantity
+            shown = law if isinstance(body, Indicator) else _as_table(law)
             if not (isinstance(body, Indicator) and _show_probability(chain, body, law, about, conditions, facts)):
-                _show_average(chain, g, law, result, conditions, facts)
+                _show_average(chain, g, shown, result, conditions, facts)
+            if isinstance(shown, TableLaw) and _show_in_numbers(chain, g, shown, facts):
+                return
             if not (chain.inline and contains(short, TABULATED) and facts.data.is_numeric(facts.data.put_in(short))):
                 show_value(chain, short)
 
@@ -87,7 +90,7 @@ def against(
 def _lead_in(body: Expr, law: Law) -> str:
     if isinstance(body, Indicator):
         if isinstance(body.args[0], Equal) and law.is_discrete:
-            return "In particular,"
+            return "From the table," if isinstance(law, TableLaw) else "In particular,"
         if isinstance(law, MemberLaw) and law.member.family.cdf + law.member.family.survival:
             return "From the cdf,"
         return "Adding up the probabilities," if law.is_discrete else "Integrating the density,"
@@ -222,6 +225,27 @@ def _show_probability(
         top = Terms(top, Negated(cdf_of(quantity, conditions, lower - 1 if discrete else lower)))
     chain.inline = True
     chain.equals(top)
+    return True
+
+
+def _as_table(law: Law) -> Law:
+    """A mean over two values is written term by term."""
+    if law.family != "Bernoulli" or law.member is None:
+        return law
+    chance = plain(law.member.arguments[0])
+    return TableLaw(law.variable, [(S.Zero, 1 - chance), (S.One, chance)])
+
+
+def _show_in_numbers(chain: Chain, g: Expr, law: TableLaw, facts: Facts) -> bool:
+    """The terms of a mean over a table, with the probabilities as the table has them."""
+    put_in = facts.data.without([law.variable]).put_in
+    rows = [(facts.tidy(substitute(plain(g), {law.variable: plain(at)})), plain(mass)) for at, mass in law.atoms]
+    rows = [(exact(value, facts), exact(mass, facts)) for value, mass in rows if put_in(value) != 0 and mass != 0]
+    if not all(facts.data.is_numeric(number) for row in rows for number in row):
+        return False
+    shown = [[it if it.is_Rational and it.q <= 1000 else Approximate(it) for it in row if it != 1] for row in rows]
+    if 0 < len(rows) <= MAX_SHOWN_TERMS and (len(rows) > 1 or len(shown[0]) > 1):
+        chain.equals(sum_of([dotted(row) for row in shown]))
     return True
 
 

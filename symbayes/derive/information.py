@@ -57,7 +57,8 @@ def entropy(g: Expr, conditions: Conditions, context: Context) -> Answer:
             found.explain
         )
     terms = {key: -weight for key, weight in _log_density(found.law, facts).items()}
-    return _mean_of_logs(g, conditions, found, terms, "The entropy is the mean of minus the log density,", context)
+    words = f"The entropy is the mean of minus the log {'probability' if found.law.is_discrete else 'density'},"
+    return _mean_of_logs(g, conditions, found, terms, words, context)
 
 
 def divergence(g: Expr, conditions: Conditions, other: Found, context: Context) -> Answer:
@@ -79,8 +80,8 @@ def divergence(g: Expr, conditions: Conditions, other: Found, context: Context) 
         if any(facts.sign(below) == 0 for _, below in rows):
             raise infinite
         value = Add(*(_weighted_log(mass, mass / below, facts) for mass, below in rows))
-        words = saying("Add up each probability times the logarithm of its ratio to the other distribution's.")
-        return Answer(value, words).after(other.explain, found.explain)
+        summed = saying("Add up each probability times the logarithm of its ratio to the other distribution's.")
+        return Answer(value, summed).after(other.explain, found.explain)
     for inner, outer, order in zip(law.support[:2], base.support[:2], (AtLeast, AtMost), strict=True):
         if inner != outer and (verdict := facts.holds(order(plain(inner), plain(outer)))) is not True:
             if verdict is False:

@@ -66,9 +66,10 @@ def show_value(chain: Chain, value: Expr) -> None:
     """The last simplification, with the rule behind it where gamma functions cancel."""
     before, after = (set(map(type, subexpressions(side))) for side in (chain.last, value))
     gammas = {plain(node) for node in subexpressions(chain.last) if isinstance(node, GammaFunction)}
+    betas = {plain(node) for node in subexpressions(chain.last) if isinstance(node, BetaFunction)}
     if not isinstance(chain.last, Dotted) or not symbols_of(value):
         chain.equals(value)
-    elif BetaFunction in before - after:
+    elif BetaFunction in before - after and (len(betas) > 1 or Choose in before):
         chain.equals(value, "write {} in gamma functions", Named(S.One, "B"))
     elif len(gammas) > 1 and not {GammaFunction, Choose, BetaFunction} & after:
         s = next(letter for letter in map(symbol, ("s", "u", "v", "s_star")) if letter not in symbols_of(chain.last))

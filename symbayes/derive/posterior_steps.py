@@ -15,6 +15,7 @@ from symbayes.algebra.queries import Conditions, density_of, subject
 from symbayes.algebra.samples import Total
 from symbayes.algebra.tidy import size
 from symbayes.algebra.written import Dotted, Exp, Factors, Fraction, Named, Negated, Raised, Terms, plain, rewritten
+from symbayes.derive.in_numbers import is_from_a_table
 from symbayes.derive.integral_steps import as_integral, show_integral, show_value, worked_out
 from symbayes.derive.joint import Elimination, Term
 from symbayes.derive.shorthand import LONG_TO_REUSE, LONG_TO_STATE, define, long_parts, named, parts_of
@@ -103,7 +104,9 @@ def show_recognition(
     else:
         merges = len({base for base, _ in factors}) < len(factors)
         relation = _relation(factors, factors_of(family_kernel(found.member, x)[1], facts), normalised)
-        chain.then(relation, family_kernel(member, x)[1], "collect exponents" if merges else "in the standard form")
+        kernel = family_kernel(member, x)[1]
+        how = "constant on this range" if kernel == 1 else "collect exponents" if merges else "in the standard form"
+        chain.then(relation, kernel, how)
     define(work, "where", new)
     name = described(member)
     if found.truncated:
@@ -155,7 +158,7 @@ def show_table(
     body.append([Label("total"), *[S.One, None] * with_prior, put_in(Add(*products)), S.One])
     claims = [Step(density_of(x, bayes.conditions, point), "=", share) for point, share in table.atoms]
     work.grid(header, body, claims)
-    if law is not table:
+    if law is not table and not (is_from_a_table(law.written()) and bayes.facts.data.values_in(law.written())):
         work.say("Hence")
         state_law(work, x, bayes.conditions, law)
 

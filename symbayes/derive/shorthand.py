@@ -7,12 +7,13 @@ from contextlib import contextmanager
 
 from sympy import Add, Expr, S, Symbol
 
-from symbayes.algebra.conditions import relation
+from symbayes.algebra.conditions import Cases, relation
 from symbayes.algebra.nodes import Element, subexpressions, symbol, symbols_of
 from symbayes.algebra.rational import same
 from symbayes.algebra.samples import loose_elements
 from symbayes.algebra.tidy import size
 from symbayes.algebra.written import Fraction, Named, plain, rewritten, substitute
+from symbayes.derive.in_numbers import is_from_a_table
 from symbayes.families.family import Member
 from symbayes.kernels.naming import is_long_normaliser
 from symbayes.model.facts import Facts
@@ -28,6 +29,8 @@ def long_parts(member: Member, x: Symbol, keep: Collection[Symbol], limit: float
     """The parts of the parameters that deserve a name, each with a letter for it. None holds a symbol of `keep`."""
     parts = {}
     for name, value in member.parameters.items():
+        if is_from_a_table(value) or isinstance(value, Cases):
+            continue  # it is shown as a number, or case by case
         sums = [node for node in subexpressions(value) if node.is_Add and size(node) > LONG_TO_STATE]
         for part in [*sums, value]:
             if size(part) > limit and not symbols_of(part).intersection(keep) and not loose_elements(part):

@@ -121,8 +121,8 @@ def cited(quantity: Expr, conditions: Conditions, law: Law, derivation: Explain)
         elif not work.is_uncited(law_key(quantity, conditions, law)):
             return
         values, here = _at_given_values(law, work.data)
-        if not is_new and here and is_from_a_table(law.written()):
-            work.say("From above, {}.", Follows(subject(quantity, conditions), here[0]))
+        if here and is_from_a_table(law.written()):
+            work.say("So {}." if is_new else "From above, {}.", Follows(subject(quantity, conditions), here[0]))
             return
         if not is_new and law.member and sum(map(size, law.member.parameters.values())) <= LONG_TO_STATE:
             statement = Follows(subject(quantity, conditions), law.written())

@@ -294,7 +294,7 @@ def _beside_fraction(top: Placed, bottom: Placed) -> tuple[Placed, Placed, Place
     before = [pair for pair in top if pair[0] == CHOICE and all(place != CHOICE for place, _ in bottom)]
     top = [pair for pair in top if pair not in before]
     kernel = [power for place, power in top if place in (VARIABLE, EXPONENTIAL)]
-    is_density = any(not power.exponent.is_Rational for power in kernel)
+    is_density = any(not (power.exponent.is_Rational or power.base.is_Number) for power in kernel)
     is_long = len(kernel) < len(top) or sum(size(part) for power in kernel for part in power) > _SHORT_KERNEL
     is_constant = all(place < VARIABLE for place, _ in bottom)
     if is_density and is_long and (is_constant or any(power.base is S.Exp1 for power in kernel)):

@@ -18,6 +18,7 @@ _MEANINGS = {
     special.BesselI(_NU, _X): "the modified Bessel function of the first kind",
     special.BesselK(_NU, _X): "the modified Bessel function of the second kind",
     special.IncompleteBeta(_X, _A, _B): "the regularised incomplete beta function, the cdf of a beta distribution",
+    special.LowerGamma(_A, _X): "the cdf of a gamma distribution with rate 1, an incomplete gamma function",
     special.StudentCdf(_X, _NU): "the cdf of a standard Student t distribution",
 }
 
