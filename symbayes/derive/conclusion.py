@@ -134,7 +134,7 @@ def _state_error(work: Working, result: Expr, facts: Facts) -> None:
 
 
 def _ends(part: Expr) -> tuple[Expr, ...]:
-    return part.args if isinstance(part, Ends | Tuple) else (part,)  # type: ignore[no-any-return]
+    return part.args if isinstance(part, Ends | Tuple) else (part,)
 
 
 def _lead_to(left: Expr, value: Expr, is_number: bool) -> str:

@@ -61,7 +61,7 @@ class PenalisedInterval:
         if about.is_unspecified or not about.shape or about.shape.needs:
             return None
         if about.shape.kind == "unimodal" and about.centre is not None:
-            start, side, other = about.centre, 1, 2 * about.centre - x
+            start, side, other = about.centre, 1, about.mirrored(x)
         elif about.shape.kind in ("decreasing", "increasing"):
             start, side = (about.lower, 1) if about.shape.kind == "decreasing" else (about.upper, -1)
             other = start
@@ -108,7 +108,7 @@ class PenalisedInterval:
         about, kind = self.about, self.about.shape and not self.about.shape.needs and self.about.shape.kind
         lower, upper = (self.search.number(name, partial(_end, side)) for side, name in enumerate(about.names))
         is_symmetric = kind == "unimodal" and about.centre is not None
-        lower = about.lower if kind == "decreasing" else 2 * about.centre - upper if is_symmetric else lower
+        lower = about.lower if kind == "decreasing" else about.mirrored(upper) if is_symmetric else lower
         upper = about.upper if kind == "increasing" else upper
         ends, free = Ends(lower, upper), (kind != "decreasing", kind != "increasing")
         if self.is_smooth:
@@ -239,7 +239,7 @@ class PenalisedInterval:
         if is_result:
             chain.box()
         if is_symmetric:
-            mirror = 2 * about.centre - upper
+            mirror = about.mirrored(upper)
             work.say("A symmetric density with one mode is equally high only at mirror images, so")
             slope = substitute(self.slope, {self.width: 2 * symbol("#reach")})
             reach = upper if about.centre == 0 else Terms(upper, Negated(about.centre))
@@ -251,7 +251,7 @@ class PenalisedInterval:
         work.say(
             "At a minimum both vanish, so {}. As the density is symmetric with one mode, that means {}, and then",
             Equal(self.about.density(lower), self.about.density(upper)),
-            Equal(lower, 2 * self.about.centre - upper),
+            Equal(lower, self.about.mirrored(upper)),
         )
 
     def _say_one_sided(self, work: Working, side: int, at: Expr, lead: str) -> None:
@@ -294,7 +294,7 @@ def penalised_interval(about: IntervalSubject, penalty: Named, width: Symbol) ->
 
 
 def _search(width: Symbol, law: Law, formulas: Sequence[Expr], values: Values, digits: int) -> list[Candidate]:
-    return candidates(numeric_law(law, values, digits), Penalty(*map(plain, formulas), width))
+    return candidates(numeric_law(law, values, digits), Penalty(plain(formulas[0]), plain(formulas[1]), width))
 
 
 def _end(side: int, found: list[Candidate]) -> Any:

@@ -134,6 +134,10 @@ class IntervalSubject:
     def centre(self) -> Expr | None:
         return centre_of_symmetry(self.law, self.facts)
 
+    def mirrored(self, point: Expr) -> Expr:
+        assert self.centre is not None
+        return 2 * self.centre - point
+
     @cached_property
     def shape(self) -> Shape | None:
         """Where the sign of the density's slope can be read off its formula."""

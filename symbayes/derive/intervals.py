@@ -179,12 +179,12 @@ def _central_values(about: IntervalSubject, below: Expr, above: Expr) -> Answer:
 
 
 def _mirrored(about: IntervalSubject, upper: Expr, below: Expr, above: Expr) -> Answer:
-    ends = Ends(2 * about.centre - upper, upper)
+    ends = Ends(about.mirrored(upper), upper)
     left, right = about.named(ends).args
 
     def explain(work: Working) -> None:
         work.say("By symmetry about {},", about.centre)
-        show_equations(work, [Equal(left, 2 * about.centre - right), Equal(about.cdf(right), above)], boxed=True)
+        show_equations(work, [Equal(left, about.mirrored(right)), Equal(about.cdf(right), above)], boxed=True)
         work.vouch(about.cdf(left), "=", below)
 
     return Answer(ends, explain, about.named(ends))
@@ -221,6 +221,7 @@ def _by_standard_quantile(about: IntervalSubject, centre: Expr, scale: Expr, sta
     ends = Ends(centre - reach, centre + reach)
 
     def explain(work: Working) -> None:
+        assert about.law.member is not None
         names, new = named(work, long_parts(about.law.member, about.law.variable, (), LONG_TO_REUSE))
         define(work, "Write", new)
         middle, unit, point = rewritten(centre, names), rewritten(scale, names), Named(multiple, name)

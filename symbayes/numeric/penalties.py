@@ -80,11 +80,10 @@ class _Search:
     def among_values(self) -> list[Candidate]:
         law = self.law
         if law.density == 0:
-            return self._compared(
-                [(*pair, False, False) for pair in combinations_with_replacement(law.atoms.points, 2)]
-            )
+            return self._compared([(a, b, False, False) for a, b in combinations_with_replacement(law.atoms.points, 2)])
         first, last = (int(law.quantile(p)) for p in (_NEGLIGIBLE_TAIL, 1 - MP.mpf(_NEGLIGIBLE_TAIL)))
-        totals, best, spans = [float(law.cdf(first - 1))], float("inf"), []
+        totals, best = [float(law.cdf(first - 1))], float("inf")
+        spans: list[Span] = []
         if last - first > MAX_VALUES:
             raise LimitExceeded(f"the search for this interval has a limit of {MAX_VALUES} possible values")
         totals += (float(law.cdf(k)) for k in range(first, last + 1))
@@ -95,12 +94,12 @@ class _Search:
                 if (loss := 1 - most + float(cost)) < best + _NEGLIGIBLE_TAIL:
                     starts = [first + k for k, mass in enumerate(masses) if mass > most - _NEGLIGIBLE_TAIL][:2]
                     best, spans = min(best, loss), [*spans[-6:], *((arb(k), arb(k + width)) for k in starts)]
-        return self._compared([(*span, False, False) for span in spans])
+        return self._compared([(a, b, False, False) for a, b in spans])
 
     def on_the_line(self) -> list[Candidate]:
         self._refuse_jumps()
         segments, corners = self.law.profile.segments, self._corners()
-        spans = [(*pair, False, False) for pair in combinations(corners, 2)]
+        spans = [(a, b, False, False) for a, b in combinations(corners, 2)]
         points = [*self.law.atoms.points, *[x for x in self.law.profile.highest() if x.is_finite()][:1]]
         spans += [(x, x, False, False) for x in points]
         for corner in filter(self._is_occupied, corners):
@@ -108,11 +107,12 @@ class _Search:
             spans += [(x, corner, True, False) for x in self._other_ends(corner, -1)]
         for left, right in combinations((part for part in segments if part.direction), 2):
             if left.direction > 0 or right.direction < 0:  # else moving the interval either way would gain
-                spans += [(*span, True, True) for span in self._level_ends(left, right)]
+                spans += [(a, b, True, True) for a, b in self._level_ends(left, right)]
         return self._compared(spans)
 
     def _compared(self, spans: list[tuple[Ball, Ball, bool, bool]]) -> list[Candidate]:
-        law, found = self.law, {}
+        law = self.law
+        found: dict[tuple[str, str], Candidate] = {}
         below = cache(lambda x: law.cdf(x - 1) if law.discrete else law.cdf(x) - self._atom(x))
         above = cache(law.sf)
         for lower, upper, *free in spans:
