@@ -82,7 +82,7 @@ class InRange(Condition):
 
     def negated(self) -> Condition:
         value, lower, upper = self.args
-        return AnyOf(Less(value, lower), Greater(value, upper))  # type: ignore[no-any-return]
+        return AnyOf(Less(value, lower), Greater(value, upper))
 
     def reduced(self) -> Expr:
         value, lower, upper = self.args

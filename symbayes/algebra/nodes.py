@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any
+from typing import Any, Self
 
 from sympy import Basic, Expr, ImmutableMatrix, Lambda, Symbol
 from sympy.core.symbol import Str
@@ -20,8 +20,10 @@ class Inert(Expr):
     takes_samples_whole = False  # if so, an `Element` among its arguments is the sample, not one member
     is_number = False  # keeps SymPy from evaluating a node to learn its sign
 
-    def __new__(cls, *args: Any) -> Any:
-        return Expr.__new__(cls, *(Str(arg) if isinstance(arg, str) else arg for arg in args))
+    @lru_cache(maxsize=16384, typed=True)  # noqa: B019 - equal nodes are then one object, and compare at once
+    def __new__(cls, *args: Any) -> Self:
+        node: Self = Expr.__new__(cls, *(Str(arg) if isinstance(arg, str) else arg for arg in args))
+        return node
 
     def reduced(self) -> Expr:
         """A simpler node that is always equal and cheap to find, given that the arguments are reduced."""
@@ -77,6 +79,7 @@ def symbol(name: str) -> Symbol:
     return Symbol(name, real=True)
 
 
+@lru_cache(maxsize=4096)
 def element(name: str) -> Element:
     return Element(name, real=True)
 
@@ -104,9 +107,10 @@ def symbols_of(expr: Basic) -> frozenset[Symbol]:
 
 
 def subexpressions(expr: Basic) -> Iterator[Basic]:
-    yield expr
-    for arg in expr.args:
-        yield from subexpressions(arg)
+    waiting = [expr]
+    while waiting:
+        yield (node := waiting.pop())
+        waiting += node.args[::-1]
 
 
 def has_arrays(expr: Basic) -> bool:

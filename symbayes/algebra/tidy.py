@@ -10,6 +10,7 @@ from sympy import Add, Basic, Expr, Integer, Mul, Rational, S, log
 from symbayes.algebra.calculus import Binder, Computed
 from symbayes.algebra.gammas import with_gammas_cancelled, with_gammas_evaluated
 from symbayes.algebra.nodes import OfArrays, contains
+from symbayes.algebra.operations import multiplied
 from symbayes.algebra.queries import Query
 from symbayes.algebra.rational import Polynomial, Ring, factor_list, factored, lowest_terms
 from symbayes.algebra.samples import Aggregate
@@ -52,9 +53,14 @@ def size(expr: Basic) -> float:
     """Roughly how much ink it takes."""
     if expr.is_Rational:
         return 0.1 if expr == -1 else 1.0 if expr.q == 1 or abs(expr.p) == 1 else 1.5
-    if not expr.args:
+    if not expr.args or getattr(expr, "is_short", False):
         return 1.0
     extra = 0.4 if expr.is_Add else 0.0 if expr.is_Mul or expr.is_Pow else 2.0
+    subtracted = [term for term in expr.args if term.could_extract_minus_sign()] if expr.is_Add else []
+    extra += sum(
+        1.6 if any(f.is_Pow and f.base.is_Add and f.exp.is_negative for f in Mul.make_args(term)) else 0.2
+        for term in subtracted
+    )
     return extra + sum(map(size, expr.args))
 
 
@@ -132,7 +138,7 @@ class _Arranger:
             if number < 0 and not settled and degree % 2:
                 number, factor = -number, -factor
             parts.append(power(self._polynomial(factor), Integer(degree)))
-        return merged_powers(Mul(number, *parts))
+        return merged_powers(multiplied(number, *parts))
 
     def _oriented(self, factor: Polynomial) -> tuple[Polynomial, bool, bool]:
         """The factor or its negative; whether it was turned; and whether it must stay that way round."""

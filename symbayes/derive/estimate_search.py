@@ -119,7 +119,9 @@ class _Search:
         points = {at: "corner" for point in special for at in _defined(moves, point) if lower < at < upper}
         points |= {end: "end" for end in (lower, upper) if MP.isfinite(end)}
         if not self.has_slope:  # the loss's jumps were not found, so only values can be compared
-            points |= dict.fromkeys(maximise(-risk, t, *law.support[:2], values, digits), "stationary")
+            points |= dict.fromkeys(
+                maximise(-risk, t, law.support.lower, law.support.upper, values, digits), "stationary"
+            )
         elif slope != 0:
             slope_at, roughly = (partial(_or_nan, function_of(slope, [t], values, k)) for k in (digits, 5))
             inner = [mark for mark in marks if lower < mark < upper]

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from functools import cached_property, cmp_to_key
+from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 from sympy import Add, Expr, S, Symbol, exp
 
-from symbayes.algebra.calculus import IntegralOf
+from symbayes.algebra.calculus import DerivativeOf, IntegralOf
 from symbayes.algebra.conditions import AllOf, AnyOf, Equal, Indicator, Less, Unequal
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import contains, symbols_of
@@ -17,11 +18,12 @@ from symbayes.algebra.written import Factors, Named, Negated, Terms, plain, rewr
 from symbayes.derive.context import Answer, Context, Found
 from symbayes.derive.expectation import against
 from symbayes.derive.moments import mean
-from symbayes.errors import Undefined
+from symbayes.errors import DoesNotExist, Undefined
 from symbayes.kernels.inversion import INFINITIES
 from symbayes.kernels.products import indicator
 from symbayes.kernels.regions import as_cases, regions, switches
 from symbayes.model.laws import UnspecifiedLaw
+from symbayes.model.working import Explain
 
 
 class Decision:
@@ -88,7 +90,7 @@ class Decision:
                         points.append(end)
         if not all(self.facts.side(a - b) for a in points for b in points if a is not b):
             return None
-        return sorted(points, key=cmp_to_key(lambda a, b: self.facts.side(a - b) or 0))
+        return sorted(points, key=lambda point: sum(self.facts.side(point - other) == 1 for other in points))
 
     @cached_property
     def _cut(self) -> tuple[list[Expr], list[Expr]] | None:
@@ -228,3 +230,28 @@ def _comparisons(condition: Expr) -> list[Expr]:
     if isinstance(condition, AllOf | AnyOf):
         return [inner for part in condition.args for inner in _comparisons(part)]
     return [Less(*condition.args[:2])]
+
+
+class Estimate(NamedTuple):
+    """`least` is the expected loss at the estimate, where the argument has already given it."""
+
+    value: Expr
+    explain: Explain
+    least: Expr | None = None
+    formula: Expr | None = None  # the expected loss in terms of moments
+
+
+def estimate_name(decision: Decision) -> str:
+    return f"{decision.t.name}_hat"
+
+
+def slope_name(decision: Decision, order: int = 1) -> Expr:
+    return Named(DerivativeOf(decision.risk.args[0], decision.t, S(order)), "R" + "'" * order, decision.t)
+
+
+def finite_end(end: Expr, decision: Decision) -> Expr:
+    if end in INFINITIES:
+        raise DoesNotExist(
+            "a best estimate does not exist: the expected loss keeps falling as {} tends to {}", decision.t, end
+        )
+    return end

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from sympy import Add, Expr, S, Symbol
 
@@ -170,7 +170,7 @@ def crossing(slope: Expr, kernel: Kernel, facts: Facts) -> tuple[Expr, list[Expr
     return None
 
 
-def _refuse_flat(x: Symbol) -> None:
+def _refuse_flat(x: Symbol) -> NoReturn:
     raise DoesNotExist("a single maximum does not exist: the function is flat, so every value of {} ties", x)
 
 

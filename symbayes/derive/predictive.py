@@ -81,11 +81,11 @@ def mixed(inner: Law, outer: Law, facts: Facts) -> tuple[Law, Integrated | None]
         return MemberLaw(z, Member(inner.member.family, [facts.tidy(result.value)])), result
     if isinstance(outer, TableLaw):
         rows = [(mass, _at(inner, over, plain(point), facts)) for point, mass in outer.atoms if mass != 0]
-        return _mixture(z, rows, facts), None
+        return mixture_of(z, rows, facts), None
     if isinstance(outer, MixtureLaw):
-        return _mixture(z, [(w, mixed(inner, part, facts)[0]) for w, part in outer.components], facts), None
+        return mixture_of(z, [(w, mixed(inner, part, facts)[0]) for w, part in outer.components], facts), None
     if isinstance(inner, MixtureLaw) and not any(over in symbols_of(weight) for weight, _ in inner.components):
-        return _mixture(z, [(w, mixed(part, outer, facts)[0]) for w, part in inner.components], facts), None
+        return mixture_of(z, [(w, mixed(part, outer, facts)[0]) for w, part in inner.components], facts), None
     if inner.atoms:
         raise CannotDerive("the distribution of {} mixes points that move with {}", z, over)
     lower, upper = (plain(end) for end in inner.support[:2])
@@ -119,7 +119,7 @@ def _at(law: Law, name: Symbol, value: Expr, facts: Facts) -> Law:
     return law.mapped(lambda expr: facts.tidy(substitute(plain(expr), {name: value})))
 
 
-def _mixture(z: Symbol, rows: list[tuple[Expr, Law]], facts: Facts) -> Law:
+def mixture_of(z: Symbol, rows: list[tuple[Expr, Law]], facts: Facts) -> Law:
     if not all(isinstance(law, TableLaw) for _, law in rows):
         return MixtureLaw(z, rows) if len(rows) > 1 else rows[0][1]
     masses: dict[Expr, Expr] = {}

@@ -29,11 +29,12 @@ from symbayes.derive.fisher import information_in
 from symbayes.derive.likelihood import natural_range
 from symbayes.derive.wording import article, family_kernel, listed, weighted_sum
 from symbayes.errors import DoesNotExist, InputError
+from symbayes.families import all_families
 from symbayes.families.family import Member
 from symbayes.kernels.equations import exact_solutions, numeric_solution, range_of
 from symbayes.kernels.integrate import integrate
 from symbayes.kernels.products import factors_of, indicator, partitioned, product, tidied
-from symbayes.kernels.recognise import recognise
+from symbayes.kernels.recognise import recognise, recognise_as
 from symbayes.kernels.regions import regions
 from symbayes.kernels.split import Splitter, kernel_factors, split
 from symbayes.kernels.tails import convergence
@@ -76,12 +77,12 @@ def conjugate(theta: Symbol, data: Law, support: Support, facts: Facts, new: New
     if data.atoms or any(x in symbols_of(key) for key in statistics):
         raise InputError("no family is conjugate to this likelihood: {} and {} do not separate in it", theta, x)
     bounds = regions(indicator(*map(plain, data.range_conditions())), theta, support, facts)
-    edges = [
+    edges: list[Expr] = [
         new("minimum" if k == 0 else "maximum") if bounds and x in symbols_of(bounds[0].support[k]) else support[k]
         for k in (0, 1)
     ]
     inside = [condition for edge in edges if edge.is_symbol for condition in conjuncts(support.condition(edge))]
-    support = Support(*edges, support.discrete)
+    support = Support(edges[0], edges[1], support.discrete)
     law, needs = _general_law(theta, list(statistics), support, facts.also(*inside), new)
 
     def explain(work: Working) -> None:
@@ -214,6 +215,10 @@ def _general_law(
     kernel = split(factors, theta, support, facts).kernel
     needs = convergence(kernel, facts)
     found = recognise(kernel, facts.also(*needs))
+    if found and len(found.member.arguments) > len(weights):  # a special case may have just these parameters
+        special = (family for family in all_families() if len(family.forms[0].names) == len(weights))
+        fits = (recognise_as(kernel, family, facts.also(*needs)) for family in special)
+        found = next((fit for fit in fits if fit and not fit.truncated), found)
     if found and not found.truncated:
         free = {name for name, value in found.member.parameters.items() if symbols_of(value).intersection(weights)}
         if len(free) == len(weights):

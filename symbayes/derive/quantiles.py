@@ -8,10 +8,10 @@ from typing import Any
 from sympy import Add, Expr, S
 
 from symbayes.algebra.calculus import Computed, Values
-from symbayes.algebra.conditions import AtMost, Equal, Indicator
+from symbayes.algebra.conditions import AtMost, Condition, Equal, Extreme, Indicator
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.lowering import formula
-from symbayes.algebra.nodes import Label, symbol
+from symbayes.algebra.nodes import Label, contains, symbol
 from symbayes.algebra.queries import Conditions, cdf_of
 from symbayes.algebra.rational import same
 from symbayes.algebra.written import Named, plain, rewritten, substitute
@@ -26,7 +26,7 @@ from symbayes.kernels.inversion import invert
 from symbayes.kernels.products import factors_of
 from symbayes.kernels.split import split
 from symbayes.model.facts import Facts
-from symbayes.model.laws import Law, MemberLaw, TableLaw, UnspecifiedLaw
+from symbayes.model.laws import Law, MemberLaw, MixtureLaw, TableLaw, UnspecifiedLaw
 from symbayes.model.working import Working
 from symbayes.numeric.evaluate import evaluate
 
@@ -120,7 +120,8 @@ def _solved(quantity: Expr, conditions: Conditions, law: Law, p: Expr, facts: Fa
         return point, "table"
     if p == S.Half and (centre := centre_of_symmetry(law, facts)) is not None:
         return centre, "symmetry"
-    if not (law.is_discrete or law.atoms):
+    cdf = None
+    if not (law.is_discrete or law.atoms or isinstance(law, MixtureLaw) or contains(law.density, (Condition, Extreme))):
         if isinstance(law, MemberLaw) and law.member.family.quantile:
             return facts.tidy(law.member.declared(law.member.family.quantile, p)[0]), "formula"
         support = Support(plain(law.support.lower), plain(law.support.upper))
@@ -130,6 +131,8 @@ def _solved(quantity: Expr, conditions: Conditions, law: Law, p: Expr, facts: Fa
     value = searched(name, law, facts, _search, [p])
     if isinstance(value, Computed) and not (law.is_discrete or law.atoms):
         value.recipe.equations.append(Equal(cdf_of(quantity, conditions, value), p))
+        if cdf is not None:
+            value.recipe.equations.append(Equal(substitute(cdf, {law.variable: value}), p))
     return value, "numeric"
 
 

@@ -185,7 +185,7 @@ def _with_statistic(
     model = Model([*context.model.variables.values(), Variable(value, law, parents)], context.model.assumptions)
 
     def lead(work: Working) -> None:
-        if generating is not None:
+        if generating is not None and law.member:
             t = symbol(_free_name(context, "t", "r", "t_prime"))
             each = substitute(generating, {_TILT: t})
             work.say("The terms are independent, and for small {} each has the moment generating function {}.", t, each)

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
-from sympy import Expr, S, Symbol, sign
+from collections.abc import Iterator
+
+from sympy import Expr, S, Symbol
 
 from symbayes.algebra.calculus import DerivativeOf
 from symbayes.algebra.conditions import TRUE, Equal, Greater, Less
 from symbayes.algebra.kernel import Support
+from symbayes.algebra.nodes import symbols_of
 from symbayes.algebra.queries import Conditions, density_of
 from symbayes.algebra.written import Absolute, Dotted, Named, plain, rewritten, substitute
 from symbayes.derive.context import Context, Found
+from symbayes.derive.joint import average
+from symbayes.derive.predictive import mixture_of
 from symbayes.derive.wording import cited, described, state_law
 from symbayes.errors import CannotDerive
-from symbayes.kernels.inversion import Changed, changed
-from symbayes.kernels.naming import named_law
+from symbayes.kernels.inversion import Changed, changed, invert
+from symbayes.kernels.naming import Normalised, named_law
 from symbayes.kernels.products import factors_of, indicator, product
-from symbayes.kernels.regions import regions
+from symbayes.kernels.regions import as_cases, regions, switches
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MixtureLaw, TableLaw
 from symbayes.model.working import Working
@@ -66,22 +71,21 @@ def image(law: Law, g: Expr, u: Symbol, facts: Facts) -> tuple[Law, Changed | No
 
 
 def _folded(law: Law, g: Expr, u: Symbol, support: Support, facts: Facts) -> Law:
-    """Where `g` rises and falls, as a square does, each monotone stretch adds its share of the density."""
-    x, slope = law.variable, g.diff(law.variable).replace(sign, lambda inner: inner)
-    stretches = [
-        part for side in (Greater, Less) for part in regions(indicator(side(slope, S.Zero)), x, support, facts)
-    ]
-    changes = []
-    for part in stretches:
-        inside = facts.within(x, part.support)
-        change = (
-            None
-            if part.factors or part.conditions or law.is_discrete
-            else changed(factors_of(law.density, inside), x, part.support, inside.decided(g), u, facts)
-        )
-        if change is None:
+    """Each monotone stretch of `g` adds its share of the density, and each flat one a point mass."""
+    x = law.variable
+    changes, atoms = [], []
+    for piece, part in _stretches(g, x, support, facts):
+        inside = facts.within(x, part)
+        if x not in symbols_of(piece):
+            atoms.append((piece, facts.tidy(average(indicator(part.condition(x)), law, facts).value)))
+        elif not law.is_discrete and (change := changed(factors_of(law.density, inside), x, part, piece, u, facts)):
+            changes.append(change)
+        else:
             raise CannotDerive("the distribution of {} needs a function that can be inverted piece by piece", g)
-        changes.append(change)
+    if atoms:
+        points = [(mass, TableLaw(u, [(point, S.One)])) for point, mass in atoms]
+        parts = [Normalised(change.factors, u, change.support, facts) for change in changes]
+        return mixture_of(u, [*points, *((facts.tidy(part.integral.value), part.law()) for part in parts)], facts)
     if len({change.support for change in changes}) == 1:
         inside = facts.within(u, changes[0].support)
         density = inside.tidy(sum(product(change.factors) for change in changes))
@@ -89,6 +93,24 @@ def _folded(law: Law, g: Expr, u: Symbol, support: Support, facts: Facts) -> Law
     parts = [Law(u, change.support, product(change.factors)) for change in changes]
     whole = MixtureLaw(u, [(S.One, part) for part in parts])
     return Law(u, whole.support, plain(whole.density))
+
+
+def _stretches(g: Expr, x: Symbol, support: Support, facts: Facts) -> Iterator[tuple[Expr, Support]]:
+    """Intervals that cover the support, cut at the kinks of `g` and where its slope changes sign."""
+    g = facts.within(x, support).decided(g)
+    if (switch := next(switches(g, x), None)) is not None:
+        then, condition, otherwise = as_cases(switch)
+        halves = [(substitute(g, {switch: then}), condition), (substitute(g, {switch: otherwise}), condition.negated())]
+    elif x in symbols_of(g) and invert(g, x, support, facts.within(x, support)) is None:
+        halves = [(g, side(g.diff(x), S.Zero)) for side in (Greater, Less)]
+    else:
+        yield g, support
+        return
+    for piece, when in halves:
+        for part in regions(indicator(when), x, support, facts):
+            if part.factors or part.conditions:
+                raise CannotDerive("the distribution of {} needs a function that can be inverted piece by piece", g)
+            yield from [(piece, part.support)] if switch is None else _stretches(piece, x, part.support, facts)
 
 
 def _show(

@@ -142,7 +142,7 @@ def _search(
 
     try:
         if len(unknowns) == 1:
-            return [root(functions[0], *(evaluate(end, values) for end in ranges[0][:2]), digits)]
+            return [root(functions[0], evaluate(ranges[0].lower, values), evaluate(ranges[0].upper, values), digits)]
     except CannotDerive:
         raise NoSolution("a solution does not exist") from None
     for start in sorted(_starts(misfit, len(unknowns)))[:4]:

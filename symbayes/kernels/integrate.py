@@ -268,7 +268,8 @@ class _Smooth:
             part = _Smooth(tilted, self.x, self.support, facts, self.depth).family_integral()
             if part is None or part.found and part.found.truncated and sum(k for _, k in chosen) > 2:
                 return None  # higher derivatives of a cdf are longer than they are worth
-            constant, varying = [], []
+            constant: list[Factor] = []
+            varying: list[Factor] = []
             for factor in part.factors:
                 (varying if (symbols_of(factor[0]) | symbols_of(factor[1])) & zero.keys() else constant).append(factor)
             ratio = _derivative_ratio(varying, [(tilt, int(k)) for tilt, (_, k) in zip(tilts, chosen, strict=True)])

@@ -9,6 +9,7 @@ from sympy import Abs, Add, Expr, Mul, S, Symbol, exp
 from symbayes.algebra import written
 from symbayes.algebra.conditions import AllOf, AtMost, Indicator, InRange, Relation, conjuncts
 from symbayes.algebra.nodes import symbols_of
+from symbayes.algebra.operations import multiplied
 from symbayes.algebra.rational import same
 from symbayes.algebra.samples import ProductOver, SampleMax, SampleMin, loose_elements, total
 from symbayes.algebra.written import plain, power, substitute
@@ -71,7 +72,7 @@ def merged(factors: Iterable[Factor]) -> list[Factor]:
 
 
 def product(factors: Iterable[Factor]) -> Expr:
-    return Mul(*(power(base, exponent) for base, exponent in merged(factors)))
+    return multiplied(*(power(base, exponent) for base, exponent in merged(factors)))
 
 
 def inverse(factors: Iterable[Factor]) -> list[Factor]:

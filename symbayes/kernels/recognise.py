@@ -11,6 +11,7 @@ from symbayes.algebra.conditions import AtLeast, AtMost, Cases, InRange, Largest
 from symbayes.algebra.kernel import Kernel, Support
 from symbayes.algebra.nodes import symbols_of
 from symbayes.algebra.rational import same
+from symbayes.algebra.tidy import size
 from symbayes.families import all_families
 from symbayes.families.family import Family, Member
 from symbayes.kernels.products import Factor, factors_of, inverse
@@ -31,11 +32,21 @@ def recognise(kernel: Kernel, facts: Facts, like: Member | None = None) -> Recog
     truncated = None
     for found in _matches(kernel, [like.family, *families] if like else families, facts):
         if like and found.member.family is like.family:
-            found = found._replace(member=found.member.in_form(like.form).mapped(facts.tidy))
+            pairs = zip(found.member.in_form(like.form).arguments, like.parameters.values(), strict=True)
+            updated = [_as_update(new, old, facts) for new, old in pairs]
+            found = found._replace(member=Member(like.family, updated, like.form))
         if not found.truncated:
             return found
         truncated = truncated or found
     return truncated
+
+
+def _as_update(new: Expr, old: Expr, facts: Facts) -> Expr:
+    """A parameter as the earlier one plus a change, where that is shorter: `σ² + v` for a predictive's variance."""
+    new = facts.tidy(new)
+    if size(new) < 8 or not symbols_of(old) or not symbols_of(old) <= symbols_of(new):
+        return new
+    return min(new, old + facts.tidy(new - old), key=size)
 
 
 def recognise_as(kernel: Kernel, family: Family, facts: Facts) -> Recognised | None:

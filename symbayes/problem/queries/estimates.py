@@ -10,8 +10,8 @@ from symbayes.algebra.queries import NO_CONDITIONS, MeanOf, summary
 from symbayes.algebra.written import plain, rewritten
 from symbayes.derive import moments
 from symbayes.derive.context import ITSELF, Answer, Context, called
-from symbayes.derive.estimates import estimate, estimate_name, expected_loss
-from symbayes.derive.losses import Decision
+from symbayes.derive.estimates import estimate, expected_loss
+from symbayes.derive.losses import Decision, estimate_name
 from symbayes.derive.risks import linear_estimate, over_the_data
 from symbayes.errors import InputError
 from symbayes.model.working import Sentence, Working
