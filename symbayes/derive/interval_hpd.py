@@ -268,7 +268,7 @@ def _record(about: IntervalSubject, level: Expr, pieces: Sequence[Expr], level_e
 
     mass = Terms(*(term for piece in pieces for term in (cdf(piece.args[1]), Negated(cdf(piece.args[0])))))
     heights = [Equal(*pair) for pair in pairwise(map(about.density_formula, level_ends))]
-    record(Pieces(*pieces), [*heights, Equal(mass, level)])
+    record(Pieces(*pieces), [*heights, Equal(mass, level), *(Less(*piece.args) for piece in pieces)])
 
 
 def _has_jumps(found: Highest) -> bool:

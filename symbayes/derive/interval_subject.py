@@ -98,7 +98,7 @@ class IntervalSubject:
             self.quantity, self.conditions, self.found._replace(law=self.simplest_law), p, self.context, name
         ).value
         if isinstance(value, Computed) and self.is_continuous:
-            record(value, [Equal(self.cdf_formula(value), plain(p))])
+            record(value, [Equal(self.cdf_formula(value), plain(p)), self.law.support.condition(value)])
         return value
 
     @cached_property
@@ -212,7 +212,7 @@ class SharedSearch(Generic[T]):
 
 
 def record(numbers: Expr, equations: Sequence[Expr]) -> None:
-    """Lets proofs use the equations that define these numbers."""
+    """Lets proofs use the equations that define these numbers, and inequalities that they meet."""
     for node in subexpressions(numbers):
         if isinstance(node, Computed):
             node.recipe.equations += [equation for equation in equations if equation not in node.recipe.equations]

@@ -74,6 +74,7 @@ def central(about: IntervalSubject, below: Expr, above: Expr) -> Answer:
         return _mirrored(about, upper, below, above)
     ends = Ends(about.quantile(below, about.names[0]), upper)
     points = about.named(ends).args
+    record(ends, [Less(*ends.args)])
 
     def explain(work: Working) -> None:
         work.say("Its ends are quantiles:")
@@ -216,7 +217,7 @@ def _by_standard_quantile(about: IntervalSubject, centre: Expr, scale: Expr, sta
             ("standard quantile", standard.arguments, family.name, p),
             lambda _: searched(name, unit, facts, _quantile_search, [p]),
         )
-        record(multiple, [Equal(standard.cdf(multiple), p)])
+        record(multiple, [Equal(standard.cdf(multiple), p), Less(S.Zero, multiple)])
     reach = multiple * facts.tidy(plain(scale))
     ends = Ends(centre - reach, centre + reach)
 

@@ -37,6 +37,7 @@ def prover(laws: Sequence[UnspecifiedLaw]) -> Method:
 
 
 def _from_equations(laws: Sequence[UnspecifiedLaw], left: Expr, right: Expr, facts: Facts) -> bool:
+    facts = facts.also(*_inequalities(left - right))
     gaps = _equations([left, right], facts)
     target, gaps = _with_solved_numbers(left - right, gaps, facts)
     target = facts.also(*_order_of_quantiles(gaps, facts)).decided(target)
@@ -50,6 +51,15 @@ def _from_equations(laws: Sequence[UnspecifiedLaw], left: Expr, right: Expr, fac
 
 def _numbers(expr: Basic) -> list[Computed]:
     return list(dict.fromkeys(node for node in subexpressions(expr) if isinstance(node, Computed)))
+
+
+def _inequalities(expr: Expr) -> Iterator[Expr]:
+    """What the recipes say of where their numbers lie."""
+    for number in _numbers(expr):
+        arguments = dict(zip(number.recipe.parameters, number.args[1:], strict=True))
+        yield from (
+            substitute(plain(test), arguments) for test in number.recipe.equations if not isinstance(test, Equal)
+        )
 
 
 def _equations(exprs: list[Expr], facts: Facts) -> list[Expr]:

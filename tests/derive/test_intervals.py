@@ -130,6 +130,13 @@ def test_the_conditions_for_any_posterior(law, claim, verdict):
     assert last(f"theta | x ~ {law}; {PENALISED}; check {claim}").verdict == verdict
 
 
+@pytest.mark.parametrize("query", ["hpd", "equal_tail"])
+def test_the_level_of_a_searched_interval_is_proved(query):
+    model = f"theta ~ Gamma(shape=a + 1, rate=b); assume a > 0; let lo, hi = {query}(theta)"
+    assert last(f"{model}; check P(lo < theta < hi) = 0.95").verdict == "proved"
+    assert last(f"{model}; check P(theta < hi) = 0.95").verdict == "refuted"
+
+
 def test_equal_heights_are_stated_only_for_interior_ends():
     assert "provided that 0 < α" in words(last(f"theta | x ~ any for theta > 0; {PENALISED}; check f(alpha) = f(beta)"))
     script = "theta ~ Normal(0.5, sd=1) for theta > 0; let lo, hi = hpd(theta); check p(theta = lo) = p(theta = hi)"
