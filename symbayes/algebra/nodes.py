@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import repeat
 from typing import Any, Self
 
 from sympy import Basic, Expr, ImmutableMatrix, Lambda, Symbol
@@ -22,7 +23,7 @@ class Inert(Expr):
 
     @lru_cache(maxsize=16384, typed=True)  # noqa: B019 - equal nodes are then one object, and compare at once
     def __new__(cls, *args: Any) -> Self:
-        node: Self = Expr.__new__(cls, *(Str(arg) if isinstance(arg, str) else arg for arg in args))
+        node: Self = Expr.__new__(cls, *[Str(arg) if isinstance(arg, str) else arg for arg in args])
         return node
 
     def reduced(self) -> Expr:
@@ -120,4 +121,4 @@ def has_arrays(expr: Basic) -> bool:
 
 @lru_cache(maxsize=65536)
 def contains(expr: Basic, kinds: type | tuple[type, ...]) -> bool:
-    return isinstance(expr, kinds) or any(contains(arg, kinds) for arg in expr.args)
+    return isinstance(expr, kinds) or any(map(contains, expr.args, repeat(kinds)))

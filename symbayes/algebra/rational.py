@@ -6,9 +6,10 @@ from functools import lru_cache
 from typing import Any
 
 from flint import fmpq_mpoly, fmpq_mpoly_ctx, fmpz_mpoly_ctx
-from sympy import Add, Expr, Integer, Mul, Pow, Rational, S
+from sympy import Add, Expr, Integer, Pow, Rational, S
 
-from symbayes.algebra.written import power
+from symbayes.algebra.operations import multiplied
+from symbayes.algebra.written import power, quotient
 from symbayes.errors import Undefined
 
 Polynomial = Any
@@ -23,9 +24,8 @@ class Ring:
         for expr in exprs:
             _collect(expr, found)
         self.generators = list(found)
-        self._context = fmpz_mpoly_ctx.get(("g", max(1, len(found))), "lex")
-        self._variables = dict(zip(self.generators, self._context.gens(), strict=False))
-        self.one = self._context.constant(1)
+        self.one, variables = _one_and_variables(max(1, len(found)))
+        self._variables = dict(zip(self.generators, variables, strict=False))
 
     def fraction(self, expr: Expr) -> tuple[Polynomial, Polynomial]:
         """Numerator and denominator, in lowest terms."""
@@ -35,7 +35,7 @@ class Ring:
         terms = []
         for degrees, coefficient in polynomial.terms():
             powers = (power(g, Integer(int(k))) for g, k in zip(self.generators, degrees, strict=False) if k)
-            terms.append(Mul(Integer(int(coefficient)), *powers))
+            terms.append(multiplied(Integer(int(coefficient)), *powers))
         return Add(*terms)
 
     def _fraction(self, expr: Expr) -> tuple[Polynomial, Polynomial]:
@@ -48,6 +48,8 @@ class Ring:
                 other_top, other_bottom = self._fraction(arg)
                 if expr.is_Mul:
                     top, bottom = top * other_top, bottom * other_bottom
+                elif bottom == other_bottom:
+                    top = top + other_top
                 else:
                     shared = bottom.gcd(other_bottom)
                     top = top * (other_bottom / shared) + other_top * (bottom / shared)
@@ -62,6 +64,12 @@ class Ring:
         return (top**degree, bottom**degree) if degree > 0 else (bottom**-degree, top**-degree)
 
 
+@lru_cache(maxsize=64)
+def _one_and_variables(count: int) -> tuple[Polynomial, tuple[Polynomial, ...]]:
+    context = fmpz_mpoly_ctx.get(("g", count), "lex")
+    return context.constant(1), context.gens()
+
+
 def lowest_terms(top: Polynomial, bottom: Polynomial) -> tuple[Polynomial, Polynomial]:
     if bottom.is_one():
         return top, bottom
@@ -70,6 +78,8 @@ def lowest_terms(top: Polynomial, bottom: Polynomial) -> tuple[Polynomial, Polyn
 
 
 def factored(polynomial: Polynomial) -> tuple[int, list[tuple[Polynomial, int]]]:
+    if polynomial.is_one():
+        return 1, []
     try:
         return polynomial.factor()  # type: ignore[no-any-return]
     except OverflowError:  # python-flint 0.9 sorts whole-number factors by a C int; over the rationals it does not
@@ -91,6 +101,11 @@ def factorised(expr: Expr) -> tuple[Rational, tuple[tuple[Expr, int], ...]]:
     return number, tuple((ring.expression(factor), degree) for factor, degree in factors)
 
 
+@lru_cache(maxsize=4096)
+def is_irreducible(expr: Expr) -> bool:
+    return [degree for _, degree in factor_list(*Ring(expr).fraction(expr))[1]] == [1]
+
+
 def is_zero(expr: Expr) -> bool:
     """Whether it vanishes as a rational function of its generators. False leaves the question open."""
     return bool(expr == 0 or not expr.is_Atom and Ring(expr).fraction(expr)[0].is_zero())
@@ -109,7 +124,8 @@ def linear_in(expr: Expr, generator: Expr) -> tuple[Expr, Expr] | None:
     if top.degrees()[position] > 1 or bottom.degrees()[position] > 0:
         return None
     divisor = ring.expression(bottom)
-    return ring.expression(top.derivative(position)) / divisor, ring.expression(top.subs({position: 0})) / divisor
+    slope, rest = (ring.expression(part) for part in (top.derivative(position), top.subs({position: 0})))
+    return quotient(slope, divisor), quotient(rest, divisor)
 
 
 def _as_power(expr: Expr) -> tuple[Expr, int]:

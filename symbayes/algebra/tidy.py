@@ -111,8 +111,19 @@ def _inside_generators(expr: Expr, sign: Sign) -> Expr:
 
 
 def _arranged(expr: Expr, sign: Sign) -> Expr:
-    ring = Ring(expr)
-    return _Arranger(ring, sign).best(*ring.fraction(expr))
+    """An earlier arrangement serves again wherever the signs that it asked for are the same."""
+    for asked, result in (earlier := _arrangements(expr)):
+        if all(sign(factor) == known for factor, known in asked.items()):
+            return result
+    ring, asked = Ring(expr), {}
+    result = _Arranger(ring, lambda factor: asked.setdefault(factor, sign(factor))).best(*ring.fraction(expr))
+    earlier.append((asked, result))
+    return result
+
+
+@lru_cache(maxsize=4096)
+def _arrangements(expr: Expr) -> list[tuple[dict[Expr, int | None], Expr]]:
+    return []
 
 
 class _Arranger:
@@ -132,10 +143,11 @@ class _Arranger:
 
     def _product(self, number: Rational, factors: list[tuple[Polynomial, int]]) -> Expr:
         turned = [(*self._oriented(factor), degree) for factor, degree in factors]
-        number *= (-1) ** sum(degree % 2 for _, flipped, _, degree in turned if flipped)
+        if sum(degree for _, flipped, _, degree in turned if flipped) % 2:
+            number = -number
         parts = []
         for factor, _, settled, degree in sorted(turned, key=lambda entry: -entry[3]):
-            if number < 0 and not settled and degree % 2:
+            if number.p < 0 and not settled and degree % 2:
                 number, factor = -number, -factor
             parts.append(power(self._polynomial(factor), Integer(degree)))
         return merged_powers(multiplied(number, *parts))

@@ -11,10 +11,11 @@ from functools import lru_cache
 from importlib import import_module
 from typing import Any
 
-from sympy import Abs, Add, Basic, Expr, Mul, Pow, Rational, S, Symbol, Tuple, exp, log
+from sympy import Abs, Add, Basic, Expr, Mul, Rational, S, Symbol, Tuple, exp, log
 
 from symbayes.algebra.conditions import FALSE, TRUE, Cases
 from symbayes.algebra.nodes import Element, Inert, contains, symbols_of
+from symbayes.algebra.operations import multiplied, raised_to
 from symbayes.errors import InputError, LimitExceeded, Undefined
 
 EXACT_POWER_BITS = 4096
@@ -58,7 +59,7 @@ class Factors(Written):
     """A product, side by side."""
 
     def reduced(self) -> Expr:
-        return _matrices().times(*self.args) if _has_matrix(self.args) else Mul(*self.args)
+        return _matrices().times(*self.args) if _has_matrix(self.args) else multiplied(*self.args)
 
 
 class Dotted(Factors):
@@ -172,7 +173,12 @@ def power(base: Expr, exponent: Expr) -> Expr:
             raise Undefined("division by zero")
         if exponent is not S.NegativeOne and _too_large(base, exponent):
             return Raised(base, exponent)
-    return Pow(base, exponent)
+    return raised_to(base, exponent)
+
+
+def quotient(top: Expr, bottom: Expr) -> Expr:
+    inverse = power(bottom, S.NegativeOne)
+    return top * inverse if _has_matrix((top, inverse)) else multiplied(top, inverse)
 
 
 def exponential(argument: Expr) -> Expr:
@@ -236,6 +242,8 @@ def rebuilt(expr: Basic, args: Sequence[Basic]) -> Expr:
     """The same kind of node on new, plain arguments."""
     if expr.is_Pow:
         return power(*args)
+    if type(expr) is Mul:
+        return multiplied(*args)
     if isinstance(expr, exp):
         return exponential(args[0])
     node = expr.func(*args)

@@ -1,6 +1,9 @@
 """The normal family."""
 
+from sympy import S
+
 from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.written import quotient
 from symbayes.families.family import Family, Form, Parameters
 
 
@@ -30,4 +33,6 @@ class Normal(Family):
 
     def recognise(self, kernel: Kernel) -> Parameters:
         found = kernel.coefficients(kernel.x, kernel.x**2)
-        return (-found[0] / (2 * found[1]), -1 / (2 * found[1])) if found and found[1] != 0 else None
+        if not found or found[1] == 0:
+            return None
+        return quotient(-found[0], 2 * found[1]), quotient(S.NegativeOne, 2 * found[1])

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from sympy import Abs, Add, Expr, Integer, Mul, S, Symbol, cos, log, sin
+from sympy import Abs, Add, Expr, Integer, S, Symbol, cos, log, sin
 
 from symbayes.algebra.kernel import Kernel, Support
 from symbayes.algebra.nodes import symbols_of
+from symbayes.algebra.operations import multiplied
 from symbayes.algebra.rational import factorised, is_zero
 from symbayes.algebra.samples import Mean, ProductOver, Total, loose_elements, total
 from symbayes.algebra.special import GammaFunction, GammaRatio
@@ -95,7 +96,7 @@ class Splitter:
         if expr.is_Add:
             return _sum(map(self.combination, expr.args))
         if expr.is_Mul:
-            terms = {S.One: Mul(*(arg for arg in expr.args if not self.varies(arg)))}
+            terms = {S.One: multiplied(*(arg for arg in expr.args if not self.varies(arg)))}
             for arg in filter(self.varies, expr.args):
                 terms = _times(terms, self.combination(arg))
             return terms
@@ -201,17 +202,17 @@ def _sum(combinations: Iterable[Combination]) -> Combination:
     for combination in combinations:
         for key, value in combination.items():
             collected.setdefault(key, []).append(value)
-    return {key: Add(*values) for key, values in collected.items()}
+    return {key: Add(*values) if values[1:] else values[0] for key, values in collected.items()}
 
 
 def _scaled(combination: Combination, factor: Expr) -> Combination:
-    return {key: value * factor for key, value in combination.items()}
+    return {key: multiplied(value, factor) for key, value in combination.items()}
 
 
 def _times(left: Combination, right: Combination) -> Combination:
-    return _sum({_joined(a, b): u * v} for a, u in left.items() for b, v in right.items())
+    return _sum({_joined(a, b): multiplied(u, v)} for a, u in left.items() for b, v in right.items())
 
 
 def _joined(left: Expr, right: Expr) -> Expr:
     (base, first), (other, second) = left.as_base_exp(), right.as_base_exp()
-    return power(base, first + second) if base == other and base is not S.One else left * right
+    return power(base, first + second) if base == other and base is not S.One else multiplied(left, right)

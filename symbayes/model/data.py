@@ -77,7 +77,7 @@ class Data:
 
     def put_in(self, expr: Expr) -> Expr:
         """The plain expression at the given values. A statistic with no short exact value stays, for `evaluate`."""
-        if not self or not (symbols_of(expr) & self.symbols or contains(expr, Item)):
+        if not self or expr.is_Number or not (symbols_of(expr) & self.symbols or contains(expr, Item)):
             return expr
         if contains(expr, Binder) and contains(expr, Aggregate):
             expr = self._with_statistics(expr)

@@ -7,9 +7,9 @@ a bound on it, until every term has that sign.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property, reduce
+from functools import cache, cached_property, reduce
 
-from sympy import Abs, Basic, Expr, S, Symbol, exp, log
+from sympy import Abs, Add, Basic, Expr, S, Symbol, exp, log
 
 from symbayes.algebra import special
 from symbayes.algebra.calculus import IntegralOf, SumOf
@@ -31,11 +31,12 @@ from symbayes.algebra.conditions import (
 )
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import Label, by_name, contains, symbols_of
+from symbayes.algebra.operations import multiplied
 from symbayes.algebra.queries import CdfOf, DensityOf, MeanOf, ProbabilityOf, Query, VarianceOf
-from symbayes.algebra.rational import Ring, factorised, linear_in
+from symbayes.algebra.rational import Ring, factorised, is_irreducible, linear_in
 from symbayes.algebra.samples import Aggregate, Mean, ProductOver, SampleMax, SampleMin, SampleVariance, Total
 from symbayes.algebra.tidy import tidy
-from symbayes.algebra.written import Raised, plain, rebuilt, substitute
+from symbayes.algebra.written import Raised, plain, quotient, rebuilt, substitute
 from symbayes.errors import CannotDerive, DoesNotExist, Undefined
 from symbayes.model.data import Data
 from symbayes.numeric.evaluate import evaluate
@@ -57,15 +58,23 @@ class Facts:
         self.conditions = tuple(dict.fromkeys(part for condition in conditions for part in conjuncts(condition)))
         self.data = data or Data()
         self._known: dict[Expr, Signs] = {}
+        self._within: dict[tuple[Symbol, Support], Facts] = {}
+        self._tidied: dict[Expr, Expr] = {}
         self._margins_by_symbol: dict[Symbol, list[tuple[Expr, Signs]]] = {}
 
     def also(self, *conditions: Expr) -> Facts:
-        return Facts((*self.conditions, *conditions), self.data) if conditions else self
+        if all(condition in self.conditions for condition in conditions):
+            return self
+        wider = Facts((*self.conditions, *conditions), self.data)
+        wider._known = {expr: signs for expr, signs in self._known.items() if len(signs) == 1}
+        return wider
 
     def within(self, variable: Symbol, support: Support) -> Facts:
         """With the variable free to range over the support, whatever was known or given of it before."""
-        others = (condition for condition in self.conditions if variable not in symbols_of(condition))
-        return Facts((*others, support.condition(variable)), self.data.without((variable,)))
+        if (key := (variable, support)) not in self._within:
+            others = (condition for condition in self.conditions if variable not in symbols_of(condition))
+            self._within[key] = Facts((*others, support.condition(variable)), self.data.without((variable,)))
+        return self._within[key]
 
     def signs(self, expr: Expr) -> Signs:
         """The signs that the plain expression may have."""
@@ -84,7 +93,7 @@ class Facts:
         return 1 if signs <= NOT_NEGATIVE else -1 if signs <= NOT_POSITIVE else None
 
     def at_most(self, left: Expr, right: Expr) -> bool:
-        return bool(left == right or self.signs(right - left) <= NOT_NEGATIVE)
+        return self._gap(left, right) <= NOT_NEGATIVE
 
     def holds(self, condition: Expr) -> bool | None:
         """True or false for all values that the facts allow; otherwise None."""
@@ -100,7 +109,7 @@ class Facts:
             return False
         if contains(left, Label) or contains(right, Label):
             return {truth(True): True, truth(False): False}.get(condition.func(left, right).reduced())
-        signs, wanted = ZERO if left == right else self.signs(left - right), set(condition.holds_for_signs)
+        signs, wanted = ZERO if left == right else self.signs(_less(left, right)), set(condition.holds_for_signs)
         return True if signs <= wanted else None if signs & wanted else False
 
     def is_whole(self, expr: Expr) -> bool:
@@ -112,7 +121,11 @@ class Facts:
 
     def tidy(self, expr: Expr) -> Expr:
         """The plain expression, decided as far as the facts go and in its shortest form."""
-        short = tidy(self.decided(expr), self.side)
+        if expr not in self._tidied:
+            self._tidied[expr] = self._with_factorials(tidy(self.decided(expr), self.side))
+        return self._tidied[expr]
+
+    def _with_factorials(self, short: Expr) -> Expr:
         if not contains(short, special.GammaFunction):
             return short
         whole = (node for node in short.atoms(special.GammaFunction) if node.args[0].as_coeff_Add()[0] == 1)
@@ -152,7 +165,7 @@ class Facts:
         if isinstance(condition, InRange):
             value, lower, upper = condition.args
             if lower is not S.NegativeInfinity:
-                yield value - lower, NOT_NEGATIVE
+                yield _less(value, lower), NOT_NEGATIVE
             if upper is not S.Infinity:
                 yield upper - value, NOT_NEGATIVE
         elif isinstance(condition, Relation) and not contains(condition, (Label, type(S.Infinity))):
@@ -160,7 +173,7 @@ class Facts:
             if isinstance(condition, Equal | Unequal):
                 yield from ((margin, frozenset(condition.holds_for_signs)) for margin in (left - right, right - left))
                 return
-            margin = right - left if -1 in condition.holds_for_signs else left - right
+            margin = _less(right, left) if -1 in condition.holds_for_signs else _less(left, right)
             strict = 0 not in condition.holds_for_signs
             if strict and self._whole and self.is_whole(margin):
                 yield margin - 1, NOT_NEGATIVE
@@ -169,18 +182,21 @@ class Facts:
 
     def _in_range(self, value: Expr, lower: Expr, upper: Expr) -> bool | None:
         number = self.data.put_in(value)
-        if (
-            number.is_Rational
-            and not number.is_Integer
-            or self.sign(value - lower) == -1
-            or self.sign(upper - value) == -1
-        ):
+        gaps = self._gap(lower, value), self._gap(value, upper)
+        if number.is_Rational and not number.is_Integer or NEGATIVE in gaps:
             return False
-        return True if self.is_whole(number) and self.at_most(lower, value) and self.at_most(value, upper) else None
+        return True if self.is_whole(number) and all(gap <= NOT_NEGATIVE for gap in gaps) else None
+
+    def _gap(self, lower: Expr, upper: Expr) -> Signs:
+        """The signs of `upper - lower`."""
+        if lower == upper:
+            return ZERO
+        return POSITIVE if lower is S.NegativeInfinity or upper is S.Infinity else self.signs(_less(upper, lower))
 
     def _signs(self, expr: Expr, depth: int) -> Signs:
         if expr.is_Number:
-            return ANY if expr is S.NaN else ZERO if expr.is_zero else POSITIVE if expr > 0 else NEGATIVE
+            size = expr.p if expr.is_Rational else float(expr)
+            return POSITIVE if size > 0 else NEGATIVE if size < 0 else ZERO if size == 0 else ANY
         if expr not in self._known:
             self._known[expr] = ANY  # a proof may not rest on itself
             signs = self._by_structure(expr, depth)
@@ -204,7 +220,7 @@ class Facts:
             return self._signs(part, depth)
 
         if expr.is_Add:
-            infinite = [term for term in expr.args if term in (S.Infinity, S.NegativeInfinity)]
+            infinite = [term for term in expr.args if term is S.Infinity or term is S.NegativeInfinity]
             return reduce(_sum, map(of, infinite or expr.args))
         if expr.is_Mul:
             return reduce(_product, map(of, expr.args))
@@ -248,10 +264,12 @@ class Facts:
         for margin, known in self._facts_about(expr):
             if margin == expr:
                 signs &= known
+        if len(signs) == 1 or expr.is_Mul or expr.is_Pow:
+            return signs
         if not expr.is_Add:
-            return signs & self._by_generator(expr, expr, depth) if not (expr.is_Mul or expr.is_Pow) else signs
-        number, factors = factorised(expr)
-        if len(factors) != 1 or factors[0][1] != 1:
+            return signs & self._by_generator(expr, expr, depth)
+        if not is_irreducible(expr):
+            number, factors = factorised(expr)
             parts = [self._signs(factor**degree, depth) for factor, degree in factors]
             return signs & reduce(_product, parts, self._signs(number, depth))
         for generator in Ring(expr).generators:
@@ -272,7 +290,7 @@ class Facts:
         if line is None or (slope := self._signs(line[0], depth)) == ANY:
             return signs
         for bound, gap in self._bounds(generator, depth):
-            signs &= _sum(_product(slope, gap), self._signs(line[0] * bound + line[1], depth))
+            signs &= _sum(_product(slope, gap), self._signs(_on_line(*line, bound), depth))
             if len(signs) == 1:
                 break
         return signs
@@ -293,7 +311,7 @@ class Facts:
                 and slope != ZERO
                 and len(known - ZERO) != 2
             ):
-                bounds.append((-line[1] / line[0], _product(known, slope)))
+                bounds.append((quotient(-line[1], line[0]), _product(known, slope)))
         if generator.is_symbol:
             return sorted(bounds, key=lambda bound: not bound[0].is_Number)
         if (own := self._by_structure(generator, depth)) != ANY:
@@ -321,11 +339,21 @@ class Facts:
         return [(bound, gap) for bound, gap in bounds if gap != ANY]
 
 
+def _less(left: Expr, right: Expr) -> Expr:
+    return left if right is S.Zero else left - right
+
+
+def _on_line(slope: Expr, intercept: Expr, at: Expr) -> Expr:
+    return intercept if at is S.Zero else Add(multiplied(slope, at), intercept)
+
+
+@cache
 def _sum(left: Signs, right: Signs) -> Signs:
     if 1 in left and -1 in right or -1 in left and 1 in right:
         return ANY
     return frozenset(i or j for i in left for j in right)
 
 
+@cache
 def _product(left: Signs, right: Signs) -> Signs:
     return frozenset(i * j for i in left for j in right)

@@ -30,6 +30,7 @@ class Token(NamedTuple):
     span: Span
 
 
+@lru_cache(maxsize=512)  # variants run the same lines again and again
 def parse_statement(text: str, line: int = 1) -> Statement:
     found = _KEYWORD.match(text)
     keyword, start = (found[1], found.end()) if found else ("", 0)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, get_args
 
 from symbayes.errors import Span
 
@@ -143,18 +143,25 @@ class Statement(NamedTuple):
     line: int
 
 
-def children(node: Node) -> Iterator[Node]:
+_KINDS = frozenset(get_args(Node))
+
+
+def children(node: Node) -> list[Node]:
+    found: list[Any] = []
     for field in node[:-1]:
-        if isinstance(field, Node):
-            yield field
+        if type(field) in _KINDS:
+            found.append(field)
         elif isinstance(field, tuple):
-            yield from (item for item in field if isinstance(item, Node))
+            found += [item for item in field if type(item) in _KINDS]
+    return found
 
 
 def walk(node: Node) -> Iterator[Node]:
-    yield node
-    for child in children(node):
-        yield from walk(child)
+    waiting = [node]
+    while waiting:
+        yield (node := waiting.pop())
+        if not isinstance(node, (Name, Number)):
+            waiting += children(node)[::-1]
 
 
 def rewritten(node: Node, rule: Callable[[Node], Node | None]) -> Node:

@@ -10,6 +10,7 @@ from sympy import Basic, Dummy, Expr, IndexedBase, Piecewise, Symbol, Unevaluate
 
 from symbayes.algebra import calculus, conditions, samples, special
 from symbayes.algebra.nodes import Element, Inert, Item, Label
+from symbayes.algebra.operations import multiplied, raised_to
 from symbayes.algebra.queries import ClosedEnds, Ends, Pieces
 from symbayes.algebra.written import Raised, plain
 
@@ -32,6 +33,8 @@ def _student_cdf(x: Expr, df: Expr) -> Expr:
 
 
 _NODES: dict[type, Callable[..., Any]] = {
+    sympy.Mul: multiplied,
+    sympy.Pow: raised_to,
     special.GammaFunction: _held(gamma),
     special.Factorial: _held(sympy.factorial),
     special.BetaFunction: _held(sympy.beta),

@@ -1,5 +1,6 @@
 """Symbolic posterior means, from the model's text, beside Maxima and SymPy."""
 
+import gc
 from statistics import geometric_mean, median
 
 from tests.benchmark import peers
@@ -16,6 +17,8 @@ def by_symbayes(with_working):
     found = []
     for number, model in enumerate((*WARM_UP, *MODELS)):
         text, query = lettered(model.text, number), lettered("E[t | y]", number)
+        if model is MODELS[0]:
+            gc.collect()  # what the imports left
         start = clock()
         result = Problem(text).derive(query)
         expr = result.expr

@@ -1,0 +1,53 @@
+"""SymPy's `Mul` and `Pow`, told to evaluate only where that can change something.
+
+To build `1/(1/a + 1/b)`, or any product that holds it, SymPy asks whether `1/a` is infinite, and takes a millisecond
+to find that it cannot tell.
+"""
+
+from __future__ import annotations
+
+from functools import cmp_to_key, lru_cache
+
+from sympy import Basic, Expr, Mul, Pow, S, log
+
+from symbayes.algebra.nodes import Inert, contains
+
+_IN_ORDER = cmp_to_key(Basic.compare)  # as `Mul` keeps its arguments
+
+
+@lru_cache(maxsize=4096, typed=True)
+def multiplied(*factors: Expr) -> Expr:
+    """The same expression as `Mul(*factors)`."""
+    number, others = S.One, []
+    for factor in (inner for factor in factors for inner in Mul.make_args(factor)):
+        if factor.is_Rational:
+            number = factor if number is S.One else number * factor
+        else:
+            others.append(factor)
+    bases = {factor.args[0] if factor.is_Pow else factor.as_base_exp()[0] for factor in others}
+    is_spread = len(others) == 1 and others[0].is_Add
+    if number is S.Zero or is_spread or len(bases) < len(others) or not all(map(_is_opaque, bases - {S.Exp1})):
+        return Mul(*factors)
+    return Mul._from_args([number] * (number is not S.One) + sorted(others, key=_IN_ORDER), is_commutative=True)
+
+
+@lru_cache(maxsize=4096, typed=True)
+def raised_to(base: Expr, exponent: Expr) -> Expr:
+    """The same expression as `Pow(base, exponent)`."""
+    if exponent.is_Integer and base.is_commutative and not base.is_number:
+        if base.is_Mul:
+            return multiplied(*(raised_to(factor, exponent) for factor in base.args))
+        if base.is_Pow and _is_opaque(base.base):
+            base, exponent = base.base, base.exp * exponent
+    if exponent.is_Rational:
+        is_special = exponent is S.Zero or exponent is S.One
+    else:
+        is_special = exponent.is_number or not exponent.is_commutative or contains(exponent, log)  # b^(1/log b) is e
+    return Pow(base, exponent, evaluate=is_special or not _is_opaque(base))
+
+
+def _is_opaque(base: Expr) -> bool:
+    """Whether SymPy has no rule for its powers."""
+    return bool(
+        (base.is_Symbol or isinstance(base, Inert) or base.is_Add and not base.is_number) and base.is_commutative
+    )
