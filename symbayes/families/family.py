@@ -60,6 +60,8 @@ class Family:
     rank: ClassVar[int | None] = 50
     """Lower ranks are tried first. None marks a special case of another family, named only when the prior was."""
 
+    is_catch_all: ClassVar[bool] = False  # if so, a more usual family is named first, even truncated
+
     def recognise(self, kernel: Kernel) -> Parameters:
         """The parameters, in the first form, that give this kernel. The caller compares supports and conditions."""
         return None

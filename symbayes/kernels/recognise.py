@@ -35,7 +35,7 @@ def recognise(kernel: Kernel, facts: Facts, like: Member | None = None) -> Recog
             pairs = zip(found.member.in_form(like.form).arguments, like.parameters.values(), strict=True)
             updated = [_as_update(new, old, facts) for new, old in pairs]
             found = found._replace(member=Member(like.family, updated, like.form))
-        if not found.truncated:
+        if not found.truncated and not (truncated and found.member.family.is_catch_all):
             return found
         truncated = truncated or found
     return truncated
