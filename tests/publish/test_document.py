@@ -93,3 +93,8 @@ def test_a_latex_file_becomes_a_report():
     report = render(document, format="md")
     assert "1 not checked, 1 proved, 1 refuted" in report
     assert report.index("**Line 4.**") < report.index("**Line 8.**") < report.index("no displayed equation")
+
+
+def test_a_lone_derive_does_not_repeat_the_question():
+    assert "Find" not in render(handout(f"## A\nWhat is the mean?\n{MODEL}{MEAN}"), format="md")
+    assert render(handout(f"## A\nWhat is the mean?\n{MODEL}{MEAN}{MEAN}"), format="md").count("Find") == 2
