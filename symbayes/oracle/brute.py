@@ -14,6 +14,7 @@ from symbayes.model.data import Data
 from symbayes.model.model import Model
 from symbayes.oracle import decisions, information, intervals, likelihoods  # noqa: F401 - they add their definitions
 from symbayes.oracle.arithmetic import MP
+from symbayes.oracle.columns import Repeated
 from symbayes.oracle.formulas import compiled
 from symbayes.oracle.points import Sampler
 from symbayes.oracle.stand_ins import stand_ins
@@ -35,7 +36,9 @@ def brute_value(expr: Basic, model: Model, values: Values, digits: int = 6) -> A
     if STAND_IN in values:
         laws = {**laws, values[STAND_IN].variable: values[STAND_IN]}
     summaries = {node: value for node, value in values.items() if isinstance(node, Aggregate)}
-    samples = {name: value for name, value in values.items() if isinstance(name, Element) and not _is_stand_in(value)}
+    samples = {
+        name: value for name, value in values.items() if isinstance(name, Element) and not isinstance(value, Repeated)
+    }
     numbers = {name: value for name, value in values.items() if name.is_symbol and isinstance(value, Basic)}
     world = World(model, Data(numbers, samples, summaries), effort, laws)
     try:
@@ -46,10 +49,6 @@ def brute_value(expr: Basic, model: Model, values: Values, digits: int = 6) -> A
         raise CannotDerive(f"{missing.args[0]} has no value") from None
     except (ArithmeticError, ValueError) as error:
         raise Undefined("this has no real value here") from error
-
-
-def _is_stand_in(sample: Any) -> bool:
-    return hasattr(sample, "pattern")
 
 
 def _widened(value: Any) -> Any:

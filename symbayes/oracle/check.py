@@ -27,6 +27,7 @@ from symbayes.oracle.closed_forms import with_closed_forms_evaluated
 from symbayes.oracle.columns import Column
 from symbayes.oracle.comparisons import TOLERANCE, Comparison, compare
 from symbayes.oracle.quadrature import Effort
+from symbayes.oracle.relevance import connected_part
 from symbayes.oracle.searches import UNDEFINED, Diverges
 from symbayes.oracle.stand_ins import stand_ins
 from symbayes.oracle.trial_points import TrialPoints
@@ -54,7 +55,8 @@ def unchecked_steps(steps: Iterable[Step], model: Model, data: Data, provided: S
         from symbayes.oracle.matrices.check import unchecked_with_arrays
 
         return unchecked_with_arrays(claims, model, data, provided, _unchecked)
-    return _unchecked(claims, model, data, provided)
+    formulas = (part for step in claims for part in (step.left, step.right, *step.varying, *step.where))
+    return _unchecked(claims, *connected_part((*formulas, *provided), model, data), provided)
 
 
 def _unchecked(claims: list[Step], model: Model, data: Data, provided: Sequence[Expr]) -> dict[Step, str]:

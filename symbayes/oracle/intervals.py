@@ -41,11 +41,16 @@ def _is_highest(spread: Spread, pieces: Pieces, level: Number) -> bool:
         points = spread.atoms or [*points, *(end for piece in pieces for end in piece), *spread.candidates()]
     else:
         points += spread.typical(*((k + 0.5) / 12 for k in range(12)), 0.003, 0.997)
+    if spread.atoms and not spread.is_discrete:  # a point mass takes no room, so it outranks any density
+        is_points = all(a == b for a, b in pieces)
+        if not is_points and not all(any(a <= x <= b for a, b in pieces) for x in spread.atoms):
+            return False
+        points = spread.atoms if is_points else [x for x in points if x not in spread.atoms]
     heights = [(any(a <= x <= b for a, b in pieces), attempt(spread.density, x, 0.0)) for x in points]
     lowest = min((height for inside, height in heights if inside), default=INF)
     if lowest < max((height for inside, height in heights if not inside), default=0.0) * (1 - 1e-7):
         return False
-    if spread.is_discrete:
+    if spread.is_discrete or all(a == b for a, b in pieces):
         tied = sum(share for x, share in spread.nodes if abs(share / lowest - 1) < 1e-6)  # these may all be kept
         return bool(mass - max(lowest, tied) - 1e-7 < level < mass + 1e-7)
     return bool(abs(mass - level) < 1e-6 * min(level, 1 - level) + 1e-8)
@@ -93,9 +98,13 @@ def _penalised(node: Summary, env: Env, claimed: Any) -> tuple[Number, Number]:
 
     def gain(lower: Number, upper: Number) -> Number:
         cdfs.update({x: spread.cdf(x) for x in (lower, upper) if x not in cdfs})
-        return cdfs[upper] - cdfs[lower] - cost(upper - lower)
+        at_lower = attempt(spread.density, lower, 0.0) if spread.is_atom(lower) else 0
+        return cdfs[upper] - cdfs[lower] + at_lower - cost(upper - lower)
 
     points, (least, most) = spread.candidates(8), spread.hull
+    if spread.is_discrete:
+        near = [end + step for end in claimed or () for step in (-1, 0, 1) if least <= end + step <= most]
+        points = spread.atoms or sorted({*points, *near})
     start = max(((a, b) for a in points for b in points if a <= b), key=lambda pair: gain(*pair))
 
     def improved(lower: Number, upper: Number) -> tuple[Number, Number]:
@@ -104,7 +113,7 @@ def _penalised(node: Summary, env: Env, claimed: Any) -> tuple[Number, Number]:
         return lower, greatest(lambda x: gain(lower, x), [lower, *above], (lower, most), spread.width, upper)
 
     ends = claimed if claimed is not None and gain(*claimed) >= gain(*start) - 1e-7 else start
-    for _ in range(40):
+    for _ in range(0 if spread.is_discrete else 40):
         if ends == (ends := improved(*ends)):
             break
     return ends

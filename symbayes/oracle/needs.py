@@ -90,7 +90,7 @@ class Needs:
         elif any(name in symbols_of(test) and contains(test, Query) for test in self.conditions) or name in self.fixed:
             stage = 0 if any(name in self.law(other).symbols for other in self.model.variables) else 4
         else:
-            stage = int(isinstance(name, Element))
+            stage = int(isinstance(name, Element | Item))  # a member sorts after its sample
         return stage, name in self.fixed, name not in self.counts, name.name
 
 

@@ -212,10 +212,10 @@ class Network:
             b._replace(density=own(b.density), lower=own(b.lower), upper=own(b.upper)) for b in _branches(law, S.One)
         ]
         if len(branches) == 1 and not branches[0].is_atom:
-            bounds, exprs = _bounds(name, branches[0]), list(log_terms(branches[0].density))
+            bounds, exprs = list(map(LogOf, _bounds(name, branches[0]))), list(log_terms(branches[0].density))
         else:
             pairs = (
-                (density, lower) if is_atom else (Factors(density, *_bounds(name, branch, Indicator)), S.NaN)
+                (density, lower) if is_atom else (Factors(density, *_bounds(name, branch)), S.NaN)
                 for branch in branches
                 for density, lower, _, _, is_atom in [branch]
             )
@@ -295,16 +295,15 @@ def _branches(law: Law, weight: Expr) -> Iterator[Branch]:
         yield Branch(law.density if weight is S.One else Factors(weight, law.density), *law.support, False)
 
 
-def _bounds(name: Symbol, branch: Branch, wrap: type | None = None) -> list[Expr]:
-    """The support, one end at a time: as indicators, or as their logarithms."""
+def _bounds(name: Symbol, branch: Branch) -> list[Expr]:
+    """The support as indicators, one end at a time."""
     lower, upper = branch.lower, branch.upper
     if branch.discrete:
         tests = [InRange(name, lower, S.Infinity), InRange(name, S.NegativeInfinity, upper)]
     else:
         tests = [AtMost(lower, name), AtMost(name, upper)]
     finite = (lower is not S.NegativeInfinity, upper is not S.Infinity)
-    indicators = [Indicator(test) for test, is_finite in zip(tests, finite, strict=True) if is_finite]
-    return indicators if wrap else list(map(LogOf, indicators))
+    return [Indicator(test) for test, is_finite in zip(tests, finite, strict=True) if is_finite]
 
 
 def of_member(expr: Expr, position: int) -> Expr:

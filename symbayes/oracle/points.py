@@ -100,12 +100,12 @@ class Sampler:
             yield self.values
 
     def _assign(self, name: Symbol, by_law: bool) -> None:
-        if isinstance(name, Item) and (sample := self.values.get(element(name.owner))) is not None:
-            if name.position > len(sample):
-                raise Impossible
-            return
         tests = [test for test in self.needs.conditions if name in symbols_of(test)]
         tests = [test for test in tests if all(other == name or self._has(other) for other in symbols_of(test))]
+        if isinstance(name, Item) and (sample := self.values.get(element(name.owner))) is not None:
+            if name.position > len(sample) or not all(holds(test, self.env) for test in tests):
+                raise Impossible
+            return
         if not isinstance(name, Element):
             value = self._one(name, tests, self.env, by_law)
             self.values[name], self.env[key(name)] = value, self.world.number(value)

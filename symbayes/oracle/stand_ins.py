@@ -22,8 +22,8 @@ def stand_in_laws(law: UnspecifiedLaw) -> list[Law]:
     """
     x, (lower, upper) = law.variable, map(plain, law.support[:2])
     if law.support.discrete:
-        size, counts = (12, "Binomial") if upper is S.Infinity else (upper - lower, "Binomial")
-        humps = [_moved(_member(x, counts, size, chance), lower, S.One) for chance in ("0.23", "0.79")]
+        size = 12 if upper is S.Infinity else upper - lower
+        humps = [_moved(_member(x, "Binomial", size, chance), lower, S.One) for chance in ("0.23", "0.79")]
         return [humps[0], _mixed(x, *humps)]
     if lower is S.NegativeInfinity and upper is S.Infinity:
         if law.centre is not None:

@@ -25,7 +25,7 @@ from symbayes.algebra.written import Factors, Fraction, Negated, Raised, Terms
 from symbayes.errors import Undefined
 from symbayes.oracle.arithmetic import INF, Number, exp, log, order
 from symbayes.oracle.columns import Column, Statistic, in_statistics
-from symbayes.oracle.formulas import WORLD, compiled, key
+from symbayes.oracle.formulas import WORLD, compiled, constant, key
 from symbayes.oracle.gauss import cumulants_of, gauss_rule
 from symbayes.oracle.lines import Line, Part, Trail
 from symbayes.oracle.network import Network, of_member
@@ -145,7 +145,8 @@ def _listed(line: Line, reach: Sequence[Number]) -> list[tuple[Number, float]] |
 
 
 def _atoms(nodes: Iterable[tuple[Number, Number]], world: World) -> list[Part]:
-    return [Part(lambda _, share=share: log(share), x := world.real(value), x, True) for value, share in nodes]  # type: ignore[misc]
+    points = ((world.real(value), share) for value, share in nodes)
+    return [Part(constant(log(share)), x, x, True) for x, share in points]
 
 
 def _convolved(kinds: Sequence[tuple[Nodes, int]], world: World) -> list[Part] | None:

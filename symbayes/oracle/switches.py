@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from itertools import combinations
 
-from sympy import Abs, Basic, Expr, S, Symbol, ceiling, floor
+from sympy import Abs, Basic, Expr, Mul, S, Symbol, ceiling, floor
 
 from symbayes.algebra.calculus import Binder, Computed
 from symbayes.algebra.conditions import Extreme, InRange, Relation
 from symbayes.algebra.nodes import Label, contains, symbols_of
 from symbayes.algebra.queries import Query
-from symbayes.algebra.written import Absolute, Filled, Named, Negated, Terms
+from symbayes.algebra.written import Absolute, Factors, Filled, Fraction, Named, Negated, Terms
 from symbayes.oracle.arithmetic import Number, Real
 from symbayes.oracle.columns import elements_of, members
 from symbayes.oracle.formulas import Env, compiled, function_of, replaced
@@ -37,6 +37,9 @@ def switches(expr: Basic) -> tuple[Expr, ...]:
     elif isinstance(expr, KINDS):
         pairs = [expr.args[:2], expr.args[::2]] if isinstance(expr, InRange) else combinations(expr.args, 2)
         found += [difference(*pair) for pair in pairs if not any(map(_is_special, pair))]
+        if S.Zero in expr.args:
+            # The sign of `u v` turns on `u` alone, which matters to an integral over `u` around one over `v`.
+            found += [part for side in expr.args if isinstance(side, Mul | Factors | Fraction) for part in side.args]
     return tuple(dict.fromkeys(found))
 
 

@@ -29,6 +29,7 @@ from symbayes.oracle.switches import cuts
 QUICK = Effort(
     float, settled=1e-4, negligible=1e-9, spacing=1.0, halvings=3, patience=1, run=48, gauss_nodes=3, budget=4e5
 )
+AGAIN = QUICK._replace(spacing=0.87, gauss_nodes=4)  # a second opinion where a careful pass may cost too much
 CAREFUL = Effort(
     float, settled=1e-6, negligible=1e-13, spacing=0.83, halvings=5, patience=4, run=150, gauss_nodes=7, budget=4e5
 )

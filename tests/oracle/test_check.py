@@ -98,6 +98,11 @@ PAIRS = {
         Step(MeanOf(theta, X, theta), "=", Rational(8001, 4001)),
         Step(MeanOf(theta, X, theta), "=", S(2)),
     ),
+    "a penalised run of counts": (
+        "theta ~ Poisson(5); y ~ Normal(0, var=1)",
+        claim("interval", ends("2", "8"), penalty=Lambda(t, t / 20)),
+        claim("interval", ends("3", "8"), penalty=Lambda(t, t / 20)),
+    ),
     "any": (
         "theta | y ~ any",
         claim("estimate", MEAN, loss=QUADRATIC),
@@ -143,3 +148,10 @@ def test_work_is_limited(declared, monkeypatch):
     script = "v ~ InverseGamma(3, scale=4); theta ~ Normal(0, var=v); y ~ StudentT(5, location=theta, scale=1)"
     steps = [Step(MeanOf(MEAN**2, Conditions(), y), "<", S(2)), Step(formula("2 y"), "=", formula("y + y"))]
     assert check_steps(steps, *declared(script)) == 1
+
+
+def test_a_slip_in_a_costly_step_is_still_caught(declared):
+    script = "theta ~ Normal(0, var=4); x[i] ~ Normal(theta, var=9) for i in 1..n; given n = 10"
+    risk = summary("bayes_risk", subject(theta, X), loss=Lambda((t, theta), abs(t - theta)))
+    with pytest.raises(CheckFailed):
+        check_steps([Step(risk, "=", formula("sqrt(1/(1/4 + 10/9))"))], *declared(script))

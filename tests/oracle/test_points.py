@@ -84,3 +84,9 @@ def test_a_member_belongs_to_a_sample_that_is_long_enough(declared):
 
 def test_a_labelled_table_gives_labels(points):
     assert {p["kind"] for p in points('kind ~ table("A": 1, "B": 1)', "kind")} == {Label("A"), Label("B")}
+
+
+def test_a_member_of_a_fixed_sample_is_not_drawn_apart_from_it(declared):
+    model, data = declared("r ~ Exponential(rate=1); y[i] ~ Poisson(t[i] r) for i in 1..n; assume t > 0")
+    point = next(sample_points([element("y"), item("t", 1)], model, data))
+    assert element("t") in point and item("t", 1) not in point
