@@ -8,6 +8,7 @@ from sympy import Add, Expr, S, Symbol
 
 from symbayes.algebra.conditions import Unequal
 from symbayes.algebra.kernel import Support
+from symbayes.algebra.nodes import symbols_of
 from symbayes.algebra.queries import Conditions, subject
 from symbayes.algebra.written import plain
 from symbayes.derive.context import Context, Found
@@ -18,6 +19,7 @@ from symbayes.errors import DoesNotExist
 from symbayes.kernels.integrate import is_closed
 from symbayes.kernels.naming import Impossible, Normalised
 from symbayes.kernels.products import Factor, factors_of, partitioned, product, value_at
+from symbayes.kernels.split import kernel_factors, split
 from symbayes.kernels.tails import Diverges
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MemberLaw, MixtureLaw, TableLaw
@@ -46,6 +48,8 @@ def _posterior(x: Symbol, conditions: Conditions, context: Context) -> Found:
     if isinstance(prior, TableLaw | MixtureLaw) and not by_components:
         terms = [own._replace(factors=factors_of(own.written, facts)) if term is own else term for term in terms]
     factors, eliminations = joint.eliminate(terms, joint.latent)
+    if any(symbols_of(part) & context.data.summarised for factor in factors for part in factor):
+        factors = _through_statistics(factors, x, prior.support, facts)
     bayes = Bayes(x, conditions, terms, eliminations, factors, facts)
     if isinstance(prior, TableLaw):
         rows = [(plain(point), mass if by_components else None) for point, mass in prior.atoms]
@@ -69,6 +73,11 @@ def _posterior(x: Symbol, conditions: Conditions, context: Context) -> Found:
         context.provide(normalised.provided)
         _refuse_improper(law, bayes, context)
     return cited(x, conditions, law, lambda work: show_posterior(work, bayes, normalised, law, not proper_prior))
+
+
+def _through_statistics(factors: list[Factor], x: Symbol, support: Support, facts: Facts) -> list[Factor]:
+    """Without the constant factors that are hidden in a sum over the sample, which summaries need not determine."""
+    return kernel_factors(split(factors, x, support, facts).kernel)
 
 
 def _refuse_improper(law: Law, bayes: Bayes, context: Context) -> None:

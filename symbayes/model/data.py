@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Any
 
-from sympy import Add, Basic, Expr, Mul, Rational, S, Symbol, Tuple
+from sympy import Add, Basic, Expr, Mul, Rational, S, Symbol, Tuple, exp, log
 
 from symbayes.algebra.calculus import Binder, Values
 from symbayes.algebra.nodes import Element, Item, by_name, contains, element, has_arrays, symbols_of
@@ -123,7 +123,8 @@ class Data:
                 return from_summaries(node, self.summaries, self.without(self.summarised).put_in)
             return over_members(node, self.put_in(node.body), self.samples)
         if loose_elements(node.body) & self.summarised:
-            found = substitute(substitute(in_totals(node), self._totals), self.numbers)
+            spelled = exp(in_totals(log(node))) if isinstance(node, ProductOver) else in_totals(node)
+            found = substitute(substitute(spelled, self._totals), self.numbers)
             found = tidy(self.without(self.summarised).put_in(found)) if self.samples else tidy(found)
             return node if symbols_of(found) & self.summarised else found
         body = self.put_in(node.body)
@@ -132,9 +133,7 @@ class Data:
             return substitute(node.func(body, node.size).reduced(), self.numbers)
         columns = [self.samples[member] for member in members]
         if len(columns[0]) > EXACT_SAMPLE_SIZE:
-            if isinstance(node, ProductOver) or not symbols_of(body) <= self.samples.keys():
-                return node if in_totals(node) == node else self.put_in(in_totals(node))
-            return Rational(str(evaluate(node.func(body, node.size), self.values, 15)))
+            return self._of_long_sample(node, body, dict(zip(members, columns, strict=True)))
         polynomial = set(Ring(body).generators) <= set(members)
         if not polynomial and (len(columns[0]) > SPELLED_OUT_SIZE or contains(body, Binder)):
             return node
@@ -142,18 +141,32 @@ class Data:
         terms = [(substitute(body, dict(zip(members, map(exactly, row), strict=True))), k) for row, k in rows.items()]
         return _combined(node, terms, len(columns[0]))
 
+    def _of_long_sample(self, node: Aggregate, body: Expr, columns: dict[Element, Sequence[Any]]) -> Expr:
+        from symbayes.numeric.long_totals import long_total
+
+        if isinstance(node, ProductOver) or not symbols_of(body) <= self.samples.keys():
+            return node if in_totals(node) == node else self.put_in(in_totals(node))
+        if in_totals(node := node.func(body, node.size)) != node:
+            return self.put_in(in_totals(node))
+        if isinstance(node, SampleMin | SampleMax) and body in columns:
+            return exactly((min if isinstance(node, SampleMin) else max)(columns[body]))
+        total = long_total(body, columns) if isinstance(node, Total) else None
+        return Rational(str(evaluate(node, self.values, 15))) if total is None else total
+
     @cached_property
     def _totals(self) -> dict[Expr, Expr]:
-        """The summaries, solved for totals such as `Σ x` and `Σ x²`."""
+        """The summaries, solved for totals such as `Σ x` and `Σ x²`. Where they overlap, the latest one counts."""
         solved: dict[Expr, Expr] = {}
-        of_numbers = (pair for pair in self.summaries.items() if not pair[0].is_Matrix)
-        for summary, value in sorted(of_numbers, key=lambda pair: size(in_totals(pair[0]))):
+        for summary, value in reversed([pair for pair in self.summaries.items() if not pair[0].is_Matrix]):
             if summary.is_Pow and summary.exp == S.Half:
                 summary, value = summary.base, value**2
+            if isinstance(summary, ProductOver) and value.is_positive:
+                summary, value = log(summary), log(value)
             equation = substitute(in_totals(summary), solved) - value
             unknowns = sorted((g for g in Ring(equation).generators if isinstance(g, Aggregate)), key=size)
             if unknowns and (line := linear_in(equation, unknowns[-1])) and line[0] != 0:
-                solved[unknowns[-1]] = -line[1] / line[0]
+                new = {unknowns[-1]: -line[1] / line[0]}
+                solved = {total: substitute(old, new) for total, old in solved.items()} | new
         return solved
 
 

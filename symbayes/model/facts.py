@@ -34,7 +34,7 @@ from symbayes.algebra.nodes import Label, by_name, contains, symbols_of
 from symbayes.algebra.operations import multiplied
 from symbayes.algebra.queries import CdfOf, DensityOf, MeanOf, ProbabilityOf, Query, VarianceOf
 from symbayes.algebra.rational import Ring, factorised, is_irreducible, linear_in
-from symbayes.algebra.samples import Aggregate, Mean, ProductOver, SampleMax, SampleMin, SampleVariance, Total
+from symbayes.algebra.samples import Aggregate, Mean, ProductOver, SampleMax, SampleMin, SampleVariance, Total, total
 from symbayes.algebra.tidy import tidy
 from symbayes.algebra.written import Raised, plain, quotient, rebuilt, substitute
 from symbayes.errors import CannotDerive, DoesNotExist, Undefined
@@ -331,6 +331,8 @@ class Facts:
         elif isinstance(generator, log) and generator.args[0].is_symbol:
             inner = self._bounds(generator.args[0], depth)
             bounds += [(log(bound), gap) for bound, gap in inner if self._signs(bound, depth) == POSITIVE]
+        elif isinstance(generator, Total) and generator.body.is_Pow and generator.body.exp == 2:
+            bounds.append((total(generator.body.base, generator.size) ** 2 / generator.size, NOT_NEGATIVE))
         elif isinstance(generator, MeanOf) and generator.body.is_symbol:
             bounds += self._bounds(generator.body, depth)
         elif isinstance(generator, Total | Mean | SampleMin | SampleMax) and len(generator.body.args) < 2:
