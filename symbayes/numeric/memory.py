@@ -45,12 +45,12 @@ class Column:
 
 def column_of(name: Basic, scope: Scope) -> Column:
     if name not in scope.columns:
-        scope.columns[name] = _column(scope.given(name))
+        scope.columns[name] = hashed(scope.given(name))
     column: Column = scope.columns[name]  # type: ignore[assignment]
     return column
 
 
-def _column(values: Sequence[Any]) -> Column:
+def hashed(values: Sequence[Any]) -> Column:
     members = tuple(values)
     for column in _recent_columns:
         if column.members is members:

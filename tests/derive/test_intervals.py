@@ -100,7 +100,7 @@ def test_a_table_gives_runs_of_its_values():
 
 
 def test_tied_values_go_in_together():
-    assert Problem("y ~ Binomial(10, 0.5)").derive("hpd(y, level=0.9)").value == [2, 8]
+    assert last("y ~ Binomial(10, 0.5); derive hpd(y, level=0.9)").value == [2, 8]
 
 
 def test_closed_forms():
@@ -159,7 +159,7 @@ def test_a_penalised_interval_of_counts():
     law = stats.poisson(5)
     pairs = [(a, b) for a in range(30) for b in range(a, 30)]
     best = min(pairs, key=lambda ends: law.cdf(ends[0] - 1) + law.sf(ends[1]) + 0.05 * (ends[1] - ends[0]))
-    assert Problem("z ~ Poisson(5)\nlet w(d) = 0.05 d").derive("interval(z, penalty=w)").value == list(best)
+    assert last("z ~ Poisson(5); let w(d) = 0.05 d; derive interval(z, penalty=w)").value == list(best)
 
 
 def test_a_difference_is_found_by_quadrature_with_an_error_bound():
