@@ -102,12 +102,17 @@ def _inside_generators(expr: Expr, sign: Sign) -> Expr:
     if not (expr.is_Add or expr.is_Mul or expr.is_Pow and expr.exp.is_Integer):
         return tidy(expr, sign)
     args = [_inside_generators(arg, sign) for arg in expr.args]
-    if expr.is_Pow and args[0].is_Add and all(term.could_extract_minus_sign() for term in args[0].args):
+    if expr.is_Pow and args[0].is_Add and _is_negative(args[0], sign):
         return (-1) ** expr.exp * _inside_generators(power(-args[0], expr.exp), sign)
     if expr.is_Pow and args[0].is_Add and (content := args[0].primitive())[0].q > 1 and len(args[0].args) < 3:
         return power(content[0], expr.exp) * power(content[1], expr.exp)  # SymPy spreads (k + n)/2 over its terms
     result = expr if args == list(expr.args) else rebuilt(expr, args)
     return merged_powers(result) if result.is_Mul else result
+
+
+def _is_negative(total: Expr, sign: Sign) -> bool:
+    negative = [term.could_extract_minus_sign() for term in total.args]
+    return all(negative) or any(negative) and sign(total) == -1 and sign(-total) == 1
 
 
 def _arranged(expr: Expr, sign: Sign) -> Expr:

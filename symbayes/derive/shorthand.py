@@ -29,6 +29,8 @@ def long_parts(member: Member, x: Symbol, keep: Collection[Symbol], limit: float
     """The parts of the parameters that deserve a name, each with a letter for it. None holds a symbol of `keep`."""
     parts = {}
     for name, value in member.parameters.items():
+        if value.is_Matrix:
+            continue
         if is_from_a_table(value) or isinstance(value, Cases):
             continue  # it is shown as a number, or case by case
         sums = [node for node in subexpressions(value) if node.is_Add and size(node) > LONG_TO_STATE]

@@ -1,5 +1,8 @@
 """The Dirichlet family: probabilities that add up to one."""
 
+from sympy import S
+
+from symbayes.algebra.written import Terms
 from symbayes.families.array_family import ArrayFamily, ArrayKernel
 from symbayes.families.family import Parameters
 
@@ -14,4 +17,4 @@ class Dirichlet(ArrayFamily):
 
     def recognise_array(self, kernel: ArrayKernel) -> Parameters:
         found = kernel.coefficients("log")
-        return found and (found[0] + 1,)
+        return found and (Terms(found[0], S.One).reduced(),)

@@ -7,9 +7,7 @@ from symbayes.families.family import Parameters
 class InverseWishart(ArrayFamily):
     name, title, aliases = "InverseWishart", "inverse Wishart", ("IW", "InvWishart")
     parameters, conditions, space, arrays = "df, scale=", "df > k - 1", "definite", {"scale": "definite"}
-    density = (
-        "(det(scale)^(df/2)/(2^(df k/2) Gamma_k(df/2))) det(x)^(-(df + k + 1)/2) exp(-(1/2) trace(scale x^-1))"
-    )
+    density = "(det(scale)^(df/2)/(2^(df k/2) Gamma_k(df/2))) det(x)^(-(df + k + 1)/2) exp(-(1/2) trace(scale x^-1))"
     mean, mode = "scale/(df - k - 1), df > k + 1", "scale/(df + k + 1)"
     variance = (  # the covariance of x[a, b] and x[c, d]
         "(2 scale[a, b] scale[c, d] + (df - k - 1) (scale[a, c] scale[b, d] + scale[a, d] scale[b, c]))"

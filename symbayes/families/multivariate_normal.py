@@ -1,5 +1,8 @@
 """The multivariate normal family."""
 
+from sympy import S
+
+from symbayes.algebra.written import power
 from symbayes.families.array_family import ArrayFamily, ArrayKernel
 from symbayes.families.family import Form, Parameters
 
@@ -22,4 +25,4 @@ class MVNormal(ArrayFamily):
 
     def recognise_array(self, kernel: ArrayKernel) -> Parameters:
         found = kernel.coefficients("centre", "square")
-        return found and (found[0], found[1] ** -1)
+        return found and (found[0], power(found[1], S.NegativeOne))

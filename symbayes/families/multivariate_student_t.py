@@ -1,5 +1,8 @@
 """The multivariate Student t family. Its shape matrix is to it what the covariance is to the normal."""
 
+from sympy import S
+
+from symbayes.algebra.written import power
 from symbayes.families.array_family import ArrayFamily, ArrayKernel
 from symbayes.families.family import Parameters
 
@@ -18,4 +21,4 @@ class MVStudentT(ArrayFamily):
         found = kernel.coefficients("centre", "form", "power")
         if found is None or (df := -2 * found[2] - kernel.size) == 0:
             return None
-        return df, found[0], found[1] ** -1 / df
+        return df, found[0], power(found[1], S.NegativeOne) / df

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from sympy import Add, Dummy, Expr, Integer, S, Symbol, Tuple
 
-from symbayes.algebra.conditions import AtLeast, Greater, InRange
+from symbayes.algebra.conditions import AtLeast, Equal, Greater, InRange
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.matrices import concrete, nodes
 from symbayes.algebra.matrices.arithmetic import described, fits, is_symmetric, scaled_chain, terms_of
@@ -23,6 +23,7 @@ from symbayes.families.array_family import ArrayFamily
 from symbayes.families.family import Form, Member, X
 from symbayes.model.laws import Law, MemberLaw, Rewrite, TableLaw
 
+MAX_BOUNDED = 12
 MAX_CATEGORIES = 1000  # that are listed as a table
 
 
@@ -68,7 +69,10 @@ class ArrayMember(Member):
 
     @cached_property
     def limiting_conditions(self) -> list[Expr]:
-        return [*self._scalar_conditions(self.family.limiting or self.form.conditions), *self._array_conditions(AtLeast)]
+        return [
+            *self._scalar_conditions(self.family.limiting or self.form.conditions),
+            *self._array_conditions(AtLeast),
+        ]
 
     def _own(self, text: str, **more: Expr) -> list[Expr]:
         arguments = dict(zip(self.form.names, self.arguments, strict=True))
@@ -98,6 +102,13 @@ class ArrayLaw(MemberLaw):
     @property
     def is_discrete(self) -> bool:
         return self.member.family.discrete
+
+    def range_conditions(self) -> list[Expr]:
+        """That probabilities add up to one bounds each of them."""
+        x = self.variable
+        if getattr(x, "space", "") != nodes.SIMPLEX or not x.shape[0].is_Integer or x.shape[0] > MAX_BOUNDED:
+            return super().range_conditions()
+        return [Equal(Add(*concrete.entries_of(explicit(x))), S.One)]
 
     def mapped(self, rewrite: Rewrite) -> Law:
         return member_law(rewrite(self.variable), self.member.mapped(rewrite))
@@ -189,7 +200,9 @@ def _refuse_indefinite(value: Expr, what: str) -> None:
     parts = [scaled_chain(term) for term in terms_of(value)]
     if parts and all(c.is_positive and chain[0].func is nodes.Identity for c, chain in parts):
         return
-    for matrix in [value] if not symbols_of(value) else [chain[0] for _, chain in parts if len(chain) == len(parts) == 1]:
+    for matrix in (
+        [value] if not symbols_of(value) else [chain[0] for _, chain in parts if len(chain) == len(parts) == 1]
+    ):
         if not symbols_of(matrix) and is_listable(matrix) and not isinstance(matrix, nodes.Identity):
             definite = concrete.is_definite(matrix := explicit(matrix))
             if definite is False or definite is None and any(m.is_nonpositive for m in concrete.leading_minors(matrix)):

@@ -68,7 +68,13 @@ def array_law(reader: DeclarationReader) -> Law:
         law = _written(reader)
     elif not isinstance(law.member, ArrayMember):
         raise InputError(f"{x.name} is {described(x)}, but this is a distribution of numbers; try MVNormal")
-    elif x.is_Matrix and (law.member.family.space != x.space or not fits(x.shape[0], x.shape[1]) and x.space == nodes.DEFINITE or x.space != nodes.DEFINITE and x.cols != 1):
+    elif x.is_Matrix and (
+        law.member.family.space != x.space
+        or not fits(x.shape[0], x.shape[1])
+        and x.space == nodes.DEFINITE
+        or x.space != nodes.DEFINITE
+        and x.cols != 1
+    ):
         raise InputError(f"{x.name} is {described(x)}, which {law.family} does not give")
     sizes = {size for array in (*arrays, *arrays_in(law.density)) for size in array.shape if not size.is_Number}
     reader.need(*(InRange(size, S.One, S.Infinity) for size in sorted(sizes, key=str)))

@@ -58,8 +58,15 @@ def read_array(reader: GivenReader, key: str, given: Assigned, target: Expr) -> 
     name = getattr(target, "name", "this summary")
     if value is None:
         form = "a list of rows, like [[2, 1], [1, 2]]" if target.cols != 1 or isinstance(target, Element) else "a list"
-        raise InputError(f"{name} is {'a sample of vectors' if target in loose_elements(target) else described(target)}: give it {form}")
-    sizes = {size: S(n) for old, v in reader.numbers.items() if old.is_Matrix for size, n in zip(old.shape, v.shape, strict=True)}
+        raise InputError(
+            f"{name} is {'a sample of vectors' if isinstance(target, Element) else described(target)}: give it {form}"
+        )
+    sizes = {
+        size: S(n)
+        for old, v in reader.numbers.items()
+        if old.is_Matrix
+        for size, n in zip(old.shape, v.shape, strict=True)
+    }
     known = {**{size: n for size, n in sizes.items() if size.is_symbol}, **reader.numbers}
     value = Data(known, reader.samples).put_in(value)
     if symbols_of(value) or not is_listable(value):
@@ -104,8 +111,7 @@ def array_fault(reader: GivenReader) -> tuple[str, SymbayesError] | None:
                     reader.numbers[size], sources[size] = number, key
                 elif (known := Data(reader.numbers).put_in(size)).is_Number and known != number:
                     key = max(key, sources.get(size, key), key=order.index)
-                    how = f"adds up to {number}" if size == getattr(name, "total", None) else f"is {described(values[0])}"
-                    raise InputError(f"{{}} {how}, but " + ("it has to add up to {1}" if size.is_Number else "{} = {}"), *((name, known) if size.is_Number else (name, size, known)))
+                    raise _clash(name, values[0], size, number, known)
             for value in dict.fromkeys(values) if isinstance(name, ArraySymbol) and name.space != nodes.REAL else ():
                 refuse_outside(value, name.space, name.name)
         data = Data(reader.numbers, reader.samples, reader.summaries)
@@ -113,12 +119,23 @@ def array_fault(reader: GivenReader) -> tuple[str, SymbayesError] | None:
             for parameter, value in member.parameters.items():
                 involved = [reader.keys[name] for name in symbols_of(value) if name in reader.keys]
                 space = member.family.arrays.get(parameter, nodes.REAL)
-                if involved and space != nodes.REAL and not value.is_symbol and symbols_of(value) <= data.numbers.keys():
+                if (
+                    involved
+                    and space != nodes.REAL
+                    and not value.is_symbol
+                    and symbols_of(value) <= data.numbers.keys()
+                ):
                     key = max(involved, key=order.index)
                     refuse_outside(data.put_in(value), space, f"the {parameter} of {member.family.name}")
     except SymbayesError as error:
         return key, error
     return None
+
+
+def _clash(name: Expr, value: Expr, size: Expr, number: Expr, known: Expr) -> InputError:
+    if size == getattr(name, "total", None):
+        return InputError(f"{{}} adds up to {number}, but it has to add up to {known}", name)
+    return InputError(f"{{}} is {described(value)}, but {{}} is {known}", name, size)
 
 
 def _may_be(size: Expr, number: Expr) -> bool:
@@ -153,7 +170,9 @@ def _sizes_in_model(reader: GivenReader) -> Iterator[tuple[Symbol, Expr]]:
                 if isinstance(node, nodes.ArraySum):
                     groups += map(list, zip(*map(shape_of, node.args), strict=True))
                 elif isinstance(node, nodes.ArrayProduct):
-                    groups += ([shape_of(a)[1], shape_of(b)[0]] for a, b in zip(node.args[1:], node.args[2:], strict=False))
+                    groups += (
+                        [shape_of(a)[1], shape_of(b)[0]] for a, b in zip(node.args[1:], node.args[2:], strict=False)
+                    )
     for group in groups:
         yield from ((size, number) for size in group for number in group if size.is_symbol and number.is_Integer)
 

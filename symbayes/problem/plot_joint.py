@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from math import inf, log
 
-from sympy import Expr, Tuple
+from sympy import Expr, Integer, Tuple
 
 from symbayes.algebra.nodes import symbols_of
 from symbayes.algebra.queries import Conditions, Summary, density_of, subject
@@ -37,20 +37,25 @@ def joint_subject(answer: Derivation) -> tuple[Tuple, Conditions] | None:
         quantity, conditions = query.subject.quantity, query.conditions
     else:
         return None
-    return (quantity, conditions) if isinstance(quantity, Tuple) else None
+    return (quantity, conditions) if isinstance(quantity, Tuple) or plain(quantity).is_Matrix else None
 
 
 def joint_figure(rows: list[Row], sketch: Sketch) -> Figure:
     subjects = [joint_subject(row.answer) for row in rows]
     pairs = {found and found[0] for found in subjects}
     pair = pairs.pop()
-    if pairs or pair is None or len(pair) != 2 or not all(plain(part).is_symbol for part in pair):
+    is_vector = pair is not None and plain(pair).is_Matrix
+    if pairs or pair is None or not is_vector and (len(pair) != 2 or not all(plain(part).is_symbol for part in pair)):
         raise InputError("contours are of one pair of variables, as in `plot (mu, s2) | x`")
     series: list[Series] = []
     for row, found in zip(rows, subjects, strict=True):
         assert found is not None
         sketch.check(row.answer)
         series += _series(row, pair, found[1], sketch, is_alone=len(rows) == 1)
+    if is_vector:
+        from symbayes.algebra.matrices.entries import entry
+
+        pair = Tuple(*(entry(plain(pair), Integer(position)) for position in (1, 2)))
     xs, ys = zip(*(point for each in series for point in each.points), strict=True)
     x, y = (sketch.windows.get(plain(part)) or _around(values) for part, values in zip(pair, (xs, ys), strict=True))
     return Figure((sketch.printer.in_line(pair[0]),), (sketch.printer.in_line(pair[1]),), x, y, tuple(series))
@@ -68,8 +73,13 @@ def _series(row: Row, pair: Tuple, conditions: Conditions, sketch: Sketch, is_al
         return [Series("marker", (printer.in_line(answer.query),), ((answer.value[0], answer.value[1]),))]
     names = [subject(pair, conditions), *row.settings] * (not is_alone)
     whose: Prose = tuple(piece for name in names for piece in (", ", printer.in_line(name)))
-    x, y = (_window(part, conditions, context, max(levels)) for part in pair)
-    lines = contours(_log_density(pair, conditions, context, sketch), x, y, levels)
+    if plain(pair).is_Matrix:
+        from symbayes.derive import multivariate
+
+        lines = [tuple(map(tuple, rings)) for _, rings in multivariate.contours(pair, conditions, context, levels)]
+    else:
+        x, y = (_window(part, conditions, context, max(levels)) for part in pair)
+        lines = contours(_log_density(pair, conditions, context, sketch), x, y, levels)
     return [
         Series("contour", (f"{100 * level:.10g}% HPD region", *whose), line)
         for level, pieces in zip(levels, lines, strict=True)

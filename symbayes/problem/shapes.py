@@ -23,7 +23,8 @@ from symbayes.notation.tree import Node
 from symbayes.problem.array_givens import given_array
 from symbayes.problem.distributions import DistributionReader
 from symbayes.problem.expressions import ScopeLowering
-from symbayes.problem.scope import Declaration, Scope, names_in
+from symbayes.problem.lines import names_in
+from symbayes.problem.scope import Declaration, Scope
 
 if TYPE_CHECKING:
     from symbayes.problem.building import Fault
@@ -153,8 +154,9 @@ class _Inference:
             names = [name for name in dict.fromkeys(names_in(node)) if self._is_open(name)]
             names = [name for name in names if name not in self.scope.givens or self.scope.is_random(name)]
             # Of several names, as in `Sigma/kappa`, the matrix is the one that is random or has a capital.
-            for test in (lambda _: isinstance(node, tree.Name), self.uses.__contains__, lambda name: name[0].isupper()):
-                if len(chosen := list(filter(test, names))) == 1:
+            alone = names * isinstance(node, tree.Name)
+            for chosen in (alone, [n for n in names if n in self.uses], [n for n in names if n[0].isupper()]):
+                if len(chosen) == 1:
                     self.settle(chosen[0], shape(space))
                     break
 
@@ -166,7 +168,9 @@ class _Inference:
         others = set(names_in(*(d.right for d in self.scope.declarations.values() if d.relation == "~")))
         free = (name for name in ("k", "d") if name not in sizes and name not in others)
         taken = self.scope.declarations.keys() | self.scope.definitions.keys()
-        return symbol(min((name for name in free if name not in taken), key=lambda n: n not in meant, default=f"k_{owner}"))
+        return symbol(
+            min((name for name in free if name not in taken), key=lambda n: n not in meant, default=f"k_{owner}")
+        )
 
     def _mark_spaces(self, use: Use) -> None:
         declaration, family = use.declaration, use.family
@@ -190,5 +194,9 @@ class _Inference:
                 self._mark(middle.args[0], nodes.POSITIVE)
             elif isinstance(middle, ArraySymbol) and middle.name not in self.uses:
                 fits = middle.shape[0] == middle.shape[1] if space == nodes.DEFINITE else middle.cols == 1
-                if fits and self.arrays[middle.name].space != nodes.SIMPLEX and (space != nodes.SIMPLEX or term == middle):
+                if (
+                    fits
+                    and self.arrays[middle.name].space != nodes.SIMPLEX
+                    and (space != nodes.SIMPLEX or term == middle)
+                ):
                     self.settle(middle.name, middle.shape, space)

@@ -15,20 +15,18 @@ from symbayes.derive.context import Context
 from symbayes.model.data import Data
 from symbayes.model.model import Model
 from symbayes.notation import tree
-from symbayes.notation.names import canonical
 from symbayes.notation.plain import KEYWORDS, parse_statement
 from symbayes.notation.tree import Statement
 from symbayes.problem.asking import Asking
 from symbayes.problem.building import Fault, ModelBuilder
 from symbayes.problem.expressions import ScopeLowering
 from symbayes.problem.givens import Columns, GivenReader
-from symbayes.problem.scope import DENSITY_LETTERS, Scope, names_in
+from symbayes.problem.lines import DENSITY_LETTERS, names_in, names_meant
+from symbayes.problem.scope import Scope
 from symbayes.problem.spelling import refuse_unknown_names
 
 QUESTIONS = ("derive", "check", "refute", "plot")
 _OPENING = re.compile(rf"\s*(?:({'|'.join(KEYWORDS)})\b)?\s*(.*)", re.DOTALL)
-_DECLARED = re.compile(r"(?:(?:p|f|pi)\()?([^\W\d]\w*)(?=[^#]*(?:[~∼=∝]|propto))")
-_SET = {"given": r"([^\W\d]\w*)\)?\s*=", "vary": r"(?:^|,)\s*(?:\w+\()?([^\W\d]\w*)"}
 
 
 def keyword_of(text: str) -> str:
@@ -87,15 +85,16 @@ class Workspace:
     def set_aside(self, text: str, line: int) -> str:
         """Marks the names that a statement with an error was to set, and returns its keyword."""
         keyword, rest = _OPENING.match(text).groups("")  # type: ignore[union-attr]
-        if keyword in ("given", "vary"):
-            for name in map(canonical, re.findall(_SET[keyword], rest)):
+        for name in names_meant(keyword, rest):
+            if keyword in ("given", "vary"):
                 self.scope.drop_value(name)
                 self.scope.unusable[name] = line
-        elif keyword in ("", "let") and (found := _DECLARED.match(rest)):
-            name = canonical(found[1])
-            self.scope.remove(name)
-            self.scope.broken[name] = line
-            self.builder.touch([name])
+            elif keyword == "convention":
+                self.scope.conventions.pop(name, None)
+            else:
+                self.scope.remove(name)
+                self.scope.broken[name] = line
+                self.builder.touch([name])
         if keyword not in QUESTIONS:
             self._state, self._memory = None, {}
         return keyword
@@ -103,8 +102,8 @@ class Workspace:
     def changed(self, statement: Statement) -> None:
         self._state, self._memory = None, {}
         if statement.keyword in ("", "assume", "let"):
-            self.builder.touch(_subjects_of(statement))
-        elif hidden := {*CONSTANTS, *DENSITY_LETTERS}.intersection(names_in(*statement.items)):
+            self.builder.touch({*_subjects_of(statement), *self.scope.revive()})
+        elif hidden := {*CONSTANTS, *DENSITY_LETTERS, *"BEFIP"}.intersection(names_in(*statement.items)):
             self.builder.touch(hidden)
 
     def context(self) -> Context:
@@ -123,10 +122,14 @@ class Workspace:
             from symbayes.problem.shapes import arrays_of
 
             before, self.scope.arrays = self.scope.arrays, arrays_of(self.scope, self.columns, self.faults)
+            sizes = (size for array in self.scope.arrays.values() for size in array.shape if size.is_symbol)
+            self.scope.known.update(dict.fromkeys(size.name for size in sizes))
             self.builder.touch({name for name, _ in before.items() ^ self.scope.arrays.items()})
 
     def lowering(self, statement: Statement, context: Context | None = None) -> ScopeLowering:
         """For the formulas of a question."""
+        if context is None and (twin := self._with_listed_samples(statement)):
+            return twin.lowering(statement, twin.context())
         asking = Asking(context or self.context())
         lowering = ScopeLowering(self.scope, statement.text, asking)
         refuse_unknown_names(statement, lowering)
@@ -137,10 +140,29 @@ class Workspace:
                         asking.record.held[argument.name] = symbol(argument.name)
         return lowering.binding(asking.record.held)
 
+    def _with_listed_samples(self, statement: Statement) -> Workspace | None:
+        """`theta | x = [1, 2]` is asked as if the sample were given, so the question may use it in no other way."""
+        nodes = [node for top in statement.items for node in tree.walk(top)]
+        pairs = (tree.as_named(part) for node in nodes for part in getattr(node, "conditions", ()))
+        listed = [pair for pair in pairs if pair and pair[0] in self.scope.sizes and isinstance(pair[1], tree.Listing)]
+        if not listed:
+            return None
+        self.context()
+        twin, names = self.copy(), list(names_in(*statement.items))
+        for name, values in listed:
+            if names.count(name) > 1 or any(name in self.scope.reached_from([other]) for other in {*names} - {name}):
+                raise InputError(f"to use {name} more than once, put `given {name} = [...]` above", span=values.span)
+            twin.scope.give(tree.Name(name, values.span), values, statement)
+        twin._state, twin._memory = None, {}
+        twin.context()
+        if twin.faults:
+            raise twin.faults[0][1]
+        return twin
+
     def _is_derived_variable(self, name: tree.Name, lowering: ScopeLowering) -> bool:
         assert lowering.asking is not None
         model = lowering.asking.context.model
-        if name.name not in self.scope.definitions or model.is_unspecified:
+        if name.name not in self.scope.definitions or model.is_unspecified or lowering.named_subject(name):
             return False
         return bool(model.random_in(plain(lowering.lower(name))))
 
@@ -151,6 +173,8 @@ def _subjects_of(statement: Statement) -> set[str]:
         return set(names_in(*statement.items))
     names: set[str] = set()
     for node in statement.items:
+        if statement.keyword and isinstance(node, tree.Given):
+            node = node.subjects[0]
         relation = tree.as_relation(node)
         left = node.subject if isinstance(node, tree.Distributed) else relation.operands[0] if relation else node
         if isinstance(left, tree.Given) or isinstance(left, tree.Call) and not statement.keyword and not left.square:

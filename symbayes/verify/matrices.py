@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import Any
 
 from sympy import Expr, Symbol, Tuple
@@ -15,7 +14,7 @@ from symbayes.algebra.matrices.entries import explicit, finished, is_listable, s
 from symbayes.algebra.matrices.nodes import shape_of
 from symbayes.algebra.matrices.words import is_equal, normal_number
 from symbayes.algebra.nodes import by_name, has_arrays, symbols_of
-from symbayes.algebra.written import Approximate, plain, rewritten
+from symbayes.algebra.written import Approximate, plain
 from symbayes.derive.context import Context
 from symbayes.derive.multivariate.factors import closed, opened, varying_in
 from symbayes.derive.multivariate.joints import member_as
@@ -47,7 +46,9 @@ def judge_link(link: Link, context: Context) -> Finding:
         raise InputError("vectors and matrices can be compared only with =")
     data = context.data.without(link.varying)
     left, right = (finished(data.put_in(side)) for side in sides)
-    if link.relation == "=" and any(is_equal(*pair) for pair in (sides, (left, right)) if not isinstance(pair[0], Tuple)):
+    if link.relation == "=" and any(
+        is_equal(*pair) for pair in (sides, (left, right)) if not isinstance(pair[0], Tuple)
+    ):
         return Finding(PROVED)
     pairs = list(zip(_cells(left), _cells(right), strict=False))
     if len(_cells(left)) == len(_cells(right)) and not any(has_arrays(cell) for pair in pairs for cell in pair):
@@ -59,6 +60,8 @@ def judge_link(link: Link, context: Context) -> Finding:
 
 def judge_law(claim: LawClaim, context: Context) -> Finding:
     law, claimed = claim.law, claim.claimed
+    if claimed is law:
+        return Finding(PROVED)
     if claimed is None:
         return _judge_family(claim)
     names = list(law.variable) if isinstance(law.variable, Tuple) else [law.variable]
@@ -81,13 +84,18 @@ def judge_law(claim: LawClaim, context: Context) -> Finding:
 
 def _judge_family(claim: LawClaim) -> Finding:
     law = claim.law
-    if not claim.families or any(law.family == family.name for family in claim.families):
+    if any(law.family == family.name for family in claim.families):
         return Finding(PROVED)
     if law.member and law.shape or law.family and isinstance(law.variable, Tuple):
         title = law.member.family.title if law.member else law.family
         return Finding(REFUTED, evidence=Sentence(f"It is {article(str(title))} distribution."))
     if law.member and law.family != "Categorical":
-        return Finding(UNDECIDED, evidence=Sentence(f"It is {article(law.member.family.title)} distribution, which may be a special case of that."))
+        return Finding(
+            UNDECIDED,
+            evidence=Sentence(
+                f"It is {article(law.member.family.title)} distribution, which may be a special case of that."
+            ),
+        )
     return Finding(UNDECIDED, evidence=Sentence("Its density is in no family that is recognised."))
 
 
@@ -111,7 +119,9 @@ def _same_parameters(law: Law, claimed: Law, data: Data) -> bool:
     def same(left: Expr, right: Expr) -> bool:
         if left.is_Matrix and left.shape[1] != 1:
             return is_equal(left, right) or is_equal(inverse(left), inverse(right))
-        return is_equal(left, right) or law.family == "StudentT" and left.is_Pow | left.is_Mul and _same_roots(left, right)
+        return (
+            is_equal(left, right) or law.family == "StudentT" and left.is_Pow | left.is_Mul and _same_roots(left, right)
+        )
 
     pairs = zip(law.member.standard.values(), claimed.member.standard.values(), strict=True)
     return all(same(a, b) or same(*(finished(data.put_in(part)) for part in (a, b))) for a, b in pairs)
@@ -129,7 +139,9 @@ def _is_proportional(left: Expr, right: Expr, varying: Sequence[Symbol], context
     return not symbols_of(closed(rest)).intersection(varying)
 
 
-def _points(exprs: Sequence[Expr], conditions: Sequence[Expr], data: Data, context: Context, seed: int = 0) -> Iterator[Data]:
+def _points(
+    exprs: Sequence[Expr], conditions: Sequence[Expr], data: Data, context: Context, seed: int = 0
+) -> Iterator[Data]:
     drawer = Drawer(context.model, data, exprs, [*context.provided, *conditions], seed)
     for _ in range(POINTS * 2):
         with precision(numbers.BITS):
@@ -147,7 +159,13 @@ def _values(side: Expr, point: Data) -> list[Any]:
 
 
 def _tried(
-    left: Expr, relation: str, right: Expr, varying: Sequence[Symbol], where: Sequence[Expr], context: Context, what: str = ""
+    left: Expr,
+    relation: str,
+    right: Expr,
+    varying: Sequence[Symbol],
+    where: Sequence[Expr],
+    context: Context,
+    what: str = "",
 ) -> Finding:
     data, passed = context.data.without(varying), 0
     try:
@@ -155,7 +173,9 @@ def _tried(
             try:
                 sides = [_values(side, point) for side in (left, right)]
                 if relation == "∝":
-                    other = next(_points([left, right, *varying], where, point.without(varying), context, seed=passed + 1))
+                    other = next(
+                        _points([left, right, *varying], where, point.without(varying), context, seed=passed + 1)
+                    )
                     sides = [[a[0] / _values(side, other)[0]] for side, a in zip((left, right), sides, strict=True)]
             except (DoesNotExist, ZeroDivisionError):
                 continue
@@ -163,7 +183,7 @@ def _tried(
             if not all(sign in _HOLDS.get(relation, (0,)) for sign in signs):
                 return Finding(REFUTED, evidence=_counterexample(left, relation, right, point, data, what))
             if (passed := passed + 1) == POINTS:
-                how = f"There is no proof, but it holds to {DIGITS} digits at {POINTS} points, with small sizes for those left open."
+                how = f"There is no proof, but it holds to {DIGITS} digits at {POINTS} points, in small dimensions."
                 return Finding(CONFIRMED, evidence=Sentence(how))
     except (CannotDerive, StopIteration):
         pass
@@ -175,9 +195,13 @@ def _sign(left: Any, right: Any) -> int:
 
 
 def _counterexample(left: Expr, relation: str, right: Expr, point: Data, given: Data, what: str) -> Sentence:
-    names = sorted(symbols_of(Tuple(left, right)) & point.symbols - given.symbols, key=lambda n: (n.is_Matrix, by_name(n)))
+    names = sorted(
+        symbols_of(Tuple(left, right)) & point.symbols - given.symbols, key=lambda n: (n.is_Matrix, by_name(n))
+    )
     shown = [
-        Equal(name, point.numbers[name]) if name in point.numbers else Equal(Symbol(name.name), stacked(point.samples[name]))
+        Equal(name, point.numbers[name])
+        if name in point.numbers
+        else Equal(Symbol(name.name), stacked(point.samples[name]))
         for name in names
     ]
     place = f"At {listed(len(shown))}, " if shown else "At the given values, "

@@ -141,7 +141,7 @@ def inverse(array: Expr) -> Expr:
 
 def raised(array: Expr, exponent: Expr) -> Expr:
     """A vector is raised entry by entry, as in R."""
-    if exponent.is_Matrix or array.shape[1] == 1 != array.shape[0]:  
+    if exponent.is_Matrix or array.shape[1] == 1 != array.shape[0]:
         from symbayes.algebra.matrices.entries import over_entries
 
         return plain(over_entries(Entrywise, Raised(array, exponent)))
@@ -312,7 +312,9 @@ def _multiplied_out(chain: list[Expr]) -> list[Expr]:
 
 def _inner(chain: Sequence[Expr]) -> Expr:
     coefficient, chain = _simplified(chain)
-    if any(isinstance(factor, Zero) or is_concrete(factor) and not any(concrete.entries_of(factor)) for factor in chain):
+    if any(
+        isinstance(factor, Zero) or is_concrete(factor) and not any(concrete.entries_of(factor)) for factor in chain
+    ):
         return S.Zero
     spelled = [None] if not all(map(is_written_out, chain)) else [_spelled_out(factor) for factor in chain]
     if None in spelled:

@@ -207,7 +207,9 @@ def entrywise(body: Expr, size: Expr) -> Expr:
 def vector_from(cells: Sequence[Expr]) -> Expr:
     """The vector with these entries, in which `[1 + y[1], 2 + y[2]]` is found again as `[1, 2] + y`."""
     places = [Integer(k + 1) for k in range(len(cells))]
-    patterns = [[_general(term, place) for term in Add.make_args(cell)] for cell, place in zip(cells, places, strict=True)]
+    patterns = [
+        [_general(term, place) for term in Add.make_args(cell)] for cell, place in zip(cells, places, strict=True)
+    ]
     shared = Add(*(term for term in patterns[0] if has_position(term) and all(term in other for other in patterns)))
     rest = [cell - at_position(shared, place) for cell, place in zip(cells, places, strict=True)]
     return added(stacked(rest), entrywise(shared, places[-1]))
@@ -303,7 +305,11 @@ def _picked(expr: Expr) -> Expr:
     """With each entry of a written-out vector in the place of the reference to it."""
     if isinstance(expr, Entry):
         return expr.whole.args[expr.args[1] - 1] if isinstance(expr.whole, written.Vector) else plain(expr)
-    return expr.func(*map(_picked, expr.args)) if _has_vectors(expr) and (_goes_through(expr) or expr.is_Add or expr.is_Mul) else expr
+    return (
+        expr.func(*map(_picked, expr.args))
+        if _has_vectors(expr) and (_goes_through(expr) or expr.is_Add or expr.is_Mul)
+        else expr
+    )
 
 
 def _split(term: Expr) -> tuple[Expr, Expr]:

@@ -248,6 +248,8 @@ class Trace(Scalar):
 class Short(OfArrays, Inert):
     """`(meaning, name)`: a long formula that is kept in one piece, and that the working gives a name."""
 
+    is_short = True
+
     @property
     def name(self) -> str:
         return str(self.args[1].name)
@@ -307,5 +309,9 @@ def in_full(expr: Expr) -> Expr:
 
 def shortened(array: Expr, name: str) -> Expr:
     """The array as one letter, if it is more than that already."""
-    is_long = isinstance(array, ArraySum) or isinstance(array, ArrayProduct) and (len(array.args) > 2 or isinstance(array.args[1], ArraySum))
+    is_long = (
+        isinstance(array, ArraySum)
+        or isinstance(array, ArrayProduct)
+        and (len(array.args) > 2 or isinstance(array.args[1], ArraySum))
+    )
     return ShortArray(array, name).reduced() if is_long else array

@@ -150,7 +150,9 @@ def _quadratic(expr: Expr, x: Symbol) -> Quadratic:
         if power == entry(x, J):
             return nothing._replace(first=entrywise(coefficient, size))
         if power == entry(x, J) ** 2:
-            return nothing._replace(second=nodes.Diagonal(entrywise(coefficient, size)) if coefficient != 1 else Identity(size))
+            return nothing._replace(
+                second=nodes.Diagonal(entrywise(coefficient, size)) if coefficient != 1 else Identity(size)
+            )
     if isinstance(expr, nodes.Trace):
         words = expanded(expr.args[0], lambda part: x in symbols_of(part))
         if (opened := Add(*(c * trace(times(Identity(size), *word)) for c, word in words))) != expr:

@@ -92,7 +92,9 @@ def at_values(expr: Expr, values: Mapping[Basic, Any]) -> Expr:
             return part
         if isinstance(part, Aggregate) and loose_elements(part.body) <= values.keys():
             return over_members(part, put_in(part.body), values)  # type: ignore[arg-type]
-        return part if concrete.is_concrete(part) and not symbols_of(part) else rebuilt(part, list(map(put_in, part.args)))
+        return (
+            part if concrete.is_concrete(part) and not symbols_of(part) else rebuilt(part, list(map(put_in, part.args)))
+        )
 
     found = put_in(substitute(expr, numbers) if not _samples_in(expr) else expr)
     if found == expr or any(node.is_Matrix for node in subexpressions(found)):

@@ -127,7 +127,7 @@ def normal_words(array: Expr) -> Words:
         return _rewritten({_mirrored(word): c for word, c in normal_words(array.args[0]).items()})
     if isinstance(array, Inverse):
         lead, monic = _monic(normal_words(array.args[0]), shape_of(array)[0])
-        coefficient, chain = scaled_chain(monic ** S.NegativeOne)
+        coefficient, chain = scaled_chain(monic**S.NegativeOne)
         return {tuple(letter for letter in chain if not isinstance(letter, Identity)): coefficient / lead}
     if isinstance(array, ArrayTotal | ArrayMean):
         whole, scale = Identity(shape_of(array)[0]), 1 / array.size if isinstance(array, ArrayMean) else S.One

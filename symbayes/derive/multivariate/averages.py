@@ -22,8 +22,13 @@ from symbayes.derive.conclusion import conclude
 from symbayes.derive.context import Answer, Context, Found, in_turn, nothing_to_show
 from symbayes.derive.distribution import informs, law_of
 from symbayes.derive.joint import Joint
-from symbayes.derive.multivariate.distribution import are_independent, fixed, pieces_of, refuse_other_entries
-from symbayes.derive.multivariate.distribution import show_pieces
+from symbayes.derive.multivariate.distribution import (
+    are_independent,
+    fixed,
+    pieces_of,
+    refuse_other_entries,
+    show_pieces,
+)
 from symbayes.derive.multivariate.kernels import tidied
 from symbayes.derive.multivariate.linear import array_law_of, known_entries
 from symbayes.derive.multivariate.pieces import with_pieces
@@ -53,7 +58,9 @@ def multivariate_average(query: Expr, conditions: Conditions, context: Context) 
     if not unknowns:
         return Answer(g if isinstance(query, MeanOf) else times(sides[0] * 0, transposed(sides[-1])), nothing_to_show)
     if any(isinstance(name, Element) for name in unknowns):
-        raise CannotDerive("{} is about a sample that is not observed; declare one more member, and ask about that", query)
+        raise CannotDerive(
+            "{} is about a sample that is not observed; declare one more member, and ask about that", query
+        )
     x = max(reversed(unknowns), key=outermost_first)
     if len(unknowns) == 1 and isinstance(x, ArraySymbol) and not known_entries(x, conditions):
         if over := _mixed_over(x, conditions, context):
@@ -90,13 +97,17 @@ def deviations(g: Expr, conditions: Conditions, context: Context) -> Answer:
 
     def explain(work: Working) -> None:
         spread.explain(work)
-        conclude(work, moments.asked(VarianceOf, g, conditions, context), spread.value, context.all_facts(), final=False)
+        conclude(
+            work, moments.asked(VarianceOf, g, conditions, context), spread.value, context.all_facts(), final=False
+        )
         work.say(f"The standard deviations are the square roots of its {'diagonal ' * is_vector}entries:")
 
     return Answer(stacked(roots) if is_vector else concrete.matrix(*value.shape, roots), explain)
 
 
-def declared_moment(x: Symbol, member: ArrayMember, moment: str, query: Expr, conditions: Conditions, context: Context, **places: Expr) -> Expr:
+def declared_moment(
+    x: Symbol, member: ArrayMember, moment: str, query: Expr, conditions: Conditions, context: Context, **places: Expr
+) -> Expr:
     """In written form. `query` needs it."""
     formula, *needs = member.written(getattr(member.family, moment), **places)
     facts = context.facts(conditions)
@@ -112,7 +123,11 @@ def _mixed_over(x: Symbol, conditions: Conditions, context: Context) -> list[Sym
         array_law_of(x, conditions, context)
     except CannotDerive:
         if not informs(x, conditions, context) or others and not any(name.is_Matrix for name in others):
-            return context.unknown_in(Tuple(*context.model.variables[x].parents), conditions) if not informs(x, conditions, context) else others
+            return (
+                context.unknown_in(Tuple(*context.model.variables[x].parents), conditions)
+                if not informs(x, conditions, context)
+                else others
+            )
         raise
     return []
 
@@ -143,7 +158,9 @@ def _by_moments(query: Expr, sides: list[Expr], x: ArraySymbol, conditions: Cond
     def explain(work: Working) -> None:
         found.explain(work)
         names = " and the ".join("mean" if isinstance(node, MeanOf) else "covariance matrix" for node in used)
-        work.say(f"By the formula{'s' * (len(used) > 1)} for the {names} of {article(member.family.title)} distribution,")
+        work.say(
+            f"By the formula{'s' * (len(used) > 1)} for the {names} of {article(member.family.title)} distribution,"
+        )
         for node, formula in used.items():
             chain = work.chain(node, inline=True)
             if formula.is_Matrix or not contains(formula, ImmutableMatrix):
@@ -159,7 +176,13 @@ def _by_moments(query: Expr, sides: list[Expr], x: ArraySymbol, conditions: Cond
 def _tidied(value: Expr, tidy: Callable[[Expr], Expr]) -> Expr:
     if not value.is_Matrix:
         return tidy_with_totals(value, tidy)
-    return added(value * 0, *(times(tidy(c), *chain) for c, chain in map(scaled_chain, value.args if isinstance(value, nodes.ArraySum) else [value])))
+    return added(
+        value * 0,
+        *(
+            times(tidy(c), *chain)
+            for c, chain in map(scaled_chain, value.args if isinstance(value, nodes.ArraySum) else [value])
+        ),
+    )
 
 
 def _mean_of_quadratic(g: Expr, x: Symbol, moment: Callable[[type], Expr]) -> tuple[Expr, str]:
@@ -191,12 +214,27 @@ def trace_of_product(weights: Expr, spread: Expr) -> Expr:
     if concrete.is_concrete(weights) and nodes.has_unknown_arrays(spread):
         cells, count = concrete.entries_of(weights), weights.shape[0]
         if sum(cell != 0 for cell in cells) <= 4:
-            return Add(*(cell * entry(spread, Integer(k // count + 1), Integer(k % count + 1)) for k, cell in enumerate(cells) if cell != 0))
+            return Add(
+                *(
+                    cell * entry(spread, Integer(k // count + 1), Integer(k % count + 1))
+                    for k, cell in enumerate(cells)
+                    if cell != 0
+                )
+            )
     whole = times(weights, spread)
-    return Add(*(c * trace(times(nodes.Identity(shape_of(spread)[0]), *word)) for c, word in expanded(whole, lambda part: isinstance(part, nodes.ArraySum) and contains(part, nodes.Diagonal))))
+    return Add(
+        *(
+            c * trace(times(nodes.Identity(shape_of(spread)[0]), *word))
+            for c, word in expanded(
+                whole, lambda part: isinstance(part, nodes.ArraySum) and contains(part, nodes.Diagonal)
+            )
+        )
+    )
 
 
-def _of_matrix(query: Expr, sides: list[Expr], x: ArraySymbol, found: Found, conditions: Conditions, context: Context) -> Answer:
+def _of_matrix(
+    query: Expr, sides: list[Expr], x: ArraySymbol, found: Found, conditions: Conditions, context: Context
+) -> Answer:
     member: ArrayMember = found.law.member  # type: ignore[assignment]
     facts, title = context.facts(conditions), article(member.family.title)
     if isinstance(query, MeanOf):
@@ -250,13 +288,17 @@ def _entries_in(g: Expr, x: Symbol) -> dict[Expr, Expr]:
 
 def _entry_by_entry(query: Expr, sides: list[Expr], conditions: Conditions, context: Context) -> Answer:
     def cells(side: Expr) -> list[Expr]:
-        return list(side.args if isinstance(side, Tuple) else concrete.entries_of(explicit(side)) if side.is_Matrix else [side])
+        return list(
+            side.args if isinstance(side, Tuple) else concrete.entries_of(explicit(side)) if side.is_Matrix else [side]
+        )
 
     first, last = cells(sides[0]), cells(sides[-1])
     is_matrix = sides[0].is_Matrix and sides[0].shape[1] != 1
     if isinstance(query, MeanOf) or is_matrix and isinstance(query, VarianceOf):
         derive = moments.mean if isinstance(query, MeanOf) else moments.variance
-        parts = {moments.asked(type(query), cell, conditions, context): derive(cell, conditions, context) for cell in first}
+        parts = {
+            moments.asked(type(query), cell, conditions, context): derive(cell, conditions, context) for cell in first
+        }
         values = [derive(cell, conditions, context).value for cell in first]
         shape = sides[0].shape if sides[0].is_Matrix else (len(first), 1)
     else:
@@ -267,7 +309,11 @@ def _entry_by_entry(query: Expr, sides: list[Expr], conditions: Conditions, cont
             a, b = (first[min(i, j)], first[max(i, j)]) if first == last else (first[i], last[j])
             node = moments.asked(*((VarianceOf, a) if a == b else (CovarianceOf, Tuple(a, b))), conditions, context)
             if node not in parts:
-                parts[node] = moments.variance(a, conditions, context) if a == b else moments.covariance(a, b, conditions, context)
+                parts[node] = (
+                    moments.variance(a, conditions, context)
+                    if a == b
+                    else moments.covariance(a, b, conditions, context)
+                )
             values.append(parts[node].value)
     value = Tuple(*values) if any(part.is_Matrix for part in values) else concrete.matrix(*map(int, shape), values)
 
@@ -288,7 +334,11 @@ def _through_pieces(query: Expr, g: Expr, unknowns: list[Symbol], conditions: Co
         inner = moments.covariance(*body, conditions, view)
     else:
         derive = {MeanOf: moments.mean, VarianceOf: moments.variance, ProbabilityOf: moments.probability}[type(query)]
-        inner = derive(body, conditions, view) if body.args or not isinstance(body, Condition) else moments.mean(Indicator(body).reduced(), conditions, view)
+        inner = (
+            derive(body, conditions, view)
+            if body.args or not isinstance(body, Condition)
+            else moments.mean(Indicator(body).reduced(), conditions, view)
+        )
     restated = moments.asked(type(query), body, conditions, view)
 
     def explain(work: Working) -> None:
@@ -315,7 +365,10 @@ def _iterated(query: Expr, given: list[Symbol], conditions: Conditions, context:
         derive = moments.covariance if len(sides) == 2 else moments.variance
         means = [moments.mean(side, more, unknown) for side in sides]
         within = derive(*sides, more, unknown)  # type: ignore[operator]
-        outer = [moments.mean(within.value, conditions, context), derive(*(m.value for m in means), conditions, context)]  # type: ignore[operator]
+        outer = [
+            moments.mean(within.value, conditions, context),
+            derive(*(m.value for m in means), conditions, context),
+        ]  # type: ignore[operator]
         inner, law = [*means, within], "variance"
         nodes_of_means = [moments.asked(MeanOf, side, more, context) for side in sides]
         between = type(query)(Tuple(*nodes_of_means) if len(sides) == 2 else nodes_of_means[0], conditions, *given)
@@ -323,7 +376,10 @@ def _iterated(query: Expr, given: list[Symbol], conditions: Conditions, context:
     else:
         g = Indicator(query.body) if isinstance(query, ProbabilityOf) else query.body
         inner = [moments.mean(g, more, unknown)]
-        outer, law = [moments.mean(inner[0].value, conditions, context)], "probability" if isinstance(g, Indicator) else "expectation"
+        outer, law = (
+            [moments.mean(inner[0].value, conditions, context)],
+            "probability" if isinstance(g, Indicator) else "expectation",
+        )
         formula = MeanOf(moments.asked(MeanOf, g, more, context), conditions, *given)
     if doubts := [need for need in context.provided if symbols_of(need).intersection(given)]:
         raise CannotDerive("{} needs {}, which is not known to hold", query, doubts[0])

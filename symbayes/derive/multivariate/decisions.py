@@ -4,24 +4,21 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from sympy import Expr, S, Symbol
+from sympy import Expr, S
 
 from symbayes.algebra.conditions import Equal
 from symbayes.algebra.matrices.arithmetic import added, gathered, inverse, terms_of, times, transposed
-from symbayes.algebra.matrices.nodes import ArraySymbol, Identity, Trace
 from symbayes.algebra.matrices.entries import stacked
+from symbayes.algebra.matrices.nodes import ArraySymbol, Identity, Trace
 from symbayes.algebra.matrices.polynomials import NotPolynomial, quadratic_in
 from symbayes.algebra.matrices.signs import POSITIVE, definiteness
 from symbayes.algebra.matrices.words import is_equal
 from symbayes.algebra.nodes import symbols_of
 from symbayes.algebra.queries import NO_CONDITIONS, Conditions, MeanOf, VarianceOf, summary
-from symbayes.algebra.tidy import size
-from symbayes.algebra.written import Factors, Named, Negated, Terms, Transposed, plain, substitute
+from symbayes.algebra.written import Factors, Negated, Terms, Transposed, plain, substitute
 from symbayes.derive import moments
-from symbayes.derive.conclusion import conclude
 from symbayes.derive.context import Answer, Context
 from symbayes.derive.multivariate.averages import trace_of_product
-from symbayes.derive.multivariate.kernels import tidied
 from symbayes.derive.wording import side_by_side
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.model.working import Working
@@ -95,16 +92,22 @@ def _choice(query: Expr, context: Context) -> Choice:
     try:
         weights, first, constant = quadratic_in(loss, t)
     except NotPolynomial:
-        raise CannotDerive("for a vector, the loss has to be quadratic in the estimate, like (t - theta)' Q (t - theta)") from None
+        raise CannotDerive(
+            "for a vector, the loss has to be quadratic in the estimate, like (t - theta)' Q (t - theta)"
+        ) from None
     if context.unknown_in(weights, conditions):
         raise CannotDerive("for a vector, the weights of a quadratic loss cannot depend on what is unknown")
     known = facts.data.put_in(weights)
     if not symbols_of(known) and definiteness(known, facts.signs) != POSITIVE:
-        raise DoesNotExist("a single best estimate does not exist: the matrix {} of the loss is not positive definite", weights)
+        raise DoesNotExist(
+            "a single best estimate does not exist: the matrix {} of the loss is not positive definite", weights
+        )
     linear = added(t * 0, *(times(-S.Half, term) for term in terms_of(first)))
     target = quantity if is_equal(linear, times(weights, quantity)) else times(inverse(weights), gathered(linear))
     explained = times(transposed(target), weights, target)
-    return Choice(t, loss, weights, target, S.Zero if is_equal(constant, explained) else constant - explained, conditions)
+    return Choice(
+        t, loss, weights, target, S.Zero if is_equal(constant, explained) else constant - explained, conditions
+    )
 
 
 def as_vector(quantity: Expr) -> Expr:
@@ -134,6 +137,13 @@ def _show_argument(work: Working, choice: Choice, context: Context) -> None:
     work.say("Add and subtract {} inside the quadratic form. The cross terms have mean zero, so", mean)
     work.chain(moments.asked(MeanOf, choice.loss, conditions, context)).equals(Terms(square, _floor(choice, context)))
     if definiteness(context.data.put_in(choice.weights), context.all_facts().signs) == POSITIVE:
-        work.say("Only the first term depends on {}. It is positive, except at {}, where it is zero.", t, Equal(t, mean))
+        work.say(
+            "Only the first term depends on {}. It is positive, except at {}, where it is zero.", t, Equal(t, mean)
+        )
     else:
-        work.say("Only the first term depends on {}. Provided that {} is positive definite, it is least at {}.", t, choice.weights, Equal(t, mean))
+        work.say(
+            "Only the first term depends on {}. Provided that {} is positive definite, it is least at {}.",
+            t,
+            choice.weights,
+            Equal(t, mean),
+        )

@@ -39,7 +39,9 @@ def multivariate_law(quantity: Expr, conditions: Conditions, context: Context) -
     if not unknowns:
         raise CannotDerive("{} is known, given the conditions", quantity)
     if any(isinstance(name, Element) for name in unknowns):
-        raise CannotDerive("{0} is a whole sample: ask for p({0}), or declare one more member".format(unknowns[-1].name))
+        raise CannotDerive(
+            "{0} is a whole sample: ask for p({0}), or declare one more member".format(unknowns[-1].name)
+        )
     refuse_other_entries(unknowns, conditions)
     if g == unknowns[0] and not known_entries(g, conditions):
         return law_of_variable(g, conditions, context)
@@ -67,7 +69,9 @@ def has_unknown_array(unknowns: list[Symbol], conditions: Conditions, context: C
 def refuse_other_entries(unknowns: list[Symbol], conditions: Conditions) -> None:
     for name in conditions.observed:
         if isinstance(name, Entry) and unknowns != [name.whole]:
-            raise CannotDerive("{} can be a condition only in a question about the other entries of {}", name, name.whole)
+            raise CannotDerive(
+                "{} can be a condition only in a question about the other entries of {}", name, name.whole
+            )
 
 
 def are_independent(unknowns: list[Symbol], conditions: Conditions, context: Context) -> bool:
@@ -97,7 +101,10 @@ def show_pieces(work: Working, pieces: list[Piece]) -> None:
 
 def _of_number(quantity: Expr, g: Expr, unknowns: list[Symbol], conditions: Conditions, context: Context) -> Found:
     if not are_independent(unknowns, conditions, context):
-        raise CannotDerive(f"no rule here gives the distribution of a function of {listed(len(unknowns))}, which depend on each other", *unknowns)
+        raise CannotDerive(
+            f"no rule here gives the distribution of a function of {listed(len(unknowns))}, which depend on each other",
+            *unknowns,
+        )
     rewritten_g, pieces = pieces_of(quantity, g, unknowns, conditions, context)
     u = value_symbol(quantity, context)
     if len(pieces) == 1 and rewritten_g == pieces[0].letter:
@@ -166,10 +173,14 @@ def _merged(g: Expr, x: Symbol, member: ArrayMember, context: Context) -> tuple[
     if not all(isinstance(term, Entry) and term.whole == x for cell in cells for term in cell):
         raise NotPolynomial
     *count, weights = member.parameters.values()
-    return ArrayMember(member.family, [*count, substitute(g, {x: weights})]), "Merging categories adds up their parameters, so"
+    return ArrayMember(
+        member.family, [*count, substitute(g, {x: weights})]
+    ), "Merging categories adds up their parameters, so"
 
 
-def _of_sum(quantity: Expr, u: Symbol, g: Expr, unknowns: list[Symbol], conditions: Conditions, context: Context) -> Found:
+def _of_sum(
+    quantity: Expr, u: Symbol, g: Expr, unknowns: list[Symbol], conditions: Conditions, context: Context
+) -> Found:
     parts = [array_law_of(name, conditions, context) for name in unknowns]
     if not are_independent(unknowns, conditions, context) or any(part.law.family != "MVNormal" for part in parts):
         raise NotPolynomial

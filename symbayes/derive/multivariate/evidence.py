@@ -1,4 +1,4 @@
-"""A density as a formula, where the model has arrays: a marginal likelihood, or a joint density given some conditions."""
+"""A density as a formula, where the model has arrays: a marginal likelihood, or a joint density given conditions."""
 
 from __future__ import annotations
 
@@ -12,8 +12,7 @@ from symbayes.algebra.written import Fraction
 from symbayes.derive.context import Answer, Context
 from symbayes.derive.distribution import law_of
 from symbayes.derive.multivariate.factors import of_term, opened, with_exponents_tidied
-from symbayes.derive.multivariate.integrals import Removed, integrated, show_removal
-from symbayes.derive.multivariate.integrals import value_of
+from symbayes.derive.multivariate.integrals import Removed, integrated, show_removal, value_of
 from symbayes.derive.multivariate.squares import Singular
 from symbayes.derive.multivariate.variables import in_order, joint_of
 from symbayes.derive.wording import dotted, side_by_side
@@ -35,8 +34,12 @@ def evidence(variables: Sequence[Symbol], conditions: Conditions, context: Conte
     for term in joint.terms:
         if term.variable and not term.variable.law.normalised:
             if term.variable.partners:
-                raise DoesNotExist("{} does not exist: the prior {} is improper, or lacks its constant", query, term.label)
-            term = term._replace(written=law_of(term.variable.symbol, NO_CONDITIONS.also(*term.variable.parents), inner).law.density)
+                raise DoesNotExist(
+                    "{} does not exist: the prior {} is improper, or lacks its constant", query, term.label
+                )
+            term = term._replace(
+                written=law_of(term.variable.symbol, NO_CONDITIONS.also(*term.variable.parents), inner).law.density
+            )
         terms.append(term)
     factors = [factor for term in terms for factor in of_term(term, facts)]
     steps: list[Removed] = []

@@ -39,7 +39,9 @@ def written_density(law: Law) -> Expr:
     return law.member.density(law.variable) if law.member and law.atoms else law.density
 
 
-def scalar_term(law: Law, at: Expr, written: Expr, unknown: Collection[Symbol], facts: Facts) -> tuple[Expr, list[Factor]]:
+def scalar_term(
+    law: Law, at: Expr, written: Expr, unknown: Collection[Symbol], facts: Facts
+) -> tuple[Expr, list[Factor]]:
     """One variable's density for the scalar engine, which has to see each unknown number inside a matrix."""
     if isinstance(x := law.variable, ArraySymbol) and at != x:
         refuse_outside(at, x.space, x.name, x.shape[0], None if x.total is None else facts.data.put_in(x.total))
@@ -78,7 +80,9 @@ def summands(exponent: Expr) -> list[Expr]:
     """The terms, with any bracket multiplied out that holds arrays; those of a prior first."""
     terms = []
     for term in Add.make_args(exponent):
-        brackets = [factor for factor in Mul.make_args(term) if factor.is_Add and any(map(_is_array, symbols_of(factor)))]
+        brackets = [
+            factor for factor in Mul.make_args(term) if factor.is_Add and any(map(_is_array, symbols_of(factor)))
+        ]
         if len(brackets) == 1:
             terms += [part for inner in brackets[0].args for part in summands(inner * (term / brackets[0]))]
         elif term != 0:

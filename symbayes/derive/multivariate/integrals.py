@@ -62,11 +62,19 @@ def integrated(
     """`unknown` are the variables that are left. A number needs its `support`."""
     if not isinstance(x, ArraySymbol):
         assert support is not None
-        outside = [(b, e if b is not S.Exp1 else _terms(e, x, False)) for b, e in merged(factors) if b is S.Exp1 or not depends((b, e), x)]
+        outside = [
+            (b, e if b is not S.Exp1 else _terms(e, x, False))
+            for b, e in merged(factors)
+            if b is S.Exp1 or not depends((b, e), x)
+        ]
         inside = with_exponents_tidied(varying_in(factors, [x]), facts)
         result = integrate(inside, x, support, facts)
-        value = [f for base, exponent in result.factors for f in factors_of(facts.tidy(base), facts, facts.tidy(exponent))]
-        return Removed(x, support, merged(outside), inside, value, result.provided, result.found and result.found.member)
+        value = [
+            f for base, exponent in result.factors for f in factors_of(facts.tidy(base), facts, facts.tidy(exponent))
+        ]
+        return Removed(
+            x, support, merged(outside), inside, value, result.provided, result.found and result.found.member
+        )
     found = recognised(factors, x, facts, unknown, mark=mark) if x.space != nodes.COUNTS else None
     if found is None:
         kernel = shown(varying_in(factors, [x]))
@@ -74,7 +82,16 @@ def integrated(
     inside = facts.also(*found.provided)
     constant = [(b, e) for b, e in partitioned(opened(found.member.density(x), inside), x)[0]]
     collected = found.collected
-    return Removed(x, Support(), collected.constant, collected.varying, inverse(constant), found.provided, found.member, collected.square)
+    return Removed(
+        x,
+        Support(),
+        collected.constant,
+        collected.varying,
+        inverse(constant),
+        found.provided,
+        found.member,
+        collected.square,
+    )
 
 
 def show_completion(work: Working, square: Completed) -> None:
@@ -84,7 +101,9 @@ def show_completion(work: Working, square: Completed) -> None:
         show_square(work.chain(sum_of(square.terms)), square)
 
 
-def show_removal(work: Working, start: Expr, step: Removed, left: Sequence[Symbol], facts: Facts, exact: bool = False) -> Chain:
+def show_removal(
+    work: Working, start: Expr, step: Removed, left: Sequence[Symbol], facts: Facts, exact: bool = False
+) -> Chain:
     """From `start`, the density of the variables that are `left`, to its kernel; or with `exact`, to its value."""
     if step.square:
         show_completion(work, step.square)

@@ -13,13 +13,14 @@ from symbayes.algebra.matrices.entries import stacked
 from symbayes.algebra.nodes import Element, symbols_of
 from symbayes.algebra.queries import Conditions, density_of, subject
 from symbayes.algebra.rational import linear_in
+from symbayes.algebra.samples import in_totals
 from symbayes.algebra.written import Factors, plain, substitute
 from symbayes.derive.context import Context, Found
 from symbayes.derive.distribution import law_of
 from symbayes.derive.joint import Joint
 from symbayes.derive.multivariate.factors import of_term, shown, varying_in, with_exponents_tidied
 from symbayes.derive.multivariate.kernels import tidied
-from symbayes.derive.multivariate.variables import outermost_first, show_bayes
+from symbayes.derive.multivariate.variables import outermost_first, show_bayes, vouched
 from symbayes.derive.wording import cited, state_law
 from symbayes.errors import CannotDerive, InputError
 from symbayes.families import families_named
@@ -80,7 +81,10 @@ def joint_law(quantity: Expr, conditions: Conditions, context: Context) -> Found
     def explain(work: Working) -> None:
         names = [part.variable for part in laws]
         givens = [conditions.also(*names[k + 1 :]) for k in range(len(names))]
-        work.say(f"The joint density is {'a conditional density' if len(laws) == 2 else 'conditional densities'} times a marginal one:")
+        work.say(
+            f"The joint density is {'a conditional density' if len(laws) == 2 else 'conditional densities'}"
+            " times a marginal one:"
+        )
         work.chain(density_of(whole, conditions)).equals(Factors(*map(density_of, names, givens)))
         for part, given in zip(parts, givens, strict=True):
             count = len(work.blocks)
@@ -94,12 +98,15 @@ def joint_law(quantity: Expr, conditions: Conditions, context: Context) -> Found
             title = _TITLES[family.removeprefix("Normal")]
             spread = "covariance" if names[0].is_Matrix else "variance"
             spread = spread if family.startswith("NormalInverse") else "precision"
-            work.say(f"The first is normal with its {spread} proportional to {{}}, and the second is {title}. Together,", names[1])
+            work.say(
+                f"The first is normal with its {spread} proportional to {{}}, and the second is {title}. Together,",
+                names[1],
+            )
         else:
             work.say("Multiplying them,")
         state_law(work, whole, conditions, law)
 
-    return cited(quantity, conditions, law, explain)
+    return vouched(whole, conditions, cited(quantity, conditions, law, explain))
 
 
 def _kernel(whole: Tuple, conditions: Conditions, context: Context) -> Found:
@@ -129,7 +136,7 @@ def _normal_with_scale(laws: list[Law], facts: Facts) -> tuple[str, list[tuple[s
         weight = _weight(inverse(variance), s if is_precision else inverse(s), facts)
         name = ("" if is_precision else "Inverse") + ("Wishart" if s.is_Matrix else "Gamma")
         if s not in symbols_of(weight) and (member := member_as(laws[1], name, facts)):
-            label = "precision" if weight.is_Matrix else "kappa"
+            label = "precision" if weight.is_Matrix else "weight"
             return f"Normal{name}", [("mean", mean), (label, weight), *member.parameters.items()]
     return None
 
@@ -152,18 +159,21 @@ def member_as(law: Law, family: str, facts: Facts) -> Member | None:
     return found.member if found and not found.truncated else None
 
 
-def _jointly_normal(laws: list[Law], variables: list[Symbol], facts: Facts) -> tuple[str, list[tuple[str, Expr]]] | None:
+def _jointly_normal(
+    laws: list[Law], variables: list[Symbol], facts: Facts
+) -> tuple[str, list[tuple[str, Expr]]] | None:
     if any(law.family != "Normal" for law in laws):
         return None
     means: dict[Symbol, Expr] = {}
     spread: dict[tuple[Symbol, Symbol], Expr] = {}
     for law in reversed(laws):
         x, (mean, variance) = law.variable, law.member.standard.values()  # type: ignore[union-attr]
+        mean = in_totals(mean)
         lines = {name: linear_in(mean, name) for name in means}
         slopes = {name: line[0] for name, line in lines.items() if line}
         if len(slopes) < len(means) or symbols_of(Tuple(variance, *slopes.values())).intersection(variables):
             return None
-        if symbols_of(Tuple(*(substitute(line[1], {name: S.Zero}) - line[1] for name, line in lines.items() if line))):
+        if any(name in symbols_of(line[1]) for name, line in lines.items() if line):
             return None
         for name in means:
             spread[x, name] = spread[name, x] = facts.tidy(sum(slopes[other] * spread[other, name] for other in means))

@@ -110,7 +110,10 @@ def _of_vector(
             raise Singular("nothing bounds {}, so the integral over it is infinite", x)
         square = completed([-2 * term for term in terms], x, facts, unknown, mark)
         kernel = ArrayKernel(x, {"centre": square.centre, "square": times(square.scale, square.precision)})
-        exponents = (-square.scale * square.square / 2, Add(*(-square.scale * part / 2 for part in Add.make_args(square.remainder))))
+        exponents = (
+            -square.scale * square.square / 2,
+            Add(*(-square.scale * part / 2 for part in Add.make_args(square.remainder))),
+        )
         return Collected(kernel, [(S.Exp1, exponents[0])], [(S.Exp1, exponents[1])], square.provided, square)
     if terms or len(powers) > 1 or x in symbols_of(powers[0][1]):
         raise NotPolynomial
@@ -139,7 +142,9 @@ def _by_determinant_lemma(matrix: Expr, x: Symbol) -> tuple[Expr, Expr]:
     return det(rest), 1 + times(coefficient, chain[1], inverse(rest), chain[0])
 
 
-def _of_matrix(powers: list[Factor], terms: list[Expr], x: ArraySymbol, facts: Facts, unknown: Collection[Symbol]) -> Collected:
+def _of_matrix(
+    powers: list[Factor], terms: list[Expr], x: ArraySymbol, facts: Facts, unknown: Collection[Symbol]
+) -> Collected:
     if any(base != nodes.Det(x) or x in symbols_of(exponent) for base, exponent in powers):
         raise NotPolynomial
     traces: dict[Expr, list[Expr]] = {}
@@ -160,7 +165,11 @@ def _of_matrix(powers: list[Factor], terms: list[Expr], x: ArraySymbol, facts: F
 def _place_in_scale(term: Expr, x: Symbol, unknown: Collection[Symbol]) -> tuple[bool, bool, int]:
     """The prior's scale comes first, then the data's."""
     core = split_off(term, x)[1]
-    return bool(symbols_of(core).intersection(unknown) - {x}), not isinstance(core, nodes.Trace), len(symbols_of(core)) + 9 * core.has(Total)
+    return (
+        bool(symbols_of(core).intersection(unknown) - {x}),
+        not isinstance(core, nodes.Trace),
+        len(symbols_of(core)) + 9 * core.has(Total),
+    )
 
 
 def _partners(core: Expr, x: Symbol) -> list[tuple[Expr, Expr]]:
@@ -204,7 +213,12 @@ def _of_probabilities(powers: list[Factor], x: ArraySymbol) -> Collected:
 def _of_counts(powers: list[Factor], x: ArraySymbol) -> Collected:
     factorials, ratios, shifts = [], {}, []
     for base, exponent in powers:
-        counts = {node for part in (base, exponent) for node in subexpressions(part) if isinstance(node, Entry) and node.whole == x}
+        counts = {
+            node
+            for part in (base, exponent)
+            for node in subexpressions(part)
+            if isinstance(node, Entry) and node.whole == x
+        }
         if len(counts) != 1:
             raise NotPolynomial
         place = (count := counts.pop()).args[1]
@@ -216,17 +230,30 @@ def _of_counts(powers: list[Factor], x: ArraySymbol) -> Collected:
             ratios[place] = ratios.get(place, S.One) * power(base, exponent / count)
         else:
             raise NotPolynomial
-    if any(_vector([(place, S.One) for place, *_ in found], x) != _vector([(J, S.One)], x) for found in (zip(factorials), shifts or ratios.items())):
+    if any(
+        _vector([(place, S.One) for place, *_ in found], x) != _vector([(J, S.One)], x)
+        for found in (zip(factorials), shifts or ratios.items())
+    ):
         raise NotPolynomial
-    statistics = {name: _vector(list(found), x) for name, found in (("ratio", ratios.items()), ("log_gamma", shifts)) if found}
+    statistics = {
+        name: _vector(list(found), x) for name, found in (("ratio", ratios.items()), ("log_gamma", shifts)) if found
+    }
     return Collected(ArrayKernel(x, statistics), powers, [], [])
 
 
 def _vector(values: list[tuple[Expr, Expr]], x: ArraySymbol) -> Expr:
     """The vector that has the sum of these values at each place. `J` is every place."""
     length = x.shape[0]
-    general = Add(*(value if place == J else value * Indicator(Equal(place, J)) for place, value in values if not (place.is_Integer and length.is_Integer)))
+    general = Add(
+        *(
+            value if place == J else value * Indicator(Equal(place, J))
+            for place, value in values
+            if not (place.is_Integer and length.is_Integer)
+        )
+    )
     if not length.is_Integer:
         return entrywise(general, length)
     places = [Integer(k + 1) for k in range(length)]
-    return vector_from([at_position(general, k) + Add(*(value for place, value in values if place == k)) for k in places])
+    return vector_from(
+        [at_position(general, k) + Add(*(value for place, value in values if place == k)) for k in places]
+    )

@@ -44,7 +44,9 @@ def known_entries(x: Symbol, conditions: Conditions) -> dict[Expr, Expr]:
     return {part.variable: part.value for part in conditions.args if _is_entry_of(part, x)}
 
 
-def linear_image(quantity: Expr, u: Symbol, x: ArraySymbol, whole: Found, conditions: Conditions, context: Context) -> Found:
+def linear_image(
+    quantity: Expr, u: Symbol, x: ArraySymbol, whole: Found, conditions: Conditions, context: Context
+) -> Found:
     """`quantity` is `M x + b`, a number or a vector, and `u` the variable of its law."""
     member, facts = whole.law.member, context.facts(conditions)
     assert member is not None
@@ -76,12 +78,29 @@ def linear_image(quantity: Expr, u: Symbol, x: ArraySymbol, whole: Found, condit
             names = [symbol(name) for name in ("A", "m", "C")]
             work.say(
                 f"A linear function of a {kind} vector is {kind}{same}: its centre is the function's value at the"
-                f" centre of {{}}, and a matrix {{}} in front of {{}} turns the {'shape' if df else 'covariance'} {{}} into {{}}. So",
-                x, names[0], x, names[2], _sandwich(),
+                f" centre of {{}}, and a matrix {{}} in front of {{}} turns the {'shape' if df else 'covariance'}"
+                " {} into {}. So",
+                x,
+                names[0],
+                x,
+                names[2],
+                _sandwich(),
             )
         state_law(work, quantity, conditions, law)
 
-    return cited(quantity, conditions, law, explain)
+    return resting_on(whole, conditions, cited(quantity, conditions, law, explain))
+
+
+def resting_on(whole: Found, conditions: Conditions, part: Found) -> Found:
+    """The checker needs the array's law even where the working only cites that of a function of it."""
+    x = whole.law.variable
+    about = subject(x, Conditions(*(known for known in conditions.args if not _is_entry_of(known, x))))
+
+    def explain(work: Working) -> None:
+        part.explain(work)
+        work.vouch(about, "~", whole.law.written())
+
+    return Found(part.law, explain)
 
 
 _CONDITIONED = (
@@ -102,7 +121,14 @@ def elliptical(u: Symbol, df: list[Expr], location: Expr, shape: Expr, facts: Fa
 
 
 def _given_entries(
-    df: list[Expr], location: Expr, shape: Expr, slope: Expr, centre: Expr, spread: Expr, known: dict[Expr, Expr], x: Symbol
+    df: list[Expr],
+    location: Expr,
+    shape: Expr,
+    slope: Expr,
+    centre: Expr,
+    spread: Expr,
+    known: dict[Expr, Expr],
+    x: Symbol,
 ) -> tuple[list[Expr], Expr, Expr]:
     rows = [affine_in(cell, x)[0] for cell in known]
     gaps = [value - entry(centre, cell.args[1]) for cell, value in known.items()]

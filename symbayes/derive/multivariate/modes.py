@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+from sympy import Expr, S, Symbol, Tuple
 
-from sympy import Add, Expr, S, Symbol, Tuple, log
-
-from symbayes.algebra.calculus import Values
 from symbayes.algebra.conditions import AtLeast, Equal, Greater
-from symbayes.algebra.kernel import Support
 from symbayes.algebra.matrices import concrete, nodes
 from symbayes.algebra.matrices.entries import entry, explicit, is_listable, stacked, sum_of_entries
 from symbayes.algebra.matrices.nodes import ArraySymbol, J
 from symbayes.algebra.nodes import symbols_of
-from symbayes.algebra.queries import Conditions, density_of, subject, summary
+from symbayes.algebra.queries import Conditions
 from symbayes.algebra.written import Named, plain, substitute
 from symbayes.derive.context import Answer, Context, Found
 from symbayes.derive.distribution import law_of
@@ -26,8 +21,6 @@ from symbayes.derive.multivariate.integrals import show_kernel
 from symbayes.derive.multivariate.joints import factorised, variables_of
 from symbayes.derive.multivariate.kernels import recognised, tidied
 from symbayes.derive.multivariate.squares import Singular
-from symbayes.derive.multivariate.variables import outermost_first
-from symbayes.derive.searching import searched
 from symbayes.derive.wording import article
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.kernels.products import Factor, product
@@ -85,7 +78,9 @@ def array_mle(query: Expr, context: Context) -> Answer:
     return Answer(value, explain)
 
 
-def _of_member(x: Symbol, member: ArrayMember, query: Expr, conditions: Conditions, context: Context) -> tuple[Expr, str]:
+def _of_member(
+    x: Symbol, member: ArrayMember, query: Expr, conditions: Conditions, context: Context
+) -> tuple[Expr, str]:
     facts = context.facts(conditions)
     if not member.family.mode:
         raise CannotDerive(f"the mode of {article(member.family.title)} distribution has no closed form")
@@ -138,7 +133,9 @@ def _joint_mode(query: Expr, variables: list[Symbol], conditions: Conditions, co
                 best.explain(work)
                 work.say("So it is largest at {}.", Equal(x, best.value))
             else:
-                work.say("Whatever the rest may be, the joint density is therefore largest at {}.", Equal(x, best.value))
+                work.say(
+                    "Whatever the rest may be, the joint density is therefore largest at {}.", Equal(x, best.value)
+                )
 
     return Answer(value, explain)
 
@@ -148,7 +145,14 @@ def _at(base: Expr, exponent: Expr, x: Symbol, value: Expr) -> Expr:
 
 
 def _best(
-    factors: list[Factor], x: Symbol, part: Found, is_first: bool, later: list[Symbol], query: Expr, conditions: Conditions, context: Context
+    factors: list[Factor],
+    x: Symbol,
+    part: Found,
+    is_first: bool,
+    later: list[Symbol],
+    query: Expr,
+    conditions: Conditions,
+    context: Context,
 ) -> Answer:
     given, unknown = conditions.also(*later), context.with_(data=context.data.without([x, *later]))
     facts = unknown.facts(given)

@@ -33,7 +33,9 @@ def name_short_forms(work: Working, taken: Collection[str]) -> None:
         for cited in (formula for formula in _formulas(block) if isinstance(formula, Follows)):
             work.vouch(cited.args[0], "~", cited.args[1])  # the checker tests it again, and builds on it
         work.blocks.append(block)
-        ends_sentence = isinstance(block, Chain) and not any(isinstance(b, Chain) for b in blocks[position + 1 : position + 2])
+        ends_sentence = isinstance(block, Chain) and not any(
+            isinstance(b, Chain) for b in blocks[position + 1 : position + 2]
+        )
         if waiting and (ends_sentence or position == len(blocks) - 1):
             work.say("where" if ends_sentence else "Here")
             for name in waiting:

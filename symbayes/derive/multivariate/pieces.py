@@ -24,7 +24,7 @@ from symbayes.algebra.rational import factorised, is_zero, linear_in
 from symbayes.algebra.tidy import size, tidy
 from symbayes.algebra.written import Named, plain, rebuilt, substitute
 from symbayes.derive.context import Context, Found
-from symbayes.derive.multivariate.linear import array_law_of, linear_image
+from symbayes.derive.multivariate.linear import array_law_of, linear_image, resting_on
 from symbayes.derive.wording import cited, state_law
 from symbayes.errors import CannotDerive
 from symbayes.families import families_named
@@ -76,7 +76,9 @@ def in_pieces(
 ) -> tuple[Expr, list[Piece]]:
     """The plain number or event with the pieces' letters in the place of `x`."""
     found = array_law_of(x, conditions, context)
-    cut = {nodes.SIMPLEX: _of_probabilities, nodes.COUNTS: _of_counts, nodes.DEFINITE: _of_matrix}.get(x.space, _of_vector)
+    cut = {nodes.SIMPLEX: _of_probabilities, nodes.COUNTS: _of_counts, nodes.DEFINITE: _of_matrix}.get(
+        x.space, _of_vector
+    )
     rewritten, pieces = cut(g, x, found, conditions, context, letters)
     if x in symbols_of(rewritten):
         raise CannotDerive("no rule here gives the distribution of this function of {}", x)
@@ -114,7 +116,7 @@ def _piece(
         work.say(why, whole.law.variable)
         state_law(work, _written(quantity, letter), conditions, law)
 
-    return Piece(quantity, cited(_written(quantity, letter), conditions, law, explain))
+    return Piece(quantity, resting_on(whole, conditions, cited(_written(quantity, letter), conditions, law, explain)))
 
 
 def _of_vector(
@@ -136,7 +138,9 @@ def _of_vector(
             values[line] = through + affine_in(rest, x)[1]
             continue
         if pieces and found.law.family != "MVNormal":
-            raise CannotDerive("this depends on {} in more than one direction, which is worked out only for a normal vector", x)
+            raise CannotDerive(
+                "this depends on {} in more than one direction, which is worked out only for a normal vector", x
+            )
         letter = letters.new(rest)
         pieces.append(Piece(rest, linear_image(_written(rest, letter), letter, x, found, conditions, context)))
         slopes.append(slope)
@@ -178,7 +182,9 @@ def _of_probabilities(
     sticks = [symbol(f"stick {k}") for k in range(len(groups) - is_whole)]
     facts = context.facts(conditions).also(*(relation(a, "<", b) for s in sticks for a, b in ((S.Zero, s), (s, S.One))))
     choices = [(_on_sticks(g, order, sticks, facts), order) for order in permutations(groups)]
-    rewritten, order = min(choices, key=lambda choice: (len(symbols_of(choice[0]).intersection(sticks)), size(choice[0])))
+    rewritten, order = min(
+        choices, key=lambda choice: (len(symbols_of(choice[0]).intersection(sticks)), size(choice[0]))
+    )
     alpha, pieces = found.law.member.parameters["alpha"], []
 
     def total(vector: Expr, count: int) -> Expr:
@@ -210,7 +216,11 @@ def _groups(g: Expr, x: Symbol) -> list[list[Expr]]:
     groups: list[list[Expr]] = []
     for cell in sorted(cells, key=lambda cell: cell.args[1]):
         for group in groups:
-            if _same(substitute(g, {group[0]: group[0] + cell, cell: S.Zero}), g) if _is_defined_without(g, cell) else False:
+            if (
+                _same(substitute(g, {group[0]: group[0] + cell, cell: S.Zero}), g)
+                if _is_defined_without(g, cell)
+                else False
+            ):
                 group.append(cell)
                 break
         else:
@@ -273,7 +283,9 @@ def _of_matrix(
     g: Expr, x: ArraySymbol, found: Found, conditions: Conditions, context: Context, letters: Letters
 ) -> tuple[Expr, list[Piece]]:
     """`a' x a` is a one-dimensional matrix of the same family."""
-    forms = list(dict.fromkeys(node for node in subexpressions(g) if isinstance(node, Scalar) and x in symbols_of(node)))
+    forms = list(
+        dict.fromkeys(node for node in subexpressions(g) if isinstance(node, Scalar) and x in symbols_of(node))
+    )
     form, k = forms[0], x.shape[0]
     is_diagonal = isinstance(form, Entry) and form.whole == x and form.args[1] == form.args[2]
     is_square = isinstance(form, nodes.Inner) and form.args[1:-1] == (x,) and is_mirrored(form.args)

@@ -8,14 +8,14 @@ from typing import Any
 from sympy import Expr, S, Symbol, Tuple, log
 
 from symbayes.algebra.calculus import Computed, Values, computed
-from symbayes.algebra.conditions import AtLeast, AtMost, Equal
+from symbayes.algebra.conditions import AtLeast, AtMost
 from symbayes.algebra.matrices import concrete, nodes
 from symbayes.algebra.matrices.arithmetic import added, inverse, terms_of, times, transposed
-from symbayes.algebra.matrices.entries import explicit, finished, in_entries, stacked
+from symbayes.algebra.matrices.entries import explicit, finished, stacked
 from symbayes.algebra.matrices.nodes import Region
-from symbayes.algebra.nodes import Element, symbol, symbols_of
+from symbayes.algebra.nodes import symbol, symbols_of
 from symbayes.algebra.queries import Conditions
-from symbayes.algebra.written import Named, plain, substitute
+from symbayes.algebra.written import plain, substitute
 from symbayes.derive.context import Answer, Context, Found
 from symbayes.derive.distribution import law_or_improper_prior
 from symbayes.derive.multivariate.pieces import scalar_member
@@ -42,7 +42,9 @@ def region(query: Expr, context: Context) -> Answer:
     data = context.data.without(symbols_of(law.variable))
     density = finished(data.put_in(plain(law.density)))
     if not law.normalised or symbols_of(density) - symbols_of(law.variable) or symbols_of(data.put_in(level)):
-        raise CannotDerive("this region is found numerically, so it needs a density in closed form and a value for every symbol")
+        raise CannotDerive(
+            "this region is found numerically, so it needs a density in closed form and a value for every symbol"
+        )
     surface = _surface(law, data)
     height = computed("c", (), lambda values, digits: surface.height(float(data.put_in(level))))
     value = Region(AtLeast(plain(law.density), height), law.variable)
@@ -73,7 +75,11 @@ def _ellipsoid(query: Expr, found: Found, level: Expr, context: Context) -> Answ
     else:
         x, (*df, centre, spread) = law.variable, law.member.standard.values()  # type: ignore[union-attr]
     k, deviation = nodes.shape_of(x)[0], added(x, *(-term for term in terms_of(centre)))
-    form = nodes.Inner(nodes.Transpose(deviation), inverse(spread), deviation) if isinstance(law, JointLaw) else times(transposed(deviation), inverse(spread), deviation)
+    form = (
+        nodes.Inner(nodes.Transpose(deviation), inverse(spread), deviation)
+        if isinstance(law, JointLaw)
+        else times(transposed(deviation), inverse(spread), deviation)
+    )
     member = scalar_member("BetaPrime", k / 2, df[0] / 2, df[0]) if df else scalar_member("ChiSquared", k)
     if facts.data.put_in(k) == 2:
         radius = df[0] * ((1 - level) ** (-2 / df[0]) - 1) if df else -2 * log(1 - level)
@@ -83,13 +89,17 @@ def _ellipsoid(query: Expr, found: Found, level: Expr, context: Context) -> Answ
 
     def explain(work: Working) -> None:
         found.explain(work)
-        work.say(f"{_LEAD} Here the density falls as the quadratic form {{}} grows, so the region is an ellipsoid.", form)
+        work.say(
+            f"{_LEAD} Here the density falls as the quadratic form {{}} grows, so the region is an ellipsoid.", form
+        )
         if df:
             work.say("That form is {} times an F variable with {} and {} degrees of freedom.", k, k, df[0])
         else:
             work.say("That form is chi-squared with {} degrees of freedom.", k)
         is_numeric = facts.data.is_numeric(known := facts.data.put_in(radius))
-        work.say(f"Its {{}} quantile{', which we call {},' * isinstance(radius, Computed)} bounds the region", level, radius)
+        work.say(
+            f"Its {{}} quantile{', which we call {},' * isinstance(radius, Computed)} bounds the region", level, radius
+        )
         if is_numeric:
             work.say(", and is")
             work.chain(radius, inline=True).then("≈", known)
@@ -110,7 +120,9 @@ def _coordinates(law: Law) -> list[Expr]:
     else:
         cells = list(concrete.entries_of(explicit(x))) if x.shape[0].is_Integer and x.cols == 1 else []
     if law.is_discrete or len(cells) != 2 + (getattr(x, "space", "") == nodes.SIMPLEX):
-        raise CannotDerive("beyond the normal and Student t families, a region is found in two continuous dimensions only")
+        raise CannotDerive(
+            "beyond the normal and Student t families, a region is found in two continuous dimensions only"
+        )
     return cells
 
 
@@ -118,7 +130,9 @@ def _surface(law: Law, data: Data) -> Surface:
     cells, names = _coordinates(law), [symbol("across"), symbol("up")]
     places = [*names, 1 - names[0] - names[1]][: len(cells)]
     density = data.put_in(plain(law.density))
-    values = dict(zip(cells, places, strict=True)) if isinstance(law.variable, Tuple) else {law.variable: stacked(places)}
+    values = (
+        dict(zip(cells, places, strict=True)) if isinstance(law.variable, Tuple) else {law.variable: stacked(places)}
+    )
     density = finished(substitute(density, values))
     if missing := symbols_of(density) - set(names) - data.samples.keys():
         raise CannotDerive("a region is found numerically, so {} needs a value", min(missing, key=str))
@@ -140,5 +154,7 @@ def _start(law: Law, data: Data) -> Point:
         raise CannotDerive("this density has no closed form, so its contours are not drawn")
     parameters = list(law.member.standard.values())
     centre = law.member.declared(law.member.family.mean)[0] if len(parameters) != 3 else parameters[1]
-    first, second, *_ = (float(evaluate(cell, data.values, 8)) for cell in concrete.entries_of(explicit(finished(data.put_in(centre)))))
+    first, second, *_ = (
+        float(evaluate(cell, data.values, 8)) for cell in concrete.entries_of(explicit(finished(data.put_in(centre))))
+    )
     return first, second

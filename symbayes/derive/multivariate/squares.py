@@ -5,18 +5,29 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
-from sympy import Add, Expr, Integer, S, Symbol
+from sympy import Add, Expr, Integer, Mul, S, Symbol
 
 from symbayes.algebra.conditions import Greater
 from symbayes.algebra.matrices import nodes
-from symbayes.algebra.matrices.arithmetic import added, det, gathered, inverse, is_mirrored, scaled_chain, terms_of
-from symbayes.algebra.matrices.arithmetic import times, trace, transposed
+from symbayes.algebra.matrices.arithmetic import (
+    added,
+    det,
+    gathered,
+    inverse,
+    is_mirrored,
+    scaled_chain,
+    terms_of,
+    times,
+    trace,
+    transposed,
+)
 from symbayes.algebra.matrices.nodes import Identity, ShortArray, Squares, shortened
 from symbayes.algebra.matrices.polynomials import affine_in, is_nothing, quadratic_in, split_off
 from symbayes.algebra.matrices.signs import POSITIVE, definiteness
 from symbayes.algebra.matrices.statistics import scatter
 from symbayes.algebra.matrices.words import multiplied_out
 from symbayes.algebra.nodes import Element, contains, subexpressions, symbols_of
+from symbayes.algebra.rational import factorised
 from symbayes.algebra.samples import Aggregate, Total, loose_elements
 from symbayes.algebra.tidy import size, tidy
 from symbayes.algebra.written import Factors, Negated, Transposed, substitute
@@ -73,7 +84,9 @@ class Completed(NamedTuple):
         return len(self.terms) == 1 and self.centred == self.terms and self.remainder == 0
 
 
-def completed(terms: Sequence[Expr], x: Symbol, facts: Facts, unknown: Collection[Symbol] = (), mark: str = "n") -> Completed:
+def completed(
+    terms: Sequence[Expr], x: Symbol, facts: Facts, unknown: Collection[Symbol] = (), mark: str = "n"
+) -> Completed:
     """`unknown` are the other variables whose kernels are still to be read. Raises `NotPolynomial`."""
     scale = common_factor(terms)
     terms = sorted((term / scale for term in terms), key=lambda term: _is_likelihood(term, x))
@@ -89,7 +102,9 @@ def completed(terms: Sequence[Expr], x: Symbol, facts: Facts, unknown: Collectio
     if len(squares) == 1 and squares[0] and squares[0].is_centred:
         precision, centre = matrix, squares[0].centre
     else:
-        precision = times(number, shortened(whole, "Lambda_n" if mark == "n" else "P") if isinstance(whole, nodes.ArraySum) else whole)
+        precision = times(
+            number, shortened(whole, "Lambda_n" if mark == "n" else "P") if isinstance(whole, nodes.ArraySum) else whole
+        )
         centre = _centre(precision, linear, f"{x.name}_{mark}")
     arrays = {name for name in unknown if name.is_Matrix}
     left = _remainder(varying, x, constant, precision, centre, arrays, facts)
@@ -121,14 +136,20 @@ def show_square(chain: Chain, square: Completed) -> None:
     free = [term for term in square.centred if square.x not in symbols_of(term)]
     if len(square.centred) - len(free) > 1 or square.remainder != Add(*free):
         constants = [*Add.make_args(square.constant), *free]
-        chain.equals(sum_of([*_expanded(square), *filter(None, constants)]), "expand; collect the terms in {}", square.x)
+        chain.equals(
+            sum_of([*_expanded(square), *filter(None, constants)]), "expand; collect the terms in {}", square.x
+        )
     chain.equals(sum_of([square.square, *filter(None, Add.make_args(square.remainder))]), "complete the square")
 
 
 def show_square_in_exponent(chain: Chain, square: Completed, wrap: Callable[[Expr], Expr]) -> None:
     """Goes on from a kernel that is the exponential of the terms. `wrap` makes that kernel from a sum."""
     _show_centring(chain, square, lambda terms: wrap(sum_of([t for t in terms if square.x in symbols_of(t)])), "∝")
-    if sum(square.x in symbols_of(term) for term in square.centred) > 1 or square.remainder != 0 and square.centred == square.terms:
+    if (
+        sum(square.x in symbols_of(term) for term in square.centred) > 1
+        or square.remainder != 0
+        and square.centred == square.terms
+    ):
         chain.proportional(wrap(sum_of(_expanded(square))), "expand; drop terms free of {}", square.x)
         chain.proportional(wrap(square.square), "complete the square")
 
@@ -210,7 +231,7 @@ def _remainder(
             return S.Zero
         is_predicted = any(symbols_of(square.shift) & unknown or not square.shift.is_Matrix for square in known)
         if len(known) == 2 and known[0].is_centred and (known[1].is_centred or is_predicted):
-            return _of_pair(*known, facts)
+            return _of_pair(known[0], known[1], unknown, facts)
         if len(known) == 1 and not symbols_of(centre) & unknown:
             residual = added(known[0].shift, times(known[0].slope, centre))
             return _named(times(transposed(residual), known[0].weight, residual), unknown)
@@ -220,22 +241,26 @@ def _remainder(
     return _named(left, unknown) if is_sum_of_squares else left
 
 
-def _of_pair(first: Square, second: Square, facts: Facts) -> Expr:
+def _of_pair(first: Square, second: Square, unknown: set[Symbol], facts: Facts) -> Expr:
     """Two squares combine into one in the gap between their centres, whose variance is the sum of theirs."""
     variance = times(scaled_chain(first.slope)[0] ** -2, inverse(first.weight))
     gap = added(second.shift, times(second.slope, first.centre))
     if gap.is_Matrix:
-        gap = _turned(multiplied_out(gap) if second.is_centred else gap)
+        gap = _turned(multiplied_out(gap) if second.is_centred else gap, unknown)
     variance = added(inverse(second.weight), times(second.slope, variance, transposed(second.slope)))
     if not gap.is_Matrix:
         return gap**2 / facts.tidy(variance)
-    number, rest = _number_and_rest(gathered(variance) if len({scaled_chain(t)[0] for t in terms_of(variance)}) == 1 else variance)
-    return facts.tidy(1 / number) * times(transposed(gap), inverse(rest), gap)
+    number, rest = _number_and_rest(
+        gathered(variance) if len({scaled_chain(t)[0] for t in terms_of(variance)}) == 1 else variance
+    )
+    content, factors = factorised(1 / number)
+    return Mul(content, *(factor**degree for factor, degree in factors)) * times(transposed(gap), inverse(rest), gap)
 
 
-def _turned(gap: Expr) -> Expr:
-    """A difference or its negative, whichever starts with a plus."""
-    signs = [scaled_chain(term)[0].could_extract_minus_sign() for term in terms_of(gap)]
+def _turned(gap: Expr, unknown: set[Symbol]) -> Expr:
+    """A difference or its negative, whichever has a plus before its unknown, or else before its first term."""
+    terms = sorted(terms_of(gap), key=lambda term: not symbols_of(term) & unknown)
+    signs = [scaled_chain(term)[0].could_extract_minus_sign() for term in terms]
     return added(*(-term for term in terms_of(gap))) if signs and signs[0] else gap
 
 

@@ -1,4 +1,4 @@
-"""The law of one variable in a model with arrays: a posterior, with the other unknowns integrated out, or a predictive."""
+"""The law of one variable in a model with arrays: a posterior, with other unknowns integrated out, or a predictive."""
 
 from __future__ import annotations
 
@@ -7,21 +7,35 @@ from typing import NamedTuple
 
 from sympy import Expr, Symbol, Tuple
 
+from symbayes.algebra.conditions import Greater
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.matrices import nodes
 from symbayes.algebra.matrices.nodes import ArraySymbol
 from symbayes.algebra.matrices.polynomials import NotPolynomial
 from symbayes.algebra.nodes import Element, symbols_of
-from symbayes.algebra.queries import Conditions, MeanOf, density_of, subject
+from symbayes.algebra.queries import Conditions, Distribution, MeanOf, Quoted, density_of, subject
+from symbayes.algebra.rational import factorised
 from symbayes.algebra.written import Dotted, Factors, rewritten
 from symbayes.derive import moments
 from symbayes.derive.context import Context, Found, nothing_to_show
 from symbayes.derive.distribution import informs, law_of
 from symbayes.derive.joint import Joint
-from symbayes.derive.multivariate.factors import of_term, opened, shown, varying_in, with_exponents_tidied
-from symbayes.derive.multivariate.factors import written_density
-from symbayes.derive.multivariate.integrals import Removed, integral, integrated, show_completion, show_kernel
-from symbayes.derive.multivariate.integrals import show_removal
+from symbayes.derive.multivariate.factors import (
+    of_term,
+    opened,
+    shown,
+    varying_in,
+    with_exponents_tidied,
+    written_density,
+)
+from symbayes.derive.multivariate.integrals import (
+    Removed,
+    integral,
+    integrated,
+    show_completion,
+    show_kernel,
+    show_removal,
+)
 from symbayes.derive.multivariate.kernels import Collected, collected, recognised
 from symbayes.derive.multivariate.squares import Singular
 from symbayes.derive.posterior_steps import show_recognition
@@ -47,6 +61,23 @@ class Naming(NamedTuple):
 
 
 def law_of_variable(x: Symbol, conditions: Conditions, context: Context) -> Found:
+    return vouched(x, conditions, _law_of_variable(x, conditions, context))
+
+
+def vouched(quantity: Expr, conditions: Conditions, found: Found) -> Found:
+    """The checker tests other steps against this law, so it gets it even where the working only cites it."""
+    law = found.law
+
+    def explain(work: Working) -> None:
+        found.explain(work)
+        if law.normalised and (law.family or isinstance(law.variable, Tuple)):
+            written = law.written() or Distribution(law.density_everywhere(), Quoted(law.variable), "")
+            work.vouch(subject(quantity, conditions), "~", written)
+
+    return Found(law, explain)
+
+
+def _law_of_variable(x: Symbol, conditions: Conditions, context: Context) -> Found:
     variable = context.model.variables[x]
     about = subject(x, conditions)
     try:
@@ -66,18 +97,22 @@ def outermost_first(name: Symbol) -> int:
     return 0 if not isinstance(name, ArraySymbol) else 1 if name.space == nodes.DEFINITE else 2
 
 
-def joint_of(targets: Sequence[Symbol], conditions: Conditions, context: Context, fixed: Sequence[Symbol] = ()) -> Joint:
+def joint_of(
+    targets: Sequence[Symbol], conditions: Conditions, context: Context, fixed: Sequence[Symbol] = ()
+) -> Joint:
     joint = Joint(targets, conditions, context, fixed)
     for name in (*joint.latent, *(target for target in targets if target not in fixed)):
         if isinstance(name, Element):
-            raise CannotDerive("{} is a whole sample of unknowns; beside vectors, it has to be among the conditions", name)
+            raise CannotDerive(
+                "{} is a whole sample of unknowns; beside vectors, it has to be among the conditions", name
+            )
         if joint.law(name).atoms or joint.law(name).family == "Mixture":
             raise CannotDerive("beside unknown vectors, {} cannot have a table or a mixture as its prior", name)
     return joint
 
 
 def in_order(joint: Joint) -> list[Symbol]:
-    return sorted(reversed(joint.latent), key=outermost_first, reverse=True)
+    return sorted(joint.latent, key=outermost_first)[::-1]
 
 
 def show_bayes(work: Working, joint: Joint, unknowns: Sequence[Symbol], conditions: Conditions) -> Chain:
@@ -96,7 +131,9 @@ def naming(factors: list[Factor], x: Symbol, support: Support, facts: Facts, lik
     if not isinstance(x, ArraySymbol):
         normalised = Normalised(factors, x, support, facts, like)
         law = normalised.law()
-        return Naming(law, normalised.provided, lambda work, chain: show_recognition(work, chain, factors, normalised, law))
+        return Naming(
+            law, normalised.provided, lambda work, chain: show_recognition(work, chain, factors, normalised, law)
+        )
     found = recognised(factors, x, facts, like=like)
     if found is None:
         kernel = shown(with_exponents_tidied(varying_in(factors, [x]), facts))
@@ -131,7 +168,7 @@ def _posterior(x: Symbol, conditions: Conditions, context: Context) -> Found:
     found = naming(factors, x, joint.outer_support(x), facts, joint.law(x).member)
     if not all(term.variable.law.normalised for term in joint.terms if term.variable):
         needs = [*(need for stage in stages for need in stage.provided), *found.provided]
-        context.provide(need for need in needs if not symbols_of(need).intersection(unknowns))
+        context.provide(_bare(need, facts) for need in needs if not symbols_of(need).intersection(unknowns))
 
     def explain(work: Working) -> None:
         chain = _show_stages(work, joint, x, stages, conditions)
@@ -139,6 +176,15 @@ def _posterior(x: Symbol, conditions: Conditions, context: Context) -> Found:
         state_law(work, x, conditions, found.law)
 
     return cited(x, conditions, found.law, explain)
+
+
+def _bare(need: Expr, facts: Facts) -> Expr:
+    """A condition `a > 0` without the factors of `a` that are known to be positive."""
+    if not isinstance(need, Greater) or need.right != 0:
+        return need
+    number, factors = factorised(need.left)
+    kept = [factor for factor, degree in factors if facts.sign(factor) != 1 or degree % 2 == 0]
+    return Greater(kept[0], need.right) if number > 0 and len(kept) == 1 and (kept[0], 1) in factors else need
 
 
 def _completed(
@@ -153,13 +199,18 @@ def _completed(
         return None
 
 
-def _show_stages(work: Working, joint: Joint, x: Symbol, stages: Sequence[Removed | Collected], conditions: Conditions) -> Chain:
+def _show_stages(
+    work: Working, joint: Joint, x: Symbol, stages: Sequence[Removed | Collected], conditions: Conditions
+) -> Chain:
     removed = [stage.x for stage in stages if isinstance(stage, Removed)]
     left = [x, *removed]
     if not conditions.args:
         work.say("The joint density is")
     else:
-        work.say(f"By Bayes' theorem, the {'joint ' * bool(removed)}posterior is proportional to the prior times the likelihood:")
+        work.say(
+            f"By Bayes' theorem, the {'joint ' * bool(removed)}posterior is proportional to the prior times"
+            " the likelihood:"
+        )
     chain = show_bayes(work, joint, left, conditions)
     for stage in stages:
         if isinstance(stage, Collected):
@@ -205,7 +256,10 @@ def _predictive(x: Symbol, conditions: Conditions, over: Symbol, context: Contex
         raise CannotDerive("beside unknown vectors, {} cannot have a table or a mixture as its prior", over)
     facts = context.facts(conditions.also(x))
     inside = facts.within(over, outer.law.support)
-    parts = [with_exponents_tidied(varying_in(opened(law.density, inside), [x, over]), facts) for law in (inner.law, outer.law)]
+    parts = [
+        with_exponents_tidied(varying_in(opened(law.density, inside), [x, over]), facts)
+        for law in (inner.law, outer.law)
+    ]
     step = integrated([*parts[1], *parts[0]], over, inside, [x], outer.law.support, mark="star")
     if not all(is_closed(base) for base, _ in step.value):
         return _mixture(x, conditions, over, context)
@@ -215,7 +269,10 @@ def _predictive(x: Symbol, conditions: Conditions, over: Symbol, context: Contex
     def explain(work: Working) -> None:
         outer.explain(work)
         inner.explain(work)
-        noun, weighting = "probability" if inner.law.is_discrete else "density", "posterior" if conditions.args else "prior"
+        noun, weighting = (
+            "probability" if inner.law.is_discrete else "density",
+            "posterior" if conditions.args else "prior",
+        )
         work.say(f"Average the {noun} of {{}} over the {weighting} of {{}}:", x, over)
         left = density_of(x, conditions)
         chain = work.chain(left, varying=[x])
@@ -238,7 +295,12 @@ def _by_mean(x: Symbol, conditions: Conditions, declared: Law, context: Context)
     def explain(work: Working) -> None:
         average.explain(work)
         query = moments.asked(MeanOf, probabilities, conditions, context)
-        work.say("The probabilities of the values of {} are those of {}, on average: they are {}. Hence", x, probabilities, query)
+        work.say(
+            "The probabilities of the values of {} are those of {}, on average: they are {}. Hence",
+            x,
+            probabilities,
+            query,
+        )
         state_law(work, x, conditions, law)
 
     return cited(x, conditions, law, explain)

@@ -14,7 +14,7 @@ from flint import arb
 from sympy import Basic, Expr, S, Symbol, Tuple
 
 from symbayes.algebra.calculus import Binder, Computed, DerivativeOf
-from symbayes.algebra.conditions import AllOf, Indicator, InRange, Relation, conjuncts
+from symbayes.algebra.conditions import Indicator, InRange, Relation, conjuncts
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.matrices import nodes
 from symbayes.algebra.nodes import contains, has_arrays, subexpressions, symbols_of
@@ -97,12 +97,19 @@ class Trial:
     def restated(self) -> list[tuple[dict[Step, Step], Model, Data]]:
         worlds = {chosen: self._restating.world(chosen) for chosen in self._handed_on}
         numbers_ = self._restating.numbers if worlds else {}
-        return [(self._handed_on[chosen], model, data.with_numbers(numbers_)) for chosen, (model, data) in worlds.items()]
+        return [
+            (self._handed_on[chosen], model, data.with_numbers(numbers_)) for chosen, (model, data) in worlds.items()
+        ]
 
     @cached_property
     def _drawer(self) -> Drawer:
         parts = [part for step in self.steps for part in (step.left, step.right, *step.where, *step.varying)]
-        return Drawer(self.model, self.data, parts, [need for need in self.provided if not contains(need, (Query, nodes.Position))])
+        return Drawer(
+            self.model,
+            self.data,
+            parts,
+            [need for need in self.provided if not contains(need, (Query, nodes.Position))],
+        )
 
     @cached_property
     def _source(self) -> Iterator[tuple[Data, Env]]:
@@ -128,7 +135,13 @@ class Trial:
 
     def _is_in_pieces(self, expr: Expr) -> bool:
         pieces = set(self.letters.values())
-        return not contains(expr, Query) and has_arrays(expr) and any(isinstance(node, Expr) and not node.is_Matrix and plain(node) in pieces for node in subexpressions(expr))
+        return (
+            not contains(expr, Query)
+            and has_arrays(expr)
+            and any(
+                isinstance(node, Expr) and not node.is_Matrix and plain(node) in pieces for node in subexpressions(expr)
+            )
+        )
 
     def _hand_on(self, step: Step) -> bool:
         """A question about one number is better tested by quadrature along that number."""
@@ -162,7 +175,10 @@ class Trial:
             quantity = self.letters.get(letter, letter)
             name = next(name for name in self.model.random_in(quantity) if name not in conditions.observed)
             sources.setdefault(name, []).append(quantity)
-        links = [{v.symbol, *v.parents, *v.partners} - conditions.observed.keys() for v in self.model.ancestry([*sources, *conditions.observed])]
+        links = [
+            {v.symbol, *v.parents, *v.partners} - conditions.observed.keys()
+            for v in self.model.ancestry([*sources, *conditions.observed])
+        ]
         for name, quantities in sources.items():
             reached = {name}
             for _ in links:
@@ -225,14 +241,17 @@ class Trial:
 
     def _at_draws(self, average: Average, other: Expr, env: Env) -> Iterator[tuple[Value, Value]]:
         """Two averages are equal if their bodies are, wherever the variables are likely to be."""
-        world, env = env[WORLD], under(average.conditions, env)
+        env = under(average.conditions, env)
         for _ in range(DRAWS):
             draws = {name: self._drawn(name, average.conditions, env) for name in average.args[2:]}
             values = [compiled(body)({**env, **draws}) for body in (average.body, other)]
             yield tuple(arb(int(value)) if isinstance(value, bool) else value for value in values)  # type: ignore[misc]
 
     def _drawn(self, name: Symbol, conditions: Conditions, env: Env) -> Value:
-        world, outer = env[WORLD], Conditions(*(part for part in conditions.args if getattr(part, "variable", S.One).is_symbol))
+        world, outer = (
+            env[WORLD],
+            Conditions(*(part for part in conditions.args if getattr(part, "variable", S.One).is_symbol)),
+        )
         value = world.law_of(name, outer, env).draw(world.random)
         for cell, known in conditions.observed.items():
             if isinstance(cell, nodes.Entry):
@@ -251,7 +270,10 @@ class Trial:
         density = compiled(law.density)
         inside = [law.support.condition(law.variable)] if law.variable.is_symbol and not law.variable.is_Matrix else []
         envs = [{**env, **self._moved(names, inside, env)} for _ in range(3)]
-        ratios = [(world.log_joint([*names, *conditions.observed], other, names) - log(density(other))).exp() for other in envs]
+        ratios = [
+            (world.log_joint([*names, *conditions.observed], other, names) - log(density(other))).exp()
+            for other in envs
+        ]
         yield from ((ratio, ratios[0]) for ratio in ratios[1:])
         if not any(getattr(name, "space", "") == nodes.COUNTS for name in names) and not contains(law.density, Query):
             yield self._log_total(density, sorted(names, key=depth), law, env).exp(), arb(1)
@@ -260,9 +282,15 @@ class Trial:
         if not names:
             return log(density(env))
         x, support = names[0], law.support if names[0] == law.variable else None
-        return env[WORLD].fit(lambda value: self._log_total(density, names[1:], law, {**env, x: value}), x, env, support).log_total
+        return (
+            env[WORLD]
+            .fit(lambda value: self._log_total(density, names[1:], law, {**env, x: value}), x, env, support)
+            .log_total
+        )
 
-    def _of_function(self, quantity: Expr, conditions: Conditions, law: Stated, env: Env) -> Iterator[tuple[Value, ...]]:
+    def _of_function(
+        self, quantity: Expr, conditions: Conditions, law: Stated, env: Env
+    ) -> Iterator[tuple[Value, ...]]:
         """A function of one array: by its density where that follows from the array's, else by its moments."""
         world, u, density = env[WORLD], law.variable, compiled(law.density)
         unknown = [name for name in self.model.random_in(quantity) if name not in conditions.observed]
@@ -270,18 +298,27 @@ class Trial:
         fixed = {cell: value for cell, value in conditions.observed.items() if isinstance(cell, nodes.Entry)}
         outer = Conditions(*(part for part in conditions.args if part.variable not in fixed))
         fit = world.law_of(x, outer, env)
-        if len(unknown) == 1 and isinstance(fit, fits.Elliptical | fits.Definite) and getattr(u, "space", "") != nodes.DEFINITE:
+        if (
+            len(unknown) == 1
+            and isinstance(fit, fits.Elliptical | fits.Definite)
+            and getattr(u, "space", "") != nodes.DEFINITE
+        ):
             known = [compiled(value)(env) for value in fixed.values()]
             cells = compiled(Tuple(quantity, *fixed))
             for _ in range(3):
                 at = function({**env, x: fit.draw(world.random)})
                 height = fit.density_of(lambda v: _joined(cells({**env, x: v})), _joined((at, *known)))
-                below = fit.density_of(lambda v: _joined(cells({**env, x: v})[1:]), _joined(tuple(known))) if fixed else 1
+                below = (
+                    fit.density_of(lambda v: _joined(cells({**env, x: v})[1:]), _joined(tuple(known))) if fixed else 1
+                )
                 yield height / below, density({**env, u: at})
             return
         own = world.fit_of(law, env)
         for test in _tests(u, law):
-            yield world.mean(rewritten(test, {u: quantity}), conditions, env), own.mean(lambda v, test=test: compiled(test)({**env, u: v}))
+            yield (
+                world.mean(rewritten(test, {u: quantity}), conditions, env),
+                own.mean(lambda v, test=test: compiled(test)({**env, u: v})),
+            )
 
 
 def _joined(values: tuple[Value, ...]) -> Value:
@@ -292,7 +329,9 @@ def _tests(u: Symbol, law: Stated) -> list[Expr]:
     """Functions whose means tell the members of a family apart."""
     if u.is_Matrix and u.space == nodes.DEFINITE:
         return [u, nodes.Inverse(u)]
-    return [u, Factors(u, Transposed(u))] if u.is_Matrix or law.support.discrete else [Raised(u, S(k)) for k in (1, 2, 3)]
+    return (
+        [u, Factors(u, Transposed(u))] if u.is_Matrix or law.support.discrete else [Raised(u, S(k)) for k in (1, 2, 3)]
+    )
 
 
 def _statement(step: Step, model: Model) -> tuple[tuple[Expr, frozenset[Expr]], Stated] | None:
@@ -300,14 +339,30 @@ def _statement(step: Step, model: Model) -> tuple[tuple[Expr, frozenset[Expr]], 
     left, right = step.left, step.right
     if step.relation == "~" and isinstance(left, Subject) and isinstance(right, Distribution):
         density, x = right.args[0], right.args[1].expr
-        support = _support(density, x) if right.family != "Categorical" else Support(S.One, nodes.shape_of(right.parameters[0][1])[0], True)
+        support = (
+            _support(density, x)
+            if right.family != "Categorical"
+            else Support(S.One, nodes.shape_of(right.parameters[0][1])[0], True)
+        )
         law = Stated(x, density, support, right.family, tuple(value for _, value in right.parameters))
         quantity = plain(left.quantity)
         quantity = x if isinstance(x, Tuple) else quantity
         return ((quantity, frozenset(left.conditions.args)), law) if model.random_in(quantity) else None
-    if step.relation == "=" and isinstance(left, DensityOf) and len(left.points) == 1 and contains(right, Binder) and not contains(right, Query):
+    if (
+        step.relation == "="
+        and isinstance(left, DensityOf)
+        and len(left.points) == 1
+        and contains(right, Binder)
+        and not contains(right, Query)
+    ):
         x = left.points[0].variable
-        if x in model.variables and left.points[0].value == x and not x.is_Matrix and x not in left.conditions.observed and model.variables[x].size is None:
+        if (
+            x in model.variables
+            and left.points[0].value == x
+            and not x.is_Matrix
+            and x not in left.conditions.observed
+            and model.variables[x].size is None
+        ):
             return (x, frozenset(left.conditions.args)), Stated(x, right, model.variables[x].law.support)
     return None
 
@@ -320,7 +375,9 @@ def _support(density: Expr, x: Expr) -> Support:
             return Support(*test.args[1:], True)
         if isinstance(test, Relation):
             is_upper = (test.left == x) == (test.operator[0] == "<")
-            support = support._replace(**{"upper" if is_upper else "lower": test.right if test.left == x else test.left})
+            support = support._replace(
+                **{"upper" if is_upper else "lower": test.right if test.left == x else test.left}
+            )
     return support
 
 
@@ -339,12 +396,20 @@ def _has_lists(step: Step) -> bool:
     if step.relation == "~":
         return False
     sides = (step.left, step.right)
-    return any(has_arrays(side) or isinstance(side, Tuple) for side in sides) or isinstance(step.left, Summary) and isinstance(plain(step.left.subject.quantity), Tuple)
+    return (
+        any(has_arrays(side) or isinstance(side, Tuple) for side in sides)
+        or isinstance(step.left, Summary)
+        and isinstance(plain(step.left.subject.quantity), Tuple)
+    )
 
 
 def _without_arrays(model: Model, data: Data) -> tuple[Model, Data]:
     if not model.has_arrays and not any(name.is_Matrix for name in data.symbols):
         return model, data
     kept = [variable for name, variable in model.variables.items() if not model.involves_arrays(name)]
-    gone = {name for name in (*model.variables, *data.symbols) if name.is_Matrix or not name.is_symbol} | (model.variables.keys() - {v.symbol for v in kept})
-    return Model(kept, [test for test in model.assumptions if not has_arrays(test) and not symbols_of(test) & gone]), data.without(gone)
+    gone = {name for name in (*model.variables, *data.symbols) if name.is_Matrix or not name.is_symbol} | (
+        model.variables.keys() - {v.symbol for v in kept}
+    )
+    return Model(
+        kept, [test for test in model.assumptions if not has_arrays(test) and not symbols_of(test) & gone]
+    ), data.without(gone)

@@ -50,7 +50,11 @@ def quadratic_through(function: Function, size: int, tolerance: float = EXACT) -
     first = arb_mat(size, 1, [(a - b) / 2 for a, b in zip(up, down, strict=True)])
     x = arb_mat(size, 1, [arb(0.375 * k - 1.625) for k in range(size)])
     guess = (x.transpose() * (second * x + first))[0, 0] + constant
-    return (second, first, constant) if numbers.is_close(guess, at(*enumerate(x.entries())), tolerance, 1 + abs(up[0])) else None
+    return (
+        (second, first, constant)
+        if numbers.is_close(guess, at(*enumerate(x.entries())), tolerance, 1 + abs(up[0]))
+        else None
+    )
 
 
 def second_order(function: Function, mean: Value, steps: Sequence[Value], has_variance: bool = True) -> Value:
@@ -93,7 +97,12 @@ class Elliptical(Fit):
         half = arb(size) / 2
         if self.df is None:
             return -half * (2 * arb.pi()).log() - determinant.log() / 2
-        return (self.df / 2 + half).lgamma() - (self.df / 2).lgamma() - half * (self.df * arb.pi()).log() - determinant.log() / 2
+        return (
+            (self.df / 2 + half).lgamma()
+            - (self.df / 2).lgamma()
+            - half * (self.df * arb.pi()).log()
+            - determinant.log() / 2
+        )
 
     @cached_property
     def steps(self) -> list[Value]:
@@ -102,7 +111,9 @@ class Elliptical(Fit):
     def mean(self, function: Function) -> Value:
         has_variance = self.df is None or self.df > 2
         stretch = (self.df / (self.df - 2)).sqrt() if self.df is not None and has_variance else 1
-        return second_order(function, column(entries(self.centre)), [step * stretch for step in self.steps], has_variance)
+        return second_order(
+            function, column(entries(self.centre)), [step * stretch for step in self.steps], has_variance
+        )
 
     def draw(self, random: Random) -> Value:
         return reduce(numbers.add, (step * random.gauss() for step in self.steps), column(entries(self.centre)))
@@ -129,7 +140,9 @@ class Simplex(Fit):
             return [arb(1), *(cell.log() for cell in x)], weight(column(x))
 
         probes = [at([1 + 2 * (j == k) for j in range(size)]) for k in range(size + 1)]
-        constant, *powers = arb_mat([row for row, _ in probes]).solve(arb_mat([[value] for _, value in probes])).entries()
+        constant, *powers = (
+            arb_mat([row for row, _ in probes]).solve(arb_mat([[value] for _, value in probes])).entries()
+        )
         row, value = at([j * j + 2 for j in range(size)])
         if not numbers.is_close(sum(a * b for a, b in zip(row, (constant, *powers), strict=True)), value, EXACT, 1):
             raise CannotDerive("the checker cannot integrate this weight over probabilities")
@@ -177,7 +190,10 @@ class Simplex(Fit):
 
         def over(shares: list[arb], left: arb) -> Value:
             if len(shares) < len(rules):
-                return reduce(numbers.add, (numbers.times(w, over([*shares, left * x], left * (1 - x))) for x, w in rules[len(shares)]))
+                return reduce(
+                    numbers.add,
+                    (numbers.times(w, over([*shares, left * x], left * (1 - x))) for x, w in rules[len(shares)]),
+                )
             cells = {k: share / len(group) for group, share in zip(order, (*shares, left), strict=True) for k in group}
             return function(column([cells[k] for k in sorted(cells)]))
 

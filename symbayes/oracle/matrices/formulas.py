@@ -202,7 +202,9 @@ def _cases(node: Basic) -> Formula:
 def _special(node: Basic) -> Formula:
     names = [Symbol(f"argument{position}") for position in range(len(node.args))]
     general = node.func(*names)
-    return _applying(lambda *values: ball(evaluate(general, dict(zip(names, map(real, values), strict=True)), 20)))(node)
+    return _applying(lambda *values: ball(evaluate(general, dict(zip(names, map(real, values), strict=True)), 20)))(
+        node
+    )
 
 
 @rule(nodes.OverEntries)
@@ -231,7 +233,9 @@ def _over_members(node: samples.Aggregate) -> Formula:
         if few and id(few) not in is_quadratic:
             is_quadratic.clear()
             value = total(few, env)
-            is_quadratic[id(few)] = all(c.is_finite() for c in numbers.entries(value)) and numbers.is_close(value, total(rows, env), 1e-40)
+            is_quadratic[id(few)] = all(c.is_finite() for c in numbers.entries(value)) and numbers.is_close(
+                value, total(rows, env), 1e-40
+            )
         value = total(few if few and is_quadratic[id(few)] else rows, env)
         return numbers.times(1 / size(env), value) if isinstance(node, samples.Mean) else value
 

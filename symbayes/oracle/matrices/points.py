@@ -39,22 +39,63 @@ class Memory:
 class Drawer:
     """Gives every symbol a value. Those of the data keep theirs."""
 
-    def __init__(self, model: Model, data: Data, exprs: Iterable[Basic], conditions: Sequence[Expr] = (), seed: int = 0) -> None:
+    def __init__(
+        self, model: Model, data: Data, exprs: Iterable[Basic], conditions: Sequence[Expr] = (), seed: int = 0
+    ) -> None:
         self.model, self.data, self.random = model, data, Random(seed)
         variables = model.variables.values()
-        ranges = (plain(test) for variable in variables for test in variable.law.range_conditions() if variable.symbol not in data.symbols)
+        ranges = (
+            plain(test)
+            for variable in variables
+            for test in variable.law.range_conditions()
+            if variable.symbol not in data.symbols
+        )
         self.tests = [part for test in (*model.assumptions, *conditions, *ranges) for part in conjuncts(test)]
-        exprs = [*exprs, *self.tests, *model.variables, *(v.law.density for v in variables), *(v.size for v in variables if v.size is not None)]
+        exprs = [
+            *exprs,
+            *self.tests,
+            *model.variables,
+            *(v.law.density for v in variables),
+            *(v.size for v in variables if v.size is not None),
+        ]
         names = set().union(*map(symbols_of, exprs), *(variable.law.symbols for variable in variables))
         arrays = [name for name in names if name.is_Matrix]
-        self.sizes = {name: variable.size for variable in variables if variable.size is not None for name in (variable.symbol, *variable.law.symbols)}
+        self.sizes = {
+            name: variable.size
+            for variable in variables
+            if variable.size is not None
+            for name in (variable.symbol, *variable.law.symbols)
+        }
         lengths = [*(size for array in arrays for size in array.shape), *self.sizes.values()]
         self.lengths = set().union(*map(symbols_of, lengths))
         totals = set().union(*(symbols_of(array.total) for array in arrays if array.total is not None))
         self.whole = self.lengths | totals | {test.args[0] for test in self.tests if isinstance(test, InRange)}
         order = list(model.variables)
-        self.names = sorted(names | self.lengths | totals, key=lambda name: (order.index(name) if name in order else -1, name.is_Matrix or isinstance(name, Element), name.is_Matrix, name.name))
-        self.least = max((int(index) for expr in exprs if has_arrays(expr) for node in subexpressions(expr) if isinstance(node, nodes.Entry) and not nodes.shape_of(node.whole)[0].is_Number for index in node.args[1:] if index.is_Integer), default=1) if arrays else 1
+        self.names = sorted(
+            names | self.lengths | totals,
+            key=lambda name: (
+                order.index(name) if name in order else -1,
+                name.is_Matrix or isinstance(name, Element),
+                name.is_Matrix,
+                name.name,
+            ),
+        )
+        self.least = (
+            max(
+                (
+                    int(index)
+                    for expr in exprs
+                    if has_arrays(expr)
+                    for node in subexpressions(expr)
+                    if isinstance(node, nodes.Entry) and not nodes.shape_of(node.whole)[0].is_Number
+                    for index in node.args[1:]
+                    if index.is_Integer
+                ),
+                default=1,
+            )
+            if arrays
+            else 1
+        )
         self.boldness = 0  # larger sizes and wider ranges; it also grows while the conditions are not met
         self.columns = {size for array in arrays for size in symbols_of(array.shape[1])}
 
@@ -73,7 +114,9 @@ class Drawer:
                     if name not in values and name not in self.data.summarised:
                         values[name] = self.value(name, env, self.boldness + failures)
                     env[name] = self.converted(name, values.get(name), env)
-                is_allowed = all(self._holds(test, env) for test in self.tests if not symbols_of(test) <= self.data.symbols)
+                is_allowed = all(
+                    self._holds(test, env) for test in self.tests if not symbols_of(test) <= self.data.symbols
+                )
             except (DoesNotExist, ZeroDivisionError):
                 is_allowed = False
             failures = 0 if is_allowed else failures + 1
@@ -89,7 +132,11 @@ class Drawer:
             raise CannotDerive("the checker cannot draw so large a sample")
         members = []
         for k in range(size):
-            row = {("member", other): sample.members[k] for other, sample in env.items() if isinstance(sample, Sample) and len(sample.members) == size}
+            row = {
+                ("member", other): sample.members[k]
+                for other, sample in env.items()
+                if isinstance(sample, Sample) and len(sample.members) == size
+            }
             members.append(self._one(name, {**env, **row}, boldness))
         return tuple(members)
 
@@ -105,14 +152,20 @@ class Drawer:
         if not members or any(name in self.data.summarised for name in members):
             return bool(members or compiled(test)(env))
         rows = zip(*(env[name].members for name in members), strict=False)
-        return all(compiled(test)({**env, **{("member", n): v for n, v in zip(members, row, strict=True)}}) for row in rows)
+        return all(
+            compiled(test)({**env, **{("member", n): v for n, v in zip(members, row, strict=True)}}) for row in rows
+        )
 
     def _one(self, name: Symbol, env: Env, boldness: int) -> Expr:
         random = self.random
         if name.is_Matrix:
             return self._array(name, env)
         if name in self.lengths:
-            return Integer(max(2, self.least) + random.randint(0, boldness // 20) + (0 if name in self.columns else random.randint(1, 2)))
+            return Integer(
+                max(2, self.least)
+                + random.randint(0, boldness // 20)
+                + (0 if name in self.columns else random.randint(1, 2))
+            )
         lower, upper = -10.0, 10.0 + boldness
         if variable := self.model.variables.get(name):
             if variable.law.atoms:
@@ -125,19 +178,34 @@ class Drawer:
         elif name in self.whole:
             return Integer(random.randint(3, 8 + boldness))
         else:
-            lower, upper = random.choice([(1.0, 5.0), (5.0, 12.0), (0.0, 1.0), (-1.0, 0.0), (10.0, 60.0)][: 1 + boldness // 2])
-        return Rational(round((lower + (upper - lower) * random.uniform(0.15, 0.85)) * 16), 16) if upper - lower > 0.9 else Rational(str(lower + (upper - lower) * random.uniform(0.15, 0.85)))
+            lower, upper = random.choice(
+                [(1.0, 5.0), (5.0, 12.0), (0.0, 1.0), (-1.0, 0.0), (10.0, 60.0)][: 1 + boldness // 2]
+            )
+        return (
+            Rational(round((lower + (upper - lower) * random.uniform(0.15, 0.85)) * 16), 16)
+            if upper - lower > 0.9
+            else Rational(str(lower + (upper - lower) * random.uniform(0.15, 0.85)))
+        )
 
     def _array(self, name: Any, env: Env) -> Expr:
         random = self.random
         rows, columns = (whole(compiled(size)(env)) for size in name.shape)
         if name.space == nodes.DEFINITE:
-            root = ImmutableMatrix(rows, rows, lambda i, j: random.randint(1, 3) if i == j else random.choice((-2, -1, 1, 2)) * bool(i > j))
+            root = ImmutableMatrix(
+                rows, rows, lambda i, j: random.randint(1, 3) if i == j else random.choice((-2, -1, 1, 2)) * bool(i > j)
+            )
             return root * root.T / 2
         if name.space == nodes.COUNTS:
             return ImmutableMatrix(split(whole(compiled(name.total)(env)), rows, random))
-        cells = [Integer(random.randint(3, 11) if name.space != nodes.REAL else random.choice((-5, -3, -2, -1, 1, 2, 3, 4, 7))) for _ in range(rows * columns)]
-        return ImmutableMatrix(rows, columns, [cell / (sum(cells) if name.space == nodes.SIMPLEX else 2) for cell in cells])
+        cells = [
+            Integer(
+                random.randint(3, 11) if name.space != nodes.REAL else random.choice((-5, -3, -2, -1, 1, 2, 3, 4, 7))
+            )
+            for _ in range(rows * columns)
+        ]
+        return ImmutableMatrix(
+            rows, columns, [cell / (sum(cells) if name.space == nodes.SIMPLEX else 2) for cell in cells]
+        )
 
     def _summarised(self, name: Any, env: Env) -> Sample:
         """Members that have the given mean and spread; if the spread is not given, it cannot matter."""

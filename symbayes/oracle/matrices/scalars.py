@@ -4,22 +4,31 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from sympy import Basic, Expr, ImmutableMatrix, Rational, S, Symbol, Tuple
+from sympy import Basic, Expr, ImmutableMatrix, Rational, Symbol, Tuple
 
-from symbayes.algebra.calculus import Binder, Computed, DerivativeOf
+from symbayes.algebra.calculus import Binder, Computed
 from symbayes.algebra.matrices import nodes
-from symbayes.algebra.nodes import Element, contains, has_arrays, symbol, symbols_of
-from symbayes.algebra.queries import Average, Conditions, CovarianceOf, DeviationOf, Event, MeanOf, Observed, Query, Quoted
-from symbayes.algebra.queries import VarianceOf
+from symbayes.algebra.nodes import contains, has_arrays, symbol, symbols_of
+from symbayes.algebra.queries import (
+    Average,
+    Conditions,
+    CovarianceOf,
+    DeviationOf,
+    MeanOf,
+    Observed,
+    Query,
+    Quoted,
+    VarianceOf,
+)
 from symbayes.algebra.samples import Aggregate
-from symbayes.algebra.written import Answered, Filled, Named, Written, plain, rewritten
+from symbayes.algebra.written import Answered, Filled, Written, plain, rewritten
 from symbayes.model.data import Data
 from symbayes.model.laws import Law
 from symbayes.model.model import Model, Variable
 from symbayes.model.working import Step
 from symbayes.numeric.balls import MP, real
 from symbayes.oracle.matrices.formulas import Env, compiled
-from symbayes.oracle.matrices.world import Stated, Statements, under
+from symbayes.oracle.matrices.world import Statements, under
 
 
 class NotScalar(Exception):
@@ -29,7 +38,15 @@ class NotScalar(Exception):
 class Restating:
     """At one point. Whatever is fixed there and made from arrays or samples becomes a symbol with a value."""
 
-    def __init__(self, model: Model, stated: Statements, identities: dict[Expr, Expr], point: Data, env: Env, given: Collection[Symbol]) -> None:
+    def __init__(
+        self,
+        model: Model,
+        stated: Statements,
+        identities: dict[Expr, Expr],
+        point: Data,
+        env: Env,
+        given: Collection[Symbol],
+    ) -> None:
         self.model, self.point, self.env, self.given = model, point, env, given
         self.stated = {key: law for key, law in stated.items() if law.variable.is_symbol and not law.variable.is_Matrix}
         self.letters = {quantity: law.variable for (quantity, _), law in self.stated.items() if has_arrays(quantity)}
@@ -55,13 +72,25 @@ class Restating:
         variables, env = [], self.env
         for letter, given in sorted(chosen, key=lambda pair: pair[0].name):
             law, self.env = self.laws[letter, given], under(Conditions(*given), env)
-            values = {part.variable: part.value for part in given if isinstance(part, Observed) and part.variable != part.value}
-            lower, upper, density = (self._restated(rewritten(part, values), frozenset([letter])) for part in (*law.support[:2], law.density))
-            variables.append(Variable(letter, Law(letter, law.support._replace(lower=lower, upper=upper), density), frozenset()))
+            values = {
+                part.variable: part.value
+                for part in given
+                if isinstance(part, Observed) and part.variable != part.value
+            }
+            lower, upper, density = (
+                self._restated(rewritten(part, values), frozenset([letter])) for part in (*law.support[:2], law.density)
+            )
+            variables.append(
+                Variable(letter, Law(letter, law.support._replace(lower=lower, upper=upper), density), frozenset())
+            )
         self.env, own = env, {variable.symbol for variable in variables}
         fixed = {name: value for name, value in self.point.numbers.items() if name.is_symbol and not name.is_Matrix}
         known = self.model.variables.keys() | {name for v in self.model.variables.values() for name in v.law.symbols}
-        keep = {name: value for name, value in fixed.items() if name not in own and name not in self.letters.values() and (name in known or name in self.given)}
+        keep = {
+            name: value
+            for name, value in fixed.items()
+            if name not in own and name not in self.letters.values() and (name in known or name in self.given)
+        }
         return Model(variables), Data({**keep, **self.numbers})
 
     def _restated(self, expr: Basic, free: frozenset[Symbol]) -> Basic:
@@ -78,7 +107,11 @@ class Restating:
                 return self.letters[value]
             if value in self.identities:
                 return self._restated(self.identities[value], free)
-        if isinstance(expr, nodes.Scalar | Aggregate | Computed) or isinstance(expr, Written) and self._has_matrix(expr):
+        if (
+            isinstance(expr, nodes.Scalar | Aggregate | Computed)
+            or isinstance(expr, Written)
+            and self._has_matrix(expr)
+        ):
             return self._fixed(expr, free)
         if expr.is_Matrix or isinstance(expr, nodes.VolumeIntegral | nodes.Region):
             raise NotScalar
@@ -102,7 +135,11 @@ class Restating:
 
     def _query(self, node: Query, free: frozenset[Symbol]) -> Basic:
         letters = set(self.letters.values())
-        own = [part for part in node.conditions.args if symbols_of(part.args[0].expr if isinstance(part, Observed) else part.args[0]) <= letters]
+        own = [
+            part
+            for part in node.conditions.args
+            if symbols_of(part.args[0].expr if isinstance(part, Observed) else part.args[0]) <= letters
+        ]
         given = frozenset(node.conditions.args) - set(own)
         if free.intersection(part.variable for part in given if isinstance(part, Observed)):
             raise NotScalar
@@ -112,7 +149,12 @@ class Restating:
             names = symbols_of(body) & (letters | node.bound)
             restated = node.func(body, Conditions(*own), *sorted(names, key=str))
         else:
-            restated = node.func(*(Conditions(*own) if isinstance(arg, Conditions) else self._about(arg, free, unknown) for arg in node.args))
+            restated = node.func(
+                *(
+                    Conditions(*own) if isinstance(arg, Conditions) else self._about(arg, free, unknown)
+                    for arg in node.args
+                )
+            )
             names = set().union(*(symbols_of(part.expr) for part in _quoted(restated))) & (letters | unknown)
         for name in names:
             if (name, given) not in self.laws or self._chosen.setdefault(name, given) != given:

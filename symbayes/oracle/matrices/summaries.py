@@ -29,7 +29,9 @@ def _summary(node: Summary) -> Formula:
 
     def least(env: Env) -> tuple[Value, arb]:
         world, env = env[WORLD], under(node.conditions, env)
-        found = fits.quadratic_through(lambda x: world.mean(loss, node.conditions, {**env, t: x}), whole(compiled(t.shape[0])(env)), 1e-7)
+        found = fits.quadratic_through(
+            lambda x: world.mean(loss, node.conditions, {**env, t: x}), whole(compiled(t.shape[0])(env)), 1e-7
+        )
         if found is None:
             raise CannotDerive("the checker minimises only a quadratic loss over a vector")
         second, first, constant = found
@@ -67,7 +69,10 @@ def _height(node: Summary, env: Env) -> tuple[list[Symbol], Callable[[Sequence[V
     def height(values: Sequence[Value]) -> arb:
         inner = {**env, **dict(zip(names, values, strict=True))}
         if node.name == "mle":
-            return sum((log(world.density(name)(inner)) for name in known if quantity in world.model.variables[name].parents), arb(0))
+            return sum(
+                (log(world.density(name)(inner)) for name in known if quantity in world.model.variables[name].parents),
+                arb(0),
+            )
         return world.log_joint([*names, *known], inner, names)
 
     return names, height
@@ -99,7 +104,7 @@ def _moves(name: Symbol, value: Value) -> list[Value]:
     if not isinstance(value, arb_mat):
         return [reach]
     moves = []
-    for i, j in ((i, j) for i in range(rows) for j in range(min(i + 1, columns))):
+    for i, j in [(row, column) for row in range(rows) for column in range(min(row + 1, columns))]:
         move = arb_mat(rows, columns)
         move[i, j] = reach
         if name.space == nodes.DEFINITE:
@@ -113,8 +118,8 @@ def _moves(name: Symbol, value: Value) -> list[Value]:
 def is_densest_region(node: Summary, region: Expr, env: Env) -> bool:
     """Whether the density is level on the region's edge, and the region has the probability asked for.
 
-    The probability is integrated along rays from the middle: all round in the plane, and along a few in more dimensions,
-    where the rays have to agree.
+    The probability is integrated along rays from the middle: all round in the plane, and along a few in more
+    dimensions, where the rays have to agree.
     """
     env = under(node.conditions, env)
     world: World = env[WORLD]
@@ -157,7 +162,9 @@ def is_densest_region(node: Summary, region: Expr, env: Env) -> bool:
     is_level = all(numbers.is_close(height, heights[0], 1e-4) for height in heights)
     if not is_level and any(height > 1.01 * min(heights) for height in heights) and test.operator[0] == ">":
         raise CannotDerive("the region reaches the edge of the support")
-    return is_level and numbers.is_close(sum(masses) / len(masses) * volume, level, 1e-5 if test.operator[0] == "<" else 3e-3)
+    return is_level and numbers.is_close(
+        sum(masses) / len(masses) * volume, level, 1e-5 if test.operator[0] == "<" else 3e-3
+    )
 
 
 def _frame(node: Summary, stated: Value, x: Expr, env: Env) -> tuple[list[arb], list[list[arb]]]:
@@ -183,6 +190,10 @@ def _rays(steps: list[list[arb]]) -> list[list[arb]]:
     if len(steps) == 2:
         turns = [((2 * arb.pi() * k / RAYS).cos(), (2 * arb.pi() * k / RAYS).sin()) for k in range(RAYS)]
     else:
-        turns = [tuple(arb(side) / arb(len(steps)).sqrt() for side in (first, *[1] * (len(steps) - 1))) for first in (1, -1)]
+        turns = [
+            tuple(arb(side) / arb(len(steps)).sqrt() for side in (first, *[1] * (len(steps) - 1))) for first in (1, -1)
+        ]
         turns += [tuple(arb(int(k == j)) for k in range(len(steps))) for j in range(len(steps))]
-    return [[sum(c * step[k] for c, step in zip(turn, steps, strict=True)) for k in range(len(steps))] for turn in turns]
+    return [
+        [sum(c * step[k] for c, step in zip(turn, steps, strict=True)) for k in range(len(steps))] for turn in turns
+    ]

@@ -60,8 +60,12 @@ class World(Memory):
         if not x.is_Matrix:
             lower, upper, discrete = support or self.model.variables[x].law.support
             discrete = discrete or support is None and self.model.variables[x].law.is_discrete
-            return fits.Scalar(weight, (float(compiled(lower)(env)), float(compiled(upper)(env))), discrete, self.effort)
-        kind = {nodes.DEFINITE: fits.Definite, nodes.SIMPLEX: fits.Simplex, nodes.COUNTS: None}.get(x.space, fits.Elliptical)
+            return fits.Scalar(
+                weight, (float(compiled(lower)(env)), float(compiled(upper)(env))), discrete, self.effort
+            )
+        kind = {nodes.DEFINITE: fits.Definite, nodes.SIMPLEX: fits.Simplex, nodes.COUNTS: None}.get(
+            x.space, fits.Elliptical
+        )
         if kind is None:
             raise CannotDerive("the checker cannot sum over {}", x)
         return kind(weight, whole(compiled(x.shape[0])(env)))
@@ -167,12 +171,16 @@ def _density(node: queries.DensityOf) -> Formula:
 
     def density(env: Env) -> arb:
         world: World = env[WORLD]
-        values = {name: compiled(point.value)(env) for name, point in zip(names, node.points, strict=True) if name != point.value}
+        values = {
+            name: compiled(point.value)(env)
+            for name, point in zip(names, node.points, strict=True)
+            if name != point.value
+        }
         env = under(conditions, env)
         if len(names) == 1 and (stated := world.stated_for(names[0], conditions)):
             size = world.model.variables[names[0]].size if isinstance(names[0], Element) else None
             formula = stated.density if size is None else ProductOver(stated.density, size)
-            return compiled(formula)({**env, **{stated.variable: value for value in values.values()}})
+            return compiled(formula)(env | {stated.variable: values[names[0]]} if values else env)
         if conditions.events or not all(name in world.model.variables for name in (*names, *conditions.observed)):
             raise CannotDerive("the checker cannot evaluate {}", node)
         env, known = {**env, **values}, list(conditions.observed)

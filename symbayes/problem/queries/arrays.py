@@ -8,7 +8,7 @@ from sympy import Expr, Lambda, S, Tuple
 
 from symbayes.algebra.conditions import Equal
 from symbayes.algebra.matrices.arithmetic import described
-from symbayes.algebra.matrices.nodes import ArraySymbol, shape_of
+from symbayes.algebra.matrices.nodes import COUNTS, ArraySymbol, shape_of
 from symbayes.algebra.nodes import Element, symbols_of
 from symbayes.algebra.queries import DensityOf, DeviationOf, density_of, observed, summary
 from symbayes.algebra.written import Decimal, plain, rewritten, substitute
@@ -25,7 +25,7 @@ from symbayes.model.array_laws import refuse_outside
 from symbayes.model.working import Sentence, Working
 from symbayes.notation import tree
 from symbayes.problem.asking import Asked, QueryCall, Reply
-from symbayes.problem.scope import DENSITY_LETTERS
+from symbayes.problem.lines import DENSITY_LETTERS
 
 _TAKE_ANY_SUBJECT = ("E", "Var", "Cov", "P", "Pr", "F", "parameter", "risk", "test", "bayes_factor", "threshold")
 _HAVE_NO_SUBJECT = ("integral", "derivative", "limit", "sum", "prod", "solve", "least", "gauss", "monte_carlo")
@@ -34,6 +34,8 @@ _HAVE_NO_SUBJECT = ("integral", "derivative", "limit", "sum", "prod", "solve", "
 def array_reply(call: QueryCall) -> Reply | None:
     """None if the query's own module should answer it."""
     name = call.node.name
+    if name in ("P", "Pr") and _is_point_of_counts(call):
+        return _density(call)
     if name in (*_TAKE_ANY_SUBJECT, *_HAVE_NO_SUBJECT) or not call.arguments:
         return None
     if name in DENSITY_LETTERS:
@@ -47,6 +49,11 @@ def array_reply(call: QueryCall) -> Reply | None:
     if name not in _QUERIES:
         raise CannotDerive(f"{name} is for one number at a time: name an entry, such as theta[1], or one variable")
     return _QUERIES[name](call, call.subject(needs_random=name != "SD"))
+
+
+def _is_point_of_counts(call: QueryCall) -> bool:
+    named = tree.as_named(call.arguments[0]) if len(call.arguments) == 1 else None
+    return bool(named and getattr(call.lowering.scope.arrays.get(named[0]), "space", "") == COUNTS)
 
 
 def _density(call: QueryCall) -> Reply | None:
@@ -75,7 +82,9 @@ def _density(call: QueryCall) -> Reply | None:
 
 def _from_law(x: Expr, call: QueryCall) -> Answer:
     found = law_or_improper_prior(x, call.conditions, call.context)
-    if not found.law.normalised and (call.context.model.variables[x].law.normalised or informs(x, call.conditions, call.context)):
+    if not found.law.normalised and (
+        call.context.model.variables[x].law.normalised or informs(x, call.conditions, call.context)
+    ):
         raise CannotDerive("the constant of {} has no closed form", density_of(x, call.conditions))
 
     def explain(work: Working) -> None:
@@ -106,7 +115,9 @@ def _under_loss(derive: Callable[..., Answer], what: str) -> Callable[[QueryCall
         node, lowering, vector = call.option_node("loss", "K"), call.inside(), as_vector(asked.quantity)
         if vector.shape[1] != 1:
             raise CannotDerive(f"an estimate is of a number or a vector, and this is {described(vector)}")
-        taken = {name.name for name in asked.context.model.variables} | {name.name for name in asked.context.data.symbols}
+        taken = {name.name for name in asked.context.model.variables} | {
+            name.name for name in asked.context.data.symbols
+        }
         letter = next(name for name in (*lowering.parameters_of(node)[:1], "t", "d", "t_prime") if name not in taken)
         t, truth = ArraySymbol(letter, shape_of(vector)), ArraySymbol("the unknown", shape_of(vector))
         loss = lowering.function(node, [t, truth])
