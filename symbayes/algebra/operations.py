@@ -19,7 +19,7 @@ _IN_ORDER = cmp_to_key(Basic.compare)  # as `Mul` keeps its arguments
 def multiplied(*factors: Expr) -> Expr:
     """The same expression as `Mul(*factors)`."""
     number, others = S.One, []
-    for factor in (inner for factor in factors for inner in Mul.make_args(factor)):
+    for factor in (inner for outer in factors for inner in Mul.make_args(outer)):
         if factor.is_Rational:
             number = factor if number is S.One else number * factor
         else:

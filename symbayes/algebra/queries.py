@@ -6,6 +6,7 @@ The engine answers them by algebra and the checker by brute force. Under `any` t
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from sympy import Atom, Basic, Expr, S, Symbol, Tuple
 from sympy.core.symbol import Str
@@ -197,6 +198,7 @@ class Pieces(Inert):
 NO_CONDITIONS: Conditions = Conditions()
 
 
+@lru_cache(maxsize=4096)
 def observed(variable: Expr, value: Expr | None = None) -> Observed:
     return Observed(Quoted(variable), variable if value is None else value)
 

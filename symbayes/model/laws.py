@@ -106,7 +106,7 @@ class Law:
         shown = [
             (name if named or "=" in label else "", value)
             for name, label, value in zip(form.names, form.labels, self.member.arguments, strict=True)
-            if named or label != f"{name}={value}"
+            if named or not (value.is_Integer and label == f"{name}={value.p}")
         ]
         return shown + [(option, Label(choice)) for option, choice in self.member.family.options.items()]
 

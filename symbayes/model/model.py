@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from sympy import Basic, Expr, S, Symbol
@@ -102,7 +102,13 @@ class Model:
 
     @cached_property
     def _ranges(self) -> dict[Symbol, list[Expr]]:
-        return {name: variable.law.range_conditions() for name, variable in self.variables.items()}
+        return {name: _range_of(variable.law) for name, variable in self.variables.items()}
+
+
+@lru_cache(maxsize=8192)
+def _range_of(law: Law) -> list[Expr]:
+    """A long file makes a new model at each line, of the same laws."""
+    return law.range_conditions()
 
 
 def _has_arrays(law: Law) -> bool:

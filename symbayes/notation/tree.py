@@ -142,6 +142,9 @@ class Statement(NamedTuple):
     text: str
     line: int
 
+    def __hash__(self) -> int:
+        return hash((self.text, self.line))
+
 
 _KINDS = frozenset(get_args(Node))
 

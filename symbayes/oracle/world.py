@@ -255,7 +255,7 @@ class Converted(Sequence[Number]):
     def __getitem__(self, index: Any) -> Any:
         return self.convert(self.rows[index])
 
-    @property
+    @cached_property
     def ends(self) -> tuple[Number, Number]:
         return self.convert(min(self.rows)), self.convert(max(self.rows))
 

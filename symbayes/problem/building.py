@@ -4,25 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from copy import copy
+from functools import lru_cache
 
 from sympy import Expr, Symbol
 
+from symbayes.algebra.conditions import TRUE
 from symbayes.algebra.nodes import element, has_arrays, symbol, symbols_of
 from symbayes.algebra.written import plain
-from symbayes.errors import InputError, SymbayesError
+from symbayes.errors import InputError, SymbayesError, as_error
 from symbayes.model.facts import Facts
 from symbayes.model.model import Model, Variable
 from symbayes.notation import tree
 from symbayes.notation.tree import Statement
 from symbayes.problem.declarations import DERIVED_PRIORS, Built, DeclarationReader
+from symbayes.problem.definitions import check_definition
 from symbayes.problem.expressions import ScopeLowering
-from symbayes.problem.scope import Declaration, Scope
+from symbayes.problem.lines import root_of, used_names
+from symbayes.problem.scope import Declaration, Scope, Unavailable
+from symbayes.problem.soundness import Misplaced
 
 Fault = tuple[Statement, SymbayesError]
-
-
-class Skipped(InputError):
-    """Something that this needs is broken, and that has been reported on its own line."""
 
 
 class ModelBuilder:
@@ -30,26 +31,29 @@ class ModelBuilder:
         self.scope = scope
         self._built: dict[Statement, Built] = {}
         self._assumed: dict[tuple[tree.Node, Statement], tuple[Expr, set[str]]] = {}
+        self._defined: dict[str, set[str]] = {}  # each sound `let`, with the names that it uses
         self._model: Model | None = None
-        self._visiting: list[Statement] = []
+        self._visiting: list[Declaration] = []
+        self._reported: frozenset[Statement] = frozenset()
         self.faults: list[Fault] = []  # found, and not yet reported
 
     def copy(self, scope: Scope) -> ModelBuilder:
         twin = copy(self)
+        twin._defined = dict(self._defined)
         twin.scope, twin._built, twin._assumed, twin.faults = scope, dict(self._built), dict(self._assumed), []
         return twin
 
     def touch(self, names: Iterable[str]) -> None:
         """Forget whatever was built on the earlier meaning of these names."""
         changed, self._model = set(names), None
+        self._defined = {name: used for name, used in self._defined.items() if not used & changed}
         self._assumed = {key: entry for key, entry in self._assumed.items() if not entry[1] & changed}
         while stale := [line for line, built in self._built.items() if built.used & changed]:
-            changed = {
-                variable.symbol.name.partition("^")[0] for line in stale for variable in self._built.pop(line).variables
-            }
+            changed = {root_of(variable.symbol.name) for line in stale for variable in self._built.pop(line).variables}
 
     def model(self) -> Model:
         if self._model is None:
+            self._check_definitions()
             assumed = self.assumed()
             variables: dict[Symbol, Variable] = {}
             parts: dict[Statement, Built] = {}
@@ -89,23 +93,47 @@ class ModelBuilder:
                     condition = assumed_of_arrays(condition)
                 related = [known for known, _ in self._assumed.values() if symbols_of(known) & symbols_of(condition)]
                 if Facts(related).holds(condition) is False:
-                    raise InputError("this cannot hold, given what is assumed above", span=node.span)
-                self._assumed[entry] = condition, lowering.used
-            except SymbayesError as error:
-                self.scope.assumptions.remove(entry)
-                self.faults.append((statement, error))
-        return [condition for condition, _ in self._assumed.values()]
+                    cause = "this contradicts what is assumed above" if related else "this can never hold"
+                    raise InputError(cause, span=node.span)
+            except Exception as error:
+                condition = TRUE
+                self._report(statement, as_error(error))
+            self._assumed[entry] = condition, lowering.used
+        return [condition for condition, _ in self._assumed.values() if condition != TRUE]
 
-    def facts_above(self, declaration: Declaration) -> Facts:
-        """The assumptions, with the ranges and the assumptions of all that the declaration depends on."""
+    def model_above(self, declaration: Declaration) -> Model:
+        """All that the declaration depends on."""
         parts: dict[Statement, Built] = {}
         for parent in self._parents(declaration):
             if not self._collect(parent, parts):
-                raise Skipped(f"{parent.names[0]} is not available, because line {parent.statement.line} has an error")
-        ranges = (c for built in parts.values() for v in built.variables for c in v.law.range_conditions())
-        return Facts(
-            [*self.assumed(), *(c for built in parts.values() for c in built.assumptions), *map(plain, ranges)]
-        )
+                self.scope.refuse_broken(root_of(parent.names[0]))
+        assumptions = [*self.assumed(), *(c for built in parts.values() for c in built.assumptions)]
+        return Model([variable for built in parts.values() for variable in built.variables], assumptions)
+
+    def facts_above(self, declaration: Declaration) -> Facts:
+        """The assumptions, with the ranges of all that the declaration depends on."""
+        model = self.model_above(declaration)
+        ranges = (c for variable in model.variables.values() for c in variable.law.range_conditions())
+        return Facts([*model.assumptions, *map(plain, ranges)])
+
+    def _check_definitions(self) -> None:
+        for name, definition in list(self.scope.definitions.items()):
+            try:
+                if name not in self._defined:
+                    self._defined[name] = check_definition(name, self.scope)
+            except Exception as error:
+                self.scope.suspend(name, self._report(definition.statement, as_error(error)))
+
+    def _report(self, statement: Statement, error: SymbayesError) -> int:
+        """Lists a fault once, on the line that has it, and returns that line."""
+        if isinstance(error, Unavailable):
+            return error.cause_line
+        if isinstance(error, Misplaced) and (culprit := self.scope.declarations.get(error.culprit)):
+            statement, error.span = culprit.statement, None
+        if statement not in self._reported:
+            self._reported |= {statement}
+            self.faults.append((statement, error))
+        return statement.line
 
     def _collect(self, declaration: Declaration, parts: dict[Statement, Built]) -> bool:
         """Adds the declaration to `parts` after its ancestors; false if it is broken."""
@@ -121,43 +149,34 @@ class ModelBuilder:
         statement = declaration.statement
         if statement in self._built or declaration.names[0] not in self.scope.declarations:
             return self._built.get(statement)
-        if statement in self._visiting:
-            raise InputError(f"{declaration.names[0]} depends on itself, through the lines that it refers to")
-        self._visiting = [*self._visiting, statement]
+        if declaration in self._visiting:
+            raise _circular(self._visiting[self._visiting.index(declaration) :])
+        self._visiting = [*self._visiting, declaration]
         try:
+            mentioned = self._mentioned(declaration)
+            for name in mentioned:
+                self.scope.refuse_broken(name)
             built = DeclarationReader(declaration, self, self.facts_above(declaration)).built()
-            self._built[statement] = built._replace(
-                used=built.used | {name.partition("^")[0] for name in declaration.names}
-            )
-        except SymbayesError as error:
-            first = min(
-                (self.scope.broken[name] for name in self._mentioned(declaration) if name in self.scope.broken),
-                default=None,
-            )
+            self._built[statement] = built._replace(used={*built.used, *mentioned, *map(root_of, declaration.names)})
+        except Exception as error:
+            line = self._report(statement, as_error(error))
             for name in declaration.names:
-                self.scope.declarations.pop(name, None)
-                self.scope.broken[name.partition("^")[0]] = first or statement.line
-            if first is None:
-                self.faults.append((statement, error))
+                self.scope.suspend(name, line)
         finally:
             self._visiting = self._visiting[:-1]
         return self._built.get(statement)
 
     def _mentioned(self, declaration: Declaration) -> list[str]:
-        """The names on the right, through any `let`. A derived prior does not depend on the data that it is for."""
+        """The names in its line, through any `let`. A derived prior does not depend on the data that it is for."""
         right = declaration.right
         from_likelihood = isinstance(right, tree.Call) and right.name in DERIVED_PRIORS[:2]
         nodes = [*([] if from_likelihood else [right]), *declaration.ranges, *filter(None, [declaration.size])]
-        names = dict.fromkeys(_used_names(*nodes, *declaration.conditions if declaration.is_unspecified else ()))
-        waiting = list(names)
-        while waiting:
-            if definition := self.scope.definitions.get(waiting.pop()):
-                new = [
-                    n for n in _used_names(definition.body) if n not in names and n not in (definition.parameters or ())
-                ]
-                names.update(dict.fromkeys(new))
-                waiting += new
-        return [name for name in names if name not in {own.partition("^")[0] for own in declaration.names}]
+        own = {*map(root_of, declaration.names)}
+        if declaration.relation == "~" and isinstance(right, tree.Call) and not from_likelihood:
+            nodes[0] = right._replace(name="")  # the family `t` is not the variable t
+        return [
+            name for name in self.scope.reached_from(used_names(*nodes, *declaration.conditions)) if name not in own
+        ]
 
     def _parents(self, declaration: Declaration) -> list[Declaration]:
         declarations = self.scope.declarations
@@ -165,13 +184,9 @@ class ModelBuilder:
         return [parent for parent in found if parent]
 
 
-def _used_names(*nodes: tree.Node) -> list[str]:
-    """Leaves out the labels of named arguments, so that `rate=2` does not depend on a variable called `rate`."""
-    labels = set()
-    for call in (inner for node in nodes for inner in tree.walk(node) if isinstance(inner, tree.Call)):
-        if call.name not in ("I", "P"):
-            labels.update(
-                pair[0] for pair in map(tree.as_assignment, call.arguments) if pair and isinstance(pair[0], tree.Name)
-            )
-    inner = (inner for node in nodes for inner in tree.walk(node))
-    return [node.name for node in inner if isinstance(node, tree.Name | tree.Call) and node not in labels]
+def _circular(cycle: list[Declaration]) -> Misplaced:
+    """The fault is on the line that closes the circle."""
+    last = max(cycle, key=lambda declaration: declaration.statement.line)
+    name, others = last.names[0], ", ".join(each.names[0] for each in cycle if each is not last)
+    advice = "; a posterior is not declared, but asked for with `derive` or tested with `check`" * bool(last.conditions)
+    return Misplaced(name, f"the model is circular: {name} depends on itself, through {others}{advice}")

@@ -2,24 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from sympy import Expr, Integer, S, Symbol
 
 from symbayes.algebra.conditions import Equal
-from symbayes.algebra.nodes import Element, Label, by_name, subexpressions, symbol, symbols_of
-from symbayes.algebra.samples import Aggregate, Mean, SampleVariance, in_totals, loose_elements
+from symbayes.algebra.nodes import Element, Label, by_name, subexpressions, symbols_of
+from symbayes.algebra.samples import Aggregate, SampleVariance, loose_elements
 from symbayes.algebra.written import plain, substitute
-from symbayes.errors import InputError, SymbayesError
+from symbayes.errors import InputError, SymbayesError, as_error
 from symbayes.model.data import Data, exactly
 from symbayes.model.facts import Facts
-from symbayes.model.model import Model
+from symbayes.model.model import Model, Variable
 from symbayes.notation import tree
+from symbayes.numeric.evaluate import evaluate
 from symbayes.problem.building import Fault
+from symbayes.problem.complaints import needed
 from symbayes.problem.expressions import ScopeLowering
-from symbayes.problem.scope import Assigned, Scope, variable_name
+from symbayes.problem.lines import names_in, root_of, variable_name
+from symbayes.problem.scope import Assigned, Scope, Unavailable
+from symbayes.problem.soundness import refuse_negative
+from symbayes.problem.summaries import impossible_summaries, replaced_by
 
 
 class GivenReader:
@@ -33,15 +39,24 @@ class GivenReader:
         self.keys: dict[Symbol, str] = {}  # the entry of the scope that each symbol has its value from
         self.rows: dict[Element, Any] = {}
         self.faults: list[Fault] = []
+        self._lines: dict[Expr, tree.Statement] = {}  # of each summary
+        self._repeated: list[tuple[Expr, Expr]] = []  # summaries that others on their own line must agree with
 
     def data(self) -> Data:
-        for key, given in list(self.scope.givens.items()):
+        entries = self.scope.givens.items()
+        for key, given in sorted(entries, key=lambda entry: self._is_formula(entry[1].value)):
             try:
                 self._read(key, given)
-            except SymbayesError as error:
-                self._refuse(key, error)
-        if not self.faults:
-            self._validate()
+            except Unavailable:
+                if root_of(key) not in self.scope.broken:
+                    self.scope.unusable[root_of(key)] = given.statement.line
+            except Exception as error:
+                self._refuse(key, as_error(error))
+        if not self.faults and self.scope.givens:
+            try:
+                self._validate()
+            except Exception as error:
+                self._refuse(next(reversed(self.scope.givens)), as_error(error))
         if self.faults:
             again = GivenReader(self.scope, self.model, self.requirements, self.columns)
             data = again.data()
@@ -52,15 +67,25 @@ class GivenReader:
     def _refuse(self, key: str, error: SymbayesError) -> None:
         if given := self.scope.givens.pop(key, None):
             error.span = error.span or given.target.span
-            self.scope.unusable[key.partition(" ")[0].partition("^")[0]] = given.statement.line
-            self.faults.append((given.statement, error))
+            self.scope.unusable[root_of(key)] = given.statement.line
+            if all(statement != given.statement for statement, _ in self.faults):
+                self.faults.append((given.statement, error))
+
+    def _is_formula(self, value: Any) -> bool:
+        """Whether it needs other given values, which are therefore read first."""
+        is_short = isinstance(value, tree.Node) and not isinstance(value, tree.Listing)
+        return is_short and any(name in self.scope.givens for name in names_in(value))
+
+    def _latest(self, names: Iterable[Symbol]) -> str:
+        """Of values that do not go together, the fault is with the last."""
+        return max((self.keys[name] for name in names if name in self.keys), key=list(self.scope.givens).index)
 
     def _read(self, key: str, given: Assigned) -> None:
         lowering = ScopeLowering(self.scope, given.statement.text)
         name = variable_name(given.target)
         if name in self.scope.definitions:
             raise InputError(f"{name} is defined by `let`, so it cannot be given a value")
-        target = plain(lowering.lower(given.target)) if name not in self.scope.broken else symbol(key)
+        target = plain(lowering.lower(given.target))
         if target.is_Matrix:
             from symbayes.problem.array_givens import read_array
 
@@ -73,20 +98,36 @@ class GivenReader:
             self.keys[target] = key
             return
         value = self._number(given.value, lowering)
-        if target.is_Pow and target.base.is_symbol:  # a square that is not a variable, or the root of one that is
+        self._refuse_wrong_kind(root_of(key), value)
+        if target.is_Pow and target.base.is_symbol and name:  # a square that is no variable, or the root of one that is
             if Facts().sign(value) == -1:
-                raise InputError("{} cannot be negative", target)
+                raise InputError("{} must be positive, not negative", target)
             target, value = target.base, value ** (1 / target.exp)
         if target.is_symbol:
             self.numbers[target], self.keys[target] = value, key
         elif any(isinstance(node, Aggregate) for node in subexpressions(target)):
-            if target.has(SampleVariance) and Facts().sign(value) == -1:
-                raise InputError("{} cannot be negative", target)
-            self.summaries = {old: v for old, v in self.summaries.items() if _totals_in(old) != _totals_in(target)}
-            self.summaries[target] = value
+            self._summary(target, value, given.statement)
             self.keys.update(dict.fromkeys((s for s in symbols_of(target) if isinstance(s, Element)), key))
         else:
             raise InputError("give a value to a name, or to a summary such as mean(x)")
+
+    def _summary(self, target: Expr, value: Expr, statement: tree.Statement) -> None:
+        if target.has(SampleVariance) and Facts().sign(value) == -1:
+            raise InputError("{} cannot be negative: a variance or standard deviation is positive or zero", target)
+        replaced = {old: self.summaries.pop(old) for old in replaced_by(target, list(self.summaries))}
+        self.summaries[target], self._lines[target] = value, statement
+        self._repeated += [(old, replaced[old]) for old in replaced if self._lines[old] == statement]
+
+    def _refuse_wrong_kind(self, name: str, value: Expr) -> None:
+        """A label for a number, or a number for a label."""
+        if labels := self.scope.labels_of(name):
+            if not isinstance(value, Label):
+                raise InputError(f'{name} takes labels, such as "{labels[0]}", not numbers')
+        elif isinstance(value, Label):
+            entries = (*self.scope.declarations.values(), *self.scope.definitions.values())
+            lines = [entry.statement for entry in entries if name in names_in(*entry.statement.items)]
+            if lines and not any('"' in line.text for line in lines):
+                raise InputError(f"{name} is a number, so its value goes without quotes")
 
     def _number(self, value: Any, lowering: ScopeLowering) -> Expr:
         if not isinstance(value, tree.Node):
@@ -98,13 +139,18 @@ class GivenReader:
                 "this is one number, not a sample; a sample is declared like `x[i] ~ ... for i in 1..n`",
                 span=value.span,
             )
-        number = Data(self.numbers, self.samples).put_in(plain(lowering.lower(value)))
-        if (
-            symbols_of(number)
-            or number.is_Matrix
-            or number.has(S.ComplexInfinity, S.NaN, S.ImaginaryUnit, S.Infinity, S.NegativeInfinity)
-        ):
-            raise InputError("a given value is a number; use `let` for a formula", span=value.span)
+        if isinstance(value, tree.Text):
+            return Label(value.value)
+        if isinstance(value, tree.Listing):
+            value = value.items[0]
+        number = Data(self.numbers, self.samples, self.summaries).put_in(plain(lowering.operand(value)))
+        if symbols_of(number) or number.is_Matrix:
+            cause = "a given value is a number; use `let` for a formula, and quotes for a label"
+            raise InputError(cause, span=value.span)
+        if number.has(S.ComplexInfinity, S.NaN, S.ImaginaryUnit, S.Infinity, S.NegativeInfinity):
+            raise InputError("a given value is a finite real number; for a limit ask limit(...)", span=value.span)
+        if not number.is_Rational:
+            evaluate(number, {}, 6)  # it may have no real value
         return number
 
     def _members(self, given: Assigned, target: Element, lowering: ScopeLowering) -> Sequence[Any]:
@@ -117,7 +163,9 @@ class GivenReader:
             column = self.columns.read(value)
             self.rows[target] = column
             return column.values
-        if not isinstance(value, tree.Listing):
+        if not isinstance(value, tree.Listing | tree.Group):
+            if isinstance(value, tree.Call) and value.name in ("c", "list", "array"):
+                raise lowering.unknown_function(value)
             raise InputError(
                 f"{target.name} is a sample: give a list like [3, 1, 4], or a summary like mean({target.name})",
                 span=value.span,
@@ -128,10 +176,14 @@ class GivenReader:
         if not members:
             raise InputError("the sample is empty")
         self.samples[target] = members
+        if not target.is_Matrix:
+            for kind in {type(member) is Label: member for member in members}.values():
+                self._refuse_wrong_kind(target.name, exactly(kind))
         if (size := lowering.size_of(target)).is_symbol:
-            earlier = self.scope.givens.get(size.name)
-            if not earlier or earlier.statement != self.scope.givens[target.name].statement or size not in self.numbers:
-                self.numbers[size] = Integer(len(members))
+            stated, own = self.scope.givens.get(size.name), self.scope.givens[target.name]
+            is_older = stated and stated.statement != own.statement and not self.scope.is_size_of_summaries(size.name)
+            if size not in self.numbers or is_older and self.keys.get(size) == size.name:
+                self.numbers[size], self.keys[size] = Integer(len(members)), target.name
 
     def _validate(self) -> None:
         if self.scope.arrays:
@@ -141,52 +193,62 @@ class GivenReader:
                 return self._refuse(*fault)
         data = Data(self.numbers, self.samples, self.summaries)
         facts = Facts(self.model.assumptions, data)
-        order = list(self.scope.givens)
         for target, members in self.samples.items():
-            size = data.put_in(ScopeLowering(self.scope, "").size_of(target))
+            size = data.put_in(stated := ScopeLowering(self.scope, "").size_of(target))
             if size.is_Number and size != len(members):
                 other = [s for s in self.samples if s != target and len(self.samples[s]) == size]
                 source = f"{other[0].name} has {size}" if other else f"its size is {size}"
-                self._refuse(self.keys[target], InputError(f"{target.name} has {len(members)} values, but {source}"))
-                return
+                error = InputError(f"the lengths do not match: {target.name} has {len(members)} values, but {source}")
+                return self._refuse(self._latest([target, *symbols_of(stated)]), error)
+        for summary, value in self._repeated:
+            if (found := data.put_in(summary)).is_Number and found != value:
+                error = InputError("these summaries contradict each other: the others make {}", Equal(summary, found))
+                return self._refuse(self._latest(symbols_of(summary)), error)
         ranges = [
             plain(variable.law.possible()) for name, variable in self.model.variables.items() if name in data.symbols
         ]
         for condition in (*self.requirements, *ranges):
-            involved = [name for name in symbols_of(condition) if name in self.keys]
-            if involved and (cause := self._violation(condition, facts)):
-                self._refuse(max((self.keys[name] for name in involved), key=order.index), cause)
-                return
+            if symbols_of(condition) & self.keys.keys() and (cause := self._violation(condition, facts)):
+                return self._refuse(self._latest(symbols_of(condition)), cause)
+        for name, variable in self.model.variables.items():
+            if cause := self._fault_in(variable, facts):
+                return self._refuse(self._latest([name] if name in data.summarised else variable.law.symbols), cause)
+
+    def _fault_in(self, variable: Variable, facts: Facts) -> InputError | None:
+        name, law = variable.symbol, variable.law
+        if name.is_Matrix:
+            return None
+        if name in facts.data.summarised:
+            return impossible_summaries(variable, facts)
+        fixed = law.symbols - self.model.variables.keys()
+        declaration = self.scope.declarations.get(name.name)
+        if declaration and declaration.relation != "~" and fixed and fixed <= self.numbers.keys():
+            try:
+                refuse_negative(law, self.model.facts(self.model.variables, facts.data.without(self.model.variables)))
+            except InputError as error:
+                error.message = f"with these values, the density of {name.name} is negative near {{}}"
+                return error
+        return None
 
     def _violation(self, condition: Expr, facts: Facts) -> InputError | None:
         members = sorted(loose_elements(condition), key=by_name)
         values = {
             name: self.numbers[name] for name in sorted(symbols_of(condition), key=by_name) if name in self.numbers
         }
+        is_observed = bool(self.model.random_in(condition))
         if not members:
-            return _ruled_out(condition, values) if facts.holds(condition) is False else None
+            return _ruled_out(condition, values, is_observed) if facts.holds(condition) is False else None
         if not all(member in self.samples for member in members):
-            return self._summary_violation(condition, members, facts)
+            return None
         for position in _telling_positions([self.samples[member] for member in members]):
             row = {member: exactly(self.samples[member][position]) for member in members}
             if facts.holds(substitute(condition, row)) is False:
                 column = self.rows.get(members[0])
                 place = f"row {column.row(position)}" if column else f"value {position + 1}"
-                error = _ruled_out(condition, {**row, **values})
+                error = _ruled_out(condition, {**row, **values}, is_observed)
                 error.message += f" ({place})"
                 return error
         return None
-
-    def _summary_violation(self, condition: Expr, members: list[Element], facts: Facts) -> InputError | None:
-        """A sample's mean lies within any bounds that all its members do."""
-        variable = self.model.variables.get(members[0])
-        if variable is None or variable.symbol not in facts.data.summarised:
-            return None
-        lower, upper, _ = variable.law.support
-        mean = Mean(variable.symbol, variable.size)
-        value = facts.data.put_in(mean)
-        outside = value.is_Number and -1 in (facts.sign(value - plain(lower)), facts.sign(plain(upper) - value))
-        return _ruled_out(condition, {mean: value}) if outside else None
 
 
 class Columns:
@@ -206,16 +268,13 @@ class Columns:
             raise InputError('write column("file.csv", "name"), with sheet="name" for a workbook', span=node.span)
         if texts not in self._read:
             self.paths.append(self.folder / texts[0])
-            self._read[texts] = read_column(self.paths[-1], *texts[1:])
+            column = read_column(self.paths[-1], *texts[1:])
+            self._read[texts] = column._replace(values=tuple(column.values))  # a tuple is hashed only once
         return self._read[texts]
 
 
 def _is_column(node: tree.Node) -> bool:
     return isinstance(node, tree.Call) and node.name == "column"
-
-
-def _totals_in(summary: Expr) -> set[Expr]:
-    return {node for node in subexpressions(in_totals(summary)) if isinstance(node, Aggregate)}
 
 
 def _telling_positions(columns: list[Sequence[Any]]) -> Sequence[int]:
@@ -231,17 +290,14 @@ def _telling_positions(columns: list[Sequence[Any]]) -> Sequence[int]:
             )
         return sorted(firsts.values())
     column = columns[0]
-    distinct = set(column)
-    if len(distinct) <= 200:
+    if len(set(column[:2000])) <= 200 and len(distinct := set(column)) <= 200:
         return sorted(map(column.index, distinct))
-    telling = [
-        min(distinct),
-        max(distinct),
-        *(value for value in [next((v for v in distinct if v % 1), None)] if value is not None),
-    ]
-    return sorted(map(column.index, telling))
+    return sorted(map(column.index, (min(column), max(column), *islice((v for v in column if v % 1), 1))))
 
 
-def _ruled_out(condition: Expr, values: dict[Expr, Expr]) -> InputError:
+def _ruled_out(condition: Expr, values: dict[Expr, Expr], is_observed: bool) -> InputError:
     shown = [Equal(name, value) for name, value in values.items()]
-    return InputError(f"the model rules out {' with '.join(['{}'] * len(shown))}: it needs {{}}", *shown, condition)
+    words, formulas = needed(condition)
+    listed = " with ".join(["{}"] * len(shown))
+    kind = "impossible, outside the support" if is_observed else "impossible"
+    return InputError(f"the model rules out {listed} as {kind}: {words}", *shown, *formulas)

@@ -27,14 +27,18 @@ class Presenter:
         self.shown: set[Hashable] = set()  # results that have been derived on the page, and are now only cited
         self._notation = Notation()
         self._noted = 0
+        self._question: Statement | None = None  # the last that was noted
 
     def printer(self, statement: Statement | None = None, context: Context | None = None) -> Printer:
         """In the notation of the lines so far, and of this question."""
         notation, scope = self._notation, self.workspace.scope
-        for earlier in [*self.workspace.statements[self._noted :], *filter(None, [statement])]:
-            note(earlier, scope, notation)
-        self._noted = len(self.workspace.statements)
-        notation.random = {name for name in (*scope.declarations, *scope.observed_only)}
+        lines = self.workspace.statements[self._noted :]
+        if statement and (lines or statement is not self._question):
+            lines.append(statement)
+        for line in lines:
+            note(line, scope, notation)
+        self._noted, self._question = len(self.workspace.statements), statement
+        notation.random = {*scope.declarations, *scope.observed_only}
         notation.spellings, notation.indices = scope.spellings, scope.indices
         notation.values = context.data.values if context else {}
         return Printer(notation, self.settings)
@@ -77,4 +81,8 @@ class Presenter:
         """Gives an error its place, and prints the formulas in its message."""
         error.locate(text, line)
         if error.formulas:
-            error.message, error.formulas = self.printer().message(error.message, error.formulas), ()
+            formulas, error.formulas = error.formulas, ()
+            try:
+                error.message = self.printer().message(error.message, formulas)
+            except Exception:  # what is wrong with a formula may also keep it from being printed
+                error.message = error.message.format(*["this"] * len(formulas))

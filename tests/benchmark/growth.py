@@ -53,7 +53,7 @@ def _data(folder, rows):
     import pandas
 
     random, path = numpy.random.default_rng(rows), folder / f"{rows}.csv"
-    weights = random.normal(70, 12, rows).round(3)
+    weights = random.normal(70, 12, rows).round(6)
     frame = pandas.DataFrame({"id": range(rows), "group": random.choice(list("ABC"), rows), "weight": weights})
     frame.to_csv(path, index=False)
     text = "mu ~ Normal(60, sd=20)\nx[i] ~ Normal(mu, sd=12) for i in 1..n\n"
