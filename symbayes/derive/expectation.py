@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from sympy import Add, Expr, S
+from sympy import Add, Expr, S, sqrt
 
 from symbayes.algebra.calculus import IntegralOf, SumOf
 from symbayes.algebra.conditions import Equal, Indicator
-from symbayes.algebra.nodes import contains
-from symbayes.algebra.queries import Conditions, MeanOf, Query, VarianceOf, cdf_of, density_of
-from symbayes.algebra.special import TABULATED
+from symbayes.algebra.nodes import contains, subexpressions
+from symbayes.algebra.queries import CdfOf, Conditions, MeanOf, Query, VarianceOf, cdf_of, density_of
+from symbayes.algebra.special import TABULATED, Phi
 from symbayes.algebra.tidy import size
 from symbayes.algebra.written import (
     Approximate,
     Dotted,
     Factors,
+    Fraction,
     Named,
     Negated,
     Terms,
@@ -65,6 +66,7 @@ def against(
     context.provide(shorthand.open_conditions(result.provided))
     short = facts.also(*result.provided).tidy(result.value)
     value = shorthand.full(short)
+    about = x if quantity is None else quantity
 
     def explain(work: Working) -> None:
         found.explain(work)
@@ -72,10 +74,11 @@ def against(
             work.say("As before,")
             work.chain(query, inline=True).equals(value)
             return
+        if isinstance(body, Indicator) and _show_standardised(work, query, body, found.law, about, conditions, context):
+            return
         with shorthand.shown(work):
             work.say(_lead_in(body, law), *[x] * ("{}" in _lead_in(body, law)))
             chain = work.chain(query)
-            about = x if quantity is None else quantity
             shown = law if isinstance(body, Indicator) else _as_table(law)
             if not (isinstance(body, Indicator) and _show_probability(chain, body, law, about, conditions, facts)):
                 _show_average(chain, g, shown, result, conditions, facts)
@@ -226,6 +229,37 @@ def _show_probability(
     chain.inline = True
     chain.equals(top)
     return True
+
+
+def _show_standardised(
+    work: Working, query: Expr, event: Indicator, law: Law, quantity: Expr, conditions: Conditions, context: Context
+) -> bool:
+    """A normal probability in numbers, as it is looked up in a table."""
+    facts, chain = context.facts(conditions), Chain(query, (), (), inline=True)
+    if (
+        law.family != "Normal"
+        or not law.member
+        or not _show_probability(chain, event, law, quantity, conditions, facts)
+    ):
+        return False
+    centre, variance = (exact(law.member.moment(name)[0], facts) for name in ("mean", "variance"))
+    points = {node: exact(node.args[1].value, facts) for node in subexpressions(chain.last) if isinstance(node, CdfOf)}
+    if not points or not all(map(facts.data.is_numeric, (centre, variance, *points.values()))):
+        return False
+    deviation, in_cdfs = sqrt(variance), chain.last
+    shift = [Negated(_decimal(centre)) if evaluate(centre, facts.data.values) > 0 else _decimal(-centre)] * (
+        centre != 0
+    )
+    scores = {node: Fraction(sum_of([_decimal(at), *shift]), _decimal(deviation)) for node, at in points.items()}
+    for step in (scores, {node: _decimal((at - centre) / deviation) for node, at in points.items()}):
+        chain.equals(rewritten(in_cdfs, {node: Phi(score) for node, score in step.items()}))
+    work.say("Standardising, and using the standard normal cdf {},", Named(S.One, "Phi"))
+    work.blocks.append(chain)
+    return True
+
+
+def _decimal(number: Expr) -> Expr:
+    return number if number.is_Integer else Approximate(number)
 
 
 def _as_table(law: Law) -> Law:

@@ -18,13 +18,13 @@ from symbayes.algebra.queries import (
 from symbayes.algebra.rational import linear_in
 from symbayes.algebra.samples import loose_elements
 from symbayes.algebra.written import Factors, Negated, Raised, Root, Terms, plain, power, substitute
-from symbayes.derive.context import Answer, Context, in_turn, nothing_to_show
+from symbayes.derive.context import Answer, Context, Found, in_turn, nothing_to_show
 from symbayes.derive.distribution import informs, law_of
 from symbayes.derive.expectation import against, declared_moment
 from symbayes.derive.joint import Joint
 from symbayes.derive.members import members_in, shared_unknowns, with_members
 from symbayes.derive.shrinkage import show_weighted_average
-from symbayes.derive.wording import sum_of
+from symbayes.derive.wording import cited, state_law, sum_of
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.kernels.integrate import is_closed
 from symbayes.kernels.tails import Diverges
@@ -293,12 +293,30 @@ def _by_difference(event: Condition, conditions: Conditions, context: Context) -
         return None
     if not all((line := linear_in(gap, name)) and not context.unknown_in(line[0], conditions) for name in unknowns):
         return None
-    found = law_of(gap, conditions, context)
+    in_full = law_of(gap, conditions, context)
+    found = in_full._replace(explain=lambda work: _show_difference(work, gap, in_full, conditions, context))
     query, comparison = (
         asked(ProbabilityOf, event, conditions, context),
         Indicator(event.func(found.law.variable, S.Zero)),
     )
     return against(query, comparison, comparison, found, conditions, context, quantity=gap)
+
+
+def _show_difference(work: Working, gap: Expr, in_full: Found, conditions: Conditions, context: Context) -> None:
+    """By the rule for independent normal variables where it applies, and else by a change of variable."""
+    unknowns = context.unknown_in(gap, conditions)
+    parts = [law_of(name, conditions, context) for name in unknowns] if in_full.law.family == "Normal" else []
+    if {part.law.family for part in parts} != {"Normal"} or not _are_independent(list(unknowns), conditions, context):
+        in_full.explain(work)
+        return
+
+    def explain(work: Working) -> None:
+        in_turn(*(part.explain for part in parts))(work)
+        work.say("As {} and {} are independent and normal, {} is normal too.", *unknowns, gap)
+        work.say("Its mean follows from theirs by linearity, and the variances of its terms add:")
+        state_law(work, gap, conditions, in_full.law)
+
+    cited(gap, conditions, in_full.law, explain).explain(work)
 
 
 def _integrals_in(expr: Expr) -> int:

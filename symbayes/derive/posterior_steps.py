@@ -52,7 +52,7 @@ def show_posterior(work: Working, bayes: Bayes, normalised: Normalised, law: Law
         chain, factors = _show_eliminations(work, bayes)
     else:
         work.say(_OPENING if bayes.conditions.args else "Leaving out constant factors,")
-        _say_range(work, x, normalised)
+        _say_range(work, bayes, normalised)
         chain = work.chain(density_of(x, bayes.conditions), varying=[x], where=[normalised.support.condition(x)])
         factors = show_product(chain, bayes.terms, [x], bayes.facts)
     show_recognition(work, chain, factors, normalised, law, improper_prior)
@@ -197,8 +197,15 @@ def show_mixture(
     state_law(work, x, bayes.conditions, MixtureLaw(x, list(zip(letters, laws, strict=True))) if len(laws) > 1 else law)
 
 
-def _say_range(work: Working, x: Symbol, normalised: Normalised) -> None:
-    if (inside := normalised.support.condition(x)) != TRUE:
+def _say_range(work: Working, bayes: Bayes, normalised: Normalised) -> None:
+    x, inside = bayes.x, normalised.support.condition(bayes.x)
+    priors = [term.variable.law.support for term in bayes.terms if term.variable and term.variable.symbol == x]
+    if priors and tuple(map(plain, priors[0][:2])) != tuple(map(plain, normalised.support[:2])):
+        if priors[0].condition(x) == TRUE:
+            work.say("The data rule out every value but those with {}. For these,", inside)
+        else:
+            work.say("The prior allows {}, which the data narrow to {}. On that range,", priors[0].condition(x), inside)
+    elif inside != TRUE:
         work.say("For {},", inside)
 
 
@@ -287,7 +294,7 @@ def _complete_square(chain: Chain, factors: list[Factor], kernel: Kernel, facts:
         Add(*map(facts.tidy, Add.make_args((scale * c).expand())))
         for scale, c in ((-2, kernel.statistics[x**2]), (1, kernel.statistics.get(x, S.Zero)))
     )
-    if len(factors) == 1 and recentred:
+    if len(factors) == 1 and recentred and not factors[0][1].is_Add:
         return
     square = Raised(x, S(2))
     inside = side_by_side(precision, square)

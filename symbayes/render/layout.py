@@ -82,7 +82,7 @@ def _add_sentence(blocks: list[Block], sentence: Sentence, printer: Printer) -> 
 
 
 def _is_too_large(formula: Math, page_width: float) -> bool:
-    if r"\begin{cases}" in formula.latex:
+    if r"\begin{cases}" in formula.latex or r"\begin{pmatrix}" in formula.latex and len(formula.text) > 40:
         return True
     fractions = formula.latex.count(r"\frac")
     if not fractions and r"\sqrt" not in formula.latex:

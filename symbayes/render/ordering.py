@@ -84,6 +84,8 @@ def ordered_terms(terms: list[tuple[bool, Expr]], notation: Notation) -> list[tu
         return subtracted, stage, contains(term, (Total, ProductOver)), ranks(term, notation), size(term)
 
     ordered = sorted(terms, key=key)
+    if ordered and not ordered[0][0] and not contains(ordered[0][1], Total):
+        ordered.sort(key=lambda signed: contains(signed[1], Total))  # nothing follows a sum that might seem part of it
     degrees = _degrees([term for _, term in ordered], notation) if len(terms) > 2 else None
     if degrees is None:
         return ordered
