@@ -61,10 +61,28 @@ class CheckFailed(SymbayesError):
     """The checker disagrees with a step of ours: a bug in symbayes."""
 
 
+class Bug(SymbayesError):
+    """An exception that we did not foresee. It is the `__cause__`."""
+
+
+def as_error(error: Exception) -> SymbayesError:
+    """What to tell the user of any exception."""
+    if isinstance(error, SymbayesError):
+        return error
+    if isinstance(error, RecursionError):
+        return LimitExceeded("the formulas or variables here are nested past the limit")
+    if isinstance(error, MemoryError):
+        return LimitExceeded("this needs more memory than the limit allows")
+    bug = Bug(f"this met a bug in symbayes ({type(error).__name__}: {error})")
+    bug.__cause__ = error
+    return bug
+
+
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """`; did you mean X?` for the nearest choice, or nothing."""
     from difflib import get_close_matches
 
     spellings = {choice.lower(): choice for choice in choices}
     near = get_close_matches(word.lower(), spellings, n=1, cutoff=0.7)
+    near = near or [choice for choice in spellings if len(word) > 2 and sorted(choice) == sorted(word.lower())]
     return f"; did you mean {spellings[near[0]]}?" if near else ""

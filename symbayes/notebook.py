@@ -58,7 +58,9 @@ class BayesMagic:
                 settings = settings._replace(detail=value)
             else:
                 raise CellFailed(USAGE)
-        return Session(Path.cwd(), settings)
+        session = Session(Path.cwd(), settings)
+        session.reports_bugs = True
+        return session
 
 
 def add_magic(shell: Any) -> None:

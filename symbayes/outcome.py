@@ -42,7 +42,7 @@ class Table(NamedTuple):
 
 
 class Series(NamedTuple):
-    """Points in data coordinates. `kind` is `curve`, `area`, `stems`, `marker`, `guide` or `contour`."""
+    """Points in data coordinates. `kind` is `curve`, `area`, `stems`, `marker`, `note`, `guide` or `contour`."""
 
     kind: str
     label: Prose
@@ -64,6 +64,19 @@ Block = Paragraph | Display | Table | Figure
 class StepText(NamedTuple):
     latex: str
     reason: str
+
+
+class PastFloats(float):
+    """A number too large or too small for a float. It counts as inf or 0, but is printed with its own digits."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return PastFloats, (self.text,)
 
 
 class Outcome(NamedTuple):

@@ -10,8 +10,9 @@ from sympy import Expr, Integer, S, Tuple
 
 from symbayes.algebra import conditions as cond
 from symbayes.algebra import special, written
-from symbayes.algebra.nodes import Label, contains, has_arrays, symbol
-from symbayes.errors import InputError, LimitExceeded, SymbayesError, suggestion
+from symbayes.algebra.nodes import Label, contains, has_arrays, symbol, symbols_of
+from symbayes.algebra.queries import Ends, Pieces
+from symbayes.errors import InputError, LimitExceeded, SymbayesError, Undefined, suggestion
 from symbayes.notation import tree
 from symbayes.notation.plain import parse_items
 from symbayes.notation.resolve import refuse_ambiguity, resolved
@@ -19,6 +20,7 @@ from symbayes.notation.tree import Node
 
 MAX_DIGITS = 1000
 CONSTANTS = {"pi": S.Pi, "e": S.Exp1, "inf": S.Infinity}
+_NOT_A_NUMBER = "a condition is not a number; P(condition) is its probability, and I(condition) is 1 where it holds"
 
 
 def _logit(x: Expr) -> Expr:
@@ -54,17 +56,33 @@ FUNCTIONS: Functions = {
     "besselk": (2, special.BesselK),
     "atan2": (2, _of_plain(sympy.atan2)),
     "ceil": (1, _of_plain(sympy.ceiling)),
+    "lower_gamma": (2, special.LowerGamma),
+    "upper_gamma": (2, special.UpperGamma),
+    "incomplete_beta": (3, special.IncompleteBeta),
+    "student_cdf": (2, special.StudentCdf),
     **{
         name: (1, _of_plain(getattr(sympy, name)))
         for name in ("floor", "sin", "cos", "tan", "atan", "sinh", "cosh", "tanh", "sech")
     },
 }
-_FAMILY_FUNCTIONS: Functions = {
-    **FUNCTIONS,
-    "lower_gamma": (2, special.LowerGamma),
-    "upper_gamma": (2, special.UpperGamma),
-    "incomplete_beta": (3, special.IncompleteBeta),
-    "student_cdf": (2, special.StudentCdf),
+_ELSEWHERE = {  # as other tools spell them
+    **dict.fromkeys(("choose", "comb", "nCr", "C", "binom"), "binomial(n, k)"),
+    **dict.fromkeys(("factorial", "fact"), "n!"),
+    **dict.fromkeys(("lgamma", "gammaln", "loggamma"), "log(Gamma(x))"),
+    **dict.fromkeys(("c", "list", "array"), "a list like [3, 1, 4]"),
+    **dict.fromkeys(("len", "length"), "the sample's size, such as n"),
+    **dict.fromkeys(("expit", "sigmoid"), "1/(1 + exp(-x))"),
+    "gamma": "Gamma(x)",
+    "beta": "B(a, b)",
+    "log10": "log(x)/log(10)",
+    "log2": "log(x)/log(2)",
+    "pow": "a^b",
+    "psi": "digamma(x)",
+    "pnorm": "Phi(x)",
+    "qnorm": "Phi_inverse(p)",
+    "posterior": "theta | y",
+    "variance": "Var[theta | y]",
+    "MAP": "mode(theta | y)",
 }
 
 
@@ -79,7 +97,7 @@ class Lowering:
         """A number, a vector or a label; never a condition."""
         expr = self.lower_any(node)
         if isinstance(expr, cond.Condition):
-            raise InputError("a condition is not a number; I(condition) is 1 where it holds, else 0", span=node.span)
+            raise InputError(_NOT_A_NUMBER, span=node.span)
         return expr
 
     def condition(self, node: Node) -> Expr:
@@ -111,19 +129,28 @@ class Lowering:
         if node.name == "I":
             return cond.Indicator(self.condition(*self.arguments(node, 1)))
         if node.name in ("min", "max") and node.arguments:
-            return (cond.Least if node.name == "min" else cond.Largest)(*map(self.lower, node.arguments))
+            return (cond.Least if node.name == "min" else cond.Largest)(*map(self.scalar, node.arguments))
         if node.name not in self.functions:
-            raise InputError(f"there is no function {node.name}{suggestion(node.name, self.function_names())}")
+            raise self.unknown_function(node)
+        if node.name == "log" and len(node.arguments) == 2:
+            raise InputError("log takes one argument; for another base write log(x)/log(b)")
         count, build = self.functions[node.name]
-        arguments = [self.lower(argument) for argument in self.arguments(node, count)]
+        arguments = [self.operand(argument) for argument in self.arguments(node, count)]
         if node.name in FUNCTIONS and any(map(is_array, arguments)):
             from symbayes.algebra.matrices.functions import at_each_entry
 
             return at_each_entry(build, arguments)
+        if node.name in ("log", "ln", "sqrt") and not symbols_of(arguments[0]):
+            _refuse_outside_domain(node.name, written.plain(arguments[0]))
         return build(*arguments)
 
     def function_names(self) -> list[str]:
-        return list(self.functions)
+        return [*self.functions, "I", "min", "max"]
+
+    def unknown_function(self, node: tree.Call) -> InputError:
+        name = node.name
+        advice = f"; write {_ELSEWHERE[name]}" if name in _ELSEWHERE else suggestion(name, self.function_names())
+        return InputError(f"there is no function {name}{advice}", span=node.span)
 
     def arguments(self, node: tree.Call, count: int) -> tuple[Node, ...]:
         if len(node.arguments) != count:
@@ -133,7 +160,16 @@ class Lowering:
 
     def other(self, node: Node) -> Expr:
         """What only a model gives a meaning: an index, LaTeX, a subject."""
-        raise InputError("this cannot stand inside a formula")
+        operator = getattr(node, "operator", "")
+        usage = {
+            "in": "write `k in 1..n` for whole numbers, or `0 < x < 1` for an interval",
+            "..": "a range follows `in`, as in `k in 1..n`",
+            ":": "a colon belongs in table(...) or curve(...); a range is written 1..n",
+            "+-": "a slack goes with ≈, as in `A ≈ 0.42 +- 0.01`",
+        }
+        if isinstance(node, tree.Compare | tree.Distributed):
+            raise InputError("≈, ∝ and ~ make a claim, which goes after `check`; they cannot stand inside a formula")
+        raise InputError(usage.get(operator, "this cannot stand inside a formula"))
 
     def _lowered(self, node: Node) -> Expr:
         match node:
@@ -150,7 +186,7 @@ class Lowering:
             case tree.Group():
                 return Tuple(*map(self.lower, node.items))
             case tree.Listing(items=(_, *_)):
-                return written.Vector(*map(self.lower, node.items))
+                return self._vector(node)
             case tree.Sum():
                 terms = [self.operand(term) for term in node.terms]
                 signed = zip(node.operators, terms[1:], strict=True)
@@ -166,7 +202,7 @@ class Lowering:
                 return cond.Cases(self.lower(node.then), self.condition(node.condition), self.lower(node.otherwise))
             case tree.Compare() if not {"≈", "∝"} & set(node.operators):
                 sides = [self.lower(operand) for operand in node.operands]
-                links = list(map(cond.relation, sides, node.operators, sides[1:]))
+                links = list(map(self.compared, sides, node.operators, sides[1:]))
                 return links[0] if len(links) == 1 else cond.AllOf(*links)
             case tree.Binary():
                 return self._binary(node)
@@ -174,9 +210,38 @@ class Lowering:
 
     def operand(self, node: Node) -> Expr:
         expr = self.lower(node)
-        if isinstance(expr, Tuple | Label):
-            raise InputError("only numbers, vectors and matrices can be used in arithmetic", span=node.span)
+        if kind := self.non_number(expr):
+            raise InputError(f"this is {kind}, not a number, so it cannot be used in arithmetic", span=node.span)
         return expr
+
+    def scalar(self, node: Node) -> Expr:
+        expr = self.operand(node)
+        if is_array(expr):
+            raise InputError("expected one number here, not a list, a vector or a matrix", span=node.span)
+        return expr
+
+    def non_number(self, expr: Expr) -> str:
+        """What it is, if it is no number, vector or matrix."""
+        while isinstance(expr, written.Named | written.Answered):
+            expr = expr.args[0]
+        if isinstance(expr, cond.Cases):
+            return self.non_number(expr.args[0]) or self.non_number(expr.args[2])
+        kinds = {Tuple: "a pair or tuple", Label: "a label", Ends: "an interval", Pieces: "a set"}
+        return next((words for kind, words in kinds.items() if isinstance(expr, kind)), "")
+
+    def compared(self, left: Expr, operator: str, right: Expr) -> Expr:
+        kinds = {self.non_number(left), self.non_number(right)}
+        if other := kinds - {"", "a label"}:
+            raise InputError(f"{min(other)} cannot be compared here: compare numbers")
+        if "a label" in kinds and operator not in ("=", "!="):
+            raise InputError("labels have no order: compare them with = or !=")
+        return cond.relation(left, operator, right)
+
+    def _vector(self, node: tree.Listing) -> Expr:
+        entries = [self.operand(entry) for entry in node.items]
+        if len({len(entry.args) if isinstance(entry, written.Vector) else 0 for entry in entries}) > 1:
+            raise InputError("the rows of a matrix must have the same length")
+        return written.Vector(*entries)
 
     def _binary(self, node: tree.Binary) -> Expr:
         match node:
@@ -186,9 +251,11 @@ class Lowering:
                 join = cond.AllOf if node.operator == "and" else cond.AnyOf
                 return join(self.condition(left), self.condition(right))
             case tree.Binary("in", value, tree.Binary("..", lower, upper)):
-                return cond.InRange(self.lower(value), self.lower(lower), self.lower(upper))
+                return cond.InRange(self.scalar(value), self.scalar(lower), self.scalar(upper))
+            case tree.Binary("in", value, tree.Group((lower, upper))):
+                return self.condition(tree.Compare((lower, value, upper), ("<", "<"), node.span))
             case tree.Binary("in", value, tree.Listing(items)):
-                return cond.AnyOf(*(cond.Equal(self.lower(value), self.lower(choice)) for choice in items))
+                return cond.AnyOf(*(self.compared(self.lower(value), "=", self.lower(choice)) for choice in items))
         return self.other(node)
 
     def raised(self, base: Expr, exponent: Expr) -> Expr:
@@ -206,6 +273,13 @@ class Lowering:
         return written.Negated(_side_by_side(run)) if negative else _side_by_side(run)
 
 
+def _refuse_outside_domain(name: str, value: Expr) -> None:
+    if value.is_Rational and value < 0:
+        raise Undefined(f"the {name} of a negative number, {{}}, is undefined: it is not a real number", value)
+    if value == 0 and name != "sqrt":
+        raise Undefined("the log of zero is undefined: the argument must be positive")
+
+
 def is_array(expr: Expr) -> bool:
     """Whether a written formula is a vector or a matrix."""
     return (has_arrays(expr) or contains(expr, written.Vector)) and bool(written.plain(expr).is_Matrix)
@@ -221,7 +295,7 @@ def number(text: str) -> Expr:
 @cache
 def formulas(text: str) -> tuple[Expr, ...]:
     """Comma-separated formulas or conditions of our own, written in the plain notation."""
-    return tuple(map(Lowering(text, _FAMILY_FUNCTIONS).lower_any, parse_items(text))) if text else ()
+    return tuple(map(Lowering(text).lower_any, parse_items(text))) if text else ()
 
 
 def formula(text: str) -> Expr:

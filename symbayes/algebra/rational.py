@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import lru_cache
 from typing import Any
 
@@ -14,6 +15,7 @@ from symbayes.errors import Undefined
 
 Polynomial = Any
 MAX_DEGREE = 24  # a higher power is a generator, so that (1 - x)^1000000 is never expanded
+MAX_TERMS = 5000  # and so is a power that would expand to more terms
 
 
 class Ring:
@@ -130,8 +132,17 @@ def linear_in(expr: Expr, generator: Expr) -> tuple[Expr, Expr] | None:
 
 def _as_power(expr: Expr) -> tuple[Expr, int]:
     if expr.is_Pow and expr.exp.is_Rational and abs(expr.exp.p) <= MAX_DEGREE and expr.exp.p != 1:
+        if abs(expr.exp.p) > 2 and expr.exp.q == 1 and _terms(expr) > MAX_TERMS:
+            return expr, 1
         return expr.base if expr.exp.q == 1 else Pow(expr.base, Rational(1, expr.exp.q), evaluate=False), expr.exp.p
     return expr, 1
+
+
+@lru_cache(maxsize=4096)
+def _terms(expr: Expr) -> int:
+    """At most how many terms a power has when it is multiplied out."""
+    degree, ring = abs(expr.exp.p), Ring(expr.base)
+    return math.comb(max(map(len, ring.fraction(expr.base))) + degree - 1, degree)
 
 
 def _collect(expr: Expr, found: dict[Expr, None]) -> None:

@@ -5,7 +5,7 @@ import math
 from collections import Counter
 from typing import Any
 
-from symbayes.outcome import Outcome
+from symbayes.outcome import Outcome, PastFloats
 from symbayes.publish.workers import Failure
 
 VERDICTS = ("proved", "confirmed", "refuted", "undecided")
@@ -36,7 +36,7 @@ def json_text(file: str, outcome: Outcome) -> str:
         return json.dumps(fields | {"error": outcome.error} | ({"column": outcome.column} if outcome.column else {}))
     fields["keyword"] = outcome.keyword
     if outcome.value is not None:
-        fields["value"] = _finite(outcome.value)
+        fields["value"] = None
     if outcome.is_distribution or outcome.family:
         fields["family"] = outcome.family
     if outcome.verdict:
@@ -45,19 +45,19 @@ def json_text(file: str, outcome: Outcome) -> str:
     fields["text"] = outcome.answer.text if outcome.answer else ""
     fields["steps"] = [step._asdict() for step in outcome.steps]
     fields["unchecked"] = outcome.unchecked
-    return json.dumps(fields).replace(f'"{_INFINITY}"', "1e999").replace(f'"-{_INFINITY}"', "-1e999")
+    texts = {key: _json_value(outcome.value) if key == "value" else json.dumps(fields[key]) for key in fields}
+    return "{" + ", ".join(f'"{key}": {text}' for key, text in texts.items()) + "}"
 
 
-# JSON has no `Infinity`, but its readers take 1e999 for it.
-_INFINITY = "<infinity>"
-
-
-def _finite(value: Any) -> Any:
+def _json_value(value: Any) -> str:
+    """JSON's numbers have any size, but there is no `Infinity`; its readers take 1e999 for that."""
     if isinstance(value, list | tuple):
-        return [_finite(item) for item in value]
+        return f"[{', '.join(map(_json_value, value))}]"
+    if isinstance(value, PastFloats):
+        return value.text
     if isinstance(value, float) and math.isinf(value):
-        return _INFINITY if value > 0 else f"-{_INFINITY}"
-    return value
+        return "1e999" if value > 0 else "-1e999"
+    return json.dumps(value)
 
 
 def counted(number: int, noun: str) -> str:

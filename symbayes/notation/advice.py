@@ -17,6 +17,7 @@ _FORMS = (
     (r"%|//", "a comment starts with #"),
     (r"[{}]", "use round brackets to group, as in x^(a - 1), and square ones for a list; LaTeX goes between $ signs"),
     (r"\\", "LaTeX goes between $ signs; outside them write names in full, such as theta"),
+    (r";", "conditions follow a bar, as in E[theta | y], and commas separate arguments"),
     (r"√", "write sqrt(...)"),
     (r"∑", "write sum(x)"),
     (r"∏", "write prod(x)"),

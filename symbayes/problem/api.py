@@ -8,7 +8,7 @@ from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from symbayes.errors import InputError, LimitExceeded, SymbayesError
+from symbayes.errors import Bug, InputError, as_error
 from symbayes.notation import tree
 from symbayes.notation.names import canonical
 from symbayes.notation.tree import Statement
@@ -178,12 +178,11 @@ class Problem:
     def _locating(self, text: str, line: int) -> Iterator[None]:
         try:
             yield
-        except RecursionError:
-            raise LimitExceeded("the formulas here are nested past the limit") from None
-        except SymbayesError as error:
+        except Exception as cause:
+            error = as_error(cause)
             self._presenter().locate(error, text, line)
             error.args = (error.message,)
-            raise error.with_traceback(None) from None
+            raise error.with_traceback(None) from error.__cause__ if isinstance(error, Bug) else None
 
 
 def _presenting(answer: Derivation) -> Run:

@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 from sympy import Expr, Symbol, Tuple
 
-from symbayes.algebra.conditions import Condition, Equal
-from symbayes.algebra.nodes import Element
-from symbayes.algebra.queries import Conditions, Event, Subject, observed, subject
+from symbayes.algebra.nodes import symbol
+from symbayes.algebra.queries import Conditions, Subject, subject
 from symbayes.algebra.written import Answered, plain
 from symbayes.derive.context import Answer, Context, Found, nothing_to_show
 from symbayes.derive.distribution import law_of
@@ -21,9 +20,24 @@ from symbayes.model.model import Model
 from symbayes.model.working import Explain, Sentence
 from symbayes.notation import tree
 from symbayes.notation.tree import Node, as_named
+from symbayes.problem.conditioning import read_conditions
 from symbayes.problem.expressions import ScopeLowering
+from symbayes.problem.lines import DENSITY_LETTERS, names_in
 from symbayes.problem.queries import QUERY_MODULES, SUBJECT_QUERIES
-from symbayes.problem.scope import DENSITY_LETTERS
+
+_AVERAGES = ("E", "Var", "SD", "Cov", "Corr", "P", "Pr")
+_WITHOUT_OPTIONS = ("", *_AVERAGES, *DENSITY_LETTERS, "F", "mode", "median")
+_USAGES = {"quantile": "p", **dict.fromkeys(("equal_tail", "hpd", "lower_bound", "upper_bound"), "level")}
+_OPTIONS = set(_USAGES.items())
+_OF_NUMBERS = (
+    *_AVERAGES,
+    *_USAGES.keys() - {"hpd"},
+    "median",
+    "interval",
+    "laplace",
+    "fisher",
+    "quadratic_information",
+)
 
 
 class Reply(NamedTuple):
@@ -93,13 +107,22 @@ class QueryCall:
     """A query's arguments. Reading an option marks it as known; any that is left unread is an error."""
 
     def __init__(self, node: tree.Call, lowering: ScopeLowering, asking: Asking) -> None:
+        node = _with_subject_written_out(node, lowering)
         self.node, self.lowering, self.asking, self.context = node, lowering, asking, asking.context
         self.options: dict[str, Node] = {}
         self.leads: list[Explain] = []
         self._read: list[str] = []
         keeps_first = node.name != "threshold"
         self.arguments = self._before_options(node.arguments, keeps_first) if not node.conditions else node.arguments
-        self.conditions = self._conditions(self._before_options(node.conditions, False))
+        given = self._before_options(node.conditions, False)
+        for part in (*self.arguments[1:], *given) if node.name in _USAGES else ():
+            if isinstance(part, tree.Number):
+                usage = f"{node.name}(theta | y, {_USAGES[node.name]}={part.text})"
+                raise InputError(f"an argument after the subject is named: write {usage}", span=part.span)
+        of_member = any(map(lowering.is_general_member, self.arguments))
+        self.conditions = read_conditions(given, of_member, lowering, self.context)
+        if node.name in _AVERAGES:
+            self._refuse_missing_prior()
 
     def inside(self, conditions: Conditions | None = None) -> ScopeLowering:
         """For formulas that are averaged over, in which only the conditions keep their given values."""
@@ -129,10 +152,18 @@ class QueryCall:
         first = self.arguments[0] if self.arguments else self.only_argument()
         if isinstance(first, tree.Call) and first.name in SUBJECT_QUERIES and len(self.arguments) == 1:
             return self.adopted(first)
-        parts = [self.inside().lower(argument) for argument in self.arguments]
+        inside = self.inside()
+        parts = [inside.lower(argument) for argument in self.arguments]
+        if self.node.name in _OF_NUMBERS and "a label" in map(inside.non_number, parts):
+            raise InputError("{} is a label, not a number; ask for P(...) of a value", parts[0], span=first.span)
+        if not all(inside.non_number(part) in ("", "a label") or isinstance(part, Tuple) for part in parts):
+            raise InputError("a subject is a variable or a formula in variables, not an interval", span=first.span)
         quantity = parts[0] if len(parts) == 1 else Tuple(*parts)
         if needs_random and not self.context.model.random_in(plain(quantity)):
-            raise InputError("{} is not random: declare it with ~", quantity, span=first.span)
+            what = quantity.name if quantity.is_symbol else quantity
+            raise InputError("{} is not random: declare it with ~, as a prior or a likelihood", what, span=first.span)
+        if needs_random and self.node.name and not self.context.unknown_in(plain(quantity), self.conditions):
+            raise InputError("{} stands on both sides of the bar, so it is not random", quantity, span=first.span)
         return Asked(quantity, self.conditions, self.context)
 
     def parameter(self) -> Asked:
@@ -182,20 +213,17 @@ class QueryCall:
     def refuse_unread_options(self) -> None:
         for name, node in self.options.items():
             if name not in self._read:
-                advice = suggestion(name, self._read) or f"; to set {name}, use a `given` line"
+                other = f"; to set {name}, use a `given` line"
+                if self._read and name not in self.lowering.scope.known:
+                    other = f"; the arguments are {', '.join(dict.fromkeys(self._read))}"
+                advice = suggestion(name, self._read) or other
                 raise InputError(f"{name} is neither a random variable nor an argument here{advice}", span=node.span)
 
     def _before_options(self, nodes: Sequence[Node], keeps_first: bool) -> tuple[Node, ...]:
         """The first `name=` that is no random variable starts the options. So does any, if there is no bar."""
         for position, node in enumerate(nodes):
             named = as_named(node)
-            is_value = (
-                named
-                and self.lowering.scope.is_random(named[0])
-                and (self.node.conditions or self.node.name in (*DENSITY_LETTERS, "P", "Pr"))
-            )
-            is_value = is_value and not (named and named[0] == "p" and self.node.name == "quantile")
-            if named and not is_value and (position or not keeps_first):
+            if named and not self._is_value(named[0]) and (position or not keeps_first):
                 for option in nodes[position:]:
                     named = as_named(option)
                     if named is None or named[0] in self.options:
@@ -204,35 +232,32 @@ class QueryCall:
                 return tuple(nodes[:position])
         return tuple(nodes)
 
-    def _conditions(self, nodes: Sequence[Node]) -> Conditions:
-        parts = []
-        for node in nodes:
-            lowered = self.lowering.lower_any(node)
-            is_member = self.lowering.is_general_member(node) and self.context.model.random_in(lowered)
-            if is_member and not any(map(self.lowering.is_general_member, self.arguments)):
-                raise InputError("a condition is the whole sample, or one member such as x[1]", span=node.span)
-            for part in lowered if isinstance(lowered, Tuple) else [lowered]:
-                parts += self._condition(part, node)
-        return Conditions(*dict.fromkeys(parts))
+    def _is_value(self, name: str) -> bool:
+        """Whether `name = ...` gives a variable its value, as against naming an argument."""
+        scope, query = self.lowering.scope, self.node.name
+        if not (self.node.conditions or query in (*DENSITY_LETTERS, "P", "Pr")) or (query, name) in _OPTIONS:
+            return False
+        if name in scope.definitions and query in _WITHOUT_OPTIONS:
+            return any(map(scope.is_random, scope.reached_from([name])))
+        return scope.is_random(name) or name in scope.broken
 
-    def _condition(self, expr: Expr, node: Node) -> list[Expr]:
-        model = self.context.model
-        if isinstance(expr, Equal) and (name := _as_variable(plain(expr.left), model)) is not None:
-            value = plain(expr.right) if name == plain(expr.left) else plain(expr.right) ** 2
-            if isinstance(name, Element):
-                raise InputError(f"give a sample its values with `given {name.name} = [...]`", span=node.span)
-            if not model.random_in(value):
-                return [observed(name, value)]
-        random = model.random_in(plain(expr))
-        if isinstance(expr, Condition):
-            return [Event(plain(expr), *random)] if random else []
-        if (name := _as_variable(plain(expr), model)) is not None:
-            return [observed(name)]
-        if random:
-            raise InputError(
-                "a condition is a variable, a value such as y = 2, or an event such as y < 3", span=node.span
-            )
-        return []  # a fixed parameter changes nothing
+    def _refuse_missing_prior(self) -> None:
+        """Otherwise E[theta | y] would be theta itself."""
+        scope, model = self.lowering.scope, self.context.model
+        names = scope.reached_from(names_in(*self.arguments))
+        if not self.conditions.args or any(scope.is_random(name) or name in self.lowering.local for name in names):
+            return
+        for name in names:
+            if name not in scope.givens and any(symbol(name) in v.law.symbols for v in model.variables.values()):
+                raise InputError(f"{name} has no prior, so it is not random: declare it with `{name} ~ ...`")
+
+
+def _with_subject_written_out(node: tree.Call, lowering: ScopeLowering) -> tree.Call:
+    """`E[post]`, after `let post = theta | y`."""
+    subject = lowering.named_subject(node.arguments[0]) if node.arguments and not node.conditions else None
+    if isinstance(subject, tree.Given):
+        return node._replace(arguments=subject.subjects, conditions=(*subject.conditions, *node.arguments[1:]))
+    return node._replace(arguments=(subject, *node.arguments[1:])) if subject else node
 
 
 def _of_arrays(call: QueryCall) -> Reply | None:
@@ -240,9 +265,3 @@ def _of_arrays(call: QueryCall) -> Reply | None:
     if not (call.lowering.scope.arrays or any(lists) or len(call.arguments) > 1 and call.node.name in ("mode", "hpd")):
         return None
     return import_module("symbayes.problem.queries.arrays").array_reply(call)  # type: ignore[no-any-return]
-
-
-def _as_variable(expr: Expr, model: Model) -> Symbol | None:
-    """The random variable that an expression names; the root of a declared square names the square."""
-    name = expr.base if expr.is_Pow and expr.exp * 2 == 1 else expr
-    return name if (name.is_symbol or hasattr(name, "whole")) and model.owner(name) in model.variables else None

@@ -21,7 +21,8 @@ from symbayes.notation import tree
 from symbayes.notation.tree import Node, Statement
 from symbayes.problem.asking import Asked, Asking
 from symbayes.problem.distributions import DistributionReader
-from symbayes.problem.expressions import AGGREGATES, ScopeLowering
+from symbayes.problem.expressions import ScopeLowering
+from symbayes.problem.members import AGGREGATES
 from symbayes.verify.claims import Claim, LawClaim, Link, ProperClaim
 
 _FORMS = "a claim is like `A = B`, `A ≈ 0.25`, `A ∝ B`, `A < B`, `theta | y ~ Beta(a, b)` or `proper(theta | y)`"

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from sympy import Expr, S, Symbol, Tuple
 
-from symbayes.algebra.conditions import AllOf, Indicator, InRange, Largest, Least, conjuncts
+from symbayes.algebra.conditions import FALSE, AllOf, AtMost, Indicator, InRange, Largest, Least, Less, conjuncts
 from symbayes.algebra.kernel import Support
-from symbayes.algebra.nodes import Element, symbols_of
+from symbayes.algebra.nodes import Element, by_name, has_arrays, symbols_of
 from symbayes.algebra.queries import Conditions, observed
 from symbayes.algebra.samples import loose_elements
 from symbayes.algebra.written import Factors, Fraction, plain
 from symbayes.derive.joint import average
-from symbayes.errors import InputError
+from symbayes.errors import InputError, suggestion
 from symbayes.kernels.naming import truncated_law
 from symbayes.kernels.products import factors_of, indicator, product
 from symbayes.kernels.regions import regions
@@ -22,6 +22,7 @@ from symbayes.model.laws import Law, MemberLaw, MixtureLaw, TableLaw, Unspecifie
 from symbayes.model.model import Variable
 from symbayes.model.working import Explain
 from symbayes.notation import tree
+from symbayes.notation.names import GREEK
 from symbayes.notation.tree import as_named
 from symbayes.problem.distributions import DistributionReader
 from symbayes.problem.expressions import ScopeLowering
@@ -49,6 +50,7 @@ class DeclarationReader:
     def __init__(self, declaration: Declaration, builder: ModelBuilder, facts: Facts) -> None:
         self.declaration, self.builder, self.facts = declaration, builder, facts
         self.lowering = ScopeLowering(builder.scope, declaration.statement.text)
+        self.lowering.answer_in_model = self._answer
         self.symbols = [self.lowering.variable(name) for name in declaration.names]
         self.x = self.symbols[-1]
         self.usual: list[Expr] = []
@@ -59,9 +61,11 @@ class DeclarationReader:
         declaration, x = self.declaration, self.x
         size = self.lowering.size_of(x) if isinstance(x, Element) else None
         if size is not None:
+            if size.is_Number and not (size.is_Integer and size > 0):
+                raise InputError("the size of a sample must be a positive integer (a whole number), not {}", size)
             self.need(InRange(size, S.One, S.Infinity))
-        flat = [Law(name, self.support(name)[0], S.One, normalised=False) for name in self.symbols[:-1]]
-        law = self.law()
+        flat, law = self._partners(), self.law()
+        self._refuse_misspelt_conditions()
         self._refuse_stray_members(law, size)
         partners = frozenset(self.symbols) if flat else frozenset()
         variables = [
@@ -105,20 +109,27 @@ class DeclarationReader:
         self.widest += reader.widest
         if declaration.ranges:
             assumptions_from([], self.widest, self.builder.random_symbols(), self.facts)
-            return self.truncated(law, [plain(self.lowering.condition(node)) for node in declaration.ranges])
+            conditions = [part for node in declaration.ranges for part in conjuncts(self._range(node))]
+            own = [condition for condition in conditions if self.x in symbols_of(condition) or condition == FALSE]
+            self.need(*(condition for condition in conditions if condition not in own))
+            return self.truncated(law, own) if own else law
         return law
 
     def support(self, x: Symbol, also: tuple[Expr, ...] = ()) -> tuple[Support, list[Expr]]:
         """What the `for` conditions make of a variable's range, and those of them that are not simply bounds on it."""
         later = set(self.symbols[self.symbols.index(x) + 1 :])
-        written = [plain(self.lowering.condition(node)) for node in self.declaration.ranges]
+        written = [self._range(node) for node in self.declaration.ranges]
         conditions = [part for whole in (*written, *also) for part in conjuncts(whole)]
         self.need(*(c for c in conditions if not symbols_of(c).intersection(self.symbols)))
+        for other in sorted(later, key=by_name):  # in 0 < u < v < 1, u is below 1 too
+            lower, upper, discrete = self.support(other)[0] if not other.is_Matrix else Support()
+            if x in symbols_of(Tuple(lower, upper)) and not {lower, upper} & {S.Infinity, S.NegativeInfinity}:
+                conditions.append((AtMost if discrete else Less)(lower, upper))
         own = [c for c in conditions if x in symbols_of(c) and not symbols_of(c) & later]
         whole = Support(discrete=any(isinstance(c, InRange) and c.args[0] == x for c in own))
         parts = regions(indicator(*own), x, whole, self.facts.also(*self.usual))
         if not parts:
-            raise InputError("no value of {} meets these conditions", x)
+            raise InputError("the range is empty: no value of {} meets these conditions", x)
         if len(parts) > 1:
             lower, upper = (
                 pick(*(part.support[k] for part in parts)).reduced() for k, pick in enumerate((Least, Largest))
@@ -133,7 +144,10 @@ class DeclarationReader:
         facts, x = self.facts.also(*self.usual), self.x
         mass = facts.tidy(average(indicator(*conditions), law, facts).value)
         if facts.sign(mass) == 0:
-            raise InputError("the distribution puts no probability on {}", AllOf(*conditions))
+            raise InputError(
+                "the distribution puts no probability on {}: that is outside its support, with probability zero",
+                AllOf(*conditions),
+            )
         if isinstance(law, TableLaw):
             kept = [
                 (p, m) for p, m in law.atoms if average(indicator(*conditions), TableLaw(x, [(p, m)]), facts).value != 0
@@ -163,7 +177,30 @@ class DeclarationReader:
         elif missing := [condition for condition in leftover if condition not in inside]:
             density = Factors(density, *map(Indicator, missing))
         law = Law(x, support, density, normalised=declaration.relation == "=")
-        return law if len(self.symbols) > 1 else normalised_density(law, self)
+        return law if has_arrays(density) and len(self.symbols) > 1 else normalised_density(law, self._partners(), self)
+
+    def _range(self, node: tree.Node) -> Expr:
+        return plain(self.lowering.condition(node))
+
+    def _partners(self) -> list[Law]:
+        """A joint density is carried by its last variable, and the others are flat."""
+        return [Law(name, self.support(name)[0], S.One, normalised=False) for name in self.symbols[:-1]]
+
+    def _answer(self, node: tree.Call, lowering: ScopeLowering) -> Expr:
+        from symbayes.problem.model_queries import answer_in_model
+
+        return answer_in_model(node, lowering, self)
+
+    def _refuse_misspelt_conditions(self) -> None:
+        """As in `y | theta ~ Poisson(thetta)`, where the right has a new name in place of the condition."""
+        scope, used = self.builder.scope, self.lowering.used
+        new = [
+            name for name in sorted(used) if name not in scope.hidden and name.isalpha() and name not in GREEK.values()
+        ]
+        for node in self.declaration.conditions:
+            if isinstance(node, tree.Name) and node.name not in used and scope.is_random(node.name):
+                for name in (name for name in new if len(name) > 3 and suggestion(name, [node.name])):
+                    raise InputError(f"the right has {name}, but not {node.name}; did you mean {node.name}?")
 
     def _unspecified(self) -> Law:
         right, centre = self.declaration.right, None

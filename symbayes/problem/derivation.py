@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Hashable
 from functools import cached_property
 from typing import Any
@@ -19,7 +20,9 @@ from symbayes.model.laws import Law
 from symbayes.model.working import Sentence, Working
 from symbayes.notation import tree
 from symbayes.notation.tree import Node
+from symbayes.numeric.balls import MP
 from symbayes.numeric.evaluate import evaluate
+from symbayes.outcome import PastFloats
 from symbayes.problem.asking import Asked
 from symbayes.problem.expressions import ScopeLowering
 from symbayes.problem.queries import SUBJECT_QUERIES
@@ -158,6 +161,7 @@ def derivation(node: Node, lowering: ScopeLowering) -> Derivation:
     assert asking is not None
     while isinstance(node, tree.Group) and len(node.items) == 1:
         node = node.items[0]
+    node = lowering.named_subject(node) or node
     if isinstance(node, tree.Given) or isinstance(node, tree.Call) and node.name in SUBJECT_QUERIES:
         return DistributionDerivation(asking.subject(node, lowering), lowering)
     query = lowering.lower(node)
@@ -176,4 +180,9 @@ def _numbers(result: Expr, values: Any) -> Any:
         return [row[0] for row in rows] if result.cols == 1 else rows
     if isinstance(result, Ends | Pieces | Tuple):
         return [_numbers(part, values) for part in result.args]
-    return int(result) if result.is_Integer and abs(result) < 2**53 else float(evaluate(result, values, 15))
+    if result.is_Integer and abs(result) < 2**53:
+        return int(result)
+    number = evaluate(result, values, 15)
+    if number == 0 or not MP.isfinite(number) or sys.float_info.min <= abs(number) <= sys.float_info.max:
+        return float(number)
+    return PastFloats(MP.nstr(MP.mpf(number), 15))

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 
 from sympy import Add, Expr, Integer, S, Symbol
 
-from symbayes.algebra.conditions import AtLeast, AtMost, Cases, Greater
+from symbayes.algebra.conditions import AtLeast, AtMost, Cases, Greater, Relation
 from symbayes.algebra.kernel import Support
-from symbayes.algebra.lowering import is_array, number
-from symbayes.algebra.nodes import Label
+from symbayes.algebra.lowering import formulas, is_array, number
+from symbayes.algebra.nodes import Label, symbol, symbols_of
 from symbayes.algebra.rational import same
-from symbayes.algebra.written import plain
+from symbayes.algebra.written import plain, rewritten
 from symbayes.errors import InputError, suggestion
 from symbayes.families import families_named
 from symbayes.families.family import Family, Form, Member
@@ -19,6 +19,7 @@ from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MemberLaw, MixtureLaw, TableLaw
 from symbayes.notation import tree
 from symbayes.notation.tree import Node, as_named
+from symbayes.problem.complaints import demand, parameter_title
 from symbayes.problem.expressions import ScopeLowering
 from symbayes.problem.scope import Convention, unknown_family
 
@@ -41,13 +42,18 @@ class DistributionReader:
                 raise InputError(f"give its arguments: {signatures(families_named(node.name))}", span=node.span)
             if isinstance(node, tree.Name):
                 raise unknown_family(node.name, node)
+            if isinstance(node, tree.Product) and families_named(getattr(node.factors[-1], "name", "")):
+                advice = "the weights of a mixture add up to 1, and a multiple of a variable is named with `let`"
+                raise InputError(f"a distribution cannot be multiplied: {advice}", span=node.span)
             raise InputError("expected a distribution here, such as Beta(a, b)", span=node.span)
         kind = node.name.lower()
         if kind == "point":
-            return TableLaw(self.x, [(self.lowering.lower(*self.lowering.arguments(node, 1)), S.One)])
+            return TableLaw(self.x, [(self._point(*self.lowering.arguments(node, 1)), S.One)])
         if kind in ("table", "curve"):
             return self._table(self._rows(node)) if kind == "table" else self._curve(self._rows(node), node)
         member = self.member(node)
+        if not hasattr(member.family, "arrays"):
+            self._refuse_impossible(member, node)
         self.usual += member.conditions
         self.widest += member.limiting_conditions
         if hasattr(member.family, "arrays"):
@@ -84,11 +90,30 @@ class DistributionReader:
                 return family, form, nodes
         raise self._unfit(family, positional, named, node)
 
+    def _point(self, node: Node) -> Expr:
+        return self.lowering.lower(node) if isinstance(node, tree.Text) else self._argument(node)
+
     def _argument(self, node: Node) -> Expr:
         value = self.lowering.operand(node)
         if is_array(value):
             raise InputError("this argument is a number, not a list or a vector", span=node.span)
+        if plain(value).has(S.Infinity, S.NegativeInfinity) and not symbols_of(plain(value)):
+            raise InputError("an argument must be finite; for an improper prior write `flat`, or ∝", span=node.span)
         return value
+
+    def _refuse_impossible(self, member: Member, node: tree.Call) -> None:
+        """Names the argument that is out of its range."""
+        family = member.family
+        form = family.forms[0] if family.limiting else member.form
+        values = member.standard if family.limiting else {symbol(k): v for k, v in member.parameters.items()}
+        for condition in map(plain, formulas(family.limiting or form.conditions)):
+            if (found := demand(condition)) and self.facts.holds(rewritten(condition, values)) is False:
+                name, words, bounds = found
+                title = f"the {parameter_title(name.name)}" if name.is_symbol else str(name)
+                rule = f" ({typed})" if (typed := _typed(condition)) else ""
+                shown = [parameter_title(bound.name) if bound.is_symbol else bound for bound in bounds]
+                cause = f"{title} of {family.name} must {words}{rule}, but it is {{}}"
+                raise InputError(cause, *shown, rewritten(name, values), span=node.span)
 
     def _unfit(self, family: Family, positional: list[Node], named: Mapping[str, Node], node: tree.Call) -> InputError:
         names = [name for form in family.forms for name in form.names]
@@ -109,9 +134,11 @@ class DistributionReader:
                 ]
                 readings.append(f"{family.name}({', '.join([*parts, *map('='.join, written.items())])})")
         if not readings:
-            return InputError(f"these arguments do not fit: write {signatures([family])}", span=node.span)
+            return InputError(f"{_misfit(family, count)}: write {signatures([family])}", span=node.span)
         advice = f"write {' or '.join(readings)}, or settle it with a `convention` line"
-        return InputError(f"books differ on the arguments of {family.name}: {advice}", span=node.span)
+        return InputError(
+            f"this is ambiguous, as books differ on the arguments of {family.name}: {advice}", span=node.span
+        )
 
     def _mixture(self, node: tree.Sum) -> Law:
         components = []
@@ -138,7 +165,8 @@ class DistributionReader:
         for row in node.arguments or (node,):
             if not (isinstance(row, tree.Binary) and row.operator == ":"):
                 raise InputError(f"write pairs, like {node.name}(0.1: 3, 0.2: 7)", span=row.span)
-            rows.append((self.lowering.lower(row.left), self.lowering.operand(row.right)))
+            point = self._point(row.left) if node.name.lower() == "table" else self._argument(row.left)
+            rows.append((point, self.lowering.operand(row.right)))
             if node.name == "table" and any(plain(point) == plain(rows[-1][0]) for point, _ in rows[:-1]):
                 raise InputError("this value is in the table twice", span=row.left.span)
         if len({isinstance(point, Label) for point, _ in rows}) > 1:
@@ -147,6 +175,11 @@ class DistributionReader:
         return rows
 
     def _need_positive(self, weights: Sequence[Expr]) -> None:
+        for weight in weights:
+            if is_array(weight) or plain(weight).has(S.Infinity) and not symbols_of(plain(weight)):
+                raise InputError("a weight is one finite number")
+            if self.facts.sign(plain(weight)) == -1:
+                raise InputError("a weight or a probability cannot be negative, but one is {}", weight)
         self.widest += [AtLeast(plain(weight), S.Zero) for weight in weights]
         self.usual += [Greater(plain(weight), S.Zero) for weight in weights if not plain(weight).is_Number]
 
@@ -195,7 +228,22 @@ def chosen_variant(
     for family in variants:
         if all(chosen.get(option) == choice for option, choice in family.options.items()):
             return family
-    raise InputError(f"books differ on what it counts: write {signatures(variants)}", span=node.span)
+    raise InputError(
+        f"this is ambiguous, as books differ on what it counts: write {signatures(variants)}", span=node.span
+    )
+
+
+def _misfit(family: Family, count: int) -> str:
+    wanted = len(family.forms[0].names)
+    if count == wanted:
+        return "these arguments do not go together"
+    noun = "one argument" if wanted == 1 else f"{wanted} arguments"
+    return f"{family.name} takes {noun}, not {count} (too {'many' if count > wanted else 'few'} parameters)"
+
+
+def _typed(condition: Expr) -> str:
+    """A simple bound, in the parameter's own name."""
+    return f"{condition.left} {condition.operator} {condition.right}" if isinstance(condition, Relation) else ""
 
 
 def _bound(form: Form, positional: list[Node], named: Mapping[str, Node]) -> list[Node | str] | None:

@@ -23,7 +23,8 @@ from symbayes.notation import tree
 from symbayes.problem.asking import Asking
 from symbayes.problem.declarations import DeclarationReader
 from symbayes.problem.distributions import chosen_variant, signatures
-from symbayes.problem.scope import Convention, names_in, unknown_family
+from symbayes.problem.lines import names_in
+from symbayes.problem.scope import Convention, unknown_family
 
 _LETTERS = {
     "shape": "a",

@@ -11,9 +11,9 @@ from symbayes.model.working import Sentence
 from symbayes.notation import tree
 from symbayes.notation.tree import Node
 from symbayes.problem.expressions import ScopeLowering
+from symbayes.problem.lines import DENSITY_LETTERS
 from symbayes.problem.queries import QUERY_MODULES
 from symbayes.problem.quoting import Quoting
-from symbayes.problem.scope import DENSITY_LETTERS
 from symbayes.verify.wording import said
 
 MAX_TRIES = 10

@@ -16,9 +16,10 @@ from symbayes.algebra.written import Named
 from symbayes.errors import InputError
 from symbayes.notation import tree
 from symbayes.notation.tree import Node, as_named
-from symbayes.problem.expressions import AGGREGATES, ScopeLowering
+from symbayes.problem.expressions import ScopeLowering
+from symbayes.problem.lines import DENSITY_LETTERS
+from symbayes.problem.members import AGGREGATES
 from symbayes.problem.queries import QUERY_MODULES
-from symbayes.problem.scope import DENSITY_LETTERS
 
 _AVERAGES = {"E": queries.MeanOf, "Var": queries.VarianceOf, "SD": queries.DeviationOf, "Cov": queries.CovarianceOf}
 _CALCULUS = {("integral", 4): IntegralOf, ("sum", 4): SumOf, ("limit", 3): LimitOf, ("derivative", 3): DerivativeOf}

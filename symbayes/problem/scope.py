@@ -2,18 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from copy import copy
 from typing import Any, NamedTuple
 
-from symbayes.algebra.lowering import FUNCTIONS
-from symbayes.errors import InputError, suggestion
+from symbayes.algebra.lowering import CONSTANTS, FUNCTIONS
+from symbayes.errors import InputError, LimitExceeded, suggestion
 from symbayes.families import all_families, families_named
 from symbayes.notation import tree
-from symbayes.notation.tree import Node, Statement, as_assignment, as_named, as_relation, walk
+from symbayes.notation.tree import Node, Statement, as_assignment, as_named, walk
 from symbayes.notation.vocabulary import Vocabulary
+from symbayes.problem import lines
+from symbayes.problem.lines import is_indexed, letter_of, names_in, root_of, variable_name
 
-DENSITY_LETTERS = ("p", "f", "pi")
+MAX_VARIABLES = 200
+
+
+class Unavailable(InputError):
+    """Something that this needs has an error, which is reported on its own line."""
+
+    def __init__(self, name: str, line: int) -> None:
+        super().__init__(f"{name} is not available, because line {line} has an error")
+        self.cause_line = line
 
 
 class Convention(NamedTuple):
@@ -78,6 +88,7 @@ class Scope:
         self.known: dict[str, None] = {}  # every name, in order of appearance
         self.invented: dict[str, str] = {}  # the letters of each conjugate prior, with its variable
         self.broken: dict[str, int] = {}  # names whose line could not be read, with that line
+        self.suspended: dict[str, Declaration | Definition] = {}  # those of them that a later line may yet mend
         self.unusable: dict[str, int] = {}  # names whose given value was refused, with that line
 
     def copy(self) -> Scope:
@@ -88,9 +99,53 @@ class Scope:
     @property
     def may_have_arrays(self) -> bool:
         values = (given.value for given in self.givens.values())
-        firsts = (next(iter(getattr(v, "items", v)), 0) for v in values if isinstance(v, tree.Listing | list) or type(v) is tuple)
+        firsts = (
+            next(iter(getattr(v, "items", v)), 0)
+            for v in values
+            if isinstance(v, tree.Listing | list) or type(v) is tuple
+        )
         has_rows = any(isinstance(first, tree.Listing | list) or type(first) is tuple for first in firsts)
         return bool(self.shapes or self.arrays) or has_rows or any(d.is_of_arrays for d in self.declarations.values())
+
+    def refuse_broken(self, name: str) -> None:
+        if name in self.broken:
+            raise Unavailable(name, self.broken[name])
+
+    def suspend(self, name: str, line: int) -> None:
+        """Takes a declaration or a definition out of use, because of the error on this line."""
+        self.suspended[name] = self.declarations.pop(name, None) or self.definitions.pop(name)
+        self.broken[root_of(name)] = line
+
+    def revive(self) -> list[str]:
+        """Puts back all that was suspended, to be tried again."""
+        revived, self.suspended = self.suspended, {}
+        for name, entry in revived.items():
+            self.broken.pop(root_of(name), None)
+            if isinstance(entry, Declaration):
+                self.declarations[name] = entry
+            else:
+                self.definitions[name] = entry
+        return list(map(root_of, revived))
+
+    def reached_from(self, names: Iterable[str]) -> list[str]:
+        """These names, and those behind any `let` among them."""
+        found = dict.fromkeys(names)
+        waiting = list(found)
+        while waiting:
+            if definition := self.definitions.get(waiting.pop()):
+                own = definition.parameters or ()
+                new = [name for name in lines.used_names(definition.body) if name not in found and name not in own]
+                found.update(dict.fromkeys(new))
+                waiting += new
+        return list(found)
+
+    def labels_of(self, name: str) -> list[str]:
+        """The values of a variable that is declared by a table of labels, or as one label."""
+        right = self.declarations[name].right if name in self.declarations else None
+        if not isinstance(right, tree.Call) or right.name != "table":
+            return []
+        keys = (row.left for row in right.arguments if isinstance(row, tree.Binary))
+        return [key.value for key in keys if isinstance(key, tree.Text)]
 
     def is_random(self, name: str) -> bool:
         return name in self.declarations or f"{name}^2" in self.declarations or name in self.observed_only
@@ -138,74 +193,94 @@ class Scope:
     def give(self, target: Node, value: Any, statement: Statement) -> None:
         name = variable_name(target)
         if name is None:
-            samples = [inner.name for inner in walk(target) if isinstance(inner, tree.Name)]
-            if not isinstance(target, tree.Call | tree.Index) or not samples and not getattr(target, "square", False):
-                raise InputError("give a value to a name, or to a summary such as mean(x)", span=target.span)
-            key = " ".join([*samples[:1], "".join(statement.text[slice(*target.span)].split())])
-            self.givens.pop(samples[0] if samples else key, None)
+            key = self._summary_key(target, statement)
+            self.givens.pop(root_of(key), None)
         else:
             key = name
             self.drop_value(name)
             self.hidden.add(name)
+            self._drop_earlier_size(name, statement)
         self.givens.pop(key, None)
         self.givens[key] = Assigned(target, value, statement)
-        self.unusable.pop(key.partition(" ")[0].partition("^")[0], None)
+        self.unusable.pop(root_of(key), None)
 
     def drop_value(self, name: str) -> None:
-        root = name.partition("^")[0]
-        self.givens = {k: v for k, v in self.givens.items() if k.partition(" ")[0].partition("^")[0] != root}
+        self.givens = {key: given for key, given in self.givens.items() if root_of(key) != root_of(name)}
 
     def remove(self, name: str) -> None:
         """Whatever was declared or defined under this name, with any partners in a joint density."""
-        for old in [self.declarations.get(spelling) for spelling in (name, f"{name}^2")]:
-            for replaced in old.names if old else ():
+        for spelling in (name, f"{name}^2"):
+            old = self.declarations.get(spelling) or self.suspended.pop(spelling, None)
+            for replaced in old.names if isinstance(old, Declaration) else ():
                 self.declarations.pop(replaced, None)
-                self.sizes.pop(replaced, None)
+                self.suspended.pop(replaced, None)
+                self.broken.pop(root_of(replaced), None)
+            if isinstance(old, Declaration) and old.size is not None:
+                self.sizes, self.indices = {}, {}
+                for kept in (*self.declarations.values(), *self.suspended.values()):
+                    if isinstance(kept, Declaration):
+                        self._note_samples(kept)
         self.definitions.pop(name, None)
         self.broken.pop(name, None)
 
+    def _summary_key(self, target: Node, statement: Statement) -> str:
+        """The sample's name, and then the summary as it was typed."""
+        names = [
+            node.name
+            for node in walk(target)
+            if isinstance(node, tree.Name) or isinstance(node, tree.Call) and node.square
+        ]
+        if not names:
+            raise InputError("give a value to a name, or to a summary such as mean(x)", span=target.span)
+        sample = next((name for name in names if name in self.sizes), names[0])
+        return f"{sample} {''.join(statement.text[slice(*target.span)].split())}"
+
+    def _drop_earlier_size(self, name: str, statement: Statement) -> None:
+        """A sample's length replaces the size, unless the summaries of another sample rest on that."""
+        size = variable_name(self.sizes[name][0]) if name in self.sizes else None
+        if size in self.givens and self.givens[size].statement != statement and not self.is_size_of_summaries(size):
+            del self.givens[size]
+
+    def is_size_of_summaries(self, name: str) -> bool:
+        summarised = (root_of(key) for key in self.givens if " " in key)
+        return any(variable_name(self.sizes[sample][0]) == name for sample in summarised if sample in self.sizes)
+
     def _declare(self, statement: Statement) -> None:
-        subjects, conditions, relation, right = _sides(statement)
-        letters = {node.arguments[0].name for node in subjects if _is_indexed(node)}  # type: ignore[union-attr]
-        names = tuple(variable_name(node, indexed=True) or _not_a_variable(node) for node in subjects)
-        ranges, size = [], None
-        for node in statement.ranges:
-            if isinstance(node, tree.Binary) and node.operator == "in" and getattr(node.left, "name", "") in letters:
-                size = _size(node)
-            else:
-                ranges.append(node)
-        if letters and size is None:
-            letter = min(letters)
-            raise InputError(f"say how many there are: add `for {letter} in 1..n`", span=subjects[0].span)
-        declaration = Declaration(
-            names, conditions, relation, right, tuple(ranges), size, dict(self.conventions), statement
-        )
-        for name in names:
-            root = name.partition("^")[0]
-            self.remove(root)
-            self.hidden.add(root)
+        sides = lines.sides_of(statement)
+        names = tuple(lines.declared_name(node, indexed=True) for node in sides.subjects)
+        if len({*map(root_of, names)}) < len(names):
+            raise InputError("this density has the same variable twice", span=sides.subjects[-1].span)
+        size, ranges = lines.size_and_ranges(sides, statement)
+        declaration = Declaration(names, *sides[1:], ranges, size, dict(self.conventions), statement)
+        for name in map(root_of, names):
+            self.remove(name)
+            self.hidden.add(name)
+        if len(self.declarations) >= MAX_VARIABLES:
+            raise LimitExceeded(f"a model has a limit of {MAX_VARIABLES} variables; a sample x[i] counts as one")
         self.declarations.update(dict.fromkeys(names, declaration))
-        for node in (inner for top in (*statement.items, *ranges) for inner in walk(top)) if size else ():
-            if _is_indexed(node) and (letter := node.arguments[0].name) in letters:  # type: ignore[union-attr]
-                self.sizes[node.name], self.indices[node.name] = (size, statement), letter  # type: ignore[union-attr,assignment]
+        self._note_samples(declaration)
+
+    def _note_samples(self, declaration: Declaration) -> None:
+        """A sample's own line sets its size. A vector that is indexed like it takes that size too."""
+        if declaration.size is None:
+            return
+        statement = declaration.statement
+        indexed = [node for top in (*statement.items, *declaration.ranges) for node in walk(top) if is_indexed(node)]
+        letter = next(letter_of(node) for node in indexed if node.name in declaration.names)
+        for node in indexed:
+            if letter_of(node) == letter and (node.name in declaration.names or node.name not in self.sizes):
+                self.sizes[node.name], self.indices[node.name] = (declaration.size, statement), letter
 
     def _define(self, statement: Statement) -> None:
-        waiting: list[Node] = []
-        for node in statement.items:
-            sides = as_assignment(node)
-            waiting.append(sides[0] if sides else node)
-            if sides is None:
-                continue
-            targets = list(waiting[0].items) if isinstance(waiting[0], tree.Group) else waiting
+        for targets, body in lines.definitions_in(statement):
             for position, target in enumerate(targets):
                 part = (position, len(targets)) if len(targets) > 1 else None
-                name, parameters = _signature(target)
+                name, parameters = lines.signature(target)
                 self.remove(name)
-                self.definitions[name] = Definition(parameters, sides[1], part, statement)
+                self.drop_value(name)
+                self.unusable.pop(name, None)
+                self.definitions[name] = Definition(parameters, body, part, statement)
                 self.hidden.add(name)
-            waiting = []
-        if waiting:
-            raise InputError("write `let name = formula` or `let K(t, theta) = formula`", span=waiting[0].span)
 
     def _assume(self, node: Node, statement: Statement) -> None:
         if isinstance(node, tree.Binary) and node.operator == "is":
@@ -220,23 +295,29 @@ class Scope:
             self.shapes[node.left.name] = (kind.arguments, statement)
         else:
             self.assumptions.append((node, statement))
-        sides = (
-            node.operands if isinstance(node, tree.Compare) else (node.left,) if isinstance(node, tree.Binary) else ()
-        )
-        self.hidden.update(side.name for side in sides if isinstance(side, tree.Name) and side.name != "inf")
+        self.hidden.update(_assumed_names(node))
 
     def _given(self, node: Node, statement: Statement) -> None:
         sides = as_assignment(node)
         if sides is None:
-            raise InputError("write `given name = value`", span=node.span)
+            other = "; a condition goes after `assume`, or after the bar of a query" * isinstance(node, tree.Compare)
+            raise InputError(
+                lines.comma_advice(node, statement) or f"write `given name = value`{other}", span=node.span
+            )
+        earlier = self.givens.get(name := variable_name(sides[0]) or "")
+        if earlier and earlier.statement is statement:
+            raise InputError(f"{name} is given twice on this line", span=sides[0].span)
         self.give(*sides, statement)
 
     def _forget(self, node: Node, statement: Statement) -> None:
         name = variable_name(node)
-        if name is None or name.partition("^")[0] not in self.known:
-            raise InputError(f"there is no such name to forget{suggestion(name or '', self.known)}", span=node.span)
+        if name is None:
+            self.givens.pop(self._summary_key(node, statement), None)
+            return
+        if root_of(name) not in self.known and root_of(name) not in self.unusable:
+            raise InputError(f"no line above has {name}{suggestion(name, self.known)}", span=node.span)
         self.drop_value(name)
-        self.unusable.pop(name, None)
+        self.unusable.pop(root_of(name), None)
 
     def _convention(self, node: Node, statement: Statement) -> None:
         if not isinstance(node, tree.Call):
@@ -262,20 +343,6 @@ class Scope:
         self.known[named[0]] = None
 
 
-def variable_name(node: Node, indexed: bool = False) -> str | None:
-    """The name in `theta` or `sigma^2`, or with `indexed` in `x[i]`."""
-    if isinstance(node, tree.Name) or indexed and _is_indexed(node):
-        return node.name  # type: ignore[union-attr]
-    match node:
-        case tree.Binary("^", tree.Name(name), tree.Number("2")):
-            return f"{name}^2"
-    return None
-
-
-def names_in(*nodes: Node) -> Iterator[str]:
-    return (inner.name for node in nodes for inner in walk(node) if isinstance(inner, tree.Name | tree.Call))
-
-
 def unknown_family(name: str, node: Node) -> InputError:
     choices = [*(family.name for family in all_families()), "flat", "table", "curve", "conjugate", "jeffreys", "maxent"]
     return InputError(f"there is no family called {name}{suggestion(name, choices)}", span=node.span)
@@ -285,47 +352,12 @@ def _is_built_in(name: str) -> bool:
     return name in FUNCTIONS or len(name) > 1 and name[0].isupper() and bool(families_named(name))
 
 
-def _is_indexed(node: Node) -> bool:
-    return (
-        isinstance(node, tree.Call)
-        and node.square
-        and len(node.arguments) == 1
-        and isinstance(node.arguments[0], tree.Name)
-    )
-
-
-def _sides(statement: Statement) -> tuple[tuple[Node, ...], tuple[Node, ...], str, Node]:
-    first = statement.items[0]
-    if len(statement.items) == 1 and isinstance(first, tree.Distributed):
-        left = first.subject
-        subjects, conditions = (left.subjects, left.conditions) if isinstance(left, tree.Given) else ((left,), ())
-        if len(subjects) > 1 or isinstance(subjects[0], tree.Group):
-            raise InputError("declare one variable on each line", span=left.span)
-        return subjects, conditions, "~", first.distribution
-    relation = as_relation(first) if len(statement.items) == 1 else None
-    if relation and len(relation.operators) == 1 and relation.operators[0] in ("=", "∝"):
-        density = relation.operands[0]
-        if isinstance(density, tree.Call) and density.name in (*DENSITY_LETTERS, "P") and density.arguments:
-            return density.arguments, density.conditions, relation.operators[0], relation.operands[1]
-    advice = "`given` for a value, `let` for a name, `assume` for a condition, or `derive` or `check` for a question"
-    raise InputError(f"this is not a declaration like `theta ~ Beta(a, b)`; start the line with {advice}")
-
-
-def _size(node: tree.Binary) -> Node:
-    match node.right:
-        case tree.Binary("..", tree.Number("1"), size):
-            return size
-    raise InputError("a sample is indexed from 1, as in `for i in 1..n`", span=node.right.span)
-
-
-def _signature(target: Node) -> tuple[str, tuple[str, ...] | None]:
-    if isinstance(target, tree.Name):
-        return target.name, None
-    if isinstance(target, tree.Call) and not target.conditions:
-        parameters = tuple(variable_name(argument) or _not_a_variable(argument) for argument in target.arguments)
-        return target.name, parameters
-    raise InputError("only a name or a function such as K(t, theta) can be defined", span=target.span)
-
-
-def _not_a_variable(node: Node) -> str:
-    raise InputError("expected the name of a variable here, such as theta, sigma^2 or x[i]", span=node.span)
+def _assumed_names(node: Node) -> set[str]:
+    """Those that stand alone in an assumption. In `0 < t < pi`, the constant is only a bound on another name."""
+    if isinstance(node, tree.Binary) and node.operator == "and":
+        return _assumed_names(node.left) | _assumed_names(node.right)
+    sides = node.operands if isinstance(node, tree.Compare) else (node.left,) if isinstance(node, tree.Binary) else ()
+    names = {side.name for side in sides if isinstance(side, tree.Name)} - {"inf"}
+    if sides and {*names_in(node)} - {*CONSTANTS}:
+        return names - ({*CONSTANTS} - {variable_name(sides[(len(sides) - 1) // 2])})
+    return names

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
+import traceback
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from symbayes.errors import InputError, LimitExceeded, SymbayesError
+from symbayes.errors import Bug, InputError, SymbayesError, as_error
 from symbayes.notation.tree import Statement
 from symbayes.outcome import Outcome, Settings
 from symbayes.problem.derivation import derivation
@@ -16,6 +18,9 @@ from symbayes.problem.workspace import QUESTIONS, Workspace
 
 class Session:
     """One model. With a seed, `vary` lines draw their values."""
+
+    reports_bugs = False
+    """Whether an unforeseen exception becomes its statement's error, as users need, or is raised, as tests do."""
 
     def __init__(self, folder: Path | None = None, settings: Settings | None = None, seed: int | None = None) -> None:
         self.workspace = Workspace(folder)
@@ -40,16 +45,14 @@ class Session:
         """The statement's outcome, after those of any faults that it brought to light in earlier lines."""
         try:
             outcome = self._run(self.workspace.parse(text, line))
-        except SymbayesError as error:
-            return self.abandon(text, line, error)
-        except RecursionError:
-            return self.abandon(text, line, LimitExceeded("the formulas here are nested past the limit"))
+        except Exception as error:
+            return self.abandon(text, line, as_error(error))
         return [*self._faults(), outcome]
 
     def abandon(self, text: str, line: int, error: SymbayesError) -> list[Outcome]:
         """Report the error, and see that nothing later uses a name that the statement was to set."""
         keyword = self.workspace.set_aside(text, line)
-        return [*self._faults(), self.presenter.error(error, text, line, keyword)]
+        return [*self._faults(), self._error(error, text, line, keyword)]
 
     def inline(self, text: str, line: int) -> Outcome:
         """A value for the prose. It is checked like any other, but its working does not count as shown."""
@@ -91,4 +94,12 @@ class Session:
     def _faults(self) -> list[Outcome]:
         faults, self.workspace.faults = sorted(self.workspace.faults, key=lambda fault: fault[0].line), []
         earlier, self._held_back = self._held_back, []
-        return earlier + [self.presenter.error(error, at.text, at.line, at.keyword) for at, error in faults]
+        return earlier + [self._error(error, at.text, at.line, at.keyword) for at, error in faults]
+
+    def _error(self, error: SymbayesError, text: str, line: int, keyword: str) -> Outcome:
+        if isinstance(error, Bug) and error.__cause__:
+            if not self.reports_bugs:
+                raise error.__cause__
+            if os.environ.get("SYMBAYES_DEBUG"):
+                traceback.print_exception(error.__cause__)
+        return self.presenter.error(error, text, line, keyword)

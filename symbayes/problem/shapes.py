@@ -137,9 +137,15 @@ class _Inference:
             if isinstance(term, tree.Product) and isinstance(last := term.factors[-1], tree.Name):
                 left = self._value(term.factors[-2], declaration)
                 is_vector = last.name not in self.uses or self.uses[last.name].family.space != nodes.DEFINITE
-                if self.scope.is_random(last.name) and self._is_open(last.name) and is_vector and left.is_Matrix:
-                    if left.shape[1] != 1 and term.operators[-1] != "/":
-                        self.settle(last.name, (shape_of(left)[1], S.One))
+                if (
+                    self.scope.is_random(last.name)
+                    and self._is_open(last.name)
+                    and is_vector
+                    and left.is_Matrix
+                    and left.shape[1] != 1
+                    and term.operators[-1] != "/"
+                ):
+                    self.settle(last.name, (shape_of(left)[1], S.One))
 
     def _spread(self, use: Use, size: Expr) -> None:
         def shape(space: str) -> Shape:

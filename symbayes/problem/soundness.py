@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
 
 from sympy import Expr, Mul, S, Symbol
 
-from symbayes.algebra.conditions import InRange, Relation, conjuncts, relation
-from symbayes.algebra.nodes import by_name, symbols_of
+from symbayes.algebra.conditions import AtLeast, Equal, InRange, Relation, conjuncts, relation
+from symbayes.algebra.nodes import by_name, contains, symbols_of
 from symbayes.algebra.rational import factorised
-from symbayes.algebra.written import Fraction, plain
+from symbayes.algebra.samples import Aggregate
+from symbayes.algebra.written import Decimal, Fraction, plain
 from symbayes.errors import CannotDerive, DoesNotExist, InputError
 from symbayes.kernels.integrate import integrate
 from symbayes.kernels.products import factors_of
@@ -20,12 +21,21 @@ from symbayes.model.facts import Facts
 from symbayes.model.laws import Law
 from symbayes.model.model import Model
 from symbayes.numeric.evaluate import evaluate, holds
+from symbayes.problem.complaints import needed
 
 if TYPE_CHECKING:
     from symbayes.algebra.calculus import Values
     from symbayes.problem.declarations import DeclarationReader
 
 PROBES = 40
+
+
+class Misplaced(InputError):
+    """A fault that one line brings to light, but that lies in the declaration of `culprit`."""
+
+    def __init__(self, culprit: str, message: str, *formulas: Expr) -> None:
+        super().__init__(message, *formulas)
+        self.culprit = culprit
 
 
 def assumptions_from(
@@ -36,7 +46,8 @@ def assumptions_from(
     for condition in (part for whole in widest for part in conjuncts(whole)):
         verdict = facts.holds(condition)
         if verdict is False:
-            raise InputError("this needs {}, which does not hold", condition)
+            words, formulas = needed(condition) if symbols_of(condition) else ("it needs {}", [condition])
+            raise InputError(f"this line cannot be met: {words}", *formulas)
         if verdict is None:
             requirements.append(condition)
     assumptions = []
@@ -50,23 +61,27 @@ def assumptions_from(
     return assumptions, [c for c in requirements if not symbols_of(c).intersection(random)]
 
 
-def normalised_density(law: Law, reader: DeclarationReader) -> Law:
+def normalised_density(law: Law, partners: Sequence[Law], reader: DeclarationReader) -> Law:
     """Refuses a density that is negative, or written with `=` but does not integrate to 1.
 
     One that is known only up to a constant is divided by it here if the constant depends on other random variables.
+    `partners` give the ranges of the earlier variables of a joint density.
     """
-    x, random = law.variable, reader.builder.random_symbols()
-    facts = reader.facts.also(*reader.usual)
-    if facts.within(x, law.support).signs(plain(law.density)) <= {-1, 0}:
-        raise InputError("a density cannot be negative, or zero everywhere")
+    x, random = law.variable, reader.builder.random_symbols() - {partner.variable for partner in partners}
+    facts = reader.facts.also(*reader.usual, *(plain(c) for partner in partners for c in partner.range_conditions()))
+    if facts.within(x, law.support).signs(plain(law.density)) == {0}:
+        raise InputError("this density is zero everywhere")
+    if not law.symbols - reader.builder.random_symbols():
+        refuse_negative(law, facts, "" if not law.symbols & random else ", or restrict the priors above")
     if not law.normalised and not law.symbols.intersection(random):
         return law
     try:
-        total = integrate(factors_of(law.density, facts.within(x, law.support)), x, law.support, facts)
-        fixed = [condition for condition in total.provided if not symbols_of(condition).intersection(random)]
-        facts = facts.also(*total.provided)
-        value = facts.tidy(total.value)
-        is_one = not law.normalised or value == 1 or _is_one(value, facts)
+        value, provided = _total(law, partners, facts)
+        is_one = not law.normalised or value == 1 or _is_one(value, facts.also(*provided))
+    except CannotDerive:
+        if partners and law.normalised:
+            return law
+        raise
     except DoesNotExist:
         if not law.normalised:
             return law
@@ -76,8 +91,38 @@ def normalised_density(law: Law, reader: DeclarationReader) -> Law:
         raise InputError(
             f"this density {'adds up' if law.is_discrete else 'integrates'} to {{}}, not 1: {advice}", value
         )
-    reader.need(*fixed)
+    for condition in provided:
+        if not symbols_of(condition).intersection(random):
+            reader.need(condition)
+        elif isinstance(condition, Relation) and condition.operator in "<>" and not partners:
+            _probe(condition, random, facts)
     return law if law.normalised else Law(x, law.support, Fraction(law.density, value))
+
+
+def refuse_negative(law: Law, facts: Facts, advice: str = "") -> None:
+    """For a written density whose fixed symbols all have values."""
+    x, density = law.variable, facts.data.put_in(plain(law.density))
+    inside = facts.within(x, law.support)
+    if -1 not in inside.signs(density) or contains(density, Aggregate):
+        return
+    ranges = Facts(map(inside.data.put_in, map(plain, inside.conditions)))
+    for point in _points({x, *symbols_of(density)}, ranges):
+        if not _is_met(AtLeast(density, S.Zero), point):
+            value = point[x][0] if isinstance(point[x], Sequence) else point[x]
+            place = Equal(x, Decimal(f"{float(value):.3g}"))
+            raise InputError(f"this density is negative near {{}}; give its range with `for`{advice}", place)
+
+
+def _total(law: Law, partners: Sequence[Law], facts: Facts) -> tuple[Expr, list[Expr]]:
+    """The integral over all of the line's variables, with the conditions for it to exist."""
+    value, provided, own = law.density, list[Expr](), {part.variable for part in (law, *partners)}
+    for part in (law, *reversed(partners)):
+        x = part.variable
+        total = integrate(factors_of(value, facts.within(x, part.support)), x, part.support, facts)
+        provided += [condition for condition in total.provided if not symbols_of(condition) & own]
+        facts = facts.also(*total.provided)
+        value = facts.tidy(total.value)
+    return value, provided
 
 
 def _on_fixed_symbols(condition: Expr, random: Collection[Symbol], facts: Facts) -> list[Expr]:
@@ -96,13 +141,32 @@ def _on_fixed_symbols(condition: Expr, random: Collection[Symbol], facts: Facts)
 def _probe(condition: Expr, random: Collection[Symbol], facts: Facts) -> None:
     """Looks for values of the parents at which a family's condition fails whatever the fixed symbols are."""
     parents = sorted(symbols_of(condition).intersection(random), key=by_name)
-    if isinstance(condition, InRange) or symbols_of(condition) != set(parents):
-        if not isinstance(condition, InRange) or facts.is_whole(condition.args[0]) or condition.args[0] not in parents:
-            return
-    elif all(_is_met(condition, point) for point in _points(parents, facts, extreme=True)):
-        return
-    advice = f"restrict the prior of {parents[0].name} with `for`"
-    raise InputError(f"this needs {{}}, but the prior reaches values where that fails; {advice}", condition)
+    if isinstance(condition, InRange):
+        fails = condition.args[0] in parents and not facts.is_whole(condition.args[0])
+    elif symbols_of(condition) == set(parents):
+        fails = _fails_somewhere(condition, facts)
+    else:
+        fails = _takes_both_signs(condition, parents, facts)
+    if fails:
+        name = parents[0].name
+        words, formulas = needed(condition)
+        cause = f"the prior of {name} reaches values outside the range where the likelihood is defined: {words}"
+        raise Misplaced(name, f"{cause}; restrict its support with `for`", *formulas)
+
+
+def _fails_somewhere(condition: Expr, facts: Facts) -> bool:
+    return not all(_is_met(condition, point) for point in _points(symbols_of(condition), facts, extreme=True))
+
+
+def _takes_both_signs(condition: Expr, parents: list[Symbol], facts: Facts) -> bool:
+    """Whether no choice of the fixed symbols can help, as with `t theta > 0` where theta may have either sign."""
+    if not isinstance(condition, Relation) or condition.operator in ("=", "!="):
+        return False
+    factors = factorised(condition.left - condition.right)[1]
+    varying = Mul(*(factor**k for factor, k in factors if symbols_of(factor).intersection(parents)))
+    if not symbols_of(varying) <= set(parents) or facts.side(varying):
+        return False
+    return all(_fails_somewhere(AtLeast(side, S.Zero), facts) for side in (varying, -varying))
 
 
 def _is_met(condition: Expr, point: Values) -> bool:

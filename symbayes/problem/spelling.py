@@ -9,6 +9,7 @@ from symbayes.errors import InputError, suggestion
 from symbayes.notation import tree
 from symbayes.notation.tree import Node, Statement, as_named
 from symbayes.problem.expressions import ScopeLowering
+from symbayes.problem.members import AGGREGATES
 
 _WORDS = ("true", "false", "True", "False")
 _BINDERS = ("integral", "derivative", "limit", "sum", "prod")
@@ -28,6 +29,8 @@ def refuse_unknown_names(statement: Statement, lowering: ScopeLowering) -> None:
         name = node.name
         if name in scope.known or name in scope.broken or name in (*CONSTANTS, *_WORDS):
             continue
+        if isinstance(node, tree.Name) and name in (*lowering.functions, *AGGREGATES) and len(name) > 1:
+            raise InputError(f"{name} is a function, and needs brackets: write {name}(...)", span=node.span)
         if len(name) > 1 and all(letter in scope.known for letter in name):
             raise InputError(f"no line above has {name}; for a product write {' '.join(name)}", span=node.span)
         advice = suggestion(name, scope.bare) if len(name) > 2 else ""

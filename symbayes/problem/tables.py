@@ -23,8 +23,8 @@ from symbayes.outcome import Math, Outcome, StepText
 from symbayes.problem.choices import choices
 from symbayes.problem.derivation import Derivation, derivation
 from symbayes.problem.expressions import ScopeLowering
+from symbayes.problem.lines import variable_name
 from symbayes.problem.presenting import Presenter
-from symbayes.problem.scope import variable_name
 from symbayes.problem.workspace import Workspace
 from symbayes.render.layout import lay_out
 

@@ -10,12 +10,12 @@ from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING, NamedTuple
 
-from symbayes.errors import InputError, SymbayesError
+from symbayes.errors import InputError, SymbayesError, as_error
 from symbayes.notation import tree
 from symbayes.notation.tree import Node, Statement
 from symbayes.outcome import Outcome
 from symbayes.problem.choices import choices
-from symbayes.problem.scope import variable_name
+from symbayes.problem.lines import variable_name
 from symbayes.problem.simulating import Simulation
 from symbayes.problem.workspace import QUESTIONS, Workspace, keyword_of
 
@@ -87,8 +87,8 @@ def _rehearse(lines: Lines, workspace: Workspace, seed: int) -> Rehearsal:
                 drawn += _vary(workspace.parse(text, line), workspace, seed)[1]
             else:
                 workspace.add(workspace.parse(text, line))
-        except SymbayesError as error:
-            return Rehearsal("", reached, error)
+        except Exception as error:
+            return Rehearsal("", reached, as_error(error))
         if workspace.faults:
             return Rehearsal("", reached, workspace.faults[0][1])
     return Rehearsal(repr(drawn), len(lines), None)

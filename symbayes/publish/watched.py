@@ -58,6 +58,8 @@ class Watch:
 
 
 class WatchedSession(Session):
+    reports_bugs = True
+
     def __init__(self, watch: Watch, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self._watch = watch

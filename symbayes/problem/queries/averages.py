@@ -31,7 +31,7 @@ def _of_one(kind: type, derive: Derivation) -> Callable[[QueryCall], Reply]:
 def _pair(call: QueryCall) -> tuple[Expr, Expr]:
     if len(call.arguments) not in (1, 2):
         raise InputError(f"write {call.node.name}[g, h | y]")
-    lowered = [call.inside().lower(argument) for argument in call.arguments]
+    lowered = [call.inside().operand(argument) for argument in call.arguments]
     return lowered[0], lowered[-1]
 
 
@@ -54,6 +54,8 @@ def _correlation(call: QueryCall) -> Reply:
 
 def _probability(call: QueryCall) -> Reply:
     events = [call.inside().condition(argument) for argument in call.arguments]
+    if not events:
+        raise InputError("write an event, as in P(theta < 0.5 | y)")
     event = events[0] if len(events) == 1 else AllOf(*events)
     query = moments.asked(ProbabilityOf, event, call.conditions, call.context)
     return Reply(query, moments.probability(event, call.conditions, call.context))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sympy import Expr
 
-from symbayes.algebra.conditions import AtMost, Equal
+from symbayes.algebra.conditions import AtMost, Condition, Equal
 from symbayes.algebra.nodes import Element, Label
 from symbayes.algebra.queries import DensityOf, cdf_of, density_of, observed, subject
 from symbayes.algebra.written import Named, plain, rewritten, substitute
@@ -17,13 +17,14 @@ from symbayes.errors import InputError, suggestion
 from symbayes.model.laws import UnspecifiedLaw
 from symbayes.model.working import Sentence
 from symbayes.problem.asking import Asked, QueryCall, Reply
+from symbayes.problem.conditioning import with_parameter_value
 
 
 def _density(call: QueryCall) -> Reply:
     context, conditions = call.context, call.conditions
     if not call.arguments:
         raise InputError("write p(theta | y)")
-    points = [_point(call, call.inside().lower_any(argument)) for argument in call.arguments]
+    points = [_point(call, with_parameter_value(argument, call.inside())) for argument in call.arguments]
     quantity, at = points[0]
     if (
         len(points) == 1
@@ -65,6 +66,8 @@ def _member_density(call: QueryCall, member: Element) -> Reply:
 
 def _point(call: QueryCall, argument: Expr) -> tuple[Expr, Expr | None]:
     """`theta`, `theta = 0.3`, or `theta` where an integral or a function has given that name a value."""
+    if isinstance(argument, Condition) and not isinstance(argument, Equal):
+        raise InputError("p(...) is a density; for the probability of an event write P(...)")
     return (argument.left, argument.right) if isinstance(argument, Equal) else (argument, None)
 
 
@@ -81,9 +84,21 @@ def _cdf(call: QueryCall) -> Reply:
         query = cdf_of(law.variable, law.conditions, quantity)
         return Reply(query, Answer(plain(query), nothing_to_show))
     if at is None:
-        raise InputError("F(t) is the cdf of a posterior declared with `any`; here write P(theta <= t | y)")
+        quantity, at = _meant_by_cdf(call), quantity
+    if call.context.model.random_in(plain(at)) or call.lowering.non_number(at):
+        raise InputError("say at which value the cdf is wanted: write F(t | y), or P(theta <= t | y)")
     answer = moments.probability(AtMost(quantity, at), call.conditions, call.context)
     return Reply(cdf_of(quantity, call.conditions, at), answer)
+
+
+def _meant_by_cdf(call: QueryCall) -> Expr:
+    """The variable of `F(t | y)`: the only one that the conditions leave to be inferred."""
+    model, known = call.context.model, call.conditions.observed
+    above = [v.symbol for v in model.ancestry(known) if v.symbol not in known]
+    candidates = above if known else list(model.variables)
+    if len(candidates) != 1 or isinstance(candidates[0], Element) or model.is_array(candidates[0]):
+        raise InputError("say which variable this is the cdf of: write P(theta <= t | y)")
+    return candidates[0]
 
 
 def _parameter(call: QueryCall) -> Reply:

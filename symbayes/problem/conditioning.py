@@ -1,0 +1,126 @@
+"""Reads what stands after the bar of a query."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sympy import Expr, Symbol, Tuple
+
+from symbayes.algebra.conditions import FALSE, AllOf, Condition, Equal, conjuncts
+from symbayes.algebra.nodes import Element, Label, contains, has_arrays, symbols_of
+from symbayes.algebra.queries import Conditions, Event, Observed, observed
+from symbayes.algebra.rational import Ring, linear_in
+from symbayes.algebra.samples import Aggregate, loose_elements
+from symbayes.algebra.written import plain
+from symbayes.derive.context import Context
+from symbayes.errors import InputError, suggestion
+from symbayes.model.model import Model
+from symbayes.notation import tree
+from symbayes.notation.tree import Node, as_named
+from symbayes.problem.expressions import ScopeLowering
+
+_KINDS = "a condition is a variable, a value such as y = 2, or an event such as y < 3"
+
+
+def read_conditions(nodes: Sequence[Node], of_member: bool, lowering: ScopeLowering, context: Context) -> Conditions:
+    """`of_member` says that the subject is like `x[i]`, so that a condition may be too."""
+    parts: list[Expr] = []
+    for node in nodes:
+        lowered = with_parameter_value(node, lowering)
+        if not of_member and lowering.is_general_member(node) and context.model.random_in(lowered):
+            raise InputError("a condition is the whole sample, or one member such as x[1]", span=node.span)
+        try:
+            for part in lowered if isinstance(lowered, Tuple) else _separated(lowered):
+                parts += _condition(part, node, lowering, context)
+        except InputError as error:
+            error.span = error.span or node.span
+            raise
+    parts = list(dict.fromkeys(parts))
+    names = [part.variable for part in parts if isinstance(part, Observed)]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise InputError("{} stands twice among the conditions, with two values", repeated[0], span=nodes[-1].span)
+    return Conditions(*parts)
+
+
+def with_parameter_value(node: Node, lowering: ScopeLowering) -> Expr:
+    """In `let L(theta) = p(y | theta)`, the condition is the variable theta at the value that L is called with."""
+    scope = lowering.scope
+    named = as_named(node)
+    name = named[0] if named else node.name if isinstance(node, tree.Name) else ""
+    if name in scope.sizes and named and isinstance(named[1], tree.Listing):
+        if name not in scope.givens or scope.givens[name].value != named[1]:
+            raise InputError(f"give a sample its values with `given {name} = [...]`", span=node.span)
+        return lowering.variable(name)
+    if name not in lowering.local or not scope.is_random(name):
+        return lowering.lower_any(node)
+    variable = ScopeLowering(scope, "").lower(tree.Name(name, node.span))
+    value = lowering.lower(named[1]) if named else lowering.local[name]
+    return variable if plain(value) == plain(variable) else Equal(variable, value)
+
+
+def as_variable(expr: Expr, model: Model) -> Symbol | None:
+    """The random variable that an expression names; the root of a declared square names the square."""
+    name = expr.base if expr.is_Pow and expr.exp * 2 == 1 and getattr(expr.base, "name", "").endswith("^2") else expr
+    return name if (name.is_symbol or hasattr(name, "whole")) and model.owner(name) in model.variables else None
+
+
+def _separated(expr: Expr) -> list[Expr]:
+    """`y = 2 and z = 3` is two conditions."""
+    has_value = isinstance(expr, AllOf) and any(isinstance(part, Equal) for part in conjuncts(expr))
+    return conjuncts(expr) if has_value else [expr]
+
+
+def _condition(expr: Expr, node: Node, lowering: ScopeLowering, context: Context) -> list[Expr]:
+    model, meaning = context.model, plain(expr)
+    random = model.random_in(meaning)
+    if samples := [name for name in random if isinstance(name, Element) and contains(meaning, Aggregate)]:
+        advice = f"condition on {samples[0].name}, and put the statistic in a `given` line, where it must be sufficient"
+        raise InputError(f"a condition is the whole sample, not a statistic of it: {advice}")
+    if isinstance(expr, Equal) and len(random) == 1 and (found := _observation(expr, random[0], context)):
+        return [found]
+    if isinstance(expr, Condition):
+        if meaning == FALSE:
+            raise InputError("this condition is impossible: it never holds")
+        if whole := [name for name in random if name in loose_elements(meaning)]:
+            raise InputError(f"{whole[0].name} is a whole sample: an event is of one member, like {whole[0].name}[1]")
+        return [Event(meaning, *random)] if random else []
+    if (name := as_variable(meaning, model)) is not None:
+        return [observed(name)]
+    if len(random) == 1 and _line(meaning, random[0]):
+        return [observed(random[0])]
+    is_name = isinstance(node, tree.Name | tree.Group) or bool(symbols_of(meaning))
+    if random or not is_name:
+        raise InputError(_KINDS)
+    if isinstance(node, tree.Name) and node.name not in {*lowering.scope.known, *lowering.local}:
+        advice = suggestion(node.name, lowering.scope.declarations) or ": declare it with ~"
+        raise InputError(f"no line above has {node.name}{advice}")
+    return []  # a fixed parameter changes nothing
+
+
+def _observation(equation: Equal, x: Symbol, context: Context) -> Expr | None:
+    """`y = 2`, also where it is written `2 = y` or `10 - y = 8`."""
+    left, right = plain(equation.left), plain(equation.right)
+    if context.model.random_in(right):
+        left, right = right, left
+    if context.model.random_in(right):
+        return None
+    if isinstance(x, Element):
+        raise InputError(f"{x.name} is a sample: give it a list, as in `{x.name} = [3, 1, 4]`")
+    if (name := as_variable(left, context.model)) is None:
+        line = None if has_arrays(left) or isinstance(right, Label) else _line(left, x)
+        return observed(x, (right - line[1]) / line[0]) if line else None
+    if bool(name.is_Matrix) != bool(right.is_Matrix):
+        raise InputError("{} and its value must both be numbers, or both be vectors or matrices", name)
+    if name != left and context.all_facts().sign(right) == -1:
+        raise InputError("{} is the root of a square, so it cannot be negative", equation.left)
+    return observed(name, right if name == left else right**2)
+
+
+def _line(expr: Expr, x: Symbol) -> tuple[Expr, Expr] | None:
+    """The slope and the rest, if the expression tells as much as the variable does."""
+    if has_arrays(expr) or isinstance(x, Element):
+        return None
+    if [generator for generator in Ring(expr).generators if x in symbols_of(generator)] != [x]:
+        return None
+    line = linear_in(expr, x)
+    return line if line and line[0] != 0 else None

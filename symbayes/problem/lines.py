@@ -1,0 +1,217 @@
+"""Takes apart a line of the model, and names the usual slips in its form."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple, TypeGuard
+
+from symbayes.errors import InputError, suggestion
+from symbayes.families import families_named
+from symbayes.notation import tree
+from symbayes.notation.names import canonical
+from symbayes.notation.tree import Node, Statement, as_assignment, as_relation, walk
+
+DENSITY_LETTERS = ("p", "f", "pi")
+_SPECIAL_PRIORS = ("flat", "any", "table", "curve", "conjugate", "jeffreys", "maxent", "fit")
+_NAME = r"[^\W\d]\w*"
+
+
+class Sides(NamedTuple):
+    subjects: tuple[Node, ...]
+    conditions: tuple[Node, ...]
+    relation: str
+    right: Node
+
+
+def variable_name(node: Node, indexed: bool = False) -> str | None:
+    """The name in `theta` or `sigma^2`, or with `indexed` in `x[i]`."""
+    if isinstance(node, tree.Name) or indexed and is_indexed(node):
+        return node.name
+    match node:
+        case tree.Binary("^", tree.Name(name), tree.Number("2")):
+            return f"{name}^2"
+    return None
+
+
+def declared_name(node: Node, indexed: bool = False) -> str:
+    if name := variable_name(node, indexed):
+        return name
+    raise InputError("expected the name of a variable here, such as theta, sigma^2 or x[i]", span=node.span)
+
+
+def root_of(key: str) -> str:
+    """The name that `sigma^2`, or the key of a summary, is about."""
+    return key.partition(" ")[0].partition("^")[0]
+
+
+def names_in(*nodes: Node) -> Iterator[str]:
+    return (inner.name for node in nodes for inner in walk(node) if isinstance(inner, tree.Name | tree.Call))
+
+
+@lru_cache(maxsize=4096)
+def used_names(*nodes: Node) -> tuple[str, ...]:
+    """Leaves out the labels of named arguments, so that `rate=2` does not depend on a variable called `rate`."""
+    named = [inner for node in nodes for inner in walk(node) if isinstance(inner, tree.Name | tree.Call)]
+    calls = (node for node in named if isinstance(node, tree.Call) and node.name not in ("I", "P", *DENSITY_LETTERS))
+    labels = {pair[0] for call in calls for pair in map(as_assignment, call.arguments) if pair}
+    return tuple(node.name for node in named if isinstance(node, tree.Call) or node not in labels)
+
+
+def is_indexed(node: Node) -> TypeGuard[tree.Call]:
+    """Whether it is written like `x[i]`."""
+    return (
+        isinstance(node, tree.Call)
+        and node.square
+        and len(node.arguments) == 1
+        and isinstance(node.arguments[0], tree.Name)
+        and not node.conditions
+    )
+
+
+def letter_of(node: tree.Call) -> str:
+    return getattr(node.arguments[0], "name", "")
+
+
+def sides_of(statement: Statement) -> Sides:
+    first = statement.items[0]
+    if len(statement.items) == 1 and isinstance(first, tree.Distributed):
+        left, right = first.subject, first.distribution
+        subjects, conditions = (left.subjects, left.conditions) if isinstance(left, tree.Given) else ((left,), ())
+        if len(subjects) > 1 or isinstance(subjects[0], tree.Group):
+            raise InputError("declare one variable on each line", span=left.span)
+        if isinstance(right, tree.Name | tree.Call) and right.name.lower() in _SPECIAL_PRIORS:
+            right = right._replace(name=right.name.lower())
+        if isinstance(right, tree.Call) and right.name == "flat" and not right.arguments:
+            right = tree.Name("flat", right.span)
+        return Sides(subjects, conditions, "~", right)
+    relation = as_relation(first) if len(statement.items) == 1 else None
+    if relation and len(relation.operators) == 1 and relation.operators[0] in ("=", "∝"):
+        density = relation.operands[0]
+        if isinstance(density, tree.Call) and density.name in (*DENSITY_LETTERS, "P") and density.arguments:
+            return Sides(density.arguments, density.conditions, relation.operators[0], relation.operands[1])
+    if tree.as_named(first) and len(typed := statement.text.partition("#")[0].strip()) < 50:
+        raise InputError(f"this line needs a keyword: write `given {typed}` for a value, or `let {typed}` for a name")
+    advice = "`given` for a value, `let` for a name, `assume` for a condition, or `derive` or `check` for a question"
+    raise InputError(f"this is not a declaration like `theta ~ Beta(a, b)`; start the line with {advice}")
+
+
+def size_and_ranges(sides: Sides, statement: Statement) -> tuple[Node | None, tuple[Node, ...]]:
+    """What follows `for`: the size of a sample, and the other conditions."""
+    letters = sorted({letter_of(node) for node in sides.subjects if is_indexed(node)})
+    size, ranges = None, []
+    for node in map(_as_membership, statement.ranges):
+        if isinstance(node, tree.Binary) and node.operator == "in" and getattr(node.left, "name", "") in letters:
+            size = _size(node)
+        else:
+            ranges.append(node)
+    if letters and size is None:
+        cause = f"the index {letters[0]} has no range: say how many there are, with `for {letters[0]} in 1..n`"
+        raise InputError(cause, span=sides.subjects[0].span)
+    if letters and not (len(letters) == 1 and all(map(is_indexed, sides.subjects))):
+        raise InputError("the members of one line share one index", span=sides.subjects[-1].span)
+    for node in walk(sides.right) if letters else ():
+        if is_indexed(node) and letter_of(node) in {"i", "j"} - {*letters} and "sum" not in names_in(sides.right):
+            raise InputError(f"the index of this line is {letters[0]}, not {letter_of(node)}", span=node.span)
+    _refuse_idle_ranges(sides, ranges)
+    return size, tuple(ranges)
+
+
+def definitions_in(statement: Statement) -> Iterator[tuple[list[Node], Node]]:
+    """The targets and the right side of each part of a `let`."""
+    items, waiting = list(statement.items), list[Node]()
+    if isinstance(whole := items[0], tree.Given) and (sides := as_assignment(whole.subjects[0])):
+        subject = tree.Given((sides[1], *whole.subjects[1:]), whole.conditions, (sides[1].span[0], whole.span[1]))
+        yield [sides[0]], subject
+        return
+    for node in items:
+        sides = as_assignment(node)
+        waiting.append(sides[0] if sides else node)
+        if sides:
+            yield list(waiting[0].items) if isinstance(waiting[0], tree.Group) else waiting, sides[1]
+            waiting = []
+    if waiting:
+        usage = "write `let name = formula` or `let K(t, theta) = formula`"
+        raise InputError(comma_advice(waiting[0], statement) or usage, span=waiting[0].span)
+
+
+def signature(target: Node) -> tuple[str, tuple[str, ...] | None]:
+    if isinstance(target, tree.Name):
+        return target.name, None
+    if not isinstance(target, tree.Call) or target.conditions:
+        raise InputError("only a name or a function such as K(t, theta) can be defined", span=target.span)
+    if target.square:
+        cause = f"formulas act on a sample member by member, so leave out the index: `let {target.name} = ...`"
+        raise InputError(cause, span=target.span)
+    parameters = tuple(map(declared_name, target.arguments))
+    if len(set(parameters)) < len(parameters):
+        raise InputError(f"{target.name} has the same parameter twice", span=target.span)
+    return target.name, parameters
+
+
+def comma_advice(node: Node, statement: Statement) -> str:
+    """For a number that a comma has cut off from the one before it."""
+    found = re.search(r"(\d+),( *)$", statement.text[: node.span[0]])
+    if not found or not isinstance(node, tree.Number):
+        return ""
+    if found[2]:
+        return "a list goes in square brackets, like [3, 1, 4]"
+    whole = f"{found[1]}{node.text} without separators, or " if len(node.text) == 3 else ""
+    return f"a comma separates items: write {whole}{found[1]}.{node.text} with a decimal point"
+
+
+def names_meant(keyword: str, rest: str) -> list[str]:
+    """The names that a statement was to set, guessed from its text, as it may not parse."""
+    rest = rest.partition("#")[0]
+    if keyword == "given":
+        found = re.findall(rf"({_NAME})(?:\^2|\[\w+\])?\)*\s*=", rest) or re.findall(_NAME, rest)[:1]
+    elif keyword == "vary":
+        found = re.findall(rf"(?:^|,)\s*(?:\w+\()?({_NAME})", rest)
+    elif keyword == "convention":
+        found = [family.name for name in re.findall(rf"({_NAME}) *\(", rest) for family in families_named(name)]
+    elif keyword == "let":
+        while (flat := re.sub(r"[(\[][^()\[\]]*[)\]]", "", rest)) != rest and not rest.startswith("("):
+            rest = flat
+        found = re.findall(rf"(?:^\(?|,)\s*({_NAME})(?=[\w\s,)]*=)", rest)
+    elif keyword == "" and re.search(r"[~∼=∝]|propto", rest):
+        density = re.match(r"(?:p|f|pi|P)\(([^|)]*)", rest)
+        parts = density[1].split(",") if density else [rest]
+        found = [name[1] for part in parts if (name := re.match(rf"\s*({_NAME})", part))]
+    else:
+        found = []
+    return [canonical(name.removesuffix("²")) for name in found]
+
+
+def _as_membership(node: Node) -> Node:
+    """`i = 1..n` as `i in 1..n`."""
+    match node:
+        case tree.Compare((left, tree.Binary("..") as right), ("=",)):
+            return tree.Binary("in", left, right, node.span)
+    return node
+
+
+def _size(node: tree.Binary) -> Node:
+    match node.right:
+        case tree.Binary("..", tree.Number("1"), size):
+            return size
+    raise InputError("a sample is indexed from 1, as in `for i in 1..n`", span=node.right.span)
+
+
+def _refuse_idle_ranges(sides: Sides, ranges: list[Node]) -> None:
+    """A `for` is about the variable, or else about a parameter that the line has."""
+    own = list(dict.fromkeys(root_of(declared_name(node, indexed=True)) for node in sides.subjects))
+    others = {*names_in(sides.right, *sides.conditions)}
+    if sides.relation != "~" and not {*own} & {*others, *names_in(*ranges)}:
+        others = {*names_in(*sides.conditions)}
+    others.update(name for node in ranges if {*own} & {*names_in(node)} for name in names_in(node))
+    for node in ranges:
+        names = list(names_in(node))
+        if {*own, *others}.intersection(names):
+            continue
+        name = names[0] if names else ""
+        if isinstance(node, tree.Binary) and name in ("i", "j", "k", "t") and not is_indexed(sides.subjects[0]):
+            sample = own[0].removesuffix(f"_{name}")
+            raise InputError(f"a sample has its index in square brackets: write {sample}[{name}]", span=node.span)
+        cause = f"this range is {f'of {name}, ' * bool(name)}not of {own[0]}, which the line declares"
+        raise InputError(cause + suggestion(name, own), span=node.span)
