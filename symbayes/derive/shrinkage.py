@@ -21,7 +21,7 @@ def show_weighted_average(
     if len(conditions.args) != 1 or not conditions.observed or work.ends_in(query) is None:
         return
     ((name, seen),) = conditions.observed.items()
-    prior, data = context.model.variables[x], context.model.variables[name]
+    prior, data = context.model.variables[x], context.model.variables[context.model.owner(name)]
     if name != seen or prior.parents or not (isinstance(prior.law, MemberLaw) and isinstance(data.law, MemberLaw)):
         return
     facts = context.facts(conditions)

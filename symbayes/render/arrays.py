@@ -6,6 +6,7 @@ from sympy import Expr, S
 
 from symbayes.algebra import written
 from symbayes.algebra.matrices import nodes
+from symbayes.algebra.matrices.concrete import entries_of, is_concrete, scaled
 from symbayes.algebra.nodes import Element, contains
 from symbayes.algebra.samples import Total
 from symbayes.outcome import Math
@@ -36,8 +37,17 @@ def _signed(term: Expr) -> Expr:
     return written.Negated(product) if negative else product
 
 
+def _subtracted(term: Expr) -> Expr:
+    """`x - [0, 1]`, not `x + [0, -1]`."""
+    cells = entries_of(term) if is_concrete(term) else ()
+    if is_negative(next((cell for cell in cells if cell != 0), S.One)):
+        return written.Negated(scaled(S.NegativeOne, term))
+    return _signed(term)
+
+
 def _sum(pen: Pen, node: nodes.ArraySum) -> Ink:
-    terms = sorted(map(_signed, node.args), key=lambda term: isinstance(term, written.Negated))
+    first, *others = node.args
+    terms = sorted([_signed(first), *map(_subtracted, others)], key=lambda term: isinstance(term, written.Negated))
     return pen.write(written.Terms(*terms))
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sympy
-from sympy import Expr, S
+from sympy import Expr, S, Symbol
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symbayes.algebra import written
@@ -17,9 +17,21 @@ from symbayes.render.pen import Pen, Rule
 
 LONGEST_COLUMN = 4  # a longer vector is written as a transposed row
 MOST_COLUMNS = 10  # amsmath's limit
+MOST_LISTED = 30  # rows or columns; of more, the first few and the last are printed
+
+
+class _Dots(Symbol):
+    pass
+
+
+_ALONG, _DOWN = _Dots("cdots"), _Dots("vdots")
 
 
 def _array(pen: Pen, rows: list[list[Expr]]) -> Ink:
+    if len(rows) > MOST_LISTED:
+        rows = [*rows[:3], [_DOWN if len(rows[0]) > 1 else _ALONG] * len(rows[0]), rows[-1]]
+    if len(rows[0]) > MOST_LISTED:
+        rows = [[*row[:3], _ALONG, row[-1]] for row in rows]
     cells = [[pen.small(entry) if entry.is_Rational else pen.write(entry) for entry in row] for row in rows]
     if all(len(row) == 1 for row in cells):
         entries = ink.joined([row[0] for row in cells], ink.WIDE_COMMA)
@@ -75,6 +87,7 @@ def _entry(pen: Pen, node: MatrixElement) -> Ink:
 
 RULES: dict[type, Rule] = {
     sympy.ImmutableMatrix: lambda pen, matrix: _array(pen, matrix.tolist()),
+    _Dots: lambda pen, dots: Ink(f"\\{dots.name}", "⋮" if dots == _DOWN else "…"),
     written.Vector: _vector,
     sympy.MatrixSymbol: lambda pen, node: name_ink(node.name, pen.notation),
     **dict.fromkeys((written.Transposed, sympy.Transpose), _transposed),

@@ -66,9 +66,14 @@ def judge_law(claim: LawClaim, context: Context) -> Finding:
         return _judge_family(claim)
     names = list(law.variable) if isinstance(law.variable, Tuple) else [law.variable]
     data = context.data.without(names)
-    if law.member and claimed.member and law.family != claimed.family and law.support == claimed.support:
-        if member := member_as(claimed, str(law.family), context.all_facts().also(*claim.needs)):
-            claimed = MemberLaw(claimed.variable, member)
+    if (
+        law.member
+        and claimed.member
+        and law.family != claimed.family
+        and law.support == claimed.support
+        and (member := member_as(claimed, str(law.family), context.all_facts().also(*claim.needs)))
+    ):
+        claimed = MemberLaw(claimed.variable, member)
     if law.family == claimed.family and law.member and claimed.member and _same_parameters(law, claimed, data):
         return Finding(PROVED)
     known = [part.mapped(lambda expr: finished(data.put_in(plain(expr)))) for part in (law, claimed)]
@@ -221,6 +226,6 @@ def _slip(law: Law, claimed: Law, context: Context) -> Sentence | None:
         stated = claimed.member.parameters[name]
         if not is_equal(right, stated) and not _tried(right, "=", stated, (), (), context).holds:
             if stated.is_Matrix and stated.shape[1] != 1 and _tried(inverse(right), "=", stated, (), (), context).holds:
-                return Sentence(f"The claim gives the inverse of the {_SPOKEN.get(name, name)}.")
+                return Sentence(f"the claim gives the inverse of the {_SPOKEN.get(name, name)}")
             wrong.append(_SPOKEN.get(name, name))
-    return Sentence(f"The family is right, but not its {' or its '.join(wrong)}.") if wrong else None
+    return Sentence(f"the family is right, but not its {' or its '.join(wrong)}") if wrong else None

@@ -63,7 +63,7 @@ def scaled_chain(array: Expr) -> tuple[Expr, Chain]:
 
 
 def terms_of(array: Expr) -> Chain:
-    return array.args if isinstance(array, ArraySum) else () if isinstance(array, Zero) else (array,)  # type: ignore[no-any-return]
+    return array.args if isinstance(array, ArraySum) else () if isinstance(array, Zero) else (array,)
 
 
 def added(*terms: Expr) -> Expr:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import lru_cache, reduce
 from typing import Any
 
@@ -14,6 +15,7 @@ from symbayes.errors import LimitExceeded, Undefined
 
 MAX_ENTRIES = 250_000
 MAX_INVERTED = 500  # rows of a matrix of numbers
+MAX_INVERTED_SYMBOLS = 10
 MAX_INVERTED_FORMULAS = 8  # rows of a matrix of formulas
 
 
@@ -23,6 +25,10 @@ def is_concrete(expr: Expr) -> bool:
 
 def matrix(rows: int, columns: int, entries: list[Expr]) -> Expr:
     return ImmutableMatrix(rows, columns, entries)
+
+
+def shaped(shape: Sequence[Any], entries: list[Expr]) -> Expr:
+    return matrix(int(shape[0]), int(shape[1]), entries)
 
 
 def entries_of(array: Expr) -> tuple[Expr, ...]:
@@ -61,11 +67,11 @@ def product(left: Expr, right: Expr) -> Expr:
 
 
 def total(left: Expr, right: Expr) -> Expr:
-    return matrix(*left.shape, [a + b for a, b in zip(entries_of(left), entries_of(right), strict=True)])
+    return shaped(left.shape, [a + b for a, b in zip(entries_of(left), entries_of(right), strict=True)])
 
 
 def scaled(number: Expr, array: Expr) -> Expr:
-    return array if number is S.One else matrix(*array.shape, [number * entry for entry in entries_of(array)])
+    return array if number is S.One else shaped(array.shape, [number * entry for entry in entries_of(array)])
 
 
 @lru_cache(maxsize=256)
@@ -84,7 +90,7 @@ def inverse(array: Expr) -> Expr:
     determinant, entries = _eliminated(array)
     if determinant == 0:
         raise Undefined("a matrix that has to be inverted is singular")
-    return matrix(*array.shape, entries)
+    return shaped(array.shape, entries)
 
 
 @lru_cache(maxsize=256)
@@ -124,6 +130,8 @@ def _for_elimination(array: Expr) -> Any:
 def _eliminated(array: Expr) -> tuple[Expr, list[Expr]]:
     """The determinant and the entries of the inverse, by Bareiss's elimination, in which every division is exact."""
     size, ring = array.shape[0], Ring(*entries_of(array))
+    if size > 3 and len(ring.generators) > MAX_INVERTED_SYMBOLS:
+        raise LimitExceeded(f"this needs the inverse of a matrix with more than {MAX_INVERTED_SYMBOLS} unknowns in it")
     fractions = [ring.fraction(entry) for entry in entries_of(array)]
     common = reduce(lambda a, b: a * b / a.gcd(b), (bottom for _, bottom in fractions))
     rows = [

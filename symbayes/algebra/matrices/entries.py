@@ -97,6 +97,12 @@ def _entry(array: Expr, row: Expr, column: Expr) -> Expr:
     return Entry(array, row) if array.shape[1] == 1 else Entry(array, row, column)
 
 
+def cells_of(array: Expr) -> list[Expr]:
+    """Row by row. An entry of an inverse is only named, where `explicit` would work it out."""
+    rows, columns = map(int, array.shape)
+    return [_entry(array, Integer(i + 1), Integer(j + 1)) for i in range(rows) for j in range(columns)]
+
+
 def is_listable(array: Expr) -> bool:
     """Whether its size, and that of each part, is a number."""
     if is_concrete(array):
@@ -127,7 +133,7 @@ def explicit(array: Expr) -> Expr:
     elif isinstance(array, Identity):
         cells = [S.One if i == j else S.Zero for i in range(rows) for j in range(rows)]
     else:
-        cells = [_entry(array, Integer(i + 1), Integer(j + 1)) for i in range(rows) for j in range(columns)]
+        cells = cells_of(array)
     return concrete.matrix(rows, columns, cells)
 
 
@@ -136,7 +142,7 @@ def in_entries(expr: Expr, wanted: Callable[[Expr], bool] = lambda _: True) -> E
     if not has_arrays(expr) or isinstance(expr, ArraySymbol):
         return expr
     if is_concrete(expr):
-        return concrete.matrix(*expr.shape, [in_entries(cell, wanted) for cell in entries_of(expr)])
+        return concrete.shaped(expr.shape, [in_entries(cell, wanted) for cell in entries_of(expr)])
     if isinstance(expr, Scalar) and wanted(expr):
         if isinstance(expr, OverEntries) and expr.args[1].is_Integer:
             parts = [in_entries(at_position(expr.args[0], Integer(k + 1)), wanted) for k in range(expr.args[1])]
@@ -158,7 +164,7 @@ def finished(expr: Expr) -> Expr:
         return expr
     if isinstance(scaled_chain(expr)[1][0], Identity) and expr.shape[0] > SPELLED_OUT:
         return expr
-    return concrete.matrix(*map(int, expr.shape), list(map(tidy, entries_of(explicit(expr)))))
+    return concrete.shaped(expr.shape, list(map(tidy, entries_of(explicit(expr)))))
 
 
 def diagonal(vector: Expr) -> Expr:

@@ -259,7 +259,8 @@ class Short(OfArrays, Inert):
 
 
 class ShortArray(Array, Short):
-    pass
+    def reduced(self) -> Expr:
+        return self if symbols_of(self.args[0]) and isinstance(self.args[0], Array) else self.args[0]
 
 
 class Squares(Scalar, Short):

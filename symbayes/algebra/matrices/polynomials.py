@@ -15,7 +15,7 @@ from symbayes.algebra.matrices.nodes import Identity, J, Zero, shape_of
 from symbayes.algebra.matrices.statistics import sample_total
 from symbayes.algebra.matrices.words import expanded, expanded_chain, symmetrised
 from symbayes.algebra.nodes import symbols_of
-from symbayes.algebra.samples import Mean, Total, total
+from symbayes.algebra.samples import Mean, Total
 
 MAX_PICKED = 4  # entries of a vector that a formula names one by one
 
@@ -134,7 +134,7 @@ def _quadratic(expr: Expr, x: Symbol) -> Quadratic:
         return (base := _quadratic(expr.base, x)).times(base)
     if isinstance(expr, Total | Mean):
         each = _quadratic(expr.body, x)
-        whole = Quadratic(*(sample_total(part, expr.size) for part in each[:2]), total(each.constant, expr.size))
+        whole = Quadratic(*(sample_total(part, expr.size) for part in each))
         return whole.scaled(1 / expr.size) if isinstance(expr, Mean) else whole
     if isinstance(expr, nodes.Short):
         return _quadratic(expr.args[0], x)

@@ -91,7 +91,7 @@ def at_values(expr: Expr, values: Mapping[Basic, Any]) -> Expr:
         if not part.args:
             return part
         if isinstance(part, Aggregate) and loose_elements(part.body) <= values.keys():
-            return over_members(part, put_in(part.body), values)  # type: ignore[arg-type]
+            return over_members(part, put_in(part.body), values)
         return (
             part if concrete.is_concrete(part) and not symbols_of(part) else rebuilt(part, list(map(put_in, part.args)))
         )
@@ -127,7 +127,7 @@ def _as_rows(vector: Expr, samples: Samples) -> Expr | None:
     terms = terms_of(vector)
     fixed = [term for term in terms if not loose_elements(term)]
     member = next(term for term in terms if term not in fixed) if len(terms) - len(fixed) == 1 else None
-    if member not in samples or any(map(symbols_of, fixed)):
+    if member is None or member not in samples or any(map(symbols_of, fixed)):
         return None
     rows = samples[member]
     width = rows[0].shape[0]

@@ -154,7 +154,8 @@ def _collected(pairs: Iterable[tuple[Chain, Expr]]) -> Words:
 
 
 def _rewritten(words: Words) -> Words:
-    waiting, done = list(words.items()), []
+    waiting = list(words.items())
+    done: list[tuple[Chain, Expr]] = []
     for _ in range(MAX_REWRITES + len(words)):
         if not waiting:
             return _collected(done)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 from sympy import Add, Expr, ImmutableMatrix, Integer, S, Symbol, Tuple, sqrt
 
 from symbayes.algebra.conditions import Condition, Indicator
 from symbayes.algebra.matrices import concrete, nodes
 from symbayes.algebra.matrices.arithmetic import added, inverse, scaled_chain, times, trace, transposed
-from symbayes.algebra.matrices.entries import entry, explicit, in_entries, is_listable, stacked
+from symbayes.algebra.matrices.entries import cells_of, entry, in_entries, is_listable, stacked
 from symbayes.algebra.matrices.nodes import ArraySymbol, Entry, shape_of
 from symbayes.algebra.matrices.polynomials import NotPolynomial, affine_in, bilinear, quadratic_in
 from symbayes.algebra.matrices.words import expanded, tidy_with_totals
@@ -90,9 +91,9 @@ def deviations(g: Expr, conditions: Conditions, context: Context) -> Answer:
     value = plain(g)
     if not isinstance(value, Tuple) and not is_listable(value):
         raise CannotDerive("{} needs a vector whose length is a number; else name an entry", query)
-    cells = concrete.entries_of(explicit(spread.value))
+    cells = cells_of(spread.value)
     is_vector = isinstance(value, Tuple) or value.shape[1] == 1
-    cells = cells[:: spread.value.shape[0] + 1] if is_vector else cells
+    cells = cells[:: int(spread.value.shape[0]) + 1] if is_vector else cells
     roots = [context.facts(conditions).tidy(sqrt(cell)) for cell in cells]
 
     def explain(work: Working) -> None:
@@ -102,7 +103,7 @@ def deviations(g: Expr, conditions: Conditions, context: Context) -> Answer:
         )
         work.say(f"The standard deviations are the square roots of its {'diagonal ' * is_vector}entries:")
 
-    return Answer(stacked(roots) if is_vector else concrete.matrix(*value.shape, roots), explain)
+    return Answer(stacked(roots) if is_vector else concrete.shaped(value.shape, roots), explain)
 
 
 def declared_moment(
@@ -288,9 +289,7 @@ def _entries_in(g: Expr, x: Symbol) -> dict[Expr, Expr]:
 
 def _entry_by_entry(query: Expr, sides: list[Expr], conditions: Conditions, context: Context) -> Answer:
     def cells(side: Expr) -> list[Expr]:
-        return list(
-            side.args if isinstance(side, Tuple) else concrete.entries_of(explicit(side)) if side.is_Matrix else [side]
-        )
+        return list(side.args if isinstance(side, Tuple) else cells_of(side) if side.is_Matrix else [side])
 
     first, last = cells(sides[0]), cells(sides[-1])
     is_matrix = sides[0].is_Matrix and sides[0].shape[1] != 1
@@ -315,7 +314,7 @@ def _entry_by_entry(query: Expr, sides: list[Expr], conditions: Conditions, cont
                     else moments.covariance(a, b, conditions, context)
                 )
             values.append(parts[node].value)
-    value = Tuple(*values) if any(part.is_Matrix for part in values) else concrete.matrix(*map(int, shape), values)
+    value = Tuple(*values) if any(part.is_Matrix for part in values) else concrete.shaped(shape, values)
 
     def explain(work: Working) -> None:
         for node, part in parts.items():
@@ -331,7 +330,7 @@ def _through_pieces(query: Expr, g: Expr, unknowns: list[Symbol], conditions: Co
     body, pieces = pieces_of(query.body, g, unknowns, conditions, context)
     view = with_pieces(pieces, context)
     if isinstance(query, CovarianceOf):
-        inner = moments.covariance(*body, conditions, view)
+        inner = moments.covariance(body[0], body[1], conditions, view)
     else:
         derive = {MeanOf: moments.mean, VarianceOf: moments.variance, ProbabilityOf: moments.probability}[type(query)]
         inner = (
@@ -362,13 +361,13 @@ def _iterated(query: Expr, given: list[Symbol], conditions: Conditions, context:
     more, unknown = conditions.also(*given), context.with_(data=context.data.without(given))
     if isinstance(query, VarianceOf | CovarianceOf):
         sides = list(query.body) if isinstance(query, CovarianceOf) else [query.body]
-        derive = moments.covariance if len(sides) == 2 else moments.variance
+        derive: Any = moments.covariance if len(sides) == 2 else moments.variance
         means = [moments.mean(side, more, unknown) for side in sides]
-        within = derive(*sides, more, unknown)  # type: ignore[operator]
+        within = derive(*sides, more, unknown)
         outer = [
             moments.mean(within.value, conditions, context),
             derive(*(m.value for m in means), conditions, context),
-        ]  # type: ignore[operator]
+        ]
         inner, law = [*means, within], "variance"
         nodes_of_means = [moments.asked(MeanOf, side, more, context) for side in sides]
         between = type(query)(Tuple(*nodes_of_means) if len(sides) == 2 else nodes_of_means[0], conditions, *given)

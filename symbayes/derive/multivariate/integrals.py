@@ -79,8 +79,7 @@ def integrated(
     if found is None:
         kernel = shown(varying_in(factors, [x]))
         raise CannotDerive("{} cannot be integrated out: {} is not the kernel of a family that is known", x, kernel)
-    inside = facts.also(*found.provided)
-    constant = [(b, e) for b, e in partitioned(opened(found.member.density(x), inside), x)[0]]
+    constant = partitioned(opened(found.member.density(x), facts.also(*found.provided)), x)[0]
     collected = found.collected
     return Removed(
         x,

@@ -62,15 +62,15 @@ def recognised(
     except NotPolynomial:
         return None
     for family in all_families():
-        if isinstance(family, ArrayFamily) and family.space == x.space:
-            if parameters := family.recognise_array(found.kernel):
-                member = ArrayMember(family, parameters)
-                member = member.in_form(like.form) if like and like.family is family else member
-                member = member.mapped(lambda value: tidied(value, facts))
-                verdicts = {need: facts.holds(need) for need in member.conditions if isinstance(need, Greater)}
-                if failed := [need for need, verdict in verdicts.items() if verdict is False]:
-                    raise Singular("the integral over {} is finite only if {}", x, failed[0])
-                return Recognised(member, found, [*found.provided, *(n for n, v in verdicts.items() if v is None)])
+        fits = isinstance(family, ArrayFamily) and family.space == x.space
+        if fits and (parameters := family.recognise_array(found.kernel)):  # type: ignore[attr-defined]
+            member = ArrayMember(family, parameters)
+            member = member.in_form(like.form) if like and like.family is family else member
+            member = member.mapped(lambda value: tidied(value, facts))
+            verdicts = {need: facts.holds(need) for need in member.conditions if isinstance(need, Greater)}
+            if failed := [need for need, verdict in verdicts.items() if verdict is False]:
+                raise Singular("the integral over {} is finite only if {}", x, failed[0])
+            return Recognised(member, found, [*found.provided, *(n for n, v in verdicts.items() if v is None)])
     return None
 
 
@@ -84,7 +84,8 @@ def collected(
     factors: Sequence[Factor], x: ArraySymbol, facts: Facts, unknown: Collection[Symbol] = (), mark: str = "n"
 ) -> Collected:
     """Raises `NotPolynomial` if the factors in `x` are not those of any kernel on its space."""
-    powers, constant, terms = [], [], []
+    powers: list[Factor] = []
+    constant, terms = [], []
     for base, exponent in merged(factors):
         if base is S.Exp1:
             terms = [term for term in summands(exponent) if x in symbols_of(term)]
@@ -211,7 +212,8 @@ def _of_probabilities(powers: list[Factor], x: ArraySymbol) -> Collected:
 
 
 def _of_counts(powers: list[Factor], x: ArraySymbol) -> Collected:
-    factorials, ratios, shifts = [], {}, []
+    factorials, shifts = [], []
+    ratios: dict[Expr, Expr] = {}
     for base, exponent in powers:
         counts = {
             node

@@ -6,7 +6,7 @@ from sympy import Expr, S, Symbol, Tuple
 
 from symbayes.algebra.conditions import AtLeast, Equal, Greater
 from symbayes.algebra.matrices import concrete, nodes
-from symbayes.algebra.matrices.entries import entry, explicit, is_listable, stacked, sum_of_entries
+from symbayes.algebra.matrices.entries import cells_of, entry, is_listable, stacked, sum_of_entries
 from symbayes.algebra.matrices.nodes import ArraySymbol, J
 from symbayes.algebra.nodes import symbols_of
 from symbayes.algebra.queries import Conditions
@@ -87,7 +87,7 @@ def _of_member(
     why = "The density is largest where the quadratic form vanishes:"
     if x.space == nodes.SIMPLEX:
         alpha = member.parameters["alpha"]
-        cells = concrete.entries_of(explicit(alpha)) if is_listable(alpha) else [entry(alpha, J)]
+        cells = cells_of(alpha) if is_listable(alpha) else [entry(alpha, J)]
         for need in (*(AtLeast(cell, S.One) for cell in cells), Greater(sum_of_entries(alpha), member.size)):
             if facts.holds(need) is False:
                 raise DoesNotExist("{} does not exist: the density has no single finite maximum unless {}", query, need)

@@ -62,9 +62,13 @@ class Letters:
         self.defined = [node for node in subexpressions(whole) if isinstance(node, Named) and len(node.args) == 2]
 
     def new(self, quantity: Expr) -> Symbol:
-        if isinstance(quantity, Entry) and quantity.whole.is_symbol and quantity.args[-1].is_Integer:
-            if len(quantity.args) == 2:
-                return item(quantity.whole.name, int(quantity.args[1]))
+        if (
+            isinstance(quantity, Entry)
+            and quantity.whole.is_symbol
+            and quantity.args[-1].is_Integer
+            and len(quantity.args) == 2
+        ):
+            return item(quantity.whole.name, int(quantity.args[1]))
         own = (node.name for node in self.defined if not plain(node).is_Matrix and is_zero(plain(node) - quantity))
         name = next(name for name in (*own, *"uvwrsq", *(f"u{k}" for k in range(1, 99))) if name not in self.taken)
         self.taken.add(name)
@@ -96,6 +100,11 @@ def with_pieces(pieces: Sequence[Piece], context: Context) -> Context:
 
 def scalar_member(family: str, *arguments: Expr) -> Member:
     return Member(families_named(family)[0], arguments)
+
+
+def _member(found: Found) -> Member:
+    assert found.law.member is not None
+    return found.law.member
 
 
 def _written(quantity: Expr, letter: Symbol) -> Expr:
@@ -130,7 +139,7 @@ def _of_vector(
     for line in dict.fromkeys(_linear_parts(g, x)):
         slope, rest, through = affine_in(line, x)[0], line, S.Zero
         for piece, other in zip(list(pieces), slopes, strict=False):
-            spread = found.law.member.standard[symbol("cov" if found.law.family == "MVNormal" else "shape")]
+            spread = _member(found).standard[symbol("cov" if found.law.family == "MVNormal" else "shape")]
             share = tidy(bilinear(slope, spread, other) / bilinear(other, spread, other))
             rest, through = rest - share * piece.quantity, through + share * piece.letter
         rest = rest.expand(deep=False) if pieces else rest
@@ -185,7 +194,7 @@ def _of_probabilities(
     rewritten, order = min(
         choices, key=lambda choice: (len(symbols_of(choice[0]).intersection(sticks)), size(choice[0]))
     )
-    alpha, pieces = found.law.member.parameters["alpha"], []
+    alpha, pieces = _member(found).parameters["alpha"], []
 
     def total(vector: Expr, count: int) -> Expr:
         if count > len(order) or count == len(order) and is_whole:
@@ -253,10 +262,14 @@ def _simplified(g: Expr, sticks: list[Symbol], facts: Facts) -> Expr:
     number, factors = factorised(sides[0] - sides[1])
     gap = Mul(number, *((facts.sign(factor) or factor) ** degree for factor, degree in factors))
     left = symbols_of(gap).intersection(sticks)
-    if len(left) == 1 and (line := linear_in(gap, stick := min(left, key=str))) and (side := facts.sign(line[0])):
-        if not symbols_of(line[0] + line[1]) & left:
-            solved = g.func(stick, tidy(-line[1] / line[0]))
-            return solved if side == 1 else g.func(*solved.args[::-1]).mirrored()
+    if (
+        len(left) == 1
+        and (line := linear_in(gap, stick := min(left, key=str)))
+        and (side := facts.sign(line[0]))
+        and not symbols_of(line[0] + line[1]) & left
+    ):
+        solved = g.func(stick, tidy(-line[1] / line[0]))
+        return solved if side == 1 else g.func(*solved.args[::-1]).mirrored()
     return g.func(gap, S.Zero) if left < symbols_of(Add(*sides)).intersection(sticks) else g.func(*sides)
 
 
@@ -267,7 +280,7 @@ def _of_counts(
     groups = _groups(g, x)
     if len(groups) != 1:
         raise CannotDerive("only the distribution of one entry of {}, or of a sum of entries, is known", x)
-    count, weights = found.law.member.arguments
+    count, weights = _member(found).arguments
     weights = plain(weights)
     share = Add(*(entry(weights, cell.args[1]) for cell in groups[0]))
     if found.law.family == "Multinomial":
@@ -291,7 +304,7 @@ def _of_matrix(
     is_square = isinstance(form, nodes.Inner) and form.args[1:-1] == (x,) and is_mirrored(form.args)
     if len(forms) > 1 or not (is_diagonal or is_square):
         raise CannotDerive("only the distribution of a diagonal entry of {0}, or of a' {0} a, is known", x)
-    df, scale = found.law.member.parameters.values()
+    df, scale = _member(found).parameters.values()
     half = substitute(form, {x: scale}) / 2
     if found.law.family == "Wishart":
         family = families_named("Gamma")[0]

@@ -14,7 +14,7 @@ from flint import arb
 from sympy import Basic, Expr, S, Symbol, Tuple
 
 from symbayes.algebra.calculus import Binder, Computed, DerivativeOf
-from symbayes.algebra.conditions import Indicator, InRange, Relation, conjuncts
+from symbayes.algebra.conditions import Condition, Indicator, InRange, Relation, conjuncts
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.matrices import nodes
 from symbayes.algebra.nodes import contains, has_arrays, subexpressions, symbols_of
@@ -131,6 +131,11 @@ class Trial:
             for step in self.steps
             if step.relation == "=" and self._is_in_pieces(step.right) and not contains(step.left, Query)
         }
+        identities |= {
+            plain(step.left.body): step.right.body
+            for step in self.steps
+            if self._is_restatement(step) and isinstance(step.left.body, Condition)
+        }
         return Restating(self.model, self.stated, identities, env[WORLD].point, env, self.data.symbols)
 
     def _is_in_pieces(self, expr: Expr) -> bool:
@@ -165,11 +170,13 @@ class Trial:
         left, right = step.left, step.right
         if not (isinstance(left, Average) and type(left) is type(right) and left.conditions == right.conditions):
             return False
-        return any(name.is_Matrix for name in left.bound) and not any(name.is_Matrix for name in right.bound)
+        is_in_pieces = not right.bound or not right.bound.isdisjoint(self.letters)
+        return is_in_pieces and any(name.is_Matrix for name in left.bound - right.bound)
 
     def _are_independent(self, chosen: frozenset[tuple[Symbol, frozenset[Expr]]]) -> bool:
         """Pieces of one array have to be uncorrelated, and different variables must not be linked by unknowns."""
-        env, sources = self._envs[0], {}
+        env = self._envs[0]
+        sources: dict[Symbol, list[Expr]] = {}
         conditions = Conditions(*next(iter(chosen))[1])
         for letter, _ in chosen:
             quantity = self.letters.get(letter, letter)
@@ -208,7 +215,7 @@ class Trial:
 
     def _mismatch(self, step: Step, env: Env) -> tuple[Value, Value] | None:
         pairs = self._pairs(step, env)
-        return next((pair[:2] for pair in pairs if not numbers.is_close(*pair[:2], TOLERANCE, *pair[2:])), None)
+        return next((pair[:2] for pair in pairs if not numbers.is_close(pair[0], pair[1], TOLERANCE, *pair[2:])), None)
 
     def _pairs(self, step: Step, env: Env) -> Iterator[tuple[Value, ...]]:
         """Values that should be equal, and perhaps the size against which that is judged."""
@@ -245,7 +252,7 @@ class Trial:
         for _ in range(DRAWS):
             draws = {name: self._drawn(name, average.conditions, env) for name in average.args[2:]}
             values = [compiled(body)({**env, **draws}) for body in (average.body, other)]
-            yield tuple(arb(int(value)) if isinstance(value, bool) else value for value in values)  # type: ignore[misc]
+            yield tuple(arb(int(value)) if isinstance(value, bool) else value for value in values)
 
     def _drawn(self, name: Symbol, conditions: Conditions, env: Env) -> Value:
         world, outer = (
@@ -372,7 +379,7 @@ def _support(density: Expr, x: Expr) -> Support:
     support = Support()
     for test in conjuncts(last.args[0]) if isinstance(last, Indicator) else ():
         if isinstance(test, InRange):
-            return Support(*test.args[1:], True)
+            return Support(test.args[1], test.args[2], True)
         if isinstance(test, Relation):
             is_upper = (test.left == x) == (test.operator[0] == "<")
             support = support._replace(

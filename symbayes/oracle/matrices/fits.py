@@ -17,9 +17,10 @@ from flint import acb_poly, arb, arb_mat
 
 from symbayes.errors import CannotDerive, Undefined
 from symbayes.oracle.arithmetic import INF
-from symbayes.oracle.lines import Effort, Line, Part, Trail
+from symbayes.oracle.lines import Line, Part, Trail
 from symbayes.oracle.matrices import numbers
 from symbayes.oracle.matrices.numbers import Value, column, entries
+from symbayes.oracle.quadrature import Effort
 
 Function = Callable[[Value], Value]
 EXACT = 1e-25
@@ -63,7 +64,7 @@ def second_order(function: Function, mean: Value, steps: Sequence[Value], has_va
     for reach in (arb(1) / 2, arb(1) / 3):
         bends = [numbers.dense(function(mean + step * side * reach)) - centre for step in steps for side in (1, -1)]
         totals.append(reduce(numbers.add, (bend / (2 * reach**2) for bend in bends), centre))
-    if not numbers.is_close(*totals, 1e-7):
+    if not numbers.is_close(totals[0], totals[1], 1e-7):
         raise CannotDerive("the checker averages only quadratics over this law")
     if not has_variance and not numbers.is_close(centre, totals[0], 1e-7):
         raise Undefined("the variance is infinite")
@@ -147,7 +148,7 @@ class Simplex(Fit):
         if not numbers.is_close(sum(a * b for a, b in zip(row, (constant, *powers), strict=True)), value, EXACT, 1):
             raise CannotDerive("the checker cannot integrate this weight over probabilities")
         self.alpha = [power.mid() + 1 for power in powers]
-        self.log_total = constant + sum(part.lgamma() for part in self.alpha) - sum(self.alpha).lgamma()
+        self.log_total = constant + sum(part.lgamma() for part in self.alpha) - sum(self.alpha, arb(0)).lgamma()
 
     def draw(self, random: Random) -> Value:
         parts = [arb(random.gammavariate(float(part), 1) + 1e-300) for part in self.alpha]
@@ -171,7 +172,8 @@ class Simplex(Fit):
 
     def _groups(self, function: Function) -> list[list[int]]:
         """Entries are together if moving probability from one to another changes nothing."""
-        count, groups = len(self.alpha), []
+        count = len(self.alpha)
+        groups: list[list[int]] = []
         x = [arb(k * k + 3) / sum(j * j + 3 for j in range(count)) for k in range(count)]
         value = function(column(x))
         for k in range(count):

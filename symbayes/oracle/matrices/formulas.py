@@ -60,7 +60,8 @@ def compiled(expr: Basic) -> Formula:
 
 def _kept(formula: Formula, expr: Basic) -> Formula:
     """Remembers the last value, for as long as what it is made from stays the same."""
-    names, last = list(symbols_of(expr)), [None, None]
+    names = list(symbols_of(expr))
+    last: list[Any] = [None, None]
 
     def kept(env: Env) -> Value:
         inputs = [env[name] for name in names]
@@ -111,7 +112,7 @@ def _sign(left: arb, right: arb) -> int:
     return 0 if abs(gap) <= abs(left).mid() * 1e-40 else 1 if gap > 0 else -1
 
 
-_FUNCTIONS: dict[tuple[type, ...], Callable[..., Value]] = {
+_FUNCTIONS: dict[tuple[type, ...], Any] = {
     (Add, written.Terms, nodes.ArraySum): lambda *terms: reduce(numbers.add, terms),
     (Mul, written.Factors, nodes.ArrayProduct, nodes.Inner): lambda *factors: numbers.product(factors),
     (Pow, written.Raised): numbers.power,

@@ -41,7 +41,7 @@ def entries(value: Value) -> list[Value]:
     if type(value) is tuple:
         return [cell for part in value for cell in entries(part)]
     value = dense(value)
-    return value.entries() if isinstance(value, arb_mat) else [value]  # type: ignore[no-any-return]
+    return value.entries() if isinstance(value, arb_mat) else [value]
 
 
 def add(left: Value, right: Value) -> Value:

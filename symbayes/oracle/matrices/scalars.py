@@ -18,6 +18,7 @@ from symbayes.algebra.queries import (
     Observed,
     Query,
     Quoted,
+    Summary,
     VarianceOf,
 )
 from symbayes.algebra.samples import Aggregate
@@ -29,6 +30,19 @@ from symbayes.model.working import Step
 from symbayes.numeric.balls import MP, real
 from symbayes.oracle.matrices.formulas import Env, compiled
 from symbayes.oracle.matrices.world import Statements, under
+
+# Any other summary needs the prior or the likelihood as well.
+_OF_ONE_LAW: tuple[str, ...] = (
+    "mode",
+    "median",
+    "quantile",
+    "equal_tail",
+    "hpd",
+    "lower_bound",
+    "upper_bound",
+    "interval",
+)
+_OF_ONE_LAW += ("estimate", "expected_loss", "test", "decide", "entropy")
 
 
 class NotScalar(Exception):
@@ -134,6 +148,8 @@ class Restating:
         return self._symbols[expr]
 
     def _query(self, node: Query, free: frozenset[Symbol]) -> Basic:
+        if isinstance(node, Summary) and (node.name not in _OF_ONE_LAW or "linear" in node.options):
+            raise NotScalar
         letters = set(self.letters.values())
         own = [
             part

@@ -22,11 +22,11 @@ from symbayes.model.data import Data
 from symbayes.model.model import Model
 from symbayes.numeric.balls import ball
 from symbayes.numeric.evaluate import evaluate
-from symbayes.oracle.lines import Effort
 from symbayes.oracle.matrices import fits, numbers
 from symbayes.oracle.matrices.formulas import WORLD, Env, Formula, compiled, rule, whole
 from symbayes.oracle.matrices.numbers import Value
 from symbayes.oracle.matrices.points import Drawer, Memory, sample_of
+from symbayes.oracle.quadrature import Effort
 
 VARYING = "<varying>"  # set during a `∝`: a factor that is free of these may be left out
 
@@ -228,7 +228,7 @@ def _spread(node: queries.Average) -> Formula:
 @rule(nodes.VolumeIntegral, IntegralOf, SumOf)
 def _integral(node: Basic) -> Formula:
     body, x = compiled(node.args[0]), node.args[1]
-    support = Support(*node.args[2:], isinstance(node, SumOf)) if node.args[2:] else None
+    support = Support(node.args[2], node.args[3], isinstance(node, SumOf)) if node.args[2:] else None
 
     def integral(env: Env) -> arb:
         inner = {name: value for name, value in env.items() if name != VARYING}
