@@ -27,6 +27,8 @@ from symbayes.verify.claims import Claim, LawClaim, Link, ProperClaim
 
 _FORMS = "a claim is like `A = B`, `A ≈ 0.25`, `A ∝ B`, `A < B`, `theta | y ~ Beta(a, b)` or `proper(theta | y)`"
 
+_JOINT_FAMILIES = ("NormalInverseGamma", "NormalGamma", "NormalInverseWishart", "NormalWishart")
+
 
 class Stated(NamedTuple):
     """A claim with the nodes of its sides. `asked` is the subject of a `~`."""
@@ -97,6 +99,8 @@ def _distributed(node: tree.Distributed, lowering: ScopeLowering, asking: Asking
         return Stated(LawClaim(asked.node, law, families=families), sides, asked)
     if isinstance(right, tree.Name) and law.family and right.name.lower() == law.family.lower():
         return Stated(LawClaim(asked.node, law, law), sides, asked)  # a joint law, a mixture or a table
+    if isinstance(right, tree.Name) and isinstance(law.variable, Tuple) and right.name in _JOINT_FAMILIES:
+        return Stated(LawClaim(asked.node, law), sides, asked)
     reader = DistributionReader(law.variable, lowering, lowering.scope.conventions, asking.context.all_facts())
     claimed = reader.law(right)
     if not claimed.shape:

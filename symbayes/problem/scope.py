@@ -15,7 +15,7 @@ from symbayes.notation.vocabulary import Vocabulary
 from symbayes.problem import lines
 from symbayes.problem.lines import is_indexed, letter_of, names_in, root_of, variable_name
 
-MAX_VARIABLES = 200
+MAX_VARIABLES = 2000
 
 
 class Unavailable(InputError):
@@ -83,6 +83,7 @@ class Scope:
         self.indices: dict[str, str] = {}
         self.shapes: dict[str, tuple[tuple[Node, ...], Statement]] = {}  # from `is vector(k)` and `is matrix(n, k)`
         self.arrays: dict[str, Any] = {}  # the symbol of each vector and matrix, once the shapes are worked out
+        self.transposes = False  # whether a question has transposed a given list, which makes such lists vectors
         self.hidden: set[str] = set()  # built-in names that the user has taken
         self.bare: set[str] = set()  # names that stand somewhere without a bracket after them
         self.known: dict[str, None] = {}  # every name, in order of appearance
@@ -105,7 +106,7 @@ class Scope:
             if isinstance(v, tree.Listing | list) or type(v) is tuple
         )
         has_rows = any(isinstance(first, tree.Listing | list) or type(first) is tuple for first in firsts)
-        return bool(self.shapes or self.arrays) or has_rows or any(d.is_of_arrays for d in self.declarations.values())
+        return bool(self.shapes or self.arrays or self.transposes) or has_rows or any(d.is_of_arrays for d in self.declarations.values())
 
     def refuse_broken(self, name: str) -> None:
         if name in self.broken:

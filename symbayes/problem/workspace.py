@@ -117,6 +117,11 @@ class Workspace:
             self.builder.faults = []
         return Context(*self._state, self._memory)
 
+    def _note_transposes(self, statement: Statement) -> None:
+        marks = (node for top in statement.items for node in tree.walk(top) if getattr(node, "operator", "") == "'")
+        if "'" in statement.text and not self.scope.may_have_arrays and self.scope.givens.keys() & names_in(*marks):
+            self.scope.transposes, self._state, self._memory = True, None, {}
+
     def _settle_shapes(self) -> None:
         if self._state is None and self.scope.may_have_arrays:
             from symbayes.problem.shapes import arrays_of
@@ -128,6 +133,7 @@ class Workspace:
 
     def lowering(self, statement: Statement, context: Context | None = None) -> ScopeLowering:
         """For the formulas of a question."""
+        self._note_transposes(statement)
         if context is None and (twin := self._with_listed_samples(statement)):
             return twin.lowering(statement, twin.context())
         asking = Asking(context or self.context())

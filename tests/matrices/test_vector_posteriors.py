@@ -178,3 +178,18 @@ def test_claims_of_any_size(run):
 def test_bad_input_is_refused(run, script, message):
     (outcome,) = run(script, allow_errors=True)
     assert re.search(message, outcome.error or "")
+
+
+def test_lists_as_vectors(run):
+    outcomes = run("""
+        derive mean([1, 2, 6])
+        given a = [1, 2]
+        derive a' a
+        derive [[2, 1], [1, 2]]^-1 a
+        derive det(a a' + Identity(2))""")
+    assert_values(outcomes, 3, 5, np.linalg.solve([[2, 1], [1, 2]], [1, 2]), np.linalg.det([[2, 2], [2, 5]]))
+
+
+def test_a_mode_on_the_edge_of_the_simplex(run):
+    script = "t ~ Dirichlet([1, 1, 1])\ny ~ Multinomial(n, t)\ngiven y = [0, 3, 1]\nderive mode(t | y)"
+    assert_values(run(script), [0, 0.75, 0.25])

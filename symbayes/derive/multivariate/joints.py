@@ -35,7 +35,6 @@ from symbayes.model.laws import Law
 from symbayes.model.working import Working
 
 MOST_VARIABLES = 6
-JOINT_FAMILIES = ("NormalInverseGamma", "NormalGamma", "NormalInverseWishart", "NormalWishart")
 _TITLES = {"InverseGamma": "inverse gamma", "InverseWishart": "inverse Wishart", "Gamma": "gamma", "Wishart": "Wishart"}
 
 

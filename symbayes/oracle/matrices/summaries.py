@@ -85,11 +85,14 @@ def is_peak(node: Summary, claimed: Value, env: Env) -> bool:
     values = [claimed] if len(names) == 1 else list(claimed) if type(claimed) is tuple else numbers.entries(claimed)
     values = [numbers.dense(value) for value in values]
     if not (top := height(values)).is_finite():
-        return bool(top.is_finite()) or _on_edge(values)
+        return _on_edge(values)
     for k, (name, value) in enumerate(zip(names, values, strict=True)):
         for move in _moves(name, value):
             for side in (NUDGE, -NUDGE):
-                if height([*values[:k], value + move * side, *values[k + 1 :]]) > top + 1e-11:
+                moved = value + move * side
+                if getattr(name, "space", "") == nodes.SIMPLEX and any(cell < 0 for cell in numbers.entries(moved)):
+                    continue
+                if height([*values[:k], moved, *values[k + 1 :]]) > top + 1e-11:
                     return False
     return True
 
