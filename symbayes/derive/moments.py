@@ -269,7 +269,8 @@ def _iterated(query: Expr, g: Expr, conditions: Conditions, given: list[Symbol],
     outer = mean(inner.value, conditions, context)
 
     def explain(work: Working) -> None:
-        inner.explain(work)
+        with work.leaving_open(given):
+            inner.explain(work)
         outer.explain(work)
         work.say("By the law of total " + ("probability," if isinstance(query, ProbabilityOf) else "expectation,"))
         chain = work.chain(query, inline=True)

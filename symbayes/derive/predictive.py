@@ -63,7 +63,8 @@ def _averaged(
 
     def explain(work: Working) -> None:
         outer.explain(work)
-        inner.explain(work)
+        with work.leaving_open([over]):
+            inner.explain(work)
         with shorthand.shown(work):
             _show(work, quantity, conditions, given, weights, short, result, shorthand.facts)
 

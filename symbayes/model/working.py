@@ -142,6 +142,13 @@ class Working:
             if isinstance(block, Chain):
                 block.steps = [step._replace(where=(*step.where, *where)) for step in block.steps]
 
+    @contextmanager
+    def leaving_open(self, names: Sequence[Symbol]) -> Iterator[None]:
+        """Inside, these variables are to be averaged over, so no law is shown at their given values."""
+        data, self.data = self.data, self.data.without(names)
+        yield
+        self.data = data
+
     def ends_in(self, start: Expr) -> Chain | None:
         """The last block, if it is a chain that begins with this."""
         last = self.blocks[-1] if self.blocks else None

@@ -7,7 +7,7 @@ from contextlib import suppress
 from math import inf, isfinite
 from typing import Any, NamedTuple
 
-from sympy import Expr, Symbol, Tuple
+from sympy import Expr, S, Symbol, Tuple
 
 from symbayes.algebra.conditions import Follows, Relation
 from symbayes.algebra.nodes import Label, by_name, contains, symbol, symbols_of
@@ -26,6 +26,7 @@ from symbayes.derive.conclusion import exact, exact_law
 from symbayes.derive.context import Context, Found
 from symbayes.derive.distribution import informs, law_or_improper_prior
 from symbayes.derive.estimate_search import expected_loss_function
+from symbayes.derive.likelihood import natural_range
 from symbayes.derive.searching import numeric_law
 from symbayes.errors import CannotDerive, DoesNotExist, InputError
 from symbayes.kernels.products import factors_of, partitioned, product
@@ -258,6 +259,10 @@ class Sketch:
         """A formula in a random variable is shown on its support, or where it is likely to be."""
         declared = context.model.variables[x].law
         curve.support, curve.is_discrete = _support(declared, context), declared.support.discrete
+        if curve.role == "scaled" and x in self.windows:  # a likelihood goes on where the prior stops
+            laws = [it.law for it in context.model.variables.values() if x in it.parents]
+            if whole := natural_range(x, laws, context.facts()):
+                curve.support = _support(Law(x, whole, S.One), context)
         if curve.window is None and not seen.args and isfinite(curve.support[1] - curve.support[0]):
             curve.window = curve.support
         with suppress(CannotDerive, DoesNotExist):

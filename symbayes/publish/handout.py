@@ -153,7 +153,7 @@ def _run_section(section: Section, runner: Runner, is_asked: bool) -> Section:
     title = _run_content(section.title, runner, is_asked)
     section = section._replace(title=title, content=_run_content(section.content, runner, is_asked))
     is_alone = sum(outcome.keyword == "derive" for outcome in section.results) == 1
-    if is_asked and (is_alone or runner.settings.detail == "answer"):
+    if is_asked and is_alone or runner.settings.detail == "answer":
         return section._replace(content=_without_asking(section.content))
     return section
 

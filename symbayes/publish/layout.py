@@ -71,7 +71,7 @@ def _laid_out(node: Node) -> Iterator[Node]:
         _check_maths(outcome)
     line = node.line
     if node.kind == "model":
-        yield _model(node.outcomes)
+        yield from _with_values_apart(_model(node.outcomes), node.outcomes)
     elif node.kind == "prompt":
         yield from _result(node.outcomes[0], "")
     elif node.kind == "result":
@@ -94,6 +94,15 @@ def _check_maths(outcome: Outcome) -> None:
     except InputError as error:
         error.line = outcome.line
         raise
+
+
+def _with_values_apart(model: Node, outcomes: tuple[Outcome, ...]) -> Iterator[Node]:
+    """Where a model takes more than a line, the values that end it start one of their own."""
+    start = max(place for place, it in enumerate(outcomes, 1) if place == 1 or it.keyword not in ("given", "vary"))
+    if model.kind == "lines" and start < len(outcomes) and length(model.children) > _CHARACTERS_IN_A_LINE:
+        yield from (model._replace(children=part) for part in (model.children[:start], model.children[start:]))
+    else:
+        yield model
 
 
 def _model(outcomes: tuple[Outcome, ...]) -> Node:

@@ -77,6 +77,7 @@ def _values(document: Document, writer: Writer, style: str) -> dict[str, Any]:
         "name": _text(plain_text(document.title) or Path(document.path).stem, writer),
         "variant": _text(document.variant, writer),
         "points": _points(document.points),
+        "detail": document.settings.detail,
         "exercises": [_section(exercise, writer, style) for exercise in document.exercises],
     }
     if isinstance(writer, LatexWriter):

@@ -56,8 +56,17 @@ class Drawing(NamedTuple):
     def back_to_front(self) -> list[Trace]:
         """A small area lies on a large one, and the first curve on the others."""
         areas = sorted((trace for trace in self.traces if trace.kind == "area"), key=_breadth, reverse=True)
-        lines = [trace for trace in reversed(self.traces) if trace.kind not in ("area", "marker")]
+        lines = [trace for trace in reversed(self.traces) if trace.kind not in ("area", "marker", "note")]
         return [*areas, *lines, *(trace for trace in self.traces if trace.kind == "marker")]
+
+    @property
+    def legend(self) -> list[Trace]:
+        return [trace for trace in self.traces if trace.label and trace.kind != "note"]
+
+    @property
+    def notes(self) -> list[tuple[Prose, Point]]:
+        """Marks that have their names beside them."""
+        return [(trace.label, path[0]) for trace in self.traces if trace.kind == "note" for path in trace.paths]
 
 
 def mark_outline(mark: str) -> tuple[tuple[Point, ...], bool]:
@@ -149,7 +158,7 @@ def _paths(series: Series, figure: Figure, stems: list[Series]) -> tuple[tuple[P
         outline = [(_clamped(x), _clamped(y)) for x, y in points]
         return (((outline[0][0], floor), *_thinned(outline), (outline[-1][0], floor)),) if outline else ()
     points = [(x, y) for x, y in points if -1e-9 <= x <= 1 + 1e-9]
-    if series.kind == "marker":
+    if series.kind in ("marker", "note"):
         return tuple(((x, y),) for x, y in points if -1e-9 <= y <= 1 + 1e-9)
     shift = _stem_shift(series, figure, stems)
     return tuple(((x + shift, floor), (x + shift, _clamped(y))) for x, y in points)

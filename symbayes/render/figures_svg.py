@@ -24,8 +24,7 @@ def figure_html(figure: Figure, prose_html: Callable[[Prose], str]) -> str:
     left = _left_margin(drawing)
     legend = " ".join(
         f'<span><svg viewBox="0 0 30 15" aria-hidden="true">{_swatch(trace)}</svg>{prose_html(trace.label)}</span>'
-        for trace in drawing.traces
-        if trace.label
+        for trace in drawing.legend
     )
     title = escape(f"Plot of {_plain(drawing.y.label) or 'values'} against {_plain(drawing.x.label)}")
     return (
@@ -39,7 +38,7 @@ def figure_html(figure: Figure, prose_html: Callable[[Prose], str]) -> str:
 def figure_svg(figure: Figure) -> str:
     """A file of its own, with maths as plain text."""
     drawing = prepare(figure)
-    left, labelled = _left_margin(drawing), [trace for trace in drawing.traces if trace.label]
+    left, labelled = _left_margin(drawing), drawing.legend
     elements = [
         _plot(drawing),
         f'<text x="{_WIDTH / 2}" y="{_HEIGHT + _BOTTOM + 14}" text-anchor="middle">{_label(drawing.x.label)}</text>',
@@ -71,6 +70,11 @@ def _plot(drawing: Drawing) -> str:
         for path in trace.paths
         for element in _draw(trace, tuple((x * _WIDTH, (1 - y) * _HEIGHT) for x, y in path))
     ]
+    for label, (across, up) in drawing.notes:
+        at = f"translate({across * _WIDTH:.1f} {(1 - up) * _HEIGHT:.1f})"
+        halo = 'stroke="#fff" stroke-width="3" paint-order="stroke"'
+        text = f'<text x="6" y="4" font-size="11" {halo}>{_label(label)}</text>'
+        elements.append(f'<g transform="{at}"><circle r="2.2"/>{text}</g>')
     axes = f"M0 0V{_HEIGHT}H{_WIDTH}"
     for place, text in drawing.x.ticks:
         x = f"{place * _WIDTH:.1f}"

@@ -24,8 +24,13 @@ def figure_tikz(figure: Figure, prose_latex: Callable[[Prose], str]) -> str:
         for path in trace.paths
         for command in _draw(trace, tuple((x * _WIDTH, y * _HEIGHT) for x, y in path))
     ]
+    commands += (
+        rf"\fill ({x * _WIDTH:.2f},{y * _HEIGHT:.2f}) circle[radius=1.3] "
+        rf"node[right=2pt, font=\scriptsize, inner sep=0.3pt, fill=white] {{{prose_latex(label)}}};"
+        for label, (x, y) in drawing.notes
+    )
     body = "\n".join([*commands, *_axes(drawing, prose_latex)])
-    entries = (f"{_swatch(trace)}~{prose_latex(trace.label)}" for trace in drawing.traces if trace.label)
+    entries = (f"{_swatch(trace)}~{prose_latex(trace.label)}" for trace in drawing.legend)
     legend = "\\penalty-5\\qquad\n".join(entries)
     picture = f"\\begin{{tikzpicture}}[x=1pt, y=1pt, line join=round]\n{body}\n\\end{{tikzpicture}}"
     return f"{picture}\\par\n{{\\small {legend}\\par}}" if legend else picture

@@ -172,7 +172,7 @@ def _table(grid: Grid, printer: Printer) -> Table:
 def _column(cells: tuple[Expr | None, ...], printer: Printer) -> list[Prose]:
     """Exact if every cell is short and the fractions are alike; else rounded, so that they can be compared."""
     exact = [None if cell is None else printer.in_line(cell) for cell in cells]
-    filled = [(cell, shown) for cell, shown in zip(cells, exact, strict=True) if shown]
+    filled = [(cell, shown) for cell, shown in zip(cells, exact, strict=True) if cell is not None and shown]
     denominators = {cell.q for cell, shown in filled if cell.is_Rational and "/" in shown.text}
     is_alike = len(denominators) < 2 or max(denominators) <= 4
     if is_alike and all(_is_short(cell, shown, printer) for cell, shown in filled):

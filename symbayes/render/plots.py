@@ -18,6 +18,7 @@ _GRID = 48
 _MOST_STEMS = 64
 _MOST_WIDENING = 5  # how much wider than the posterior a window may grow to show a prior whole
 _NEGLIGIBLE = 0.004
+_NAMED_IN_PLACE = range(6, 15)  # so many marks are too many for a legend, and few enough for a row each
 
 
 class Curve:
@@ -150,6 +151,10 @@ def _series(curve: Curve, window: Window, y_range: Window) -> Iterator[Series]:
 def _marks(curve: Curve, stems: dict[float, float], window: Window, y_range: Window) -> Iterator[Series]:
     """Each mark is on the curve, or slid down its own guide line to where it hides no other."""
     width, tall = window[1] - window[0], y_range[1] - y_range[0]
+    labelled = sorted((mark for mark in curve.marks if mark[0]), key=lambda mark: mark[1])
+    if len(labelled) in _NAMED_IN_PLACE and labelled[-1][1] < window[0] + 0.7 * width:
+        yield from _ladder(labelled, y_range)
+        return
     taken: list[Point] = []
     for label, x in curve.marks:
         height = stems.get(x, 0) if stems and curve.is_discrete else curve(round(x) if curve.is_discrete else x)
@@ -161,6 +166,16 @@ def _marks(curve: Curve, stems: dict[float, float], window: Window, y_range: Win
         if label:
             yield Series("guide", (), ((x, y_range[0]), (x, max(top, taken[-1][1]))))
         yield Series("marker", label, (taken[-1],))
+
+
+def _ladder(marks: list[tuple[Prose, float]], y_range: Window) -> Iterator[Series]:
+    """Each mark is lower than the one to its left, so no guide line crosses the name beside it."""
+    is_alike = len({label[0] for label, _ in marks}) == 1 and all(label[1:] for label, _ in marks)
+    for rung, (whole, x) in enumerate(marks):
+        label = whole[1:] if is_alike else whole  # "estimate under" need not be said each time
+        y = y_range[1] - (y_range[1] - y_range[0]) * (rung + 0.3) / len(marks)
+        yield Series("guide", (), ((x, y_range[0]), (x, y)))
+        yield Series("note", label, ((x, y),))
 
 
 def _refined(curve: Curve, places: list[float], y_range: Window) -> list[Point]:

@@ -130,3 +130,19 @@ def test_contours_of_a_normal_pair_are_its_ellipses(query, level):
 )
 def test_what_cannot_be_plotted_says_why(script, cause):
     assert cause in run(script).error
+
+
+def test_a_likelihood_goes_on_where_the_prior_stops():
+    plot = figure("mu ~ Exponential(rate=1)\nx ~ Normal(mu, var=1)\ngiven x = -3\nplot mu; p(x | mu) for -6 < mu < 3")
+    ((x, y),) = points(plot, label="likelihood")
+    assert x[y.argmax()] == pytest.approx(-3, abs=0.1)
+    ((x, y),) = points(figure(SENSORS + "plot p(y | theta) for -1 < theta < 2"))
+    assert 0 <= x.min() < x.max() <= 1
+
+
+def test_many_marks_are_named_where_they_stand():
+    levels = [0.6, 0.1, 0.5, 0.2, 0.4, 0.3]
+    plot = figure(SENSORS + "plot " + "; ".join(f"quantile(theta | y, p={p})" for p in levels))
+    x, y = np.hstack(points(plot, "note"))
+    assert x == pytest.approx(POSTERIOR.ppf(sorted(levels)))
+    assert all(np.diff(y) < 0)
