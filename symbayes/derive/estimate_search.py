@@ -106,7 +106,7 @@ class _Search:
 
     def best(self, law: Law, formulas: Sequence[Expr], values: Values, digits: int) -> Any:
         t, law = self.t, values[STAND_IN] if isinstance(law, UnspecifiedLaw) else law
-        x, numbers = law.variable, numeric_law(law, values, digits)
+        x, numbers = law.variable, numeric_law(law, values, min(digits, 12))  # only to place the grid
         risk, slope = self._risk_and_slope(law, formulas)
         loss_at = function_of(risk, [t], values, digits)
         lower, upper = (evaluate(plain(end), values, digits) for end in law.support[:2])

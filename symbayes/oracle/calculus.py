@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Any
@@ -14,7 +15,7 @@ from symbayes.algebra.queries import CdfOf, DensityOf, DensitySlope, Query, Quot
 from symbayes.errors import CannotDerive, Undefined
 from symbayes.model.laws import UnspecifiedLaw
 from symbayes.numeric.evaluate import evaluate
-from symbayes.oracle.arithmetic import INF, MP, Number, Real, converted, exp, log
+from symbayes.oracle.arithmetic import INF, Number, Real, converted, exp, log
 from symbayes.oracle.formulas import (
     SMOOTH,
     WORLD,
@@ -110,7 +111,7 @@ def _integral(node: IntegralOf | SumOf, real: Real) -> Formula:
 
 
 def derivative(function: Function, x: Number, order: int, real: Real) -> Number:
-    weights = [((-1) ** k * int(MP.binomial(order, k)), order / 2 - k) for k in range(order + 1)]
+    weights = [((-1) ** k * math.comb(order, k), order / 2 - k) for k in range(order + 1)]
 
     def quotient(step: Number) -> Number:
         return sum(weight * function(x + shift * step) for weight, shift in weights) / step**order

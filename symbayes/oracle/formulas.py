@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping
 from functools import lru_cache
+from operator import itemgetter
 from typing import Any
 
 import sympy
@@ -84,8 +85,7 @@ def constant(value: Any) -> Formula:
 
 @rule(Symbol)
 def _symbol(name: Symbol, real: Real) -> Formula:
-    own = key(name)
-    return lambda env: env[own]
+    return itemgetter(key(name))
 
 
 @rule(Element)

@@ -1,4 +1,4 @@
-"""The part of a model that bears on a working. A long file's other variables are independent of it, and only cost time."""
+"""The part of a model that bears on a working. The other variables of a long file would only cost time."""
 
 from __future__ import annotations
 

@@ -106,7 +106,8 @@ class Scope:
             if isinstance(v, tree.Listing | list) or type(v) is tuple
         )
         has_rows = any(isinstance(first, tree.Listing | list) or type(first) is tuple for first in firsts)
-        return bool(self.shapes or self.arrays or self.transposes) or has_rows or any(d.is_of_arrays for d in self.declarations.values())
+        is_declared = any(declaration.is_of_arrays for declaration in self.declarations.values())
+        return bool(self.shapes or self.arrays or self.transposes) or has_rows or is_declared
 
     def refuse_broken(self, name: str) -> None:
         if name in self.broken:

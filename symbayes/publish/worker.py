@@ -26,14 +26,18 @@ def serve() -> None:
     _limit_memory()
     with suppress(Exception):  # a broken installation is reported with the first order
         import symbayes.publish.watched  # noqa: F401
-    # What the imports made is never garbage, and the collector need not walk it again.
-    gc.freeze()
-    gc.set_threshold(50_000)
-    gc.enable()
+    calm_collector()
     orders: SimpleQueue[Order] = SimpleQueue()
     threading.Thread(target=_listen, args=(orders,), daemon=True).start()
     while True:
         _carry_out(orders.get(), send)
+
+
+def calm_collector() -> None:
+    """What the imports made is never garbage, and the collector need not walk it again."""
+    gc.freeze()
+    gc.set_threshold(50_000)
+    gc.enable()
 
 
 def _listen(orders: SimpleQueue[Order]) -> None:

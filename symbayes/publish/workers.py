@@ -131,7 +131,7 @@ class Worker:
 
 def _start() -> subprocess.Popen[bytes]:
     # A fixed hash seed makes the order of sets, and so the output, the same in every run.
-    environment = {**os.environ, "PYTHONHASHSEED": "0", "OPENBLAS_NUM_THREADS": "1"}
+    environment = {**os.environ, "PYTHONHASHSEED": "0", "OPENBLAS_NUM_THREADS": "1", "SYMPY_CACHE_SIZE": "10000"}
     return subprocess.Popen(
         [sys.executable, "-P", "-c", _BOOT, _PACKAGE_FOLDER],
         stdin=subprocess.PIPE,

@@ -111,8 +111,10 @@ def _growth(work, seconds, peaks):
 
 
 def seconds_by_case():
+    from symbayes.publish.worker import calm_collector
     from tests.acceptance.test_cases import read_cases, run
 
+    calm_collector()
     found = {}
     for case in read_cases():
         start = clock()

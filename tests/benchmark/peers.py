@@ -73,10 +73,10 @@ def _sympy_mean(model, number):
     point = point_of(model)
     names = {name: sympy.Symbol(f"{name}{number}", positive=True) for name in point}
     t = sympy.Symbol(f"t{number}", real=True, positive=None if model.limits[0] == "-inf" else True)
-    start = clock()
+    letters, start = {**names, "t": t, "inf": sympy.oo}, clock()
     signal.setitimer(signal.ITIMER_PROF, SYMPY_SECONDS)
     try:
-        kernel, *limits = sympy.sympify((model.kernel, *model.limits), {**names, "t": t, "inf": sympy.oo})
+        kernel, *limits = (sympy.sympify(text, letters) for text in (model.kernel, *model.limits))
         above, below = (sympy.integrate(body, (t, *limits), conds="none") for body in (t * kernel, kernel))
         mean = sympy.simplify(above / below)
     except OutOfTime:
