@@ -197,7 +197,8 @@ class Lowering:
                 return self.condition(node.operand).negated()
             case tree.Unary():
                 build = {"-": written.Negated, "!": special.Factorial, "'": written.Transposed}[node.operator]
-                return build(self.operand(node.operand))
+                operand = self.operand(node.operand)
+                return _applied(build, [operand]) if node.operator == "!" else build(operand)
             case tree.Choice():
                 return cond.Cases(self.lower(node.then), self.condition(node.condition), self.lower(node.otherwise))
             case tree.Compare() if not {"≈", "∝"} & set(node.operators):
@@ -235,6 +236,8 @@ class Lowering:
             raise InputError(f"{min(other)} cannot be compared here: compare numbers")
         if "a label" in kinds and operator not in ("=", "!="):
             raise InputError("labels have no order: compare them with = or !=")
+        if is_array(left) != is_array(right) and written.Vector in (type(left), type(right)):
+            raise InputError("a list cannot be compared with one number")
         return cond.relation(left, operator, right)
 
     def _vector(self, node: tree.Listing) -> Expr:
@@ -278,6 +281,15 @@ def _refuse_outside_domain(name: str, value: Expr) -> None:
         raise Undefined(f"the {name} of a negative number, {{}}, is undefined: it is not a real number", value)
     if value == 0 and name != "sqrt":
         raise Undefined("the log of zero is undefined: the argument must be positive")
+
+
+def _applied(build: Callable[..., Expr], arguments: list[Expr]) -> Expr:
+    """A function of numbers acts on a vector entry by entry."""
+    if not any(map(is_array, arguments)):
+        return build(*arguments)
+    from symbayes.algebra.matrices.functions import at_each_entry
+
+    return at_each_entry(build, arguments)
 
 
 def is_array(expr: Expr) -> bool:

@@ -13,7 +13,7 @@ from symbayes.algebra.special import TABULATED, PhiInverse
 from symbayes.algebra.tidy import size
 from symbayes.algebra.written import Approximate, Named, Raised, filled, plain, rewritten
 from symbayes.derive.context import ITSELF, Answer, nothing_to_show
-from symbayes.derive.in_numbers import is_awkward, is_from_a_table, put_tables_in_numbers, with_answers
+from symbayes.derive.in_numbers import is_awkward, is_from_a_table, put_in_numbers, with_answers
 from symbayes.derive.wording import listed, state_law, with_values
 from symbayes.errors import InputError, Undefined
 from symbayes.model.data import Data
@@ -60,7 +60,7 @@ def conclude(work: Working, query: Expr, answer: Answer | Expr, facts: Facts, fi
     value, _, name, via = answer if isinstance(answer, Answer) else Answer(answer, nothing_to_show)
     data, result = facts.data, exact(value, facts)
     is_number = data.is_numeric(result) and not contains(result, (Label, Query))
-    put_tables_in_numbers(work, data)
+    put_in_numbers(work, data)
     left = query if name is None else rewritten(name, {ITSELF: query})
     chain = work.ends_in(left) or name is not None and work.ends_in(rewritten(name, {ITSELF: value}))
     if not chain or any(step.relation != "=" for step in chain.steps):
@@ -94,7 +94,7 @@ def conclude(work: Working, query: Expr, answer: Answer | Expr, facts: Facts, fi
         or not is_number
         and (result != value or not chain.steps)
     ):
-        chain.equals(result)
+        chain.equals(result.in_decimals() if hasattr(result, "in_decimals") else result)
     if is_number and (is_rounded or not (result.is_Integer and is_short(result))):
         chain.then("≈", result)
     if final:

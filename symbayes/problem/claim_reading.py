@@ -16,6 +16,7 @@ from symbayes.derive.context import Context
 from symbayes.derive.distribution import law_or_improper_prior
 from symbayes.errors import DoesNotExist, InputError
 from symbayes.families import families_named
+from symbayes.families.family import Family
 from symbayes.model.laws import Law, UnspecifiedLaw
 from symbayes.notation import tree
 from symbayes.notation.tree import Node, Statement
@@ -100,7 +101,8 @@ def _distributed(node: tree.Distributed, lowering: ScopeLowering, asking: Asking
     if isinstance(right, tree.Name) and law.family and right.name.lower() == law.family.lower():
         return Stated(LawClaim(asked.node, law, law), sides, asked)  # a joint law, a mixture or a table
     if isinstance(right, tree.Name) and isinstance(law.variable, Tuple) and right.name in _JOINT_FAMILIES:
-        return Stated(LawClaim(asked.node, law), sides, asked)
+        joint = type(right.name, (Family,), {"name": right.name})()
+        return Stated(LawClaim(asked.node, law, families=[joint]), sides, asked)
     reader = DistributionReader(law.variable, lowering, lowering.scope.conventions, asking.context.all_facts())
     claimed = reader.law(right)
     if not claimed.shape:

@@ -11,7 +11,7 @@ from sympy import Basic, Expr, S, Symbol, Tuple
 
 from symbayes.algebra.nodes import Element, Inert, OfArrays, subexpressions, symbols_of
 from symbayes.algebra.samples import Mean, Total
-from symbayes.algebra.written import plain, substitute
+from symbayes.algebra.written import Approximate, Negated, Terms, plain, rewritten, substitute
 
 Shape = tuple[Expr, Expr]
 SignsOf = Callable[[Expr], frozenset[int]]
@@ -277,6 +277,16 @@ class VolumeIntegral(OfArrays, Inert):
 
 class Region(OfArrays, Inert):
     """`(condition, variable)`: the set of the variable's values that meet the condition."""
+
+    def in_decimals(self) -> Expr:
+        """With its matrices of numbers, and its bound, to be printed rounded."""
+        test, variable = self.args
+        rounded = {node: Approximate(node) for node in subexpressions(test) if node.is_Matrix and not symbols_of(node)}
+        for node in subexpressions(test):
+            if isinstance(node, ArraySum) and len(node.args) == 2 and node.args[1] in rounded:
+                rounded[node] = Terms(node.args[0], Negated(Approximate(-node.args[1])))
+        bound = test.right if symbols_of(test.right) else Approximate(test.right)
+        return Region(test.func(rewritten(test.left, rounded), bound), variable)
 
 
 def shape_of(expr: Expr) -> Shape:

@@ -85,13 +85,12 @@ def _ellipsoid(query: Expr, found: Found, level: Expr, context: Context) -> Answ
         radius = df[0] * ((1 - level) ** (-2 / df[0]) - 1) if df else -2 * log(1 - level)
     else:
         radius = searched("c", MemberLaw(symbol("the form"), member), facts, _quantile, [level])
+    shape = "ellipse" if facts.data.put_in(k) == 2 else "ellipsoid"
     value = Region(AtMost(plain(form), radius), law.variable)
 
     def explain(work: Working) -> None:
         found.explain(work)
-        work.say(
-            f"{_LEAD} Here the density falls as the quadratic form {{}} grows, so the region is an ellipsoid.", form
-        )
+        work.say(f"{_LEAD} Here the density falls as the quadratic form {{}} grows, so the region is an {shape}.", form)
         if df:
             work.say("That form is {} times an F variable with {} and {} degrees of freedom.", k, k, df[0])
         else:
