@@ -137,9 +137,7 @@ class Lowering:
         count, build = self.functions[node.name]
         arguments = [self.operand(argument) for argument in self.arguments(node, count)]
         if node.name in FUNCTIONS and any(map(is_array, arguments)):
-            from symbayes.algebra.matrices.functions import at_each_entry
-
-            return at_each_entry(build, arguments)
+            return _applied(build, arguments)
         if node.name in ("log", "ln", "sqrt") and not symbols_of(arguments[0]):
             _refuse_outside_domain(node.name, written.plain(arguments[0]))
         return build(*arguments)
