@@ -175,7 +175,9 @@ def _of_a_point(null: Equal, conditions: Conditions, context: Context) -> Answer
 
     def explain(work: Working) -> None:
         work.say("The point {} has prior probability zero, so its Bayes factor compares it with the whole prior.", null)
+        work.say("First take the point." if x.is_symbol and not conditions.events else "First take the posterior.")
         top.explain(work)
+        work.say("Now take the whole prior.")
         bottom.explain(work)
         work.say("With the point hypothesis on top,")
 

@@ -6,7 +6,7 @@ from sympy import Add, Expr, S, sqrt
 
 from symbayes.algebra.calculus import IntegralOf, SumOf
 from symbayes.algebra.conditions import Equal, Indicator
-from symbayes.algebra.nodes import contains, subexpressions
+from symbayes.algebra.nodes import contains, subexpressions, symbols_of
 from symbayes.algebra.queries import CdfOf, Conditions, MeanOf, Query, VarianceOf, cdf_of, density_of
 from symbayes.algebra.special import TABULATED, Phi
 from symbayes.algebra.tidy import size
@@ -166,9 +166,9 @@ def declared_moment(
         if moment == "mean" and (slope, shift) != (1, 0) and isinstance(query, MeanOf) and query.args[2:] == (x,):
             line = facts.tidy(slope * x + shift)
             chain.equals(rewritten(line, {x: MeanOf(x, conditions, x)}))
-            if size(line) + size(declared[0]) <= 2 * LONG_TO_STATE:
-                chain.equals(rewritten(line, {x: declared[0]}))
-        elif size(written) <= LONG_TO_STATE:
+            if size(line) + size(centre := facts.tidy(plain(declared[0]))) <= 2 * LONG_TO_STATE:
+                chain.equals(rewritten(line, {x: centre}))
+        elif size(written) <= LONG_TO_STATE * (1 if symbols_of(written) else 2):
             negative = slope.could_extract_minus_sign()
             terms = [shift, Negated(side_by_side(-slope, declared[0]))] if negative else [written, shift]
             chain.equals(folded(sum_of(terms)) if shift != 0 else written)

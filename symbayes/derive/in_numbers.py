@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from sympy import Basic, Expr
+from sympy import Basic, Expr, Rational
 
+from symbayes.algebra.calculus import Binder
 from symbayes.algebra.gammas import with_gammas_evaluated
-from symbayes.algebra.nodes import Label, contains, subexpressions, symbols_of
+from symbayes.algebra.nodes import Label, contains, has_arrays, subexpressions, symbols_of
 from symbayes.algebra.queries import Query
 from symbayes.algebra.tidy import size
-from symbayes.algebra.written import Answered, Approximate, Named, plain, rewritten
+from symbayes.algebra.written import Answered, Approximate, Filled, Named, plain, rewritten
 from symbayes.model.data import Data
 from symbayes.model.working import Chain, Working
+
+TOO_LONG = 60
 
 
 def is_awkward(number: Expr) -> bool:
     """Such as `5260/501` or `0.4 sqrt(5)`, which say less than their decimals."""
     if number.is_Rational:
-        return bool(number.q > 100 and 10**6 % number.q)
+        return bool(number.q > 40 and 10**6 % number.q)
     return bool(number.is_Mul and number.args[0].is_Rational and number.args[0].q > 4 and not symbols_of(number))
 
 
@@ -29,18 +32,37 @@ def is_from_a_table(formula: Basic) -> bool:
     return len({node.base for node in subexpressions(formula) if _is_power_of_number(node)}) > 2
 
 
-def put_tables_in_numbers(work: Working, data: Data) -> None:
-    """Gives each such formula in the chains so far its value."""
+def put_in_numbers(work: Working, data: Data) -> None:
+    """Gives each such formula in the chains so far its value, and any other that has grown too long to read."""
     for chain in (block for block in work.blocks if isinstance(block, Chain)):
-        formulas = [step.right for step in chain.steps if step.relation == "=" and is_from_a_table(step.right)]
-        numbers = {formula: number for formula in formulas if (number := _number(formula, data)) is not None}
-        chain.steps = [
+        rights = [step.right for step in chain.steps if step.relation == "=" and not contains(step.right, Query)]
+        numbers = {right: shorter for right in rights if (shorter := _in_numbers(right, data)) is not None}
+        steps = [
             step._replace(left=numbers.get(step.left, step.left), right=numbers.get(step.right, step.right))
             if step.relation == "="
             else step
             for step in chain.steps
         ]
+        chain.steps = [step for step in steps if step.left != step.right or step.relation != "="]
         chain.last = numbers.get(chain.last, chain.last)
+
+
+def _in_numbers(formula: Expr, data: Data) -> Expr | None:
+    if is_from_a_table(formula):
+        return _number(formula, data)
+    if (
+        not data
+        or size(formula) <= TOO_LONG
+        or contains(formula, (Binder, Named, Filled, Approximate))
+        or has_arrays(formula)
+    ):
+        return None
+    if (number := _number(formula, data)) is not None:
+        return number
+    short = data.put_in(plain(formula))
+    return (
+        rewritten(short, {r: readable(r) for r in short.atoms(Rational)}) if 2 * size(short) < size(formula) else None
+    )
 
 
 def with_answers(formula: Expr, data: Data) -> list[Expr]:

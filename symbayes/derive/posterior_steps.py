@@ -107,7 +107,7 @@ def show_recognition(
         kernel = family_kernel(member, x)[1]
         how = "constant on this range" if kernel == 1 else "collect exponents" if merges else "in the standard form"
         chain.then(relation, kernel, how)
-    define(work, "where", new)
+    define(work, "where" if any(map(chain.last.has, new)) else "Write", new)
     name = described(member)
     if found.truncated:
         work.say(f"This is the kernel of {name.template}, truncated to {{}}.", *name.formulas, law.support.condition(x))

@@ -8,7 +8,7 @@ from symbayes.algebra.calculus import IntegralOf
 from symbayes.algebra.conditions import Indicator
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import contains, symbols_of
-from symbayes.algebra.queries import DensityOf, MeanOf, cdf_of
+from symbayes.algebra.queries import CdfOf, DensityOf, MeanOf, cdf_of
 from symbayes.algebra.written import Factors, plain, substitute
 from symbayes.derive.context import Answer
 from symbayes.kernels.products import Factor, factors_of, indicator, partitioned, product
@@ -30,7 +30,8 @@ def unspecified_mean(query: Expr, g: Expr, body: Expr, law: UnspecifiedLaw, fact
             chain = work.chain(query)
             if value.has(IntegralOf):
                 chain.equals(IntegralOf(Factors(g, law.density), x, *law.support[:2]))
-            chain.equals(value, "split where it changes form" if value.has(IntegralOf) else "by linearity")
+            how = "split where it changes form" if value.has(IntegralOf) else "by linearity" * (not value.has(CdfOf))
+            chain.equals(value, how)
 
     return Answer(value, explain)
 

@@ -83,7 +83,7 @@ def dotted(factors: Sequence[Expr]) -> Expr:
 def with_values(values: dict[Expr, Expr]) -> Sentence:
     """`With n = 100 and y = 2`."""
     pairs = sorted(values.items(), key=lambda pair: (size(pair[0]), pair[0].name if pair[0].is_Symbol else ""))
-    short = [Equal(name, value) for name, value in pairs if size(value) < 4]
+    short = [Equal(name, value if name.is_Symbol else readable(value)) for name, value in pairs if size(value) < 4]
     return Sentence(
         f"With {listed(len(short))}" if len(short) == len(values) else "With the data",
         tuple(short) * (len(short) == len(values)),

@@ -106,6 +106,8 @@ def _unbound(pen: Pen, node: Expr) -> Pen:
 
 def _summary(pen: Pen, node: queries.Summary) -> Ink:
     name, about, options = node.name, node.subject, node.options
+    if name == "threshold":  # it is about no variable
+        return applied(ink.upright(name), _options(pen, options), glue=ink.WIDE_COMMA)
     if not isinstance(about, queries.Subject):
         return applied(ink.upright(name), [pen.write(about), *_options(pen, options)])
     quantity, conditions = about.quantity, about.conditions
