@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import Any
 
 from flint import fmpq_mpoly, fmpq_mpoly_ctx, fmpz_mpoly_ctx
@@ -11,11 +11,12 @@ from sympy import Add, Expr, Integer, Pow, Rational, S
 
 from symbayes.algebra.operations import multiplied
 from symbayes.algebra.written import power, quotient
-from symbayes.errors import Undefined
+from symbayes.errors import LimitExceeded, Undefined
 
 Polynomial = Any
 MAX_DEGREE = 24  # a higher power is a generator, so that (1 - x)^1000000 is never expanded
-MAX_TERMS = 5000  # and so is a power that would expand to more terms
+MAX_TERMS = 200  # and so is a power past the fourth that would expand to more terms
+MAX_EXPANDED_TERMS, MAX_EXPANDED_DEGREE = 20_000, 1000
 
 
 class Ring:
@@ -49,13 +50,13 @@ class Ring:
             for arg in expr.args[1:]:
                 other_top, other_bottom = self._fraction(arg)
                 if expr.is_Mul:
-                    top, bottom = top * other_top, bottom * other_bottom
+                    top, bottom = _times(top, other_top), _times(bottom, other_bottom)
                 elif bottom == other_bottom:
                     top = top + other_top
                 else:
                     shared = bottom.gcd(other_bottom)
-                    top = top * (other_bottom / shared) + other_top * (bottom / shared)
-                    bottom = bottom * (other_bottom / shared)
+                    top = _times(top, other_bottom / shared) + _times(other_top, bottom / shared)
+                    bottom = _times(bottom, other_bottom / shared)
             return top, bottom
         base, degree = _as_power(expr)
         if base is expr:
@@ -63,7 +64,17 @@ class Ring:
         top, bottom = self._fraction(base)
         if degree < 0 and top.is_zero():
             raise Undefined("division by zero")
-        return (top**degree, bottom**degree) if degree > 0 else (bottom**-degree, top**-degree)
+        top, bottom = (reduce(_times, [half] * abs(degree)) for half in (top, bottom))
+        return (top, bottom) if degree > 0 else (bottom, top)
+
+
+def _times(left: Polynomial, right: Polynomial) -> Polynomial:
+    if (work := len(left) * len(right)) <= 100 * MAX_EXPANDED_TERMS:
+        product = left * right
+        if work < 100 or len(product) <= MAX_EXPANDED_TERMS and product.total_degree() <= MAX_EXPANDED_DEGREE:
+            return product
+    limits = f"{MAX_EXPANDED_TERMS:,} terms, or degree {MAX_EXPANDED_DEGREE}"
+    raise LimitExceeded(f"multiplied out, a formula here is too large: the limit is {limits}")
 
 
 @lru_cache(maxsize=64)
@@ -103,6 +114,12 @@ def factorised(expr: Expr) -> tuple[Rational, tuple[tuple[Expr, int], ...]]:
     return number, tuple((ring.expression(factor), degree) for factor, degree in factors)
 
 
+def cancelled(expr: Expr) -> Expr:
+    """As one fraction in lowest terms."""
+    ring = Ring(expr)
+    return quotient(*map(ring.expression, ring.fraction(expr)))
+
+
 @lru_cache(maxsize=4096)
 def is_irreducible(expr: Expr) -> bool:
     return [degree for _, degree in factor_list(*Ring(expr).fraction(expr))[1]] == [1]
@@ -132,7 +149,7 @@ def linear_in(expr: Expr, generator: Expr) -> tuple[Expr, Expr] | None:
 
 def _as_power(expr: Expr) -> tuple[Expr, int]:
     if expr.is_Pow and expr.exp.is_Rational and abs(expr.exp.p) <= MAX_DEGREE and expr.exp.p != 1:
-        if abs(expr.exp.p) > 2 and expr.exp.q == 1 and _terms(expr) > MAX_TERMS:
+        if abs(expr.exp.p) > 4 and expr.exp.q == 1 and _terms(expr) > MAX_TERMS:
             return expr, 1
         return expr.base if expr.exp.q == 1 else Pow(expr.base, Rational(1, expr.exp.q), evaluate=False), expr.exp.p
     return expr, 1

@@ -16,12 +16,29 @@ from symbayes.algebra.rational import Polynomial, Ring, factor_list, factored, l
 from symbayes.algebra.samples import Aggregate
 from symbayes.algebra.special import GammaFunction, GammaRatio
 from symbayes.algebra.written import power, rebuilt
+from symbayes.errors import LimitExceeded
 
 Sign = Callable[[Expr], int | None]
 """The sign of an expression, where it is known."""
 
 SMALL_ARGUMENT = 12  # B(2, 8) is 1/72, but B(20, 80) is better left alone
 _INFINITE = (type(S.Infinity), type(S.NegativeInfinity))
+
+
+def _remembered(rewrite: Callable[[Expr, Sign], Expr]) -> Callable[[Expr, Sign], Expr]:
+    """An earlier result serves again wherever the signs that it asked for are the same."""
+    earlier: Callable[[Expr], list[tuple[dict[Expr, int | None], Expr]]] = lru_cache(maxsize=4096)(lambda _: [])
+
+    def rewritten(expr: Expr, sign: Sign) -> Expr:
+        for asked, result in earlier(expr):
+            if all(sign(part) == known for part, known in asked.items()):
+                return result
+        asked = {}
+        result = rewrite(expr, lambda part: asked.setdefault(part, sign(part)))
+        earlier(expr).append((asked, result))
+        return result
+
+    return rewritten
 
 
 def tidy(expr: Expr, sign: Sign = lambda _: None) -> Expr:
@@ -33,6 +50,11 @@ def tidy(expr: Expr, sign: Sign = lambda _: None) -> Expr:
         if isinstance(expr, log) and args[0].is_Pow and not args[0].exp.is_Number and sign(args[0].base) == 1:
             return args[0].exp * log(args[0].base)
         return expr if args == list(expr.args) else rebuilt(expr, args)
+    return _shortest(expr, sign)
+
+
+@_remembered
+def _shortest(expr: Expr, sign: Sign) -> Expr:
     if _is_simple(expr) or any(arg.is_Matrix or isinstance(arg, _INFINITE) for arg in expr.args):
         return expr
     expr = _inside_generators(expr, sign)
@@ -99,15 +121,23 @@ def _is_negated_atom(term: Expr) -> bool:
 
 
 def _inside_generators(expr: Expr, sign: Sign) -> Expr:
+    if expr.is_Atom:
+        return expr
     if not (expr.is_Add or expr.is_Mul or expr.is_Pow and expr.exp.is_Integer):
         return tidy(expr, sign)
     args = [_inside_generators(arg, sign) for arg in expr.args]
     if expr.is_Pow and args[0].is_Add and _is_negative(args[0], sign):
-        return (-1) ** expr.exp * _inside_generators(power(-args[0], expr.exp), sign)
-    if expr.is_Pow and args[0].is_Add and (content := args[0].primitive())[0].q > 1 and len(args[0].args) < 3:
-        return power(content[0], expr.exp) * power(content[1], expr.exp)  # SymPy spreads (k + n)/2 over its terms
+        return multiplied((-1) ** expr.exp, _inside_generators(power(-args[0], expr.exp), sign))
+    if expr.is_Pow and args[0].is_Add and len(args[0].args) < 3 and any(map(_has_fraction, args[0].args)):
+        # SymPy spreads (k + n)/2 over its terms.
+        return multiplied(*(power(part, expr.exp) for part in args[0].primitive()))
     result = expr if args == list(expr.args) else rebuilt(expr, args)
     return merged_powers(result) if result.is_Mul else result
+
+
+def _has_fraction(term: Expr) -> bool:
+    number = Mul.make_args(term)[0]
+    return bool(number.is_Rational and number.q > 1)
 
 
 def _is_negative(total: Expr, sign: Sign) -> bool:
@@ -115,20 +145,10 @@ def _is_negative(total: Expr, sign: Sign) -> bool:
     return all(negative) or any(negative) and sign(total) == -1 and sign(-total) == 1
 
 
+@_remembered
 def _arranged(expr: Expr, sign: Sign) -> Expr:
-    """An earlier arrangement serves again wherever the signs that it asked for are the same."""
-    for asked, result in (earlier := _arrangements(expr)):
-        if all(sign(factor) == known for factor, known in asked.items()):
-            return result
-    ring, asked = Ring(expr), {}
-    result = _Arranger(ring, lambda factor: asked.setdefault(factor, sign(factor))).best(*ring.fraction(expr))
-    earlier.append((asked, result))
-    return result
-
-
-@lru_cache(maxsize=4096)
-def _arrangements(expr: Expr) -> list[tuple[dict[Expr, int | None], Expr]]:
-    return []
+    ring = Ring(expr)
+    return _Arranger(ring, sign).best(*ring.fraction(expr))
 
 
 class _Arranger:

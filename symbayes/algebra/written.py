@@ -253,7 +253,7 @@ def rebuilt(expr: Basic, args: Sequence[Basic]) -> Expr:
 def _replaced(expr: Basic, values: Mapping[Basic, Expr], evaluate: bool) -> Expr:
     if expr in values:
         return values[expr]
-    if not expr.args:
+    if not (old := expr.args):
         return expr
     if evaluate and isinstance(expr, Cases):
         # The branch not taken may be undefined at these values.
@@ -261,13 +261,13 @@ def _replaced(expr: Basic, values: Mapping[Basic, Expr], evaluate: bool) -> Expr
         if condition in (TRUE, FALSE):
             return _replaced(expr.args[0 if condition == TRUE else 2], values, evaluate)
     if isinstance(expr, Inert) and (bound := expr.bound):
-        inner = {old: new for old, new in values.items() if not symbols_of(old) & bound}
+        inner = {name: new for name, new in values.items() if not symbols_of(name) & bound}
         args = [_replaced(expr.args[0], inner, evaluate)]
         args += [arg if arg in bound else _replaced(arg, values, evaluate) for arg in expr.args[1:]]
     else:
         whole = isinstance(expr, Inert) and expr.takes_samples_whole
-        args = [arg if whole and isinstance(arg, Element) else _replaced(arg, values, evaluate) for arg in expr.args]
-    if all(map(operator.is_, args, expr.args)):
+        args = [arg if whole and isinstance(arg, Element) else _replaced(arg, values, evaluate) for arg in old]
+    if all(map(operator.is_, args, old)):
         return expr
     return rebuilt(expr, args) if evaluate else expr.func(*args)
 
@@ -276,7 +276,7 @@ def _too_large(base: Expr, exponent: Rational) -> bool:
     bits = 0
     for factor in Mul.make_args(base):
         number = factor.base if factor.is_Pow else factor
-        if number.is_Rational and number not in (0, 1, -1):
+        if number.is_Rational and (abs(number.p) > 1 or number.q > 1):
             bits += number.p.bit_length() + number.q.bit_length()
     surds = exponent.q > 1 and (bits > 128 or exponent.q > 12)
     return bool(bits and (surds or bits * abs(exponent.p) > EXACT_POWER_BITS * exponent.q))

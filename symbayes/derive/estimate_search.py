@@ -1,9 +1,9 @@
-"""The global minimum of an expected loss that has no closed minimiser: every candidate is found, and they are compared."""
+"""The global minimum of an expected loss that has no closed minimiser: all candidates are found and compared."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from sympy import Add, Expr, S, Symbol
@@ -106,11 +106,11 @@ class _Search:
 
     def best(self, law: Law, formulas: Sequence[Expr], values: Values, digits: int) -> Any:
         t, law = self.t, values[STAND_IN] if isinstance(law, UnspecifiedLaw) else law
-        x, numbers = law.variable, numeric_law(law, values, min(digits, 12))  # only to place the grid
+        x = law.variable
         risk, slope = self._risk_and_slope(law, formulas)
         loss_at = function_of(risk, [t], values, digits)
         lower, upper = (evaluate(plain(end), values, digits) for end in law.support[:2])
-        marks = numbers.landmarks()
+        marks = _landmarks(law, values) if law.symbols else _fixed_landmarks(law)
         edges = [end for _, part in getattr(law, "components", ()) for end in part.support[:2] if end not in INFINITIES]
         atoms = [evaluate(plain(point), values, digits) for point in (*edges, *(point for point, _ in law.atoms))]
         steps = range(int(marks[0]), int(marks[-1]) + 1) if law.support.discrete else ()
@@ -137,7 +137,7 @@ class _Search:
     def _risk_and_slope(self, law: Law, formulas: Sequence[Expr]) -> tuple[Expr, Expr]:
         if law not in self._functions:
             closed, loss, slope = formulas[:3]
-            facts = Facts(self.conditions)
+            facts = Facts(self.conditions, for_show=False)
             if closed is S.NaN:
                 jumps = formulas[3 + self.kinks :]
                 heights = [
@@ -169,6 +169,16 @@ class _Search:
                 )
         if not self.last:
             raise DoesNotExist("a best estimate does not exist: the expected loss has no minimum")
+
+
+def _landmarks(law: Law, values: Values) -> list[Any]:
+    return numeric_law(law, values, 12).landmarks()  # they only place the grid
+
+
+@lru_cache(maxsize=16)
+def _fixed_landmarks(law: Law) -> list[Any]:
+    """A law that stands in for `any` serves many searches."""
+    return _landmarks(law, {})
 
 
 def _defined(functions: Sequence[Any], at: Any) -> list[Any]:

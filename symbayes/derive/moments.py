@@ -181,7 +181,7 @@ def _mean(query: Expr, g: Expr, conditions: Conditions, context: Context) -> Ans
 
 
 def _has_inner_integral(law: Law) -> bool:
-    return any(
+    return not isinstance(law, MemberLaw) and any(
         isinstance(node, IntegralOf | SumOf) and law.variable in symbols_of(node)
         for node in subexpressions(law.density)
     )

@@ -13,7 +13,7 @@ from symbayes.algebra.calculus import IntegralOf, SumOf
 from symbayes.algebra.conditions import Unequal
 from symbayes.algebra.kernel import Kernel, Support
 from symbayes.algebra.nodes import contains, symbol, symbols_of
-from symbayes.algebra.rational import Ring, same
+from symbayes.algebra.rational import Ring, cancelled, same
 from symbayes.algebra.tidy import tidy
 from symbayes.algebra.written import Absolute, Log, exponential, plain, power, substitute
 from symbayes.errors import CannotDerive
@@ -272,12 +272,12 @@ class _Smooth:
             varying: list[Factor] = []
             for factor in part.factors:
                 (varying if (symbols_of(factor[0]) | symbols_of(factor[1])) & zero.keys() else constant).append(factor)
-            ratio = _derivative_ratio(varying, [(tilt, int(k)) for tilt, (_, k) in zip(tilts, chosen, strict=True)])
+            orders = [(tilt, int(k)) for tilt, (_, k) in zip(tilts, chosen, strict=True)]
+            ratio = _derivative_ratio(varying, orders, tidy if self.facts.for_show else cancelled)
         except (Diverges, CannotDerive):
             return None
-        factors = tidied(
-            [*constant, *substituted(varying, zero, self.facts), (substitute(ratio, zero), S.One)], self.facts
-        )
+        factors = [*constant, *substituted(varying, zero, self.facts), (substitute(ratio, zero), S.One)]
+        factors = tidied(factors, self.facts) if self.facts.for_show else factors
         provided = [substitute(condition, zero) for condition in part.provided]
         return self._result(factors, "derivative")._replace(
             detail=[b for b, _ in chosen], provided=self.provided + provided
@@ -322,13 +322,13 @@ class _Smooth:
         return None
 
 
-def _derivative_ratio(factors: list[Factor], orders: list[tuple[Symbol, int]]) -> Expr:
+def _derivative_ratio(factors: list[Factor], orders: list[tuple[Symbol, int]], shorten: Callable[[Expr], Expr]) -> Expr:
     """A derivative of the product over the product itself, which keeps its large powers out of the algebra."""
     ratio = S.One
     for tilt, order in orders:
         slope = Add(*(e.diff(tilt) * log(base) + e * base.diff(tilt) / base for base, e in factors))
         for _ in range(order):
-            ratio = tidy(ratio.diff(tilt) + ratio * slope)
+            ratio = shorten(ratio.diff(tilt) + ratio * slope)
     return ratio
 
 

@@ -43,12 +43,15 @@ class Normalised:
             support, self.factors, facts = parts[0].support, parts[0].factors, facts.also(*parts[0].conditions)
         self.support, self.facts = support, facts.within(x, support)
         self.kernel = split(self.factors, x, support, self.facts).kernel
-        self.provided = convergence(self.kernel, self.facts)
-        self.facts = self.facts.also(*self.provided)
         self.found = recognise(self.kernel, self.facts, like)
+        if not self.found or self.found.provided:  # else it is a family's, and so has a finite integral
+            self.provided = convergence(self.kernel, self.facts)
+        if self.provided:
+            self.facts = self.facts.also(*self.provided)
+            self.found = recognise(self.kernel, self.facts, like)
         if self.found and self.found.truncated and self.found.provided:
             self.found = None  # the parent may be improper although this part of it is not
-        self.provided += self.found.provided if self.found else []
+        self.provided += [need for need in self.found.provided if need not in self.provided] if self.found else []
 
     @cached_property
     def integral(self) -> Integrated:

@@ -47,14 +47,15 @@ NOT_NEGATIVE, NOT_POSITIVE, ANY = POSITIVE | ZERO, NEGATIVE | ZERO, frozenset((-
 MAX_DEPTH = 7
 
 _PROBABILITIES = (special.Phi, special.LowerGamma, special.UpperGamma, special.IncompleteBeta, special.StudentCdf)
-_ALWAYS_POSITIVE = (exp, special.BesselI, special.BesselK, special.GammaRatio, VarianceOf, *_PROBABILITIES)
+_ALWAYS_POSITIVE = (exp, special.BesselI, special.BesselK, VarianceOf, *_PROBABILITIES)
 _NEVER_NEGATIVE = (Indicator, SampleVariance, DensityOf, CdfOf, ProbabilityOf)
 
 
 class Facts:
     """Immutable. Questions are decided at the given values, where there are any."""
 
-    def __init__(self, conditions: Iterable[Expr] = (), data: Data | None = None) -> None:
+    def __init__(self, conditions: Iterable[Expr] = (), data: Data | None = None, for_show: bool = True) -> None:
+        self.for_show = for_show  # false where what is derived is only evaluated, and so need not be short
         self.conditions = tuple(dict.fromkeys(part for condition in conditions for part in conjuncts(condition)))
         self.data = data or Data()
         self._known: dict[Expr, Signs] = {}
@@ -65,7 +66,7 @@ class Facts:
     def also(self, *conditions: Expr) -> Facts:
         if all(condition in self.conditions for condition in conditions):
             return self
-        wider = Facts((*self.conditions, *conditions), self.data)
+        wider = Facts((*self.conditions, *conditions), self.data, self.for_show)
         wider._known = {expr: signs for expr, signs in self._known.items() if len(signs) == 1}
         return wider
 
@@ -73,7 +74,8 @@ class Facts:
         """With the variable free to range over the support, whatever was known or given of it before."""
         if (key := (variable, support)) not in self._within:
             others = (condition for condition in self.conditions if variable not in symbols_of(condition))
-            self._within[key] = Facts((*others, support.condition(variable)), self.data.without((variable,)))
+            data = self.data.without((variable,))
+            self._within[key] = Facts((*others, support.condition(variable)), data, self.for_show)
         return self._within[key]
 
     def signs(self, expr: Expr) -> Signs:
@@ -239,6 +241,9 @@ class Facts:
             return NOT_NEGATIVE
         if isinstance(expr, special.GammaFunction) or isinstance(expr, special.Polygamma) and expr.args[0] == 1:
             return POSITIVE if of(expr.args[-1]) <= NOT_NEGATIVE else ANY
+        if isinstance(expr, special.GammaRatio):  # a pole above leaves it undefined, and one below makes it vanish
+            is_positive = all(of(arg) <= (NOT_NEGATIVE if sign > 0 else POSITIVE) for arg, sign in expr.gammas())
+            return POSITIVE if is_positive else ANY
         if isinstance(expr, Abs):
             return frozenset(map(abs, of(expr.args[0])))
         if isinstance(expr, log):
@@ -255,6 +260,8 @@ class Facts:
             return body if body <= NOT_NEGATIVE or body <= NOT_POSITIVE and not isinstance(expr, ProductOver) else ANY
         if isinstance(expr, IntegralOf | SumOf) and not self.data.is_numeric(expr):
             support = Support(expr.args[2], expr.args[3], isinstance(expr, SumOf))
+            if not self.at_most(*support[:2]):
+                return ANY
             body = self.within(expr.variable, support).signs(plain(expr.body))
             return body if len(body) == 1 or 0 in body and len(body) == 2 else ANY
         return ANY

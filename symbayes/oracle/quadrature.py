@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from itertools import count, pairwise, takewhile
 from typing import NamedTuple
 
@@ -150,18 +150,20 @@ class Stretch:
                 raise Diverges
 
     def _term(self, v: float, function: Function | None) -> Number:
-        if v not in self._nodes:
+        if (node := self._nodes.get(v)) is None:
             real = self.effort.real
-            growth = exp(real(v) / BEND, real)
-            u = self.centre + self.width * BEND * (growth - 1 / growth) / 2
+            offset, slope = _spread(v, real)
+            u = self.centre + self.width * offset
             if abs(u) > FARTHEST and not self._is_line:
                 raise Diverges
             x, height = self._at(u)
-            self._nodes[v] = x, exp(height - self.top, real) * (growth + 1 / growth) / 2
+            node = self._nodes[v] = x, exp(height - self.top, real) * slope
             if not self._edges[0] <= u <= self._edges[1]:
                 self._beyond[v] = u
-        x, weight = self._nodes[v]
-        if function and v in self._beyond:
+        x, weight = node
+        if function is None:
+            return weight
+        if v in self._beyond:
             return _weighted(weight, partial(self._continued, function), self._beyond[v])
         return _weighted(weight, function, x)
 
@@ -234,6 +236,13 @@ class Points:
 
     def nodes(self) -> list[tuple[Number, Number]]:
         return [(x, self.top + log(weight)) for x, weight in self._nodes]
+
+
+@lru_cache(maxsize=8192)
+def _spread(v: float, real: Real) -> tuple[Number, Number]:
+    """A node's distance from the peak, in widths, and its derivative."""
+    growth = exp(real(v) / BEND, real)
+    return BEND * (growth - 1 / growth) / 2, (growth + 1 / growth) / 2
 
 
 def _weighted(weight: Number, function: Function | None, x: Number) -> Number:

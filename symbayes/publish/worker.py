@@ -36,7 +36,7 @@ def serve() -> None:
 def calm_collector() -> None:
     """What the imports made is never garbage, and the collector need not walk it again."""
     gc.freeze()
-    gc.set_threshold(50_000)
+    gc.set_threshold(100_000, 30)
     gc.enable()
 
 
