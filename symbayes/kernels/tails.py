@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sympy import Add, Expr, S, cos, sin
+from sympy import Add, Expr, Mul, S, cos, sin
 
 from symbayes.algebra.conditions import Greater
 from symbayes.algebra.kernel import Kernel
@@ -34,11 +34,17 @@ def convergence(kernel: Kernel, facts: Facts) -> list[Expr]:
             continue
         leading = next((decay for decay in decays if facts.sign(decay) != 0), decays[-1])
         if facts.sign(leading) != 1:
-            need = positive(facts.tidy(leading))
+            need = positive(_doubtful_part(leading, facts))
             if facts.holds(need) is False:
                 raise Diverges(kernel, end, need)
             provided.append(need)
-    return provided
+    return list(dict.fromkeys(provided))
+
+
+def _doubtful_part(margin: Expr, facts: Facts) -> Expr:
+    """Without the factors that are known to be positive."""
+    factors = Mul.make_args(facts.tidy(margin))
+    return Mul(*(factor for factor in factors if facts.sign(factor) != 1)) if len(factors) > 1 else factors[0]
 
 
 def positive(margin: Expr) -> Expr:
