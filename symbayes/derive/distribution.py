@@ -12,12 +12,13 @@ from symbayes.algebra.queries import Conditions, density_of, subject
 from symbayes.algebra.samples import loose_elements
 from symbayes.algebra.written import Named, plain, rewritten, substitute
 from symbayes.derive.context import Context, Found, nothing_to_show
+from symbayes.derive.joint import Joint
 from symbayes.derive.members import members_in, shared_unknowns, with_members
 from symbayes.derive.posterior import posterior
 from symbayes.derive.posterior_steps import show_origin, show_recognition
 from symbayes.derive.predictive import predictive
 from symbayes.derive.transformation import transformed
-from symbayes.derive.wording import cited, state_law
+from symbayes.derive.wording import cited, listed, state_law
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.kernels.integrate import is_closed
 from symbayes.kernels.naming import Normalised
@@ -97,10 +98,33 @@ def _of_variable(x: Symbol, conditions: Conditions, context: Context) -> Found:
             raise CannotDerive("only {} is declared, so nothing is known of {}", declared, subject(x, conditions))
         return Found(variable.law, nothing_to_show)
     if variable.partners or informs(x, conditions, context):
+        if idle := _idle_parameters(x, conditions, context):
+            return _regardless_of(idle, x, conditions, context)
         return posterior(x, conditions, context)
     if parents := context.unknown_in(Tuple(*variable.parents), conditions):
         return predictive(x, conditions, parents, context, law_of)
     return _declared(x, conditions, context)
+
+
+def _idle_parameters(x: Symbol, conditions: Conditions, context: Context) -> list[Symbol]:
+    """The parameters among the conditions that have no bearing on `x`, whether they are known or not."""
+    above = {parent for variable in context.model.ancestry(conditions.observed) for parent in variable.parents}
+    held = [name for name, value in conditions.observed.items() if name == value and name in above]
+    if not held or conditions.events:
+        return []
+    terms = Joint([x], conditions, context).terms
+    return [name for name in held if not any(name in symbols_of(term.label) or term.mentions(name) for term in terms)]
+
+
+def _regardless_of(idle: list[Symbol], x: Symbol, conditions: Conditions, context: Context) -> Found:
+    found = law_of(x, Conditions(*(part for part in conditions.args if part.variable not in idle)), context)
+
+    def explain(work: Working) -> None:
+        found.explain(work)
+        if work.is_new(("independent", x, frozenset(conditions.args))):
+            work.say(f"Knowing {listed(len(idle))} would not change this, by independence.", *idle)
+
+    return Found(found.law, explain)
 
 
 def _declared(x: Symbol, conditions: Conditions, context: Context) -> Found:

@@ -96,6 +96,7 @@ def _by_family(chain: Chain, result: Integrated, facts: Facts) -> None:
     constant, kernel = family_kernel(member, x)
     front = product(tidied([*result.factors, *factors_of(constant, facts), *inverse(factors_of(mass, facts))], facts))
     front = facts.tidy(front)
+    front *= product(factor for factor in _indicators(result) if not front.has(factor[0]))
     binder = SumOf if support.discrete else IntegralOf
     name = described(member)
     if result.found.truncated and facts.tidy(front / plain(constant)) == 1:
@@ -103,6 +104,7 @@ def _by_family(chain: Chain, result: Integrated, facts: Facts) -> None:
         chain.equals(mass, f"the {member.family.title} cdf")
         return
     collect = "complete the square" if member.family.name == "Normal" else "collect the factors in {}"
+    collect = collect if chain.steps else ""
     formulas = [x] * ("{}" in collect)
     chain.equals(side_by_side(front, binder(kernel, x, *support[:2])), collect, *formulas)
     integral = (

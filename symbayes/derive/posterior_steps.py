@@ -49,7 +49,7 @@ def show_posterior(work: Working, bayes: Bayes, normalised: Normalised, law: Law
         elif term.derivation:
             term.derivation(work)
     if bayes.eliminations:
-        chain, factors = _show_eliminations(work, bayes)
+        chain, factors = _show_eliminations(work, bayes, normalised.support.condition(x))
     else:
         work.say(_OPENING if bayes.conditions.args else "Leaving out constant factors,")
         _say_range(work, bayes, normalised)
@@ -235,7 +235,7 @@ def _without_constant_exponents(factors: list[Factor], varying: Sequence[Symbol]
     ]
 
 
-def _show_eliminations(work: Working, bayes: Bayes) -> tuple[Chain, list[Factor]]:
+def _show_eliminations(work: Working, bayes: Bayes, inside: Expr) -> tuple[Chain, list[Factor]]:
     x, facts, conditions = bayes.x, bayes.facts, bayes.conditions
     unknowns = [x, *(step.variable for step in bayes.eliminations if not step.of_each_member)]
     joint_first = not any(step.of_each_member or step.result.method != "family" for step in bayes.eliminations)
@@ -278,6 +278,7 @@ def _show_eliminations(work: Working, bayes: Bayes) -> tuple[Chain, list[Factor]
     if not joint_first:
         work.say("With the other factors that depend on {},", x)
         chain = work.chain(density_of(x, conditions), varying=[x]).proportional(product(factors))
+    chain.where = (inside,)
     return chain, factors
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import product as combinations
 from math import prod
 from typing import NamedTuple
@@ -117,6 +117,7 @@ class _Smooth:
             lambda: self._by_family(found) if found and not found.truncated else None,
             lambda: self._listed() if self.support.discrete and 0 < self._count() <= MAX_LISTED_TERMS else None,
             self._by_antiderivative,
+            lambda: self._by_shift() if found and found.truncated else None,
             lambda: self._by_family(found) if found and found.truncated else None,
             self._by_branches,
             lambda: self._by_expansion(most=1),
@@ -310,12 +311,23 @@ class _Smooth:
         )
         return self._result(tidied([*part.factors, (average, S.One)], self.facts), "moments", [part])
 
+    def _by_shift(self) -> Integrated | None:
+        """`x^k/(b + x)^p` for a small whole `k` is elementary, as a sum of powers of `b + x`."""
+        powers = {key.args[0]: k for key, k in self.split.kernel.statistics.items() if isinstance(key, Log)}
+        if len(self.split.kernel.statistics) != 2 or powers.pop(self.x, None) not in (1, 2) or self.support.discrete:
+            return None
+        falling = [base for base, k in powers.items() if self.facts.sign(k) == -1 and base.diff(self.x) == 1]
+        return self._substituting(falling)
+
     def _by_substitution(self) -> Integrated | None:
+        return self._substituting(_substitutions(self.split.kernel))
+
+    def _substituting(self, choices: Iterable[Expr]) -> Integrated | None:
         u = symbol("u" if self.depth == 0 else "w")
         taken = frozenset().union(*(symbols_of(part) for factor in self.factors for part in factor))
         while u in taken or any(u in symbols_of(condition) for condition in self.facts.conditions):
             u = symbol(f"{u.name}_prime")
-        for g in dict.fromkeys(_substitutions(self.split.kernel)) if self.depth < 2 else ():
+        for g in dict.fromkeys(choices) if self.depth < 2 else ():
             change = changed(self.factors, self.x, self.support, g, u, self.facts) if g != self.x else None
             if change and (part := integrate(change.factors, u, change.support, self.facts, self.depth + 1)).is_closed:
                 return self._result(part.factors, "substitution", [part])._replace(detail=[u, g])

@@ -159,6 +159,10 @@ class TableLaw(Law):
     def is_discrete(self) -> bool:
         return True
 
+    def range_conditions(self) -> list[Expr]:
+        whole = all(plain(point).is_Integer for point, _ in self.atoms)
+        return super().range_conditions() + [InRange(self.variable, S.NegativeInfinity, S.Infinity)] * whole
+
     def possible(self) -> Expr:
         return AnyOf(*(Equal(self.variable, point) for point, _ in self.atoms)).reduced()
 
