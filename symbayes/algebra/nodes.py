@@ -21,7 +21,7 @@ class Inert(Expr):
     takes_samples_whole = False  # if so, an `Element` among its arguments is the sample, not one member
     is_number = False  # keeps SymPy from evaluating a node to learn its sign
 
-    @lru_cache(maxsize=16384, typed=True)  # noqa: B019 - equal nodes are then one object, and compare at once
+    @lru_cache(maxsize=4096, typed=True)  # noqa: B019 - equal nodes are then one object, and compare at once
     def __new__(cls, *args: Any) -> Self:
         node: Self = Expr.__new__(cls, *[Str(arg) if isinstance(arg, str) else arg for arg in args])
         return node
@@ -94,7 +94,7 @@ def by_name(name: Symbol) -> str:
     return str(name.name)
 
 
-@lru_cache(maxsize=65536)
+@lru_cache(maxsize=16384)
 def symbols_of(expr: Basic) -> frozenset[Symbol]:
     """The free symbols, remembered. A sum over a sample depends on its `Element`."""
     if expr.is_symbol:
@@ -119,6 +119,6 @@ def has_arrays(expr: Basic) -> bool:
     return contains(expr, (OfArrays, ImmutableMatrix))
 
 
-@lru_cache(maxsize=65536)
+@lru_cache(maxsize=16384)
 def contains(expr: Basic, kinds: type | tuple[type, ...]) -> bool:
     return isinstance(expr, kinds) or any(map(contains, expr.args, repeat(kinds)))

@@ -1,4 +1,4 @@
-"""SymPy's `Mul` and `Pow`, told to evaluate only where that can change something.
+"""SymPy's `Mul`, `Pow` and `exp`, told to evaluate only where that can change something.
 
 To build `1/(1/a + 1/b)`, or any product that holds it, SymPy asks whether `1/a` is infinite, and takes a millisecond
 to find that it cannot tell.
@@ -8,11 +8,12 @@ from __future__ import annotations
 
 from functools import cmp_to_key, lru_cache
 
-from sympy import Basic, Expr, Mul, Pow, S, log
+from sympy import Basic, Expr, Float, Mul, Pow, S, exp, log
 
 from symbayes.algebra.nodes import Inert, contains
 
 _IN_ORDER = cmp_to_key(Basic.compare)  # as `Mul` keeps its arguments
+_SPECIAL = (log, Float, *map(type, (S.ImaginaryUnit, S.Infinity, S.NegativeInfinity, S.ComplexInfinity)))
 
 
 @lru_cache(maxsize=4096, typed=True)
@@ -26,7 +27,7 @@ def multiplied(*factors: Expr) -> Expr:
             others.append(factor)
     bases = {factor.args[0] if factor.is_Pow else factor.as_base_exp()[0] for factor in others}
     is_spread = len(others) == 1 and others[0].is_Add
-    if number is S.Zero or is_spread or len(bases) < len(others) or not all(map(_is_opaque, bases - {S.Exp1})):
+    if number is S.Zero or is_spread or len(bases) < len(others) or _may_combine(bases):
         return Mul(*factors)
     return Mul._from_args([number] * (number is not S.One) + sorted(others, key=_IN_ORDER), is_commutative=True)
 
@@ -39,11 +40,23 @@ def raised_to(base: Expr, exponent: Expr) -> Expr:
             return multiplied(*(raised_to(factor, exponent) for factor in base.args))
         if base.is_Pow and _is_opaque(base.base):
             base, exponent = base.base, base.exp * exponent
-    if exponent.is_Rational:
-        is_special = exponent is S.Zero or exponent is S.One
+    if exponent.is_number:
+        stays = exponent.is_Rational and exponent is not S.Zero and exponent is not S.One and _is_opaque(base)
     else:
-        is_special = exponent.is_number or not exponent.is_commutative or contains(exponent, log)  # b^(1/log b) is e
-    return Pow(base, exponent, evaluate=is_special or not _is_opaque(base))
+        is_plain = exponent.is_commutative and not contains(exponent, log)  # b^(1/log b) is e
+        stays = is_plain and (_is_opaque(base) or base.is_Rational and base.p > 0 and base is not S.One)
+    return Pow(base, exponent, evaluate=not stays)
+
+
+def exp_of(argument: Expr) -> Expr:
+    """The same expression as `exp(argument)`."""
+    return exp(argument, evaluate=argument.is_number or not argument.is_commutative or contains(argument, _SPECIAL))
+
+
+def _may_combine(bases: set[Expr]) -> bool:
+    """Powers of two numbers may, as `2^x 3^x` does; a power of one whole number stays as it is."""
+    others = [base for base in bases if not (_is_opaque(base) or base.is_NumberSymbol)]
+    return len(others) > 1 or any(not (base.is_Integer and base.p > 1) for base in others)
 
 
 def _is_opaque(base: Expr) -> bool:

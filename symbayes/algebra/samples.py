@@ -82,7 +82,7 @@ def split_common(term: Expr) -> tuple[Expr, Expr]:
     return Mul(*(factor for factor in factors if factor not in varying)), Mul(*varying)
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(maxsize=4096)
 def loose_elements(expr: Basic) -> frozenset[Element]:
     """The `Element`s that no aggregate inside the expression runs over."""
     if isinstance(expr, Element):

@@ -70,7 +70,7 @@ def _shortest(expr: Expr, sign: Sign) -> Expr:
     return min(best, _paired_powers(best), key=size) if best.is_Mul else best
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(maxsize=4096)
 def size(expr: Basic) -> float:
     """Roughly how much ink it takes."""
     if expr.is_Rational:

@@ -6,7 +6,7 @@ A step of working may mix these with ordinary SymPy expressions. The checker eva
 from __future__ import annotations
 
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from importlib import import_module
 from typing import Any
@@ -15,7 +15,7 @@ from sympy import Abs, Add, Basic, Expr, Mul, Rational, S, Symbol, Tuple, exp, l
 
 from symbayes.algebra.conditions import FALSE, TRUE, Cases
 from symbayes.algebra.nodes import Element, Inert, contains, symbols_of
-from symbayes.algebra.operations import multiplied, raised_to
+from symbayes.algebra.operations import exp_of, multiplied, raised_to
 from symbayes.errors import InputError, LimitExceeded, Undefined
 
 EXACT_POWER_BITS = 4096
@@ -181,10 +181,17 @@ def quotient(top: Expr, bottom: Expr) -> Expr:
     return top * inverse if _has_matrix((top, inverse)) else multiplied(top, inverse)
 
 
+def to_whole(rounding: Callable[[Expr], Expr], value: Expr) -> Expr:
+    """`floor` or `ceiling`, for which SymPy would work out every digit of a huge number."""
+    if value.is_number and not value.is_Number and abs(value.evalf(3)) > 2**EXACT_POWER_BITS:
+        raise LimitExceeded("this number is too large: a whole number may have at most about 1000 digits")
+    return rounding(value)
+
+
 def exponential(argument: Expr) -> Expr:
     """`exp(argument)`, with each `k log(b)` in it taken out as `b^k`."""
     if not contains(argument, log):
-        return exp(argument)
+        return exp_of(argument)
     powers, rest = [], []
     for term in Add.make_args(argument):
         logarithms = [factor for factor in Mul.make_args(term) if contains(factor, log)]
@@ -192,10 +199,10 @@ def exponential(argument: Expr) -> Expr:
             powers.append(power(logarithms[0].args[0], term / logarithms[0]))
         else:
             rest.append(term)
-    return Mul(*powers, exp(Add(*rest)))
+    return multiplied(*powers, exp_of(Add(*rest)))
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(maxsize=4096)
 def plain(expr: Basic) -> Expr:
     """What a written formula means, as an ordinary expression."""
     if not expr.args or not contains(expr, Inert):

@@ -28,7 +28,7 @@ Varying = frozenset[Basic]
 FIXED: Varying = frozenset()
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(maxsize=4096)
 def compiled(expr: Basic, varying: Varying = FIXED) -> Formula:
     if expr.is_Symbol:
         return itemgetter(expr)
@@ -39,13 +39,13 @@ def compiled(expr: Basic, varying: Varying = FIXED) -> Formula:
     return build(expr, varying)
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(maxsize=4096)
 def inputs(expr: Basic) -> frozenset[Basic]:
     """The symbols that a loop can change. An aggregate reads whole samples, not the member that a loop is at."""
     return frozenset(name for name in symbols_of(expr) if not isinstance(name, Element)) | loose_elements(expr)
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(maxsize=4096)
 def effort_of(expr: Basic) -> int:
     inner = max(map(effort_of, expr.args), default=CLOSED)
     if isinstance(expr, IntegralOf | SumOf):
@@ -63,7 +63,7 @@ def is_costly(expr: Basic, variable: Basic) -> bool:
     return isinstance(expr, IntegralOf | SumOf | Computed) or any(is_costly(arg, variable) for arg in expr.args)
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(maxsize=4096)
 def _constant(expr: Basic) -> Constant:
     return Constant(compiled(expr), inputs(expr))
 

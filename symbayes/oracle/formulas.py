@@ -37,7 +37,7 @@ def rule(*kinds: type) -> Callable[[Rule], Rule]:
     return register
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(maxsize=4096)
 def compiled(expr: Basic, real: Real) -> Formula:
     for kind in type(expr).__mro__:
         if kind in _RULES:
@@ -57,7 +57,7 @@ def member_key(name: Element) -> str:
     return f"{name.name}[i]"
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(maxsize=4096)
 def keys_of(expr: Basic) -> tuple[str, ...]:
     """All that an expression can read from its environment."""
     keys = set()

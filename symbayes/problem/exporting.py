@@ -10,7 +10,7 @@ from sympy import Basic, Dummy, Expr, IndexedBase, Piecewise, Symbol, Unevaluate
 
 from symbayes.algebra import calculus, conditions, samples, special
 from symbayes.algebra.nodes import Element, Inert, Item, Label, OfArrays
-from symbayes.algebra.operations import multiplied, raised_to
+from symbayes.algebra.operations import exp_of, multiplied, raised_to
 from symbayes.algebra.queries import ClosedEnds, Ends, Pieces
 from symbayes.algebra.written import Raised, plain
 
@@ -35,6 +35,7 @@ def _student_cdf(x: Expr, df: Expr) -> Expr:
 _NODES: dict[type, Callable[..., Any]] = {
     sympy.Mul: multiplied,
     sympy.Pow: raised_to,
+    sympy.exp: exp_of,
     special.GammaFunction: _held(gamma),
     special.Factorial: _held(sympy.factorial),
     special.BetaFunction: _held(sympy.beta),

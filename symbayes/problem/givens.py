@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 from sympy import Expr, Integer, S, Symbol
 
 from symbayes.algebra.conditions import Equal
-from symbayes.algebra.nodes import Element, Label, by_name, subexpressions, symbols_of
+from symbayes.algebra.nodes import Element, Item, Label, by_name, element, subexpressions, symbols_of
 from symbayes.algebra.samples import Aggregate, SampleVariance, loose_elements
 from symbayes.algebra.written import plain, substitute
 from symbayes.errors import InputError, SymbayesError, as_error
@@ -83,6 +83,9 @@ class GivenReader:
     def _read(self, key: str, given: Assigned) -> None:
         lowering = ScopeLowering(self.scope, given.statement.text)
         name = variable_name(given.target)
+        sample = (name or "").removesuffix("bar").removesuffix("_")
+        if sample != name and sample in self.scope.sizes and not self.scope.is_in_model(name or ""):
+            raise InputError(f"{name} is a name of its own; for the mean of the sample write mean({sample})")
         if name in self.scope.definitions:
             raise InputError(f"{name} is defined by `let`, so it cannot be given a value")
         target = plain(lowering.lower(given.target))
@@ -145,7 +148,8 @@ class GivenReader:
             value = value.items[0]
         number = Data(self.numbers, self.samples, self.summaries).put_in(plain(lowering.operand(value)))
         if symbols_of(number) or number.is_Matrix:
-            cause = "a given value is a number; use `let` for a formula, and quotes for a label"
+            unknown = "".join(f"{name.name} has no value: " for name in sorted(symbols_of(number), key=by_name)[:1])
+            cause = f"{unknown}a given value is a number; use `let` for a formula, and quotes for a label"
             raise InputError(cause, span=value.span)
         if number.has(S.ComplexInfinity, S.NaN, S.ImaginaryUnit, S.Infinity, S.NegativeInfinity):
             raise InputError("a given value is a finite real number; for a limit ask limit(...)", span=value.span)
@@ -186,11 +190,16 @@ class GivenReader:
                 self.numbers[size], self.keys[size] = Integer(len(members)), target.name
 
     def _validate(self) -> None:
+        if fault := next(self._conflicts(), None):
+            self._refuse(*fault)
+
+    def _conflicts(self) -> Iterator[tuple[str, SymbayesError]]:
+        """Each with the entry of the scope that is at fault. Only the first can be relied on."""
         if self.scope.arrays:
             from symbayes.problem.array_givens import array_fault
 
             if fault := array_fault(self):
-                return self._refuse(*fault)
+                yield fault
         data = Data(self.numbers, self.samples, self.summaries)
         facts = Facts(self.model.assumptions, data)
         for target, members in self.samples.items():
@@ -199,20 +208,25 @@ class GivenReader:
                 other = [s for s in self.samples if s != target and len(self.samples[s]) == size]
                 source = f"{other[0].name} has {size}" if other else f"its size is {size}"
                 error = InputError(f"the lengths do not match: {target.name} has {len(members)} values, but {source}")
-                return self._refuse(self._latest([target, *symbols_of(stated)]), error)
+                yield self._latest([target, *symbols_of(stated)]), error
         for summary, value in self._repeated:
             if (found := data.put_in(summary)).is_Number and found != value:
                 error = InputError("these summaries contradict each other: the others make {}", Equal(summary, found))
-                return self._refuse(self._latest(symbols_of(summary)), error)
+                yield self._latest(symbols_of(summary)), error
         ranges = [
             plain(variable.law.possible()) for name, variable in self.model.variables.items() if name in data.symbols
         ]
+        for name in self.numbers:
+            if isinstance(name, Item) and (owner := self.model.variables.get(element(name.owner))):
+                ranges.append(substitute(plain(owner.law.possible()), {owner.symbol: name}))
+        unobserved = (v.law for name, v in self.model.variables.items() if name not in data.symbols and not v.parents)
+        facts = facts.also(*(plain(condition) for law in unobserved for condition in law.range_conditions()))
         for condition in (*self.requirements, *ranges):
             if symbols_of(condition) & self.keys.keys() and (cause := self._violation(condition, facts)):
-                return self._refuse(self._latest(symbols_of(condition)), cause)
+                yield self._latest(symbols_of(condition)), cause
         for name, variable in self.model.variables.items():
             if cause := self._fault_in(variable, facts):
-                return self._refuse(self._latest([name] if name in data.summarised else variable.law.symbols), cause)
+                yield self._latest([name] if name in data.summarised else variable.law.symbols), cause
 
     def _fault_in(self, variable: Variable, facts: Facts) -> InputError | None:
         name, law = variable.symbol, variable.law
@@ -220,7 +234,7 @@ class GivenReader:
             return None
         if name in facts.data.summarised:
             return impossible_summaries(variable, facts)
-        fixed = law.symbols - self.model.variables.keys()
+        fixed = {other for other in law.symbols if other not in self.model.variables}
         declaration = self.scope.declarations.get(name.name)
         if declaration and declaration.relation != "~" and fixed and fixed <= self.numbers.keys():
             try:

@@ -17,7 +17,7 @@ _LAST = 10**9
 Rank = tuple[int, str]
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(maxsize=4096)
 def _letters(expr: Basic) -> frozenset[str]:
     """The names that a reader sees in it. A number with a name of its own hides what it depends on."""
     if isinstance(expr, Named) and len(expr.args) == 2:
@@ -29,7 +29,7 @@ def _letters(expr: Basic) -> frozenset[str]:
     return frozenset(symbol.name for symbol in symbols_of(expr))
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(maxsize=4096)
 def names_in(expr: Basic) -> frozenset[str]:
     return frozenset(map(_owner, _letters(expr)))
 
@@ -39,7 +39,7 @@ def _owner(name: str) -> str:
     return name.partition("[")[0].removesuffix("_hat")
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(maxsize=4096)
 def loose_names(expr: Basic) -> frozenset[str]:
     """Those that are not inside a statistic of a sample."""
     if not contains(expr, Aggregate):
@@ -47,7 +47,7 @@ def loose_names(expr: Basic) -> frozenset[str]:
     return frozenset() if isinstance(expr, Aggregate) else frozenset().union(*map(loose_names, expr.args))
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(maxsize=4096)
 def size(expr: Basic) -> int:
     return 1 + sum(map(size, expr.args))
 
