@@ -7,12 +7,14 @@ from typing import Any
 
 from sympy import Atom, Basic, Expr, S, Symbol
 
-from symbayes.algebra.nodes import Inert, symbols_of
+from symbayes.algebra.nodes import Inert, Label, by_name, symbols_of
 from symbayes.algebra.written import substitute
 from symbayes.errors import CannotDerive
 
 Values = Mapping[Basic, Any]
 """A number for each symbol, a sequence of numbers for each `Element`, and a number for any summary of a sample."""
+STAND_IN = Label("any")
+"""The key under which `Values` hold the law that stands in for an unspecified one."""
 
 
 class Binder(Inert):
@@ -100,5 +102,5 @@ def computed(name: str, depends_on: Iterable[Symbol], compute: Callable[[Values,
     """A number that `compute` finds from the values of the symbols it depends on. `name` is spelled like a symbol's."""
     recipe = Recipe()
     recipe.name, recipe.compute, recipe.equations, recipe.by_quadrature = name, compute, [], False
-    recipe.parameters = tuple(sorted(set(depends_on), key=lambda parameter: parameter.name))
+    recipe.parameters = tuple(sorted(set(depends_on), key=by_name))
     return Computed(recipe, *recipe.parameters)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sympy import Expr, S, Symbol
 
+from symbayes.algebra.calculus import IntegralOf, SumOf
 from symbayes.algebra.conditions import AllOf, InRange, Less
 from symbayes.algebra.nodes import symbols_of
 from symbayes.algebra.special import GammaFunction
@@ -31,6 +32,10 @@ class Support(NamedTuple):
         if above and not below:
             return above[0].mirrored()
         return AllOf(*above, *below) if len(above + below) != 1 else below[0]
+
+    def integral(self, body: Expr, x: Symbol) -> Expr:
+        """The integral over it, or the sum, written down."""
+        return (SumOf if self.discrete else IntegralOf)(body, x, self.lower, self.upper)
 
 
 class GammaShape(NamedTuple):

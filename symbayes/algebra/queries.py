@@ -61,6 +61,16 @@ class Conditions(Inert):
         return {part.variable: part.value for part in self.args if isinstance(part, Observed)}
 
     @property
+    def fixed(self) -> dict[Symbol, Expr]:
+        """The observed variables that are set to a value, as in `y = 3`."""
+        return {name: value for name, value in self.observed.items() if name != value}
+
+    @property
+    def symbolic(self) -> tuple[Symbol, ...]:
+        """The observed variables that stand for themselves."""
+        return tuple(name for name, value in self.observed.items() if name == value)
+
+    @property
     def events(self) -> list[Expr]:
         return [part.args[0] for part in self.args if isinstance(part, Event)]
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from symbayes import __version__
 from symbayes.errors import suggestion
+from symbayes.publish import STYLES
 
-STYLES = ("handout", "exam", "slides", "fragment")
 FORMATS = ("tex", "html", "pdf", "md", "moodle", "qti")
 DEFAULT_TIMEOUT = 30.0
 MAX_TIMEOUT = 86_400

@@ -96,7 +96,7 @@ class Context:
         return self.with_(data=self.data.without(self.model.variables.keys() - conditions.observed.keys()))
 
     def facts(self, conditions: Conditions = NO_CONDITIONS) -> Facts:
-        known = frozenset(name for name, value in conditions.observed.items() if name == value)
+        known = frozenset(conditions.symbolic)
         return self.remembered(("facts", known), lambda _: self.model.facts(known, self.data)).also(
             *self.provided, *self.assumed
         )

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from sympy import Expr, S, Symbol, Tuple
 
-from symbayes.algebra.calculus import IntegralOf, SumOf
 from symbayes.algebra.conditions import Indicator
 from symbayes.algebra.nodes import Element
 from symbayes.algebra.queries import NO_CONDITIONS, Conditions, density_of
@@ -82,7 +81,7 @@ def joint_density(variables: Sequence[Symbol], conditions: Conditions, context: 
         def integrated(body: Expr) -> Expr:
             for name in reversed(joint.latent):
                 support = joint.outer_support(name)
-                body = (SumOf if support.discrete else IntegralOf)(body, name, *support[:2])
+                body = support.integral(body, name)
             return body
 
         simple = not known and all(not isinstance(name, Element) and not joint.law(name).atoms for name in joint.latent)

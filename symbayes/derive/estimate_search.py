@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from sympy import Add, Expr, S, Symbol
 
-from symbayes.algebra.calculus import Computed, Values
+from symbayes.algebra.calculus import STAND_IN, Computed, Values
 from symbayes.algebra.conditions import Equal
 from symbayes.algebra.nodes import Label
 from symbayes.algebra.written import Decimal, plain, substitute
@@ -16,7 +16,7 @@ from symbayes.derive.densities import density_at
 from symbayes.derive.joint import average
 from symbayes.derive.losses import Decision
 from symbayes.derive.modes import least_loss
-from symbayes.derive.searching import STAND_IN, numeric_law, searched
+from symbayes.derive.searching import numeric_law, searched
 from symbayes.errors import CannotDerive, DoesNotExist, Undefined
 from symbayes.kernels.inversion import INFINITIES, invert
 from symbayes.kernels.products import factors_of

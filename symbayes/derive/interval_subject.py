@@ -8,10 +8,10 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from sympy import Add, Expr, S, Symbol, Tuple
 
-from symbayes.algebra.calculus import Computed, IntegralOf, Values
+from symbayes.algebra.calculus import STAND_IN, Computed, IntegralOf, Values
 from symbayes.algebra.conditions import AllOf, Condition, Equal, Extreme
 from symbayes.algebra.kernel import Support
-from symbayes.algebra.nodes import Label, contains, subexpressions, symbol, symbols_of
+from symbayes.algebra.nodes import Label, by_name, contains, subexpressions, symbol, symbols_of
 from symbayes.algebra.queries import Conditions, cdf_of, density_of
 from symbayes.algebra.rational import same
 from symbayes.algebra.written import Named, plain, rewritten, substitute
@@ -19,7 +19,7 @@ from symbayes.derive.conclusion import exact
 from symbayes.derive.context import Context, Found
 from symbayes.derive.modes import peak
 from symbayes.derive.quantiles import centre_of_symmetry, quantile
-from symbayes.derive.searching import STAND_IN, searched
+from symbayes.derive.searching import searched
 from symbayes.derive.shorthand import Shorthand
 from symbayes.errors import DoesNotExist, InputError
 from symbayes.kernels.products import factors_of
@@ -202,7 +202,7 @@ class SharedSearch(Generic[T]):
 
     def _result(self, law: Law, formulas: Sequence[Expr], values: Values, digits: int) -> T:
         names = law.symbols.union(*map(symbols_of, formulas)) - {law.variable, *self.bound}
-        key = [values.get(name) for name in (STAND_IN, *sorted(names, key=lambda name: name.name))]
+        key = [values.get(name) for name in (STAND_IN, *sorted(names, key=by_name))]
         for old_key, old_digits, result in self._recent:
             if old_digits >= digits and old_key == key:
                 return result

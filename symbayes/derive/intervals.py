@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from sympy import Expr, Pow, Rational, S, Symbol
 
-from symbayes.algebra.calculus import Computed, Values
+from symbayes.algebra.calculus import Computed
 from symbayes.algebra.conditions import AllOf, AtLeast, AtMost, Equal, Greater, Indicator, Less
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.lowering import formula
@@ -32,13 +31,13 @@ from symbayes.algebra.written import (
 from symbayes.derive.context import Answer, called
 from symbayes.derive.interval_subject import IntervalSubject, is_whole_line, record, show_equations
 from symbayes.derive.joint import average
-from symbayes.derive.quantiles import closed_cdf, quantile
-from symbayes.derive.searching import numeric_law, searched
+from symbayes.derive.quantiles import closed_cdf, quantile, quantile_search
+from symbayes.derive.searching import searched
 from symbayes.derive.shorthand import LONG_TO_REUSE, define, long_parts, named
 from symbayes.derive.wording import article
 from symbayes.families.family import Member, X
 from symbayes.kernels.inversion import invert
-from symbayes.model.laws import Law, MemberLaw
+from symbayes.model.laws import MemberLaw
 from symbayes.model.working import Working
 from symbayes.numeric.evaluate import evaluate
 
@@ -215,7 +214,7 @@ def _by_standard_quantile(about: IntervalSubject, centre: Expr, scale: Expr, sta
         unit = MemberLaw(about.law.variable, standard)
         multiple = about.context.remembered(
             ("standard quantile", standard.arguments, family.name, p),
-            lambda _: searched(name, unit, facts, _quantile_search, [p]),
+            lambda _: searched(name, unit, facts, quantile_search, [p]),
         )
         record(multiple, [Equal(standard.cdf(multiple), p), Less(S.Zero, multiple)])
     reach = multiple * facts.tidy(plain(scale))
@@ -254,7 +253,3 @@ def _by_standard_quantile(about: IntervalSubject, centre: Expr, scale: Expr, sta
 def _either_side(centre: Expr, reach: Expr) -> Expr:
     sides = [Negated(reach), reach]
     return Ends(*(sides if plain(centre) == 0 else (Terms(centre, side) for side in sides)))
-
-
-def _quantile_search(law: Law, formulas: Sequence[Expr], values: Values, digits: int) -> Any:
-    return numeric_law(law, values, digits).quantile(evaluate(formulas[0], values, digits + 15))

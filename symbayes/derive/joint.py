@@ -62,7 +62,7 @@ class Joint:
         """`fixed` are targets whose values count as known, as a density's arguments do."""
         self.conditions, self.context, self.facts = conditions, context, context.facts(conditions.also(*fixed))
         self._fixed = fixed
-        self.values = {name: value for name, value in conditions.observed.items() if name != value}
+        self.values = conditions.fixed
         model, known = context.model, conditions.observed
         in_events = [name for event in conditions.events for name in model.random_in(event)]
         variables = model.ancestry([*targets, *known, *in_events])

@@ -110,7 +110,7 @@ def covariance(g: Expr, h: Expr, conditions: Conditions, context: Context) -> An
 
 
 def _body(g: Expr, conditions: Conditions) -> Expr:
-    return substitute(plain(g), {name: value for name, value in conditions.observed.items() if name != value})
+    return substitute(plain(g), conditions.fixed)
 
 
 def _of_arrays(query: Expr, body: Expr, conditions: Conditions, context: Context) -> Answer | None:

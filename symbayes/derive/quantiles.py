@@ -128,7 +128,7 @@ def _solved(quantity: Expr, conditions: Conditions, law: Law, p: Expr, facts: Fa
         cdf = closed_cdf(law, facts)
         if cdf is not None and (inverse := invert(cdf, law.variable, support, facts.within(law.variable, support))):
             return facts.tidy(inverse.undo(p)), "inverse"
-    value = searched(name, law, facts, _search, [p])
+    value = searched(name, law, facts, quantile_search, [p])
     if isinstance(value, Computed) and not (law.is_discrete or law.atoms):
         value.recipe.equations.append(Equal(cdf_of(quantity, conditions, value), p))
         if cdf is not None:
@@ -136,7 +136,7 @@ def _solved(quantity: Expr, conditions: Conditions, law: Law, p: Expr, facts: Fa
     return value, "numeric"
 
 
-def _search(law: Law, formulas: Sequence[Expr], values: Values, digits: int) -> Any:
+def quantile_search(law: Law, formulas: Sequence[Expr], values: Values, digits: int) -> Any:
     return numeric_law(law, values, digits).quantile(evaluate(formulas[0], values, digits + 15))
 
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from sympy import Basic, Expr, Symbol, Tuple
 
-from symbayes.algebra.calculus import Binder, IntegralOf, Values, computed
-from symbayes.algebra.nodes import Label, contains, symbol, symbols_of
+from symbayes.algebra.calculus import STAND_IN, Binder, IntegralOf, Values, computed
+from symbayes.algebra.nodes import contains, symbol, symbols_of
 from symbayes.algebra.samples import Aggregate, in_totals
 from symbayes.algebra.written import Root, plain, rewritten, substitute
 from symbayes.model.facts import Facts
@@ -16,9 +16,6 @@ from symbayes.model.laws import Law, MemberLaw, UnspecifiedLaw
 
 if TYPE_CHECKING:
     from symbayes.numeric.law import NumericLaw
-
-STAND_IN = Label("any")
-"""Where the values hold the law that stands in for an unspecified one."""
 
 
 def numeric_law(law: Law, values: Values, digits: int = 15) -> NumericLaw:

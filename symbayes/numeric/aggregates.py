@@ -11,6 +11,7 @@ from flint import arb
 from sympy import Basic
 
 from symbayes.algebra import samples
+from symbayes.algebra.nodes import by_name
 from symbayes.algebra.samples import Aggregate, loose_elements
 from symbayes.errors import DoesNotExist, InputError, Undefined
 from symbayes.numeric.balls import ONE, ZERO, Ball
@@ -33,7 +34,7 @@ _row_keys: dict[tuple[Basic, ...], Constant] = {}
 
 
 def members_of(expr: Basic) -> tuple[Basic, ...]:
-    return tuple(sorted(loose_elements(expr), key=lambda member: member.name))
+    return tuple(sorted(loose_elements(expr), key=by_name))
 
 
 def rows_of(members: tuple[Basic, ...], scope: Scope) -> Rows:

@@ -134,11 +134,6 @@ class NumericLaw:
         return [real(x) for x in self.profile.highest() if x.is_finite()]
 
     @_working
-    def turning_points(self) -> list[Real]:
-        """The local maxima and minima inside the support."""
-        return [real(x) for x, _ in self._moves()[1:]]
-
-    @_working
     def shape(self) -> str:
         return _SHAPES.get(tuple(direction for _, direction in self._moves()), "multimodal")
 

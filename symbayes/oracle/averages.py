@@ -47,7 +47,7 @@ def value_of(name: Basic, value: Expr, env: Env) -> Number:
 
 def over_the_data(body: Expr, conditions: Conditions, env: Env) -> Number:
     """The mean over those of the conditions that are variables, with the others held."""
-    variables = [name for name, value in conditions.observed.items() if name == value]
+    variables = list(conditions.symbolic)
     held = Conditions(*(part for part in conditions.args if part.args[-1] not in variables))
     return Averaging(body, variables, given_by(held, env), env).sums().signed
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from sympy import Basic, Rational
 
-from symbayes.algebra.calculus import Computed, DerivativeOf, IntegralOf, LimitOf, SumOf
+from symbayes.algebra.calculus import STAND_IN, Computed, DerivativeOf, IntegralOf, LimitOf, SumOf
 from symbayes.algebra.nodes import Element, Label, contains, subexpressions
 from symbayes.algebra.queries import CdfOf, DensityOf, DensitySlope, Query, Quoted
 from symbayes.errors import CannotDerive, Undefined
@@ -33,7 +33,7 @@ from symbayes.oracle.lines import Line, Part, Trail
 from symbayes.oracle.quadrature import Sums
 from symbayes.oracle.searches import Diverges, Function, attempt, extrapolated
 from symbayes.oracle.switches import cuts, switches
-from symbayes.oracle.world import STAND_IN, World
+from symbayes.oracle.world import World
 
 Measured = Callable[[Env], Sums]
 """Gives the integral of the absolute value too, which is the scale of the rounding in the integral itself."""

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 from sympy import Basic, Expr, Symbol
 
 from symbayes.algebra.calculus import Values
-from symbayes.algebra.nodes import Element, Label, symbols_of
+from symbayes.algebra.nodes import Element, symbols_of
 from symbayes.algebra.samples import Aggregate, Mean, ProductOver, Total, loose_elements
 from symbayes.algebra.tidy import size as length
 from symbayes.errors import CannotDerive, Undefined
@@ -37,7 +37,6 @@ PRECISE = Effort(
     MP.mpf, settled=1e-6, negligible=1e-13, spacing=0.91, halvings=5, patience=2, run=150, gauss_nodes=10, budget=4e4
 )
 FINEST = PRECISE._replace(settled=1e-15, negligible=1e-32, spacing=0.77, gauss_nodes=14, halvings=6)
-STAND_IN = Label("any")
 UNNORMALISED = "<unnormalised>"  # in an environment where a density is wanted only up to a constant
 MOST_REMEMBERED = 5000
 T = TypeVar("T")

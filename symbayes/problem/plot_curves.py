@@ -295,7 +295,7 @@ def refuse_unknowns(expr: Expr, context: Context) -> None:
 def _argument_of_likelihood(query: DensityOf, context: Context) -> Symbol | None:
     """The one condition without a value, in the density of data that have theirs."""
     known = context.data.symbols
-    free = [name for name, value in query.conditions.observed.items() if name == value and name not in known]
+    free = [name for name in query.conditions.symbolic if name not in known]
     return free[0] if len(free) == 1 and all(symbols_of(point.value) <= known for point in query.points) else None
 
 

@@ -6,6 +6,7 @@ from symbayes.errors import InputError
 from symbayes.outcome import Outcome
 from symbayes.publish.document import Document, Section
 from symbayes.sources.content import Content, walk, without
+from symbayes.sources.files import located
 
 
 def question_faults(document: Document) -> list[Outcome]:
@@ -24,9 +25,7 @@ def question_faults(document: Document) -> list[Outcome]:
 
 def refuse_question_faults(document: Document) -> None:
     for fault in question_faults(document):
-        error = InputError(fault.error or "")
-        error.file, error.line = document.path, fault.line
-        raise error
+        raise located(InputError(fault.error or ""), document.path, fault.line)
 
 
 def questions_only(document: Document) -> Document:

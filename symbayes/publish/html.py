@@ -2,10 +2,10 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from html import escape
 
-from symbayes.outcome import Block, Display, Figure, Line, Math, Outcome, Prose
+from symbayes.outcome import Display, Figure, Line, Math, Prose
 from symbayes.publish.images import Image, named_image
 from symbayes.publish.layout import DISPLAY_STYLE, lay_out, prose_nodes
 from symbayes.publish.mathml_breaks import breakable
@@ -22,15 +22,6 @@ def content_html(content: Content, maths: str = "mathml", image_source: ImageSou
     """A question, a solution or a title. With `maths="tex"` it needs no style sheet."""
     writer = {"mathml": HtmlWriter, "tex": MathJaxWriter}[maths](image_source)
     return writer.inline(lay_out(content))
-
-
-def outcome_html(outcome: Outcome, maths: str = "mathml") -> str:
-    """A statement and its working."""
-    return content_html((Node("result", outcome.line, outcomes=(outcome,)),), maths)
-
-
-def blocks_html(blocks: Iterable[Block], maths: str = "mathml") -> str:
-    return outcome_html(Outcome(0, "", blocks=tuple(blocks)), maths)
 
 
 def data_address(image: Image) -> str:

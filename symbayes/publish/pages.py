@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from symbayes.errors import InputError, SymbayesError
+from symbayes.publish import STYLES
 from symbayes.publish.document import Document, Section
 from symbayes.publish.exam import questions_only, refuse_question_faults
 from symbayes.publish.html import HtmlWriter
@@ -20,7 +21,6 @@ from symbayes.publish.typed_text import beyond_pdftex, cjk_fonts
 from symbayes.publish.writer import Writer
 from symbayes.sources.content import Content, Node, plain_text
 
-STYLES = ("handout", "exam", "slides", "fragment")
 FORMATS = ("tex", "html", "md")
 _TABLE_LINES_ON_A_SLIDE = 9
 
@@ -39,10 +39,6 @@ class SectionText(NamedTuple):
     body: str  # empty for slides
     frames: tuple[str, ...]  # only for slides
     parts: tuple[SectionText, ...]
-
-
-def render(document: Document, style: str = "handout", format: str = "tex", with_solutions: bool = True) -> str:
-    return typeset(document, style, format, with_solutions).text
 
 
 def typeset(document: Document, style: str = "handout", format: str = "tex", with_solutions: bool = True) -> Page:

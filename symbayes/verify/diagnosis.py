@@ -155,7 +155,7 @@ def _has_constant(link: Link, repairer: Repairer) -> bool:
 def _in_other_variable(link: Link, context: Context) -> Sentence | None:
     query = link.left.args[1] if isinstance(link.left, Answered) else None
     if isinstance(query, DensityOf):
-        others = tuple(name for name, value in query.conditions.observed.items() if name == value)
+        others = query.conditions.symbolic
         if others and others != link.varying and _holds(link._replace(varying=others), context):
             return said("it is proportional as a function of {}, not of {}", joined(others), joined(link.varying))
     return None

@@ -10,9 +10,9 @@ from symbayes.algebra import written
 from symbayes.algebra.nodes import subexpressions, symbol, symbols_of
 from symbayes.algebra.queries import Distribution, Subject
 from symbayes.errors import CannotDerive, DoesNotExist
-from symbayes.oracle.brute import brute_value
 from symbayes.oracle.points import sample_points
 from symbayes.problem.session import Session
+from tests.oracle.brute import brute_value
 
 
 def run(script):

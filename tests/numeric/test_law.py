@@ -94,7 +94,7 @@ def test_kinks_jumps_and_gaps(law):
 def test_two_modes(law):
     twin = law("1/((1 + (x + 3)^2) (1 + (x - 5)^2))", -oo, oo, normalise=True)
     assert twin.shape() == "multimodal"
-    assert_close(twin.turning_points(), [1 - math.sqrt(15), 1, 1 + math.sqrt(15)], 1e-14)
+    assert_close([float(x) for x, _ in twin.profile.moves()[1:]], [1 - math.sqrt(15), 1, 1 + math.sqrt(15)], 1e-14)
     assert len(twin.modes()) == 2
     pieces = twin.hpd(0.7)
     assert_close(sum(twin.cdf(hi) - twin.cdf(lo) for lo, hi in pieces), 0.7)

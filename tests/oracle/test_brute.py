@@ -26,8 +26,8 @@ from symbayes.algebra.queries import (
 from symbayes.algebra.samples import Mean, SampleMax, SampleVariance, Total
 from symbayes.errors import Undefined
 from symbayes.model.model import Model
-from symbayes.oracle.brute import brute_value
 from symbayes.oracle.stand_ins import stand_in_laws
+from tests.oracle.brute import brute_value
 
 theta, phi, y, z, t, v, n = map(symbol, ["theta", "phi", "y", "z", "t", "v", "n"])
 x = element("x")

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from symbayes.publish.document import run_source
-from symbayes.publish.pages import render
+from symbayes.publish.pages import typeset
 from symbayes.sources.content import plain_text
 
 MODEL = "```bayes\ntheta ~ Beta(1, 1)\ny ~ Binomial(10, theta)\ngiven y = 3\n```\n"
@@ -90,11 +90,11 @@ def test_a_latex_file_becomes_a_report():
     )
     document = run_source("book.tex", text=text)
     assert [[it.verdict for it in model.results] for model in document.exercises] == [["proved"], ["refuted", None]]
-    report = render(document, format="md")
+    report = typeset(document, format="md").text
     assert "1 not checked, 1 proved, 1 refuted" in report
     assert report.index("**Line 4.**") < report.index("**Line 8.**") < report.index("no displayed equation")
 
 
 def test_a_lone_derive_does_not_repeat_the_question():
-    assert "Find" not in render(handout(f"## A\nWhat is the mean?\n{MODEL}{MEAN}"), format="md")
-    assert render(handout(f"## A\nWhat is the mean?\n{MODEL}{MEAN}{MEAN}"), format="md").count("Find") == 2
+    assert "Find" not in typeset(handout(f"## A\nWhat is the mean?\n{MODEL}{MEAN}"), format="md").text
+    assert typeset(handout(f"## A\nWhat is the mean?\n{MODEL}{MEAN}{MEAN}"), format="md").text.count("Find") == 2

@@ -6,9 +6,10 @@ from itertools import product
 import pytest
 
 from symbayes.errors import InputError
+from symbayes.publish import STYLES
 from symbayes.publish.document import run_source
 from symbayes.publish.exam import question_faults
-from symbayes.publish.pages import FORMATS, STYLES, render, typeset
+from symbayes.publish.pages import FORMATS, typeset
 
 PICTURE = b"\x89PNG\r\n\x1a\n the marking scheme"
 SOURCE = """\
@@ -72,7 +73,7 @@ def paper(tmp_path_factory):
 
 @pytest.mark.parametrize(("style", "format"), list(product(STYLES, FORMATS)))
 def test_no_answer_reaches_the_sheet(paper, style, format):
-    sheet, solutions = typeset(paper, style, format, with_solutions=False), render(paper, style, format)
+    sheet, solutions = typeset(paper, style, format, with_solutions=False), typeset(paper, style, format).text
     text = "".join(line for line in sheet.text.splitlines() if "@font-face" not in line)
     assert [answer for answer in ANSWERS if answer not in solutions] == []
     assert [word for word in (*ANSWERS, "ZZ", "1776", b64encode(PICTURE).decode()) if word in text] == []
@@ -83,7 +84,7 @@ def test_no_answer_reaches_the_sheet(paper, style, format):
 
 def test_a_template_cannot_reach_a_solution(paper, tmp_path):
     (tmp_path / "exam.md.j2").write_text("{{ exercises }}")
-    text = render(paper._replace(templates=str(tmp_path)), "exam", "md", with_solutions=False)
+    text = typeset(paper._replace(templates=str(tmp_path)), "exam", "md", with_solutions=False).text
     assert "Find the mean" in text
     assert not any(answer in text for answer in ANSWERS)
 
@@ -92,13 +93,13 @@ def test_an_inline_query_in_a_question_is_an_error():
     document = run_source("a.md", text="## Is it `bayes 1 + 1`?\nText\nand *`bayes 2 + 2`*.\n")
     assert [fault.line for fault in question_faults(document)] == [1, 3]
     with pytest.raises(InputError, match="a.md:1: .*::: question"):
-        render(document, "exam", "tex", with_solutions=False)
-    assert "$4$" in render(document, "handout", "tex")
+        typeset(document, "exam", "tex", with_solutions=False)
+    assert "$4$" in typeset(document, "handout", "tex").text
 
 
 def test_a_script_asks_its_own_questions():
     document = run_source("a.bayes", text="x ~ Poisson(1234)\nderive E[x^2]")
-    sheet = render(document, "exam", "md", with_solutions=False)
+    sheet = typeset(document, "exam", "md", with_solutions=False).text
     assert "Find" in sheet
     assert "1523990" not in sheet
-    assert "1523990" in render(document, "exam", "md")
+    assert "1523990" in typeset(document, "exam", "md").text

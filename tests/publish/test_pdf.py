@@ -6,7 +6,7 @@ import pytest
 from symbayes.errors import LimitExceeded
 from symbayes.publish.allowed_maths import SYMBOLS
 from symbayes.publish.document import run_source
-from symbayes.publish.pages import render, typeset
+from symbayes.publish.pages import typeset
 from symbayes.publish.pdf import TexError, compile_pdf, find_engine
 
 pytestmark = pytest.mark.typeset
@@ -44,7 +44,7 @@ def test_other_scripts_come_out_as_typed(printed, program, style):
 
 
 def test_signs_in_prose_do_not_need_a_unicode_engine(printed):
-    assert "xelatex" not in render(run_source("a.md", text="θ ≤ 1, x₀ → ∞, é"))
+    assert "xelatex" not in typeset(run_source("a.md", text="θ ≤ 1, x₀ → ∞, é")).text
     assert "θ ≤ 1" in printed("θ ≤ 1, x₀ → ∞, é")
 
 
@@ -52,7 +52,7 @@ def test_a_missing_engine_is_named(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     assert find_engine() is None
     with pytest.raises(TexError, match="Б needs .* XeLaTeX"):
-        compile_pdf(render(run_source("a.md", text="Байес")))
+        compile_pdf(typeset(run_source("a.md", text="Байес")).text)
 
 
 def test_a_character_that_no_font_has_is_an_error(printed, program):

@@ -9,9 +9,10 @@ from pathlib import Path
 
 import pytest
 
+from symbayes.publish import STYLES
 from symbayes.publish.document import run_source
 from symbayes.publish.exam import question_faults
-from symbayes.publish.pages import STYLES, typeset
+from symbayes.publish.pages import typeset
 from symbayes.publish.pdf import run_tex
 from symbayes.sources.content import walk
 

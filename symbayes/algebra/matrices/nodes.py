@@ -9,7 +9,7 @@ from typing import Any
 
 from sympy import Basic, Expr, S, Symbol, Tuple
 
-from symbayes.algebra.nodes import Element, Inert, OfArrays, subexpressions, symbols_of
+from symbayes.algebra.nodes import Element, Inert, OfArrays, by_name, subexpressions, symbols_of
 from symbayes.algebra.samples import Mean, Total
 from symbayes.algebra.written import Approximate, Negated, Terms, plain, rewritten, substitute
 
@@ -297,7 +297,7 @@ def shape_of(expr: Expr) -> Shape:
 
 
 def arrays_in(expr: Basic) -> list[ArraySymbol]:
-    return sorted((name for name in symbols_of(expr) if isinstance(name, ArraySymbol)), key=lambda name: name.name)
+    return sorted((name for name in symbols_of(expr) if isinstance(name, ArraySymbol)), key=by_name)
 
 
 def has_unknown_arrays(expr: Basic) -> bool:

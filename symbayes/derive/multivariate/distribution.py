@@ -54,7 +54,7 @@ def multivariate_law(quantity: Expr, conditions: Conditions, context: Context) -
 
 def fixed(quantity: Expr, conditions: Conditions) -> Expr:
     """The plain quantity, with the values that the conditions set."""
-    values = {name: value for name, value in conditions.observed.items() if name != value and name.is_symbol}
+    values = {name: value for name, value in conditions.fixed.items() if name.is_symbol}
     return substitute(plain(quantity), values)
 
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from sympy import Expr, S, Symbol
 
-from symbayes.algebra.calculus import IntegralOf, SumOf
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.matrices import nodes
 from symbayes.algebra.matrices.nodes import ArraySymbol, VolumeIntegral
@@ -48,7 +47,7 @@ class Removed(NamedTuple):
 def integral(body: Expr, x: Symbol, support: Support) -> Expr:
     if isinstance(x, ArraySymbol):
         return VolumeIntegral(body, x)
-    return (SumOf if support.discrete else IntegralOf)(body, x, *support[:2])
+    return support.integral(body, x)
 
 
 def integrated(

@@ -308,7 +308,7 @@ def _by_mean(x: Symbol, conditions: Conditions, declared: Law, context: Context)
 
 def _declared(x: Symbol, conditions: Conditions, context: Context) -> Found:
     law = context.model.variables[x].law
-    if values := {name: value for name, value in conditions.observed.items() if name != value}:
+    if values := conditions.fixed:
         law = law.mapped(lambda expr: rewritten(expr, values))
     if law.family:
         return Found(law, nothing_to_show)

@@ -162,7 +162,7 @@ def log(value: arb) -> arb:
 
 def under(conditions: Conditions, env: Env) -> Env:
     """With the values that the conditions set."""
-    return {**env, **{name: compiled(value)(env) for name, value in conditions.observed.items() if name != value}}
+    return {**env, **{name: compiled(value)(env) for name, value in conditions.fixed.items()}}
 
 
 @rule(queries.DensityOf)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sympy import Expr, S, Symbol
 
-from symbayes.algebra.calculus import DerivativeOf, IntegralOf, LimitOf, SumOf
+from symbayes.algebra.calculus import DerivativeOf, LimitOf, SumOf
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.written import Exp, Log, plain
 from symbayes.derive import calculus
@@ -36,7 +36,7 @@ def _integral(call: QueryCall) -> Reply:
     discrete = call.node.name == "sum"
     body, x, context = _body(call, (2, 4), f"{call.node.name}(formula, x, lower, upper)")
     support = _range(call, x, discrete)
-    query = (SumOf if discrete else IntegralOf)(body, x, support.lower, support.upper)
+    query = support.integral(body, x)
     return Reply(query, calculus.integral(query, context))
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from sympy import Basic
 
-from symbayes.algebra.calculus import Values
+from symbayes.algebra.calculus import STAND_IN, Values
 from symbayes.algebra.nodes import Element
 from symbayes.algebra.samples import Aggregate
 from symbayes.errors import CannotDerive, Undefined
@@ -18,7 +18,7 @@ from symbayes.oracle.columns import Repeated
 from symbayes.oracle.formulas import compiled
 from symbayes.oracle.points import Sampler
 from symbayes.oracle.stand_ins import stand_ins
-from symbayes.oracle.world import CAREFUL, PRECISE, QUICK, STAND_IN, World
+from symbayes.oracle.world import CAREFUL, PRECISE, QUICK, World
 
 FLOAT_DIGITS = 11
 
