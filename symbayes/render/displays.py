@@ -64,7 +64,8 @@ def _with_range(line: Line, room: float) -> Line:
 
 def _statement(chain: PrintedChain, room: float) -> list[Line]:
     """A formula on its own, or a result of one step, which is boxed whole."""
-    whole, reason = chain.start, ()
+    whole = chain.start
+    reason: Prose = ()
     for link in chain.links:
         whole, reason = ink.joined([whole, link.right], RELATED[link.relation]), link.reason
     spread = whole.latex.replace(r"\text{ and }", r"\quad\text{and}\quad")

@@ -138,9 +138,9 @@ def _running(pen: Pen, node: samples.Aggregate) -> tuple[Ink, Ink]:
     """The index letter, which differs from that of any enclosing sum, and the body under it."""
     members = sorted(member.name for member in samples.loose_elements(node.body))
     index = pen.notation.indices.get(members[0], "i") if members else "i"
-    if index == pen.index:
+    if index == pen.bound:
         index = next((letter for letter in "jkl" if letter != index and letter not in pen.notation.order), "j'")
-    return name_ink(index, pen.notation), pen._replace(index=index).write(node.body)
+    return name_ink(index, pen.notation), pen._replace(bound=index).write(node.body)
 
 
 def _over_sample(latex: str, text: str) -> Rule:
@@ -156,7 +156,7 @@ def _over_sample(latex: str, text: str) -> Rule:
 def _mean(pen: Pen, node: samples.Mean) -> Ink:
     if isinstance(node.body, Element):
         return name_ink(node.body.name, pen.notation, accent="bar")
-    body = pen._replace(index="").small(node.body)
+    body = pen._replace(bound="").small(node.body)
     if len(body.text) <= 12:
         return Ink(rf"\overline{{{body.latex}}}", f"mean({body.text})", POWER, ATOM)
     return ink.bracketed(pen.write(written.Factors(written.Fraction(S.One, node.size), samples.Total(*node.args))))

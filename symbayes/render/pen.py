@@ -39,19 +39,19 @@ class Pen(NamedTuple):
     settings: Settings
     memory: dict[Hashable, Ink]  # working repeats its formulas, and their parts
     inline: bool = False  # in an exponent or a limit: fractions are flat, and sums lose their limits
-    index: str | None = None  # the letter of the sum or product over a sample that encloses it; empty under a bar
+    bound: str | None = None  # the letter of the sum or product over a sample that encloses it; empty under a bar
     values: Mapping[Basic, Expr] | None = None  # printed in the place of their symbols
 
     def write(self, expr: Basic) -> Ink:
         if self.values:
             return self.unfilled().write(self.values[expr]) if expr in self.values else self._by_rule(expr)
-        key = (expr, self.inline, self.index)
+        key = (expr, self.inline, self.bound)
         if (known := self.memory.get(key)) is None:
             known = self.memory[key] = self._by_rule(expr)
         return known
 
     def _by_rule(self, expr: Basic) -> Ink:
-        return self.rules.for_class(type(expr))(self, expr)
+        return self.rules.for_class(expr.__class__)(self, expr)
 
     def each(self, exprs: Iterable[Basic]) -> list[Ink]:
         return [self.write(expr) for expr in exprs]
@@ -60,7 +60,7 @@ class Pen(NamedTuple):
         return (self if self.inline else self._replace(inline=True)).write(expr)
 
     def index_of(self, member: Symbol) -> str:
-        return self.notation.indices.get(member.name, "i") if self.index is None else self.index
+        return self.notation.indices.get(member.name, "i") if self.bound is None else self.bound
 
     def unfilled(self) -> Pen:
         return self._replace(values=None) if self.values else self

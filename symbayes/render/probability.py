@@ -40,7 +40,7 @@ def _quantity(pen: Pen, quantity: Expr) -> Ink:
     """A random quantity by name. A sample stands whole, unless a sum or product runs over its members."""
     if isinstance(quantity, Tuple):
         return ink.joined([_quantity(pen, part) for part in quantity])
-    if isinstance(quantity, Element) and pen.index is None:
+    if isinstance(quantity, Element) and pen.bound is None:
         return name_ink(quantity.name, pen.notation)
     return pen.unfilled().write(quantity)
 
@@ -92,7 +92,7 @@ def _average(sign: Math, brackets: str | None = None) -> Rule:
         body = ink.joined(inner.each(node.body)) if isinstance(node.body, Tuple) else inner.write(node.body)
         kind = brackets or ("(" if pen.settings.brackets == "round" else "[")
         # An average that is the same for every member of a sample is given the whole of it.
-        outer = pen if loose_elements(node.body) else pen._replace(index=None)
+        outer = pen if loose_elements(node.body) else pen._replace(bound=None)
         return applied(sign, [_given(outer, body, node.conditions)], kind)
 
     return rule

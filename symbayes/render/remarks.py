@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import TypeGuard
 
 from sympy import Basic
 
@@ -12,6 +13,7 @@ from symbayes.algebra.nodes import symbol
 from symbayes.algebra.written import Answered, Approximate, Filled, Named
 from symbayes.model.working import Block, Chain, Sentence, Working
 
+_KINDS_OF_NAME = ("shorthand", "short form")
 _X, _A, _B, _NU = map(symbol, ("u", "a", "b", "nu"))
 _MEANINGS = {
     special.digamma(_X): "the digamma function, the derivative of the logarithm of the gamma function",
@@ -31,13 +33,24 @@ def glossary(blocks: Sequence[Block]) -> list[Sentence]:
 
 def definitions(result: Chain, working: Working) -> list[Block]:
     """Of the short names in a result, for when the working that introduced them is left out."""
-    known = {entry[1].name: entry[1] for entry in working.shown if isinstance(entry, tuple) and entry[0] == "shorthand"}
-    used = dict.fromkeys(node.name for node in _visible(result.last) if isinstance(node, Named) and node.name in known)
+    earlier = [entry[-1] for entry in working.shown if isinstance(entry, tuple) and entry[0] in _KINDS_OF_NAME]
+    here = [block.start for block in working.blocks if isinstance(block, Chain) and block is not result]
+    known = {node.name for node in (*earlier, *here) if _is_short_name(node)}
+    used: dict[str, Named] = {}
+    formulas = [result.last]
+    for formula in formulas:  # a definition may use further names
+        for node in filter(_is_short_name, _visible(formula)):
+            if node.name in known and node.name not in used:
+                used[node.name] = node
+                formulas.append(node.args[0])
     blocks: list[Block] = []
-    for name in used:
-        blocks.append(Sentence("and" if blocks else "where"))
-        blocks.append(Chain(known[name], (), (), False).equals(known[name].args[0]))
+    for name in used.values():
+        blocks += [Sentence("and" if blocks else "where"), Chain(name, (), (), False).equals(name.args[0])]
     return blocks
+
+
+def _is_short_name(node: Basic) -> TypeGuard[Named]:
+    return isinstance(node, Named) and len(node.args) == 2 and not isinstance(node.args[0], Computed)
 
 
 def _printed_nodes(block: Block) -> Iterator[Basic]:

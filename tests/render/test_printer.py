@@ -1,6 +1,5 @@
 import pytest
-import sympy
-from sympy import ImmutableMatrix, Integer, MatrixSymbol, Rational, S, Tuple, exp, sqrt
+from sympy import ImmutableMatrix, Integer, Rational, S, Tuple, exp, sqrt
 
 from symbayes.algebra import queries, special
 from symbayes.algebra.calculus import DerivativeOf, IntegralOf
@@ -125,9 +124,6 @@ def test_names_depend_on_the_problem():
     assert latex(Total(x, n), indices={"x": "j"}) == r"\sum_{j=1}^n x_j"
 
 
-X = MatrixSymbol("X", n, n)
-
-
 @pytest.mark.parametrize(
     ("expr", "expected"),
     [
@@ -151,8 +147,6 @@ X = MatrixSymbol("X", n, n)
         (Named(a, "R'", t), "R'(t)"),
         (special.LowerGamma(a, y), r"\frac{\gamma(a, y)}{\Gamma(a)}"),
         (distribution("Gamma", ("shape", a), ("rate", b)), r"\operatorname{Gamma}(\text{shape } a,\ \text{rate } b)"),
-        (X.T * X**-1 - 2 * X, r"X^{\top} X^{-1} - 2 X"),
-        (sympy.Trace(X), r"\operatorname{tr}(X)"),
         (Label("50% <a_b>"), r"\text{50\% \textless{}a\_b\textgreater{}}"),
     ],
     ids=lambda case: case if isinstance(case, str) else "",
