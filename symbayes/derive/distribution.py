@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from functools import partial
 
-from sympy import Expr, S, Symbol, Tuple
+from sympy import Expr, S, Symbol, Tuple, ceiling, floor
 
-from symbayes.algebra.conditions import TRUE
+from symbayes.algebra.conditions import TRUE, Extreme
 from symbayes.algebra.nodes import Element, symbol, symbols_of
 from symbayes.algebra.queries import Conditions, density_of, subject
 from symbayes.algebra.samples import loose_elements
@@ -82,6 +82,11 @@ def _derive(quantity: Expr, conditions: Conditions, context: Context) -> Found:
         from symbayes.derive.sums import law_of_statistic
 
         return law_of_statistic(quantity, conditions, context, law_of)
+    if isinstance(g, Extreme | floor | ceiling):
+        from symbayes.derive.by_probabilities import law_by_probabilities
+
+        if found := law_by_probabilities(quantity, value_symbol(quantity, context), conditions, context):
+            return found
     if len(unknowns) > 1:
         return predictive(quantity, conditions, unknowns[::-1], context, law_of)
     if g != unknowns[0]:

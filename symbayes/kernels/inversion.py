@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from sympy import Abs, Add, Expr, Mul, S, Symbol, atan, exp, log, tan
+from sympy import Abs, Add, Expr, Mul, S, Symbol, Tuple, atan, exp, log, tan
 
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import symbols_of
@@ -51,6 +51,9 @@ class Changed(NamedTuple):
 def changed(factors: Sequence[Factor], x: Symbol, support: Support, g: Expr, u: Symbol, facts: Facts) -> Changed | None:
     """A density in `x` as one in `u = g(x)`. A discrete variable may only be shifted or mirrored."""
     found = invert(g, x, support, facts.within(x, support))
+    if found is None and support == Support() and (line := linear_in(g, x)) and x not in symbols_of(Tuple(*line)):
+        old, stretch = (u - line[1]) / line[0], 1 / Abs(line[0])  # the whole line, whatever the sign of the slope
+        return Changed(substituted(factors, {x: old}, facts) + factors_of(stretch, facts), support, old, stretch)
     if (
         found is None
         or support.discrete

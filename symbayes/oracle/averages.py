@@ -7,7 +7,7 @@ from functools import lru_cache
 from sympy import Basic, Expr, Symbol, Tuple
 
 from symbayes.algebra import queries
-from symbayes.algebra.conditions import AtMost, Equal, Indicator
+from symbayes.algebra.conditions import AllOf, AtMost, Equal, Extreme, Indicator
 from symbayes.algebra.nodes import Element, symbol, symbols_of
 from symbayes.algebra.queries import Conditions, Query
 from symbayes.algebra.samples import Aggregate
@@ -100,6 +100,8 @@ def density(quantity: Expr, at: Number, given: Given) -> Number:
     continuous = [name for name in unknown if not all(branch.discrete for branch in network.unit(name).branches)]
     if not continuous:
         return mean(Indicator(Equal(quantity, POINT)), given, env).signed
+    if isinstance(quantity, Extreme) and len(unknown) > 1:
+        return _density_of_extreme(quantity, at, given, continuous)
     # The density is smoother in the others if the quantity is linear in this one.
     linear = [name for name in continuous if name not in symbols_of(_slope(quantity, name))]
     last, gap = (linear or continuous)[-1], difference(quantity, POINT)
@@ -124,6 +126,18 @@ def density(quantity: Expr, at: Number, given: Given) -> Number:
 @lru_cache(maxsize=256)
 def _slope(quantity: Expr, name: Symbol) -> Expr:
     return name if switches(quantity) else plain(quantity).diff(name)
+
+
+def _density_of_extreme(quantity: Extreme, at: Number, given: Given, continuous: list[Symbol]) -> Number:
+    """One of the variables is at the point, and the others are on its far side."""
+    if set(quantity.args) != set(continuous):
+        raise CannotDerive("the checker has no density for the largest or least of functions of variables")
+    total = 0.0
+    for name in quantity.args:
+        beyond = AllOf(*(quantity.order(POINT, other) for other in quantity.args if other != name)).reduced()
+        there = given.also(name, at)
+        total += density(name, at, given) * mean(Indicator(beyond), there, {**there.env, key(POINT): at}).signed
+    return total
 
 
 def _density_of_statistic(quantity: Aggregate, at: Number, given: Given) -> Number | None:
