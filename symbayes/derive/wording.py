@@ -52,7 +52,7 @@ def family_kernel(member: Member, x: Symbol) -> tuple[Expr, Expr]:
 
 def side_by_side(*factors: Expr) -> Expr:
     kept = [factor for factor in factors if factor != 1]
-    return Factors(*kept) if len(kept) > 1 else kept[0] if kept else S.One
+    return Factors.of(kept)
 
 
 def weighted_sum(terms: Sequence[tuple[Expr, Expr]]) -> Expr:
@@ -67,17 +67,17 @@ def weighted_sum(terms: Sequence[tuple[Expr, Expr]]) -> Expr:
         above = side_by_side(coefficient, top) if coefficient.is_Add else coefficient * top
         whole = above if bottom == 1 else Fraction(above, bottom) if coefficient.is_Add else coefficient * term
         written.append(Negated(whole) if negative else whole)
-    return Terms(*written) if len(written) > 1 else written[0]
+    return Terms.of(written)
 
 
 def sum_of(terms: Sequence[Expr]) -> Expr:
     """The terms in this order, each negative one subtracted."""
     signed = [Negated(-term) if k and term.could_extract_minus_sign() else term for k, term in enumerate(terms)]
-    return Terms(*signed) if len(signed) > 1 else signed[0] if signed else S.Zero
+    return Terms.of(signed)
 
 
 def dotted(factors: Sequence[Expr]) -> Expr:
-    return Dotted(*factors) if len(factors) > 1 else factors[0] if factors else S.One
+    return Dotted.of(factors)
 
 
 def with_values(values: dict[Expr, Expr]) -> Sentence:
@@ -154,7 +154,8 @@ def _at_given_values(law: Law, data: Data) -> tuple[dict[Expr, Expr], list[Expr]
 
 
 def law_key(quantity: Expr, conditions: Conditions, law: Law) -> Hashable:
-    return (quantity, frozenset(conditions.args), plain(law.density), tuple(law.atoms), law.support)
+    form = (law.member.family, *law.member.standard.values()) if law.member and not law.shape else plain(law.density)
+    return (quantity, frozenset(conditions.args), form, tuple(law.atoms), law.support)
 
 
 def _separated(density: Expr) -> tuple[Expr, Expr]:

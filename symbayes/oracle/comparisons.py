@@ -104,7 +104,7 @@ def _distributed(subject: Subject, law: Distribution, env: Env) -> Iterator[Comp
     if _sums_an_unknown_sample(subject, env):
         yield from _by_moments(subject, law, env)
         return
-    spread = Spread.of(subject, env)
+    spread = Spread.of(subject, env, is_searched=False)
     points = spread.typical(0.07, 0.5, 0.93)
     if not spread.is_discrete:
         points = [x + spread.width * 0.013 for x in points]  # off any atom or corner

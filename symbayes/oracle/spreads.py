@@ -27,7 +27,8 @@ SLACK = 2e-7  # in a probability, relative to the nearer tail
 
 
 class Spread:
-    def __init__(self, quantity: Expr, given: Given) -> None:
+    def __init__(self, quantity: Expr, given: Given, is_searched: bool = True) -> None:
+        self._is_searched = is_searched  # if not, its nodes only say where to compare a density
         self.quantity, self.given = averages.scalar(quantity), given
         self.world: World = given.env[WORLD]
         network = self.world.network(given.env)
@@ -40,8 +41,8 @@ class Spread:
             raise CannotDerive("nothing in {} is unknown", quantity)
 
     @staticmethod
-    def of(subject: Subject, env: Env) -> Spread:
-        return Spread(subject.quantity, averages.given_by(subject.conditions, env))
+    def of(subject: Subject, env: Env, is_searched: bool = True) -> Spread:
+        return Spread(subject.quantity, averages.given_by(subject.conditions, env), is_searched)
 
     def density(self, x: Number) -> Number:
         return averages.density(self.quantity, x, self.given)
@@ -59,9 +60,12 @@ class Spread:
         return [self._rough_line(averages.scalar(name)) for name in self.variables]
 
     def _rough_line(self, name: Symbol) -> Line:
-        """Its own line, or where that would take a triple integral, the one given typical parents."""
+        """Its own line, or where that would take more integrals than it is worth, the one given typical parents."""
         network, given = self.world.network(self.given.env), self.given
-        for parent in network.unit(name).parents if network.marginal(name, given.known, given.events).depth > 2 else ():
+        unit = network.unit(name)
+        ends = (end for branch in unit.branches for end in (branch.lower, branch.upper))
+        needs_own = self._is_searched or len(unit.branches) > 1 or any(map(self.world.model.random_in, ends))
+        for parent in unit.parents if network.marginal(name, given.known, given.events).depth > 1 + needs_own else ():
             if not network.is_known(parent, given.known):
                 given = given.also(parent, Spread(parent, given).typical(0.6)[0])
         return self.world.marginal(name, given)
