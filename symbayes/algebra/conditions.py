@@ -141,7 +141,7 @@ class Extreme(Inert):
         numbers = [arg for arg in flat if arg.is_Number]
         best = (max if self.order is AtLeast else min)(numbers, default=None)
         kept = list(dict.fromkeys(arg for arg in flat if not arg.is_Number or arg == best))
-        return kept[0] if len(kept) == 1 else self.func(*kept)
+        return self.of(kept)
 
     def as_cases(self) -> Expr:
         first, rest = self.args[0], self.func(*self.args[1:]).reduced()
@@ -184,5 +184,4 @@ def _joined(node: Condition, decisive: Condition) -> Expr:
     parts = [inner for part in node.args for inner in (part.args if isinstance(part, type(node)) else (part,))]
     if decisive in parts:
         return decisive
-    parts = list(dict.fromkeys(parts))
-    return parts[0] if len(parts) == 1 else node.func(*parts)
+    return node.of(list(dict.fromkeys(parts)))

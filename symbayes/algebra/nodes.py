@@ -5,7 +5,7 @@ Our nodes are inert: building one never evaluates it, so `Γ(10^9)` costs nothin
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import repeat
 from typing import Any, Self
@@ -21,10 +21,14 @@ class Inert(Expr):
     takes_samples_whole = False  # if so, an `Element` among its arguments is the sample, not one member
     is_number = False  # keeps SymPy from evaluating a node to learn its sign
 
-    @lru_cache(maxsize=4096, typed=True)  # noqa: B019 - equal nodes are then one object, and compare at once
     def __new__(cls, *args: Any) -> Self:
-        node: Self = Expr.__new__(cls, *[Str(arg) if isinstance(arg, str) else arg for arg in args])
+        node: Self = _shared(cls, *args)  # type: ignore[arg-type]  # mypy takes no subclass of Any for hashable
         return node
+
+    @classmethod
+    def of(cls, parts: Sequence[Expr]) -> Expr:
+        """A node of these parts, or the part itself if there is just one."""
+        return parts[0] if len(parts) == 1 else cls(*parts)
 
     def reduced(self) -> Expr:
         """A simpler node that is always equal and cheap to find, given that the arguments are reduced."""
@@ -41,6 +45,12 @@ class Inert(Expr):
 
     def _sympystr(self, printer: Any) -> str:
         return f"{type(self).__name__}({', '.join(map(printer.doprint, self.args))})"
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _shared(kind: type, *args: Any) -> Any:
+    """Equal nodes are one object, and so compare at once."""
+    return Expr.__new__(kind, *[Str(arg) if isinstance(arg, str) else arg for arg in args])
 
 
 class OfArrays:
@@ -122,3 +132,10 @@ def has_arrays(expr: Basic) -> bool:
 @lru_cache(maxsize=16384)
 def contains(expr: Basic, kinds: type | tuple[type, ...]) -> bool:
     return isinstance(expr, kinds) or any(map(contains, expr.args, repeat(kinds)))
+
+
+def occurs_in(variable: Basic, expr: Basic, kinds: type | tuple[type, ...]) -> bool:
+    """Whether the expression depends on the variable through a node of these kinds."""
+    if variable not in symbols_of(expr):
+        return False
+    return isinstance(expr, kinds) or any(occurs_in(variable, arg, kinds) for arg in expr.args)

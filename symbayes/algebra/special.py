@@ -134,7 +134,8 @@ class UpperGamma(Special):
         return S.One if x == 0 else S.Zero if x is S.Infinity else exponential(-x) if a == 1 else self
 
     def partial(self, position: int) -> Expr | None:
-        return -LowerGamma(*self.args).partial(1) if position else None
+        slope = LowerGamma(*self.args).partial(position)
+        return None if slope is None else -slope
 
 
 class IncompleteBeta(Special):

@@ -46,6 +46,10 @@ class Approximate(Written):
 class Terms(Written):
     """A sum. A `Negated` term is subtracted, and a sum within a sum keeps its brackets."""
 
+    @classmethod
+    def of(cls, parts: Sequence[Expr]) -> Expr:
+        return super().of(parts or [S.Zero])
+
     def reduced(self) -> Expr:
         return _matrices().added(*self.args) if _has_matrix(self.args) else Add(*self.args)
 
@@ -57,6 +61,10 @@ class Negated(Written):
 
 class Factors(Written):
     """A product, side by side."""
+
+    @classmethod
+    def of(cls, parts: Sequence[Expr]) -> Expr:
+        return super().of(parts or [S.One])
 
     def reduced(self) -> Expr:
         return _matrices().times(*self.args) if _has_matrix(self.args) else multiplied(*self.args)
@@ -238,8 +246,7 @@ def folded(expr: Expr) -> Expr:
             return value
     if isinstance(expr, Factors | Terms):
         idle = (S.One,) if isinstance(expr, Factors) else (S.Zero, Negated(S.Zero))
-        args = [arg for arg in args if arg not in idle] or [idle[0]]
-        return args[0] if len(args) == 1 else expr.func(*args)
+        return expr.of([arg for arg in args if arg not in idle])
     if isinstance(expr, Fraction | Raised) and args[1] == 1:
         return args[0]
     return S.One if isinstance(expr, Raised) and (args[1] == 0 or args[0] == 1) else expr.func(*args)

@@ -75,7 +75,7 @@ class Exercise:
     def answered(self, found: Approximated, effort: Expr) -> tuple[Expr, Answer]:
         """The query's node, and its answer. The numbers are fixed, as they were found at the given values."""
         nodes = [computed("estimate", (), partial(_fixed, number)) for number in found.numbers]
-        value = Ends(*nodes) if len(nodes) > 1 else nodes[0]
+        value = Ends.of(nodes)
         node = Named(value, self.method, self.query, effort)
 
         def explain(work: Working) -> None:

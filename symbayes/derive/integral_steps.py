@@ -113,7 +113,7 @@ def _by_family(chain: Chain, result: Integrated, facts: Facts) -> None:
     parts = [part for part in (front, integral, mass) if part != 1]
     if parts:
         reason = f"the kernel of {name.template.partition(' with')[0]}" + ", in part" * result.found.truncated
-        chain.equals(Dotted(*parts) if len(parts) > 1 else parts[0], reason if x in symbols_of(kernel) else "")
+        chain.equals(Dotted.of(parts), reason if x in symbols_of(kernel) else "")
 
 
 def _flipped(fraction: Fraction) -> Expr:

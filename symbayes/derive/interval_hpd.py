@@ -259,7 +259,7 @@ def _mass(about: IntervalSubject, pieces: Sequence[Expr]) -> Expr:
         lower, upper = piece.args
         terms += [S.One if upper == about.upper else about.cdf(upper)]
         terms += [Negated(about.cdf(lower))] * (lower != about.lower)
-    return Terms(*terms) if len(terms) > 1 else terms[0]
+    return Terms.of(terms)
 
 
 def _record(about: IntervalSubject, level: Expr, pieces: Sequence[Expr], level_ends: Sequence[Expr]) -> None:
@@ -288,7 +288,7 @@ def _values(about: IntervalSubject, level: Expr, found: Highest) -> Answer:
         work.say("Together they have probability")
         show_coverage(work, about, [about.facts.data.put_in(run) for run in runs])
 
-    return Answer(runs[0] if len(runs) == 1 else Pieces(*runs), explain, called(about.letter("C", "H")))
+    return Answer(Pieces.of(runs), explain, called(about.letter("C", "H")))
 
 
 def _ranked(about: IntervalSubject, found: Highest) -> tuple[list[list[Expr]], list[Step]] | None:

@@ -151,7 +151,7 @@ def show_coverage(work: Working, about: IntervalSubject, pieces: Sequence[Expr])
 
     masses = [average([(Indicator(within(x, piece)), S.One)], about.law, about.facts).value for piece in pieces]
     chances = [chance(about, within(about.quantity, piece)) for piece in pieces]
-    work.chain(Terms(*chances) if len(chances) > 1 else chances[0], inline=True).then("≈", data.put_in(sum(masses)))
+    work.chain(Terms.of(chances), inline=True).then("≈", data.put_in(sum(masses)))
 
 
 def probability(value: Expr, like: Expr) -> Expr:

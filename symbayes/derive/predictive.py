@@ -156,7 +156,7 @@ def _show(
     if outer.family == "Bernoulli" or isinstance(outer, TableLaw) and len(outer.atoms) <= MAX_SHOWN_TERMS:
         points = [plain(point) for point, _ in outer.atoms] or [S.One, S.Zero]
         terms = [Factors(substitute(given_more, {over: p}), density_of(over, conditions, p)) for p in points]
-        chain.equals(Terms(*terms) if len(terms) > 1 else terms[0])
+        chain.equals(Terms.of(terms))
     elif not outer.atoms:
         binder = SumOf if outer.is_discrete else IntegralOf
         chain.equals(binder(Factors(given_more, density_of(over, conditions)), over, *outer.support[:2]))

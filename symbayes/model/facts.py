@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache, cached_property, reduce
 
 from sympy import Abs, Add, Basic, Expr, S, Symbol, exp, log
+from sympy.core.numbers import Infinity
 
 from symbayes.algebra import special
 from symbayes.algebra.calculus import IntegralOf, SumOf
@@ -170,7 +171,7 @@ class Facts:
                 yield _less(value, lower), NOT_NEGATIVE
             if upper is not S.Infinity:
                 yield upper - value, NOT_NEGATIVE
-        elif isinstance(condition, Relation) and not contains(condition, (Label, type(S.Infinity))):
+        elif isinstance(condition, Relation) and not contains(condition, (Label, Infinity)):
             left, right = condition.args
             if isinstance(condition, Equal | Unequal):
                 yield from ((margin, frozenset(condition.holds_for_signs)) for margin in (left - right, right - left))

@@ -192,7 +192,7 @@ class MixtureLaw(Law):
             Factors(weight, law.density if law.support == support else law.density_everywhere())
             for weight, law in spread
         ]
-        super().__init__(variable, support, Terms(*terms) if len(terms) > 1 else terms[0] if terms else S.Zero)
+        super().__init__(variable, support, Terms.of(terms))
         self.components = components
         self.atoms = [(point, plain(weight) * plain(mass)) for weight, law in components for point, mass in law.atoms]
 

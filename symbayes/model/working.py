@@ -108,8 +108,8 @@ class Working:
     ) -> None:
         self.blocks.append(Grid(tuple(header), tuple(map(tuple, rows)), tuple(claims)))
 
-    def vouch(self, left: Expr, relation: str, right: Expr, where: Sequence[Expr] = ()) -> None:
-        self.unprinted.append(Step(left, relation, right, where=tuple(where)))
+    def vouch(self, left: Expr, relation: str, right: Expr) -> None:
+        self.unprinted.append(Step(left, relation, right))
 
     def rewrite_from(self, start: int, values: Mapping[Expr, Expr]) -> None:
         """Replace symbols in the sentences and chains from this block on."""

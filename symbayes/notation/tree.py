@@ -178,6 +178,13 @@ def rewritten(node: Node, rule: Callable[[Node], Node | None]) -> Node:
     return rule(node) or type(node)._make(map(field, node))
 
 
+def placed(part: Any, span: Span) -> Any:
+    """A formula from elsewhere, with all of it at this position, so that an error in it points there."""
+    if isinstance(part, Node):
+        return type(part)._make([*(placed(field, span) for field in part[:-1]), span])
+    return tuple(placed(each, span) for each in part) if isinstance(part, tuple) else part
+
+
 def as_relation(node: Node) -> Compare | None:
     """The node as a claim, definition or named argument, whose relation binds more loosely than `if`."""
     if isinstance(node, Choice) and (inner := as_relation(node.then)):

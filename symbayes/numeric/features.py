@@ -12,7 +12,7 @@ from sympy import Add, Basic, Expr, Mul, S
 from symbayes.algebra import conditions as cond
 from symbayes.algebra import special, written
 from symbayes.algebra.calculus import Binder, Computed, IntegralOf, SumOf
-from symbayes.algebra.nodes import Label, contains, symbols_of
+from symbayes.algebra.nodes import Label, contains, occurs_in, symbols_of
 from symbayes.algebra.samples import loose_elements
 from symbayes.errors import SymbayesError
 
@@ -53,7 +53,7 @@ def _features(expr: Basic, variable: Basic) -> Iterator[tuple[str, Expr]]:
         yield from _features(arg, variable)
     for critical in _critical(expr):
         yield from (("breaks", factor) for factor in _vanishing_factors(critical))
-    if expr.is_Pow and expr.base.is_Add and not _is_positive(expr.base) and not _integrates(expr.base, variable):
+    if expr.is_Pow and expr.base.is_Add and not _is_positive(expr.base) and not occurs_in(variable, expr.base, Binder):
         yield "centres", expr.base
     if expr.is_Mul and not loose_elements(expr):
         yield from (("components", product) for product in _multiplied_out(expr, variable))
@@ -132,7 +132,7 @@ def _is_never_negative(expr: Expr) -> bool:
 def _multiplied_out(product: Expr, variable: Basic) -> Iterator[Expr]:
     """Each term of a mixture with the factors that the terms share, which may be what gives it a peak."""
     factors = [factor for factor in product.args if variable in symbols_of(factor)]
-    if len(factors) < 2 or any(_integrates(factor, variable) for factor in factors):
+    if len(factors) < 2 or any(occurs_in(variable, factor, Binder) for factor in factors):
         return
     for mixture in factors:
         if mixture.is_Add and any(_is_steep(term, variable) for term in mixture.args):
@@ -151,15 +151,9 @@ def _is_steep(term: Expr, variable: Basic) -> bool:
     )
 
 
-def _integrates(expr: Expr, variable: Basic) -> bool:
-    if variable not in symbols_of(expr):
-        return False
-    return isinstance(expr, Binder) or any(_integrates(arg, variable) for arg in expr.args)
-
-
 def _may_peak(term: Expr, variable: Basic) -> bool:
     factors = [factor for factor in Mul.make_args(term) if variable in symbols_of(factor)]
-    if _integrates(term, variable):
+    if occurs_in(variable, term, Binder):
         return False
     if len(factors) == 1 and factors[0].args:
         return not all(is_linear(arg, variable) for arg in factors[0].args)

@@ -15,7 +15,7 @@ from symbayes.algebra import special as nodes
 from symbayes.algebra import written
 from symbayes.algebra.calculus import Computed, IntegralOf, SumOf
 from symbayes.algebra.conditions import Cases, Indicator, Largest, Least
-from symbayes.algebra.nodes import Element, Label, contains, symbols_of
+from symbayes.algebra.nodes import Element, Label, contains, occurs_in, symbols_of
 from symbayes.algebra.samples import loose_elements
 from symbayes.errors import CannotDerive, DoesNotExist, Undefined
 from symbayes.numeric import elementary, incomplete, special
@@ -58,9 +58,7 @@ def effort_of(expr: Basic) -> int:
 @lru_cache(maxsize=4096)
 def is_costly(expr: Basic, variable: Basic) -> bool:
     """Whether each new value of the variable calls for a new integral, sum or search."""
-    if variable not in symbols_of(expr):
-        return False
-    return isinstance(expr, IntegralOf | SumOf | Computed) or any(is_costly(arg, variable) for arg in expr.args)
+    return occurs_in(variable, expr, (IntegralOf, SumOf, Computed))
 
 
 @lru_cache(maxsize=4096)

@@ -41,12 +41,12 @@ def integral(expr: Basic, variable: Basic, lower: Point, upper: Point, scope: Sc
     if upper.value < lower.value:
         return -integral(expr, variable, upper, lower, scope)
     if not lower.value < upper.value:
-        return _sliver(expr, variable, lower.value, upper.value, scope)
+        return _sliver(lower.value, upper.value)
     pieces = pieces_of(expr, variable, lower, upper, scope)
     return sum((quadrature(expr, variable, piece, scope).total for piece in pieces), ZERO)
 
 
-def _sliver(expr: Basic, variable: Basic, lower: Ball, upper: Ball, scope: Scope) -> Ball:
+def _sliver(lower: Ball, upper: Ball) -> Ball:
     """The limits cannot be told apart, so more precision must settle it."""
     return ZERO if lower == upper else widened(ZERO, abs(upper - lower).sqrt().abs_upper())
 

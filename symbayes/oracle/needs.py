@@ -99,7 +99,8 @@ def _range_of(law: Law, closed: bool) -> list[Expr]:
     tests = law.range_conditions()
     if not closed:
         return tests
-    return [{Less: AtMost, Greater: AtLeast}.get(type(test), type(test))(*test.args) for test in tests]
+    relaxed: dict[type, type] = {Less: AtMost, Greater: AtLeast}
+    return [relaxed.get(test.func, test.func)(*test.args) for test in tests]
 
 
 def _averages_a_sample(expr: Basic) -> bool:

@@ -273,7 +273,8 @@ def counted(log_weight: Function, lower: Number, upper: Number, effort: Effort) 
             heights[x] = attempt(log_weight, x, -INF)
         return heights[x]
 
-    def fading(start: Number, step: int, top: Number = -INF) -> Iterator[Number]:
+    def fading(start: Number, step: int) -> Iterator[Number]:
+        top = -INF
         for k in range(run):
             if not lower <= (x := start + step * k) <= upper:
                 return

@@ -113,7 +113,7 @@ def roots(
         return []
     probes = _probes(lower, upper, real)
     ends = [(x, attempt(function, x)) for x in (probes[0], probes[len(probes) // 2], probes[-1])]
-    if (line := _root_if_linear(function, ends, lower, upper, real)) is not None:
+    if (line := _root_if_linear(function, ends, lower, upper)) is not None:
         return line
     probes = sorted({*probes, *(x for x in near() if lower < x < upper)})
     values = [(x, value) for x in probes if (value := attempt(function, x)) is not None]
@@ -125,7 +125,7 @@ def roots(
 
 
 def _root_if_linear(
-    function: Function, ends: list[tuple[Number, Number]], lower: Number, upper: Number, real: Real
+    function: Function, ends: list[tuple[Number, Number]], lower: Number, upper: Number
 ) -> list[Number] | None:
     if any(value is None or abs(value) == INF for _, value in ends) or ends[0][0] == ends[2][0]:
         return None

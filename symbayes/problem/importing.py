@@ -11,7 +11,7 @@ from typing import Any
 import sympy
 from sympy.printing.str import StrPrinter
 
-from symbayes.errors import InputError, Span
+from symbayes.errors import InputError
 from symbayes.notation import tree
 from symbayes.notation.names import canonical
 from symbayes.notation.plain import parse_statement
@@ -121,7 +121,7 @@ def with_formulas(statement: Statement, formulas: Mapping[str, Node]) -> Stateme
 
     def put(node: Any, is_argument: bool = False) -> Any:
         if isinstance(node, tree.Name) and node.name in formulas:
-            formula = _placed(formulas[node.name], node.span)
+            formula = tree.placed(formulas[node.name], node.span)
             return tree.Group((formula,), node.span) if isinstance(formula, _LOOSE) else formula
         if isinstance(node, tree.Call):
             if node.name in formulas and not node.square and not node.conditions:
@@ -136,10 +136,3 @@ def with_formulas(statement: Statement, formulas: Mapping[str, Node]) -> Stateme
         return tuple(map(put, node)) if isinstance(node, tuple) else node
 
     return statement._replace(items=put(statement.items), ranges=put(statement.ranges)) if formulas else statement
-
-
-def _placed(node: Any, span: Span) -> Any:
-    """An error anywhere in the formula points at its name."""
-    if isinstance(node, tree.Node):
-        return type(node)(*(_placed(field, span) for field in node[:-1]), span)  # type: ignore[call-arg]
-    return tuple(_placed(part, span) for part in node) if isinstance(node, tuple) else node

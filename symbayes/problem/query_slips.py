@@ -23,7 +23,7 @@ Change = tuple[Node, Node, str]
 def slip_in_queries(claim: Node, lowering: ScopeLowering, holds: Callable[[Node], bool]) -> Sentence | None:
     for old, new, slip in islice(_changes(claim, lowering), MAX_TRIES):
         try:
-            if holds(_replaced(claim, lambda node: new if node is old else None)):  # noqa: B023 - used at once
+            if holds(tree.rewritten(claim, lambda node: new if node is old else None)):  # noqa: B023 - used at once
                 quoting = Quoting(lowering.scope, lowering.text)
                 return said(f"{slip} ({{}} should be {{}})", quoting.lower_any(old), quoting.lower_any(new))
         except SymbayesError:
@@ -38,7 +38,7 @@ def _changes(claim: Node, lowering: ScopeLowering) -> Iterator[Change]:
             yield query, query._replace(arguments=query.conditions, conditions=query.arguments), "a reversed condition"
         if query.name == "KL" and len(query.arguments) == 2 and (named := tree.as_named(query.arguments[1])):
             swapped = {id(query.arguments[0]): named[1], id(named[1]): query.arguments[0]}
-            yield query, _replaced(query, lambda node: swapped.get(id(node))), "swapped arguments"  # noqa: B023
+            yield query, tree.rewritten(query, lambda node: swapped.get(id(node))), "swapped arguments"  # noqa: B023
     yield from _repeated_terms(claim)
     if isinstance(claim, tree.Distributed):
         subject = claim.subject.subjects[0] if isinstance(claim.subject, tree.Given) else claim.subject
@@ -49,7 +49,7 @@ def _changes(claim: Node, lowering: ScopeLowering) -> Iterator[Change]:
             yield from _repeated_index(claim, query)
         elif query.name in ("E", "Var", "SD") and query.arguments:
             for old, new, slip in _in_quantity(query.arguments[0], claim, lowering):
-                yield query, _replaced(query, lambda node: new if node is old else None), slip  # noqa: B023
+                yield query, tree.rewritten(query, lambda node: new if node is old else None), slip  # noqa: B023
 
 
 def _is_query(node: tree.Call, lowering: ScopeLowering) -> bool:
@@ -75,7 +75,7 @@ def _repeated_index(claim: Node, covariance: tree.Call) -> Iterator[Change]:
         for name in names[::-1]:
             changed: dict[int, Node] = {id(numbers[0]): numbers[0]._replace(text=new)}
             changed[id(name)] = name._replace(name=name.name.removesuffix(old) + new)
-            yield claim, _replaced(claim, lambda node: changed.get(id(node))), "a wrong index"  # noqa: B023
+            yield claim, tree.rewritten(claim, lambda node: changed.get(id(node))), "a wrong index"  # noqa: B023
 
 
 def _renumbered(whole: Node, part: Node) -> Iterator[Node]:
@@ -84,7 +84,7 @@ def _renumbered(whole: Node, part: Node) -> Iterator[Node]:
     for text in dict.fromkeys(number.text for number in numbers):
         for other in (int(text) - 1, int(text) + 1):
             changed = {id(node): node._replace(text=str(other)) for node in numbers if node.text == text}
-            yield from [_replaced(whole, lambda node: changed.get(id(node)))] if other >= 0 else []  # noqa: B023
+            yield from [tree.rewritten(whole, lambda node: changed.get(id(node)))] if other >= 0 else []  # noqa: B023
 
 
 def _in_quantity(quantity: Node, claim: Node, lowering: ScopeLowering) -> Iterator[Change]:
@@ -98,13 +98,7 @@ def _in_quantity(quantity: Node, claim: Node, lowering: ScopeLowering) -> Iterat
             others = (name for name in dict.fromkeys(fixed) if name != node.name)
             options = [(node._replace(name=name), "a wrong symbol") for name in others]
         for new, slip in options:
-            yield quantity, _replaced(quantity, lambda inner: new if inner is node else None), slip  # noqa: B023
-
-
-def _replaced(node: Any, change: Callable[[Node], Node | None]) -> Any:
-    if isinstance(node, tree.Node):
-        return change(node) or type(node)(*(_replaced(field, change) for field in node[:-1]), node.span)  # type: ignore[call-arg]
-    return tuple(_replaced(item, change) for item in node) if isinstance(node, tuple) else node
+            yield quantity, tree.rewritten(quantity, lambda inner: new if inner is node else None), slip  # noqa: B023
 
 
 def _shape(node: Any) -> Any:

@@ -310,4 +310,4 @@ def _beside_fraction(top: Placed, bottom: Placed) -> tuple[Placed, Placed, Place
 
 def _side_by_side(placed: Placed) -> Expr:
     factors = [power.written() for _, power in placed]
-    return S.One if not factors else factors[0] if len(factors) == 1 else Factors(*factors)
+    return Factors.of(factors)

@@ -135,7 +135,7 @@ def off_by_one(site: Site) -> Changes:
         terms = node.args if isinstance(node, Terms) else (node,)
         ones = [term for term in terms if term in (S.One, Negated(S.One))]
         if ones:
-            yield _joined(Terms, [term for term in terms if term is not ones[0]] or [S.Zero]), "off by one"
+            yield Terms.of([term for term in terms if term is not ones[0]]), "off by one"
         elif not any(_unsigned(term).is_Integer for term in terms):
             yield from ((Terms(*terms, one), "off by one") for one in (S.One, Negated(S.One)))
 
@@ -148,9 +148,9 @@ def _operators(site: Site) -> Changes:
             if not isinstance(node.args[k + 1], Negated):
                 before, after = node.args[: k + 1], node.args[k + 1 :]
                 if kind is Factors:
-                    yield _joined(Terms, [*before[:-1], Factors(before[-1], after[0]), *after[1:]]), slip
+                    yield Terms.of([*before[:-1], Factors(before[-1], after[0]), *after[1:]]), slip
                 else:
-                    yield Terms(_joined(Factors, before), _joined(Factors, after)), slip
+                    yield Terms(Factors.of(before), Factors.of(after)), slip
     if isinstance(node, Factors):
         for k, factor in enumerate(node.args):
             if symbols_of(factor) and not isinstance(factor, Fraction | Exp):
@@ -245,15 +245,15 @@ def _brackets(site: Site) -> Changes:
         if isinstance(inner.node, Terms) and not any(isinstance(a.node, Terms) for a in _above(inner)):
             *kept, last = inner.node.args
             if len(list(_above(inner))) <= 3 and not isinstance(site.holder, Factors):
-                yield Terms(inner.put(_joined(Terms, kept)), last), slip
-                yield Terms(kept[0], inner.put(_joined(Terms, [*kept[1:], last]))), slip
+                yield Terms(inner.put(Terms.of(kept)), last), slip
+                yield Terms(kept[0], inner.put(Terms.of([*kept[1:], last]))), slip
     for k, (left, right) in enumerate(zip(node.args, node.args[1:], strict=False) if isinstance(node, Terms) else ()):
         ends = [_end(left, -1), _end(right, 0)]
         merged = [ends[0].put(_sum(ends[0].node, right))] * (ends[0].node is not left)
         merged += [ends[1].put(_sum(left, ends[1].node))] * (
             ends[1].node is not right and not isinstance(right, Negated)
         )
-        yield from ((_joined(Terms, [*node.args[:k], part, *node.args[k + 2 :]]), slip) for part in merged)
+        yield from ((Terms.of([*node.args[:k], part, *node.args[k + 2 :]]), slip) for part in merged)
     if isinstance(node, Raised) and isinstance(node.args[0], Factors):
         *front, last = node.args[0].args
         yield Factors(*front, Raised(last, node.args[1])), slip
@@ -352,17 +352,13 @@ def _unsigned(node: Expr) -> Expr:
     return node.args[0] if isinstance(node, Negated) else node
 
 
-def _joined(kind: type, parts: Sequence[Expr]) -> Expr:
-    return parts[0] if len(parts) == 1 else kind(*parts)
-
-
 def _without(node: Expr, position: int) -> Expr:
-    return _joined(type(node), [arg for k, arg in enumerate(node.args) if k != position])
+    return node.of([arg for k, arg in enumerate(node.args) if k != position])
 
 
 def _times(left: Expr, right: Expr) -> Expr:
     factors = [factor for part in (left, right) for factor in (part.args if isinstance(part, Factors) else (part,))]
-    return _joined(Factors, [factor for factor in factors if factor != 1] or [S.One])
+    return Factors.of([factor for factor in factors if factor != 1])
 
 
 def _sum(left: Expr, right: Expr) -> Expr:

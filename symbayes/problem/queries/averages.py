@@ -56,7 +56,7 @@ def _probability(call: QueryCall) -> Reply:
     events = [call.inside().condition(argument) for argument in call.arguments]
     if not events:
         raise InputError("write an event, as in P(theta < 0.5 | y)")
-    event = events[0] if len(events) == 1 else AllOf(*events)
+    event = AllOf.of(events)
     query = moments.asked(ProbabilityOf, event, call.conditions, call.context)
     return Reply(query, moments.probability(event, call.conditions, call.context))
 
