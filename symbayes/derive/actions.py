@@ -12,7 +12,7 @@ from symbayes.algebra.queries import NO_CONDITIONS, Conditions, DensityOf, MeanO
 from symbayes.algebra.rational import linear_in
 from symbayes.algebra.written import Approximate, Factors, Fraction, Negated, Terms, plain, substitute
 from symbayes.derive import moments
-from symbayes.derive.conclusion import conclude, exact, is_short
+from symbayes.derive.conclusion import conclude, exact, is_readable, is_short
 from symbayes.derive.context import Answer, Context, called, nothing_to_show
 from symbayes.derive.densities import density, joint_density
 from symbayes.derive.distribution import law_of
@@ -20,6 +20,7 @@ from symbayes.derive.modes import least_loss
 from symbayes.derive.risks import over_the_data
 from symbayes.derive.wording import listed
 from symbayes.errors import DoesNotExist, InputError
+from symbayes.model.facts import Facts
 from symbayes.model.working import Sentence, Step, Working
 
 ACCEPT, REJECT = Label("accept"), Label("reject")
@@ -117,6 +118,8 @@ def value_of_information(losses: Mapping[Expr, Expr], conditions: Conditions, co
     def explain(work: Working) -> None:
         work.say("First decide with no more information.")
         now.explain(work)
+        if isinstance(now.value, Label):
+            work.say("{}.", now.value)
         if conditions.args:
             work.say("After seeing {}, we take whichever action is then best.", conditions)
             _show_each_outcome(work, losses, conditions, context)
@@ -125,14 +128,23 @@ def value_of_information(losses: Mapping[Expr, Expr], conditions: Conditions, co
             work.say("Knowing the true value, we would take whichever action is best for it. On average that loses")
         query = moments.asked(MeanOf, Least(*informed), NO_CONDITIONS, context)
         conclude(work, query, after.value, facts, final=False)
-        work.say("The value of the information is the fall from {}:", exact(before, facts))
+        work.say("The value of the information is the fall in expected loss:")
 
-    return Answer(value, explain, called("value"), Terms(exact(before, facts), Negated(exact(after.value, facts))))
+    first, second = (_in_brief(exact(loss, facts), facts) for loss in (before, after.value))
+    return Answer(value, explain, called("value"), Terms(first, Negated(second)))
+
+
+def _in_brief(value: Expr, facts: Facts) -> Expr:
+    return Approximate(value) if facts.data.is_numeric(value) and not is_readable(value) else value
 
 
 def bayes_factor(null: Expr, conditions: Conditions, context: Context) -> Answer:
     for name in context.unknown_in(null, conditions):
         law_of(name, NO_CONDITIONS, context)  # refuses an improper prior
+    if isinstance(null, Equal) and plain(null.left).is_Matrix:
+        from symbayes.derive.multivariate.evidence import of_a_vector_point
+
+        return of_a_vector_point(null, conditions, context)
     before = moments.probability(null, NO_CONDITIONS, context.averaging(NO_CONDITIONS))
     facts = context.facts(conditions)
     if facts.sign(before.value) == 0 and isinstance(null, Equal):

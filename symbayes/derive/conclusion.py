@@ -12,10 +12,11 @@ from symbayes.algebra.samples import Aggregate, in_totals
 from symbayes.algebra.special import TABULATED, PhiInverse
 from symbayes.algebra.tidy import size
 from symbayes.algebra.written import Approximate, Named, Raised, filled, plain, rewritten
-from symbayes.derive.context import ITSELF, Answer, nothing_to_show
+from symbayes.derive.context import ITSELF, Answer, Context, nothing_to_show
 from symbayes.derive.in_numbers import is_awkward, is_from_a_table, put_in_numbers, with_answers
 from symbayes.derive.wording import listed, state_law, with_values
 from symbayes.errors import InputError, Undefined
+from symbayes.kernels.tails import plainest
 from symbayes.model.data import Data
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, TableLaw
@@ -190,8 +191,9 @@ def _rounded_law(law: Law, data: Data) -> Law:
     return law.mapped(rounded) if law.family else law
 
 
-def state_conditions(work: Working, provided: list[Expr]) -> None:
-    if provided:
+def state_conditions(work: Working, *contexts: Context) -> None:
+    if provided := [condition for context in contexts for condition in context.provided]:
+        provided = plainest(provided, contexts[0].fresh().facts())
         work.say(f"This holds provided that {listed(len(provided))}.", *provided)
 
 

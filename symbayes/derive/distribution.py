@@ -11,7 +11,7 @@ from symbayes.algebra.nodes import Element, symbol, symbols_of
 from symbayes.algebra.queries import Conditions, density_of, subject
 from symbayes.algebra.samples import loose_elements
 from symbayes.algebra.written import Named, plain, rewritten, substitute
-from symbayes.derive.context import Context, Found, nothing_to_show
+from symbayes.derive.context import Context, Found, in_turn, nothing_to_show
 from symbayes.derive.joint import Joint
 from symbayes.derive.members import members_in, shared_unknowns, with_members
 from symbayes.derive.posterior import posterior
@@ -88,11 +88,54 @@ def _derive(quantity: Expr, conditions: Conditions, context: Context) -> Found:
         if found := law_by_probabilities(quantity, value_symbol(quantity, context), conditions, context):
             return found
     if len(unknowns) > 1:
-        return predictive(quantity, conditions, unknowns[::-1], context, law_of)
+        return _of_several(quantity, unknowns, conditions, context)
     if g != unknowns[0]:
         original = law_or_improper_prior(unknowns[0], conditions, context)
         return transformed(quantity, value_symbol(quantity, context), conditions, original, context)
     return _of_variable(g, conditions, context)
+
+
+def _of_several(quantity: Expr, unknowns: list[Symbol], conditions: Conditions, context: Context) -> Found:
+    """By a change of variable in one of them; the working of a sum of independent normals quotes the rule instead."""
+    shared = shared_by(unknowns, conditions, context)
+    found = predictive(quantity, conditions, [*shared * (len(shared) == 1), *unknowns[::-1]], context, law_of)
+    slopes = Tuple(*(plain(quantity).diff(name) for name in unknowns)) if found.law.family == "Normal" else None
+    if slopes is None or context.unknown_in(slopes, conditions):
+        return found
+
+    def by_the_rule(parts: list[Found], work: Working) -> None:
+        in_turn(*(part.explain for part in parts))(work)
+        work.say(f"As {listed(len(unknowns))} are independent and normal, {{}} is normal too.", *unknowns, quantity)
+        work.say("Its mean follows from theirs by linearity, and the variances of its terms add:")
+        state_law(work, quantity, conditions, found.law)
+
+    def explain(work: Working) -> None:
+        parts = [law_of(name, conditions, context) for name in unknowns]
+        if {part.law.family for part in parts} == {"Normal"} and are_independent(unknowns, conditions, context):
+            cited(quantity, conditions, found.law, partial(by_the_rule, parts)).explain(work)
+        else:
+            found.explain(work)
+
+    return Found(found.law, explain)
+
+
+def are_independent(unknowns: list[Symbol], conditions: Conditions, context: Context) -> bool:
+    """Whether the law of each is the same whatever the values of those before it."""
+    unknown = context.with_(data=context.data.without(unknowns)).fresh()
+    return all(
+        law_of(name, conditions.also(*unknowns[:k]), unknown).law.symbols.isdisjoint(unknowns[:k])
+        for k, name in enumerate(unknowns)
+    )
+
+
+def shared_by(unknowns: list[Symbol], conditions: Conditions, context: Context) -> list[Symbol]:
+    """The other unknowns that these have in common, such as the variance of two normal samples."""
+    reached = [Joint([name], conditions, context).latent for name in unknowns]
+    return [
+        name
+        for name in reached[0]
+        if name not in unknowns and not isinstance(name, Element) and all(name in others for others in reached)
+    ]
 
 
 def _of_variable(x: Symbol, conditions: Conditions, context: Context) -> Found:

@@ -8,8 +8,9 @@ from symbayes.algebra.calculus import IntegralOf, SumOf
 from symbayes.algebra.conditions import Equal, Indicator
 from symbayes.algebra.gammas import with_gammas_evaluated
 from symbayes.algebra.nodes import subexpressions, symbol, symbols_of
+from symbayes.algebra.rational import linear_in
 from symbayes.algebra.special import BetaFunction, Choose, GammaFunction
-from symbayes.algebra.written import Dotted, Factors, Fraction, Named, Terms, plain
+from symbayes.algebra.written import Dotted, Exp, Factors, Fraction, Named, Negated, Raised, Terms, plain
 from symbayes.derive.wording import article, described, family_kernel, listed, side_by_side, sum_of
 from symbayes.kernels.integrate import Integrated, written_down
 from symbayes.kernels.products import Factor, factors_of, inverse, partitioned, product, tidied
@@ -41,6 +42,11 @@ def show_integral(chain: Chain, result: Integrated, facts: Facts) -> None:
     elif result.method == "substitution":
         chain.equals(as_integral(result.parts[0]), "put {}", Equal(*result.detail))
         show_integral(chain, result.parts[0], facts)
+    elif result.method == "derivative" and _is_part_of_a_normal(result):
+        u = next(letter for letter in map(symbol, "uzwv") if letter not in symbols_of(as_integral(result)) | {x})
+        bell = Exp(Negated(Fraction(Raised(u, S(2)), S(2))))
+        reason = "standardise; {} integrates to {}"
+        chain.equals(as_integral(result)).equals(facts.tidy(result.value), reason, Factors(u, bell), Negated(bell))
     elif result.method == "derivative":
         reason = f"each factor {listed(len(result.detail))} comes from differentiating the kernel's integral"
         chain.equals(as_integral(result)).equals(facts.tidy(result.value), reason, *result.detail)
@@ -55,6 +61,12 @@ def show_integral(chain: Chain, result: Integrated, facts: Facts) -> None:
             chain.equals(facts.tidy(result.value), "integrate directly")
     else:
         chain.equals(result.value)
+
+
+def _is_part_of_a_normal(result: Integrated) -> bool:
+    found = result.parts[0].found
+    is_linear = all(linear_in(factor, result.variable) for factor in result.detail)
+    return bool(found and found.truncated and found.member.family.name == "Normal" and is_linear)
 
 
 def worked_out(value: Expr, facts: Facts) -> Expr:

@@ -18,13 +18,13 @@ from symbayes.algebra.queries import (
 from symbayes.algebra.rational import linear_in
 from symbayes.algebra.samples import loose_elements
 from symbayes.algebra.written import Factors, Negated, Raised, Root, Terms, plain, power, substitute
-from symbayes.derive.context import Answer, Context, Found, in_turn, nothing_to_show
-from symbayes.derive.distribution import informs, law_of
+from symbayes.derive.context import Answer, Context, in_turn, nothing_to_show
+from symbayes.derive.distribution import are_independent, informs, law_of, shared_by
 from symbayes.derive.expectation import against, declared_moment
 from symbayes.derive.joint import Joint
 from symbayes.derive.members import members_in, shared_unknowns, with_members
 from symbayes.derive.shrinkage import show_weighted_average
-from symbayes.derive.wording import cited, state_law, sum_of
+from symbayes.derive.wording import sum_of
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.kernels.integrate import is_closed
 from symbayes.kernels.tails import Diverges
@@ -66,7 +66,7 @@ def variance(g: Expr, conditions: Conditions, context: Context) -> Answer:
     def explain(work: Working) -> None:
         terms = _terms_by_unknowns(body, conditions, context)
         terms = [term for term in terms if context.unknown_in(term, conditions)]
-        if len(terms) != 2 or len(unknowns) != 2 or not _are_independent(terms, conditions, context):
+        if len(terms) != 2 or len(unknowns) != 2 or not _have_independent_unknowns(terms, conditions, context):
             answer.explain(work)
             return
         terms = [-term if term.could_extract_minus_sign() else term for term in terms]
@@ -79,14 +79,12 @@ def variance(g: Expr, conditions: Conditions, context: Context) -> Answer:
     return Answer(answer.value, explain)
 
 
-def _are_independent(terms: list[Expr], conditions: Conditions, context: Context) -> bool:
-    """Whether each of two terms has one unknown, and the law of one is the same whatever the other's value."""
+def _have_independent_unknowns(terms: list[Expr], conditions: Conditions, context: Context) -> bool:
+    """Whether each of two terms has one unknown, and these are independent."""
     names = [name for term in terms for name in context.unknown_in(term, conditions)]
     if len(names) != 2 or any(isinstance(name, Element) for name in names):
         return False
-    first, second = context.unknown_in(Tuple(*names), conditions)
-    unknown = context.with_(data=context.data.without([first])).fresh()
-    return first not in law_of(second, conditions.also(first), unknown).law.symbols
+    return are_independent(context.unknown_in(Tuple(*names), conditions), conditions, context)
 
 
 def deviation(g: Expr, conditions: Conditions, context: Context) -> Answer:
@@ -234,6 +232,8 @@ def _of_prediction(
             answer = against(query, g, body, found, conditions, context)
             if is_closed(answer.value) or found.law.is_discrete:
                 return answer
+            iterated = _iterated(query, g, conditions, parents, context)
+            return min(iterated, answer, key=lambda choice: _integrals_in(choice.value))
     return _iterated(query, g, conditions, parents, context)
 
 
@@ -285,17 +285,13 @@ def _by_difference(event: Condition, conditions: Conditions, context: Context) -
         return None
     gap = _body(Terms(event.left, Negated(event.right)), conditions)
     unknowns = context.unknown_in(gap, conditions)
-    laws = [context.model.variables[context.model.owner(name)].law for name in unknowns]
-    if (
-        len(unknowns) < 2
-        or any(law.family != "Normal" for law in laws)
-        or any(isinstance(u, Element) for u in unknowns)
-    ):
+    if len(unknowns) < 2 or any(isinstance(name, Element) for name in unknowns):
         return None
     if not all((line := linear_in(gap, name)) and not context.unknown_in(line[0], conditions) for name in unknowns):
         return None
-    in_full = law_of(gap, conditions, context)
-    found = in_full._replace(explain=lambda work: _show_difference(work, gap, in_full, conditions, context))
+    if not _are_normal(unknowns, conditions, context):
+        return None
+    found = law_of(gap, conditions, context)
     query, comparison = (
         asked(ProbabilityOf, event, conditions, context),
         Indicator(event.func(found.law.variable, S.Zero)),
@@ -303,21 +299,16 @@ def _by_difference(event: Condition, conditions: Conditions, context: Context) -
     return against(query, comparison, comparison, found, conditions, context, quantity=gap)
 
 
-def _show_difference(work: Working, gap: Expr, in_full: Found, conditions: Conditions, context: Context) -> None:
-    """By the rule for independent normal variables where it applies, and else by a change of variable."""
-    unknowns = context.unknown_in(gap, conditions)
-    parts = [law_of(name, conditions, context) for name in unknowns] if in_full.law.family == "Normal" else []
-    if {part.law.family for part in parts} != {"Normal"} or not _are_independent(list(unknowns), conditions, context):
-        in_full.explain(work)
-        return
-
-    def explain(work: Working) -> None:
-        in_turn(*(part.explain for part in parts))(work)
-        work.say("As {} and {} are independent and normal, {} is normal too.", *unknowns, gap)
-        work.say("Its mean follows from theirs by linearity, and the variances of its terms add:")
-        state_law(work, gap, conditions, in_full.law)
-
-    cited(gap, conditions, in_full.law, explain).explain(work)
+def _are_normal(unknowns: list[Symbol], conditions: Conditions, context: Context) -> bool:
+    """As declared; or, under improper priors, given the data and at most one unknown that they share."""
+    laws = [context.model.variables[context.model.owner(name)].law for name in unknowns]
+    if all(law.family == "Normal" for law in laws) or any(law.normalised for law in laws):
+        return all(law.family == "Normal" for law in laws)
+    shared = shared_by(unknowns, conditions, context)
+    unknown = context.with_(data=context.data.without(shared)).fresh()
+    return len(shared) < 2 and all(
+        law_of(x, conditions.also(*shared), unknown).law.family == "Normal" for x in unknowns
+    )
 
 
 def _integrals_in(expr: Expr) -> int:

@@ -22,8 +22,18 @@ from symbayes.derive.shorthand import LONG_TO_REUSE, LONG_TO_STATE, define, long
 from symbayes.derive.wording import described, dotted, family_kernel, listed, side_by_side, state_law, sum_of
 from symbayes.kernels.integrate import written_down
 from symbayes.kernels.naming import Normalised
-from symbayes.kernels.products import Factor, depends, factors_of, partitioned, product, substituted, tidied
+from symbayes.kernels.products import (
+    Factor,
+    depends,
+    factors_of,
+    made_positive,
+    partitioned,
+    product,
+    substituted,
+    tidied,
+)
 from symbayes.kernels.split import Splitter, centred, split
+from symbayes.kernels.tails import plainest
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MemberLaw, MixtureLaw
 from symbayes.model.model import Variable
@@ -114,7 +124,8 @@ def show_recognition(
     else:
         work.say(f"This is the kernel of {name.template}.", *name.formulas)
     if may_be_improper and normalised.provided:
-        work.say(f"It has a finite integral provided that {listed(len(normalised.provided))}.", *normalised.provided)
+        needs = plainest(normalised.provided, normalised.known)
+        work.say(f"It has a finite integral provided that {listed(len(needs))}.", *needs)
     work.say("Hence")
 
 
@@ -274,7 +285,7 @@ def _show_eliminations(work: Working, bayes: Bayes, inside: Expr) -> tuple[Chain
         show_integral(inner, result, facts)
         show_value(inner, facts.tidy(result.value))
         joint_first = False
-    factors = partitioned(tidied(bayes.factors, facts), x)[1]
+    factors = made_positive(partitioned(tidied(bayes.factors, facts), x)[1], facts.also(inside))
     if not joint_first:
         work.say("With the other factors that depend on {},", x)
         chain = work.chain(density_of(x, conditions), varying=[x]).proportional(product(factors))
@@ -295,7 +306,7 @@ def _complete_square(chain: Chain, factors: list[Factor], kernel: Kernel, facts:
         Add(*map(facts.tidy, Add.make_args((scale * c).expand())))
         for scale, c in ((-2, kernel.statistics[x**2]), (1, kernel.statistics.get(x, S.Zero)))
     )
-    if len(factors) == 1 and recentred and not factors[0][1].is_Add:
+    if len(exponents) == 1 and not exponents[0].is_Add and (recentred or _is_a_square(exponents[0], x)):
         return
     square = Raised(x, S(2))
     inside = side_by_side(precision, square)
@@ -311,6 +322,11 @@ def _complete_square(chain: Chain, factors: list[Factor], kernel: Kernel, facts:
         )
         completed = Raised(Terms(x, Negated(centre)), S(2))
         chain.proportional(Exp(Negated(side_by_side(S.Half, precision, completed))), "complete the square")
+
+
+def _is_a_square(exponent: Expr, x: Symbol) -> bool:
+    base, power = exponent.as_independent(x, as_Add=False)[1].as_base_exp()
+    return bool(power == 2 and base.diff(x) == 1)
 
 
 def _complete_square_in_base(

@@ -155,7 +155,7 @@ def _at_given_values(law: Law, data: Data) -> tuple[dict[Expr, Expr], list[Expr]
 
 def law_key(quantity: Expr, conditions: Conditions, law: Law) -> Hashable:
     form = (law.member.family, *law.member.standard.values()) if law.member and not law.shape else plain(law.density)
-    return (quantity, frozenset(conditions.args), form, tuple(law.atoms), law.support)
+    return (plain(quantity), frozenset(conditions.args), form, tuple(law.atoms), law.support)
 
 
 def _separated(density: Expr) -> tuple[Expr, Expr]:

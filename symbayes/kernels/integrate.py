@@ -14,6 +14,7 @@ from symbayes.algebra.conditions import Unequal
 from symbayes.algebra.kernel import Kernel, Support
 from symbayes.algebra.nodes import contains, symbol, symbols_of
 from symbayes.algebra.rational import Ring, cancelled, same
+from symbayes.algebra.special import TABULATED, Phi
 from symbayes.algebra.tidy import tidy
 from symbayes.algebra.written import Absolute, Log, exponential, plain, power, substitute
 from symbayes.errors import CannotDerive
@@ -39,6 +40,7 @@ MAX_LISTED_TERMS = 12
 MAX_EXPANDED_TERMS = 64
 MAX_DERIVATIVES = 8
 MAX_MOVING_KINKS = 3  # each one whose place is a symbol multiplies the number of cases
+_PROBABILITIES = (Phi, *TABULATED)
 
 
 class Integrated(NamedTuple):
@@ -79,7 +81,8 @@ def integrate(factors: Sequence[Factor], x: Symbol, support: Support, facts: Fac
         for region in regions(factors, x, support, facts):
             inside = facts.also(*region.conditions).within(x, region.support)
             part = _Smooth(region.factors, x, region.support, inside, depth).integral()
-            parts.append(part._replace(factors=part.factors + indicator(*region.conditions)))
+            there = indicator(*region.conditions)
+            parts.append(part._replace(factors=part.factors + there, integrand=[*part.integrand, *there]))
     return parts[0] if len(parts) == 1 else _added(parts, factors, x, support)
 
 
@@ -274,14 +277,18 @@ class _Smooth:
             for factor in part.factors:
                 (varying if (symbols_of(factor[0]) | symbols_of(factor[1])) & zero.keys() else constant).append(factor)
             orders = [(tilt, int(k)) for tilt, (_, k) in zip(tilts, chosen, strict=True)]
-            ratio = _derivative_ratio(varying, orders, tidy if self.facts.for_show else cancelled)
+            # A probability is zero far in a tail, so it is divided out only if the integrand already divides by it.
+            divides = any(k == -1 and contains(base, _PROBABILITIES) for base, k in constant)
+            masses = [(base, k) for base, k in varying if k == 1 and contains(base, _PROBABILITIES) and not divides]
+            varying = [factor for factor in varying if factor not in masses]
+            ratio = _derivative_ratio(product(masses), varying, orders, tidy if self.facts.for_show else cancelled)
         except (Diverges, CannotDerive):
             return None
         factors = [*constant, *substituted(varying, zero, self.facts), (substitute(ratio, zero), S.One)]
         factors = tidied(factors, self.facts) if self.facts.for_show else factors
         provided = [substitute(condition, zero) for condition in part.provided]
         return self._result(factors, "derivative")._replace(
-            detail=[b for b, _ in chosen], provided=self.provided + provided
+            detail=[b for b, _ in chosen], provided=self.provided + provided, parts=[part]
         )
 
     def family_integral(self) -> Integrated | None:
@@ -334,9 +341,10 @@ class _Smooth:
         return None
 
 
-def _derivative_ratio(factors: list[Factor], orders: list[tuple[Symbol, int]], shorten: Callable[[Expr], Expr]) -> Expr:
-    """A derivative of the product over the product itself, which keeps its large powers out of the algebra."""
-    ratio = S.One
+def _derivative_ratio(
+    ratio: Expr, factors: list[Factor], orders: list[tuple[Symbol, int]], shorten: Callable[[Expr], Expr]
+) -> Expr:
+    """A derivative of `ratio` times the product, over the product, which keeps large powers out of the algebra."""
     for tilt, order in orders:
         slope = Add(*(e.diff(tilt) * log(base) + e * base.diff(tilt) / base for base, e in factors))
         for _ in range(order):

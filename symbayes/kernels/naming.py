@@ -15,7 +15,7 @@ from symbayes.algebra.written import Fraction
 from symbayes.errors import DoesNotExist
 from symbayes.families.family import Member
 from symbayes.kernels.integrate import Integrated, integrate, is_closed, written_down
-from symbayes.kernels.products import Factor, factors_of, inverse, merged, partitioned, product, tidied
+from symbayes.kernels.products import Factor, factors_of, inverse, made_positive, merged, partitioned, product, tidied
 from symbayes.kernels.recognise import recognise, truncated_mass
 from symbayes.kernels.regions import regions
 from symbayes.kernels.split import kernel_factors, split
@@ -41,6 +41,7 @@ class Normalised:
         self._whole = (self.factors, x, support, facts)
         if len(parts) == 1:
             support, self.factors, facts = parts[0].support, parts[0].factors, facts.also(*parts[0].conditions)
+        self.known = facts  # without what `provided` asks for
         self.support, self.facts = support, facts.within(x, support)
         self.kernel = split(self.factors, x, support, self.facts).kernel
         self.found = recognise(self.kernel, self.facts, like)
@@ -63,7 +64,8 @@ class Normalised:
         """The kernel in its shortest form."""
         collected = partitioned(tidied(kernel_factors(self.kernel), self.facts), self.x)[1]
         typed = partitioned(tidied(self.factors, self.facts), self.x)[1]
-        return min(typed, collected, key=lambda factors: sum(part.count_ops() for f in factors for part in f))
+        shortest = min(typed, collected, key=lambda factors: sum(part.count_ops() for f in factors for part in f))
+        return made_positive(shortest, self.facts)
 
     @cached_property
     def kernel_integral(self) -> Integrated:

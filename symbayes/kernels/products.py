@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from sympy import Abs, Add, Expr, Mul, S, Symbol, exp
+from sympy import Abs, Add, Expr, Mul, S, Symbol, exp, log
 
 from symbayes.algebra import written
 from symbayes.algebra.conditions import AllOf, AtMost, Indicator, InRange, Relation, conjuncts
@@ -90,6 +90,12 @@ def tidied(factors: Iterable[Factor], facts: Facts) -> list[Factor]:
             sums.append(base)
         split.append((base, exponent))
     return merged((base, facts.tidy(exponent)) for base, exponent in merged(split))
+
+
+def made_positive(factors: list[Factor], facts: Facts) -> list[Factor]:
+    """A kernel with its sign, which a logarithm such as `log(1 - x)` leaves among the constants."""
+    has_logs = any(isinstance(base, log) for base, _ in factors)
+    return [(S.NegativeOne, S.One), *factors] if has_logs and facts.side(product(factors)) == -1 else factors
 
 
 def depends(factor: Factor, x: Symbol) -> bool:

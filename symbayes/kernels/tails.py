@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from sympy import Add, Expr, Mul, S, cos, sin
 
 from symbayes.algebra.conditions import Greater
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.nodes import symbols_of
 from symbayes.algebra.rational import same
+from symbayes.algebra.tidy import size
 from symbayes.algebra.written import Absolute, Log
 from symbayes.errors import DoesNotExist
 from symbayes.model.facts import Facts
@@ -39,6 +42,23 @@ def convergence(kernel: Kernel, facts: Facts) -> list[Expr]:
                 raise Diverges(kernel, end, need)
             provided.append(need)
     return list(dict.fromkeys(provided))
+
+
+def plainest(needs: Sequence[Expr], facts: Facts) -> list[Expr]:
+    """Conditions as a person would state them: free of roots and fractions, and of what the others already say."""
+    stated = []
+    for need in sorted(needs, key=size):
+        if stated and facts.holds(need):
+            continue
+        if isinstance(need, Greater):
+            margin = facts.tidy(need.left - need.right)
+            margin = margin.base if margin.is_Pow and margin.exp == S.Half else margin
+            shorter = positive(_doubtful_part(margin, facts).as_content_primitive()[1])
+            need = min(need, shorter, key=size)
+        if need not in stated:
+            stated.append(need)
+        facts = facts.also(need)
+    return stated
 
 
 def _doubtful_part(margin: Expr, facts: Facts) -> Expr:

@@ -14,7 +14,7 @@ from symbayes.algebra.queries import Ends, Pieces, Query
 from symbayes.algebra.written import Answered, Named, plain
 from symbayes.derive.conclusion import conclude, conclude_law, exact, exact_law, state_conditions
 from symbayes.derive.distribution import informs, law_or_improper_prior
-from symbayes.errors import DoesNotExist, InputError, Undefined
+from symbayes.errors import DoesNotExist, InputError, LimitExceeded, Undefined
 from symbayes.model.data import Data
 from symbayes.model.laws import Law
 from symbayes.model.working import Sentence, Working
@@ -26,6 +26,8 @@ from symbayes.outcome import PastFloats
 from symbayes.problem.asking import Asked
 from symbayes.problem.expressions import ScopeLowering
 from symbayes.problem.queries import SUBJECT_QUERIES
+
+SMALLEST_EXPONENT, LARGEST_EXPONENT = -(10**9), 10**6
 
 
 class Derivation:
@@ -87,7 +89,7 @@ class Derivation:
         self.show_queries(work, final=whole)
         if whole is None:
             conclude(work, self.query, self.formula, self.context.all_facts())
-        state_conditions(work, self.context.provided)
+        state_conditions(work, self.context)
         work.vouch(self.query, "=", self.formula)
         return work
 
@@ -151,7 +153,7 @@ class DistributionDerivation(Derivation):
         asked.lead(work)
         self.found.explain(work)
         conclude_law(work, asked.quantity, asked.conditions, law, self.facts)
-        state_conditions(work, self.context.provided)
+        state_conditions(work, self.context)
         return work
 
 
@@ -164,6 +166,8 @@ def derivation(node: Node, lowering: ScopeLowering) -> Derivation:
     node = lowering.named_subject(node) or node
     if isinstance(node, tree.Given) or isinstance(node, tree.Call) and node.name in SUBJECT_QUERIES:
         return DistributionDerivation(asking.subject(node, lowering), lowering)
+    if isinstance(node, tree.Compare | tree.Distributed):
+        raise InputError("this is a claim or an event: test it with `check`, or ask for P(...) of it", span=node.span)
     query = lowering.lower(node)
     model, data = asking.context.model, asking.context.data
     random = [] if asking.record.replies else model.random_in(plain(query))
@@ -185,4 +189,7 @@ def _numbers(result: Expr, values: Any) -> Any:
     number = evaluate(result, values, 15)
     if number == 0 or not MP.isfinite(number) or sys.float_info.min <= abs(number) <= sys.float_info.max:
         return float(number)
+    if not SMALLEST_EXPONENT <= MP.log10(abs(number)) <= LARGEST_EXPONENT:
+        size, limit = ("large", LARGEST_EXPONENT) if abs(number) > 1 else ("small", SMALLEST_EXPONENT)
+        raise LimitExceeded(f"this number is too {size}: the limit is 10^{limit}; ask for its log")
     return PastFloats(MP.nstr(MP.mpf(number), 15))

@@ -60,7 +60,7 @@ def run_table(statement: Statement, workspace: Workspace, presenter: Presenter) 
         [Sentence("{}", (heading,)) for heading in (*names, query)],
         [(*(setting.right for setting in settings), row.result) for settings, row in rows],
     )
-    state_conditions(work, list(dict.fromkeys(condition for _, row in rows for condition in row.context.provided)))
+    state_conditions(work, *(row.context for _, row in rows))
     printer = presenter.printer(statement, workspace.context())
     values = [row.value for _, row in rows]
     shown = [printer.math(row.result) if row.value is None else printer.rounded(row.result) for _, row in rows]
