@@ -85,7 +85,7 @@ def _answered(node: Answered, real: Real) -> Formula:
 
 
 def renamed(node: Summary, name: str) -> Summary:
-    return Summary(name, *node.args[1:])  # type: ignore[no-any-return]
+    return Summary(name, *node.args[1:])
 
 
 def option(node: Summary, name: str, env: Env) -> Number:

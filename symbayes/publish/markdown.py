@@ -6,6 +6,7 @@ from textwrap import indent
 from symbayes.outcome import Display, Figure
 from symbayes.publish.images import named_image
 from symbayes.publish.writer import Writer
+from symbayes.render.escape import markdown_text, without_bars
 from symbayes.render.figures_svg import figure_svg
 from symbayes.render.latex_blocks import display_latex
 from symbayes.sources.content import Node
@@ -15,7 +16,7 @@ _RULES = {"left": ":--", "center": ":-:", "right": "--:"}
 
 class MarkdownWriter(Writer):
     def text(self, node: Node) -> str:
-        return re.sub(r"[\\`*_\[\]<>&$|#~]", r"\\\g<0>", node.text).replace("\n", " ")
+        return markdown_text(node.text).replace("\n", " ")
 
     def em(self, node: Node) -> str:
         return f"*{self.inline(node.children)}*"
@@ -73,15 +74,7 @@ class MarkdownWriter(Writer):
         return "\n".join(f"| {' | '.join(row)} |" for row in (header, rules, *rows))
 
     def _cell(self, cell: Node) -> str:
-        """A bar would end the cell, even in maths."""
-        bars = {"math": {r"\|": r"\Vert ", "|": r"\vert "}, "code": {"|": r"\|"}}
-        pieces = []
-        for node in cell.children:
-            text = node.text
-            for bar, spelling in bars.get(node.kind, {}).items():
-                text = text.replace(bar, spelling)
-            pieces.append(self.write(node._replace(text=text)))
-        return "".join(pieces)
+        return "".join(self.write(node._replace(text=_in_cell(node))) for node in cell.children)
 
     def lines(self, node: Node) -> str:
         return "&emsp;".join(map(self.write, node.children))
@@ -98,6 +91,12 @@ class MarkdownWriter(Writer):
         image = named_image(figure_svg(node.block).encode(), ".svg")
         self.images[image.name] = image.data
         return f"![Plot]({image.name})"
+
+
+def _in_cell(node: Node) -> str:
+    if node.kind == "math":
+        return without_bars(node.text)
+    return node.text.replace("|", r"\|") if node.kind == "code" else node.text
 
 
 def _inert(latex: str) -> str:

@@ -44,7 +44,8 @@ class _Tape:
         return self._next(lambda: list(self._session.run(text, line)))
 
     def inline(self, text: str, line: int) -> Outcome:
-        return self._next(lambda: self._session.inline(text, line))
+        outcome: Outcome = self._next(lambda: self._session.inline(text, line))
+        return outcome
 
     def finish(self) -> list[Outcome]:
         outcomes = self._next(lambda: list(self._session.finish()))

@@ -1,4 +1,4 @@
-"""Text that stays text in LaTeX."""
+"""Text that stays text in LaTeX and Markdown."""
 
 import re
 
@@ -22,3 +22,12 @@ _LIGATURES = re.compile(r"(?<=-)(?=-)|(?<=,)(?=,)|(?<=')(?=')")
 def latex_text(text: str) -> str:
     """LaTeX that prints these characters in text mode. Characters beyond ASCII are left to the TeX engine."""
     return _LIGATURES.sub("{}", text.translate(_ESCAPES))
+
+
+def markdown_text(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>&$|#~]", r"\\\g<0>", text)
+
+
+def without_bars(latex: str) -> str:
+    """Maths for a Markdown table, where a bar would end the cell."""
+    return latex.replace(r"\|", r"\Vert ").replace("|", r"\vert ")

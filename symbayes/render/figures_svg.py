@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator
 from html import escape
 
-from symbayes.outcome import Figure, Math, Prose
+from symbayes.outcome import Figure, Prose
 from symbayes.render.figures import Drawing, Look, Point, Trace, mark_outline, prepare
+from symbayes.render.terminal import prose_text
 
 _WIDTH, _HEIGHT = 400, 190
 _TOP, _RIGHT, _BOTTOM = 10, 26, 24
@@ -26,7 +27,7 @@ def figure_html(figure: Figure, prose_html: Callable[[Prose], str]) -> str:
         f'<span><svg viewBox="0 0 30 15" aria-hidden="true">{_swatch(trace)}</svg>{prose_html(trace.label)}</span>'
         for trace in drawing.legend
     )
-    title = escape(f"Plot of {_plain(drawing.y.label) or 'values'} against {_plain(drawing.x.label)}")
+    title = escape(f"Plot of {prose_text(drawing.y.label) or 'values'} against {prose_text(drawing.x.label)}")
     return (
         f'<figure class="plot"><div class="y-label"><span>{prose_html(drawing.y.label)}</span></div>\n'
         f'<svg viewBox="{-left} {-_TOP} {left + _WIDTH + _RIGHT} {_TOP + _HEIGHT + _BOTTOM}" role="img" '
@@ -120,9 +121,5 @@ def _points(path: tuple[Point, ...]) -> str:
     return " ".join(f"{x:.1f},{y:.1f}" for x, y in path)
 
 
-def _plain(prose: Prose) -> str:
-    return "".join(piece.text if isinstance(piece, Math) else piece for piece in prose)
-
-
 def _label(prose: Prose) -> str:
-    return escape(_plain(prose), quote=False)
+    return escape(prose_text(prose), quote=False)

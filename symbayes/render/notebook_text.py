@@ -1,8 +1,7 @@
 """An outcome as Markdown with maths, which Jupyter, VS Code and Colab all typeset."""
 
-import re
-
 from symbayes.outcome import Block, Display, Outcome, Paragraph, Prose, Table
+from symbayes.render.escape import markdown_text, without_bars
 from symbayes.render.latex_blocks import display_latex
 
 
@@ -30,19 +29,9 @@ def _display(latex: str) -> str:
 
 
 def _prose(prose: Prose) -> str:
-    return "".join(
-        re.sub(r"[\\`*_\[\]<>&$|#~]", r"\\\g<0>", part) if isinstance(part, str) else f"${part.latex.strip()}$"
-        for part in prose
-    )
+    return "".join(markdown_text(part) if isinstance(part, str) else f"${part.latex.strip()}$" for part in prose)
 
 
 def _cell(prose: Prose) -> str:
-    """A bar would end the cell, even in maths."""
-    return _prose(
-        tuple(
-            part
-            if isinstance(part, str)
-            else part._replace(latex=part.latex.replace(r"\|", r"\Vert ").replace("|", r"\vert "))
-            for part in prose
-        )
-    )
+    parts = (part if isinstance(part, str) else part._replace(latex=without_bars(part.latex)) for part in prose)
+    return _prose(tuple(parts))
