@@ -9,7 +9,7 @@ from itertools import count
 from tests.benchmark.models import MODELS, WARM_UP, point_of
 from tests.benchmark.timing import clock, run, uses_processor_time
 
-SYMPY_SECONDS = 2
+SYMPY_SECONDS = 3
 MAXIMA_SECONDS = 0.3  # for each model: its clock ticks every 10 ms
 
 # Maxima asks about signs and whole numbers. Every sign is positive, and nothing is whole or equal to anything else.
