@@ -186,7 +186,7 @@ class Facts:
     def _in_range(self, value: Expr, lower: Expr, upper: Expr) -> bool | None:
         number = self.data.put_in(value)
         gaps = self._gap(lower, value), self._gap(value, upper)
-        if number.is_Rational and not number.is_Integer or NEGATIVE in gaps:
+        if _is_fractional(number) or NEGATIVE in gaps:
             return False
         return True if self.is_whole(number) and all(gap <= NOT_NEGATIVE for gap in gaps) else None
 
@@ -367,3 +367,7 @@ def _sum(left: Signs, right: Signs) -> Signs:
 @cache
 def _product(left: Signs, right: Signs) -> Signs:
     return frozenset(i * j for i in left for j in right)
+
+
+def _is_fractional(number: Expr) -> bool:
+    return bool(number.is_number and number.is_finite and number.is_integer is False)

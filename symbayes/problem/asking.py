@@ -13,7 +13,7 @@ from symbayes.algebra.queries import Conditions, Subject, subject
 from symbayes.algebra.written import Answered, plain
 from symbayes.derive.context import Answer, Context, Found, nothing_to_show
 from symbayes.derive.distribution import law_of
-from symbayes.errors import InputError, suggestion
+from symbayes.errors import DoesNotExist, InputError, suggestion
 from symbayes.kernels.equations import range_of
 from symbayes.model.facts import Facts
 from symbayes.model.model import Model
@@ -73,6 +73,7 @@ class Record:
         self.replies: dict[Expr, tuple[Reply, Context]] = {}
         self.held: dict[str, Symbol] = {}  # `let` names that are arguments of a density, and so stand for a value
         self.stand_ins: dict[Symbol, Subject] = {}  # each variable that `laplace` adds, and what it approximates
+        self.divergent: list[DoesNotExist] | None = None  # in a claim, an integral that diverges is only noted
 
 
 class Asking:
@@ -195,7 +196,8 @@ class QueryCall:
         if default is not None and name not in self.options:
             self._read.append(name)
             return default
-        return self.lowering.lower(self.option_node(name, example))
+        node = self.option_node(name, example)
+        return self.lowering.lower(node) if example.startswith('"') else self.lowering.scalar(node)
 
     def flag(self, name: str) -> bool:
         self._read.append(name)

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from sympy import Basic, Expr, Symbol, Tuple
 
 from symbayes.algebra.conditions import TRUE, AnyOf, Equal, InRange, conjuncts
-from symbayes.algebra.nodes import Element, by_name, symbols_of
-from symbayes.algebra.queries import DensityOf
+from symbayes.algebra.nodes import Element, by_name, contains, symbols_of
+from symbayes.algebra.queries import DensityOf, subject
 from symbayes.algebra.samples import loose_elements
-from symbayes.algebra.written import Answered, Fraction, Named, plain, substitute
+from symbayes.algebra.written import Answered, Exp, Fraction, Named, plain, rewritten, substitute
 from symbayes.derive.context import Context
-from symbayes.derive.distribution import law_or_improper_prior
+from symbayes.derive.distribution import law_or_improper_prior, value_symbol
 from symbayes.errors import DoesNotExist, InputError
 from symbayes.families import families_named
 from symbayes.families.family import Family
@@ -21,6 +21,7 @@ from symbayes.model.laws import Law, UnspecifiedLaw
 from symbayes.notation import tree
 from symbayes.notation.tree import Node, Statement
 from symbayes.problem.asking import Asked, Asking
+from symbayes.problem.claim_constants import IN_LOGS
 from symbayes.problem.distributions import DistributionReader
 from symbayes.problem.expressions import ScopeLowering
 from symbayes.problem.members import AGGREGATES
@@ -104,12 +105,13 @@ def _distributed(node: tree.Distributed, lowering: ScopeLowering, asking: Asking
         joint = type(right.name, (Family,), {"name": right.name})()
         return Stated(LawClaim(asked.node, law, families=[joint]), sides, asked)
     reader = DistributionReader(law.variable, lowering, lowering.scope.conventions, asking.context.all_facts())
+    reader.is_claimed = True
     claimed = reader.law(right)
     if not claimed.shape:
         _refuse_whole_samples(claimed.density_everywhere(), right)
-    if law.variable in claimed.symbols | symbols_of(Tuple(*reader.widest)):
-        raise InputError("the distribution of {0} cannot depend on {0} itself", law.variable, span=right.span)
-    return Stated(LawClaim(asked.node, law, claimed, tuple(reader.widest)), sides, asked)
+    if law.variable in reader.mentioned | claimed.symbols:
+        return Stated(LawClaim(asked.node, law, claimed, is_circular=True), sides, asked)
+    return Stated(LawClaim(asked.node, law, claimed, tuple(reader.widest), totals=tuple(reader.totals)), sides, asked)
 
 
 def _links(chain: tree.Compare, lowering: ScopeLowering, context: Context) -> Iterator[Stated]:
@@ -119,10 +121,18 @@ def _links(chain: tree.Compare, lowering: ScopeLowering, context: Context) -> It
         _refuse_whole_samples(side, node)
     densities = [list(_densities(side)) for side in sides]
     laws = {density: _law(density, context) for found in densities for density in found}
-    varying = _varying(sides, densities, context) if "∝" in chain.operators else ()
+    varying = _varying(sides, densities, context) if {"∝", IN_LOGS} & {*chain.operators} else ()
     where = tuple(dict.fromkeys(_supports(laws, varying, context)))
+    if meanings := _tied_arguments(laws, sides, context):
+        sides, where = (
+            [_with_meanings(side, meanings) for side in sides],
+            tuple(plain(rewritten(t, meanings)) for t in where),
+        )
+        varying = tuple(dict.fromkeys(x for name in varying for x in context.model.random_in(meanings.get(name, name))))
     for position, operator in enumerate(chain.operators):
         left, right, slack = sides[position], sides[position + 1], slacks[position + 1]
+        in_logs = operator == IN_LOGS
+        left, operator, right = (Exp(left), "∝", Exp(right)) if in_logs else (left, operator, right)
         if slack is not None and operator != "≈":
             raise InputError("a slack goes with ≈, as in `A ≈ 0.42 +- 0.01`", span=slack.span)
         for side in (left, right):
@@ -131,7 +141,33 @@ def _links(chain: tree.Compare, lowering: ScopeLowering, context: Context) -> It
                     raise DoesNotExist("{} is improper, so it exists only up to a constant: write ∝", improper)
                 operator = "∝"
         link = Link(left, operator, right, varying if operator == "∝" else (), where, slack and lowering.lower(slack))
+        if operator == "∝":
+            link = link._replace(in_logs=in_logs, parameters=_parameters(densities, varying, context))
         yield Stated(link, nodes[position : position + 2])
+
+
+def _tied_arguments(densities: Iterable[DensityOf], sides: list[Expr], context: Context) -> dict[Basic, Expr]:
+    """In `p(log θ) ∝ θ` the density's argument is no symbol of its own, as the claim has `θ` too."""
+    names = frozenset().union(*(symbols_of(plain(side)) for side in sides))
+    meanings: dict[Basic, Expr] = {}
+    for density in densities:
+        quantity, at = plain(density.points[0].variable), density.points[0].value
+        is_own_letter = not quantity.is_symbol and at == value_symbol(density.points[0].variable, context)
+        if is_own_letter and names.intersection(context.unknown_in(quantity, density.conditions)):
+            meanings[at] = density.points[0].variable
+    return meanings
+
+
+def _with_meanings(expr: Basic, meanings: dict[Basic, Expr]) -> Expr:
+    if (
+        isinstance(expr, Answered)
+        and isinstance(query := expr.args[1], DensityOf)
+        and query.points[0].value in meanings
+    ):
+        return Named(rewritten(expr.args[0], meanings), "p", subject(query.points[0].variable, query.conditions))
+    if not contains(expr, Answered):
+        return rewritten(expr, meanings)
+    return expr if isinstance(expr, Answered) else expr.func(*(_with_meanings(arg, meanings) for arg in expr.args))
 
 
 def _refuse_whole_samples(expr: Expr, node: Node) -> None:
@@ -179,6 +215,20 @@ def _improper_in(side: Expr, laws: dict[DensityOf, Law | None]) -> Expr | None:
         if law and not law.normalised and not (isinstance(side, Fraction) and all(p.has(density) for p in side.args)):
             return density
     return None
+
+
+def _parameters(densities: list[list[DensityOf]], varying: tuple[Symbol, ...], context: Context) -> tuple[Symbol, ...]:
+    """The conditions of the first density, if it is that of data given what they are drawn from."""
+    density = next((found[0] for found in densities if found), None)
+    if density is None:
+        return ()
+    conditions = tuple(name for name, value in density.conditions.observed.items() if name == value)
+    above = {variable.symbol for variable in context.model.ancestry(context.model.random_in(Tuple(*varying)))}
+    return (
+        tuple(name for name in conditions if name not in context.data.symbols)
+        if above.issuperset(conditions) and not {*varying} & {*conditions}
+        else ()
+    )
 
 
 def _varying(sides: list[Expr], densities: list[list[DensityOf]], context: Context) -> tuple[Symbol, ...]:

@@ -6,10 +6,11 @@ from collections.abc import Mapping, Sequence
 
 from sympy import Add, Expr, Integer, S, Symbol
 
-from symbayes.algebra.conditions import AtLeast, AtMost, Cases, Greater, Relation
+from symbayes.algebra.calculus import Binder
+from symbayes.algebra.conditions import AtLeast, AtMost, Cases, Condition, Greater, Relation
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.lowering import formulas, is_array, number
-from symbayes.algebra.nodes import Label, symbol, symbols_of
+from symbayes.algebra.nodes import Label, contains, symbol, symbols_of
 from symbayes.algebra.rational import same
 from symbayes.algebra.written import plain, rewritten
 from symbayes.errors import InputError, suggestion
@@ -22,6 +23,7 @@ from symbayes.notation.tree import Node, as_named
 from symbayes.problem.complaints import demand, parameter_title
 from symbayes.problem.expressions import ScopeLowering
 from symbayes.problem.scope import Convention, unknown_family
+from symbayes.problem.soundness import refuse_huge
 
 
 class DistributionReader:
@@ -31,6 +33,9 @@ class DistributionReader:
         self.x, self.lowering, self.conventions, self.facts = x, lowering, conventions, facts
         self.usual: list[Expr] = []
         self.widest: list[Expr] = []
+        self.mentioned: set[Symbol] = set()  # in any argument or weight
+        self.is_claimed = False  # if so, arguments that give no law make a false claim, not an error
+        self.totals: list[Expr] = []  # of a claimed mixture's weights, where they are not plainly 1
 
     def law(self, node: Node) -> Law:
         if isinstance(node, tree.Group) and len(node.items) == 1:
@@ -52,7 +57,8 @@ class DistributionReader:
         if kind in ("table", "curve"):
             return self._table(self._rows(node)) if kind == "table" else self._curve(self._rows(node), node)
         member = self.member(node)
-        if not hasattr(member.family, "arrays"):
+        self.mentioned.update(*map(symbols_of, member.arguments))
+        if not (hasattr(member.family, "arrays") or self.is_claimed):
             self._refuse_impossible(member, node)
         self.usual += member.conditions
         self.widest += member.limiting_conditions
@@ -95,10 +101,12 @@ class DistributionReader:
 
     def _argument(self, node: Node) -> Expr:
         value = self.lowering.operand(node)
+        self.mentioned |= symbols_of(value)
         if is_array(value):
             raise InputError("this argument is a number, not a list or a vector", span=node.span)
-        if plain(value).has(S.Infinity, S.NegativeInfinity) and not symbols_of(plain(value)):
+        if value.has(S.Infinity) and not contains(value, (Binder, Condition)):
             raise InputError("an argument must be finite; for an improper prior write `flat`, or ∝", span=node.span)
+        refuse_huge(plain(value))
         return value
 
     def _refuse_impossible(self, member: Member, node: tree.Call) -> None:
@@ -111,16 +119,17 @@ class DistributionReader:
                 name, words, bounds = found
                 title = f"the {parameter_title(name.name)}" if name.is_symbol else str(name)
                 rule = f" ({typed})" if (typed := _typed(condition)) else ""
-                shown = [parameter_title(bound.name) if bound.is_symbol else bound for bound in bounds]
-                cause = f"{title} of {family.name} must {words}{rule}, but it is {{}}"
-                raise InputError(cause, *shown, rewritten(name, values), span=node.span)
+                shown = [f"the {parameter_title(bound.name)}" if bound.is_symbol else bound for bound in bounds]
+                value = rewritten(name, values)
+                fact = "which the lines above rule out for {}" if symbols_of(value) else "but it is {}"
+                raise InputError(f"{title} of {family.name} must {words}{rule}, {fact}", *shown, value, span=node.span)
 
     def _unfit(self, family: Family, positional: list[Node], named: Mapping[str, Node], node: tree.Call) -> InputError:
         names = [name for form in family.forms for name in form.names]
         for name in named:
             if name not in names:
-                cause = f"{family.name} has no argument {name}{suggestion(name, names) or f': write {signatures([family])}'}"
-                return InputError(cause, span=node.span)
+                advice = suggestion(name, names) or f": write {signatures([family])}"
+                return InputError(f"{family.name} has no argument {name}{advice}", span=node.span)
         count = len(positional) + len(named)
         readings = []
         for form in family.forms:
@@ -136,9 +145,7 @@ class DistributionReader:
         if not readings:
             return InputError(f"{_misfit(family, count)}: write {signatures([family])}", span=node.span)
         advice = f"write {' or '.join(readings)}, or settle it with a `convention` line"
-        return InputError(
-            f"this is ambiguous, as books differ on the arguments of {family.name}: {advice}", span=node.span
-        )
+        return InputError(f"this is ambiguous, as books differ on these arguments: {advice}", span=node.span)
 
     def _mixture(self, node: tree.Sum) -> Law:
         components = []
@@ -152,7 +159,9 @@ class DistributionReader:
             raise InputError("a mixture is of distributions of one number", span=node.span)
         total = self.facts.tidy(Add(*(plain(weight) for weight, _ in components)))
         if not same(total, S.One):
-            raise InputError("the weights add up to {}, not 1", total, span=node.span)
+            if not self.is_claimed:
+                raise InputError("the weights add up to {}, not 1", total, span=node.span)
+            self.totals.append(total)
         self._need_positive([weight for weight, _ in components])
         if len({law.is_discrete for _, law in components if not law.atoms}) > 1:
             raise InputError("a mixture cannot hold both discrete and continuous families", span=node.span)
@@ -176,6 +185,7 @@ class DistributionReader:
 
     def _need_positive(self, weights: Sequence[Expr]) -> None:
         for weight in weights:
+            self.mentioned |= symbols_of(weight)
             if is_array(weight) or plain(weight).has(S.Infinity) and not symbols_of(plain(weight)):
                 raise InputError("a weight is one finite number")
             if self.facts.sign(plain(weight)) == -1:

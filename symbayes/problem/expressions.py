@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from sympy import Expr, Integer, Symbol, Tuple
 
 from symbayes.algebra.conditions import Condition
-from symbayes.algebra.lowering import CONSTANTS, Lowering
+from symbayes.algebra.lowering import CONSTANTS, Lowering, is_array
 from symbayes.algebra.nodes import Element, Label, element, symbol, symbols_of
 from symbayes.algebra.queries import Ends, Pieces
 from symbayes.algebra.written import Named, Root, plain, rewritten
@@ -43,6 +43,7 @@ class ScopeLowering(Lowering):
         self.scope, self.asking = scope, asking
         self.local: Mapping[str, Expr] = {}  # a function's parameters, and variables of integration
         self.letters: frozenset[str] = frozenset()  # the indices of the sums that this stands in
+        self.ranging: frozenset[str] = frozenset()  # the variables of the series and integrals that it stands in
         self.answer_in_model: Callable[[tree.Call, ScopeLowering], Expr] | None = None
         self.sizes: dict[int, tuple[Expr, int]] = {}  # how many nodes each expanded definition has, by its id
         self.expanding: tuple[str, ...] = ()
@@ -96,7 +97,7 @@ class ScopeLowering(Lowering):
             from symbayes.algebra.matrices.nodes import ANY_SIZE, Identity
 
             return Identity(ANY_SIZE)
-        if name in CONSTANTS and name not in scope.hidden:
+        if name in CONSTANTS and name not in scope.hidden and name not in scope.sizes:
             return CONSTANTS[name]
         return self.variable(name)
 
@@ -178,8 +179,8 @@ class ScopeLowering(Lowering):
             cause = f"{name} is not a function of {len(arguments)} argument{'s' * (len(arguments) > 1)}: " * bool(name)
             raise InputError(f"{cause}expected the name of one defined like `let {example} = ...`", span=node.span)
         value = self._applied(name, definition, arguments)
-        if isinstance(value, Condition) or self.non_number(value):
-            raise InputError(f"{name} must give a number; I(condition) is 1 where a condition holds", span=node.span)
+        if isinstance(value, Condition) or self.non_number(value) or is_array(value):
+            raise InputError(f"{name} must give one number; I(condition) is 1 where a condition holds", span=node.span)
         return Named(value, name, *arguments)
 
     def parameters_of(self, node: Node) -> tuple[str, ...]:
@@ -210,7 +211,7 @@ class ScopeLowering(Lowering):
         if member.name not in self.scope.sizes:
             return Integer(len(self.scope.givens[member.name].value.items))
         node, statement = self.scope.sizes[member.name]
-        return plain(self.reading(statement).lower(node))
+        return plain(self.reading(statement).scalar(node))
 
     def is_general_member(self, node: Node) -> bool:
         """Whether it is written like `x[i]`, as against the whole sample `x` or the member `x[1]`."""

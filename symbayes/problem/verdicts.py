@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from sympy import Expr, S
+from sympy import Expr, S, log
 
 from symbayes.algebra.calculus import Binder, Computed
 from symbayes.algebra.conditions import Stated
 from symbayes.algebra.nodes import contains, symbol
 from symbayes.algebra.queries import DensityOf, Distribution, Quoted
-from symbayes.algebra.written import plain
+from symbayes.algebra.written import Exp, Terms, plain
 from symbayes.derive.conclusion import conclude, conclude_law, is_readable
 from symbayes.derive.context import Context
+from symbayes.kernels.products import factors_of
 from symbayes.model.data import Data
+from symbayes.model.facts import Facts
 from symbayes.model.working import Sentence, Step, Working
 from symbayes.notation import tree
 from symbayes.notation.tree import Statement
@@ -24,8 +26,8 @@ from symbayes.problem.presenting import Presenter
 from symbayes.render.layout import lay_out
 from symbayes.render.printer import Printer
 from symbayes.render.terminal import prose_text
-from symbayes.verify.claims import PROVED, REFUTED, Claim, LawClaim, Link, ProperClaim, is_query
-from symbayes.verify.reporting import answers_in, correction, scope_of, vouchers
+from symbayes.verify.claims import PROVED, REFUTED, Claim, LawClaim, Link, ProperClaim, answers_in, is_query
+from symbayes.verify.reporting import correction, scope_of, vouchers
 from symbayes.verify.wording import in_a_row, joined, said
 
 _REASONS = {"=": "The sides reduce to the same formula", "∝": "The ratio of the sides is constant"}
@@ -70,6 +72,8 @@ def _headline(judgement: Judgement, work: Working) -> str:
         reason = "Each link holds"
     elif any(contains(plain(side), Computed) for side in claim[:3:2]):
         reason = "It follows from the defining equations"
+    elif claim.in_logs:
+        reason = "The difference of the sides is constant"
     else:
         reason = _REASONS.get(claim.relation, "The difference of the sides has the sign claimed")
     return f"{reason}, so the claim is proved"
@@ -150,6 +154,11 @@ def _show_sides(work: Working, link: Link, judgement: Judgement) -> None:
 
 
 def _stated(step: Step) -> Expr:
+    if step.relation == "∝" and isinstance(step.left, Exp):
+        terms = (
+            exponent if base is S.Exp1 else exponent * log(base) for base, exponent in factors_of(step.right, Facts())
+        )
+        return Stated(step.left.args[0], _plus_constant(Terms(*terms)), "=")
     return Stated(step.left, step.right, step.relation)
 
 
@@ -161,10 +170,24 @@ def _as_read(claims: Sequence[Claim]) -> Sentence:
         elif isinstance(claim, LawClaim):
             parts.append(said("{}", Stated(claim.subject, _right_of(claim), "~")))
         else:
-            goes_on = isinstance(earlier, Link) and earlier.right == claim.left and earlier.slack is None
-            link = Stated(parts.pop().formulas[0] if goes_on else claim.left, claim.right, claim.relation)
+            left, relation, right = _as_typed(claim)
+            goes_on = isinstance(earlier, Link) and _bare(earlier)[1] == left and earlier.slack is None
+            link = Stated(parts.pop().formulas[0] if goes_on else left, right, relation)
             parts.append(said("{}", link) if claim.slack is None else said("{} to within {}", link, claim.slack))
     return in_a_row(parts, " and ")
+
+
+def _bare(link: Link) -> tuple[Expr, Expr]:
+    return (link.left.args[0], link.right.args[0]) if link.in_logs else (link.left, link.right)
+
+
+def _as_typed(link: Link) -> tuple[Expr, str, Expr]:
+    left, right = _bare(link)
+    return (left, "=", _plus_constant(right)) if link.in_logs else (left, link.relation, right)
+
+
+def _plus_constant(expr: Expr) -> Expr:
+    return Terms(*(expr.args if isinstance(expr, Terms) else (expr,)), symbol("const"))
 
 
 def _with_losses(as_read: Sentence, statement: Statement) -> Sentence:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from sympy import Basic, Expr, Symbol
@@ -28,6 +28,8 @@ class Link(NamedTuple):
     varying: tuple[Symbol, ...] = ()
     where: tuple[Expr, ...] = ()
     slack: Expr | None = None  # of `≈ 0.42 +- 0.01`
+    in_logs: bool = False  # `A = B + const`, held as `exp(A) ∝ exp(B)`
+    parameters: tuple[Symbol, ...] = ()  # where the density of a `∝` is a likelihood, it may be meant to vary in these
 
 
 class LawClaim(NamedTuple):
@@ -38,6 +40,8 @@ class LawClaim(NamedTuple):
     claimed: Law | None = None
     needs: tuple[Expr, ...] = ()  # what the claimed arguments must meet to give a law
     families: Sequence[Family] = ()
+    totals: tuple[Expr, ...] = ()  # of the claimed weights, which must be 1
+    is_circular: bool = False  # the claimed arguments hold the variable itself
 
 
 class ProperClaim(NamedTuple):
@@ -89,6 +93,14 @@ def has_arrays(*exprs: Basic) -> bool:
 def is_query(side: Expr) -> bool:
     """Whether a side is one query, perhaps under a name, and so has a right formula to set against the other."""
     return isinstance(side, Answered) or isinstance(side, Named) and is_query(side.args[0])
+
+
+def answers_in(expr: Basic) -> Iterator[Expr]:
+    if isinstance(expr, Answered):
+        yield expr
+    else:
+        for arg in expr.args:
+            yield from answers_in(arg)
 
 
 def formulas_of(claim: Claim) -> list[Expr]:

@@ -104,10 +104,15 @@ class Domain:
         for member, size in self.sizes.items():
             if name in symbols_of(size) and member in point:
                 length = size.xreplace({known: other[known] for known in symbols_of(size)})
-                if not (length.is_Integer and 0 < length <= MAX_SAMPLE_SIZE) or member in self.data.symbols:
+                if not (length.is_Integer and length > 0) or member in self.data.symbols:
                     return None
-                other[member] = tuple(islice(cycle(point[member]), int(length)))
-                changed.add(member)
+                if length <= MAX_SAMPLE_SIZE:
+                    other[member] = tuple(islice(cycle(point[member]), int(length)))
+                    changed.add(member)
+                elif member in self.free or any(member in symbols_of(test) for test in self.conditions):
+                    return None
+                else:
+                    del other[member]  # only its size matters
         changed |= {member for member in self.symbols if self._holder(member) in changed}
         needed = (test for test in self.tests if not changed.isdisjoint(symbols_of(test)))
         return other if self._has_members(other) and all(_is_met(test, other) for test in needed) else None

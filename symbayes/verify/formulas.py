@@ -9,7 +9,7 @@ from typing import Any
 from sympy import Expr, S, Tuple
 
 from symbayes.algebra.calculus import Values
-from symbayes.algebra.conditions import relation
+from symbayes.algebra.conditions import Relation, Unequal, relation
 from symbayes.algebra.nodes import Label
 from symbayes.algebra.queries import Ends, Pieces
 from symbayes.algebra.written import plain
@@ -17,9 +17,11 @@ from symbayes.derive.context import Context
 from symbayes.errors import CannotDerive, DoesNotExist, InputError
 from symbayes.model.facts import Facts
 from symbayes.model.working import Sentence
+from symbayes.numeric.balls import MP
 from symbayes.numeric.formulas import effort_of
 from symbayes.numeric.scope import CLOSED
 from symbayes.verify.claims import CONFIRMED, PROVED, REFUTED, UNDECIDED, Finding, Link, Reading, is_query, weakest
+from symbayes.verify.convexity import proves_by_convexity
 from symbayes.verify.definedness import open_conditions
 from symbayes.verify.domain import Domain
 from symbayes.verify.equations import prover
@@ -47,9 +49,29 @@ def judge_link(link: Link, context: Context, explained: bool = True, names: Name
     needs = [open_conditions(side, domain.facts) for side in link[:3:2]]
     necessary = [test for tests, _ in needs for test in tests]
     facts = domain.facts.also(*necessary)
-    finding = decide(Trial(link, domain), lambda: _proves(link, domain, facts), names, explained)
     stated = (*necessary, *(test for _, tests in needs for test in tests))
+    trial = Trial(link, domain)
+    finding = decide(trial, lambda: _proves(link, domain, facts), names, explained)
+    if finding.holds and any(_leaves_only_an_edge(test, domain.facts) for test in stated):
+        finding = _with_one_side_only(trial, names) or finding
     return finding._replace(provided=tuple(dict.fromkeys(stated))) if finding.holds else finding
+
+
+def _leaves_only_an_edge(test: Expr, facts: Facts) -> bool:
+    """As `(y - n)!` does, where `y <= n`. A formula that has a value only there is a misprint, not a special case."""
+    if not isinstance(test, Relation) or isinstance(test, Unequal):
+        return False
+    margin = test.left - test.right if 1 in test.holds_for_signs else test.right - test.left
+    return facts.at_most(margin, S.One if 0 not in test.holds_for_signs and facts.is_whole(margin) else S.Zero)
+
+
+def _with_one_side_only(trial: Trial, names: Names) -> Finding | None:
+    for point in islice(trial.usual_points(), FIRST_TRIES[trial.effort]):
+        has_values = [trial.has_value(side, point) for side in trial.link[:3:2]]
+        if has_values.count(True) == 1:
+            words = said("{}{} has no value.", place(trial.domain.free, point), names[has_values[0]])
+            return Finding(REFUTED, evidence=capitalised(words))
+    return None
 
 
 def domain_of(link: Link, context: Context) -> Domain:
@@ -71,12 +93,18 @@ def decide(trial: Trial, proves: Callable[[], bool], names: Names, explained: bo
     if is_proved and not _may_yet_fail(trial):
         return Finding(PROVED)
     search = Search(trial)
-    if found := search.counterexample(first.point) or not is_proved and _beyond_the_digits(trial, first):
+    if found := search.counterexample(first.point, not is_proved) or not is_proved and _beyond_the_digits(trial, first):
         return refuted(trial, found, names, explained)
     if is_proved:
         return Finding(PROVED)
     if not search.passed:
         return Finding(UNDECIDED, evidence=Sentence(f"No proof was found, and {DIGITS} digits could not be reached."))
+    if (
+        trial.link.relation == "!="
+        and len(search.orders) == 2
+        and not all(map(trial.domain.is_whole, trial.domain.free))
+    ):
+        return Finding(UNDECIDED, evidence=Sentence("Each side is the larger somewhere, so they may well meet."))
     return Finding(CONFIRMED, evidence=_confirmation(trial, search.passed))
 
 
@@ -92,7 +120,7 @@ def _proves(link: Link, domain: Domain, facts: Facts) -> bool:
         return equal(left, right, facts)
     if link.relation == "∝":
         return proves_proportional(left, right, link.varying, facts, equal)
-    return proves_order(left, link.relation, right, facts)
+    return proves_order(left, link.relation, right, facts) or proves_by_convexity(link, domain.model, facts, equal)
 
 
 def _may_yet_fail(trial: Trial) -> bool:
@@ -123,7 +151,8 @@ def _beyond_the_digits(trial: Trial, reading: Reading) -> Reading | None:
             return False
 
     if trial.link.relation != "=" or trial.effort != CLOSED or not differs(reading.point):
-        return None
+        is_ratio = trial.link.relation == "∝" and trial.effort == CLOSED
+        return finer if is_ratio and (finer := trial.read(reading.point, 4 * DIGITS)) and not finer.holds else None
     return (trial.read(simplest(trial.domain, reading.point, differs)) or reading)._replace(holds=False)
 
 
@@ -181,12 +210,15 @@ def _counterexample(trial: Trial, reading: Reading, names: Names) -> Sentence:
     at = place([name for name in free if name not in link.varying], reading.point)
     here, there = (joined(values_of(link.varying, point)) for point in (reading.point, other.point))
     first, second = reading.left / reading.right, other.left / other.right
-    if shown := told_apart(first, second):
-        return capitalised(
-            said("{}the ratio of the sides is {} for {} but {} for {}.", at, shown[0], here, shown[1], there)
-        )
-    words = "{}the ratio of the sides changes by a relative {} between {} and {}."
-    return capitalised(said(words, at, number(abs(first / second - 1), 2), here, there))
+    what, by = ("difference", "") if link.in_logs else ("ratio", "a relative ")
+    if shown := told_apart(*(map(MP.log, (first, second)) if link.in_logs else (first, second))):
+        words = f"{{}}the {what} of the sides is {{}} for {{}} but {{}} for {{}}."
+        return capitalised(said(words, at, shown[0], here, shown[1], there))
+    change = abs(first / second - 1)
+    amount = said("by {}{}", by, number(change, 2)) if change else Sentence("very slightly")
+    return capitalised(
+        said(f"{{}}the {what} of the sides changes {{}} between {{}} and {{}}.", at, amount, here, there)
+    )
 
 
 def _both_values(trial: Trial, reading: Reading, names: Names) -> Sentence:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from sympy import Expr, S
 
 from symbayes.algebra.conditions import Indicator
+from symbayes.algebra.nodes import symbols_of
 from symbayes.algebra.written import plain, rewritten
 from symbayes.derive.context import Context
 from symbayes.model.facts import Facts
@@ -30,7 +31,8 @@ def judge_law(claim: LawClaim, context: Context, explained: bool = True) -> Find
     facts = domain_of(claim, context, with_needs=False).facts
     needs = [test for test in map(plain, claim.needs) if not facts.holds(test)]
     if unmet := _unmet(claim, needs, facts, context):
-        return Finding(REFUTED, evidence=said("The claimed distribution does not exist: it needs {}.", unmet[0]))
+        cause = said("it needs {}", unmet[0]) if symbols_of(unmet[0]) else Sentence("its arguments are out of range")
+        return Finding(REFUTED, evidence=said("The claimed distribution does not exist: {}.", cause))
     finding = weakest(_parts(claim._replace(needs=tuple(needs)), context, explained))
     arguments = claimed.member.arguments if claimed.member else ()
     stated = [readable(test, facts) for test in needs if not _is_shared(test, law)]
@@ -67,6 +69,8 @@ def _is_shared(test: Expr, law: Law) -> bool:
 def _parts(claim: LawClaim, context: Context, explained: bool) -> Iterator[Finding]:
     law, claimed = claim.law, claim.claimed
     assert claimed is not None
+    for total in claim.totals:
+        yield judge_link(Link(total, "=", S.One), context, explained, ("the sum of the weights", "that of any mixture"))
     for point, _ in law.atoms:
         masses = (rewritten(_atoms_only(each), {law.variable: point}) for each in (law, claimed))
         link = Link(next(masses), "=", next(masses), where=claim.needs)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -14,6 +15,7 @@ from symbayes.algebra.nodes import symbol, symbols_of
 from symbayes.algebra.rational import Ring
 from symbayes.algebra.written import Log, plain, substitute
 from symbayes.derive.context import Context
+from symbayes.derive.searching import numeric_law
 from symbayes.derive.wording import article
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.families.family import Family, Member
@@ -21,7 +23,7 @@ from symbayes.kernels.products import factors_of
 from symbayes.kernels.recognise import recognise_as
 from symbayes.kernels.split import split
 from symbayes.model.facts import Facts
-from symbayes.model.laws import Law, UnspecifiedLaw
+from symbayes.model.laws import Law, MemberLaw, UnspecifiedLaw
 from symbayes.model.working import Sentence
 from symbayes.numeric.balls import MP
 from symbayes.numeric.evaluate import evaluate
@@ -33,6 +35,7 @@ from symbayes.verify.wording import capitalised, joined, place, said
 DIGITS = 40
 MAX_SIMPLER_POINTS = 8
 SINGULAR = MP.mpf(10) ** -25
+SAME_SPACING = 1e-10
 
 
 def judge_membership(claim: LawClaim, context: Context) -> Finding:
@@ -74,7 +77,7 @@ def _with_atoms(law: Law, family: Family, title: str) -> Finding:
     points = {plain(point) for point, _ in law.atoms}
     if not family.discrete:
         return Finding(REFUTED, evidence=Sentence(f"The distribution has a point mass, and {title} has none."))
-    if plain(law.density) == 0 and points == {0, 1} and _generic(family).support[:2] == (0, 1):
+    if plain(law.density) == 0 and points == {0, 1} and family.name in ("Bernoulli", "Binomial"):
         return Finding(PROVED)
     if plain(law.density) == 0 and _generic(family).support.upper is S.Infinity:
         return Finding(REFUTED, evidence=Sentence(f"The distribution has finitely many values, unlike {title}."))
@@ -120,8 +123,8 @@ def _other_shape(density: Expr, x: Symbol, support: Support, member: Member, poi
             return Sentence(f"the density does not vary with {{}} as {title} does", (x,))
         return said(f"the log density is not linear in {{}}, as that of {title} is", joined(free))
     degrees = _degrees(_slope(plain(member.density(x)), x, support), x)
-    if degrees is None:
-        return None
+    if degrees is None or _is_location_scale(member.family) and not support.discrete:
+        return _other_spacing(density, x, support, member.family, point)
     slope, (top, bottom) = _slope(density, x, support), degrees
     own = _degrees(substitute(slope, {k: v for k, v in point.items() if k != x and isinstance(v, Rational)}), x)
     columns = [*(x**k for k in range(top + 1)), *(slope * x**k for k in range(bottom + 1))]
@@ -129,6 +132,39 @@ def _other_shape(density: Expr, x: Symbol, support: Support, member: Member, poi
         what = "ratio of successive probabilities" if support.discrete else "derivative of the log density"
         return Sentence(f"the {what} does not have the form that it has for {title}")
     return None
+
+
+def _other_spacing(density: Expr, x: Symbol, support: Support, family: Family, point: Values) -> Sentence | None:
+    """In a family of shifts and scalings, of `x` or of its logarithm, the quantiles are all spaced alike."""
+    if support.discrete or not _is_location_scale(family):
+        return None
+    own, usual = _spacing(Law(x, support, density), point), _spacing(_example(family, 1), {})
+    if _agree(own, usual):
+        return None
+    return Sentence(f"the quantiles are not spaced as those of {article(f'{family.title} distribution')} are")
+
+
+@cache
+def _is_location_scale(family: Family) -> bool:
+    is_possible = (
+        len(family.forms[0].names) == 2 and not family.discrete and not symbols_of(Tuple(*_generic(family).support[:2]))
+    )
+    return is_possible and _agree(*(_spacing(_example(family, seed), {}) for seed in (1, 2)))
+
+
+def _example(family: Family, seed: int) -> Law:
+    return MemberLaw(symbol("#x"), Member(family, [Rational(3 * seed, 2), Rational(seed**2, 3)]))
+
+
+def _spacing(law: Law, point: Values) -> list[Any]:
+    numbers = numeric_law(law, {name: value for name, value in point.items() if name != law.variable})
+    first, second, *others = (numbers.quantile(Rational(k, 20)) for k in (10, 15, 1, 18))
+    scale = MP.log if plain(law.support.lower) == 0 else MP.mpf
+    return [(scale(other) - scale(first)) / (scale(second) - scale(first)) for other in others]
+
+
+def _agree(some: Sequence[Any], others: Sequence[Any]) -> bool:
+    return all(abs(a - b) < SAME_SPACING for a, b in zip(some, others, strict=True))
 
 
 def _slope(density: Expr, x: Symbol, support: Support) -> Expr:

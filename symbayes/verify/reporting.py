@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from sympy import Basic, Expr, Symbol, Tuple
+from sympy import Symbol, Tuple
 
 from symbayes.algebra.calculus import Binder, Computed
 from symbayes.algebra.conditions import Equal
@@ -19,7 +19,7 @@ from symbayes.kernels.products import depends, factors_of, partitioned, product
 from symbayes.model.data import Data
 from symbayes.model.laws import Law
 from symbayes.model.working import Sentence, Step
-from symbayes.verify.claims import PROVED, Claim, Finding, LawClaim, Link, formulas_of, is_query
+from symbayes.verify.claims import PROVED, Claim, Finding, LawClaim, Link, answers_in, formulas_of, is_query
 from symbayes.verify.definedness import weeded
 from symbayes.verify.domain import Domain
 from symbayes.verify.judging import judge_claim
@@ -93,19 +93,11 @@ def vouchers(claim: Claim, context: Context) -> Iterator[Step]:
             yield Step(density, "=", law.density_everywhere(), None, (law.variable,), where)
     elif isinstance(claim, Link):
         for value, query in (answered.args for side in claim[:3:2] for answered in answers_in(side)):
-            if isinstance(query, Named) and plain(query) == value:
+            if isinstance(query, Named | Binder) and plain(query) == value:
                 continue  # nothing was derived
             is_kernel = claim.varying and isinstance(query, DensityOf) and _is_unnormalised(query, context)
             varying = tuple(point.value for point in query.points) if is_kernel else ()
             yield Step(query, "∝" if is_kernel else "=", value, None, varying, claim.where)
-
-
-def answers_in(expr: Basic) -> Iterator[Expr]:
-    if isinstance(expr, Answered):
-        yield expr
-    else:
-        for arg in expr.args:
-            yield from answers_in(arg)
 
 
 def _is_unnormalised(query: DensityOf, context: Context) -> bool:

@@ -29,12 +29,15 @@ from symbayes.verify.trial import DIGITS, SIMPLE, Trial
 FULL_READINGS = (4, 2, 1)
 EDGE_READINGS = (160, 14, 6)
 WALK_READINGS = (60, 6, 2)
-DESCENT_READINGS = (240, 0, 0)
+DESCENT_READINGS = (240, 24, 0)
+CORNER_READINGS = (120, 4, 1)
 MAX_FACTORED_SIZE = 120
 
 _FAR = [Integer(k) for k in (30, -30, 1000, -1000, 10**6, -(10**6), 10**12)]
 _NEAR_ZERO = [Rational(1, k) for k in (50, -50, 10**4, -(10**4), 10**9)]
-_COUNTS = [Integer(k) for k in (1, 2, 3, 0, 5, 8, 13, 21, 60, 200, 1500)]
+_COUNTS = [Integer(k) for k in (1, 2, 3, 0, 5, 8, 13, 21, 60, 200, 1500, 10**6, 10**12)]
+_CORNERS = [[*map(Rational, order.split())] for order in ("1 1/2 2 0 3", "0 1 1/2 2 3", "2 1 1/2 3 0", "1/2 0 1 2 3")]
+_DENOMINATORS = (1, 4, 12, 100)
 
 
 class Search:
@@ -43,8 +46,9 @@ class Search:
         self.passed = 0  # how many different points the claim has held at
         self._seen: set[Any] = set()
         self._closest: Reading | None = None
+        self.orders: set[bool] = set()  # whether the left side was the larger, at each of those points
 
-    def counterexample(self, start: Values) -> Reading | None:
+    def counterexample(self, start: Values, thorough: bool = False) -> Reading | None:
         trial, effort = self.trial, self.trial.effort
         usual = islice(trial.usual_points(), FULL_READINGS[effort] * max(len(trial.stand_ins), 1))
         others = chain(
@@ -55,7 +59,8 @@ class Search:
         readings = chain(
             (self._read(point, DIGITS) for point in usual),
             (self._read(point, trial.quick_digits) for point in others if self.passed or effort == CLOSED),
-            islice(self._descent(), DESCENT_READINGS[effort] if trial.link.relation not in "=∝" else 0),
+            self._downhill(),
+            self._from_corners(start) if thorough else (),
         )
         return next((reading for reading in readings if reading and not reading.holds), None)
 
@@ -71,6 +76,7 @@ class Search:
         reading = self.trial.read(point, digits)
         if reading and reading.holds:
             self.passed += 1
+            self.orders.add(bool(reading.left > reading.right))
             if self._closest is None or _margin(reading) < _margin(self._closest):
                 self._closest = reading
         return reading
@@ -95,6 +101,36 @@ class Search:
                 point = next(self._moves(point, name, values), point)
             yield point
 
+    def _from_corners(self, start: Values) -> Iterator[Reading | None]:
+        """Around the points at which all values are simple, where special cases and ties lie."""
+        trial, self._closest = self.trial, None
+        if not self.passed:
+            return
+        corners = [self._corner(start, values) for values in _CORNERS]
+        for point in islice(chain(corners, self._edges(corners[0])), CORNER_READINGS[trial.effort]):
+            yield self._read(point, trial.quick_digits)
+        yield from self._downhill()
+
+    def _corner(self, point: Values, values: list[Rational]) -> Values:
+        for name in self.domain.movable(point) * 2:
+            old = point.get(name)
+            if isinstance(old, Rational | tuple):
+                wanted = [(value,) * len(old) for value in values] if isinstance(old, tuple) else values
+                point = next(filter(None, (self.domain.moved(point, name, value) for value in wanted)), point)
+        return point
+
+    def _downhill(self) -> Iterator[Reading | None]:
+        """A strict inequality may fail only where the descent is heading, so its end is rounded as well."""
+        if self.trial.link.relation in "=∝" or not DESCENT_READINGS[self.trial.effort]:
+            return
+        yield from islice(self._descent(), DESCENT_READINGS[self.trial.effort])
+        for denominator in _DENOMINATORS if self._closest else ():
+            point = self._closest.point if self._closest else {}
+            for name in self.domain.free:
+                if isinstance(old := point.get(name), Rational):
+                    point = self.domain.moved(point, name, old.limit_denominator(denominator)) or point
+            yield self._read(point, self.trial.quick_digits)
+
     def _descent(self) -> Iterator[Reading | None]:
         """Downhill in the margin of an inequality, which may fail only in a narrow window."""
         for step in (Rational(1, 2**k) for k in range(14)):
@@ -104,15 +140,17 @@ class Search:
                 for name in self.domain.free:
                     old = (self._closest or best).point.get(name)
                     if isinstance(old, Rational):
-                        reach = step * max(abs(old), Rational(1, 100))
+                        reach = step * (max(abs(old), Rational(1, 100)) if old else 1)
                         reach = Integer(max(int(reach), 1)) if self.domain.is_whole(name) else reach
                         for point in self._moves((self._closest or best).point, name, [old + reach, old - reach]):
-                            yield self._read(point, DIGITS)
+                            yield self._read(point, self.trial.quick_digits)
                 if _margin(self._closest or best) > 0.9 * _margin(best):
                     break
 
     def _moves(self, point: Values, name: Symbol, values: list[Any]) -> Iterator[Values]:
         for value in values:
+            if name not in point:
+                return
             if isinstance(name, Element):
                 changed = self.random.choice((1, 1, max(len(point[name]) - 1, 1), len(point[name])))
                 value = (*[value] * changed, *point[name][changed:])
@@ -134,6 +172,8 @@ class Search:
             values += [*SIMPLE[:10], *_FAR, *(_COUNTS if whole else _NEAR_ZERO)]
         else:
             values += [Rational(-7, 3), Integer(12), Rational(1, 7), Rational(6, 7)]
+            values[:0] = [Rational(1, 60), Integer(60)] if self.trial.link.relation not in "=∝" else []
+        values += self._scales if is_cheap else []
         return [value for value in dict.fromkeys(values) if not whole or value.is_Integer]
 
     def _crossings(self, name: Symbol, point: Values) -> list[Rational]:
@@ -150,11 +190,21 @@ class Search:
         return list(dict.fromkeys(found))
 
     @cached_property
+    def _scales(self) -> list[Rational]:
+        """Beside each unusual number in the claim; and if it is very large or small, beyond it and its square."""
+        numbers = (node for side in self.trial.link[:3:2] for node in subexpressions(plain(side)) if node.is_Rational)
+        heights = sorted({max(abs(number.p), number.q) for number in numbers if abs(number.p) + number.q < 10**40})
+        beside = [Integer(height + step) for height in heights if 8 < height < 1000 for step in (-1, 0)]
+        digits = [len(str(height)) for height in heights if height >= 1000]
+        return beside + [Integer(10) ** (k * power) for k in digits for power in (1, -1, 2, -2)]
+
+    @cached_property
     def _roots(self) -> dict[Symbol, list[Expr]]:
         link, data = self.trial.link, self.domain.data
         sides = [data.put_in(plain(side)) for side in link[:3:2]]
         margins = [margin for expr in (*sides, *self.domain.tests) for margin in _switches(expr)]
-        for expr in (*sides, sides[0] - sides[1]):
+        curved = [margin for side in sides for margin in _switches(side)]
+        for expr in (*sides, sides[0] - sides[1], *curved):
             if size(expr) < MAX_FACTORED_SIZE and not expr.has(S.Infinity, S.NegativeInfinity, S.ComplexInfinity):
                 margins += [factor for factor, _ in factorised(expr)[1]]
         roots: dict[Symbol, list[Expr]] = {}
@@ -172,8 +222,8 @@ def _switches(expr: Basic) -> Iterator[Expr]:
         if isinstance(node, Relation | InRange | Extreme) and not contains(node, Label):
             ends = [end for end in node.args[1:] if end not in (S.Infinity, S.NegativeInfinity)]
             yield from (node.args[0] - end for end in ends if node.args[0].is_finite is not False)
-        elif isinstance(node, Abs | log | sympy.floor):
-            yield node.args[0]
+        elif isinstance(node, Abs | log | sympy.floor | sympy.exp):
+            yield from (node.args[0], node.args[0] - 1) if isinstance(node, log) else node.args
 
 
 def _margin(reading: Reading) -> Any:

@@ -157,4 +157,22 @@ def _incomplete_beta(form: NormalForm, expr: Expr) -> Ratio:
 @rule(special.BesselK)
 def _bessel_k(form: NormalForm, expr: Expr) -> Ratio:
     order, x = map(form.of, expr.args)
-    return form.known_call(expr.func, -order, x) or form.call(expr.func, type(expr), order, x)
+    return form.known_call(expr.func, -order, x) or _bessel(form, type(expr), order, x, 1)
+
+
+@rule(special.BesselI)
+def _bessel_i(form: NormalForm, expr: Expr) -> Ratio:
+    order, x = map(form.of, expr.args)
+    return _bessel(form, type(expr), order, x, -1)
+
+
+def _bessel(form: NormalForm, kind: type, order: Ratio, x: Ratio, sign: int) -> Ratio:
+    """Of three neighbouring orders, two give the third: `K(ν + 1) - K(ν - 1) = 2ν K(ν)/x`, and for `I` its negative."""
+    for step in (1, -1) if not form.is_zero(x) else ():
+        near, far = (form.known_call(kind, order - k * step, x) for k in (1, 2))
+        if near and far:
+            return far + near * (order - step) * (2 * step * sign) / x
+    below, above = (form.known_call(kind, order + step, x) for step in (-1, 1))
+    if below and above and form.facts.sign(form.expression(order)):
+        return (above - below) * x / (order * 2 * sign)
+    return form.call(kind, kind, order, x)

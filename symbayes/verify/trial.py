@@ -11,44 +11,26 @@ from sympy import Basic, Expr, Rational, Symbol
 
 from symbayes.algebra.calculus import Values
 from symbayes.algebra.conditions import relation
-from symbayes.algebra.nodes import Element, Label, symbols_of
+from symbayes.algebra.nodes import Element, Label, contains, symbols_of
+from symbayes.algebra.queries import DensityOf
 from symbayes.algebra.written import Negated, Terms, plain
 from symbayes.errors import CannotDerive, DoesNotExist, InputError, Undefined
+from symbayes.model.data import Data
+from symbayes.model.facts import Facts
 from symbayes.numeric.balls import MP
 from symbayes.numeric.evaluate import evaluate
 from symbayes.numeric.formulas import effort_of
 from symbayes.numeric.scope import CLOSED
 from symbayes.verify.claims import Link, Reading
 from symbayes.verify.domain import Domain
+from symbayes.verify.proof import proves_equal
 from symbayes.verify.unspecified import STAND_IN, stand_ins_for, with_stand_in
 
 DIGITS = 30
 QUICK_DIGITS = 10  # for a first look at sides that each cost a quadrature or a search
 GUARD_DIGITS = 3
-SIMPLE = [
-    Rational(text)
-    for text in [
-        "1",
-        "2",
-        "3",
-        "1/2",
-        "1/4",
-        "3/4",
-        "4",
-        "5",
-        "-1",
-        "0",
-        "-2",
-        "1/10",
-        "9/10",
-        "3/2",
-        "6",
-        "7",
-        "8",
-        "9",
-        "10",
-    ]
-]
+MODERATE = (Rational(20), Rational(8))  # values up to which agreement is a tie: of closed forms, and of others
+SIMPLE = [*map(Rational, str.split("1 2 3 1/2 1/4 3/4 4 5 -1 0 -2 1/10 9/10 3/2 6 7 8 9 10"))]
 _NUDGE = Rational(1, 10**9 + 7)
 
 
@@ -114,14 +96,31 @@ class Trial:
         left, operator, right, *_ = self.link
         b, a = self.value(right, point, digits), self.value(left, point, digits)  # the claimed side fails sooner
         if operator == "∝":
-            return self._in_proportion(Reading(point, a, b, (a == 0) == (b == 0)), digits)
+            is_negative = b < 0 < a and contains(left, DensityOf)  # a kernel has the sign of its density
+            return self._in_proportion(Reading(point, a, b, (a == 0) == (b == 0) and not is_negative), digits)
         gap = 0 if agree(a, b, digits) else a - b
         if not gap and operator != "=":
             if self.effort == CLOSED:
                 gap = self.gap(point, 2)
             elif digits < DIGITS:
                 return self._read(point, DIGITS)
-        return Reading(point, a, b, int(MP.sign(gap)) in relation(left, operator, right).holds_for_signs)
+        holds = int(MP.sign(gap)) in relation(left, operator, right).holds_for_signs
+        if not (gap or holds or self._is_a_tie(point)):
+            raise Undefined("the sides are too close to tell apart")
+        return Reading(point, a, b, holds)
+
+    def _is_a_tie(self, point: Values) -> bool:
+        """Far out, sides may differ by less than any number of digits shows, as `Φ(1000)` does from 1."""
+        values = {name: point[name] for name in self.domain.free if name in point}
+        numbers = [each for value in values.values() for each in (value if isinstance(value, tuple) else [value])]
+        reach = MODERATE[self.effort != CLOSED]
+        if all(1 / reach <= abs(number) <= reach for number in numbers if isinstance(number, Rational) and number):
+            return True
+        samples = {name: value for name, value in values.items() if isinstance(name, Element)}
+        data = self.domain.data
+        others = {name: value for name, value in values.items() if name not in samples}
+        there = Data({**data.numbers, **others}, {**data.samples, **samples}, data.summaries)
+        return self.effort == CLOSED and proves_equal(plain(self.link.left), plain(self.link.right), Facts((), there))
 
     def _in_proportion(self, reading: Reading, digits: int) -> Reading:
         if not reading.holds or reading.left == 0:

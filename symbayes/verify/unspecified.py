@@ -40,6 +40,7 @@ def stand_ins_for(law: UnspecifiedLaw, far_out: bool) -> list[Law]:
             others.append(MixtureLaw(x, humps))
     elif (lower, upper) == (0, S.Infinity):
         others = [member("Gamma", 11, rate) for rate in (10**4, S.One / 100)]
+        others.append(MixtureLaw(x, [(S(2) / 5, member("Gamma", 3, 3)), (S(3) / 5, member("Gamma", 100, 1))]))
     elif (lower, upper) == (0, 1) and law.centre is None:
         others = [member("Beta", 3, 300), member("Beta", 300, 3)]
     return [*stand_in_laws(law), *others]

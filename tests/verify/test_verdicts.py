@@ -54,6 +54,7 @@ PROVED = {
         "E[(t - theta)^2 | x] >= Var[theta | x]",
         "E[abs(t - theta) | x] = t (2 F(t) - 1) + E[theta | x] - 2 integral(theta f(theta), theta, -inf, t)",
         "median(theta | x) = quantile(theta | x, p=1/2)",
+        "E[theta^2 | x] >= E[theta | x]^2",
     ],
     LAWS: [
         "h ~ Exponential",
@@ -67,7 +68,6 @@ PROVED = {
 }
 CONFIRMED = {
     FREE: ["exp(c) >= 1 + c", "sqrt(3 + 2 sqrt(2)) = 1 + sqrt(2)", "0.125 ≈ 0.12", "0.125 ≈ 0.13", "pi ≈ 3 +- 0.2"],
-    ANY: ["E[theta^2 | x] >= E[theta | x]^2"],
 }
 REFUTED = {
     FREE: [
@@ -114,13 +114,14 @@ REFUTED = {
         "u ~ Beta",
         "u ~ 0.3 Beta(8, 2) + 0.7 Beta(2, 8)",
         "k ~ Poisson",
+        "g ~ Weibull",
         "s ~ Normal(0, var=1)",
         'L ~ table("B": 0.25, "A": 0.75)',
         'mode(L) = "A"',
         "P(x < m + 40 sqrt(v)) = 1",
     ],
 }
-UNDECIDED = {FREE: ["pi ≈ 22/7"], LAWS: ["g ~ Weibull"]}
+UNDECIDED = {FREE: ["pi ≈ 22/7", "c^2 != 3"]}
 CASES = {"proved": PROVED, "confirmed": CONFIRMED, "refuted": REFUTED, "undecided": UNDECIDED}
 
 

@@ -126,3 +126,14 @@ def shape(node: Node, vocabulary: Vocabulary) -> tuple[bool, bool]:
             shapes = [found for factor in factors if any(found := shape(factor, vocabulary))]
             return (shapes[0][0], shapes[-1][1]) if shapes else (False, False)
     return False, False
+
+
+def is_list_of_numbers(node: Node, vocabulary: Vocabulary) -> bool:
+    """A sample or a formula in one, in a model with no vector that it could be taken with."""
+    return has_sample(node, vocabulary) and not (vocabulary.vectors or vocabulary.matrices)
+
+
+def inner_product(left: Node, right: Node, vocabulary: Vocabulary) -> Node:
+    if is_list_of_numbers(left, vocabulary):
+        return call("sum", across(left.span, right.span), times(left, right))
+    return times(tree.Unary("'", left, left.span), right)

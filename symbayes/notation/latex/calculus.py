@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from symbayes.errors import InputError, LimitExceeded, Span
 from symbayes.notation import tree
-from symbayes.notation.latex import build, products
+from symbayes.notation.latex import build, products, sequences
 from symbayes.notation.latex.layout import Box
 from symbayes.notation.latex.tokens import MAX_TOKENS
 from symbayes.notation.tree import Node
@@ -25,7 +25,7 @@ def operator(reader: Reader, piece: Box, run: Run) -> list[Factor] | None:
     """If the piece is such an operator, it with what it reaches, and then any factors that it does not reach."""
     nucleus = piece.nucleus
     word = nucleus.text if nucleus.kind == "WORD" else ""
-    if nucleus.text in ("Sigma", "Pi") and _has_index_range(piece):
+    if nucleus.text in ("Sigma", "Pi") and (_has_index_range(piece) or _stands_before_member(reader, piece, run)):
         word = "\\sum" if nucleus.text == "Sigma" else "\\prod"
     over_index = word in ("min", "max") and any(script.kind == "sub" for script in piece.scripts)
     if word in ("\\sum", "\\prod") or over_index:
@@ -95,6 +95,10 @@ def _index_and_ends(reader: Reader, piece: Box) -> tuple[tree.Name | None, tuple
             return index, (first, last)
         case tree.Compare((tree.Name() as index, first), (">=",)), None:
             return index, (first, tree.Name("inf", piece.span))
+        case tree.Binary("in", tree.Name() as index, tree.Binary("..", first, last)), None:
+            return index, (first, last)
+        case tree.Binary("in", tree.Name() as index, tree.Listing(values)), None if sequences.in_ones(values):
+            return index, (values[0], values[-1])
         case tree.Number() as first, last if last:
             return None, (first, last)
         case tree.Name() as index, last if last:
@@ -157,7 +161,7 @@ def _reach_of_product(found: list[Factor], reach: int, ends: tuple[Node, ...]) -
     if reach == len(found):
         return reach
     trailing = found[reach:]
-    if _is_of_whole(trailing[0].node):
+    if _is_of_whole(trailing[0].node) or reach == 1 and _is_closed_off(found[0].node):
         return reach
     size = (build.atom_text(ends[1]) if ends else None) or "n"
     if any(
@@ -166,6 +170,12 @@ def _reach_of_product(found: list[Factor], reach: int, ends: tuple[Node, ...]) -
         cause = "cannot tell whether the product covers this: put brackets round what it does"
         raise InputError(cause, span=trailing[0].node.span)
     return len(found)
+
+
+def _is_closed_off(node: Node) -> bool:
+    """A member's density, or brackets that serve only to show what the product covers."""
+    is_needless = isinstance(node, tree.Group) and not isinstance(node.items[0], tree.Sum)
+    return is_needless or isinstance(node, tree.Call) and node.name in ("p", "f")
 
 
 def _is_of_whole(node: Node) -> bool:
@@ -202,13 +212,30 @@ def _integral(reader: Reader, piece: Box, run: Run) -> Node:
     ):
         raise InputError("cannot read an integral against a measure: write its density", span=differential.span)
     span = build.across(piece.span, body.span)
-    if lower and upper:
-        return build.call("integral", span, body, variable, _value_of(reader, lower, variable), reader.read(upper))
+    ends = (_value_of(reader, lower, variable), reader.read(upper)) if lower and upper else ()
+    body, variable = _under_its_own_name(reader, body, variable)
+    if ends:
+        return build.call("integral", span, body, variable, *ends)
+    if lower and lower.flat() == "R+":
+        return build.call("integral", span, body, variable, build.number(0, span), tree.Name("inf", span))
     if upper or lower and lower.flat() not in ("Theta", "X", "Y", "Omega", "R", differential.flat()):
         raise InputError("cannot read this range: give the integral both limits, or none", span=piece.span)
     endless = tree.Name("inf", span)
     whole_line = (tree.Unary("-", endless, span), endless) if lower and lower.flat() == "R" else ()
     return build.call("integral", span, body, variable, *whole_line)
+
+
+def _under_its_own_name(reader: Reader, body: Node, variable: Node) -> tuple[Node, Node]:
+    """In `\\int p(\\theta') d\\theta'` the mark only tells a random variable from its value outside the integral."""
+    marked = build.atom_text(variable) or ""
+    name = marked.removesuffix("_prime").removesuffix("_tilde").removesuffix("_star")
+    if marked in reader.vocabulary.names or name not in reader.vocabulary.random or build.mentions(body, name):
+        return body, variable
+
+    def renamed(node: Node) -> Node | None:
+        return tree.Name(name, node.span) if isinstance(node, tree.Name) and node.name == marked else None
+
+    return tree.rewritten(body, renamed), tree.rewritten(variable, renamed)
 
 
 def _value_of(reader: Reader, box: Box, variable: Node) -> Node:
@@ -241,11 +268,19 @@ def _mode(reader: Reader, piece: Box, run: Run) -> Node:
         subject = build.form((reader.read(variable),))
         if isinstance(body, tree.Call) and body.name in ("p", "f", "pi") and build.form(body.arguments) == subject:
             return body._replace(name="mode", span=build.across(piece.span, body.span))
+        if isinstance(body, tree.Call) and body.name in ("p", "f") and build.form(body.conditions) == subject:
+            return build.call("mle", build.across(piece.span, body.span), *body.conditions, conditions=body.arguments)
     raise InputError("of all arg max and arg min, only a density's mode can be read: write the query", span=piece.span)
 
 
 def _has_index_range(piece: Box) -> bool:
     return any(script.kind == "sub" and script.inside.kind == "comparison" for script in piece.scripts)
+
+
+def _stands_before_member(reader: Reader, piece: Box, run: Run) -> bool:
+    """`\\Sigma x_i`, where the model has no such name."""
+    is_free = not any(name.startswith(piece.nucleus.text) for name in reader.vocabulary.names)
+    return is_free and bool(run) and run[0].nucleus.text in reader.vocabulary.samples and bool(run[0].scripts)
 
 
 def _whole_sample(reader: Reader, piece: Box) -> Node:

@@ -116,7 +116,8 @@ def _defined(head: Head, name: str, scripts: Scripts) -> Node:
 
 def _hidden(head: Head, known: tuple[Node, Scripts]) -> Node | None:
     """One of the model's names. Nobody brackets a lone letter in a product, so `p(y)` is still a density."""
-    if head.word == "e" and head.font in ("upright", "text") and head.sup and not head.sub:
+    is_constant = head.font in ("upright", "text") or "e" in head.reader.vocabulary.samples
+    if head.word == "e" and is_constant and head.sup and not head.sub:
         return build.call("exp", head.piece.span, head.reader.read(head.sup))
     holds_number = head.inside is not None and head.inside.kind == "run" and _NUMBER.fullmatch(head.inside.flat())
     if known[1] or not (head.holds_one_name or holds_number and head.bracket and not head.bracket.scripts):
@@ -148,9 +149,17 @@ def _operator(head: Head) -> Node | None:
         return None
     used = []
     inverse = head.sup is not None and head.sup.flat() == "-1"
+    if name == "expit" and not head.sup:
+        name, inverse = "logit", True
     if inverse and name in _INVERSES:
         name, used = _INVERSES[name], ["sup"]
     node: Node = applied(head, name)
+    if name == "erfc" and isinstance(node, tree.Call):
+        node = tree.Group(
+            (tree.Sum((build.number(1, node.span), node._replace(name="erf")), ("-",), node.span),), node.span
+        )
+    elif name == "Gamma" and head.marks == "'" and isinstance(node, tree.Call):
+        node, used = tree.Group((build.times(node, node._replace(name="digamma")),), node.span), ["marks"]
     if name == "log" and head.sub:
         base = head.reader.read(head.sub)
         node = node if build.atom_text(base) == "e" else build.over(node, build.call("log", base.span, base), node.span)
@@ -207,6 +216,8 @@ def _bare_argument(head: Head) -> Node:
 
 def _starts_function(reader: Reader, run: Run) -> bool:
     first = run[0]
+    if first[:2] == ("OPERATOR", "/") and len(run) > 1:
+        return run[1].nucleus.text in ("log", "ln")
     if first.kind == "integral" or first.nucleus.kind == "WORD" and first.nucleus.text not in reader.vocabulary.names:
         return True
     following = Head(reader, first, deque([run[1]] if len(run) > 1 else []))

@@ -116,6 +116,8 @@ TERMINALS = {
     "\\rvert": ("CLOSE", "|"),
     "\\lVert": ("OPEN", "‖"),
     "\\rVert": ("CLOSE", "‖"),
+    "\\langle": ("OPEN", "⟨"),
+    "\\rangle": ("CLOSE", "⟩"),
     "\\lfloor": ("OPEN", "⌊"),
     "\\rfloor": ("CLOSE", "⌋"),
     "\\lceil": ("OPEN", "⌈"),
@@ -198,9 +200,18 @@ WORDED_QUERIES = ("bayes risk", "expected loss", "quadratic information", "obser
 
 # By the word in lower case. These may stand before their argument with no bracket.
 OPERATORS = {
-    **{name: name for name in _words("log exp sin cos tan sinh cosh tanh sech logit erf det min max atan")},
-    **_each({"log": "ln", "atan": "arctan", "trace": "tr trace", "Var": "var variance", "SD": "sd std"}),
-    **_each({"Cov": "cov", "P": "pr prob", "mode": "mode", "median": "median med"}),
+    **{name: name for name in _words("log exp sin cos tan sinh cosh tanh sech logit expit erf erfc det min max atan")},
+    **_each(
+        {
+            "log": "ln",
+            "atan": "arctan",
+            "expit": "sigm sigmoid",
+            "trace": "tr trace",
+            "Var": "var variance",
+            "SD": "sd std",
+        }
+    ),
+    **_each({"Cov": "cov", "P": "pr prob", "mode": "mode mo", "median": "median med me"}),
 }
 
 # By the word in lower case, without hyphens.
@@ -214,8 +225,8 @@ FAMILIES = _each(
         "LogNormal": "lognormal logn lognorm",
         "Binomial": "bin binom bi",
         "Bernoulli": "bernoulli bern ber",
-        "Poisson": "poisson po poi pois poiss",
-        "Exponential": "exponential expon expo",
+        "Poisson": "poisson po poi pois poiss pn",
+        "Exponential": "exponential expon expo ex",
         "Uniform": "uniform unif un",
         "Geometric": "geometric geom geo",
         "NegativeBinomial": "negativebinomial neg negbin negbinom negbinomial nb nbin",

@@ -38,7 +38,7 @@ class Lexer:
         """Read what one pair of braces, or the whole formula, holds."""
         tokens = deque(held)
         for k, token in enumerate(tokens):
-            if token.text in ("\\over", "\\choose"):
+            if token.text in ("\\over", "\\choose", "\\atop"):
                 sides = (list(tokens)[:k], list(tokens)[k + 1 :])
                 command = Token("\\frac" if token.text == "\\over" else "\\binom", token.span)
                 tokens = deque([command, *(Token("{", token.span, tuple(side)) for side in sides)])
@@ -106,6 +106,10 @@ class Lexer:
                 self._with_arguments(
                     "ACCENT", Token(commands.ACCENTS[accent], token.span), font, _argument(token, rest)
                 )
+            case "\\surd" | "√" if _peek(rest) not in ("(", "["):
+                raise InputError("put brackets round what this root covers", span=token.span)
+            case "\\surd" | "√":
+                self._emit("WORD", "sqrt", token.span)
             case "\\left":
                 self._fenced(token, _argument(Token("\\right", token.span), rest), font)
             case "\\begin":
@@ -208,7 +212,7 @@ class Lexer:
         self._emit("NUMBER", re.sub("[_;,]", "", digits), span, font)
 
     def _letters(self, token: Token, rest: Tokens, font: str) -> None:
-        letters, in_words = [token], font in ("upright", "script")
+        letters, in_words = [token], font in ("upright", "script", "double")
         while rest and (rest[0].text.isalpha() or in_words and _continues_word(letters, rest)):
             letters.append(rest.popleft())
         word = "".join(letter.text for letter in letters).replace("\\_", "_")

@@ -27,6 +27,7 @@ class Reader:
         self.phrases = phrases  # the `notation` lines that are more than one letter
         self.indices: frozenset[str] = frozenset()  # of the sums and ranges that are being read
         self.laws: set[Span] = set()  # the pieces that stand to the right of a `~`
+        self.columns: set[Span] = set()  # those of two rows, which may be binomial coefficients
 
     def read(self, box: Box) -> Node:
         match box.kind:
@@ -65,7 +66,23 @@ class Reader:
         marks = [mark.text for mark in box.parts[1::2]]
         if "‖" in marks or marks.count("|") > 1:
             raise InputError("cannot read these bars as one condition", span=box.span)
-        return self.items(box.parts[0]), tuple(node for part in box.parts[2::2] for node in self.items(part))
+        conditions = (self._as_condition(node) for part in box.parts[2::2] for node in self.items(part))
+        return self.items(box.parts[0]), tuple(conditions)
+
+    def _as_condition(self, node: Node) -> Node:
+        """`\\{x_i\\}`, `x^n`, `x_1^n`, and `\\mathcal{D}` or "data" where there is one sample, are the whole sample."""
+        samples = self.vocabulary.samples
+        match node:
+            case tree.Group((tree.Call(name, (tree.Name(index),), square=True),)) if name in samples:
+                return node if index in (*self.indices, samples[name]) else tree.Name(name, node.span)
+            case tree.Binary("^", tree.Name(name) | tree.Call(name, (tree.Number("1"),), square=True), size):
+                return tree.Name(name, node.span) if samples.get(name, "") == build.atom_text(size) else node
+            case tree.Group((tree.Name(name),)) if name in samples:
+                return tree.Name(name, node.span)
+            case tree.Name("D" | "data" | "Data" as name) if name not in self.vocabulary.names:
+                drawn = [sample for sample in samples if sample in self.vocabulary.random]
+                return tree.Name(drawn[0], node.span) if len(drawn) == 1 else node
+        return node
 
     def _signed(self, sign: Box, operand: Node) -> Node:
         if sign.text == "+":
@@ -163,7 +180,11 @@ class Reader:
                 return build.call("det" if all(build.shape(inner, self.vocabulary)) else "abs", span, inner)
             case "‖‖":
                 inner = tree.Group((inner,), span)
-                return build.call("sqrt", span, build.times(tree.Unary("'", inner, span), inner))
+                return build.call("sqrt", span, build.inner_product(inner, inner, self.vocabulary))
+            case "⟨⟩" if not several:
+                return tree.Call("E", (inner,), (), True, span)
+            case "⟨⟩":
+                raise InputError("write an inner product with a transpose", span=span)
             case "⌊⌋" | "⌈⌉":
                 return build.call("floor" if box.text == "⌊⌋" else "ceil", span, inner)
             case "{}" if several:
@@ -205,6 +226,8 @@ class Reader:
                 return tree.Number(f"{whole[:-2] or 0}.{whole[-2:]:0>2}{decimals}", span)
             case "sup":
                 return self._raised(node, script.inside, is_array, span)
+            case "sub" if script.inside.flat() == "2" and _is_norm(node):
+                return node
             case "sub" if is_array and not script.inside.flat().startswith("-"):
                 return tree.Index(node, self.items(script.inside), span)
         what = "subscript" if script.kind == "sub" else f"mark {script.text}"
@@ -220,8 +243,8 @@ class Reader:
             raise InputError(
                 "a raised bracket may be a power or a label: drop it, or add a notation line", span=box.span
             )
-        if isinstance(base, tree.Call) and base.name == "sqrt" and base.span == base.arguments[0].span and text == "2":
-            return base.arguments[0]  # a squared norm
+        if isinstance(base, tree.Call) and _is_norm(base) and text == "2":
+            return base.arguments[0]
         return tree.Binary("^", base, exponent, span)
 
     def _matrix(self, box: Box) -> Node:
@@ -229,6 +252,8 @@ class Reader:
         if len({len(row.items) for row in rows}) > 1:
             raise InputError("the rows of this matrix differ in length", span=box.span)
         matrix = tree.Listing(tuple(row.items[0] if len(row.items) == 1 else row for row in rows), box.span)
+        if [len(row.items) for row in rows] == [1, 1]:
+            self.columns.add(box.span)
         return build.call("det", box.span, matrix) if box.parts[0].text else matrix
 
     def _cases(self, box: Box) -> Node:
@@ -249,6 +274,10 @@ class Reader:
         for value, condition in reversed(list(zip(values, conditions, strict=True))):
             result = tree.Choice(value, condition, result, box.span)
         return tree.Group((result,), box.span)
+
+
+def _is_norm(node: Node) -> bool:
+    return isinstance(node, tree.Call) and node.name == "sqrt" and node.span == node.arguments[0].span
 
 
 def _are_opposite(first: Node, second: Node) -> bool:

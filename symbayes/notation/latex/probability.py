@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 DENSITIES = ("p", "f", "pi")
 _AVERAGES = ("E", "Var", "SD", "Cov", "P")
 _LETTERS = {"E": "E", "P": "P", "V": "Var"}
+_CHI = {"2": "ChiSquared", "-2": "ScaledInverseChiSquared"}
 # The query, and the argument that its subscript gives.
 _SUMMARIES = {
     "q": ("quantile", "p"),
@@ -37,6 +38,14 @@ def query(head: Head) -> Node | None:
         return None
     if word in DENSITIES:
         return _density(head)
+    if (
+        word in ("m", "h")
+        and head.holds_one_name
+        and not head.piece.scripts
+        and word not in head.reader.vocabulary.names
+    ):
+        node = head.call("p" if word == "m" else "entropy")  # a marginal density; a differential entropy
+        return head.finished(node) if _is_variable(head, node.arguments[0]) else None
     if word == "F":
         return _distribution_function(head)
     if word == "KL" or word == "D" and head.sub and head.sub.flat() == "KL":
@@ -68,14 +77,21 @@ def _average(head: Head, name: str) -> Node | None:
         return _density(head, node)
     if head.sub:
         node = _under_subscript(head, node)
-    return head.finished(node._replace(square=head.bracket is not None and head.bracket.nucleus.text == "[]"), "sub")
+    node = node._replace(square=head.bracket is not None and head.bracket.nucleus.text == "[]")
+    if head.sup and build.integer(head.reader.read(head.sup)) is None:
+        if head.sup.flat() != "pi" or "pi" in head.reader.vocabulary.random:
+            raise InputError(f"cannot tell what this script on {head.word} means", span=head.sup.span)
+        return head.finished(node, "sub", "sup")  # it names the prior
+    return head.finished(node, "sub")
 
 
 def _under_subscript(head: Head, node: tree.Call) -> tree.Call:
     """Some books name there what is averaged over, and others what is held fixed."""
     assert head.sub
     vocabulary = head.reader.vocabulary
-    subjects, conditions = head.reader.listing(head.sub)
+    subjects, conditions = head.reader.listing(head.sub.parts[2] if head.sub.kind == "distributed" else head.sub)
+    if len(subjects) == 1 and isinstance(density := subjects[0], tree.Call) and density.name in DENSITIES:
+        subjects, conditions = density.arguments, density.conditions
     named = {build.atom_text(subject) for subject in subjects}
     if conditions and not node.conditions:
         node = node._replace(conditions=conditions)
@@ -84,6 +100,8 @@ def _under_subscript(head: Head, node: tree.Call) -> tree.Call:
     held = {part.name for condition in node.conditions for part in tree.walk(condition) if isinstance(part, tree.Name)}
     varying = {name for part in node.arguments for name in _names(part) if name in vocabulary.random} - held
     is_fixed = all(name in vocabulary.names and name not in vocabulary.random for name in named)
+    if varying and not (node.conditions or named & varying) and named <= {*vocabulary.random}:
+        return node._replace(conditions=subjects)  # what the formula lacks can only be held fixed
     if not is_fixed and named != varying:
         cause = "this subscript may name what is averaged over or what is held fixed: write the conditions after \\mid"
         raise InputError(cause, span=head.sub.span)
@@ -189,7 +207,7 @@ def family(head: Head) -> Node | None:
     name = _family_name(head)
     if name is None:
         return None
-    used = ["sub", "sup"] if head.word.lower().endswith("chi") and head.sup and head.sup.flat() == "2" else ["sub"]
+    used = ["sub", "sup"] if head.word.lower().endswith("chi") and head.sup and head.sup.flat() in _CHI else ["sub"]
     if name == "Gamma" and head.sup and head.sup.flat() == "-1":
         name, used = "InverseGamma", ["sup"]
     point, parameters = head.arguments() if head.bracket else ((), ())
@@ -212,7 +230,7 @@ def family(head: Head) -> Node | None:
 def _family_name(head: Head) -> str | None:
     word, has_list = head.word, head.inside is not None and head.inside.kind in ("items", "listing")
     if word == "chi":
-        return "ChiSquared" if head.sup and head.sup.flat() == "2" and (head.sub or head.bracket) else None
+        return _CHI.get(head.sup.flat()) if head.sup and (head.sub or head.bracket) else None
     if word in ("Exp", "exp"):
         return "Exponential" if word == "Exp" or head.is_law else None
     if head.piece.nucleus.kind == "WORD" and word != "LN":
@@ -223,6 +241,8 @@ def _family_name(head: Head) -> str | None:
         return "Gamma" if head.is_law and has_list else None
     if word == "B" and (head.is_law or head.font == "script") and has_list:
         raise InputError("B may be Beta or Binomial: write the family's name", span=head.piece.span)
+    if word == "phi" and head.inside and head.inside.kind == "listing" and not head.piece.scripts:
+        return "Normal"
     if word in ("t", "T") and not head.is_law:
         return "StudentT" if has_list and head.sub else None
     if head.is_law and (head.bracket or head.sub and word in "tT"):
@@ -240,19 +260,31 @@ def _value(parameter: Node) -> Node:
     return sides[1] if sides else parameter
 
 
+def _is_square(node: Node) -> bool:
+    return isinstance(node, tree.Binary) and node.operator == "^" and build.integer(node.right) == 2
+
+
 def _settled(head: Head, name: str, parameters: tuple[Node, ...]) -> tuple[Node, ...]:
     """Arguments that the LaTeX spelling itself decides."""
     span = head.span
     match name, parameters:
         case "StudentT", (df,):
             return df, build.named("location", build.number(0, span)), build.named("scale", build.number(1, span))
+        case "StudentT", (df, location, tree.Compare() as spread) if not isinstance(location, tree.Compare):
+            return df, build.named("location", location), spread
         case "StudentT", (df, location, spread) if not isinstance(spread, tree.Compare):
-            if isinstance(spread, tree.Binary) and spread.operator == "^" and build.integer(spread.right) == 2:
-                spread = build.call("abs", span, spread.left)
+            if _is_square(spread):
+                spread = build.call("abs", span, spread.left)  # type: ignore[union-attr]
+            elif isinstance(spread, tree.Product) and any(map(_is_square, spread.factors)):
+                spread = build.call("sqrt", span, spread)
             elif build.integer(spread) != 1:
                 cause = "books differ on whether this is the scale or its square: write \\text{scale } before the scale"
                 raise InputError(cause, span=spread.span)
             return df, build.named("location", _value(location)), build.named("scale", spread)
+        case "BetaBinomial", (a, b, size) if head.word == "Bb":  # the order that goes with this spelling
+            return size, a, b
+        case "Dirichlet", (_, _, *_):
+            return (tree.Listing(parameters, span),)
         case "ScaledInverseChiSquared", (df, spread):
             return df, build.named("s2", _value(spread))
     return parameters

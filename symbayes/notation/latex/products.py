@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import deque
 from typing import TYPE_CHECKING, NamedTuple
 
-from symbayes.errors import InputError
+from symbayes.errors import InputError, Span
 from symbayes.notation import tree
 from symbayes.notation.latex import build, calculus, calls, letters, sequences
 from symbayes.notation.latex.layout import Box
@@ -33,10 +33,21 @@ def factors(reader: Reader, run: Run) -> list[Factor]:
         sign = run.popleft() if run[0].kind == "SIGN" else None
         first, *more = next_factors(reader, run)
         node = first.node
+        if operator == "/" and found and not isinstance(found[-1].node, tree.Number):
+            node = _with_the_rest_below(reader, node, run)
         if sign and sign.text == "-":
             node = tree.Unary("-", node, build.across(sign.span, node.span))
         found += [Factor(operator, node), *more]
     return found
+
+
+def _with_the_rest_below(reader: Reader, first: Node, run: Run) -> Node:
+    """`x^2/2\\sigma^2`: a number and the letters that touch it, up to the end of the term, are all below the line."""
+    touching = all(piece.nucleus.kind == "LETTER" and not piece.spaced for piece in run)
+    if not (isinstance(first, tree.Number) and run and touching):
+        return first
+    below = multiplied(reader, [Factor(" ", first), *factors(reader, run)])
+    return tree.Group((below,), below.span)
 
 
 def next_factors(reader: Reader, run: Run) -> list[Factor]:
@@ -74,6 +85,8 @@ def multiplied(reader: Reader, found: list[Factor]) -> Node:
         if any(factor.operator == "/" for factor in found[start : at + 2]):
             raise sequences.unreadable_dots(found[at].node.span)
         found[start : at + 2] = [Factor(found[start].operator, build.call("prod", member.span, member))]
+    if len(found) > 1 and not (reader.vocabulary.vectors or reader.vocabulary.matrices):
+        found = _with_inner_products(_with_binomials(found, reader.columns), reader)
     if len(found) == 1:
         return found[0].node
     for left, right in zip(found, found[1:], strict=False):
@@ -83,6 +96,25 @@ def multiplied(reader: Reader, found: list[Factor]) -> Node:
     return tree.Product(
         tuple(factor.node for factor in found), operators, build.across(found[0].node.span, found[-1].node.span)
     )
+
+
+def _with_binomials(found: list[Factor], columns: set[Span]) -> list[Factor]:
+    """In a model of numbers alone, a column of two that multiplies something is a binomial coefficient."""
+    for position, (operator, node) in enumerate(found):
+        column = build.unbracketed(node)
+        if isinstance(column, tree.Listing) and len(column.items) == 2 and column.span in columns:
+            found[position] = Factor(operator, build.call("binomial", node.span, *column.items))
+    return found
+
+
+def _with_inner_products(found: list[Factor], reader: Reader) -> list[Factor]:
+    """`x^\\top x`, of a sample."""
+    for position, ((operator, left), (between, right)) in enumerate(zip(found, found[1:], strict=False)):
+        is_row = isinstance(left, tree.Unary) and left.operator == "'" and between != "/"
+        if is_row and all(build.is_list_of_numbers(side, reader.vocabulary) for side in (left, right)):
+            total = Factor(operator, build.inner_product(tree.children(left)[0], right, reader.vocabulary))
+            return [*found[:position], total, *_with_inner_products(found[position + 2 :], reader)]
+    return found
 
 
 def _with_numbers_whole(found: list[Factor]) -> list[Factor]:

@@ -122,10 +122,19 @@ def _settled(level: list[Box], names: Collection[str]) -> list[Box]:
         level = _differentials(level, names)
     if sum(box.kind == "MID" and box.text == "|" for box in level) > 1:
         level = [box._replace(kind="BAR") if box[:2] == ("MID", "|") else box for box in level]
+    level = _with_double_bars(level)
     for bar in "|‖":
         if any(box.kind == "BAR" and box.text == bar for box in level):
             level = _bars(level, bar)
     return level
+
+
+def _with_double_bars(level: list[Box]) -> list[Box]:
+    """`p || q`, in a divergence."""
+    places = [k for k, box in enumerate(level) if box[:2] == ("BAR", "|")]
+    if len(places) != 2 or places[1] != places[0] + 1:
+        return level
+    return [*level[: places[0]], level[places[0]]._replace(text="‖"), *level[places[1] + 1 :]]
 
 
 def _worded(level: list[Box], names: Collection[str]) -> list[Box]:

@@ -90,14 +90,14 @@ def among(value: Node, members: Sequence[Node]) -> Node:
     if at is None:
         return tree.Binary("in", value, tree.Listing(tuple(members), span), span)
     leading, trailing = members[:at], members[at + 1 :]
-    if find_dots(trailing) is not None or not (leading or trailing) or not (_in_ones(leading) and _in_ones(trailing)):
+    if find_dots(trailing) is not None or not (leading or trailing) or not (in_ones(leading) and in_ones(trailing)):
         raise unreadable_dots(members[at].span)
     endless = tree.Name("inf", span)
     lower, upper = leading[0] if leading else tree.Unary("-", endless, span), trailing[-1] if trailing else endless
     return tree.Binary("in", value, tree.Binary("..", lower, upper, span), span)
 
 
-def _in_ones(members: Sequence[Node]) -> bool:
+def in_ones(members: Sequence[Node]) -> bool:
     parts = [_with_offset(member) for member in members]
     return all(part == (parts[0][0], parts[0][1] + k) for k, part in enumerate(parts))
 

@@ -9,7 +9,7 @@ from symbayes.algebra.kernel import Support
 from symbayes.algebra.written import Exp, Log, plain
 from symbayes.derive import calculus
 from symbayes.derive.context import Answer, Context, nothing_to_show
-from symbayes.errors import InputError
+from symbayes.errors import DoesNotExist, InputError
 from symbayes.problem.asking import Asking, QueryCall, Reply
 
 
@@ -22,6 +22,7 @@ def _body(call: QueryCall, counts: tuple[int, ...], usage: str) -> tuple[Expr, S
         raise InputError(f"the second argument is the variable: write {usage}", span=call.arguments[1].span)
     context = call.context.with_(data=call.context.data.without([x]))
     lowering = call.lowering.asking_within(Asking(context, call.asking.record))
+    lowering.ranging |= {x.name}
     return lowering.operand(call.arguments[0]), x, context
 
 
@@ -37,7 +38,13 @@ def _integral(call: QueryCall) -> Reply:
     body, x, context = _body(call, (2, 4), f"{call.node.name}(formula, x, lower, upper)")
     support = _range(call, x, discrete)
     query = support.integral(body, x)
-    return Reply(query, calculus.integral(query, context))
+    try:
+        return Reply(query, calculus.integral(query, context))
+    except DoesNotExist as error:
+        if call.asking.record.divergent is None:
+            raise
+        call.asking.record.divergent.append(error)
+        return Reply(query, Answer(plain(query), nothing_to_show))
 
 
 def _product(call: QueryCall) -> Reply:
