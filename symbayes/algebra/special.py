@@ -84,6 +84,9 @@ class Phi(Special):
     """The standard normal cdf."""
 
     def reduced(self) -> Expr:
+        sign, score = self.args[0].as_coeff_Mul()
+        if isinstance(score, PhiInverse) and sign in (1, -1):
+            return score.args[0] if sign == 1 else 1 - score.args[0]
         return {S.Zero: S.Half, S.Infinity: S.One, S.NegativeInfinity: S.Zero}.get(self.args[0], self)
 
     def partial(self, position: int) -> Expr:

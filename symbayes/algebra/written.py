@@ -249,6 +249,8 @@ def folded(expr: Expr) -> Expr:
         return expr.of([arg for arg in args if arg not in idle])
     if isinstance(expr, Fraction | Raised) and args[1] == 1:
         return args[0]
+    if isinstance(expr, Fraction) and args[1].is_Rational and args[1].p == 1:
+        return Factors(S(args[1].q), args[0])
     return S.One if isinstance(expr, Raised) and (args[1] == 0 or args[0] == 1) else expr.func(*args)
 
 

@@ -85,7 +85,7 @@ def conclude(work: Working, query: Expr, answer: Answer | Expr, facts: Facts, fi
         and (shown or not data.values_in(value))
     ):
         chain.equals(value)
-    if shown and (values := data.values_in(value)) and all(map(is_short, values.values())):
+    if shown and (values := data.values_in(value)) and all(is_short(v) and size(v) <= 5 for v in values.values()):
         chain.equals(filled(value, values))
     if (
         is_short(result)
@@ -98,6 +98,7 @@ def conclude(work: Working, query: Expr, answer: Answer | Expr, facts: Facts, fi
         chain.equals(result.in_decimals() if hasattr(result, "in_decimals") else result)
     if is_number and (is_rounded or not (result.is_Integer and is_short(result))):
         chain.then("≈", result)
+    work.concluded = len(work.blocks)
     if final:
         chain.box()
         if is_number and not contains(value, Query):
@@ -107,7 +108,7 @@ def conclude(work: Working, query: Expr, answer: Answer | Expr, facts: Facts, fi
 
 
 def _is_surd_fraction(number: Expr) -> bool:
-    return is_awkward(number) and not number.is_Rational
+    return any(part.is_Mul and is_awkward(part) for part in (number, *number.args))
 
 
 def _is_nearly_done(last: Expr, value: Expr) -> bool:

@@ -81,7 +81,7 @@ def _derive(quantity: Expr, conditions: Conditions, context: Context) -> Found:
             )
         from symbayes.derive.sums import law_of_statistic
 
-        return law_of_statistic(quantity, conditions, context, law_of)
+        return law_of_statistic(quantity, conditions, context)
     if isinstance(g, Extreme | floor | ceiling):
         from symbayes.derive.by_probabilities import law_by_probabilities
 

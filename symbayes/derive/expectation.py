@@ -77,7 +77,8 @@ def against(
         if isinstance(body, Indicator) and _show_standardised(work, query, body, found.law, about, conditions, context):
             return
         with shorthand.shown(work):
-            work.say(_lead_in(body, law), *[x] * ("{}" in _lead_in(body, law)))
+            lead = _lead_in(body, law, is_first=not work.blocks)
+            work.say(lead, *[x] * ("{}" in lead))
             chain = work.chain(query)
             shown = law if isinstance(body, Indicator) else _as_table(law)
             if not (isinstance(body, Indicator) and _show_probability(chain, body, law, about, conditions, facts)):
@@ -90,10 +91,10 @@ def against(
     return Answer(value, explain)
 
 
-def _lead_in(body: Expr, law: Law) -> str:
+def _lead_in(body: Expr, law: Law, is_first: bool) -> str:
     if isinstance(body, Indicator):
         if isinstance(body.args[0], Equal) and law.is_discrete:
-            return "From the table," if isinstance(law, TableLaw) else "In particular,"
+            return "From the table," if isinstance(law, TableLaw) else "By the model," if is_first else "In particular,"
         if isinstance(law, MemberLaw) and law.member.family.cdf + law.member.family.survival:
             return "From the cdf,"
         return "Adding up the probabilities," if law.is_discrete else "Integrating the density,"

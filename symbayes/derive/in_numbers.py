@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sympy import Basic, Expr, Rational
+from sympy import Basic, Expr, Mul, Rational
 
 from symbayes.algebra.calculus import Binder
 from symbayes.algebra.gammas import with_gammas_evaluated
@@ -19,7 +19,7 @@ TOO_LONG = 60
 def is_awkward(number: Expr) -> bool:
     """Such as `5260/501` or `0.4 sqrt(5)`, which say less than their decimals."""
     if number.is_Rational:
-        return bool(number.q > 40 and 10**6 % number.q)
+        return bool((number.q > 40 or abs(number.p) > 500) and 10**6 % number.q)
     return bool(number.is_Mul and number.args[0].is_Rational and number.args[0].q > 4 and not symbols_of(number))
 
 
@@ -29,12 +29,16 @@ def readable(number: Expr) -> Expr:
 
 def is_from_a_table(formula: Basic) -> bool:
     """Such as `0.3^y 0.7^(n - y)/(0.3^y 0.7^(n - y) + ...)`: a table's row, as a function of the data."""
-    return len({node.base for node in subexpressions(formula) if _is_power_of_number(node)}) > 2
+    totals = (node.base for node in subexpressions(formula) if node.is_Pow and node.exp == -1 and node.base.is_Add)
+    is_share = any(_is_power_of_number(part) for total in totals for term in total.args for part in Mul.make_args(term))
+    return is_share or len({node.base for node in subexpressions(formula) if _is_power_of_number(node)}) > 2
 
 
 def put_in_numbers(work: Working, data: Data) -> None:
     """Gives each such formula in the chains so far its value, and any other that has grown too long to read."""
-    for chain in (block for block in work.blocks if isinstance(block, Chain)):
+    for chain in (block for block in work.blocks[work.concluded :] if isinstance(block, Chain)):
+        if any(step.relation == "∝" for step in chain.steps):
+            continue  # the kernel has to stay in view
         rights = [step.right for step in chain.steps if step.relation == "=" and not contains(step.right, Query)]
         numbers = {right: shorter for right in rights if (shorter := _in_numbers(right, data)) is not None}
         steps = [
@@ -51,7 +55,7 @@ def _in_numbers(formula: Expr, data: Data) -> Expr | None:
     if is_from_a_table(formula):
         return _number(formula, data)
     if (
-        not data
+        not data.values_in(formula)
         or size(formula) <= TOO_LONG
         or contains(formula, (Binder, Named, Filled, Approximate))
         or has_arrays(formula)

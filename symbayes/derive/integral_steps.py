@@ -25,6 +25,7 @@ MAX_WORKED_ARGUMENT = 25
 def show_integral(chain: Chain, result: Integrated, facts: Facts) -> None:
     """Goes on from the integral as first written, and stops short of the last simplification."""
     x = result.variable
+    result = result._replace(factors=[f for f in result.factors if not _is_certain(f[0], facts)])
     if result.method == "family":
         _by_family(chain, result, facts)
     elif result.method == "listing":
@@ -61,6 +62,10 @@ def show_integral(chain: Chain, result: Integrated, facts: Facts) -> None:
             chain.equals(facts.tidy(result.value), "integrate directly")
     else:
         chain.equals(result.value)
+
+
+def _is_certain(factor: Expr, facts: Facts) -> bool:
+    return isinstance(factor, Indicator) and bool(facts.holds(factor.args[0]))
 
 
 def _is_part_of_a_normal(result: Integrated) -> bool:

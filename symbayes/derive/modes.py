@@ -68,7 +68,7 @@ def mode(quantity: Expr, conditions: Conditions, found: Found, context: Context)
 
     def explain(work: Working) -> None:
         what = "probabilities" if law.is_discrete else "heights of the density at its turning points and at its ends"
-        work.say(f"The mode is found numerically, by comparing the {what}.")
+        work.say(f"No formula gives the mode, so compare the {what}.")
         if facts.data.is_numeric(facts.data.put_in(value)) and not isinstance(law, UnspecifiedLaw):
             tied = numeric_law(
                 law.mapped(lambda expr: facts.data.without([x]).put_in(plain(expr))), facts.data.values

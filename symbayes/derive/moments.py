@@ -104,7 +104,33 @@ def covariance(g: Expr, h: Expr, conditions: Conditions, context: Context) -> An
     query = asked(CovarianceOf, Tuple(g, h), conditions, context)
     if answer := _of_arrays(query, _body(Tuple(g, h), conditions), conditions, context):
         return answer
-    return _second_moment(query, g, h, conditions, context)
+    return _through_parents(query, g, h, conditions, context) or _second_moment(query, g, h, conditions, context)
+
+
+def _through_parents(query: Expr, g: Expr, h: Expr, conditions: Conditions, context: Context) -> Answer | None:
+    """Two future observations of one kind vary together only as their common mean does."""
+    pair, model = [plain(g), plain(h)], context.model
+    if g == h or set(context.unknown_in(Tuple(*pair), conditions)) != set(pair) or conditions.events:
+        return None
+    first, second = (model.variables[model.owner(name)] for name in pair)
+    parents = context.unknown_in(Tuple(*first.parents), conditions)
+    is_future = not any(isinstance(name, Element) or informs(name, conditions, context) for name in pair)
+    if first.parents != second.parents or first.partners or len(parents) != 1 or not is_future:
+        return None
+    given, unknown = conditions.also(*parents), context.with_(data=context.data.without(parents)).fresh()
+    means = [] if isinstance(parents[0], Element) else [mean(name, given, unknown) for name in pair]
+    if not means or means[0].value != means[1].value or unknown.provided:
+        return None
+    shared = variance(means[0].value, conditions, context)
+
+    def explain(work: Working) -> None:
+        work.say("Given {}, {} and {} are independent, and each has the mean {}.", *parents, g, h, means[0].value)
+        shared.explain(work)
+        work.say("By the law of total covariance, all of their covariance comes from that mean:")
+        chain = work.chain(query, inline=True).equals(asked(VarianceOf, means[0].value, conditions, context))
+        chain.equals(shared.value)
+
+    return Answer(shared.value, explain)
 
 
 def _body(g: Expr, conditions: Conditions) -> Expr:

@@ -18,8 +18,8 @@ from symbayes.algebra.samples import Aggregate, SampleMax, SampleMin, Total, in_
 from symbayes.algebra.special import Choose
 from symbayes.algebra.written import plain, rewritten, substitute
 from symbayes.derive.context import Answer, Context, Found
+from symbayes.derive.distribution import law_of
 from symbayes.derive.joint import average
-from symbayes.derive.predictive import LawOf
 from symbayes.derive.quantiles import closed_cdf
 from symbayes.derive.transformation import image
 from symbayes.derive.wording import article, cited, state_law
@@ -41,7 +41,7 @@ _TILT = symbol("tilt")
 MeanFunction = Callable[[Expr, Conditions, Context], Answer]
 
 
-def law_of_statistic(quantity: Expr, conditions: Conditions, context: Context, law_of: LawOf) -> Found:
+def law_of_statistic(quantity: Expr, conditions: Conditions, context: Context) -> Found:
     """The law of a function of one sum, maximum or minimum."""
     standing, extended, lead = _with_statistic(plain(quantity), conditions, context)
     found = law_of(standing, conditions, extended)
@@ -49,7 +49,8 @@ def law_of_statistic(quantity: Expr, conditions: Conditions, context: Context, l
     def explain(work: Working) -> None:
         lead(work)
         if not standing.is_symbol or found.law is not extended.model.variables[standing].law:
-            work.say("It follows that")
+            if not _show_parents(work, [*extended.model.variables.values()][-1], conditions, context):
+                work.say("It follows that")
             state_law(work, quantity, conditions, found.law)
 
     return cited(quantity, conditions, found.law, explain)
@@ -68,7 +69,8 @@ def mean_of_statistic(query: Expr, g: Expr, conditions: Conditions, context: Con
 
         def explain_by_law(work: Working) -> None:
             lead(work)
-            work.say("Averaging over this distribution,")
+            if not _show_parents(work, [*extended.model.variables.values()][-1], conditions, context):
+                work.say("Averaging over this distribution,")
             work.chain(query).equals(value)
 
         return Answer(value, explain_by_law)
@@ -85,6 +87,15 @@ def mean_of_statistic(query: Expr, g: Expr, conditions: Conditions, context: Con
             outer.explain(work)
 
     return Answer(outer.value, explain)
+
+
+def _show_parents(work: Working, statistic: Variable, conditions: Conditions, context: Context) -> bool:
+    """The law of the unknown that the statistic's own law is averaged over, if there is just one."""
+    parents = context.unknown_in(Tuple(*statistic.parents), conditions)
+    if len(parents) == 1:
+        law_of(parents[0], conditions, context).explain(work)
+        work.say("By the law of total probability, averaging over {} gives", parents[0])
+    return len(parents) == 1
 
 
 def _by_moments(body: Expr, samples: list[Element], context: Context, mean: MeanFunction) -> Expr | None:

@@ -90,6 +90,7 @@ class Working:
         self.shown = set() if shown is None else shown
         self.data = Data()  # the values that may be put into a law when it is mentioned
         self.remarks: dict[Expr, Explain] = {}  # for each query, what to add after it if it is the final result
+        self.concluded = 0  # this many blocks have led to a result, and are left as they stand
         self._mentioned: set[Hashable] = set()
 
     def say(self, template: str, *formulas: Expr) -> None:
