@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import cache, partial
 
 import sympy
 from sympy import Expr, Integer, S, Tuple
@@ -55,14 +55,15 @@ FUNCTIONS: Functions = {
     "besseli": (2, special.BesselI),
     "besselk": (2, special.BesselK),
     "atan2": (2, _of_plain(sympy.atan2)),
-    "ceil": (1, _of_plain(sympy.ceiling)),
+    "floor": (1, _of_plain(partial(written.to_whole, sympy.floor))),
+    "ceil": (1, _of_plain(partial(written.to_whole, sympy.ceiling))),
     "lower_gamma": (2, special.LowerGamma),
     "upper_gamma": (2, special.UpperGamma),
     "incomplete_beta": (3, special.IncompleteBeta),
     "student_cdf": (2, special.StudentCdf),
     **{
         name: (1, _of_plain(getattr(sympy, name)))
-        for name in ("floor", "sin", "cos", "tan", "atan", "sinh", "cosh", "tanh", "sech")
+        for name in ("sin", "cos", "tan", "atan", "sinh", "cosh", "tanh", "sech")
     },
 }
 _ELSEWHERE = {  # as other tools spell them

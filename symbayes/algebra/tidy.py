@@ -78,12 +78,19 @@ def size(expr: Basic) -> float:
     if not expr.args or getattr(expr, "is_short", False):
         return 1.0
     extra = 0.4 if expr.is_Add else 0.0 if expr.is_Mul or expr.is_Pow else 2.0
+    extra += 1.2 * bool(expr.is_Pow and expr.exp == -1 and _is_number_plus_reciprocal(expr.base))
     subtracted = [term for term in expr.args if term.could_extract_minus_sign()] if expr.is_Add else []
     extra += sum(
         1.6 if any(f.is_Pow and f.base.is_Add and f.exp.is_negative for f in Mul.make_args(term)) else 0.2
         for term in subtracted
     )
     return extra + sum(map(size, expr.args))
+
+
+def _is_number_plus_reciprocal(total: Expr) -> bool:
+    """Books write `v/(v + 1)` for `1/(1/v + 1)`."""
+    number, rest = total.as_coeff_Add()
+    return bool(number.is_Integer and number and rest.is_Pow and rest.exp == -1 and rest.base.is_Atom)
 
 
 def merged_powers(expr: Expr) -> Expr:
@@ -148,7 +155,10 @@ def _is_negative(total: Expr, sign: Sign) -> bool:
 @_remembered
 def _arranged(expr: Expr, sign: Sign) -> Expr:
     ring = Ring(expr)
-    return _Arranger(ring, sign).best(*ring.fraction(expr))
+    try:
+        return _Arranger(ring, sign).best(*ring.fraction(expr))
+    except LimitExceeded:  # it is shorter as it stands
+        return expr
 
 
 class _Arranger:

@@ -7,7 +7,7 @@ from sympy import Expr, S, ceiling, floor
 from symbayes.algebra.calculus import Binder, DerivativeOf, IntegralOf, LimitOf, SumOf
 from symbayes.algebra.conditions import Condition
 from symbayes.algebra.kernel import Support
-from symbayes.algebra.nodes import contains, symbols_of
+from symbayes.algebra.nodes import contains, subexpressions, symbols_of
 from symbayes.algebra.queries import DensityOf, Query
 from symbayes.algebra.rational import Ring
 from symbayes.algebra.samples import Aggregate
@@ -15,7 +15,7 @@ from symbayes.algebra.written import plain, rebuilt, substitute
 from symbayes.derive.context import Answer, Context, nothing_to_show
 from symbayes.derive.integral_steps import show_integral
 from symbayes.derive.unspecified import unspecified_integral
-from symbayes.errors import DoesNotExist, Undefined
+from symbayes.errors import DoesNotExist, LimitExceeded, Undefined
 from symbayes.kernels.integrate import integrate
 from symbayes.kernels.products import factors_of
 from symbayes.kernels.tails import Diverges
@@ -23,6 +23,7 @@ from symbayes.model.facts import Facts
 from symbayes.model.laws import UnspecifiedLaw
 from symbayes.model.working import Working
 
+MAX_DIFFERENTIATED = 2000
 _NOT_CONTINUOUS = (floor, ceiling, Condition, Binder, Aggregate, Query)
 
 
@@ -53,7 +54,13 @@ def integral(query: IntegralOf | SumOf, context: Context) -> Answer:
 
 def derivative(query: DerivativeOf, context: Context) -> Answer:
     body, x, order = map(plain, query.args)
-    return Answer(context.all_facts().tidy(body.diff(x, order)), nothing_to_show)
+    for _ in range(order):
+        if sum(1 for _ in subexpressions(body)) > MAX_DIFFERENTIATED:
+            raise LimitExceeded(
+                f"this derivative is too large: the limit is {MAX_DIFFERENTIATED} symbols at each order"
+            )
+        body = body.diff(x)
+    return Answer(context.all_facts().tidy(body), nothing_to_show)
 
 
 def limit(query: LimitOf, context: Context) -> Answer:

@@ -30,7 +30,7 @@ def show_integral(chain: Chain, result: Integrated, facts: Facts) -> None:
         _by_family(chain, result, facts)
     elif result.method == "listing":
         if len(result.detail) <= MAX_SHOWN_TERMS:
-            constant = product(partitioned(result.integrand, x)[0])
+            constant = product(partitioned(result.integrand, x)[0] + _indicators(result))
             chain.equals(side_by_side(constant, sum_of([term for term in result.detail if term != 0])))
     elif result.method in ("terms", "components"):
         if 0 < len(result.parts) <= MAX_SHOWN_TERMS:

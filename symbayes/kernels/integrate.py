@@ -81,8 +81,7 @@ def integrate(factors: Sequence[Factor], x: Symbol, support: Support, facts: Fac
         for region in regions(factors, x, support, facts):
             inside = facts.also(*region.conditions).within(x, region.support)
             part = _Smooth(region.factors, x, region.support, inside, depth).integral()
-            there = indicator(*region.conditions)
-            parts.append(part._replace(factors=part.factors + there, integrand=[*part.integrand, *there]))
+            parts.append(part._replace(factors=part.factors + indicator(*region.conditions)))
     return parts[0] if len(parts) == 1 else _added(parts, factors, x, support)
 
 

@@ -33,7 +33,7 @@ from symbayes.algebra.nodes import symbols_of
 from symbayes.algebra.queries import Query
 from symbayes.algebra.rational import factorised, linear_in
 from symbayes.algebra.samples import Aggregate
-from symbayes.algebra.written import power, substitute
+from symbayes.algebra.written import power, substitute, to_whole
 from symbayes.kernels.inversion import invert
 from symbayes.kernels.products import Factor, indicator, relations_in, substituted
 from symbayes.model.facts import Facts
@@ -110,7 +110,7 @@ def _region(conditions: list[Expr], x: Symbol, support: Support, factors: list[F
         operator, bound = condition.operator, condition.right
         if support.discrete:
             whole = facts.is_whole(bound)
-            below, above = (bound, bound) if whole else (floor(bound), ceiling(bound))
+            below, above = (bound, bound) if whole else (to_whole(floor, bound), to_whole(ceiling, bound))
             bound = {"<": above - 1, "<=": below, ">": below + 1, ">=": above}[operator]
         (uppers if operator[0] == "<" else lowers).append(bound)
     facts = facts.within(x, Support())
@@ -141,6 +141,8 @@ def _solved(condition: Expr, x: Symbol, support: Support, facts: Facts) -> Alter
     left, right = condition.args
     if isinstance(condition, Unequal):
         return _either([Less(left, right), Less(right, left)], x, support, facts) if support.discrete else [[]]
+    if bounds := _each_bound(condition):
+        return _solved(AllOf(*bounds), x, support, facts)
     if (switch := next(switches(left - right, x), None)) is not None:
         then, when, otherwise = as_cases(switch)
         cases = [(when, then), (when.negated(), otherwise)]
@@ -148,6 +150,16 @@ def _solved(condition: Expr, x: Symbol, support: Support, facts: Facts) -> Alter
     if isinstance(condition, Equal):
         return _solved(AllOf(AtMost(left, right), AtLeast(left, right)), x, support, facts) if support.discrete else []
     return _inequality(left - right, condition.operator, x, support, facts)
+
+
+def _each_bound(condition: Expr) -> list[Expr]:
+    """`u < min(a, b)` says that `u < a` and `u < b`, with no need for cases."""
+    if condition.operator[0] not in "<>":
+        return []
+    order = condition.operator.replace(">", "<")
+    low, high = condition.args if condition.operator[0] == "<" else condition.args[::-1]
+    lows, highs = low.args if isinstance(low, Largest) else [low], high.args if isinstance(high, Least) else [high]
+    return [relation(a, order, b) for a in lows for b in highs] if len(lows) + len(highs) > 2 else []
 
 
 def _either(conditions: list[Expr], x: Symbol, support: Support, facts: Facts) -> Alternatives | None:

@@ -92,7 +92,9 @@ def accurate(formula: Formula, scope: Scope, effort: int) -> Ball:
             return value
     if vanishes(first, value):
         return ZERO
-    raise CannotDerive("this cannot be worked out numerically to the accuracy needed")
+    raise CannotDerive(
+        "this cannot be worked out numerically within the limit of precision; is a number in it too large?"
+    )
 
 
 def point_of(end: Any, scope: Scope, inward: int = 0) -> Point:

@@ -7,10 +7,12 @@ import numbers
 from fractions import Fraction
 from typing import Any
 
+from symbayes.errors import LimitExceeded
 from symbayes.numeric.balls import MP
 
 _PLAIN_EXPONENTS = range(-4, 15)
 _EXACT_BITS = 20_000  # past this size a number is scaled before it is made a fraction
+_LARGEST_EXPONENT = 3 * 10**60
 _TIE = Fraction(1, 10**32)
 
 
@@ -36,6 +38,8 @@ def _scaled(size: Any) -> tuple[Fraction, int]:
         return Fraction(repr(float(size))), 0
     if isinstance(size, numbers.Rational):
         return Fraction(int(size.numerator), int(size.denominator)), 0
+    if abs(size.exp) > _LARGEST_EXPONENT:
+        raise LimitExceeded("a number here is too large or too small to print: the limit is an exponent of 60 digits")
     shift = int(MP.log10(size)) if abs(size.exp) > _EXACT_BITS else 0
     mantissa, exponent = (size / MP.mpf(10) ** shift).man_exp
     return int(mantissa) * Fraction(2) ** int(exponent), shift

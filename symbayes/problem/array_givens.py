@@ -23,7 +23,8 @@ from symbayes.problem.expressions import ScopeLowering
 from symbayes.problem.scope import Assigned, Scope
 
 if TYPE_CHECKING:
-    from symbayes.problem.givens import Columns, GivenReader
+    from symbayes.problem.data_columns import Columns
+    from symbayes.problem.givens import GivenReader
 
 
 class _ValueLowering(ScopeLowering):

@@ -7,11 +7,12 @@ from copy import copy
 
 from sympy import Expr, Symbol
 
-from symbayes.algebra.conditions import TRUE
+from symbayes.algebra.conditions import TRUE, Unequal
 from symbayes.algebra.nodes import element, has_arrays, symbol, symbols_of
 from symbayes.algebra.written import plain
 from symbayes.errors import InputError, SymbayesError, as_error
 from symbayes.model.facts import Facts
+from symbayes.model.laws import UnspecifiedLaw
 from symbayes.model.model import Model, Variable
 from symbayes.notation import tree
 from symbayes.notation.tree import Statement
@@ -51,7 +52,7 @@ class ModelBuilder:
             changed = {root_of(variable.symbol.name) for line in stale for variable in self._built.pop(line).variables}
 
     def model(self) -> Model:
-        if self._model is None:
+        while self._model is None:
             self._check_definitions()
             assumed = self.assumed()
             variables: dict[Symbol, Variable] = {}
@@ -63,7 +64,27 @@ class ModelBuilder:
             self._model = Model(
                 list(variables.values()), [*assumed, *(c for built in parts.values() for c in built.assumptions)]
             )
+            self._refuse_assumed_ranges(self._model)
         return self._model
+
+    def _refuse_assumed_ranges(self, model: Model) -> None:
+        """`assume theta > 0` does not truncate a prior, so nothing may be derived as if it did."""
+        for entry, (condition, used) in list(self._assumed.items()):
+            priors = [name for name in model.random_in(condition) if self._is_prior(model.owner(name), model)]
+            if priors and not isinstance(condition, Unequal):
+                ranges = (plain(c) for variable in model.variables.values() for c in variable.law.range_conditions())
+                fixed = (c for c in model.assumptions if not model.random_in(c))
+                if not Facts([*fixed, *ranges]).holds(condition):
+                    advice = "to restrict its prior, put the range on that line after `for`"
+                    self._report(entry[1], InputError(f"{priors[0].name} is random: {advice}", span=entry[0].span))
+                    self._built, self._model, self._assumed[entry] = {}, None, (TRUE, used)
+
+    def _is_prior(self, name: Symbol, model: Model) -> bool:
+        variable = model.variables[name]
+        if name.name not in self.scope.declarations or variable.parents and not model.is_unspecified:
+            return False
+        has_no_range = not variable.law.normalised or isinstance(variable.law, UnspecifiedLaw)
+        return has_no_range or any(name in other.parents for other in model.variables.values())
 
     def requirements(self) -> list[Expr]:
         """What given values must satisfy."""

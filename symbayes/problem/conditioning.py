@@ -11,7 +11,7 @@ from symbayes.algebra.nodes import Element, Label, contains, has_arrays, symbols
 from symbayes.algebra.queries import Conditions, Event, Observed, observed
 from symbayes.algebra.rational import Ring, linear_in
 from symbayes.algebra.samples import Aggregate, loose_elements
-from symbayes.algebra.written import plain
+from symbayes.algebra.written import plain, substitute
 from symbayes.derive.context import Context
 from symbayes.errors import InputError, suggestion
 from symbayes.model.model import Model
@@ -39,7 +39,12 @@ def read_conditions(nodes: Sequence[Node], of_member: bool, lowering: ScopeLower
     names = [part.variable for part in parts if isinstance(part, Observed)]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise InputError("{} stands twice among the conditions, with two values", repeated[0], span=nodes[-1].span)
-    return Conditions(*parts)
+    for name in names:
+        size = context.model.variables[name].size if name in context.model.variables else None
+        if size is not None and (unknown := [n for n in context.model.random_in(size) if n not in names]):
+            raise InputError(f"the sample {name.name} shows its own size, so put {unknown[0].name} after the bar too")
+    conditions: Conditions = Conditions(*parts)
+    return conditions
 
 
 def with_parameter_value(node: Node, lowering: ScopeLowering) -> Expr:
@@ -51,11 +56,31 @@ def with_parameter_value(node: Node, lowering: ScopeLowering) -> Expr:
         if name not in scope.givens or scope.givens[name].value != named[1]:
             raise InputError(f"give a sample its values with `given {name} = [...]`", span=node.span)
         return lowering.variable(name)
+    if named and isinstance(named[1], tree.Listing) and scope.is_random(name) and name not in scope.arrays:
+        raise InputError(f"{name} is one number; a sample is declared like `{name}[i] ~ ... for i in 1..n`")
     if name not in lowering.local or not scope.is_random(name):
         return lowering.lower_any(node)
     variable = ScopeLowering(scope, "").lower(tree.Name(name, node.span))
     value = lowering.lower(named[1]) if named else lowering.local[name]
     return variable if plain(value) == plain(variable) else Equal(variable, value)
+
+
+def provide_possible(equation: Expr, lowering: ScopeLowering, context: Context, only_discrete: bool = False) -> Context:
+    """In `y = k`, a letter stands for a value that the variable can take; the context returned assumes so."""
+    model = context.model
+    name, value = map(plain, equation.args) if isinstance(equation, Equal) else (equation, equation)
+    if not (name.is_symbol and value.is_symbol and model.random_in(Tuple(name, value)) == [name] and name != value):
+        return context
+    if value.name in lowering.ranging:
+        return context
+    law = model.variables[model.owner(name)].law
+    if law.shape or law.atoms or value in context.data.symbols or only_discrete and not law.is_discrete:
+        return context
+    parts = law.range_conditions() if model.random_in(law.possible()) != [law.variable] else [law.possible()]
+    conditions = [substitute(plain(part), {law.variable: value}) for part in parts]
+    needs = [c for c in conditions if not model.random_in(c) and not context.facts().holds(c)]
+    context.provide(needs)
+    return context.with_(Model(list(model.variables.values()), [*model.assumptions, *needs])) if needs else context
 
 
 def as_variable(expr: Expr, model: Model) -> Symbol | None:
@@ -76,7 +101,7 @@ def _condition(expr: Expr, node: Node, lowering: ScopeLowering, context: Context
     if samples := [name for name in random if isinstance(name, Element) and contains(meaning, Aggregate)]:
         advice = f"condition on {samples[0].name}, and put the statistic in a `given` line, where it must be sufficient"
         raise InputError(f"a condition is the whole sample, not a statistic of it: {advice}")
-    if isinstance(expr, Equal) and len(random) == 1 and (found := _observation(expr, random[0], context)):
+    if isinstance(expr, Equal) and len(random) == 1 and (found := _observation(expr, random[0], lowering, context)):
         return [found]
     if isinstance(expr, Condition):
         if meaning == FALSE:
@@ -84,6 +109,8 @@ def _condition(expr: Expr, node: Node, lowering: ScopeLowering, context: Context
         if whole := [name for name in random if name in loose_elements(meaning)]:
             raise InputError(f"{whole[0].name} is a whole sample: an event is of one member, like {whole[0].name}[1]")
         return [Event(meaning, *random)] if random else []
+    if lowering.non_number(expr) not in ("", "a label"):
+        raise InputError(_KINDS)
     if (name := as_variable(meaning, model)) is not None:
         return [observed(name)]
     if len(random) == 1 and _line(meaning, random[0]):
@@ -91,13 +118,13 @@ def _condition(expr: Expr, node: Node, lowering: ScopeLowering, context: Context
     is_name = isinstance(node, tree.Name | tree.Group) or bool(symbols_of(meaning))
     if random or not is_name:
         raise InputError(_KINDS)
-    if isinstance(node, tree.Name) and node.name not in {*lowering.scope.known, *lowering.local}:
+    if isinstance(node, tree.Name) and node.name not in lowering.local and not lowering.scope.is_in_model(node.name):
         advice = suggestion(node.name, lowering.scope.declarations) or ": declare it with ~"
-        raise InputError(f"no line above has {node.name}{advice}")
+        raise InputError(f"no line of the model has {node.name}{advice}")
     return []  # a fixed parameter changes nothing
 
 
-def _observation(equation: Equal, x: Symbol, context: Context) -> Expr | None:
+def _observation(equation: Equal, x: Symbol, lowering: ScopeLowering, context: Context) -> Expr | None:
     """`y = 2`, also where it is written `2 = y` or `10 - y = 8`."""
     left, right = plain(equation.left), plain(equation.right)
     if context.model.random_in(right):
@@ -113,6 +140,7 @@ def _observation(equation: Equal, x: Symbol, context: Context) -> Expr | None:
         raise InputError("{} and its value must both be numbers, or both be vectors or matrices", name)
     if name != left and context.all_facts().sign(right) == -1:
         raise InputError("{} is the root of a square, so it cannot be negative", equation.left)
+    provide_possible(equation, lowering, context)
     return observed(name, right if name == left else right**2)
 
 

@@ -58,7 +58,7 @@ class DeclarationReader:
         self.origin: Explain | None = None
 
     def built(self) -> Built:
-        declaration, x = self.declaration, self.x
+        x = self.x
         size = self.lowering.size_of(x) if isinstance(x, Element) else None
         if size is not None:
             if size.is_Number and not (size.is_Integer and size > 0):
@@ -105,6 +105,8 @@ class DeclarationReader:
             return derived_prior(right, self)
         reader = DistributionReader(self.x, self.lowering, declaration.conventions, self.facts)
         law = reader.law(right)
+        if self.x in reader.mentioned:
+            raise InputError(f"the distribution of {self.x.name} cannot depend on {self.x.name} itself")
         self.usual += reader.usual
         self.widest += reader.widest
         if declaration.ranges:
@@ -169,7 +171,7 @@ class DeclarationReader:
 
     def _written_density(self) -> Law:
         declaration, x = self.declaration, self.x
-        density = self.lowering.operand(declaration.right)
+        density = self.lowering.scalar(declaration.right)
         inside = tuple(base.args[0] for base, _ in factors_of(density, self.facts) if isinstance(base, Indicator))
         support, leftover = self.support(x, inside)
         if inside and not leftover:
@@ -208,7 +210,7 @@ class DeclarationReader:
             named = as_named(argument)
             if named is None or named[0] != "symmetric_about":
                 raise InputError("write `any`, or `any(symmetric_about=0)`", span=argument.span)
-            centre = self.lowering.operand(named[1])
+            centre = self.lowering.scalar(named[1])
         given = [plain(self.lowering.lower(node)) for node in self.declaration.conditions]
         if not all(name.is_symbol for name in given):
             raise InputError("write `theta | x ~ any`, with names after the bar")
@@ -224,8 +226,6 @@ class DeclarationReader:
             if size is None or self.lowering.size_of(member) != size:
                 cause = f"{member.name} is a sample of another size: use one member, such as {member.name}[1], or a sum"
                 raise InputError(cause)
-        if self.x in law.symbols or law.member and self.x in symbols_of(Tuple(*law.member.arguments)):
-            raise InputError(f"the distribution of {self.x.name} cannot depend on {self.x.name} itself")
 
 
 def _without_indicators(density: Expr) -> Expr:

@@ -157,8 +157,9 @@ class _Declared:
             name = getattr(arguments[0], "name", "")
             family = self.quoting.titled(next((found.name for found in families_named(name)), name), ())
             return Sentence(f"{{}} with {listed(len(arguments) - 1)}", (Follows(x, family), *map(lower, arguments[1:])))
-        if kind in ("table", "curve") and all(isinstance(row, tree.Binary) for row in arguments):
-            return self._tabulated(kind, [tuple(map(lower, tree.children(row))) for row in arguments])
+        rows = [row for row in arguments if isinstance(row, tree.Binary)]
+        if kind in ("table", "curve") and rows and len(rows) == len(arguments):
+            return self._tabulated(kind, [(lower(row.left), self.quoting.scalar(row.right)) for row in rows])
         return None
 
     def _tabulated(self, kind: str, rows: list[tuple[Expr, ...]]) -> Sentence:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 from sympy import Expr, Integer, S, Symbol
 
@@ -18,13 +17,13 @@ from symbayes.model.data import Data, exactly
 from symbayes.model.facts import Facts
 from symbayes.model.model import Model, Variable
 from symbayes.notation import tree
-from symbayes.numeric.evaluate import evaluate
 from symbayes.problem.building import Fault
 from symbayes.problem.complaints import needed
+from symbayes.problem.data_columns import Columns
 from symbayes.problem.expressions import ScopeLowering
 from symbayes.problem.lines import names_in, root_of, variable_name
 from symbayes.problem.scope import Assigned, Scope, Unavailable
-from symbayes.problem.soundness import refuse_negative
+from symbayes.problem.soundness import refuse_huge, refuse_negative
 from symbayes.problem.summaries import impossible_summaries, replaced_by
 
 
@@ -127,8 +126,7 @@ class GivenReader:
             if not isinstance(value, Label):
                 raise InputError(f'{name} takes labels, such as "{labels[0]}", not numbers')
         elif isinstance(value, Label):
-            entries = (*self.scope.declarations.values(), *self.scope.definitions.values())
-            lines = [entry.statement for entry in entries if name in names_in(*entry.statement.items)]
+            lines = [line for line in self.scope.model_lines() if name in names_in(*line.items)]
             if lines and not any('"' in line.text for line in lines):
                 raise InputError(f"{name} is a number, so its value goes without quotes")
 
@@ -153,8 +151,7 @@ class GivenReader:
             raise InputError(cause, span=value.span)
         if number.has(S.ComplexInfinity, S.NaN, S.ImaginaryUnit, S.Infinity, S.NegativeInfinity):
             raise InputError("a given value is a finite real number; for a limit ask limit(...)", span=value.span)
-        if not number.is_Rational:
-            evaluate(number, {}, 6)  # it may have no real value
+        refuse_huge(number)
         return number
 
     def _members(self, given: Assigned, target: Element, lowering: ScopeLowering) -> Sequence[Any]:
@@ -265,29 +262,7 @@ class GivenReader:
         return None
 
 
-class Columns:
-    """Reads each data column once, however often the model changes."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.paths: list[Path] = []
-        self._read: dict[tuple[str, ...], Any] = {}
-
-    def read(self, node: tree.Call) -> Any:
-        from symbayes.sources.columns import read_column
-
-        parts = [named[1] if (named := tree.as_named(part)) else part for part in node.arguments]
-        texts = tuple(part.value for part in parts if isinstance(part, tree.Text))
-        if len(texts) != len(parts) or len(texts) not in (2, 3):
-            raise InputError('write column("file.csv", "name"), with sheet="name" for a workbook', span=node.span)
-        if texts not in self._read:
-            self.paths.append(self.folder / texts[0])
-            column = read_column(self.paths[-1], *texts[1:])
-            self._read[texts] = column._replace(values=tuple(column.values))  # a tuple is hashed only once
-        return self._read[texts]
-
-
-def _is_column(node: tree.Node) -> bool:
+def _is_column(node: tree.Node) -> TypeGuard[tree.Call]:
     return isinstance(node, tree.Call) and node.name == "column"
 
 

@@ -38,6 +38,12 @@ def variable_name(node: Node, indexed: bool = False) -> str | None:
 def declared_name(node: Node, indexed: bool = False) -> str:
     if name := variable_name(node, indexed):
         return name
+    if indexed and isinstance(node, tree.Call | tree.Product | tree.Binary) and not getattr(node, "square", False):
+        advice = "give it a name, as in `tau ~ Gamma(...)`, and then write `let sigma2 = 1/tau`"
+        raise InputError(f"a function of a variable cannot be declared: {advice}", span=node.span)
+    if indexed and isinstance(node, tree.Call):
+        cause = "a sample has one index, a letter, as in `x[i] ~ ... for i in 1..n`; name a single variable like x1"
+        raise InputError(cause, span=node.span)
     raise InputError("expected the name of a variable here, such as theta, sigma^2 or x[i]", span=node.span)
 
 
@@ -109,11 +115,15 @@ def size_and_ranges(sides: Sides, statement: Statement) -> tuple[Node | None, tu
     if letters and size is None:
         cause = f"the index {letters[0]} has no range: say how many there are, with `for {letters[0]} in 1..n`"
         raise InputError(cause, span=sides.subjects[0].span)
+    if size and {*names_in(size)} & {*names_in(*sides.subjects)}:
+        raise InputError("the size of a sample cannot depend on its members or its index", span=size.span)
     if letters and not (len(letters) == 1 and all(map(is_indexed, sides.subjects))):
         raise InputError("the members of one line share one index", span=sides.subjects[-1].span)
     for node in walk(sides.right) if letters else ():
         if is_indexed(node) and letter_of(node) in {"i", "j"} - {*letters} and "sum" not in names_in(sides.right):
             raise InputError(f"the index of this line is {letters[0]}, not {letter_of(node)}", span=node.span)
+    if letters and not {"sum", "prod"} & {*names_in(sides.right)}:
+        _refuse_bare_index(sides.right, letters[0])
     _refuse_idle_ranges(sides, ranges)
     return size, tuple(ranges)
 
@@ -196,6 +206,14 @@ def _size(node: tree.Binary) -> Node:
         case tree.Binary("..", tree.Number("1"), size):
             return size
     raise InputError("a sample is indexed from 1, as in `for i in 1..n`", span=node.right.span)
+
+
+def _refuse_bare_index(right: Node, letter: str) -> None:
+    indices = {node.arguments[0] for node in walk(right) if is_indexed(node)}
+    for node in walk(right):
+        if isinstance(node, tree.Name) and node.name == letter and node not in indices:
+            cause = f"the members of a sample are alike and independent, so {letter} can only stand as in t[{letter}]"
+            raise InputError(f"{cause}; give what varies as a list, or declare each variable apart", span=node.span)
 
 
 def _refuse_idle_ranges(sides: Sides, ranges: list[Node]) -> None:

@@ -60,7 +60,7 @@ def indexed(node: tree.Index, lowering: ScopeLowering) -> Expr:
 
 def aggregate(node: tree.Call, lowering: ScopeLowering) -> Expr:
     """`sum(x)`, `mean(log(x))` and the like."""
-    if len({letter for letter in _letters(node.arguments[0], lowering)}) > 1:
+    if len(set(_letters(node.arguments[0], lowering))) > 1:
         raise InputError("a double sum over two indices needs the sample's values; or write it as sum(x) sum(y)")
     body = lowering.operand(node.arguments[0])
     sizes = {lowering.size_of(member) for member in sorted(loose_elements(body), key=by_name)}
@@ -84,7 +84,7 @@ def aggregate(node: tree.Call, lowering: ScopeLowering) -> Expr:
 
 def over_members(node: tree.Call, lowering: ScopeLowering) -> Expr | None:
     """`sum(x[i], i, 1, m)`. None if the variable is no index, as in a series."""
-    if len(node.arguments) != 4 or not isinstance(variable := node.arguments[1], tree.Name):
+    if len(node.arguments) not in (2, 4) or not isinstance(variable := node.arguments[1], tree.Name):
         return None
     body, letter = node.arguments[0], variable.name
     members = [
@@ -95,16 +95,22 @@ def over_members(node: tree.Call, lowering: ScopeLowering) -> Expr | None:
     ]
     if not members:
         return None
-    lower, upper = (plain(lowering.scalar(end)) for end in node.arguments[2:])
     bases = [plain(lowering.lower(tree.Name(member.name, member.span))) for member in members]
+    lengths = {_length(base, lowering) for base in bases}
+    lower, upper = [plain(lowering.scalar(end)) for end in node.arguments[2:]] or [S.One, _length(bases[0], lowering)]
     is_only_index = all(map(is_indexed, members)) and list(names_in(body)).count(letter) == len(members)
-    is_whole = lower == 1 and all(isinstance(base, Element) and lowering.size_of(base) == upper for base in bases)
+    is_whole = lower == 1 and lengths == {upper}
+    if is_whole and is_only_index and len(bases) == 1 and not isinstance(bases[0], Element) and not upper.is_Integer:
+        whole = tree.Name(members[0].name, members[0].span)
+        entries = tree.rewritten(body, lambda inner: whole if inner == members[0] else None)
+        return aggregate(node._replace(arguments=(entries,)), lowering)
+    is_whole = is_whole and all(isinstance(base, Element) for base in bases)
     inner = lowering.with_index(letter)
     if is_only_index and is_whole and {*_letters(body, inner)} == {letter} and not _is_nested(body, letter):
         return aggregate(node._replace(arguments=(body,)), inner)
     lower, upper = lowering.value(lower), lowering.value(upper)
     if not (lower.is_Integer and upper.is_Integer):
-        cause = "covers only part of the sample"
+        cause = "does not run over just one whole sample"
         if is_whole:
             cause = "has two indices at once" if is_only_index else "uses the position of a member"
         raise InputError(f"this {node.name} {cause}, so its ends need given values; {node.name}(x) is of the whole")
@@ -116,11 +122,23 @@ def over_members(node: tree.Call, lowering: ScopeLowering) -> Expr | None:
     return terms[0] if terms else S.Zero if node.name == "sum" else S.One
 
 
+def _length(base: Expr, lowering: ScopeLowering) -> Expr:
+    if isinstance(base, Element):
+        return lowering.size_of(base)
+    if not base.is_Matrix:
+        raise InputError("only a sample or a vector can be indexed, and {} is neither", base)
+    return S(base.shape[0])
+
+
 def _letters(node: Node, lowering: ScopeLowering) -> Iterator[str]:
     """The letters of the general members that no inner sum runs over."""
     if is_indexed(node) and not lowering.is_call(node) and lowering.is_index_letter(node.arguments[0]):
         yield letter_of(node)
-    elif not (isinstance(node, tree.Call) and node.name in AGGREGATES and len(node.arguments) in (1, 4)):
+    elif not (
+        isinstance(node, tree.Call)
+        and node.name in AGGREGATES
+        and (len(node.arguments) == 1 or node.name in ("sum", "prod"))
+    ):
         for child in tree.children(node):
             yield from _letters(child, lowering)
 

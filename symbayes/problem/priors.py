@@ -51,7 +51,7 @@ class _Namer:
     def __init__(self, reader: DeclarationReader, visible: bool) -> None:
         self.scope, self.visible = reader.builder.scope, visible
         self.made: list[Symbol] = []
-        lines = [entry.statement for entry in (*self.scope.declarations.values(), *self.scope.definitions.values())]
+        lines = self.scope.model_lines()
         self.taken = {name for line in lines for name in names_in(*line.items, *line.ranges)}
         self.taken |= {name for name, owner in self.scope.invented.items() if owner != reader.x.name}
         self.owner = reader.x.name
@@ -83,10 +83,16 @@ def _from_likelihood(call: tree.Call, reader: DeclarationReader, namer: _Namer) 
         raise InputError(f"the distribution of {name} does not depend on {theta.name}")
     usual = [part for whole in data_reader.usual for part in conjuncts(whole)]
     facts = facts.also(*(part for part in usual if theta not in symbols_of(part)))
+    size = data_reader.lowering.size_of(data.variable) if name in builder.scope.sizes else None
+    if theta.is_Matrix:
+        from symbayes.derive.multivariate.fisher import array_conjugate, array_jeffreys
+
+        if call.name == "conjugate":
+            return array_conjugate(theta, data, facts, _Namer(reader, visible=False))
+        return array_jeffreys(theta, data, size, facts)
     support = stated or priors.allowed_range(theta, data, facts)
     if call.name == "conjugate":
         return priors.conjugate(theta, data, support, facts, namer)
-    size = data_reader.lowering.size_of(data.variable) if name in builder.scope.sizes else None
     parents = sorted(data.symbols & builder.random_symbols(), key=by_name)
     return priors.jeffreys(
         theta, data, size, parents, support, facts.also(*[InRange(size, S.One, S.Infinity)] if size else [])

@@ -62,7 +62,8 @@ class Quoting(ScopeLowering):
         return super().other(node)
 
     def conditions(self, nodes: Sequence[Node]) -> Conditions:
-        return Conditions(*(observed(self.indexed(node)) for node in nodes))
+        conditions: Conditions = Conditions(*(observed(self.indexed(node)) for node in nodes))
+        return conditions
 
     def titled(self, title: str, arguments: Sequence[Node], first: Sequence[Expr] = ()) -> Expr:
         """An upright name, and its arguments under the names that they were given."""

@@ -115,7 +115,7 @@ class Scope:
 
     def suspend(self, name: str, line: int) -> None:
         """Takes a declaration or a definition out of use, because of the error on this line."""
-        self.suspended[name] = self.declarations.pop(name, None) or self.definitions.pop(name)
+        self.suspended[name] = (self.declarations if name in self.declarations else self.definitions).pop(name)
         self.broken[root_of(name)] = line
 
     def revive(self) -> list[str]:
@@ -140,6 +140,16 @@ class Scope:
                 found.update(dict.fromkeys(new))
                 waiting += new
         return list(found)
+
+    def model_lines(self) -> list[Statement]:
+        """The declarations and definitions that are in force."""
+        return [*(d.statement for d in self.declarations.values()), *(d.statement for d in self.definitions.values())]
+
+    def is_in_model(self, name: str) -> bool:
+        """Whether any line but a `given` has it."""
+        found = [*self.model_lines(), *(entry.statement for entry in self.suspended.values())]
+        found += [*(line for _, line in self.assumptions), *(line for _, line in self.shapes.values())]
+        return name in self.invented or any(name in names_in(*line.items, *line.ranges) for line in found)
 
     def labels_of(self, name: str) -> list[str]:
         """The values of a variable that is declared by a table of labels, or as one label."""
@@ -212,7 +222,7 @@ class Scope:
     def remove(self, name: str) -> None:
         """Whatever was declared or defined under this name, with any partners in a joint density."""
         for spelling in (name, f"{name}^2"):
-            old = self.declarations.get(spelling) or self.suspended.pop(spelling, None)
+            old = self.suspended.pop(spelling, None) or self.declarations.get(spelling)
             for replaced in old.names if isinstance(old, Declaration) else ():
                 self.declarations.pop(replaced, None)
                 self.suspended.pop(replaced, None)
@@ -293,7 +303,8 @@ class Scope:
                 and isinstance(kind, tree.Call)
                 and counts.get(kind.name) == len(kind.arguments)
             ):
-                raise InputError("write `m is vector(k)` or `X is matrix(n, k)`", span=node.span)
+                others = "`a > 0` for positive, `k in 0..inf` for an integer"
+                raise InputError(f"write {others}, `m is vector(k)` or `X is matrix(n, k)`", span=node.span)
             self.shapes[node.left.name] = (kind.arguments, statement)
         else:
             self.assumptions.append((node, statement))
@@ -332,7 +343,10 @@ class Scope:
         }
         names = tuple(argument.name for argument in node.arguments if isinstance(argument, tree.Name))
         forms = [form.names for family in variants for form in family.forms]
-        if len(names) + len(options) != len(node.arguments) or not any(set(names) <= set(form) for form in forms):
+        if not any(options.items() <= family.options.items() for family in variants):
+            known = " or ".join(f'{key}="{value}"' for family in variants for key, value in family.options.items())
+            raise InputError(f"{variants[0].name} has {known or 'no such option'}", span=node.span)
+        if len(set(names)) + len(options) != len(node.arguments) or not any(set(names) <= set(form) for form in forms):
             choices = " or ".join(dict.fromkeys(f"{variants[0].name}({', '.join(form)})" for form in forms))
             raise InputError(f"these are not its arguments: write {choices}", span=node.span)
         self.conventions[variants[0].name] = Convention(names, options)

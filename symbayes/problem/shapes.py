@@ -28,7 +28,7 @@ from symbayes.problem.scope import Declaration, Scope
 
 if TYPE_CHECKING:
     from symbayes.problem.building import Fault
-    from symbayes.problem.givens import Columns
+    from symbayes.problem.data_columns import Columns
 
 
 class Use(NamedTuple):

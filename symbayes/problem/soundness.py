@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import TYPE_CHECKING
 
 from sympy import Expr, Mul, S, Symbol
 
+from symbayes.algebra.calculus import Binder
 from symbayes.algebra.conditions import AtLeast, Equal, InRange, Relation, conjuncts, relation
-from symbayes.algebra.nodes import by_name, contains, symbols_of
+from symbayes.algebra.nodes import Label, by_name, contains, symbols_of
 from symbayes.algebra.rational import factorised
 from symbayes.algebra.samples import Aggregate
 from symbayes.algebra.written import Decimal, Fraction, plain
-from symbayes.errors import CannotDerive, DoesNotExist, InputError
+from symbayes.errors import CannotDerive, DoesNotExist, InputError, LimitExceeded
 from symbayes.kernels.integrate import integrate
 from symbayes.kernels.products import factors_of
 from symbayes.model.data import Data
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
     from symbayes.problem.declarations import DeclarationReader
 
 PROBES = 40
+MAX_EXPONENT = 150
+_NO_INTEGRAL = "give its range with `for` (as `x in 0..inf` for counts), or write ∝ in place of = if it is improper"
 
 
 class Misplaced(InputError):
@@ -71,8 +74,8 @@ def normalised_density(law: Law, partners: Sequence[Law], reader: DeclarationRea
     facts = reader.facts.also(*reader.usual, *(plain(c) for partner in partners for c in partner.range_conditions()))
     if facts.within(x, law.support).signs(plain(law.density)) == {0}:
         raise InputError("this density is zero everywhere")
-    if not law.symbols - reader.builder.random_symbols():
-        refuse_negative(law, facts, "" if not law.symbols & random else ", or restrict the priors above")
+    if law.symbols <= {partner.variable for partner in partners}:
+        refuse_negative(law, facts)
     if not law.normalised and not law.symbols.intersection(random):
         return law
     try:
@@ -85,7 +88,7 @@ def normalised_density(law: Law, partners: Sequence[Law], reader: DeclarationRea
     except DoesNotExist:
         if not law.normalised:
             return law
-        raise InputError("this density has no finite integral; for an improper prior write ∝ in place of =") from None
+        raise InputError(f"this density has no finite integral: {_NO_INTEGRAL}") from None
     if not is_one:
         advice = "divide by that, write ∝ (or propto) in place of =, or give its range with `for`"
         raise InputError(
@@ -96,7 +99,17 @@ def normalised_density(law: Law, partners: Sequence[Law], reader: DeclarationRea
             reader.need(condition)
         elif isinstance(condition, Relation) and condition.operator in "<>" and not partners:
             _probe(condition, random, facts)
+    if law.symbols and law.symbols <= random:
+        refuse_negative(law, facts, ", or restrict the priors above")
     return law if law.normalised else Law(x, law.support, Fraction(law.density, value))
+
+
+def refuse_huge(value: Expr) -> None:
+    """The checker works in floats, and needs room for a square. A value that is not real is refused here too."""
+    if symbols_of(value) or value.is_Matrix or contains(value, (Label, Binder)):
+        return
+    if abs(value if value.is_Rational else evaluate(value, {}, 6)) > 10**MAX_EXPONENT:
+        raise LimitExceeded(f"this number is too large: the limit in a model or its data is 10^{MAX_EXPONENT}")
 
 
 def refuse_negative(law: Law, facts: Facts, advice: str = "") -> None:
@@ -106,7 +119,8 @@ def refuse_negative(law: Law, facts: Facts, advice: str = "") -> None:
     if -1 not in inside.signs(density) or contains(density, Aggregate):
         return
     ranges = Facts(map(inside.data.put_in, map(plain, inside.conditions)))
-    for point in _points({x, *symbols_of(density)}, ranges):
+    names = {x, *symbols_of(density)}
+    for point in chain(_points(names, ranges), _points(names, ranges, extreme=True)):
         if not _is_met(AtLeast(density, S.Zero), point):
             value = point[x][0] if isinstance(point[x], Sequence) else point[x]
             place = Equal(x, Decimal(f"{float(value):.3g}"))

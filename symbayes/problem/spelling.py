@@ -12,6 +12,7 @@ from symbayes.problem.expressions import ScopeLowering
 from symbayes.problem.members import AGGREGATES
 
 _WORDS = ("true", "false", "True", "False")
+_AVERAGES = ("E", "Var", "SD", "Cov")
 _BINDERS = ("integral", "derivative", "limit", "sum", "prod")
 
 
@@ -27,9 +28,9 @@ def refuse_unknown_names(statement: Statement, lowering: ScopeLowering) -> None:
     is_claim = statement.keyword in ("check", "refute")
     for node in used:
         name = node.name
-        if name in scope.known or name in scope.broken or name in (*CONSTANTS, *_WORDS):
+        if name in scope.known or name in scope.broken or name in (*CONSTANTS, *_WORDS, *"I" * bool(scope.arrays)):
             continue
-        if isinstance(node, tree.Name) and name in (*lowering.functions, *AGGREGATES) and len(name) > 1:
+        if isinstance(node, tree.Name) and name in (*lowering.functions, *AGGREGATES, *_AVERAGES) and name != "B":
             raise InputError(f"{name} is a function, and needs brackets: write {name}(...)", span=node.span)
         if len(name) > 1 and all(letter in scope.known for letter in name):
             raise InputError(f"no line above has {name}; for a product write {' '.join(name)}", span=node.span)

@@ -12,6 +12,7 @@ from symbayes.algebra.lowering import CONSTANTS
 from symbayes.algebra.nodes import symbol
 from symbayes.algebra.written import plain
 from symbayes.derive.context import Context
+from symbayes.errors import InputError
 from symbayes.model.data import Data
 from symbayes.model.model import Model
 from symbayes.notation import tree
@@ -19,8 +20,9 @@ from symbayes.notation.plain import KEYWORDS, parse_statement
 from symbayes.notation.tree import Statement
 from symbayes.problem.asking import Asking
 from symbayes.problem.building import Fault, ModelBuilder
+from symbayes.problem.data_columns import Columns
 from symbayes.problem.expressions import ScopeLowering
-from symbayes.problem.givens import Columns, GivenReader
+from symbayes.problem.givens import GivenReader
 from symbayes.problem.lines import DENSITY_LETTERS, names_in, names_meant
 from symbayes.problem.scope import Scope
 from symbayes.problem.spelling import refuse_unknown_names

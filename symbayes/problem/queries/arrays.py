@@ -19,6 +19,7 @@ from symbayes.derive.multivariate.averages import deviations
 from symbayes.derive.multivariate.decisions import as_vector
 from symbayes.derive.multivariate.distribution import has_unknown_array
 from symbayes.derive.multivariate.evidence import evidence
+from symbayes.derive.multivariate.fisher import array_fisher
 from symbayes.derive.multivariate.modes import array_mle, array_mode
 from symbayes.errors import CannotDerive, InputError
 from symbayes.model.array_laws import refuse_outside
@@ -27,7 +28,11 @@ from symbayes.notation import tree
 from symbayes.problem.asking import Asked, QueryCall, Reply
 from symbayes.problem.lines import DENSITY_LETTERS
 
-_TAKE_ANY_SUBJECT = ("E", "Var", "Cov", "P", "Pr", "F", "parameter", "risk", "test", "bayes_factor", "threshold")
+_TAKE_ANY_SUBJECT = (
+    *("E", "Var", "Cov", "P", "Pr", "F", "parameter", "risk"),
+    *("test", "bayes_factor", "threshold", "decide", "value_of_information"),
+)
+_TAKE_ONE_ARRAY = ("entropy", "KL", "mutual_information", "quadratic_information")
 _HAVE_NO_SUBJECT = ("integral", "derivative", "limit", "sum", "prod", "solve", "least", "gauss", "monte_carlo")
 
 
@@ -43,12 +48,18 @@ def array_reply(call: QueryCall) -> Reply | None:
     if any(isinstance(node, tree.Call) and node.conditions for node in call.arguments):
         return None
     subjects = [plain(call.inside().lower_any(argument)) for argument in call.arguments]
-    is_joint = len(subjects) > 1 and name in ("mode", "hpd")
+    is_joint = len(subjects) > 1 and name in ("mode", "hpd", "fisher", "mle")
     if not is_joint and not any(part.is_Matrix or isinstance(part, Tuple) for part in subjects):
+        return None
+    if name in _TAKE_ONE_ARRAY and len(subjects) == 1 and subjects[0].is_Matrix and _is_one_array(subjects[0], call):
         return None
     if name not in _QUERIES:
         raise CannotDerive(f"{name} is for one number at a time: name an entry, such as theta[1], or one variable")
-    return _QUERIES[name](call, call.subject(needs_random=name != "SD"))
+    return _QUERIES[name](call, call.subject(needs_random=name not in ("SD", "fisher")))
+
+
+def _is_one_array(quantity: Expr, call: QueryCall) -> bool:
+    return any(name.is_Matrix for name in call.context.model.random_in(quantity))
 
 
 def _is_point_of_counts(call: QueryCall) -> bool:
@@ -102,6 +113,14 @@ def _deviations(call: QueryCall, asked: Asked) -> Reply:
     return Reply(query, deviations(asked.quantity, asked.conditions, asked.context))
 
 
+def _fisher(call: QueryCall, asked: Asked) -> Reply:
+    theta = plain(asked.quantity)
+    if not all(part.is_symbol for part in (theta if isinstance(theta, Tuple) else [theta])):
+        raise InputError("write fisher(theta | x): a variable, and the data that tell us about it")
+    ask = Sentence("Find the Fisher information about {} in {}.", (asked.quantity, asked.conditions))
+    return Reply(summary("fisher", asked.node), array_fisher(theta, asked.conditions, asked.context), ask)
+
+
 def _peak(derive: Callable[..., Answer], what: str) -> Callable[[QueryCall, Asked], Reply]:
     def reply(call: QueryCall, asked: Asked) -> Reply:
         query = summary(call.node.name, asked.node)
@@ -149,4 +168,5 @@ _QUERIES = {
     "expected_loss": _under_loss(multivariate.vector_expected_loss, "least expected loss in estimating"),
     "bayes_risk": _under_loss(multivariate.vector_bayes_risk, "Bayes risk of estimating"),
     "hpd": _region,
+    "fisher": _fisher,
 }

@@ -14,6 +14,7 @@ from symbayes.derive.context import Answer, Context, in_turn
 from symbayes.errors import InputError
 from symbayes.model.working import Sentence
 from symbayes.problem.asking import QueryCall, Reply
+from symbayes.problem.conditioning import provide_possible
 
 Derivation = Callable[[Expr, Conditions, Context], Answer]
 
@@ -57,8 +58,9 @@ def _probability(call: QueryCall) -> Reply:
     if not events:
         raise InputError("write an event, as in P(theta < 0.5 | y)")
     event = AllOf.of(events)
+    context = provide_possible(event, call.lowering, call.context, only_discrete=True)
     query = moments.asked(ProbabilityOf, event, call.conditions, call.context)
-    return Reply(query, moments.probability(event, call.conditions, call.context))
+    return Reply(query, moments.probability(event, call.conditions, context))
 
 
 QUERIES = {

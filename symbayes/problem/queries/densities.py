@@ -17,7 +17,7 @@ from symbayes.errors import InputError, suggestion
 from symbayes.model.laws import UnspecifiedLaw
 from symbayes.model.working import Sentence
 from symbayes.problem.asking import Asked, QueryCall, Reply
-from symbayes.problem.conditioning import with_parameter_value
+from symbayes.problem.conditioning import provide_possible, with_parameter_value
 
 
 def _density(call: QueryCall) -> Reply:
@@ -68,6 +68,7 @@ def _point(call: QueryCall, argument: Expr) -> tuple[Expr, Expr | None]:
     """`theta`, `theta = 0.3`, or `theta` where an integral or a function has given that name a value."""
     if isinstance(argument, Condition) and not isinstance(argument, Equal):
         raise InputError("p(...) is a density; for the probability of an event write P(...)")
+    provide_possible(argument, call.lowering, call.context)
     return (argument.left, argument.right) if isinstance(argument, Equal) else (argument, None)
 
 

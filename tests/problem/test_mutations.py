@@ -2,6 +2,9 @@
 
 import re
 from pathlib import Path
+from random import Random
+
+from symbayes.problem.session import Session
 
 CASES = Path(__file__).parents[1] / "acceptance"
 TOKEN = re.compile(r'"[^"]*"|\$[^$]*\$|\d+\.\d+|\w+|\.\.|[<>!]=|\S')
@@ -15,7 +18,7 @@ SIGNS = ("+", "-", "*", "/", "^", "|", ",", "=", "<", ">", "~", "∝", "≈", "!
 
 def scripts():
     found = []
-    for path in sorted(CASES.glob("*.cases")):
+    for path in (CASES / f"{name}.cases" for name in ("input", "lectures", "posteriors", "decisions", "verify")):
         for case in re.split(r"^=== ", path.read_text(encoding="utf-8"), flags=re.M)[1:]:
             lines = [line.partition(" => ")[0].strip() for line in case.splitlines()[1:]]
             found.append([line for line in lines if line and not line.startswith("#")])
@@ -48,3 +51,16 @@ def _mutated(line, words, random):
         ]
     )
     return line[: token.start()] + text + line[token.end() :]
+
+
+def test_mutated_statements_give_answers_or_located_errors():
+    random, refused = Random(1), 0
+    sources = [script for script in scripts() if 0 < len(script) < 7 and not any("fit(" in line for line in script)]
+    for _ in range(150):
+        lines, session = mutant(random.choice(sources), random), Session()
+        outcomes = [outcome for line, text in enumerate(lines, 1) for outcome in session.run(text, line)]
+        for outcome in (outcome for outcome in (*outcomes, *session.finish()) if outcome.error):
+            assert 1 <= outcome.line <= len(lines), lines
+            assert "bug in symbayes" not in outcome.error and "{}" not in outcome.error, lines
+            refused += 1
+    assert refused > 50
