@@ -129,9 +129,18 @@ def has_arrays(expr: Basic) -> bool:
     return contains(expr, (OfArrays, ImmutableMatrix))
 
 
-@lru_cache(maxsize=16384)
 def contains(expr: Basic, kinds: type | tuple[type, ...]) -> bool:
-    return isinstance(expr, kinds) or any(map(contains, expr.args, repeat(kinds)))
+    return _includes(_types_in(expr), kinds)
+
+
+@lru_cache(maxsize=16384)
+def _types_in(expr: Basic) -> frozenset[type]:
+    return frozenset((type(expr),)).union(*map(_types_in, expr.args))
+
+
+@lru_cache(maxsize=4096)
+def _includes(types: frozenset[type], kinds: type | tuple[type, ...]) -> bool:
+    return any(map(issubclass, types, repeat(kinds)))
 
 
 def occurs_in(variable: Basic, expr: Basic, kinds: type | tuple[type, ...]) -> bool:

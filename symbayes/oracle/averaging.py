@@ -152,7 +152,10 @@ class Averaging:
             if gates and not any(p.is_listed and p.lower is not p.upper for p in line.parts)
             else None
         )
-        return line.mean(integrand, points, gate)
+        # Where its gate is open, a bare indicator is 1.
+        is_bare = gates == [self.body] and self.formula is compiled(self.body, real)
+        is_one = gate and is_last and is_bare and SMOOTH not in inner
+        return line.mean(None if is_one else integrand, points, gate)
 
     def _over_statistic(self, statistic: SampleStatistic, line: Line, given: Given, env: Env) -> Sums:
         real, sample = self.world.real, key(statistic.sample)

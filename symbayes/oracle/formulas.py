@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from operator import itemgetter
 from typing import Any
@@ -12,9 +13,11 @@ import sympy
 from sympy import Add, Basic, Expr, Mul, Pow, Rational, S, Symbol, Tuple
 
 from symbayes.algebra import conditions, special, written
+from symbayes.algebra.calculus import Binder, Computed
 from symbayes.algebra.nodes import Element, Item, Label, contains, symbols_of
 from symbayes.algebra.queries import Ends, Pieces, Query
-from symbayes.errors import CannotDerive, Undefined
+from symbayes.algebra.samples import Aggregate
+from symbayes.errors import CannotDerive, SymbayesError, Undefined
 from symbayes.numeric.evaluate import evaluate
 from symbayes.oracle import arithmetic
 from symbayes.oracle.arithmetic import INF, LARGE, MP, SMALL, Number, Real, converted, narrowed, order
@@ -41,8 +44,20 @@ def rule(*kinds: type) -> Callable[[Rule], Rule]:
 def compiled(expr: Basic, real: Real) -> Formula:
     for kind in type(expr).__mro__:
         if kind in _RULES:
-            return _RULES[kind](expr, real)
+            return _worked_out(expr, _RULES[kind](expr, real))
     raise CannotDerive("the checker cannot evaluate {}", expr)
+
+
+def _worked_out(expr: Basic, formula: Formula) -> Formula:
+    """Arithmetic on plain numbers, such as `2 pi`, is done once. What has no value fails only where it is needed."""
+    if (
+        expr.args
+        and not symbols_of(expr)
+        and not contains(expr, (Query, Binder, Computed, Aggregate, conditions.InRange))
+    ):
+        with suppress(ArithmeticError, LookupError, TypeError, ValueError, SymbayesError):
+            return constant(formula({}))
+    return formula
 
 
 def key(name: Symbol) -> str:

@@ -62,7 +62,7 @@ class Line:
             self._log_total = sums.scale + log(sums.signed, self.effort.real)
         return self._log_total
 
-    def mean(self, function: Integrand, cuts: Sequence[Number] = (), gate: Function | None = None) -> Sums:
+    def mean(self, function: Integrand | None, cuts: Sequence[Number] = (), gate: Function | None = None) -> Sums:
         if not abs(self.log_total) < INF:
             raise Undefined("the conditions are impossible")
         sums = self.sums(function, cuts, gate)

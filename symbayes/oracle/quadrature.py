@@ -91,9 +91,9 @@ class Stretch:
             fine, mass = step * sum(terms.values()), step * sum(map(abs, terms.values()))
             if abs(fine - coarse) <= self.effort.settled * mass and self._ripple(terms, step) <= mass:
                 break
-            coarse, step, floor = fine, step / 2, self.effort.negligible * mass
+            coarse, step, floor = fine, step / 2, self.effort.negligible * mass if self.effort.is_quick else -1.0
             for a, b in pairwise(sorted(terms)):
-                if not self.effort.is_quick or abs(terms[a]) > floor or abs(terms[b]) > floor:
+                if abs(terms[a]) > floor or abs(terms[b]) > floor:
                     terms[a + step] = self._term(a + step, function)
                     if b - a > 2 * step:
                         terms[b - step] = self._term(b - step, function)
@@ -141,8 +141,8 @@ class Stretch:
         for index in count(1):
             v = index * step
             terms[v] = term = self._term(v, function)
-            mass += abs(term)
-            quiet = quiet + 1 if abs(term) <= tiny * mass and self._nodes[v][1] <= tiny else 0
+            mass += (size := abs(term))
+            quiet = quiet + 1 if size <= tiny * mass and self._nodes[v][1] <= tiny else 0
             if quiet >= self.effort.patience:
                 return
             is_growing = index > 120 and abs(terms[v - 60 * step]) <= abs(term) > tiny * mass

@@ -165,7 +165,7 @@ class Scope:
     @property
     def observed_only(self) -> list[str]:
         """The `x` of `theta | x ~ any`."""
-        below = (node for d in self.declarations.values() if d.is_unspecified for node in d.conditions)
+        below = (node for d in self.declarations.values() for node in d.conditions if d.is_unspecified)
         return [node.name for node in below if isinstance(node, tree.Name) and node.name not in self.declarations]
 
     def vocabulary(self, macros: Mapping[str, Any]) -> Vocabulary:

@@ -8,6 +8,7 @@ import tempfile
 from argparse import ArgumentParser
 from importlib.metadata import version
 from pathlib import Path
+from subprocess import TimeoutExpired
 
 import psutil
 
@@ -44,11 +45,12 @@ def main():
                     table, cells = (ratios, _cells(row)) if isinstance(row, Row) else (details, row)
                     table.append(cells)
                     print(_line(cells), flush=True)
-        except Disagreement as fault:
+        except (Disagreement, TimeoutExpired) as fault:
             print(f"{name} failed: {fault}", file=sys.stderr, flush=True)
+            ratios.append([f"the part `{name}`", "", "", "", "failed"])
             failed = True
-    if options.write and not failed:
-        _write(results=f"{_machine()}\n\n{_table(ratios)}", queries=_table(details))
+    if options.write:
+        _write(results=f"{_machine()}\n\n{_table(ratios)}", queries=_table(details) if details else "")
     return failed
 
 
