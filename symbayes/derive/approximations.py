@@ -14,7 +14,7 @@ from symbayes.algebra.nodes import Label, by_name, symbols_of
 from symbayes.algebra.queries import Average, Conditions, DeviationOf, Ends, MeanOf, ProbabilityOf, VarianceOf
 from symbayes.algebra.written import Decimal, Named, Negated, plain, substitute
 from symbayes.derive.conclusion import exact, exact_law
-from symbayes.derive.context import Answer, Context, Found, called
+from symbayes.derive.context import Answer, Context, Found, called, nothing_to_show
 from symbayes.derive.distribution import law_of
 from symbayes.errors import InputError
 from symbayes.model.laws import UnspecifiedLaw
@@ -46,8 +46,13 @@ class Exercise:
         self.facts = context.facts(self.conditions)
         body = query.body if isinstance(query, Average) else query.subject.quantity
         self.written = Indicator(body) if isinstance(query, ProbabilityOf) else body
-        self.body = self.facts.data.put_in(substitute(plain(self.written), self.conditions.observed))
-        self.unknowns = context.unknown_in(plain(self.written), self.conditions)
+        g, self.lead = plain(self.written), nothing_to_show
+        if any(name.is_Matrix for name in context.unknown_in(g, self.conditions)):
+            from symbayes.derive.multivariate.distribution import as_numbers
+
+            g, self.context, self.lead = as_numbers(g, self.conditions, context)
+        self.body = self.facts.data.put_in(substitute(g, self.conditions.observed))
+        self.unknowns = self.context.unknown_in(g, self.conditions)
         if not self.unknowns:
             raise InputError(f"{method} needs something random, but {{}} is not", body)
         self.exact = exact(value, context.all_facts())
@@ -79,6 +84,7 @@ class Exercise:
         node = Named(value, self.method, self.query, effort)
 
         def explain(work: Working) -> None:
+            self.lead(work)
             for law in found.laws:
                 law.explain(work)
             work.vouch(self.query, "=", self.exact)

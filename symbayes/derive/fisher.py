@@ -65,6 +65,10 @@ def information_in(
     law: Law, size: Expr | None, theta: Symbol, parents: Sequence[Symbol], facts: Facts
 ) -> tuple[Expr, Explain]:
     """The expected information about `theta` in one variable, or in a sample of this size."""
+    if law.variable.is_Matrix:
+        from symbayes.derive.multivariate.fisher import information_about
+
+        return information_about(law, size, theta, facts)
     if theta in symbols_of(Tuple(*law.support[:2])):
         raise DoesNotExist(
             "the Fisher information does not exist: the support of {} depends on {}", law.variable, theta

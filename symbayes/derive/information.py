@@ -50,6 +50,10 @@ def quadratic_information(g: Expr, conditions: Conditions, context: Context) -> 
 
 def entropy(g: Expr, conditions: Conditions, context: Context) -> Answer:
     found = law_of(g, conditions, context)
+    if found.law.variable.is_Matrix:
+        from symbayes.derive.multivariate.information import array_entropy
+
+        return array_entropy(g, conditions, found, context)
     facts = context.facts(conditions)
     if isinstance(found.law, TableLaw):
         value = -Add(*(_weighted_log(plain(mass), plain(mass), facts) for _, mass in found.law.atoms))
@@ -65,6 +69,10 @@ def divergence(g: Expr, conditions: Conditions, other: Found, context: Context) 
     """Of the law of `g` from the other law."""
     found, facts = law_of(g, conditions, context), context.facts(conditions)
     law, x = found.law, found.law.variable
+    if x.is_Matrix or other.law.variable.is_Matrix:
+        from symbayes.derive.multivariate.information import array_divergence
+
+        return array_divergence(g, conditions, found, other, context)
     base = other.law.mapped(lambda expr: rewritten(expr, {other.law.variable: x}))
     infinite = DoesNotExist(
         "the divergence does not exist: it is infinite, as {} takes values that the other cannot", g
@@ -118,7 +126,7 @@ def mutual_information(g: Expr, conditions: Conditions, context: Context) -> Ans
         else:
             work.say("This does not depend on the data, so it is its own mean. Subtracting,")
 
-    return Answer(_logs_joined(before.value - after.value, context.facts()), explain)
+    return Answer(logs_joined(before.value - after.value, context.facts()), explain)
 
 
 def _log_density(law: Law, facts: Facts, within: bool = True) -> dict[Expr, Expr]:
@@ -131,7 +139,7 @@ def _log_density(law: Law, facts: Facts, within: bool = True) -> dict[Expr, Expr
         for part in Add.make_args(exponent) if x in symbols_of(exponent) else [exponent]:
             weight, statistic = (part * log(base)).as_independent(x, as_Add=False)
             terms[statistic] = terms.get(statistic, S.Zero) + weight
-    terms[S.One] = _logs_joined(terms[S.One], facts)
+    terms[S.One] = logs_joined(terms[S.One], facts)
     return terms
 
 
@@ -142,7 +150,7 @@ def _mean_of_logs(
     terms = {key: weight for key, raw in terms.items() if (weight := facts.tidy(raw)) != 0}
     nodes = {key: moments.asked(MeanOf, rewritten(key, {x: g}), conditions, context) for key in terms if key != 1}
     means = {key: against(node, key, key, found, conditions, context) for key, node in nodes.items()}
-    value = _logs_joined(
+    value = logs_joined(
         Add(*(weight * (means[key].value if key in means else 1) for key, weight in terms.items())), facts
     )
 
@@ -167,7 +175,7 @@ def _weighted_log(mass: Expr, ratio: Expr, facts: Facts) -> Expr:
     return facts.decided(Cases(mass * log(facts.tidy(ratio)), Greater(mass, S.Zero), S.Zero)) if mass != 0 else S.Zero
 
 
-def _logs_joined(expr: Expr, facts: Facts) -> Expr:
+def logs_joined(expr: Expr, facts: Facts) -> Expr:
     """In its shortest form, with logarithms of products taken apart and those with equal weights put together."""
     apart = {
         node: Add(*(e * log(base) for base, e in raised(factors_of(node.args[0], facts), S.Half, facts))) * 2

@@ -40,6 +40,12 @@ def _updated(work: Working, x: Expr, earlier: Conditions, stage: Conditions, con
         before, after = (law_or_improper_prior(x, given, context) for given in (earlier, stage))
     except DoesNotExist:
         return False
+    if context.model.involves_arrays(x):
+        from symbayes.derive.multivariate.variables import show_update
+
+        if not (earlier.args and x.is_Matrix and show_update(work, x, earlier, stage, context)):
+            after.explain(work)
+        return True
     joint = Joint([x], stage, context)
     seen = [term.label for term in Joint([x], earlier, context).terms]
     if not earlier.args or joint.latent or before.law.atoms or before.law.family == "Mixture" or after.law.atoms:

@@ -41,6 +41,7 @@ class ArrayFamily(Family):
     arrays: ClassVar[Mapping[str, str]]
     """The space of each parameter that is not a number: real, positive, simplex or definite."""
     mode: ClassVar[str] = ""
+    mean_log: ClassVar[str] = ""  # the logarithm that stands in the log density, and its mean; `j` is any entry
     total: ClassVar[str] = ""  # the parameter that counts add up to
 
     conditions, support, rank = "", "-inf, inf", None

@@ -14,6 +14,7 @@ class Dirichlet(ArrayFamily):
     mean = "alpha/sum(alpha)"
     variance = "(1/(sum(alpha)^2 (sum(alpha) + 1))) (sum(alpha) diag(alpha) - alpha alpha')"
     mode = "(alpha - 1)/(sum(alpha) - k)"
+    mean_log = "log(x[j]), digamma(alpha[j]) - digamma(sum(alpha))"
 
     def recognise_array(self, kernel: ArrayKernel) -> Parameters:
         found = kernel.coefficients("log")

@@ -13,6 +13,7 @@ class InverseWishart(ArrayFamily):
         "(2 scale[a, b] scale[c, d] + (df - k - 1) (scale[a, c] scale[b, d] + scale[a, d] scale[b, c]))"
         "/((df - k) (df - k - 1)^2 (df - k - 3)), df > k + 3"
     )
+    mean_log = "log(det(x)), log(det(scale)) - k log(2) - digamma_k(df/2)"
 
     def recognise_array(self, kernel: ArrayKernel) -> Parameters:
         found = kernel.coefficients("log_det", "inverse")

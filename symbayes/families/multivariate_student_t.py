@@ -16,6 +16,7 @@ class MVStudentT(ArrayFamily):
         " (1 + (1/df) (x - location)' shape^-1 (x - location))^(-(df + k)/2)"
     )
     mean, variance, mode = "location, df > 1", "(df/(df - 2)) shape, df > 2", "location"
+    mean_log = "log(1 + (1/df) (x - location)' shape^-1 (x - location)), digamma((df + k)/2) - digamma(df/2)"
 
     def recognise_array(self, kernel: ArrayKernel) -> Parameters:
         found = kernel.coefficients("centre", "form", "power")

@@ -13,6 +13,7 @@ class Wishart(ArrayFamily):
     density = "(1/(2^(df k/2) det(scale)^(df/2) Gamma_k(df/2))) det(x)^((df - k - 1)/2) exp(-(1/2) trace(scale^-1 x))"
     mean, mode = "df scale", "(df - k - 1) scale, df > k + 1"
     variance = "df (scale[a, c] scale[b, d] + scale[a, d] scale[b, c])"  # the covariance of x[a, b] and x[c, d]
+    mean_log = "log(det(x)), digamma_k(df/2) + k log(2) + log(det(scale))"
 
     def recognise_array(self, kernel: ArrayKernel) -> Parameters:
         found = kernel.coefficients("log_det", "linear")

@@ -15,9 +15,9 @@ from symbayes.algebra.matrices.entries import entry, explicit, is_listable, sum_
 from symbayes.algebra.matrices.functions import FamilyLowering
 from symbayes.algebra.matrices.nodes import ArraySymbol, has_unknown_arrays, shape_of
 from symbayes.algebra.matrices.words import is_equal
-from symbayes.algebra.nodes import symbol, symbols_of
+from symbayes.algebra.nodes import subexpressions, symbol, symbols_of
 from symbayes.algebra.tidy import tidy
-from symbayes.algebra.written import Dotted, Factors, plain, rewritten
+from symbayes.algebra.written import Dotted, Factors, Raised, plain, rewritten
 from symbayes.errors import InputError
 from symbayes.families.array_family import ArrayFamily
 from symbayes.families.family import Form, Member, X
@@ -57,7 +57,11 @@ class ArrayMember(Member):
         return list(map(plain, self.written(text, x=at)))
 
     def density(self, at: Expr) -> Expr:
-        return self._own(self.form.density, x=at)[0]
+        density = self._own(self.form.density, x=at)[0]
+        if self.family.space != nodes.REAL:
+            return density
+        exponents = (node.args[1] for node in subexpressions(density) if isinstance(node, Raised))
+        return rewritten(density, {e: plain(e) for e in exponents if not symbols_of(e) and plain(e).is_Integer})
 
     @cached_property
     def support(self) -> Support:
@@ -93,7 +97,7 @@ class ArrayMember(Member):
             if len(chain) == 1 and concrete.is_concrete(chain[0]) and symbols_of(chain[0]):
                 parts = concrete.leading_minors(chain[0]) if space == nodes.DEFINITE else concrete.entries_of(chain[0])
                 order = probability if space == nodes.SIMPLEX else Greater
-                yield from (order(part, S.Zero) for part in parts if symbols_of(part))
+                yield from (order(part, S.Zero) for part in parts if symbols_of(part) and not _is_square(part, space))
 
 
 class ArrayLaw(MemberLaw):
@@ -171,6 +175,11 @@ class JointLaw(Law):
 
     def _shown(self) -> list[tuple[str, Expr]]:
         return self.parameters
+
+
+def _is_square(part: Expr, space: str) -> bool:
+    """A probability such as `theta^2` asks nothing of `theta`."""
+    return bool(space == nodes.SIMPLEX and part.is_nonnegative)
 
 
 def member_law(variable: Symbol, member: ArrayMember) -> Law:

@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 from random import Random
 from typing import Any
 
-from sympy import Basic, Expr, Integer, Rational, Symbol
+from sympy import Basic, Expr, Integer, Rational, Symbol, Tuple
 
 from symbayes.algebra.calculus import Computed, Values
 from symbayes.algebra.conditions import Equal, InRange, conjuncts
@@ -47,6 +47,11 @@ def sample_points(
 
     `symbols` may hold whole expressions, whose sums then give the size of a fixed sample such as exposures.
     """
+    symbols = list(symbols)
+    if model.involves_arrays(Tuple(*symbols, *conditions)):
+        from symbayes.oracle.matrices.points import array_points
+
+        return (point.values for point in array_points(symbols, conditions, model, data, seed))
     return Sampler(World(model, data, QUICK, stand_ins(model)[0]), symbols, conditions, seed, extreme).points()
 
 

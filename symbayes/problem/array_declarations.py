@@ -23,7 +23,9 @@ from symbayes.families.family import Form
 from symbayes.kernels.products import product
 from symbayes.model.array_laws import ArrayMember, refuse_outside
 from symbayes.model.laws import Law
+from symbayes.notation import tree
 from symbayes.problem.distributions import DistributionReader
+from symbayes.problem.priors import derived_prior
 
 if TYPE_CHECKING:
     from symbayes.problem.declarations import DeclarationReader
@@ -95,8 +97,12 @@ def _written(reader: DeclarationReader) -> Law:
     declaration = reader.declaration
     support = Support() if x.is_Matrix else reader.support(x)[0]
     if declaration.relation == "~":
-        if getattr(declaration.right, "name", "") != "flat":
-            raise InputError(f"{x.name} is {described(x)}: its prior is a family, `flat`, or a written density")
+        kind = getattr(declaration.right, "name", "")
+        if kind in ("conjugate", "jeffreys") and isinstance(declaration.right, tree.Call):
+            return derived_prior(declaration.right, reader)
+        if kind != "flat":
+            choices = "a family, `flat`, `conjugate`, `jeffreys`, or a written density"
+            raise InputError(f"{x.name} is {described(x)}: its prior is {choices}")
         return Law(x, support, S.One, normalised=False)
     density = reader.lowering.operand(declaration.right)
     if plain(density).is_Matrix:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 from sympy import Expr, Symbol, Tuple
@@ -23,10 +24,8 @@ from symbayes.errors import CannotDerive, DoesNotExist, InputError
 from symbayes.model.data import Data
 from symbayes.model.laws import Law, MemberLaw
 from symbayes.model.working import Sentence
-from symbayes.numeric.balls import precision
 from symbayes.numeric.evaluate import evaluate
-from symbayes.oracle.matrices import numbers
-from symbayes.oracle.matrices.points import Drawer
+from symbayes.oracle.matrices.points import array_points
 from symbayes.verify import formulas, laws
 from symbayes.verify.claims import CONFIRMED, PROVED, REFUTED, UNDECIDED, Finding, LawClaim, Link, weakest
 
@@ -147,14 +146,7 @@ def _is_proportional(left: Expr, right: Expr, varying: Sequence[Symbol], context
 def _points(
     exprs: Sequence[Expr], conditions: Sequence[Expr], data: Data, context: Context, seed: int = 0
 ) -> Iterator[Data]:
-    drawer = Drawer(context.model, data, exprs, [*context.provided, *conditions], seed)
-    for _ in range(POINTS * 2):
-        with precision(numbers.BITS):
-            found = next(drawer.points(), None)
-        if found is None:
-            return
-        yield found[0]
-        drawer.boldness = 1 + (drawer.boldness + 6) % 24
+    return islice(array_points(exprs, [*context.provided, *conditions], context.model, data, seed), POINTS * 2)
 
 
 def _values(side: Expr, point: Data) -> list[Any]:

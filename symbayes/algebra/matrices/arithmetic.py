@@ -250,8 +250,8 @@ def _chained(coefficient: Expr, chain: Chain) -> Expr:
 
 
 def _folded(terms: list[Expr]) -> list[Expr]:
-    """With those terms added up that are matrices of numbers."""
-    numeric = [term for term in terms if not symbols_of(term)]
+    """With those terms added up that are matrices of numbers, or vectors that are written out."""
+    numeric = [term for term in terms if not symbols_of(term) or is_concrete(term) and term.shape[1] == 1]
     spelled = [_spelled_out(term) for term in numeric] if len(numeric) > 1 else []
     if spelled and None not in spelled:
         whole = reduce(concrete.total, spelled)

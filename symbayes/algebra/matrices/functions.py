@@ -120,7 +120,8 @@ class FamilyLowering(Lowering):
     """For the formulas that a family of arrays declares, with its parameters' values in the place of their names."""
 
     def __init__(self, text: str, values: Mapping[str, Expr]) -> None:
-        super().__init__(text, {**FUNCTIONS, **ARRAY_FUNCTIONS, "Gamma_k": (1, self._multivariate_gamma)})
+        own = {"Gamma_k": (1, self._multivariate_gamma), "digamma_k": (1, self._multivariate_digamma)}
+        super().__init__(text, {**FUNCTIONS, **ARRAY_FUNCTIONS, **own})
         self.values = {"j": J, **values}
 
     def formulas(self) -> list[Expr]:
@@ -140,6 +141,9 @@ class FamilyLowering(Lowering):
     def other(self, node: tree.Node) -> Expr:
         assert isinstance(node, tree.Index)
         return indexed(self.lower(node.base), [self.lower(index) for index in node.indices])
+
+    def _multivariate_digamma(self, a: Expr) -> Expr:
+        return EntrySum(FUNCTIONS["digamma"][1](plain(a) + (1 - J) / 2), self.values["k"])
 
     def _multivariate_gamma(self, a: Expr) -> Expr:
         k = self.values["k"]

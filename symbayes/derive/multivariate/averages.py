@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from sympy import Add, Expr, ImmutableMatrix, Integer, S, Symbol, Tuple, sqrt
 
-from symbayes.algebra.conditions import Condition, Indicator
+from symbayes.algebra.conditions import AllOf, Condition, Indicator
 from symbayes.algebra.matrices import concrete, nodes
 from symbayes.algebra.matrices.arithmetic import added, inverse, scaled_chain, times, trace, transposed
 from symbayes.algebra.matrices.entries import cells_of, entry, in_entries, is_listable, stacked
@@ -15,9 +16,9 @@ from symbayes.algebra.matrices.nodes import ArraySymbol, Entry, shape_of
 from symbayes.algebra.matrices.polynomials import NotPolynomial, affine_in, bilinear, quadratic_in
 from symbayes.algebra.matrices.words import expanded, tidy_with_totals
 from symbayes.algebra.nodes import Element, contains, subexpressions, symbols_of
-from symbayes.algebra.queries import Conditions, CovarianceOf, DeviationOf, MeanOf, ProbabilityOf, VarianceOf
+from symbayes.algebra.queries import Conditions, CovarianceOf, DeviationOf, MeanOf, Observed, ProbabilityOf, VarianceOf
 from symbayes.algebra.rational import linear_in
-from symbayes.algebra.written import Terms, plain, substitute
+from symbayes.algebra.written import Fraction, Terms, plain, substitute
 from symbayes.derive import moments
 from symbayes.derive.conclusion import conclude
 from symbayes.derive.context import Answer, Context, Found, in_turn, nothing_to_show
@@ -31,11 +32,11 @@ from symbayes.derive.multivariate.distribution import (
     show_pieces,
 )
 from symbayes.derive.multivariate.kernels import tidied
-from symbayes.derive.multivariate.linear import array_law_of, known_entries
+from symbayes.derive.multivariate.linear import array_law_of, known_entries, spread_between, still_unknown
 from symbayes.derive.multivariate.pieces import with_pieces
 from symbayes.derive.multivariate.variables import outermost_first
 from symbayes.derive.wording import article
-from symbayes.errors import CannotDerive, InputError
+from symbayes.errors import CannotDerive, DoesNotExist, InputError
 from symbayes.kernels.tails import positive
 from symbayes.model.array_laws import ArrayMember
 from symbayes.model.working import Chain, Step, Working
@@ -49,19 +50,22 @@ def multivariate_average(query: Expr, conditions: Conditions, context: Context) 
     if any(part.is_Matrix for node in subexpressions(g) if isinstance(node, Condition) for part in node.args):
         raise InputError("an event compares numbers, not vectors: name an entry, such as theta[1]")
     sides = list(g) if isinstance(query, CovarianceOf) else [g]
-    unknowns = context.unknown_in(g, conditions)
+    unknowns = still_unknown(g, conditions, context)
     is_array = any(side.is_Matrix or isinstance(side, Tuple) for side in sides)
-    if not is_array and not any(name.is_Matrix for name in unknowns):
+    if not is_array and not any(name.is_Matrix for name in context.unknown_in(g, conditions)):
         return None
     if any(isinstance(side, Tuple) or concrete.is_concrete(side) for side in sides):
         return _entry_by_entry(query, sides, conditions, context)
-    refuse_other_entries(unknowns, conditions)
     if not unknowns:
+        g = substitute(g, conditions.fixed)
         return Answer(g if isinstance(query, MeanOf) else times(sides[0] * 0, transposed(sides[-1])), nothing_to_show)
+    refuse_other_entries(unknowns, conditions)
     if any(isinstance(name, Element) for name in unknowns):
         raise CannotDerive(
             "{} is about a sample that is not observed; declare one more member, and ask about that", query
         )
+    if conditions.events and any(name.is_Matrix for name in unknowns):
+        return _given_events(query, g, conditions, context)
     x = max(reversed(unknowns), key=outermost_first)
     if len(unknowns) == 1 and isinstance(x, ArraySymbol) and not known_entries(x, conditions):
         if over := _mixed_over(x, conditions, context):
@@ -70,6 +74,9 @@ def multivariate_average(query: Expr, conditions: Conditions, context: Context) 
             return _by_moments(query, sides, x, conditions, context)
         except NotPolynomial:
             pass
+    if isinstance(query, CovarianceOf) and unknowns == [x] and known_entries(x, conditions) and not is_array:
+        with suppress(NotPolynomial):
+            return _partial_covariance(query, sides, x, conditions, context)
     if is_array:
         if len(unknowns) > 1 and isinstance(query, MeanOf):
             return _iterated(query, [name for name in unknowns if name != x], conditions, context)
@@ -117,6 +124,32 @@ def declared_moment(
     return formula
 
 
+def _given_events(query: Expr, g: Expr, conditions: Conditions, context: Context) -> Answer | None:
+    """The mean over the event, divided by its probability. A variance is left to follow from means."""
+    if g.is_Matrix and is_listable(g) and isinstance(query, MeanOf | VarianceOf):
+        return _entry_by_entry(query, [g], conditions, context)
+    if g.is_Matrix:
+        raise CannotDerive("given an event, {} needs a vector whose length is a number", query)
+    if not isinstance(query, MeanOf | ProbabilityOf):
+        return None
+    event = AllOf(*conditions.events).reduced()
+    others = Conditions(*(part for part in conditions.args if isinstance(part, Observed)))
+    inside = Indicator(AllOf(g, event).reduced()) if isinstance(query, ProbabilityOf) else g * Indicator(event)
+    bodies, facts = (inside, Indicator(event)), context.facts(others)
+    top, bottom = (moments.mean(body, others, context.averaging(others)) for body in bodies)
+    if facts.sign(bottom.value) == 0:
+        raise DoesNotExist("{} does not exist: the condition has probability zero", query)
+    asked = [moments.asked(MeanOf, body, others, context) for body in bodies]
+
+    def explain(work: Working) -> None:
+        for node, part in ((asked[1], bottom), (asked[0], top)):
+            part.explain(work)
+            conclude(work, node, part.value, facts, final=False)
+        work.say("Conditioning on the event divides by its probability:")
+
+    return Answer(facts.tidy(top.value / bottom.value), explain, via=Fraction(*asked))
+
+
 def _mixed_over(x: Symbol, conditions: Conditions, context: Context) -> list[Symbol]:
     """The unknowns to condition on first, if the array's own law has no name."""
     others = Joint([x], conditions, context).latent
@@ -147,9 +180,21 @@ def _by_moments(query: Expr, sides: list[Expr], x: ArraySymbol, conditions: Cond
         return _tidied(plain(used[node]), facts.tidy)
 
     if x.space == nodes.DEFINITE:
+        if isinstance(query, MeanOf) and contains(sides[0], nodes.Det):
+            from symbayes.derive.multivariate.information import mean_with_determinant
+
+            return mean_with_determinant(query, sides[0], found, conditions, context)
         return _of_matrix(query, sides, x, found, conditions, context)
     if isinstance(query, MeanOf):
-        value, why = _mean_of_quadratic(sides[0], x, moment)
+        value, why = mean_of_quadratic(sides[0], x, moment)
+    elif found.law.family == "MVNormal" and not any(side.is_Matrix for side in sides) and _is_curved(sides, x):
+        left, right = (quadratic_in(side, x) for side in (sides[0], sides[-1]))
+        mean, spread = moment(MeanOf), moment(VarianceOf)
+        slopes = [added(times(S(2), part.second, mean), part.first) for part in (left, right)]
+        value = times(transposed(slopes[0]), spread, slopes[1]) + 2 * trace(
+            times(left.second, spread, right.second, spread)
+        )
+        why = "Expand about the mean of {}. Odd moments of a normal vector vanish, and fourth ones follow from second ones:"
     else:
         left, right = (affine_in(side, x)[0] for side in (sides[0], sides[-1]))
         value = bilinear(left, moment(VarianceOf), right)
@@ -158,11 +203,12 @@ def _by_moments(query: Expr, sides: list[Expr], x: ArraySymbol, conditions: Cond
 
     def explain(work: Working) -> None:
         found.explain(work)
-        names = " and the ".join("mean" if isinstance(node, MeanOf) else "covariance matrix" for node in used)
-        work.say(
-            f"By the formula{'s' * (len(used) > 1)} for the {names} of {article(member.family.title)} distribution,"
-        )
-        for node, formula in used.items():
+        new = {node: formula for node, formula in used.items() if work.is_new((node, formula)) or node == query}
+        names = " and the ".join("mean" if isinstance(node, MeanOf) else "covariance matrix" for node in new)
+        if new:
+            title = article(member.family.title)
+            work.say(f"By the formula{'s' * (len(new) > 1)} for the {names} of {title} distribution,")
+        for node, formula in new.items():
             chain = work.chain(node, inline=True)
             if formula.is_Matrix or not contains(formula, ImmutableMatrix):
                 chain.equals(formula)
@@ -170,6 +216,26 @@ def _by_moments(query: Expr, sides: list[Expr], x: ArraySymbol, conditions: Cond
         if query not in used:
             work.say(why, x)
             work.chain(query, inline=True).equals(value)
+
+    return Answer(value, explain)
+
+
+def _is_curved(sides: list[Expr], x: Symbol) -> bool:
+    """Whether a quadratic form in the whole vector stands in them."""
+    return any(contains(side, (nodes.Inner, nodes.EntrySum)) and quadratic_in(side, x).degree == 2 for side in sides)
+
+
+def _partial_covariance(query: Expr, sides: list[Expr], x: Symbol, conditions: Conditions, context: Context) -> Answer:
+    found = array_law_of(x, conditions, context)
+    if found.law.family != "MVNormal":
+        raise NotPolynomial
+    left, right = (affine_in(side, x)[0] for side in sides)
+    value = context.facts(conditions).tidy(spread_between(left, right, x, found.law.member, conditions))  # type: ignore[arg-type]
+
+    def explain(work: Working) -> None:
+        found.explain(work)
+        work.say("Given some entries of a normal vector, the part of a covariance that they explain is taken off:")
+        work.chain(query, inline=True).equals(value)
 
     return Answer(value, explain)
 
@@ -186,7 +252,7 @@ def _tidied(value: Expr, tidy: Callable[[Expr], Expr]) -> Expr:
     )
 
 
-def _mean_of_quadratic(g: Expr, x: Symbol, moment: Callable[[type], Expr]) -> tuple[Expr, str]:
+def mean_of_quadratic(g: Expr, x: Symbol, moment: Callable[[type], Expr]) -> tuple[Expr, str]:
     linear = "The mean of a linear function of {} is its value at the mean:"
     quadratic = "The mean of a quadratic in {} is its value at the mean plus a term in the covariance:"
     if not g.is_Matrix:

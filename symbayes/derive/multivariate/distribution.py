@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from sympy import Add, Expr, Symbol, Tuple
 
-from symbayes.algebra.conditions import Equal
+from symbayes.algebra.conditions import Equal, Indicator
 from symbayes.algebra.matrices import concrete, nodes
 from symbayes.algebra.matrices.arithmetic import added, inverse, scaled_chain, times
-from symbayes.algebra.matrices.entries import sum_of_entries
+from symbayes.algebra.matrices.entries import stacked, sum_of_entries
 from symbayes.algebra.matrices.nodes import ArraySymbol, Entry, shape_of
 from symbayes.algebra.matrices.polynomials import NotPolynomial, affine_in, bilinear
 from symbayes.algebra.matrices.words import is_equal
 from symbayes.algebra.nodes import Element, symbols_of
 from symbayes.algebra.queries import Conditions
-from symbayes.algebra.written import Named, plain, rewritten, substitute
+from symbayes.algebra.written import Named, Vector, plain, rewritten, substitute
 from symbayes.derive.context import Context, Found
 from symbayes.derive.distribution import law_of, value_symbol
 from symbayes.derive.joint import Joint
@@ -25,13 +25,16 @@ from symbayes.derive.wording import cited, listed, state_law
 from symbayes.errors import CannotDerive
 from symbayes.families import families_named
 from symbayes.model.array_laws import ArrayLaw, ArrayMember
-from symbayes.model.working import Working
+from symbayes.model.working import Explain, Working
 
 
 def multivariate_law(quantity: Expr, conditions: Conditions, context: Context) -> Found | None:
     """None where every unknown is a number, so that the scalar engine can go on."""
     g = fixed(quantity, conditions)
     unknowns = context.unknown_in(g, conditions)
+    if isinstance(g, Tuple) and all(isinstance(part, Entry) for part in g):
+        g = stacked(g.args)
+        quantity = Vector(*quantity.args) if isinstance(quantity, Tuple) else g
     if isinstance(g, Tuple) or concrete.is_concrete(g) and all(cell in unknowns for cell in concrete.entries_of(g)):
         return joint_law(quantity, conditions, context)
     if not g.is_Matrix and not has_unknown_array(unknowns, conditions, context):
@@ -139,6 +142,8 @@ def _of_array(quantity: Expr, g: Expr, unknowns: list[Symbol], conditions: Condi
             whole = array_law_of(x, conditions, context)
             if x.space == nodes.REAL:
                 return linear_image(quantity, ArraySymbol(name, shape_of(g)), x, whole, conditions, context)
+            if known_entries(x, conditions):
+                raise NotPolynomial
             u = ArraySymbol(name, shape_of(g), x.space, x.total)
             member, why = (_of_matrix if x.space == nodes.DEFINITE else _merged)(g, x, whole.law.member, context)  # type: ignore[arg-type]
 
@@ -198,3 +203,17 @@ def _of_sum(
         state_law(work, quantity, conditions, law)
 
     return cited(quantity, conditions, law, explain)
+
+
+def as_numbers(g: Expr, conditions: Conditions, context: Context) -> tuple[Expr, Context, Explain]:
+    """A function of arrays through independent numbers, with a view of the model that has those as variables."""
+    unknowns = context.unknown_in(g, conditions)
+    if not are_independent(unknowns, conditions, context):
+        raise CannotDerive(f"this method cannot take {listed(len(unknowns))}, which depend on each other", *unknowns)
+    body, pieces = pieces_of(g, g, unknowns, conditions, context)
+
+    def explain(work: Working) -> None:
+        show_pieces(work, pieces)
+        work.say("In these terms, the question is about {}.", body.args[0] if isinstance(body, Indicator) else body)
+
+    return body, with_pieces(pieces, context), explain

@@ -4,19 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sympy import Expr, Symbol, Tuple
+from sympy import Add, Expr, Symbol, Tuple
 
+from symbayes.algebra.conditions import Equal
+from symbayes.algebra.matrices.nodes import COUNTS, ArraySymbol
 from symbayes.algebra.nodes import Element
-from symbayes.algebra.queries import NO_CONDITIONS, Conditions, density_of
-from symbayes.algebra.written import Fraction
-from symbayes.derive.context import Answer, Context
+from symbayes.algebra.queries import NO_CONDITIONS, Conditions, DensityOf, density_of, observed
+from symbayes.algebra.written import Fraction, plain, substitute
+from symbayes.derive.context import Answer, Context, Found
 from symbayes.derive.distribution import law_of
 from symbayes.derive.multivariate.factors import of_term, opened, with_exponents_tidied
 from symbayes.derive.multivariate.integrals import Removed, integrated, show_removal, value_of
 from symbayes.derive.multivariate.squares import Singular
-from symbayes.derive.multivariate.variables import in_order, joint_of
-from symbayes.derive.wording import dotted, side_by_side
+from symbayes.derive.multivariate.variables import in_order, joint_of, mark_of
+from symbayes.derive.posterior_steps import Bayes, show_table
+from symbayes.derive.wording import cited, dotted, side_by_side
 from symbayes.errors import CannotDerive, DoesNotExist
+from symbayes.model.array_laws import refuse_outside
+from symbayes.model.laws import TableLaw
 from symbayes.model.working import Working
 
 
@@ -47,7 +52,7 @@ def evidence(variables: Sequence[Symbol], conditions: Conditions, context: Conte
     try:
         while waiting:
             name = waiting.pop(0)
-            steps.append(integrated(factors, name, facts, waiting, joint.outer_support(name)))
+            steps.append(integrated(factors, name, facts, waiting, joint.outer_support(name), mark_of(variables)))
             factors = with_exponents_tidied(steps[-1].factors, facts)
     except Singular as error:
         raise DoesNotExist(f"{{}} does not exist: {error.message}", query, *error.formulas) from None
@@ -89,3 +94,45 @@ def _quotient(query: Expr, variables: Sequence[Symbol], conditions: Conditions, 
         work.chain(query).equals(Fraction(*sides)).equals(value)
 
     return Answer(value, explain)
+
+
+def of_a_vector_point(null: Equal, conditions: Conditions, context: Context) -> Answer:
+    """The Bayes factor of one value of a vector: its likelihood over the marginal one."""
+    x, point = map(plain, null.args if context.unknown_in(null.left, conditions) else null.args[::-1])
+    if not isinstance(x, ArraySymbol) or x.space == COUNTS or conditions.events or context.model.random_in(point):
+        raise CannotDerive("a point hypothesis about a vector gives the value of one unknown, like theta = [0, 0]")
+    refuse_outside(point, x.space, x.name, x.shape[0], x.total)
+    seen = conditions.observed
+    givens = [NO_CONDITIONS.also(x), NO_CONDITIONS]
+    top, bottom = (evidence(list(seen), given, context.with_(data=context.data.without([x]))) for given in givens)
+    facts = context.facts(conditions)
+    ratio = substitute(top.value / bottom.value, {x: point, **seen})
+    labels = [DensityOf(given, *map(observed, seen)) for given in (Conditions(observed(x, point)), NO_CONDITIONS)]
+
+    def explain(work: Working) -> None:
+        work.say("The point {} has prior probability zero, so its Bayes factor compares it with the whole prior.", null)
+        work.say("The likelihood is")
+        top.explain(work)
+        work.say("Now take the whole prior.")
+        bottom.explain(work)
+        work.say("With the point hypothesis on top,")
+
+    return Answer(value_of(opened(ratio, facts), facts), explain, via=Fraction(*labels))
+
+
+def tabulated(x: Symbol, conditions: Conditions, context: Context) -> Found:
+    """The posterior of a variable with a table as its prior: the likelihood of each row has the arrays integrated out."""
+    if conditions.events:
+        raise CannotDerive("with vectors, {} can be conditioned on variables but not on events", x)
+    seen, facts = conditions.observed, context.facts(conditions)
+    likelihood = evidence(list(seen), NO_CONDITIONS.also(x), context.with_(data=context.data.without([x])))
+    rows = [(plain(point), mass) for point, mass in context.model.variables[x].law.atoms]
+    likelihoods = [facts.tidy(substitute(likelihood.value, {x: point, **seen})) for point, _ in rows]
+    products = [value * plain(mass) for value, (_, mass) in zip(likelihoods, rows, strict=True)]
+    law = TableLaw(x, [(point, part / Add(*products)) for (point, _), part in zip(rows, products, strict=True)])
+
+    def explain(work: Working) -> None:
+        likelihood.explain(work)
+        show_table(work, Bayes(x, conditions, [], [], [], facts), rows, likelihoods, law, law)
+
+    return cited(x, conditions, law, explain)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from sympy import Add, Expr, Integer, S, Symbol
@@ -67,11 +67,21 @@ def recognised(
             member = ArrayMember(family, parameters)
             member = member.in_form(like.form) if like and like.family is family else member
             member = member.mapped(lambda value: tidied(value, facts))
-            verdicts = {need: facts.holds(need) for need in member.conditions if isinstance(need, Greater)}
+            needs = [*member.conditions, *_positive_entries(member, facts)]
+            verdicts = {need: facts.holds(need) for need in needs if isinstance(need, Greater)}
             if failed := [need for need, verdict in verdicts.items() if verdict is False]:
                 raise Singular("the integral over {} is finite only if {}", x, failed[0])
             return Recognised(member, found, [*found.provided, *(n for n, v in verdicts.items() if v is None)])
     return None
+
+
+def _positive_entries(member: ArrayMember, facts: Facts) -> Iterator[Expr]:
+    """What a parameter of positive entries asks of a sum of vectors, such as counts, where its length is known."""
+    for name, value in member.parameters.items():
+        if member.family.arrays.get(name) == nodes.POSITIVE:
+            length = facts.data.put_in(S(value.shape[0]))
+            if length.is_Integer:
+                yield from (Greater(facts.tidy(entry(value, Integer(k + 1))), S.Zero) for k in range(length))
 
 
 def tidied(value: Expr, facts: Facts) -> Expr:

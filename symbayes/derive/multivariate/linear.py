@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from sympy import Expr, Integer, S, Symbol, sqrt
+from sympy import Dummy, Expr, Integer, S, Symbol, sqrt
 
 from symbayes.algebra.conditions import Equal
 from symbayes.algebra.matrices.arithmetic import added, inverse, times, transposed
 from symbayes.algebra.matrices.entries import entry, stacked
-from symbayes.algebra.matrices.nodes import ArraySymbol, Entry
+from symbayes.algebra.matrices.nodes import DEFINITE, ArraySymbol, Entry
 from symbayes.algebra.matrices.polynomials import affine_in, bilinear
 from symbayes.algebra.nodes import Item, symbol
 from symbayes.algebra.queries import Conditions, Observed, subject
@@ -30,8 +30,8 @@ def array_law_of(x: Symbol, conditions: Conditions, context: Context) -> Found:
     """The law of an array, which has to be in a named family. Conditions on its own entries are left aside."""
     outer = Conditions(*(part for part in conditions.args if not _is_entry_of(part, x)))
     found = law_or_improper_prior(x, outer, context)
-    if outer != conditions and found.law.family not in ("MVNormal", "MVStudentT"):
-        raise CannotDerive("only a normal or a Student t vector can be conditioned on its own entries")
+    if outer != conditions and x.space == DEFINITE:
+        raise CannotDerive("a matrix cannot be conditioned on its own entries")
     if found.law.member is None:
         declared = context.model.variables[x].law
         if not declared.normalised and not outer.args:
@@ -44,6 +44,23 @@ def known_entries(x: Symbol, conditions: Conditions) -> dict[Expr, Expr]:
     return {part.variable: part.value for part in conditions.args if _is_entry_of(part, x)}
 
 
+def still_unknown(g: Expr, conditions: Conditions, context: Context) -> list[Symbol]:
+    """Without an array that the formula names only in entries that are among the conditions."""
+    cells = [name for name in conditions.observed if isinstance(name, Entry)]
+    return context.unknown_in(substitute(g, {cell: Dummy(real=True) for cell in cells}), conditions)
+
+
+def spread_between(left: Expr, right: Expr, x: Symbol, member: Member, conditions: Conditions) -> Expr:
+    """For two linear functions with these slopes, given the known entries; for a Student t, up to a factor."""
+    spread = list(member.standard.values())[-1]
+    rows = [affine_in(cell, x)[0] for cell in known_entries(x, conditions)]
+    explained = (
+        times(-w, bilinear(left, spread, rows[i]), transposed(bilinear(right, spread, rows[j])))
+        for i, j, w in _weights(rows, spread)
+    )
+    return added(bilinear(left, spread, right), *explained)
+
+
 def linear_image(
     quantity: Expr, u: Symbol, x: ArraySymbol, whole: Found, conditions: Conditions, context: Context
 ) -> Found:
@@ -54,7 +71,7 @@ def linear_image(
     known = known_entries(x, conditions)
     g = substitute(plain(quantity), {name: value for name, value in conditions.observed.items() if name not in known})
     slope = affine_in(g, x)[0]
-    location, shape = substitute(g, {x: centre}), bilinear(slope, spread, slope)
+    location, shape = substitute(g, {x: centre}), spread_between(slope, slope, x, member, conditions)
     if known:
         df, location, shape = _given_entries(df, location, shape, slope, centre, spread, known, x)
     if shape.is_Matrix:
@@ -132,16 +149,20 @@ def _given_entries(
 ) -> tuple[list[Expr], Expr, Expr]:
     rows = [affine_in(cell, x)[0] for cell in known]
     gaps = [value - entry(centre, cell.args[1]) for cell, value in known.items()]
-    among = [[bilinear(a, spread, b) for b in rows] for a in rows]
-    weights = inverse(stacked([stacked(row) for row in among])) if len(rows) > 1 else 1 / among[0][0]
-    shared = [bilinear(slope, spread, row) for row in rows]
-    pairs = [(i, j, entry(weights, Integer(i + 1), Integer(j + 1))) for i in range(len(rows)) for j in range(len(rows))]
+    shared, pairs = [bilinear(slope, spread, row) for row in rows], _weights(rows, spread)
     location = added(location, *(times(w * gaps[j], shared[i]) for i, j, w in pairs))
-    shape = added(shape, *(times(-w, shared[i], transposed(shared[j])) for i, j, w in pairs))
     if not df:
         return df, location, shape
     distance = sum((w * gaps[i] * gaps[j] for i, j, w in pairs), S.Zero)
     return [df[0] + len(rows)], location, times((df[0] + distance) / (df[0] + len(rows)), shape)
+
+
+def _weights(rows: list[Expr], spread: Expr) -> list[tuple[int, int, Expr]]:
+    """The entries of the inverse of the spread among the known entries, each with its place."""
+    if len(rows) < 2:
+        return [(0, 0, 1 / bilinear(row, spread, row)) for row in rows]
+    weights = inverse(stacked([stacked([bilinear(a, spread, b) for b in rows]) for a in rows]))
+    return [(i, j, entry(weights, Integer(i + 1), Integer(j + 1))) for i in range(len(rows)) for j in range(len(rows))]
 
 
 def _sandwich() -> Expr:

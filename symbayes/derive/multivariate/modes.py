@@ -9,11 +9,13 @@ from symbayes.algebra.matrices import concrete, nodes
 from symbayes.algebra.matrices.entries import cells_of, entry, is_listable, stacked, sum_of_entries
 from symbayes.algebra.matrices.nodes import ArraySymbol, J
 from symbayes.algebra.nodes import symbols_of
-from symbayes.algebra.queries import Conditions
+from symbayes.algebra.queries import Conditions, subject, summary
 from symbayes.algebra.written import Named, plain, substitute
+from symbayes.derive.conclusion import conclude
 from symbayes.derive.context import Answer, Context, Found
 from symbayes.derive.distribution import law_of
 from symbayes.derive.joint import Joint
+from symbayes.derive.likelihood import mle
 from symbayes.derive.modes import mode
 from symbayes.derive.multivariate.averages import declared_moment
 from symbayes.derive.multivariate.factors import of_term, opened, shown, varying_in, with_exponents_tidied
@@ -51,7 +53,7 @@ def array_mle(query: Expr, context: Context) -> Answer:
     """The likelihood is a kernel too, and its maximum is that kernel's mode."""
     x, conditions = plain(query.subject.quantity), query.conditions
     if not isinstance(x, ArraySymbol):
-        raise CannotDerive("ask for the maximum likelihood estimate of one variable at a time")
+        return _joint_mle(variables_of(x, conditions, context), conditions, context)
     joint = Joint([x], conditions, context)
     terms = [term for term in joint.terms if term.variable and term.variable.symbol in conditions.observed]
     factors = varying_in([factor for term in terms for factor in of_term(term, joint.facts)], [x])
@@ -76,6 +78,24 @@ def array_mle(query: Expr, context: Context) -> Answer:
         work.chain(query, inline=True).equals(value)
 
     return Answer(value, explain)
+
+
+def _joint_mle(variables: list[Symbol], conditions: Conditions, context: Context) -> Answer:
+    """Each variable's estimate already maximises over the others."""
+    queries = [summary("mle", subject(name, conditions)) for name in variables]
+    parts = [
+        array_mle(query, context) if name.is_Matrix else mle(name, conditions, context)
+        for name, query in zip(variables, queries, strict=True)
+    ]
+    values = [part.value for part in parts]
+
+    def explain(work: Working) -> None:
+        for query, part in zip(queries, parts, strict=True):
+            part.explain(work)
+            conclude(work, query, part, context.all_facts(), final=False)
+        work.say("Putting these together,")
+
+    return Answer(Tuple(*values) if any(value.is_Matrix for value in values) else stacked(values), explain)
 
 
 def _of_member(

@@ -5,7 +5,7 @@ The scalar engine then answers any question about it.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import permutations
 from typing import NamedTuple
 
@@ -13,18 +13,18 @@ from sympy import Add, Expr, Integer, Mul, S, Symbol
 
 from symbayes.algebra.conditions import Condition, Equal, Relation, relation
 from symbayes.algebra.matrices import nodes
-from symbayes.algebra.matrices.arithmetic import is_mirrored
+from symbayes.algebra.matrices.arithmetic import added, inverse, is_mirrored, times, trace, transposed
 from symbayes.algebra.matrices.entries import entry, in_entries, sum_of_entries
 from symbayes.algebra.matrices.nodes import ArraySymbol, Entry, Scalar
-from symbayes.algebra.matrices.polynomials import NotPolynomial, affine_in, bilinear, is_nothing
-from symbayes.algebra.matrices.words import tidy_with_totals
+from symbayes.algebra.matrices.polynomials import NotPolynomial, affine_in, is_nothing, quadratic_in
+from symbayes.algebra.matrices.words import is_equal, tidy_with_totals
 from symbayes.algebra.nodes import Item, item, subexpressions, symbol, symbols_of
 from symbayes.algebra.queries import Conditions
 from symbayes.algebra.rational import factorised, is_zero, linear_in
 from symbayes.algebra.tidy import size, tidy
 from symbayes.algebra.written import Named, plain, rebuilt, substitute
 from symbayes.derive.context import Context, Found
-from symbayes.derive.multivariate.linear import array_law_of, linear_image, resting_on
+from symbayes.derive.multivariate.linear import array_law_of, known_entries, linear_image, resting_on, spread_between
 from symbayes.derive.wording import cited, state_law
 from symbayes.errors import CannotDerive
 from symbayes.families import families_named
@@ -83,17 +83,20 @@ def in_pieces(
     cut = {nodes.SIMPLEX: _of_probabilities, nodes.COUNTS: _of_counts, nodes.DEFINITE: _of_matrix}.get(
         x.space, _of_vector
     )
-    rewritten, pieces = cut(g, x, found, conditions, context, letters)
-    if x in symbols_of(rewritten):
+    known = known_entries(x, conditions)
+    hidden = {cell: symbol(f"known {cell}") for cell in known}
+    rewritten, pieces = cut(substitute(g, hidden), x, found, conditions, context, letters)
+    if x in symbols_of(substitute(rewritten, hidden)):
         raise CannotDerive("no rule here gives the distribution of this function of {}", x)
-    return rewritten, pieces
+    return substitute(rewritten, {hidden[cell]: value for cell, value in known.items()}), pieces
 
 
 def with_pieces(pieces: Sequence[Piece], context: Context) -> Context:
     """A view of the model in which each piece is a variable."""
     model = context.model
     laws = [piece.found.law for piece in pieces]
-    variables = [Variable(law.variable, law, law.symbols & model.variables.keys()) for law in laws]
+    others = model.variables.keys() - {name for piece in pieces for name in symbols_of(piece.quantity)}
+    variables = [Variable(law.variable, law, law.symbols & others) for law in laws]
     needs = [need for law in laws if law.member for need in law.member.conditions if symbols_of(need)]
     return context.with_(Model([*model.variables.values(), *variables], [*model.assumptions, *needs]))
 
@@ -132,6 +135,8 @@ def _of_vector(
     g: Expr, x: ArraySymbol, found: Found, conditions: Conditions, context: Context, letters: Letters
 ) -> tuple[Expr, list[Piece]]:
     """Linear functions of a normal vector are normal, and independent once they are uncorrelated."""
+    if standardised := _of_distance(g, x, found, conditions, context, letters):
+        return standardised
     pieces: list[Piece] = []
     slopes: list[Expr] = []
     values = {}
@@ -139,8 +144,8 @@ def _of_vector(
     for line in dict.fromkeys(_linear_parts(g, x)):
         slope, rest, through = affine_in(line, x)[0], line, S.Zero
         for piece, other in zip(list(pieces), slopes, strict=False):
-            spread = _member(found).standard[symbol("cov" if found.law.family == "MVNormal" else "shape")]
-            share = tidy(bilinear(slope, spread, other) / bilinear(other, spread, other))
+            shared, own = (spread_between(row, other, x, _member(found), conditions) for row in (slope, other))
+            share = tidy(shared / own)
             rest, through = rest - share * piece.quantity, through + share * piece.letter
         rest = rest.expand(deep=False) if pieces else rest
         if is_nothing(slope := affine_in(rest, x)[0]):
@@ -155,6 +160,26 @@ def _of_vector(
         slopes.append(slope)
         values[line] = through + letter
     return substitute(g, values), pieces
+
+
+def _of_distance(
+    g: Expr, x: ArraySymbol, found: Found, conditions: Conditions, context: Context, letters: Letters
+) -> tuple[Expr, list[Piece]] | None:
+    """A quadratic form that is a multiple of a normal vector's squared distance from its mean, in its own metric."""
+    forms = {n for n in subexpressions(g) if isinstance(n, nodes.Inner | nodes.EntrySum) and x in symbols_of(n)}
+    if found.law.family != "MVNormal" or len(forms) != 1 or known_entries(x, conditions):
+        return None
+    (form,), (mean, spread), k = forms, _member(found).standard.values(), x.shape[0]
+    try:
+        weight = tidy(trace(times(quadratic_in(form, x).second, spread)) / k)
+    except NotPolynomial:
+        return None
+    gap = added(x, -mean)
+    if weight == 0 or not is_equal(form, times(weight, transposed(gap), inverse(spread), gap)):
+        return None
+    why = "Standardised, the entries of {} are independent standard normals, and this is the sum of their squares. So"
+    piece = _piece(form / weight, scalar_member("ChiSquared", k), found, why, conditions, context, letters)
+    return substitute(g, {form: weight * piece.letter}), [piece]
 
 
 def _with_gaps(g: Expr, x: Symbol) -> Expr:
@@ -183,13 +208,16 @@ def _of_probabilities(
     g: Expr, x: ArraySymbol, found: Found, conditions: Conditions, context: Context, letters: Letters
 ) -> tuple[Expr, list[Piece]]:
     """Sums of entries are Dirichlet again, and the share of each in the next larger sum is an independent beta."""
-    g = in_entries(g, lambda node: x in symbols_of(node))
+    g, known = in_entries(g, lambda node: x in symbols_of(node)), known_entries(x, conditions)
     groups = _groups(g, x)
+    _refuse_known(groups, known)
     if len(groups) > MOST_GROUPS:
         raise CannotDerive("this depends on more than {} entries of {} separately", Integer(MOST_GROUPS), x)
-    is_whole = sum(map(len, groups)) == x.shape[0]
+    is_whole = sum(map(len, groups)) + len(known) == x.shape[0]
     sticks = [symbol(f"stick {k}") for k in range(len(groups) - is_whole)]
     facts = context.facts(conditions).also(*(relation(a, "<", b) for s in sticks for a, b in ((S.Zero, s), (s, S.One))))
+    if known:
+        g = substitute(g, {cell: (1 - Add(*known.values())) * cell for group in groups for cell in group})
     choices = [(_on_sticks(g, order, sticks, facts), order) for order in permutations(groups)]
     rewritten, order = min(
         choices, key=lambda choice: (len(symbols_of(choice[0]).intersection(sticks)), size(choice[0]))
@@ -198,8 +226,8 @@ def _of_probabilities(
 
     def total(vector: Expr, count: int) -> Expr:
         if count > len(order) or count == len(order) and is_whole:
-            return sum_of_entries(vector)
-        return Add(*(entry(vector, cell.args[1]) for group in order[:count] for cell in group))
+            return sum_of_entries(vector) - _at_places(vector, known)
+        return _at_places(vector, (cell for group in order[:count] for cell in group))
 
     for k, stick in enumerate(sticks, start=1):
         if stick in symbols_of(rewritten):
@@ -215,6 +243,16 @@ _SHARE = (
     "The entries of {} are distributed like independent gamma variables over their sum, and the share of one gamma"
     " in a sum of two is beta, whatever that sum is. So"
 )
+
+
+def _at_places(vector: Expr, cells: Iterable[Expr]) -> Expr:
+    """The sum of the vector's entries in the places of these entries of another."""
+    return Add(*(entry(vector, cell.args[1]) for cell in cells))
+
+
+def _refuse_known(groups: list[list[Expr]], known: Collection[Expr]) -> None:
+    if named := [cell for group in groups for cell in group if cell in known]:
+        raise CannotDerive("write this with {} on its own, since it is among the conditions", named[0])
 
 
 def _groups(g: Expr, x: Symbol) -> list[list[Expr]]:
@@ -276,18 +314,20 @@ def _simplified(g: Expr, sticks: list[Symbol], facts: Facts) -> Expr:
 def _of_counts(
     g: Expr, x: ArraySymbol, found: Found, conditions: Conditions, context: Context, letters: Letters
 ) -> tuple[Expr, list[Piece]]:
-    g = in_entries(g, lambda node: x in symbols_of(node))
+    g, known = in_entries(g, lambda node: x in symbols_of(node)), known_entries(x, conditions)
     groups = _groups(g, x)
+    _refuse_known(groups, known)
     if len(groups) != 1:
         raise CannotDerive("only the distribution of one entry of {}, or of a sum of entries, is known", x)
-    count, weights = _member(found).arguments
-    weights = plain(weights)
-    share = Add(*(entry(weights, cell.args[1]) for cell in groups[0]))
+    count, weights = map(plain, _member(found).arguments)
+    count, share, taken = count - Add(*known.values()), _at_places(weights, groups[0]), _at_places(weights, known)
     if found.law.family == "Multinomial":
-        member = scalar_member("Binomial", plain(count), share)
+        member = scalar_member("Binomial", count, share / (1 - taken))
     else:
-        member = scalar_member("BetaBinomial", plain(count), share, sum_of_entries(weights) - share)
+        member = scalar_member("BetaBinomial", count, share, sum_of_entries(weights) - taken - share)
     why = "Merging the other categories of {} leaves two, so"
+    if known:
+        why = "The trials that are left fall in the other categories of {}, with their weights as before. So"
     piece = _piece(Add(*groups[0]), member, found, why, conditions, context, letters)
     return substitute(g, {**dict.fromkeys(groups[0], S.Zero), groups[0][0]: piece.letter}), [piece]
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from sympy import Expr, Symbol, Tuple
@@ -12,13 +13,13 @@ from symbayes.algebra.kernel import Support
 from symbayes.algebra.matrices import nodes
 from symbayes.algebra.matrices.nodes import ArraySymbol
 from symbayes.algebra.matrices.polynomials import NotPolynomial
-from symbayes.algebra.nodes import Element, symbols_of
+from symbayes.algebra.nodes import Element, symbol, symbols_of
 from symbayes.algebra.queries import Conditions, Distribution, MeanOf, Quoted, density_of, subject
 from symbayes.algebra.rational import factorised
 from symbayes.algebra.written import Dotted, Factors, rewritten
 from symbayes.derive import moments
-from symbayes.derive.context import Context, Found, nothing_to_show
-from symbayes.derive.distribution import informs, law_of
+from symbayes.derive.context import Context, Found, in_turn, saying
+from symbayes.derive.distribution import informs, law_of, law_or_improper_prior
 from symbayes.derive.joint import Joint
 from symbayes.derive.multivariate.factors import (
     of_term,
@@ -38,7 +39,7 @@ from symbayes.derive.multivariate.integrals import (
 )
 from symbayes.derive.multivariate.kernels import Collected, collected, recognised
 from symbayes.derive.multivariate.squares import Singular
-from symbayes.derive.posterior_steps import show_recognition
+from symbayes.derive.posterior_steps import show_origin, show_recognition
 from symbayes.derive.wording import cited, dotted, listed, side_by_side, state_law
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.families.family import Member
@@ -48,7 +49,7 @@ from symbayes.kernels.products import Factor
 from symbayes.kernels.tails import Diverges
 from symbayes.model.array_laws import ArrayLaw, member_law
 from symbayes.model.facts import Facts
-from symbayes.model.laws import Law, MemberLaw
+from symbayes.model.laws import Law, MemberLaw, TableLaw
 from symbayes.model.working import Chain, Working
 
 
@@ -81,6 +82,10 @@ def _law_of_variable(x: Symbol, conditions: Conditions, context: Context) -> Fou
     variable = context.model.variables[x]
     about = subject(x, conditions)
     try:
+        if isinstance(variable.law, TableLaw) and informs(x, conditions, context) and not variable.parents:
+            from symbayes.derive.multivariate.evidence import tabulated
+
+            return tabulated(x, conditions, context)
         if variable.partners or informs(x, conditions, context):
             return _posterior(x, conditions, context)
         if parents := context.unknown_in(Tuple(*variable.parents), conditions):
@@ -127,14 +132,16 @@ def show_bayes(work: Working, joint: Joint, unknowns: Sequence[Symbol], conditio
     return chain.proportional(dotted([shown(factors) for factors in kept if factors]), reason, *unknowns)
 
 
-def naming(factors: list[Factor], x: Symbol, support: Support, facts: Facts, like: Member | None) -> Naming:
+def naming(
+    factors: list[Factor], x: Symbol, support: Support, facts: Facts, like: Member | None, mark: str = "n"
+) -> Naming:
     if not isinstance(x, ArraySymbol):
         normalised = Normalised(factors, x, support, facts, like)
         law = normalised.law()
         return Naming(
             law, normalised.provided, lambda work, chain: show_recognition(work, chain, factors, normalised, law)
         )
-    found = recognised(factors, x, facts, like=like)
+    found = recognised(factors, x, facts, like=like, mark=mark)
     if found is None:
         kernel = shown(with_exponents_tidied(varying_in(factors, [x]), facts))
 
@@ -165,17 +172,44 @@ def _posterior(x: Symbol, conditions: Conditions, context: Context) -> Found:
         if not all(is_closed(base) for base, _ in step.value) and isinstance(x, ArraySymbol):
             return _mixture(x, conditions, name, context)
         factors = with_exponents_tidied(varying_in(step.factors, [x, *waiting]), facts)
-    found = naming(factors, x, joint.outer_support(x), facts, joint.law(x).member)
+    found = naming(factors, x, joint.outer_support(x), facts, joint.law(x).member, mark_of(conditions.observed))
     if not all(term.variable.law.normalised for term in joint.terms if term.variable):
         needs = [*(need for stage in stages for need in stage.provided), *found.provided]
         context.provide(_bare(need, facts) for need in needs if not symbols_of(need).intersection(unknowns))
 
     def explain(work: Working) -> None:
+        for term in joint.terms:
+            if term.variable:
+                show_origin(work, term.variable)
         chain = _show_stages(work, joint, x, stages, conditions)
         found.show(work, chain)
         state_law(work, x, conditions, found.law)
 
     return cited(x, conditions, found.law, explain)
+
+
+def mark_of(seen: Iterable[Symbol]) -> str:
+    """The subscript of what the data have updated: `n` only where they have a size."""
+    has_size = (isinstance(name, Element) or symbol("n") in nodes.shape_of(name) for name in seen)
+    return "n" if any(has_size) else "star"
+
+
+def show_update(work: Working, x: Symbol, earlier: Conditions, stage: Conditions, context: Context) -> bool:
+    """One step of a sequential update, with the last posterior as the prior. False if that is no single kernel."""
+    before, joint = law_or_improper_prior(x, earlier, context).law, joint_of([x], stage, context)
+    if joint.latent or before.member is None:
+        return False
+    facts, seen = joint.facts, [term.label for term in joint_of([x], earlier, context).terms]
+    terms = [term for term in joint.terms if term.label not in seen]
+    parts = [opened(before.density, facts), *(of_term(term, facts) for term in terms)]
+    parts = [with_exponents_tidied(varying_in(part, [x]), facts) for part in parts]
+    found = naming([factor for part in parts for factor in part], x, before.support, facts, before.member, "star")
+    work.say("This posterior is the prior for the next observation:")
+    chain = work.chain(density_of(x, stage), varying=[x])
+    chain.proportional(side_by_side(density_of(x, earlier), *(term.label for term in terms)))
+    found.show(work, chain.proportional(dotted([shown(part) for part in parts if part])))
+    state_law(work, x, stage, found.law)
+    return True
 
 
 def _bare(need: Expr, facts: Facts) -> Expr:
@@ -233,7 +267,7 @@ def _mixture(x: Symbol, conditions: Conditions, over: Symbol, context: Context) 
     def explain(work: Working) -> None:
         inner.explain(work)
         outer.explain(work)
-        work.say("The density of {} is the average of the first over the second, and has no closed form:", x)
+        work.say("Average the density of {} over the distribution of {}. The result has no closed form:", x, over)
         state_law(work, x, conditions, law)
 
     return cited(x, conditions, closed_form, explain)
@@ -252,6 +286,8 @@ def _predictive(x: Symbol, conditions: Conditions, over: Symbol, context: Contex
     inner, outer = _stages(x, conditions, over, context)
     if over not in inner.law.symbols:
         return inner
+    if x.is_Matrix != over.is_Matrix and (found := _through_numbers(x, conditions, inner, outer, context)):
+        return found
     if outer.law.atoms or inner.law.atoms:
         raise CannotDerive("beside unknown vectors, {} cannot have a table or a mixture as its prior", over)
     facts = context.facts(conditions.also(x))
@@ -284,6 +320,13 @@ def _predictive(x: Symbol, conditions: Conditions, over: Symbol, context: Contex
     return cited(x, conditions, found.law, explain)
 
 
+def _through_numbers(x: Symbol, conditions: Conditions, inner: Found, outer: Found, context: Context) -> Found | None:
+    from symbayes.derive.multivariate import predictions
+
+    rule = predictions.shifted_by_a_number if x.is_Matrix else predictions.through_a_share
+    return rule(x, conditions, inner, outer, context)
+
+
 def _by_mean(x: Symbol, conditions: Conditions, declared: Law, context: Context) -> Found:
     """A law whose parameter is its probabilities: averaging those gives the predictive."""
     assert declared.member is not None
@@ -307,20 +350,21 @@ def _by_mean(x: Symbol, conditions: Conditions, declared: Law, context: Context)
 
 
 def _declared(x: Symbol, conditions: Conditions, context: Context) -> Found:
-    law = context.model.variables[x].law
+    law, origin = context.model.variables[x].law, partial(show_origin, variable=context.model.variables[x])
     if values := conditions.fixed:
         law = law.mapped(lambda expr: rewritten(expr, values))
     if law.family:
-        return Found(law, nothing_to_show)
+        return Found(law, origin)
     facts = context.facts(conditions)
     factors = varying_in(opened(written_density(law), facts), [x])
     try:
         found = naming(factors, x, law.support, facts, None)
     except Singular:
-        return Found(law, lambda work: work.say("This prior is improper: it has no finite integral."))
+        return Found(law, in_turn(origin, saying("This prior is improper: it has no finite integral.")))
     context.provide(found.provided)
 
     def explain(work: Working) -> None:
+        origin(work)
         work.say("As a function of {},", x)
         found.show(work, work.chain(density_of(x, conditions), varying=[x]).proportional(shown(factors)))
         state_law(work, x, conditions, found.law)

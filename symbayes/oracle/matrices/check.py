@@ -309,6 +309,7 @@ class Trial:
             len(unknown) == 1
             and isinstance(fit, fits.Elliptical | fits.Definite)
             and getattr(u, "space", "") != nodes.DEFINITE
+            and (isinstance(fit, fits.Definite) or law.support == Support())
         ):
             known = [compiled(value)(env) for value in fixed.values()]
             cells = compiled(Tuple(quantity, *fixed))

@@ -24,10 +24,19 @@ from symbayes.oracle.quadrature import Effort
 
 Function = Callable[[Value], Value]
 EXACT = 1e-25
+MOST_GRIDDED = 4
+TILT = 2.0**-24
 
 
 class Fit:
     log_total: arb
+    weight: Function
+    size: int
+
+    def tilted_mean(self, function: Function) -> arb:
+        """The mean of a statistic of the kernel: the slope of the log integral, as the statistic is added to it."""
+        ends = [type(self)(lambda x, h=h: self.weight(x) + function(x) * h, self.size) for h in (TILT, -TILT)]  # type: ignore[call-arg]
+        return (ends[0].log_total - ends[1].log_total) / (2 * TILT)
 
     def mean(self, function: Function) -> Value:
         raise NotImplementedError
@@ -75,7 +84,7 @@ class Elliptical(Fit):
     """Normal, or with `df` Student t."""
 
     def __init__(self, weight: Function, size: int) -> None:
-        self.size, self.df, half = size, None, arb(size) / 2
+        self.weight, self.size, self.df, half = weight, size, None, arb(size) / 2
         if found := quadratic_through(weight, size):
             second, first, constant = found
             self.spread = _inverse_of_definite(-2 * second)
@@ -112,9 +121,27 @@ class Elliptical(Fit):
     def mean(self, function: Function) -> Value:
         has_variance = self.df is None or self.df > 2
         stretch = (self.df / (self.df - 2)).sqrt() if self.df is not None and has_variance else 1
-        return second_order(
-            function, column(entries(self.centre)), [step * stretch for step in self.steps], has_variance
-        )
+        steps = [step * stretch for step in self.steps]
+        try:
+            return second_order(function, column(entries(self.centre)), steps, has_variance)
+        except CannotDerive:
+            if self.df is not None or self.size > MOST_GRIDDED:
+                raise
+        rough, fine = (self._on_a_grid(function, count) for count in (4, 5))
+        if not numbers.is_close(rough, fine, 1e-9, 1e-25):
+            raise CannotDerive("the checker averages only polynomials over this law")
+        return fine
+
+    def _on_a_grid(self, function: Function, count: int) -> Value:
+        """Gauss's rule for a standard normal, along each step."""
+        rule = _gauss_rule([arb(0 if k % 2 else math.prod(range(1, k, 2))) for k in range(2 * count)])
+
+        def over(at: Value, steps: Sequence[Value]) -> Value:
+            if not steps:
+                return function(at)
+            return reduce(numbers.add, (numbers.times(w, over(at + steps[0] * x, steps[1:])) for x, w in rule))
+
+        return over(column(entries(self.centre)), self.steps)
 
     def draw(self, random: Random) -> Value:
         return reduce(numbers.add, (step * random.gauss() for step in self.steps), column(entries(self.centre)))
@@ -136,6 +163,8 @@ class Elliptical(Fit):
 
 class Simplex(Fit):
     def __init__(self, weight: Function, size: int) -> None:
+        self.weight, self.size = weight, size
+
         def at(shares: Sequence[float]) -> tuple[list[arb], arb]:
             x = [arb(share) / sum(shares) for share in shares]
             return [arb(1), *(cell.log() for cell in x)], weight(column(x))
@@ -164,8 +193,9 @@ class Simplex(Fit):
                 spread[k, k] = share
             steps = numbers.directions((spread - shares * shares.transpose()) / (total + 1))
             return second_order(function, shares, [column(step) for step in steps])
-        for order in permutations(groups):
-            rough, fine = (self._by_sticks(function, order, nodes) for nodes in (3, 4))
+        counts = [(3, 4), (8, 9)] if len(groups) == 2 else [(3, 4)]
+        for pair, order in ((pair, order) for pair in counts for order in permutations(groups)):
+            rough, fine = (self._by_sticks(function, order, nodes) for nodes in pair)
             if numbers.is_close(rough, fine, 1e-9, 1e-25):
                 return fine
         raise CannotDerive("the checker cannot average this function of probabilities")
@@ -203,8 +233,12 @@ class Simplex(Fit):
 
 
 def _beta_rule(a: arb, b: arb, count: int) -> list[tuple[arb, arb]]:
-    """The nodes and weights that give the first moments of a beta distribution."""
-    moments = [a.rising(k) / (a + b).rising(k) for k in range(2 * count)]
+    return _gauss_rule([a.rising(k) / (a + b).rising(k) for k in range(2 * count)])
+
+
+def _gauss_rule(moments: Sequence[arb]) -> list[tuple[arb, arb]]:
+    """The nodes and weights that give these first moments."""
+    count = len(moments) // 2
     hankel = arb_mat([[moments[i + j].mid() for j in range(count)] for i in range(count)])
     lower = hankel.solve(arb_mat([[-moments[count + i].mid()] for i in range(count)])).entries()
     roots = [root.real.mid() for root in acb_poly([*(cell.mid() for cell in lower), 1]).roots(tol=1e-45, maxprec=2048)]
@@ -216,7 +250,7 @@ class Definite(Fit):
     """Wishart, in the matrix or in its inverse."""
 
     def __init__(self, weight: Function, size: int) -> None:
-        self.size, self.pairs = size, [(i, j) for i in range(size) for j in range(i + 1)]
+        self.weight, self.size, self.pairs = weight, size, [(i, j) for i in range(size) for j in range(i + 1)]
         for self.inverted in (False, True):
             if found := self._through(lambda x: weight(self._turned(x))):
                 break
@@ -280,9 +314,10 @@ class Definite(Fit):
 
 
 class Counts(Fit):
-    """Multinomial counts, more spread out by the factor `excess` if their probabilities are Dirichlet."""
+    """Multinomial counts, more spread out if their probabilities are Dirichlet, with the total weight `prior`."""
 
-    def __init__(self, count: arb, shares: Sequence[arb], excess: arb) -> None:
+    def __init__(self, count: arb, shares: Sequence[arb], prior: arb | None) -> None:
+        self.shares, self.prior, excess = shares, prior, 1 if prior is None else (prior + count) / (prior + 1)
         p = arb_mat([[share] for share in shares])
         spread = -p * p.transpose()
         for k, share in enumerate(shares):
@@ -297,13 +332,59 @@ class Counts(Fit):
         return column([arb(count) for count in split(self.count, self.centre.nrows(), random)])
 
 
+class Partly(Fit):
+    """A vector with some entries known: the law of the others, and how to put the whole vector together."""
+
+    def __init__(self, others: Fit, whole: Function) -> None:
+        self.others, self.whole = others, whole
+
+    def mean(self, function: Function) -> Value:
+        return self.others.mean(lambda part: function(self.whole(part)))
+
+    def draw(self, random: Random) -> Value:
+        return self.whole(self.others.draw(random))
+
+
+def given_entries(fit: Fit, known: dict[int, arb]) -> Fit:
+    """The weight is held at the known entries; probabilities and counts share out what those leave."""
+    size = fit.centre.nrows() if isinstance(fit, Counts) else fit.size
+    free, taken = [k for k in range(size) if k not in known], sum(known.values(), arb(0))
+
+    def whole(part: Value) -> Value:
+        cells = dict(zip(free, entries(part), strict=True))
+        room = 1 - taken if isinstance(fit, Simplex) else 1
+        return column([known[k] if k in known else cells[k] * room for k in range(size)])
+
+    if not isinstance(fit, Counts):
+        return Partly(type(fit)(lambda part: fit.weight(whole(part)), len(free)), whole)  # type: ignore[call-arg]
+    share = sum(fit.shares[k] for k in free)
+    return Partly(
+        Counts(fit.count - taken, [fit.shares[k] / share for k in free], fit.prior and fit.prior * share), whole
+    )
+
+
 def split(count: int, parts: int, random: Random) -> list[int]:
     cuts = [0, *sorted(random.randint(0, count) for _ in range(parts - 1)), count]
     return [b - a for a, b in zip(cuts, cuts[1:], strict=False)]
 
 
+class Listed(Fit):
+    """A number with a few possible values."""
+
+    def __init__(self, weight: Function, points: Sequence[arb]) -> None:
+        self.rows = [(x, height.exp()) for x in points if (height := weight(x)).is_finite()]
+        self.log_total = sum((mass for _, mass in self.rows), arb(0)).log()
+
+    def mean(self, function: Function) -> Value:
+        return reduce(numbers.add, (numbers.times(mass / self.log_total.exp(), function(x)) for x, mass in self.rows))
+
+    def draw(self, random: Random) -> Value:
+        return random.choice(self.rows)[0]
+
+
 class Scalar(Fit):
     def __init__(self, weight: Function, ends: tuple[float, float], discrete: bool, effort: Effort) -> None:
+        self.weight = weight
         self._offset: Any = None
 
         def log_weight(x: float) -> float:

@@ -16,7 +16,7 @@ from symbayes.algebra import conditions, samples, special, written
 from symbayes.algebra.calculus import Computed
 from symbayes.algebra.matrices import nodes
 from symbayes.algebra.nodes import Element, by_name, contains, symbols_of
-from symbayes.algebra.queries import Query
+from symbayes.algebra.queries import Ends, Query
 from symbayes.errors import CannotDerive
 from symbayes.numeric.balls import ball, real
 from symbayes.numeric.evaluate import evaluate
@@ -175,6 +175,11 @@ def _matrix(array: Any) -> Formula:
 def _answered(node: Basic) -> Formula:
     """Its value, which the step that concludes that query tests."""
     return compiled(node.args[0])
+
+
+@rule(Ends)
+def _ends(node: Ends) -> Formula:
+    return compiled(Tuple(*node.args))
 
 
 @rule(nodes.Region)

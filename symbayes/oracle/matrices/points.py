@@ -11,12 +11,14 @@ from sympy import Basic, Expr, ImmutableMatrix, Integer, Rational, S, Symbol
 
 from symbayes.algebra.conditions import InRange, conjuncts
 from symbayes.algebra.matrices import nodes
+from symbayes.algebra.matrices.entries import has_position
 from symbayes.algebra.nodes import Element, by_name, has_arrays, subexpressions, symbols_of
 from symbayes.algebra.samples import Mean, Total, loose_elements
 from symbayes.algebra.written import plain
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.model.data import Data, exactly
 from symbayes.model.model import Model
+from symbayes.numeric.balls import precision
 from symbayes.oracle.matrices import numbers
 from symbayes.oracle.matrices.fits import split
 from symbayes.oracle.matrices.formulas import WORLD, Env, Sample, compiled, whole, with_moments
@@ -247,3 +249,17 @@ def _spread_for(summary: Expr, value: Any, name: Symbol, centre: Any, count: arb
 
     none, unit = at(0), at(1)
     return arb_mat(width, width, numbers.entries(value - none)) / numbers.entries(unit - none)[0]
+
+
+def array_points(
+    exprs: Iterable[Basic], conditions: Sequence[Expr], model: Model, data: Data, seed: int = 0
+) -> Iterator[Data]:
+    """Without end, unless the conditions cannot be met. One about every entry of a vector is left aside."""
+    drawer = Drawer(model, data, exprs, [test for test in conditions if not has_position(test)], seed)
+    while True:
+        with precision(numbers.BITS):
+            found = next(drawer.points(), None)
+        if found is None:
+            return
+        yield found[0]
+        drawer.boldness = 1 + (drawer.boldness + 6) % 24

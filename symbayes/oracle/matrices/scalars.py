@@ -175,7 +175,7 @@ class Restating:
         for name in names:
             if (name, given) not in self.laws or self._chosen.setdefault(name, given) != given:
                 raise NotScalar
-        if len(names - letters) > 1:
+        if len(names - letters) > 1 or any(self.laws[name, given].family == "Table" for name in names):
             raise NotScalar
         return restated
 

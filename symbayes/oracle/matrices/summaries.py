@@ -11,17 +11,20 @@ from symbayes.algebra.matrices import nodes
 from symbayes.algebra.queries import NO_CONDITIONS, Conditions, Summary
 from symbayes.algebra.written import Vector, plain, rewritten
 from symbayes.errors import CannotDerive
-from symbayes.oracle.matrices import fits, numbers
+from symbayes.oracle.matrices import fits, information, numbers
 from symbayes.oracle.matrices.formulas import WORLD, Env, Formula, compiled, rule, whole
 from symbayes.oracle.matrices.numbers import Value
 from symbayes.oracle.matrices.world import World, log, under
 
 NUDGE = 1e-4
 RAYS = 24
+REDRAWS = 6  # counts may well come out the same, or the same in another order
 
 
 @rule(Summary)
 def _summary(node: Summary) -> Formula:
+    if node.name in information.DEFINITIONS:
+        return lambda env: information.DEFINITIONS[node.name](node, under(node.conditions, env))
     if node.name not in ("estimate", "expected_loss", "bayes_risk") or not node.options["loss"].variables[0].is_Matrix:
         raise CannotDerive("the checker cannot evaluate {}", node)
     (t, truth), quantity = node.options["loss"].variables, node.subject.quantity
@@ -52,9 +55,10 @@ def _summary(node: Summary) -> Formula:
 def _bayes_risk(node: Summary, least: Callable[..., Value], over: Callable[..., arb], env: Env) -> arb:
     """Data that are normal or a whole sample need no averaging if the loss is the same at other values of them."""
     names = list(node.conditions.observed)
-    others = {name: env[WORLD].redraw(name, env) for name in names}
+    others = ({name: env[WORLD].redraw(name, env) for name in names} for _ in range(REDRAWS))
     here = least(env)[1]
-    return here if numbers.is_close(here, least({**env, **others})[1], 1e-12) else over(names, NO_CONDITIONS, env)
+    is_same = all(numbers.is_close(here, least({**env, **other})[1], 1e-12) for other in others)
+    return here if is_same else over(names, NO_CONDITIONS, env)
 
 
 def _height(node: Summary, env: Env) -> tuple[list[Symbol], Callable[[Sequence[Value]], arb]]:

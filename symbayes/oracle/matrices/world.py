@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from flint import arb, arb_mat
@@ -13,7 +14,7 @@ from symbayes.algebra.calculus import Computed, IntegralOf, SumOf
 from symbayes.algebra.conditions import Indicator
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.matrices import nodes
-from symbayes.algebra.nodes import Element, contains, symbols_of
+from symbayes.algebra.nodes import Element, contains, subexpressions, symbols_of
 from symbayes.algebra.queries import Conditions
 from symbayes.algebra.samples import ProductOver
 from symbayes.algebra.written import Factors, Negated, Terms, Transposed, plain
@@ -57,6 +58,8 @@ class World(Memory):
         return sample_of(value, env) if isinstance(name, Element) else compiled(value)(env)
 
     def fit(self, weight: Callable[[Value], arb], x: Symbol, env: Env, support: Support | None = None) -> fits.Fit:
+        if x in self.model.variables and (law := self.model.variables[x].law).family == "Table":
+            return fits.Listed(weight, [compiled(point)(env) for point, _ in law.atoms])
         if not x.is_Matrix:
             lower, upper, discrete = support or self.model.variables[x].law.support
             discrete = discrete or support is None and self.model.variables[x].law.is_discrete
@@ -93,9 +96,22 @@ class World(Memory):
         inner = [term for term in terms if term[1].intersection(latent)]
         total = sum((log(formula(env)) for formula, names in terms if not names.intersection(latent)), arb(0))
         if latent:
-            x = latent[0]
-            total += self.fit(lambda value: self._log_integral(inner, latent[1:], {**env, x: value}), x, env).log_total
+            total += self._log_over(latent[0], inner, latent[1:], env)
         return total
+
+    def _log_over(self, x: Symbol, terms: list[tuple[Formula, set[Symbol]]], later: Sequence[Symbol], env: Env) -> arb:
+        """If one density spoils a Dirichlet kernel, it is averaged over the others."""
+        try:
+            return self.fit(lambda value: self._log_integral(terms, later, {**env, x: value}), x, env).log_total
+        except CannotDerive:
+            if later or getattr(x, "space", "") != nodes.SIMPLEX or len(terms) < 2:
+                raise
+        for k, (odd, _) in enumerate(terms):
+            others = terms[:k] + terms[k + 1 :]
+            with suppress(CannotDerive):
+                fit = self.fit(lambda value, rest=others: self._log_integral(rest, (), {**env, x: value}), x, env)  # type: ignore[misc]
+                return fit.log_total + log(fit.mean(lambda value, odd=odd: odd({**env, x: value})))  # type: ignore[misc]
+        raise CannotDerive("the checker cannot integrate this weight over probabilities")
 
     def stated_for(self, x: Expr, conditions: Conditions) -> Stated | None:
         """A law from the working, or else the declared one if the conditions are its parents and nothing below it."""
@@ -113,6 +129,11 @@ class World(Memory):
 
     def law_of(self, x: Symbol, conditions: Conditions, env: Env) -> fits.Fit:
         """`env` has the values of the conditions."""
+        cells = [part for part in conditions.args if getattr(getattr(part, "variable", None), "whole", None) == x]
+        if cells:
+            known = {whole(compiled(c.variable.args[1])(env)) - 1: compiled(c.value)(env) for c in cells}
+            outer = Conditions(*(part for part in conditions.args if part not in cells))
+            return fits.given_entries(self.law_of(x, outer, env), known)
         if conditions.events or not all(name.is_symbol for name in conditions.observed):
             raise CannotDerive("the checker cannot take these conditions beside vectors")
         inputs = [env[name] for name in conditions.observed]
@@ -128,8 +149,9 @@ class World(Memory):
         if x.is_Matrix and x.space == nodes.COUNTS:
             count, weights = (compiled(parameter)(env) for parameter in stated.parameters)
             total = sum(cells := numbers.entries(weights))
-            excess = arb(1) if stated.family == "Multinomial" else (total + count) / (total + 1)
-            return fits.Counts(count, [cell / total for cell in cells], excess)
+            return fits.Counts(
+                count, [cell / total for cell in cells], None if stated.family == "Multinomial" else total
+            )
         density = compiled(stated.density)
         return self.fit(lambda value: log(density({**env, x: value})), x, env, stated.support)
 
@@ -148,7 +170,19 @@ class World(Memory):
             law = self.law_of(x, conditions, env)
         except CannotDerive:
             law = self.law_of(x := min(above, key=depth), conditions, env)
-        return law.mean(lambda value: self.mean(body, conditions.also(x), {**env, x: value}))
+
+        def given(value: Value) -> Value:
+            return self.mean(body, conditions.also(x), {**env, x: value})
+
+        try:
+            return law.mean(given)
+        except CannotDerive:
+            if not isinstance(law, fits.Elliptical | fits.Simplex | fits.Definite):
+                raise
+        first = given(law.draw(self.random))
+        count = len(numbers.entries(first))
+        means = [law.tilted_mean(lambda value, k=k: numbers.entries(given(value))[k]) for k in range(count)]  # type: ignore[misc]
+        return means[0] if count == 1 else arb_mat(*numbers.shape(first), means)
 
 
 def depth(name: Symbol) -> int:
@@ -194,7 +228,8 @@ def _density(node: queries.DensityOf) -> Formula:
 @rule(queries.MeanOf, queries.ProbabilityOf)
 def _mean(node: queries.Average) -> Formula:
     body = Indicator(node.body) if isinstance(node, queries.ProbabilityOf) else node.body
-    if contains(body, Indicator) and any(name.is_Matrix and name.space != nodes.COUNTS for name in node.bound):
+    events = Tuple(*(part for part in subexpressions(body) if isinstance(part, Indicator)))
+    if any(name.is_Matrix and name.space != nodes.COUNTS for name in node.bound & symbols_of(events)):
         raise CannotDerive("the checker cannot integrate an event over a vector")
     return lambda env: env[WORLD].mean(body, node.conditions, under(node.conditions, env))
 

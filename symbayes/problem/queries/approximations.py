@@ -12,7 +12,7 @@ from symbayes.algebra.queries import Summary
 from symbayes.algebra.written import Answered, Named, plain
 from symbayes.derive.context import Context, Found, nothing_to_show
 from symbayes.derive.wording import cited
-from symbayes.errors import CannotDerive, InputError, LimitExceeded
+from symbayes.errors import InputError, LimitExceeded
 from symbayes.model.model import Model, Variable
 from symbayes.model.working import Explain, Sentence
 from symbayes.problem.asking import Asked, QueryCall, Reply
@@ -23,9 +23,7 @@ if TYPE_CHECKING:
 
 def _laplace(call: QueryCall) -> Asked:
     asked, record = call.subject(), call.asking.record
-    quantity, model = plain(asked.quantity), record.model
-    if isinstance(quantity, Tuple) or quantity.is_Matrix or quantity in model.variables and model.is_array(quantity):
-        raise CannotDerive("laplace takes one variable at a time, as in laplace(theta | y)")
+    model = record.model
     known = asked.context.memory.setdefault(("laplace", asked.context.model, asked.context.data), {})
     if (asked.node, model) not in known:
         fresh = asked.context.fresh()
@@ -44,10 +42,16 @@ def _extended(asked: Asked, model: Model, context: Context) -> tuple[Model, Symb
 
     found = asked.law()
     taken = {name.name for variable in model.variables.values() for name in (variable.symbol, *variable.law.symbols)}
-    stem = found.law.variable.name.partition("^")[0].partition("[")[0]
+    stem = getattr(found.law.variable, "name", "u").partition("^")[0].partition("[")[0]
     names = [f"{stem}_{mark}" for mark in ("tilde", "star", "prime")] + [f"u{k}" for k in range(len(taken) + 1)]
     stand_in = symbol(next(name for name in names if name not in taken))
-    law, explain = laplace(asked.quantity, asked.conditions, found, stand_in, context)
+    if isinstance(found.law.variable, Tuple) or found.law.variable.is_Matrix:
+        from symbayes.derive.multivariate.laplace import array_laplace
+
+        law, explain = array_laplace(asked.quantity, asked.conditions, found, stand_in.name, context)
+        stand_in = law.variable
+    else:
+        law, explain = laplace(asked.quantity, asked.conditions, found, stand_in, context)
     parents = frozenset(map(model.owner, model.random_in(Tuple(*law.symbols))))
     extended = Model([*model.variables.values(), Variable(stand_in, law, parents)], model.assumptions)
     return extended, stand_in, cited(stand_in, asked.conditions, law, explain).explain

@@ -1,0 +1,72 @@
+"""The normal approximation to a vector, or to several numbers together, at their mode."""
+
+from __future__ import annotations
+
+from sympy import Add, Expr, S, Symbol, Tuple, log
+
+from symbayes.algebra.matrices import concrete, nodes
+from symbayes.algebra.matrices.arithmetic import inverse, times
+from symbayes.algebra.matrices.entries import cells_of, finished
+from symbayes.algebra.matrices.nodes import ArraySymbol, shape_of
+from symbayes.algebra.matrices.words import tidy_with_totals
+from symbayes.algebra.queries import Conditions, subject, summary
+from symbayes.algebra.written import Named, plain, substitute
+from symbayes.derive.conclusion import conclude
+from symbayes.derive.context import Context, Found
+from symbayes.derive.joint import Joint
+from symbayes.derive.multivariate.decisions import as_vector
+from symbayes.derive.multivariate.factors import of_term, opened, varying_in, with_exponents_tidied
+from symbayes.derive.multivariate.fisher import second_derivatives
+from symbayes.derive.multivariate.kernels import tidied
+from symbayes.derive.multivariate.linear import elliptical
+from symbayes.derive.multivariate.modes import array_mode
+from symbayes.derive.multivariate.squares import Singular, need_definite
+from symbayes.derive.wording import state_law
+from symbayes.errors import CannotDerive, DoesNotExist
+from symbayes.model.facts import Facts
+from symbayes.model.working import Working
+
+
+def array_laplace(quantity: Expr, conditions: Conditions, found: Found, name: str, context: Context) -> Found:
+    """The law of a new vector with this name."""
+    theta, facts = plain(quantity), context.facts(conditions)
+    parts: list[Symbol] = list(theta) if isinstance(theta, Tuple) else [theta]
+    is_free = isinstance(theta, ArraySymbol) and theta.space == nodes.REAL
+    if not (is_free or all(part.is_symbol and not part.is_Matrix for part in parts)):
+        raise CannotDerive("laplace takes one number, several numbers in round brackets, or a vector of free entries")
+    about = subject(quantity, conditions)
+    peak = summary("mode", about)
+    top, joint = array_mode(peak, context), Joint(parts, conditions, context)
+    whole = opened(found.law.density, facts) if joint.latent else [f for t in joint.terms for f in of_term(t, facts)]
+    logarithm = Add(
+        *(exponent * log(base) for base, exponent in with_exponents_tidied(varying_in(whole, parts), facts))
+    )
+    second = second_derivatives(logarithm, theta, facts, lambda cell: cell)[0]
+    at = dict(zip(parts, [top.value] if is_free else cells_of(top.value), strict=True))
+    curvature = _tidied(times(S.NegativeOne, substitute(second, at)), context.facts(conditions))
+    try:
+        context.provide(need_definite(curvature, parts[0], facts))
+    except Singular:
+        raise DoesNotExist("the normal approximation does not exist: the mode is flat in some direction") from None
+    stand_in = ArraySymbol(name, shape_of(as_vector(quantity)))
+    law = elliptical(stand_in, [], top.value, _tidied(inverse(curvature), facts), facts)
+
+    def explain(work: Working) -> None:
+        work.say("The approximation matches the logarithm of the density to second order at its mode.")
+        top.explain(work)
+        conclude(work, peak, top, facts, final=False)
+        work.say("Up to a constant, the logarithm of the density is")
+        work.chain(Named(logarithm, "ell", *parts)).equals(logarithm)
+        work.say("The matrix of its second derivatives is {}. At the mode, minus that matrix is", second)
+        work.chain(Named(curvature, "H")).equals(curvature)
+        work.vouch(summary("curvature", about, at=top.value), "=", curvature)
+        work.say("Its inverse is the covariance. So, writing {} for the approximation to {},", stand_in, quantity)
+        state_law(work, stand_in, conditions, law)
+
+    return Found(law, explain)
+
+
+def _tidied(matrix: Expr, facts: Facts) -> Expr:
+    if not concrete.is_concrete(matrix := finished(matrix)):
+        return tidied(matrix, facts)
+    return concrete.shaped(matrix.shape, [tidy_with_totals(cell, facts.tidy) for cell in cells_of(matrix)])
