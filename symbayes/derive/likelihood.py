@@ -104,7 +104,7 @@ def mle(x: Symbol, conditions: Conditions, context: Context) -> Answer:
         if top:
             show_peak(work, top, "this", rest.facts)
         else:
-            work.say("Its maximum has no closed form, and is found numerically.")
+            work.say("Its maximum has no closed form.")
 
     return Answer(value, explain)
 

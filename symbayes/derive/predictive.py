@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from sympy import Expr, S, Symbol
 
 from symbayes.algebra.calculus import IntegralOf, SumOf
-from symbayes.algebra.conditions import TRUE, AtMost, Indicator
+from symbayes.algebra.conditions import TRUE, AtMost, Indicator, Largest, Least
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import symbol, symbols_of
 from symbayes.algebra.queries import Conditions, density_of
@@ -21,7 +21,7 @@ from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.families.family import Member
 from symbayes.kernels.integrate import Integrated, is_closed
 from symbayes.kernels.naming import named_law
-from symbayes.kernels.products import factors_of, indicator
+from symbayes.kernels.products import factors_of, indicator, relations_in
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MemberLaw, MixtureLaw, TableLaw
 from symbayes.model.working import Working
@@ -90,11 +90,7 @@ def mixed(inner: Law, outer: Law, facts: Facts) -> tuple[Law, Integrated | None]
     if inner.atoms:
         raise CannotDerive("the distribution of {} mixes points that move with {}", z, over)
     lower, upper = (plain(end) for end in inner.support[:2])
-    fixed = Support(
-        S.NegativeInfinity if over in symbols_of(lower) else lower,
-        S.Infinity if over in symbols_of(upper) else upper,
-        inner.is_discrete,
-    )
+    fixed = Support(_still(lower, over, S.NegativeInfinity), _still(upper, over, S.Infinity), inner.is_discrete)
     moving = [bound for bound in inner.range_conditions() if over in symbols_of(bound)]
     facts = facts.within(z, fixed)
     inside = facts.within(over, outer.support).also(*map(plain, moving))
@@ -103,6 +99,13 @@ def mixed(inner: Law, outer: Law, facts: Facts) -> tuple[Law, Integrated | None]
     if not result.is_closed and not law.is_discrete:
         law.cdf = _mixed_cdf(inner, outer, facts)
     return law, result
+
+
+def _still(end: Expr, over: Symbol, unbounded: Expr) -> Expr:
+    """As much of a bound as does not move with the variable: of the upper bound `min(5, r)`, that is 5."""
+    kind = Least if unbounded is S.Infinity else Largest
+    parts = [part for part in (end.args if isinstance(end, kind) else [end]) if over not in symbols_of(part)]
+    return kind(*parts).reduced() if parts else unbounded
 
 
 def _mixed_cdf(inner: Law, outer: Law, facts: Facts) -> Expr | None:
@@ -161,7 +164,8 @@ def _show(
         binder = SumOf if outer.is_discrete else IntegralOf
         chain.equals(binder(Factors(given_more, density_of(over, conditions)), over, *outer.support[:2]))
         if result is not None:
-            moving = [Indicator(bound) for bound in inner.range_conditions() if over in symbols_of(bound)]
+            bounds = (bound for whole in inner.range_conditions() for bound in relations_in(whole))
+            moving = [Indicator(bound) for bound in bounds if over in symbols_of(bound)]
             density = inner.member.arguments[0] if at == 1 and inner.member else side_by_side(inner.density, *moving)
             chain.equals(binder(Dotted(density, outer.density), over, *outer.support[:2]))
     if result is not None:

@@ -43,8 +43,8 @@ def show_weighted_average(
     def remark(work: Working) -> None:
         work.say("This is a weighted average of the prior mean {} and the data's estimate {}:", prior_mean, estimate)
         work.chain(query).equals(Terms(Dotted(rest, prior_mean), Dotted(weight, estimate)))
-        work.say(
-            "The prior counts as a sample of size {}, against {} for the data.", facts.tidy(size * rest / weight), size
-        )
+        if size.is_symbol or size.is_Integer:
+            worth = facts.tidy(size * rest / weight)
+            work.say("The prior counts as a sample of size {}, against {} for the data.", worth, size)
 
     work.remarks[query] = remark

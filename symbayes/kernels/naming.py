@@ -87,7 +87,8 @@ class Normalised:
         total = self.facts.tidy(integral.value)
         if is_long_normaliser(total):
             return Law(self.x, self.support, Fraction(product(self.varying), total))
-        return Law(self.x, self.support, self.facts.tidy(product(self.varying + inverse(integral.factors))))
+        divisor = factors_of(total, self.facts) if size(total) < size(integral.value) / 2 else integral.factors
+        return Law(self.x, self.support, self.facts.tidy(product(self.varying + inverse(divisor))))
 
 
 def is_long_normaliser(total: Expr) -> bool:
