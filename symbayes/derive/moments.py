@@ -28,6 +28,7 @@ from symbayes.derive.wording import sum_of
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.kernels.integrate import is_closed
 from symbayes.kernels.tails import Diverges
+from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MemberLaw
 from symbayes.model.working import Working
 
@@ -283,11 +284,7 @@ def _iterated(query: Expr, g: Expr, conditions: Conditions, given: list[Symbol],
     if doubts := [need for need in unknown.provided if symbols_of(need).intersection(given)]:
         continuous = not any(context.model.variables[context.model.owner(name)].law.is_discrete for name in given)
         for need in doubts:  # the inner mean has to exist with probability one
-            if continuous and (
-                isinstance(need, Unequal)
-                or isinstance(need, Greater)
-                and context.facts(more).at_most(need.right, need.left)
-            ):
+            if continuous and _fails_only_at_a_point(need, context.facts(more)):
                 continue
             if context.facts(conditions).tidy(mean(Indicator(need), conditions, context).value) != 1:
                 raise DoesNotExist("{} does not exist: it needs {}, which is not certain", query, need)
@@ -303,6 +300,14 @@ def _iterated(query: Expr, g: Expr, conditions: Conditions, given: list[Symbol],
         chain.equals(MeanOf(asked(MeanOf, g, more, context), conditions, *given)).equals(outer.value)
 
     return Answer(outer.value, explain)
+
+
+def _fails_only_at_a_point(need: Expr, facts: Facts) -> bool:
+    """A sum of squares is seen not to be negative before the data are put in, which multiply it out."""
+    views = (facts, Facts(facts.conditions))
+    return (
+        isinstance(need, Unequal) or isinstance(need, Greater) and any(v.at_most(need.right, need.left) for v in views)
+    )
 
 
 def _by_difference(event: Condition, conditions: Conditions, context: Context) -> Answer | None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sympy import Add, Expr, Integer, Mul, S, Symbol, log
 
 from symbayes.algebra.calculus import IntegralOf, SumOf
-from symbayes.algebra.conditions import Unequal
+from symbayes.algebra.conditions import Extreme, Unequal
 from symbayes.algebra.kernel import Kernel, Support
 from symbayes.algebra.nodes import contains, symbol, symbols_of
 from symbayes.algebra.rational import Ring, cancelled, same
@@ -86,7 +86,7 @@ def integrate(factors: Sequence[Factor], x: Symbol, support: Support, facts: Fac
 
 
 def written_down(factors: Sequence[Factor], x: Symbol, support: Support) -> Expr:
-    return (SumOf if support.discrete else IntegralOf)(product(factors), x, support.lower, support.upper)
+    return support.integral(product(factors), x)
 
 
 def is_closed(expr: Expr) -> bool:
@@ -329,6 +329,8 @@ class _Smooth:
         return self._substituting(_substitutions(self.split.kernel))
 
     def _substituting(self, choices: Iterable[Expr]) -> Integrated | None:
+        if any(isinstance(end, Extreme) and 0 in end.args for end in self.support[:2]):
+            return None  # the new variable may be infinite at an end that is sometimes zero
         u = symbol("u" if self.depth == 0 else "w")
         taken = frozenset().union(*(symbols_of(part) for factor in self.factors for part in factor))
         while u in taken or any(u in symbols_of(condition) for condition in self.facts.conditions):

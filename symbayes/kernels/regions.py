@@ -71,12 +71,16 @@ def regions(factors: Sequence[Factor], x: Symbol, support: Support, facts: Facts
 def branches(factors: Sequence[Factor], x: Symbol, facts: Facts) -> list[list[Factor]] | None:
     """The product as a sum of two, split at its first kink or jump in `x`; None if it has none."""
     parts = (part for base, exponent in factors if not isinstance(base, Indicator) for part in (base, exponent))
-    switch = next((node for part in parts for node in switches(part, x)), None)
-    if switch is None:
+    found = [node for part in parts for node in switches(part, x)]
+    if not found:
         return None
+    # Cases come first where they can, since a formula may be undefined outside its own case.
+    switch = next((node for node in found if isinstance(node, Cases) and not list(switches(node.args[1], x))), found[0])
     then, condition, otherwise = as_cases(switch)
     return [
-        substituted(factors, {switch: value}, facts.also(when)) + indicator(when)
+        [(S.Zero, S.One)]
+        if facts.holds(when) is False
+        else substituted(factors, {switch: value}, facts.also(when)) + indicator(when)
         for value, when in ((then, condition), (otherwise, condition.negated()))
     ]
 
