@@ -203,7 +203,7 @@ class Lowering:
             case tree.Compare() if not {"≈", "∝"} & set(node.operators):
                 sides = [self.lower(operand) for operand in node.operands]
                 links = list(map(self.compared, sides, node.operators, sides[1:]))
-                return links[0] if len(links) == 1 else cond.AllOf(*links)
+                return cond.AllOf.of(links)
             case tree.Binary():
                 return self._binary(node)
         return self.other(node)
@@ -235,7 +235,7 @@ class Lowering:
             raise InputError(f"{min(other)} cannot be compared here: compare numbers")
         if "a label" in kinds and operator not in ("=", "!="):
             raise InputError("labels have no order: compare them with = or !=")
-        if is_array(left) != is_array(right) and written.Vector in (type(left), type(right)):
+        if is_array(left) != is_array(right) and contains(Tuple(left, right), written.Vector):
             raise InputError("a list cannot be compared with one number")
         return cond.relation(left, operator, right)
 
@@ -271,8 +271,8 @@ class Lowering:
             run = list(run[0].args)
         for operator, factor in zip(node.operators, node.factors[1:], strict=True):
             value = self.operand(factor)
-            run = [written.Fraction(_side_by_side(run), value)] if operator == "/" else [*run, value]
-        return written.Negated(_side_by_side(run)) if negative else _side_by_side(run)
+            run = [written.Fraction(written.Factors.of(run), value)] if operator == "/" else [*run, value]
+        return written.Negated(written.Factors.of(run)) if negative else written.Factors.of(run)
 
 
 def _refuse_outside_domain(name: str, value: Expr) -> None:
@@ -311,7 +311,3 @@ def formulas(text: str) -> tuple[Expr, ...]:
 
 def formula(text: str) -> Expr:
     return formulas(text)[0]
-
-
-def _side_by_side(factors: list[Expr]) -> Expr:
-    return factors[0] if len(factors) == 1 else written.Factors(*factors)

@@ -58,6 +58,8 @@ class DistributionReader:
             return self._table(self._rows(node)) if kind == "table" else self._curve(self._rows(node), node)
         member = self.member(node)
         self.mentioned.update(*map(symbols_of, member.arguments))
+        for argument in member.parameters.values():
+            refuse_huge(argument)
         if not (hasattr(member.family, "arrays") or self.is_claimed):
             self._refuse_impossible(member, node)
         self.usual += member.conditions
@@ -106,7 +108,6 @@ class DistributionReader:
             raise InputError("this argument is a number, not a list or a vector", span=node.span)
         if value.has(S.Infinity) and not contains(value, (Binder, Condition)):
             raise InputError("an argument must be finite; for an improper prior write `flat`, or ∝", span=node.span)
-        refuse_huge(plain(value))
         return value
 
     def _refuse_impossible(self, member: Member, node: tree.Call) -> None:

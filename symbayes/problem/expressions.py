@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping
 from copy import copy
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from sympy import Expr, Integer, Symbol, Tuple
 
@@ -14,7 +14,7 @@ from symbayes.algebra.lowering import CONSTANTS, Lowering, is_array
 from symbayes.algebra.nodes import Element, Label, element, symbol, symbols_of
 from symbayes.algebra.queries import Ends, Pieces
 from symbayes.algebra.written import Named, Root, plain, rewritten
-from symbayes.errors import InputError, LimitExceeded, Span, SymbayesError
+from symbayes.errors import InputError, LimitExceeded, SymbayesError
 from symbayes.families import families_named
 from symbayes.model.facts import Facts
 from symbayes.notation import tree
@@ -167,7 +167,7 @@ class ScopeLowering(Lowering):
         name = node.name if isinstance(node, tree.Name) and node.name not in self.local else ""
         body = self.scope.definitions[name].body if name in self.scope.definitions else None
         if isinstance(body, tree.Given) or isinstance(body, tree.Call) and body.name in SUBJECT_QUERIES:
-            return _placed(body, node.span)  # type: ignore[no-any-return]
+            return tree.placed(body, node.span)  # type: ignore[no-any-return]
         return None
 
     def function(self, node: Node, arguments: list[Expr]) -> Expr:
@@ -278,7 +278,7 @@ class ScopeLowering(Lowering):
 
     def _is_mentioned_by_model(self, name: str) -> bool:
         lines = (declaration.statement for declaration in self.scope.declarations.values())
-        named = (node for line in lines for top in line.items for node in tree.walk(top))
+        named = (node for line in lines for top in (*line.items, *line.ranges) for node in tree.walk(top))
         return name in self.scope.shapes or any(getattr(node, "name", None) == name for node in named)
 
     def _function(self, name: str) -> Definition | None:
@@ -324,9 +324,3 @@ class ScopeLowering(Lowering):
         if id(expr) not in self.sizes:
             self.sizes[id(expr)] = expr, 1 + sum(map(self._size, expr.args))
         return self.sizes[id(expr)][1]
-
-
-def _placed(part: Any, span: Span) -> Any:
-    if isinstance(part, tree.Node):
-        return type(part)._make([*(_placed(field, span) for field in part[:-1]), span])
-    return tuple(_placed(each, span) for each in part) if isinstance(part, tuple) else part

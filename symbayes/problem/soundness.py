@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, islice
 from typing import TYPE_CHECKING
 
-from sympy import Expr, Mul, S, Symbol
+from sympy import Expr, ImmutableMatrix, Mul, S, Symbol
 
 from symbayes.algebra.calculus import Binder
 from symbayes.algebra.conditions import AtLeast, Equal, InRange, Relation, conjuncts, relation
@@ -97,15 +97,17 @@ def normalised_density(law: Law, partners: Sequence[Law], reader: DeclarationRea
     for condition in provided:
         if not symbols_of(condition).intersection(random):
             reader.need(condition)
-        elif isinstance(condition, Relation) and condition.operator in "<>" and not partners:
+        elif isinstance(condition, Relation) and condition.operator in "<>" and not (partners or reader.awaits_prior):
             _probe(condition, random, facts)
-    if law.symbols and law.symbols <= random:
+    if law.symbols and law.symbols <= random and not reader.awaits_prior:
         refuse_negative(law, facts, ", or restrict the priors above")
     return law if law.normalised else Law(x, law.support, Fraction(law.density, value))
 
 
 def refuse_huge(value: Expr) -> None:
     """The checker works in floats, and needs room for a square. A value that is not real is refused here too."""
+    for entry in value if isinstance(value, ImmutableMatrix) else ():
+        refuse_huge(entry)
     if symbols_of(value) or value.is_Matrix or contains(value, (Label, Binder)):
         return
     if abs(value if value.is_Rational else evaluate(value, {}, 6)) > 10**MAX_EXPONENT:
