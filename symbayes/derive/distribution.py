@@ -179,7 +179,7 @@ def _declared(x: Symbol, conditions: Conditions, context: Context) -> Found:
     """The law as it was declared; a written density is named, and normalised if it needs to be."""
     variable, facts = context.model.variables[x], context.facts(conditions)
     law, origin = variable.law, partial(show_origin, variable=variable)
-    if values := {name: value for name, value in conditions.observed.items() if name != value}:
+    if values := conditions.fixed:
         law = law.mapped(lambda expr: rewritten(expr, values))
     if law.family:
         return Found(law, origin)

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import product as combinations
 from math import prod
 from typing import NamedTuple
 
-from sympy import Add, Expr, Integer, Mul, S, Symbol, log
+from sympy import Add, Expr, Mul, S, Symbol, log
 
 from symbayes.algebra.calculus import IntegralOf, SumOf
 from symbayes.algebra.conditions import Extreme, Unequal
-from symbayes.algebra.kernel import Kernel, Support
+from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import contains, symbol, symbols_of
-from symbayes.algebra.rational import Ring, cancelled, same
+from symbayes.algebra.rational import cancelled, same
 from symbayes.algebra.special import TABULATED, Phi
 from symbayes.algebra.tidy import tidy
 from symbayes.algebra.written import Absolute, Log, exponential, plain, power, substitute
@@ -33,6 +33,7 @@ from symbayes.kernels.products import (
 from symbayes.kernels.recognise import Recognised, kernel_integral, recognise
 from symbayes.kernels.regions import branches, regions, switches
 from symbayes.kernels.split import Split, Splitter, split
+from symbayes.kernels.substitutions import centre_of, shifts, substitutions
 from symbayes.kernels.tails import Diverges, convergence
 from symbayes.model.facts import Facts
 
@@ -46,8 +47,8 @@ _PROBABILITIES = (Phi, *TABULATED)
 class Integrated(NamedTuple):
     """The value of an integral as a product, and how it was found, for the working.
 
-    `method` is `family`, `antiderivative`, `listing`, `terms`, `components`, `derivative`, `moments`, `substitution` or
-    `numeric`.
+    `method` is `family`, `antiderivative`, `listing`, `terms`, `components`, `derivative`, `moments`, `parts`,
+    `substitution` or `numeric`.
     """
 
     factors: list[Factor]
@@ -119,14 +120,16 @@ class _Smooth:
             lambda: self._by_family(found) if found and not found.truncated else None,
             lambda: self._listed() if self.support.discrete and 0 < self._count() <= MAX_LISTED_TERMS else None,
             self._by_antiderivative,
-            lambda: self._by_shift() if found and found.truncated else None,
+            lambda: self._substituting(shifts(self.split.kernel, self.facts)) if found and found.truncated else None,
             lambda: self._by_family(found) if found and found.truncated else None,
             self._by_branches,
             lambda: self._by_expansion(most=1),
             self._by_derivatives,
             self._by_moments,
             lambda: self._by_expansion(most=MAX_LISTED_TERMS),
-            self._by_substitution,
+            lambda: self._substituting(substitutions(self.split.kernel)),
+            self._by_parts,
+            self._by_halves,
         ]
         for rule in rules:
             if (result := rule()) and result.is_closed:
@@ -317,16 +320,34 @@ class _Smooth:
         )
         return self._result(tidied([*part.factors, (average, S.One)], self.facts), "moments", [part])
 
-    def _by_shift(self) -> Integrated | None:
-        """`x^k/(b + x)^p` for a small whole `k` is elementary, as a sum of powers of `b + x`."""
-        powers = {key.args[0]: k for key, k in self.split.kernel.statistics.items() if isinstance(key, Log)}
-        if len(self.split.kernel.statistics) != 2 or powers.pop(self.x, None) not in (1, 2) or self.support.discrete:
+    def _by_parts(self) -> Integrated | None:
+        """A polynomial times an exponential."""
+        x = self.x
+        whole = [
+            (base, k) for base, k in self.varying if k.is_Integer and 0 < k <= MAX_DERIVATIVES and base.is_polynomial(x)
+        ]
+        rest = split([factor for factor in self.factors if factor not in whole], x, self.support, self.facts)
+        rate = rest.kernel.statistics.get(x)
+        if not whole or rate is None or len(rest.kernel.statistics) > 1 or self.support.discrete:
             return None
-        falling = [base for base, k in powers.items() if self.facts.sign(k) == -1 and base.diff(self.x) == 1]
-        return self._substituting(falling)
+        sign, (lower, upper, _) = self.facts.sign(rate), self.support
+        if not sign or (upper if sign == 1 else lower) in INFINITIES:
+            return None
+        term, terms = product(whole) / rate, []
+        while term != 0:
+            terms.append(term)
+            term = -term.diff(x) / rate
+        antiderivative = Add(*terms) * exponential(rate * x)
+        low, high = (S.Zero if end in INFINITIES else substitute(antiderivative, {x: end}) for end in (lower, upper))
+        return self._result(tidied([*rest.constant, (high - low, S.One)], self.facts), "parts")
 
-    def _by_substitution(self) -> Integrated | None:
-        return self._substituting(_substitutions(self.split.kernel))
+    def _by_halves(self) -> Integrated | None:
+        """Each side of the centre of a quadratic by itself, as the square can be inverted there."""
+        centre = centre_of(self.split.kernel)
+        if centre is None or self.support != Support():
+            return None
+        halves = (Support(S.NegativeInfinity, centre), Support(centre, S.Infinity))
+        return self._sum_of([integrate(self.factors, self.x, half, self.facts, self.depth) for half in halves])
 
     def _substituting(self, choices: Iterable[Expr]) -> Integrated | None:
         if any(isinstance(end, Extreme) and 0 in end.args for end in self.support[:2]):
@@ -351,27 +372,3 @@ def _derivative_ratio(
         for _ in range(order):
             ratio = shorten(ratio.diff(tilt) + ratio * slope)
     return ratio
-
-
-def _substitutions(kernel: Kernel) -> Iterator[Expr]:
-    """Changes of variable that might turn the kernel into a family's."""
-    x, (lower, upper, discrete) = kernel.x, kernel.support
-    if discrete:
-        yield from [x - lower] if lower is not S.NegativeInfinity else []
-        return
-    logged = [key.args[0] for key in kernel.statistics if isinstance(key, Log)]
-    distances = [base for base in logged if x not in symbols_of(base - x) or x not in symbols_of(base + x)]
-    others = [plain(key) for key in kernel.statistics if not isinstance(key, Log) and key != x]
-    inner = {g for base in logged if base not in distances for g in Ring(base).generators if x in symbols_of(g)} - {x}
-    if len(distances) + len(others) + len(inner) > 3 or any(kernel.square_in(key) for key in kernel.statistics):
-        return
-    if others and x in kernel.statistics and not others[0].is_Function:
-        return  # two powers of x in the exponent: no substitution leaves just one
-    if len(inner) + len(others) == 1:
-        yield from inner or others
-    if inner or len(distances) > 2:
-        return
-    for distance in distances:
-        far = substitute(distance, {x: upper if distance.coeff(x) == 1 else lower})
-        widths = [distance + other for other in distances if x not in symbols_of(distance + other)]
-        yield distance / (widths[0] if widths else Integer(1) if far in INFINITIES or x in kernel.statistics else far)

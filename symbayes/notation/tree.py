@@ -178,6 +178,13 @@ def rewritten(node: Node, rule: Callable[[Node], Node | None]) -> Node:
     return rule(node) or type(node)._make(map(field, node))
 
 
+def form(node: object) -> object:
+    """The node without its positions, to compare by."""
+    if isinstance(node, Node):
+        return (type(node).__name__, *map(form, node[:-1]))
+    return tuple(map(form, node)) if isinstance(node, tuple) else node
+
+
 def placed(part: Any, span: Span) -> Any:
     """A formula from elsewhere, with all of it at this position, so that an error in it points there."""
     if isinstance(part, Node):

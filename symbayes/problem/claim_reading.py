@@ -222,7 +222,7 @@ def _parameters(densities: list[list[DensityOf]], varying: tuple[Symbol, ...], c
     density = next((found[0] for found in densities if found), None)
     if density is None:
         return ()
-    conditions = tuple(name for name, value in density.conditions.observed.items() if name == value)
+    conditions = density.conditions.symbolic
     above = {variable.symbol for variable in context.model.ancestry(context.model.random_in(Tuple(*varying)))}
     return (
         tuple(name for name in conditions if name not in context.data.symbols)
@@ -236,7 +236,7 @@ def _varying(sides: list[Expr], densities: list[list[DensityOf]], context: Conte
     given, names = context.data.symbols, frozenset().union(*(symbols_of(plain(side)) for side in sides))
     for density in (found[0] for found in densities if found):
         own = tuple(point.value for point in density.points if point.value.is_symbol)
-        conditions = tuple(name for name, value in density.conditions.observed.items() if name == value)
+        conditions = density.conditions.symbolic
         unknown = tuple(name for name in conditions if name not in given)
         is_likelihood = given.issuperset(own) and unknown
         if is_likelihood or own:

@@ -47,6 +47,8 @@ class Built(NamedTuple):
 class DeclarationReader:
     """`facts` hold the `assume` lines and the ranges of the variables that the declaration depends on."""
 
+    awaits_prior = False  # it is read to derive its parameter's prior, whose range is still open
+
     def __init__(self, declaration: Declaration, builder: ModelBuilder, facts: Facts) -> None:
         self.declaration, self.builder, self.facts = declaration, builder, facts
         self.lowering = ScopeLowering(builder.scope, declaration.statement.text)
@@ -235,5 +237,5 @@ def _without_indicators(density: Expr) -> Expr:
         return Fraction(_without_indicators(density.args[0]), density.args[1])
     if isinstance(density, Factors):
         kept = [part for part in map(_without_indicators, density.args) if part != 1]
-        return Factors(*kept) if len(kept) > 1 else kept[0] if kept else S.One
+        return Factors.of(kept)
     return density

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import Any
 
 from symbayes.errors import SymbayesError
 from symbayes.model.working import Sentence
@@ -59,7 +58,7 @@ def _is_query(node: tree.Call, lowering: ScopeLowering) -> bool:
 def _repeated_terms(claim: Node) -> Iterator[Change]:
     """A term that was copied, and in which a value was then not changed."""
     for total in (node for node in tree.walk(claim) if isinstance(node, tree.Sum)):
-        shapes = [_shape(term) for term in total.terms]
+        shapes = [tree.form(term) for term in total.terms]
         for position, term in enumerate(total.terms):
             if shapes[position] in shapes[position + 1 :]:
                 yield from ((term, other, "a wrong index in a repeated term") for other in _renumbered(term, term))
@@ -69,7 +68,7 @@ def _repeated_index(claim: Node, covariance: tree.Call) -> Iterator[Change]:
     """The formula for two members, with the first index put for the second on both sides."""
     first, second = covariance.arguments
     numbers = [node for node in tree.walk(second) if isinstance(node, tree.Number) and node.text.isdigit()]
-    if _shape(first) == _shape(second) and len(numbers) == 1:
+    if tree.form(first) == tree.form(second) and len(numbers) == 1:
         old, new = numbers[0].text, str(int(numbers[0].text) + 1)
         names = [node for node in tree.walk(claim) if isinstance(node, tree.Name) and node.name.endswith(old)]
         for name in names[::-1]:
@@ -99,9 +98,3 @@ def _in_quantity(quantity: Node, claim: Node, lowering: ScopeLowering) -> Iterat
             options = [(node._replace(name=name), "a wrong symbol") for name in others]
         for new, slip in options:
             yield quantity, tree.rewritten(quantity, lambda inner: new if inner is node else None), slip  # noqa: B023
-
-
-def _shape(node: Any) -> Any:
-    """The node without its positions."""
-    fields = node[:-1] if isinstance(node, tree.Node) else node
-    return tuple(map(_shape, fields)) if isinstance(fields, tuple) else fields

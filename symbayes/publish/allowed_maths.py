@@ -3,6 +3,9 @@
 Each is in amsmath, amssymb or xcolor. Where two print the same character, the usual one comes first.
 """
 
+import re
+
+COMMAND = re.compile(r"\\(?:([A-Za-z]+)|.)", re.S)
 SYMBOLS = tuple(
     """
     alpha beta gamma delta epsilon varepsilon zeta eta theta vartheta iota kappa varkappa lambda mu nu xi pi varpi rho

@@ -9,9 +9,15 @@ from math_core import LatexError, LatexToMathML
 
 from symbayes.errors import InputError, suggestion
 from symbayes.outcome import Math, Series
-from symbayes.publish.allowed_maths import COMMANDS, DISPLAY_ENVIRONMENTS, INNER_ENVIRONMENTS, SYMBOLS, SYNONYMS
+from symbayes.publish.allowed_maths import (
+    COMMAND,
+    COMMANDS,
+    DISPLAY_ENVIRONMENTS,
+    INNER_ENVIRONMENTS,
+    SYMBOLS,
+    SYNONYMS,
+)
 
-_COMMAND = re.compile(r"\\(?:([A-Za-z]+)|.)", re.S)
 _ENVIRONMENT = re.compile(r"\\(?:begin|end)(?![A-Za-z])\s*(?:\{([A-Za-z]+\*?)\})?")
 _GROUP = r"\{(?:[^{}\\]|\\.|\{[^{}]*\})*\}"
 _TEXT = rf"\\(?:text(?:rm|it|bf|sf|tt|up|normal)?|mbox)\s*{_GROUP}"
@@ -46,7 +52,7 @@ _FROM_PRIVATE_USE = str.maketrans("\ue07e\ue05e", "~^")
 def refuse_unsafe(latex: str) -> None:
     if "^^" in latex:
         raise InputError("maths may not hold ^^")
-    for name in _COMMAND.findall(latex):
+    for name in COMMAND.findall(latex):
         if name and name not in COMMANDS:
             hint = suggestion("\\" + name, ("\\" + known for known in sorted(COMMANDS)))
             raise InputError(f"\\{name} is not a maths command that a handout may use{hint}")
@@ -68,7 +74,7 @@ def formulas(data: object) -> Iterator[Math]:
 def portable(latex: str, is_display: bool) -> str:
     """A user's formula in a form that pdfTeX and browsers both take. Raises if it is malformed or unsafe."""
     latex = re.sub(r"\\.|(?<=\d)%|%\Z|(%.*)|#", _escape_or_drop, latex)
-    latex = _COMMAND.sub(lambda found: SYNONYMS.get(found[1], found[0]), latex)
+    latex = COMMAND.sub(lambda found: SYNONYMS.get(found[1], found[0]), latex)
     latex = re.sub(r"\{\\(rm|bf|it|cal|sf)(?![A-Za-z])\s*([^{}]*)\}", r"{\\math\1{\2}}", latex)
     latex = re.sub(_TEXT, lambda found: _lift_maths(found[0]), latex)
     latex = re.sub(rf"({_TEXT})|[{_SUPERSCRIPTS}]+|[{_SUBSCRIPTS}]+|[^\x00-\x7f]", _as_command, latex)
@@ -97,7 +103,7 @@ _shared_converter = cache(new_converter)
 
 def mathml(latex: str, is_display: bool = False, numbering: LatexToMathML | None = None) -> str:
     """`numbering` is the converter that counts a page's equations."""
-    latex = _COMMAND.sub(lambda found: _FOR_BROWSERS.get(found[1], found[0]), latex)
+    latex = COMMAND.sub(lambda found: _FOR_BROWSERS.get(found[1], found[0]), latex)
     latex = re.sub(r"(\\begin|\\end)\{split\}", r"\1{aligned}", latex)
     # math-core drops a space between two escaped characters.
     latex = re.sub(_TEXT, lambda found: re.sub(r"(?<=\\[^A-Za-z\\]) ", r"\\ ", found[0]), latex)

@@ -6,18 +6,18 @@ from functools import lru_cache
 
 from symbayes.errors import InputError, LimitExceeded
 from symbayes.notation.vocabulary import Macro
+from symbayes.publish.allowed_maths import COMMAND
 from symbayes.sources.macros import DEFINERS, Cursor, define
 
 MAX_EXPANSIONS = 1000
 MAX_EXPANDED_LENGTH = 100_000
-_COMMAND = re.compile(r"\\(?:([A-Za-z]+)|.)", re.S)
 
 
 @lru_cache(maxsize=4)
 def macros_of(preamble: str) -> Mapping[str, Macro]:
     table: dict[str, Macro] = {}
     cursor = Cursor(re.sub(r"(?<!\\)%.*", "", preamble), 0)
-    while found := _COMMAND.search(cursor.text, cursor.at):
+    while found := COMMAND.search(cursor.text, cursor.at):
         cursor.at = found.end()
         if found[1] in DEFINERS:
             define(found[1], cursor, table)
@@ -26,7 +26,7 @@ def macros_of(preamble: str) -> Mapping[str, Macro]:
 
 def expanded(latex: str, macros: Mapping[str, Macro]) -> str:
     position, count = 0, 0
-    while macros and (found := _COMMAND.search(latex, position)):
+    while macros and (found := COMMAND.search(latex, position)):
         position = found.end()
         if macro := macros.get(found[1]):
             count += 1

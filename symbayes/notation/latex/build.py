@@ -66,13 +66,6 @@ def atom_text(node: Node) -> str | None:
     return node[0] if isinstance(node, tree.Name | tree.Number) else None
 
 
-def form(node: object) -> object:
-    """The node without its positions, to compare by."""
-    if isinstance(node, Node):
-        return (type(node).__name__, *map(form, node[:-1]))
-    return tuple(map(form, node)) if isinstance(node, tuple) else node
-
-
 def is_aggregate(node: Node) -> bool:
     return isinstance(node, tree.Call) and node.name in AGGREGATES and len(node.arguments) == 1 and not node.square
 

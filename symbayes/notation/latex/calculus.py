@@ -208,7 +208,7 @@ def _integral(reader: Reader, piece: Box, run: Run) -> Node:
     if (
         run
         and run[0].nucleus.text == "()"
-        and not any(build.form(part) == build.form(variable) for part in tree.walk(body))
+        and not any(tree.form(part) == tree.form(variable) for part in tree.walk(body))
     ):
         raise InputError("cannot read an integral against a measure: write its density", span=differential.span)
     span = build.across(piece.span, body.span)
@@ -240,7 +240,7 @@ def _under_its_own_name(reader: Reader, body: Node, variable: Node) -> tuple[Nod
 
 def _value_of(reader: Reader, box: Box, variable: Node) -> Node:
     sides = tree.as_assignment(node := reader.read(box))
-    return sides[1] if sides and build.form(sides[0]) == build.form(variable) else node
+    return sides[1] if sides and tree.form(sides[0]) == tree.form(variable) else node
 
 
 def _limit(reader: Reader, piece: Box, run: Run) -> Node:
@@ -265,10 +265,10 @@ def _mode(reader: Reader, piece: Box, run: Run) -> Node:
     variable, upper = _limits(last.scripts)
     if last.nucleus.text in ("max", "argmax") and variable and not upper:
         body = products.multiplied(reader, _operand(reader, piece, run))
-        subject = build.form((reader.read(variable),))
-        if isinstance(body, tree.Call) and body.name in ("p", "f", "pi") and build.form(body.arguments) == subject:
+        subject = tree.form((reader.read(variable),))
+        if isinstance(body, tree.Call) and body.name in ("p", "f", "pi") and tree.form(body.arguments) == subject:
             return body._replace(name="mode", span=build.across(piece.span, body.span))
-        if isinstance(body, tree.Call) and body.name in ("p", "f") and build.form(body.conditions) == subject:
+        if isinstance(body, tree.Call) and body.name in ("p", "f") and tree.form(body.conditions) == subject:
             return build.call("mle", build.across(piece.span, body.span), *body.conditions, conditions=body.arguments)
     raise InputError("of all arg max and arg min, only a density's mode can be read: write the query", span=piece.span)
 
@@ -327,7 +327,7 @@ def _derivative(reader: Reader, piece: Box, run: Run) -> Node:
     variables = _variables(reader, bottom, order or 0, piece.span)
     if top and top[0].kind != "OPERATOR":
         body = products.product(reader, deque(top))
-        if build.atom_text(body) in reader.vocabulary.random and build.form(body) not in map(build.form, variables):
+        if build.atom_text(body) in reader.vocabulary.random and tree.form(body) not in map(tree.form, variables):
             cause = f"{build.atom_text(body)} is a variable of its own: write the formula that is to be differentiated"
             raise InputError(cause, span=body.span)
     elif top or piece.scripts:

@@ -285,4 +285,4 @@ def _are_opposite(first: Node, second: Node) -> bool:
         return False
     opposite = _OPPOSITE.get(first.operators[0], "")
     forms = [(first.operands, (opposite,)), (first.operands[::-1], (opposite.translate(_MIRRORED),))]
-    return build.form(second[:2]) in map(build.form, forms)
+    return tree.form(second[:2]) in map(tree.form, forms)

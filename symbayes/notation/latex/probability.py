@@ -95,7 +95,7 @@ def _under_subscript(head: Head, node: tree.Call) -> tree.Call:
     named = {build.atom_text(subject) for subject in subjects}
     if conditions and not node.conditions:
         node = node._replace(conditions=conditions)
-    elif conditions and build.form(conditions) != build.form(node.conditions):
+    elif conditions and tree.form(conditions) != tree.form(node.conditions):
         raise InputError("the conditions in the subscript and in the brackets differ", span=head.span)
     held = {part.name for condition in node.conditions for part in tree.walk(condition) if isinstance(part, tree.Name)}
     varying = {name for part in node.arguments for name in _names(part) if name in vocabulary.random} - held
@@ -152,7 +152,7 @@ def _density(head: Head, node: tree.Call | None = None) -> Node | None:
         if (
             len(subjects) == 1
             and _is_variable(head, node.arguments[0])
-            and build.form(subjects) != build.form(node.arguments)
+            and tree.form(subjects) != tree.form(node.arguments)
         ):
             cause = "this subscript may name the variable or a condition: write the conditions after \\mid"
             raise InputError(cause, span=head.sub.span)
@@ -169,14 +169,14 @@ def _density(head: Head, node: tree.Call | None = None) -> Node | None:
 
 
 def _at(variable: Node, value: Node) -> Node:
-    is_same = build.form(variable) == build.form(value) or isinstance(value, tree.Compare)
+    is_same = tree.form(variable) == tree.form(value) or isinstance(value, tree.Compare)
     return value if is_same else build.relation(variable, "=", value)
 
 
 def _distribution_function(head: Head) -> Node:
     node = head.call("F")
     if head.sub and len(node.arguments) == 1 and _is_variable(head, variable := head.reader.read(head.sub)):
-        if build.form(variable) != build.form(node.arguments[0]):
+        if tree.form(variable) != tree.form(node.arguments[0]):
             node = node._replace(name="P", arguments=(build.relation(variable, "<=", node.arguments[0]),))
         return head.finished(node, "sub")
     return head.finished(node)
@@ -196,7 +196,7 @@ def _divergence(head: Head) -> Node:
         if len(others) == 1 and not given
         else tree.Group((tree.Given(others, given, head.span),) if given else others, head.span)
     )
-    to = () if build.form(sides[1]) == build.form((subjects, ())) and conditions else (build.named("to", other),)
+    to = () if tree.form(sides[1]) == tree.form((subjects, ())) and conditions else (build.named("to", other),)
     node = build.call(
         "KL", head.span, *subjects, *(() if conditions else to), conditions=conditions and conditions + to
     )

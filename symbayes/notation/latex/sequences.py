@@ -28,7 +28,7 @@ def over_sample(nodes: Sequence[Node], at: int, vocabulary: Vocabulary) -> tuple
     for count in range(1, min(at, 4) + 1 if at + 1 < len(nodes) else 0):
         members = [_general(nodes[at - count + k], str(k + 1), vocabulary) for k in range(count)]
         members.append(_general(nodes[at + 1], None, vocabulary))
-        if len(set(map(build.form, members))) == 1 and build.form(members[-1]) != build.form(nodes[at + 1]):
+        if len(set(map(tree.form, members))) == 1 and tree.form(members[-1]) != tree.form(nodes[at + 1]):
             return at - count, members[0]._replace(span=build.across(members[0].span, members[-1].span))
     raise unreadable_dots(nodes[at].span)
 
@@ -107,7 +107,7 @@ def _with_offset(node: Node) -> tuple[frozenset[object], int]:
     others, offset = set(), 0
     for sign, term in terms:
         if (whole := build.integer(term)) is None:
-            others.add((sign, build.form(term)))
+            others.add((sign, tree.form(term)))
         else:
             offset += whole if sign == "+" else -whole
     return frozenset(others), offset
