@@ -54,6 +54,8 @@ def show_integral(chain: Chain, result: Integrated, facts: Facts) -> None:
     elif result.method == "moments" and (found := result.parts[0].found):
         reason = f"from the mean and variance of {article(found.member.family.title)} distribution"
         chain.equals(as_integral(result)).equals(facts.tidy(result.value), reason)
+    elif result.method == "parts":
+        chain.equals(as_integral(result)).equals(facts.tidy(result.value), "integrate by parts")
     elif result.method == "antiderivative":
         chain.equals(as_integral(result))
         if result.support.discrete:
