@@ -73,13 +73,18 @@ class Context:
         self.model, self.data = model, data
         self.memory = {} if memory is None else memory
         self.provided: list[Expr] = []  # conditions that the answer needs and that the facts leave open
+        self.within: list[Expr] = []  # those that the working needs of an unknown which is then solved for
         self.assumed: tuple[Expr, ...] = ()
 
     def with_(self, model: Model | None = None, data: Data | None = None) -> Context:
         """For a part of the same statement: what that needs is added to `provided` here too."""
         other = Context(model or self.model, self.data if data is None else data, self.memory)
-        other.provided, other.assumed = self.provided, self.assumed
+        other.provided, other.within, other.assumed = self.provided, self.within, self.assumed
         return other
+
+    @property
+    def conditions_of_working(self) -> list[Expr]:
+        return self.provided + self.within
 
     def fresh(self) -> Context:
         """For an inner derivation whose conditions the caller wants to see apart."""

@@ -11,7 +11,7 @@ from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import symbols_of
 from symbayes.algebra.rational import Ring, linear_in
 from symbayes.algebra.special import Phi, PhiInverse
-from symbayes.algebra.written import Raised, exponential, power
+from symbayes.algebra.written import Raised, exponential, power, substitute
 from symbayes.kernels.products import Factor, factors_of, substituted
 from symbayes.model.facts import Facts
 
@@ -128,8 +128,19 @@ def _rational_layer(g: Expr, x: Symbol, facts: Facts) -> _Layer | None:
             return None
         joined = log(Mul(*(power(term.args[0], weight) for weight, term in terms)), evaluate=False)
         return _fractional_linear(joined, S.One, g.as_independent(x, as_Add=True)[0], S.Zero, S.One, facts)
+    if (square := _completed(g, varying[0])) is not None:
+        return _fractional_linear(*square, S.Zero, S.One, facts)
     top, bottom = (linear_in(ring.expression(half), varying[0]) for half in ring.fraction(g))
     return _fractional_linear(varying[0], *top, *bottom, facts) if top and bottom else None
+
+
+def _completed(g: Expr, w: Expr) -> tuple[Expr, Expr, Expr] | None:
+    """A quadratic in a symbol as a square, its multiplier and the rest."""
+    line = linear_in(g.diff(w), w) if w.is_symbol and g.is_polynomial(w) else None
+    if not line or line[0] == 0 or w in symbols_of(Tuple(*line)):
+        return None
+    centre = -line[1] / line[0]
+    return Raised(w - centre, S(2)), line[0] / 2, substitute(g, {w: centre})
 
 
 def _fractional_linear(w: Expr, a: Expr, b: Expr, c: Expr, d: Expr, facts: Facts) -> _Layer | None:

@@ -64,7 +64,7 @@ class Presenter:
             from symbayes.derive.multivariate.naming import name_short_forms
 
             name_short_forms(work, self.workspace.scope.known)
-        unchecked = check_steps(work.steps(), model, context.data, context.provided)
+        unchecked = check_steps(work.steps(), model, context.data, context.conditions_of_working)
         printer = self.printer(statement, context)
         blocks, steps = lay_out(work, printer), step_texts(work, printer)
         return Outcome(statement.line, statement.keyword, blocks=blocks, steps=steps, unchecked=unchecked)

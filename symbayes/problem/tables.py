@@ -50,7 +50,8 @@ def table_rows(statement: Statement, workspace: Workspace) -> list[Row]:
 def run_table(statement: Statement, workspace: Workspace, presenter: Presenter) -> Outcome:
     rows = table_rows(statement, workspace)
     unchecked = sum(
-        check_steps(row.working().steps(), row.record.model, row.context.data, row.context.provided) for _, row in rows
+        check_steps(row.working().steps(), row.record.model, row.context.data, row.context.conditions_of_working)
+        for _, row in rows
     )
     names, query = [setting.left for setting in rows[0].settings], rows[0].answer.query
     general = _general(statement, workspace, presenter, rows) if presenter.settings.detail != "answer" else None

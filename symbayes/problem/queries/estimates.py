@@ -61,7 +61,8 @@ def _estimate(call: QueryCall) -> Reply:
     best = estimate(decision)
 
     def explain(work: Working) -> None:
-        decision.found.explain(work)
+        if decision.is_variable or best.formula is None:  # the means of a function need no change of variable
+            decision.found.explain(work)
         if work.is_new(("estimate", decision.risk, best.value)):
             best.explain(work)
 

@@ -25,6 +25,7 @@ def _read(call: QueryCall, example: str) -> tuple[Relation, Symbol, Facts]:
     ):
         raise InputError(f"write {call.node.name}({example})")
     facts = context.all_facts()
+    context.within += [need for need in context.provided if x in need.free_symbols]
     context.provided[:] = [need for need in context.provided if x not in need.free_symbols]
     return condition, x, facts
 
