@@ -70,7 +70,7 @@ def fault(expected, outcome):
     return f"that, but with {outcome.unchecked} unchecked steps" if outcome.unchecked else None
 
 
-@pytest.mark.parametrize("rows", read_cases())
+@pytest.mark.parametrize("rows", list(read_cases()))
 def test_case(rows):
     outcomes = run("\n".join(statement.rstrip() for statement, _ in rows))
     faults = [
