@@ -60,6 +60,9 @@ class OfArrays:
 class Element(Symbol):
     """The general member `x[i]` of a sample. As a condition or a subject it stands for the whole sample."""
 
+    def at(self, position: int) -> Item:
+        return item(self.name, position)
+
 
 class Item(Symbol):
     """One member of a sample or a vector, named like `theta[1]`."""
@@ -67,6 +70,10 @@ class Item(Symbol):
     @property
     def owner(self) -> str:
         return str(self.name.partition("[")[0])
+
+    @property
+    def sample(self) -> Element:
+        return element(self.owner)
 
     @property
     def position(self) -> int:

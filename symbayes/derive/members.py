@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sympy import Basic, Expr, Symbol, Tuple
 
-from symbayes.algebra.nodes import Element, Item, item
+from symbayes.algebra.nodes import Element, Item
 from symbayes.algebra.queries import Conditions, observed
 from symbayes.algebra.samples import loose_elements
 from symbayes.algebra.written import rewritten
@@ -46,7 +46,7 @@ def with_members(members: list[Item], conditions: Conditions, context: Context) 
     parts = []
     for part in conditions.args:
         whole = getattr(part, "variable", None) in samples
-        parts += [observed(item(part.variable.name, k)) for k in positions] if whole else [part]
+        parts += [observed(part.variable.at(k)) for k in positions] if whole else [part]
     unobserved = context.data.without(set(samples) - conditions.observed.keys())
     return Conditions(*parts), context.with_(
         context.remembered(("members", *positions, *samples), unrolled), unobserved
@@ -60,4 +60,4 @@ def _member(variable: Variable, position: int) -> Variable:
 
 
 def _at_position(expr: Expr, position: int) -> Expr:
-    return rewritten(expr, {member: item(member.name, position) for member in loose_elements(expr)})
+    return rewritten(expr, {member: member.at(position) for member in loose_elements(expr)})

@@ -90,6 +90,10 @@ def _have_independent_unknowns(terms: list[Expr], conditions: Conditions, contex
 
 def deviation(g: Expr, conditions: Conditions, context: Context) -> Answer:
     squared = variance(g, conditions, context)
+    if squared.value.is_Matrix:
+        from symbayes.derive.multivariate.averages import deviations
+
+        return deviations(g, conditions, context)
     value = context.facts(conditions).tidy(power(squared.value, S.Half))
 
     def explain(work: Working) -> None:

@@ -35,7 +35,7 @@ def sequential(quantity: Expr, conditions: Conditions, context: Context) -> Foun
 
 
 def _updated(work: Working, x: Expr, earlier: Conditions, stage: Conditions, context: Context) -> bool:
-    """Shows one update. False where the stage cannot stand alone: it is improper, or other unknowns tie it to the last."""
+    """Shows one update. False where the stage cannot stand alone: it is improper, or other unknowns tie it down."""
     try:
         before, after = (law_or_improper_prior(x, given, context) for given in (earlier, stage))
     except DoesNotExist:

@@ -26,7 +26,7 @@ def show_weighted_average(
         return
     facts = context.facts(conditions)
     means = [law.member.moment("mean") for law in (prior.law, data.law)]
-    if not all(means) or not all(facts.holds(need) for _, *needs in means for need in needs):
+    if data.symbol.is_Matrix or not all(means) or not all(facts.holds(need) for _, *needs in means for need in needs):
         return
     prior_mean, exposure = plain(means[0][0]), facts.tidy(plain(means[1][0]) / x)
     statistic = Total(name, data.size) if isinstance(name, Element) else name

@@ -10,7 +10,7 @@ from typing import Any
 from sympy import Add, Basic, Expr, Mul, Rational, S, Symbol, Tuple, exp, log
 
 from symbayes.algebra.calculus import Binder, Values
-from symbayes.algebra.nodes import Element, Item, by_name, contains, element, has_arrays, symbols_of
+from symbayes.algebra.nodes import Element, Item, by_name, contains, has_arrays, symbols_of
 from symbayes.algebra.rational import Ring, linear_in
 from symbayes.algebra.samples import (
     Aggregate,
@@ -95,7 +95,7 @@ class Data:
     def values_in(self, expr: Basic) -> dict[Expr, Expr]:
         """The value of each symbol and each whole statistic in the expression that has one."""
         if isinstance(expr, Item) and expr not in self.numbers:
-            sample = self.samples.get(element(expr.owner), ())
+            sample = self.samples.get(expr.sample, ())
             return {expr: exactly(sample[expr.position - 1])} if 0 < expr.position <= len(sample) else {}
         if expr in self.numbers:
             return {expr: self.numbers[expr]}

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sympy import Basic, Expr, S, Symbol
 
 from symbayes.algebra.kernel import Support
-from symbayes.algebra.nodes import Item, element, symbols_of
+from symbayes.algebra.nodes import Item, symbols_of
 from symbayes.model.data import Data
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, UnspecifiedLaw
@@ -41,8 +41,8 @@ class Model:
     def owner(self, name: Symbol) -> Symbol:
         """The sample that an item like `x[1]` belongs to; any other symbol itself."""
         name = getattr(name, "whole", name)  # an entry of a vector, as a condition
-        is_member = isinstance(name, Item) and name not in self.variables and element(name.owner) in self.variables
-        return element(name.owner) if is_member else name
+        is_member = isinstance(name, Item) and name not in self.variables and name.sample in self.variables
+        return name.sample if is_member else name
 
     def with_parameter(self, name: Symbol, support: Support) -> Model:
         """With a fixed symbol as a variable under a flat prior: for questions about its likelihood alone."""

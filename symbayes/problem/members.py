@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from sympy import Expr, Integer, S, Tuple
 
 from symbayes.algebra import samples
-from symbayes.algebra.nodes import Element, by_name, contains, has_arrays, item
+from symbayes.algebra.nodes import Element, by_name, contains, has_arrays
 from symbayes.algebra.queries import Ends
 from symbayes.algebra.samples import loose_elements
 from symbayes.algebra.written import Factors, Root, Terms, Vector, plain
@@ -42,8 +42,8 @@ def indexed(node: tree.Index, lowering: ScopeLowering) -> Expr:
         from symbayes.algebra.matrices import functions
 
         return functions.indexed(written, [plain(lowering.scalar(place)) for place in node.indices])
-    if base.is_Matrix or len(node.indices) > 1:
-        raise InputError("this takes no such index; for one member of a sample of vectors, declare a new variable")
+    if len(node.indices) > 1:
+        raise InputError("a sample takes one index; for an entry of one member write x[1][2]")
     if not isinstance(base, Element | Ends | Tuple):
         query = "; the queries are E[...], Var[...] and SD[...]" if lowering.asking else ""
         raise InputError(f"only a sample or a vector can be indexed, and {{}} is neither{query}", written)
@@ -55,7 +55,7 @@ def indexed(node: tree.Index, lowering: ScopeLowering) -> Expr:
     size = lowering.value(lowering.size_of(base)) if isinstance(base, Element) else Integer(len(base.args))
     if size.is_Integer and position > size:
         raise InputError(f"index out of range: there is no member {position}, but only {size}", span=index.span)
-    return item(base.name, int(position)) if isinstance(base, Element) else base.args[position - 1]
+    return base.at(int(position)) if isinstance(base, Element) else base.args[position - 1]
 
 
 def aggregate(node: tree.Call, lowering: ScopeLowering) -> Expr:

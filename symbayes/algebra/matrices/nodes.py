@@ -9,7 +9,7 @@ from typing import Any
 
 from sympy import Basic, Expr, S, Symbol, Tuple
 
-from symbayes.algebra.nodes import Element, Inert, OfArrays, by_name, subexpressions, symbols_of
+from symbayes.algebra.nodes import Element, Inert, Item, OfArrays, by_name, subexpressions, symbols_of
 from symbayes.algebra.samples import Mean, Total
 from symbayes.algebra.written import Approximate, Negated, Terms, plain, rewritten, substitute
 
@@ -107,6 +107,17 @@ class ArraySymbol(Array, Symbol):
 
 class ArrayElement(ArraySymbol, Element):
     """The general member of a sample of vectors or matrices."""
+
+    def at(self, position: int) -> Item:
+        return ArrayItem(f"{self.name}[{position}]", self.shape, self.space, self.total)
+
+
+class ArrayItem(ArraySymbol, Item):
+    """One member of such a sample."""
+
+    @property
+    def sample(self) -> Element:
+        return ArrayElement(self.owner, self.shape, self.space, self.total)
 
 
 class ArraySum(Array, Inert):

@@ -18,7 +18,7 @@ from symbayes.algebra.queries import NO_CONDITIONS, Conditions, MeanOf, Variance
 from symbayes.algebra.written import Factors, Negated, Terms, Transposed, plain, substitute
 from symbayes.derive import moments
 from symbayes.derive.context import Answer, Context
-from symbayes.derive.multivariate.averages import trace_of_product
+from symbayes.derive.multivariate.quadratics import trace_of_product
 from symbayes.derive.wording import side_by_side
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.model.working import Working

@@ -17,6 +17,7 @@ from symbayes.algebra.written import Named, Vector, plain, rewritten, substitute
 from symbayes.derive.context import Context, Found
 from symbayes.derive.distribution import law_of, value_symbol
 from symbayes.derive.joint import Joint
+from symbayes.derive.members import members_in, shared_unknowns, with_members
 from symbayes.derive.multivariate.joints import joint_law
 from symbayes.derive.multivariate.linear import array_law_of, elliptical, known_entries, linear_image
 from symbayes.derive.multivariate.pieces import Letters, Piece, in_pieces, with_pieces
@@ -37,6 +38,8 @@ def multivariate_law(quantity: Expr, conditions: Conditions, context: Context) -
         quantity = Vector(*quantity.args) if isinstance(quantity, Tuple) else g
     if isinstance(g, Tuple) or concrete.is_concrete(g) and all(cell in unknowns for cell in concrete.entries_of(g)):
         return joint_law(quantity, conditions, context)
+    if (view := of_members(g, conditions, context)) is not None:
+        return law_of(quantity, *view)
     if not g.is_Matrix and not has_unknown_array(unknowns, conditions, context):
         return None
     if not unknowns:
@@ -59,6 +62,16 @@ def fixed(quantity: Expr, conditions: Conditions) -> Expr:
     """The plain quantity, with the values that the conditions set."""
     values = {name: value for name, value in conditions.fixed.items() if name.is_symbol}
     return substitute(plain(quantity), values)
+
+
+def of_members(g: Expr, conditions: Conditions, context: Context) -> tuple[Conditions, Context] | None:
+    """Where members of a sample of arrays are named, a view of the model that has them as variables."""
+    members = members_in(g, conditions, context)
+    if not any(member.is_Matrix for member in members):
+        return None
+    if shared := shared_unknowns(members, conditions, context):
+        raise CannotDerive("beside a whole sample, {} can be asked about only given {}", members[0], shared[0])
+    return with_members(members, conditions, context)
 
 
 def has_unknown_array(unknowns: list[Symbol], conditions: Conditions, context: Context) -> bool:

@@ -121,7 +121,7 @@ def of_a_vector_point(null: Equal, conditions: Conditions, context: Context) -> 
 
 
 def tabulated(x: Symbol, conditions: Conditions, context: Context) -> Found:
-    """The posterior of a variable with a table as its prior: the likelihood of each row has the arrays integrated out."""
+    """The posterior under a table as the prior. The likelihood of each row has the arrays integrated out."""
     if conditions.events:
         raise CannotDerive("with vectors, {} can be conditioned on variables but not on events", x)
     seen, facts = conditions.observed, context.facts(conditions)

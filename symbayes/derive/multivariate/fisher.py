@@ -12,16 +12,17 @@ from symbayes.algebra.matrices.arithmetic import added, det, inverse, times, tra
 from symbayes.algebra.matrices.entries import cells_of, entry, entry_product, in_entries, is_listable, stacked
 from symbayes.algebra.matrices.nodes import ArraySymbol, J
 from symbayes.algebra.matrices.polynomials import NotPolynomial, quadratic_in
+from symbayes.algebra.matrices.statistics import sample_total
 from symbayes.algebra.nodes import subexpressions, symbol, symbols_of
 from symbayes.algebra.queries import NO_CONDITIONS, Conditions, MeanOf, VarianceOf, density_of
 from symbayes.algebra.samples import total
 from symbayes.algebra.written import Named, Root, plain, power, rewritten, substitute
 from symbayes.derive.context import Answer, Context, called
 from symbayes.derive.joint import average
-from symbayes.derive.multivariate.averages import mean_of_quadratic
 from symbayes.derive.multivariate.factors import opened, shown, varying_in, written_density
 from symbayes.derive.multivariate.information import spelled_out
-from symbayes.derive.multivariate.kernels import collected, sample_total, tidied
+from symbayes.derive.multivariate.kernels import collected, tidied
+from symbayes.derive.multivariate.quadratics import mean_of_quadratic
 from symbayes.derive.priors import Prior
 from symbayes.derive.wording import article
 from symbayes.errors import CannotDerive, DoesNotExist, InputError
@@ -229,4 +230,4 @@ def _mean(g: Expr, law: Law, facts: Facts) -> Expr:
     raise CannotDerive("the mean of {} over {} has no closed form", g, x)
 
 
-_MOMENTS = {MeanOf: "mean", VarianceOf: "variance"}
+_MOMENTS: dict[type, str] = {MeanOf: "mean", VarianceOf: "variance"}

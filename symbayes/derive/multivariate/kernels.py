@@ -55,6 +55,7 @@ def recognised(
     unknown: Collection[Symbol] = (),
     like: Member | None = None,
     mark: str = "n",
+    is_density: bool = True,
 ) -> Recognised | None:
     """In the parameterisation of `like`, if it is of that family. Raises `Singular` if the integral is infinite."""
     try:
@@ -67,7 +68,7 @@ def recognised(
             member = ArrayMember(family, parameters)
             member = member.in_form(like.form) if like and like.family is family else member
             member = member.mapped(lambda value: tidied(value, facts))
-            needs = [*member.conditions, *_positive_entries(member, facts)]
+            needs = [*member.conditions, *_positive_entries(member, facts)] if is_density else []
             verdicts = {need: facts.holds(need) for need in needs if isinstance(need, Greater)}
             if failed := [need for need, verdict in verdicts.items() if verdict is False]:
                 raise Singular("the integral over {} is finite only if {}", x, failed[0])

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from sympy import Add, Expr, S, Symbol, Tuple, log
+from sympy import Abs, Add, Expr, S, Symbol, Tuple, log
 
+from symbayes.algebra.conditions import Condition, Extreme
 from symbayes.algebra.matrices import concrete, nodes
 from symbayes.algebra.matrices.arithmetic import inverse, times
 from symbayes.algebra.matrices.entries import cells_of, finished
 from symbayes.algebra.matrices.nodes import ArraySymbol, shape_of
-from symbayes.algebra.matrices.words import tidy_with_totals
+from symbayes.algebra.matrices.words import is_equal
+from symbayes.algebra.nodes import contains
 from symbayes.algebra.queries import Conditions, subject, summary
 from symbayes.algebra.written import Named, plain, substitute
 from symbayes.derive.conclusion import conclude
@@ -43,6 +45,12 @@ def array_laplace(quantity: Expr, conditions: Conditions, found: Found, name: st
     )
     second = second_derivatives(logarithm, theta, facts, lambda cell: cell)[0]
     at = dict(zip(parts, [top.value] if is_free else cells_of(top.value), strict=True))
+    for part, value in at.items():
+        support = context.model.variables[part].law.support
+        if contains(value, Extreme) or not part.is_Matrix and facts.holds(support.condition(value)) is False:
+            raise DoesNotExist("the normal approximation does not exist: the mode is on the boundary of the support")
+    if logarithm.has(Abs) or contains(logarithm, Condition):
+        raise CannotDerive("the normal approximation to several variables needs a density without corners or edges")
     curvature = _tidied(times(S.NegativeOne, substitute(second, at)), context.facts(conditions))
     try:
         context.provide(need_definite(curvature, parts[0], facts))
@@ -69,4 +77,4 @@ def array_laplace(quantity: Expr, conditions: Conditions, found: Found, name: st
 def _tidied(matrix: Expr, facts: Facts) -> Expr:
     if not concrete.is_concrete(matrix := finished(matrix)):
         return tidied(matrix, facts)
-    return concrete.shaped(matrix.shape, [tidy_with_totals(cell, facts.tidy) for cell in cells_of(matrix)])
+    return concrete.shaped(matrix.shape, [S.Zero if is_equal(c, S.Zero) else facts.tidy(c) for c in cells_of(matrix)])

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from sympy import Dummy, Expr, Integer, S, Symbol, sqrt
+from sympy import Add, Dummy, Expr, Integer, S, Symbol, sqrt
 
-from symbayes.algebra.conditions import Equal
+from symbayes.algebra.conditions import AtLeast, Equal, Greater, InRange
 from symbayes.algebra.matrices.arithmetic import added, inverse, times, transposed
 from symbayes.algebra.matrices.entries import entry, stacked
-from symbayes.algebra.matrices.nodes import DEFINITE, ArraySymbol, Entry
+from symbayes.algebra.matrices.nodes import COUNTS, DEFINITE, SIMPLEX, ArraySymbol, Entry
 from symbayes.algebra.matrices.polynomials import affine_in, bilinear
 from symbayes.algebra.nodes import Item, symbol
 from symbayes.algebra.queries import Conditions, Observed, subject
@@ -32,12 +32,23 @@ def array_law_of(x: Symbol, conditions: Conditions, context: Context) -> Found:
     found = law_or_improper_prior(x, outer, context)
     if outer != conditions and x.space == DEFINITE:
         raise CannotDerive("a matrix cannot be conditioned on its own entries")
+    if x.space in (SIMPLEX, COUNTS):
+        _refuse_impossible(x, known_entries(x, conditions), context.all_facts())
     if found.law.member is None:
         declared = context.model.variables[x].law
         if not declared.normalised and not outer.args:
             raise DoesNotExist("the prior of {} is improper, or in no known family, so this cannot be found", x)
         raise CannotDerive("{} is in no standard family, so this has no closed form", subject(x, outer))
     return found
+
+
+def _refuse_impossible(x: ArraySymbol, known: dict[Expr, Expr], facts: Facts) -> None:
+    """Counts and probabilities are not negative, and those that are known cannot exceed the total."""
+    values = [plain(value) for value in known.values()]
+    needs = [InRange(v, S.Zero, x.total) if x.space == COUNTS else Greater(v, S.Zero) for v in values]
+    order = Greater if x.space == SIMPLEX and len(known) != x.shape[0] else AtLeast
+    if values and any(facts.holds(need) is False for need in (*needs, order(x.total, Add(*values)))):
+        raise DoesNotExist("this does not exist: the entries of {} cannot take the values in the conditions", x)
 
 
 def known_entries(x: Symbol, conditions: Conditions) -> dict[Expr, Expr]:

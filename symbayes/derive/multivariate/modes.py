@@ -17,11 +17,11 @@ from symbayes.derive.distribution import law_of
 from symbayes.derive.joint import Joint
 from symbayes.derive.likelihood import mle
 from symbayes.derive.modes import mode
-from symbayes.derive.multivariate.averages import declared_moment
 from symbayes.derive.multivariate.factors import of_term, opened, shown, varying_in, with_exponents_tidied
 from symbayes.derive.multivariate.integrals import show_kernel
 from symbayes.derive.multivariate.joints import factorised, variables_of
 from symbayes.derive.multivariate.kernels import recognised, tidied
+from symbayes.derive.multivariate.quadratics import declared_moment
 from symbayes.derive.multivariate.squares import Singular
 from symbayes.derive.wording import article
 from symbayes.errors import CannotDerive, DoesNotExist
@@ -58,7 +58,7 @@ def array_mle(query: Expr, context: Context) -> Answer:
     terms = [term for term in joint.terms if term.variable and term.variable.symbol in conditions.observed]
     factors = varying_in([factor for term in terms for factor in of_term(term, joint.facts)], [x])
     try:
-        found = recognised(factors, x, joint.facts, joint.latent, mark="hat") if factors else None
+        found = recognised(factors, x, joint.facts, joint.latent, mark="hat", is_density=False) if factors else None
     except Singular as error:
         if x.space == nodes.REAL:
             raise DoesNotExist("{} does not exist: the likelihood has no single maximum", query) from None
@@ -66,18 +66,33 @@ def array_mle(query: Expr, context: Context) -> Answer:
     if found is None:
         raise CannotDerive("the likelihood is no standard kernel in {}, so its maximum has no closed form", x)
     value, why = _of_member(x, found.member, query, conditions, context)
-    if symbols_of(value).intersection(joint.latent):
-        raise CannotDerive("{} depends on other unknowns; put them among the conditions", query)
+    others = {name: _whatever(x, name, query, context) for name in joint.latent if name in symbols_of(value)}
+    given, value = value, tidied(substitute(value, {name: it.value for name, it in others.items()}), joint.facts)
     context.provide(need for need in found.provided if not symbols_of(need).intersection(joint.latent))
 
     def explain(work: Working) -> None:
+        for name, best in others.items():
+            best.explain(work)
+            work.say("Whatever {} may be, the likelihood is largest at {}.", x, Equal(name, best.value))
         work.say("As a function of {}, the likelihood is", x)
         likelihood = Named(shown(factors), "L", x)
         show_kernel(work, work.chain(likelihood, varying=[x]).proportional(shown(factors)), found, joint.facts)
         work.say(why)
+        if others:
+            work.say("{}. With the best value of the rest put in,", Equal(x, given))
         work.chain(query, inline=True).equals(value)
 
     return Answer(value, explain)
+
+
+def _whatever(x: Symbol, other: Symbol, query: Expr, context: Context) -> Answer:
+    """The best value of a mean, which has to be the same for every `x`."""
+    if getattr(other, "space", "") == nodes.REAL and x.space == nodes.DEFINITE:
+        held = context.with_(data=context.data.without([x]))
+        best = array_mle(summary("mle", subject(other, query.conditions.also(x))), held)
+        if x not in symbols_of(best.value):
+            return best
+    raise CannotDerive("{} depends on other unknowns; put them among the conditions", query)
 
 
 def _joint_mle(variables: list[Symbol], conditions: Conditions, context: Context) -> Answer:

@@ -65,6 +65,7 @@ class Letters:
         if (
             isinstance(quantity, Entry)
             and quantity.whole.is_symbol
+            and not isinstance(quantity.whole, Item)
             and quantity.args[-1].is_Integer
             and len(quantity.args) == 2
         ):

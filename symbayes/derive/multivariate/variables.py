@@ -21,6 +21,7 @@ from symbayes.derive import moments
 from symbayes.derive.context import Context, Found, in_turn, saying
 from symbayes.derive.distribution import informs, law_of, law_or_improper_prior
 from symbayes.derive.joint import Joint
+from symbayes.derive.members import members_in, with_members
 from symbayes.derive.multivariate.factors import (
     of_term,
     opened,
@@ -196,6 +197,8 @@ def mark_of(seen: Iterable[Symbol]) -> str:
 
 def show_update(work: Working, x: Symbol, earlier: Conditions, stage: Conditions, context: Context) -> bool:
     """One step of a sequential update, with the last posterior as the prior. False if that is no single kernel."""
+    if members := members_in(x, stage, context):
+        context = with_members(members, stage, context)[1]
     before, joint = law_or_improper_prior(x, earlier, context).law, joint_of([x], stage, context)
     if joint.latent or before.member is None:
         return False
@@ -286,8 +289,8 @@ def _predictive(x: Symbol, conditions: Conditions, over: Symbol, context: Contex
     inner, outer = _stages(x, conditions, over, context)
     if over not in inner.law.symbols:
         return inner
-    if x.is_Matrix != over.is_Matrix and (found := _through_numbers(x, conditions, inner, outer, context)):
-        return found
+    if x.is_Matrix != over.is_Matrix and (direct := _through_numbers(x, conditions, inner, outer, context)):
+        return direct
     if outer.law.atoms or inner.law.atoms:
         raise CannotDerive("beside unknown vectors, {} cannot have a table or a mixture as its prior", over)
     facts = context.facts(conditions.also(x))

@@ -27,6 +27,7 @@ from symbayes.model.working import Step
 from symbayes.numeric.balls import precision
 from symbayes.oracle.matrices import fits, numbers, summaries
 from symbayes.oracle.matrices.formulas import WORLD, Env, compiled
+from symbayes.oracle.matrices.members import unrolled
 from symbayes.oracle.matrices.numbers import Value
 from symbayes.oracle.matrices.points import Drawer
 from symbayes.oracle.matrices.scalars import NotScalar, Restating, entry_by_entry
@@ -45,6 +46,7 @@ def unchecked_with_arrays(
     steps: list[Step], model: Model, data: Data, provided: Sequence[Expr], scalar_check: ScalarCheck
 ) -> dict[Step, str]:
     """The steps that could not be evaluated, each with the reason. Raises `CheckFailed` if one is false."""
+    model, data = unrolled({name for step in steps for name in symbols_of(_mentioned(step))}, model, data)
     trial, scalar, unchecked = Trial(steps, model, data, provided), {}, {}
     with precision(numbers.BITS):
         for step in steps:
@@ -248,22 +250,11 @@ class Trial:
 
     def _at_draws(self, average: Average, other: Expr, env: Env) -> Iterator[tuple[Value, Value]]:
         """Two averages are equal if their bodies are, wherever the variables are likely to be."""
-        env = under(average.conditions, env)
+        world, env = env[WORLD], under(average.conditions, env)
         for _ in range(DRAWS):
-            draws = {name: self._drawn(name, average.conditions, env) for name in average.args[2:]}
+            draws = {name: world.law_of(name, average.conditions, env).draw(world.random) for name in average.args[2:]}
             values = [compiled(body)({**env, **draws}) for body in (average.body, other)]
             yield tuple(arb(int(value)) if isinstance(value, bool) else value for value in values)
-
-    def _drawn(self, name: Symbol, conditions: Conditions, env: Env) -> Value:
-        world, outer = (
-            env[WORLD],
-            Conditions(*(part for part in conditions.args if getattr(part, "variable", S.One).is_symbol)),
-        )
-        value = world.law_of(name, outer, env).draw(world.random)
-        for cell, known in conditions.observed.items():
-            if isinstance(cell, nodes.Entry):
-                value[int(cell.args[1]) - 1, 0] = compiled(known)(env)
-        return value
 
     def _of_law(self, key: tuple[Expr, frozenset[Expr]], law: Stated, env: Env) -> Iterator[tuple[Value, ...]]:
         quantity, conditions = key[0], Conditions(*key[1])

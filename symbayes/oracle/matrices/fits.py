@@ -355,6 +355,8 @@ def given_entries(fit: Fit, known: dict[int, arb]) -> Fit:
         room = 1 - taken if isinstance(fit, Simplex) else 1
         return column([known[k] if k in known else cells[k] * room for k in range(size)])
 
+    if isinstance(fit, Simplex) and len(free) == 1:
+        return Partly(Listed(lambda _: arb(0), [arb(1)]), whole)
     if not isinstance(fit, Counts):
         return Partly(type(fit)(lambda part: fit.weight(whole(part)), len(free)), whole)  # type: ignore[call-arg]
     share = sum(fit.shares[k] for k in free)

@@ -171,7 +171,7 @@ class Restating:
                     for arg in node.args
                 )
             )
-            names = set().union(*(symbols_of(part.expr) for part in _quoted(restated))) & (letters | unknown)
+            names = frozenset().union(*(symbols_of(part.expr) for part in _quoted(restated))) & (letters | unknown)
         for name in names:
             if (name, given) not in self.laws or self._chosen.setdefault(name, given) != given:
                 raise NotScalar

@@ -70,13 +70,20 @@ def _height(node: Summary, env: Env) -> tuple[list[Symbol], Callable[[Sequence[V
         return names, lambda values: log(compiled(stated.density)({**env, **dict(zip(names, values, strict=True))}))
     names = [quantity] if quantity.is_symbol else list(quantity)
 
+    below = [world.model.variables[name] for name in known if world.model.variables[name].parents.intersection(names)]
+    others = {parent for variable in below for parent in variable.parents} - {*known, *names}
+    means = [name for name in others if getattr(name, "space", "") == nodes.REAL]  # these are maximised over too
+
+    def likelihood(at: Env) -> arb:
+        return sum((log(world.density(variable.symbol)(at)) for variable in below), arb(0))
+
     def height(values: Sequence[Value]) -> arb:
         inner = {**env, **dict(zip(names, values, strict=True))}
         if node.name == "mle":
-            return sum(
-                (log(world.density(name)(inner)) for name in known if quantity in world.model.variables[name].parents),
-                arb(0),
-            )
+            for mean in means:
+                best = world.fit(lambda value, mean=mean: likelihood({**inner, mean: value}), mean, inner)  # type: ignore[misc]
+                inner[mean] = best.mean(lambda value: value)
+            return likelihood(inner)
         return world.log_joint([*names, *known], inner, names)
 
     return names, height

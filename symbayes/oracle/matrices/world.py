@@ -228,10 +228,19 @@ def _density(node: queries.DensityOf) -> Formula:
 @rule(queries.MeanOf, queries.ProbabilityOf)
 def _mean(node: queries.Average) -> Formula:
     body = Indicator(node.body) if isinstance(node, queries.ProbabilityOf) else node.body
-    events = Tuple(*(part for part in subexpressions(body) if isinstance(part, Indicator)))
-    if any(name.is_Matrix and name.space != nodes.COUNTS for name in node.bound & symbols_of(events)):
+    conditions, given = node.conditions, [Indicator(event) for event in node.conditions.events]
+    events = Tuple(*given, *(part for part in subexpressions(body) if isinstance(part, Indicator)))
+    if any(name.is_Matrix and name.space != nodes.COUNTS for name in symbols_of(events) - conditions.observed.keys()):
         raise CannotDerive("the checker cannot integrate an event over a vector")
-    return lambda env: env[WORLD].mean(body, node.conditions, under(node.conditions, env))
+    others = Conditions(*(part for part in conditions.args if isinstance(part, queries.Observed)))
+
+    def mean(env: Env) -> Value:
+        world, env = env[WORLD], under(conditions, env)
+        if not given:
+            return world.mean(body, conditions, env)
+        return world.mean(Factors(*given, body), others, env) / world.mean(Factors(*given), others, env)
+
+    return mean
 
 
 @rule(queries.VarianceOf, queries.CovarianceOf, queries.DeviationOf)

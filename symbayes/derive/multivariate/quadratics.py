@@ -1,0 +1,224 @@
+"""Averages that follow from the moments that an array's family declares."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from sympy import Add, Expr, ImmutableMatrix, Integer, S, Symbol
+
+from symbayes.algebra.matrices import concrete, nodes
+from symbayes.algebra.matrices.arithmetic import added, inverse, scaled_chain, times, trace, transposed
+from symbayes.algebra.matrices.entries import entry, in_entries
+from symbayes.algebra.matrices.nodes import ArraySymbol, Entry, shape_of
+from symbayes.algebra.matrices.polynomials import NotPolynomial, affine_in, bilinear, quadratic_in
+from symbayes.algebra.matrices.words import expanded, tidy_with_totals
+from symbayes.algebra.nodes import contains, subexpressions, symbols_of
+from symbayes.algebra.queries import Conditions, MeanOf, ProbabilityOf, VarianceOf
+from symbayes.algebra.rational import linear_in
+from symbayes.algebra.written import plain, substitute
+from symbayes.derive.context import Answer, Context, Found
+from symbayes.derive.distribution import law_of
+from symbayes.derive.multivariate.kernels import tidied
+from symbayes.derive.multivariate.linear import array_law_of, spread_between
+from symbayes.derive.wording import article
+from symbayes.kernels.tails import positive
+from symbayes.model.array_laws import ArrayMember
+from symbayes.model.working import Working
+
+
+def declared_moment(
+    x: Symbol, member: ArrayMember, moment: str, query: Expr, conditions: Conditions, context: Context, **places: Expr
+) -> Expr:
+    """In written form. `query` needs it."""
+    formula, *needs = member.written(getattr(member.family, moment), **places)
+    facts = context.facts(conditions)
+    for need in needs:
+        context.require(positive(facts.tidy(plain(need.left) - plain(need.right))), facts, query)
+    return formula
+
+
+def by_moments(query: Expr, sides: list[Expr], x: ArraySymbol, conditions: Conditions, context: Context) -> Answer:
+    """Whatever is linear or quadratic in the array needs only its mean and its covariance."""
+    if isinstance(query, ProbabilityOf):
+        raise NotPolynomial
+    found, facts = array_law_of(x, conditions, context), context.facts(conditions)
+    member: ArrayMember = found.law.member  # type: ignore[assignment]
+    used: dict[Expr, Expr] = {}
+
+    def moment(kind: type) -> Expr:
+        node = kind(x, conditions, x)
+        used[node] = declared_moment(x, member, "mean" if kind is MeanOf else "variance", query, conditions, context)
+        return _tidied(plain(used[node]), facts.tidy)
+
+    if x.space == nodes.DEFINITE:
+        if isinstance(query, MeanOf) and contains(sides[0], nodes.Det):
+            from symbayes.derive.multivariate.information import mean_with_determinant
+
+            return mean_with_determinant(query, sides[0], found, conditions, context)
+        return _of_matrix(query, sides, x, found, conditions, context)
+    if isinstance(query, MeanOf):
+        value, why = mean_of_quadratic(sides[0], x, moment)
+    elif found.law.family == "MVNormal" and not any(side.is_Matrix for side in sides) and _is_curved(sides, x):
+        left, right = (quadratic_in(side, x) for side in (sides[0], sides[-1]))
+        mean, spread = moment(MeanOf), moment(VarianceOf)
+        slopes = [added(times(S(2), part.second, mean), part.first) for part in (left, right)]
+        value = times(transposed(slopes[0]), spread, slopes[1]) + 2 * trace(
+            times(left.second, spread, right.second, spread)
+        )
+        why = "Expand about the mean of {}. The odd moments vanish, and the fourth follow from the second:"
+    else:
+        left, right = (affine_in(side, x)[0] for side in (sides[0], sides[-1]))
+        value = bilinear(left, moment(VarianceOf), right)
+        why = "The covariance of linear functions follows from that of {}:"
+    value = _tidied(value, facts.tidy)
+
+    def explain(work: Working) -> None:
+        found.explain(work)
+        new = {node: formula for node, formula in used.items() if work.is_new((node, formula)) or node == query}
+        names = " and the ".join("mean" if isinstance(node, MeanOf) else "covariance matrix" for node in new)
+        if new:
+            title = article(member.family.title)
+            work.say(f"By the formula{'s' * (len(new) > 1)} for the {names} of {title} distribution,")
+        for node, formula in new.items():
+            chain = work.chain(node, inline=True)
+            if formula.is_Matrix or not contains(formula, ImmutableMatrix):
+                chain.equals(formula)
+            chain.equals(_tidied(plain(formula), facts.tidy))
+        if query not in used:
+            work.say(why, x)
+            work.chain(query, inline=True).equals(value)
+
+    return Answer(value, explain)
+
+
+def _is_curved(sides: list[Expr], x: Symbol) -> bool:
+    """Whether a quadratic form in the whole vector stands in them."""
+    return any(contains(side, (nodes.Inner, nodes.EntrySum)) and quadratic_in(side, x).degree == 2 for side in sides)
+
+
+def partial_covariance(query: Expr, sides: list[Expr], x: Symbol, conditions: Conditions, context: Context) -> Answer:
+    found = array_law_of(x, conditions, context)
+    if found.law.family != "MVNormal":
+        raise NotPolynomial
+    left, right = (affine_in(side, x)[0] for side in sides)
+    value = context.facts(conditions).tidy(spread_between(left, right, x, found.law.member, conditions))  # type: ignore[arg-type]
+
+    def explain(work: Working) -> None:
+        found.explain(work)
+        work.say("Given some entries of a normal vector, the part of a covariance that they explain is taken off:")
+        work.chain(query, inline=True).equals(value)
+
+    return Answer(value, explain)
+
+
+def _tidied(value: Expr, tidy: Callable[[Expr], Expr]) -> Expr:
+    if not value.is_Matrix:
+        return tidy_with_totals(value, tidy)
+    return added(
+        value * 0,
+        *(
+            times(tidy(c), *chain)
+            for c, chain in map(scaled_chain, value.args if isinstance(value, nodes.ArraySum) else [value])
+        ),
+    )
+
+
+def mean_of_quadratic(g: Expr, x: Symbol, moment: Callable[[type], Expr]) -> tuple[Expr, str]:
+    linear = "The mean of a linear function of {} is its value at the mean:"
+    quadratic = "The mean of a quadratic in {} is its value at the mean plus a term in the covariance:"
+    if not g.is_Matrix:
+        found = quadratic_in(g, x)
+        at_mean = substitute(g, {x: moment(MeanOf)})
+        if found.degree < 2:
+            return at_mean, linear
+        return at_mean + trace_of_product(found.second, moment(VarianceOf)), quadratic
+    if g.shape[1] == 1:
+        affine_in(g, x)
+        return substitute(g, {x: moment(MeanOf)}), linear
+    extra = []
+    for coefficient, word in expanded(g, lambda part: x in symbols_of(part)):
+        places = [k for k, letter in enumerate(word) if x in symbols_of(letter)]
+        if x in symbols_of(coefficient) or any(word[k] not in (x, x.T) for k in places) or len(places) > 2:
+            raise NotPolynomial
+        if len(places) == 2:
+            if word[places[0] : places[1] + 1] != (x, x.T):
+                raise NotPolynomial
+            extra.append(times(coefficient, *word[: places[0]], moment(VarianceOf), *word[places[1] + 1 :]))
+    return added(substitute(g, {x: moment(MeanOf)}), *extra), quadratic if extra else linear
+
+
+def trace_of_product(weights: Expr, spread: Expr) -> Expr:
+    """Through the entries where the weights pick out a few."""
+    if concrete.is_concrete(weights) and nodes.has_unknown_arrays(spread):
+        cells, count = concrete.entries_of(weights), weights.shape[0]
+        if sum(cell != 0 for cell in cells) <= 4:
+            return Add(
+                *(
+                    cell * entry(spread, Integer(k // count + 1), Integer(k % count + 1))
+                    for k, cell in enumerate(cells)
+                    if cell != 0
+                )
+            )
+    whole = times(weights, spread)
+    return Add(
+        *(
+            c * trace(times(nodes.Identity(shape_of(spread)[0]), *word))
+            for c, word in expanded(
+                whole, lambda part: isinstance(part, nodes.ArraySum) and contains(part, nodes.Diagonal)
+            )
+        )
+    )
+
+
+def _of_matrix(
+    query: Expr, sides: list[Expr], x: ArraySymbol, found: Found, conditions: Conditions, context: Context
+) -> Answer:
+    member: ArrayMember = found.law.member  # type: ignore[assignment]
+    facts, title = context.facts(conditions), article(member.family.title)
+    if isinstance(query, MeanOf):
+        g, letter = sides[0], x
+        if _degree(g, x, x) != 1:
+            letter = inverse(x)
+            if _degree(g, x, letter) != 1:
+                raise NotPolynomial
+            found = law_of(letter, conditions, context)
+            member = found.law.member  # type: ignore[assignment]
+        formula = declared_moment(x, member, "mean", query, conditions, context)
+        value = tidied(substitute(g, {letter: plain(formula)}), facts)
+        lead = f"By the formula for the mean of {article(member.family.title)} distribution,"
+        first = formula if g == letter else value
+    else:
+        if any(side.is_Matrix for side in sides):
+            raise NotPolynomial
+        lines = [_entries_in(in_entries(side), x) for side in (sides[0], sides[-1])]
+        terms = []
+        for (one, a), (other, b) in ((p, q) for p in lines[0].items() for q in lines[1].items()):
+            places = dict(zip("abcd", (*one.args[1:], *other.args[1:]), strict=True))
+            terms.append(a * b * plain(declared_moment(x, member, "variance", query, conditions, context, **places)))
+        first = value = facts.tidy(Add(*terms))
+        lead = f"By the formula for the covariance of two entries of {title} matrix,"
+
+    def explain(work: Working) -> None:
+        found.explain(work)
+        work.say(lead)
+        work.chain(query, inline=True).equals(first).equals(value)
+
+    return Answer(value, explain)
+
+
+def _degree(g: Expr, x: Symbol, letter: Expr) -> int:
+    """In the matrix or its inverse; 2 stands for anything that is not linear."""
+    if g == letter or x not in symbols_of(g):
+        return int(g == letter)
+    degrees = [_degree(arg, x, letter) for arg in g.args]
+    if g.is_Add or isinstance(g, nodes.ArraySum | nodes.Entry | nodes.Trace | nodes.Transpose):
+        return max(degrees)
+    return sum(degrees) if g.is_Mul or isinstance(g, nodes.ArrayProduct | nodes.Inner) else 2
+
+
+def _entries_in(g: Expr, x: Symbol) -> dict[Expr, Expr]:
+    cells = {node for node in subexpressions(g) if isinstance(node, Entry) and node.whole == x}
+    lines = {cell: linear_in(g, cell) for cell in sorted(cells, key=str)}
+    if _degree(g, x, x) != 1 or x in symbols_of(substitute(g, dict.fromkeys(cells, S.Zero))):
+        raise NotPolynomial
+    return {cell: line[0] for cell, line in lines.items() if line}
