@@ -46,7 +46,8 @@ class Exercise:
         self.facts = context.facts(self.conditions)
         body = query.body if isinstance(query, Average) else query.subject.quantity
         self.written = Indicator(body) if isinstance(query, ProbabilityOf) else body
-        g, self.lead = plain(self.written), nothing_to_show
+        self.lead: Explain = nothing_to_show
+        g = plain(self.written)
         if any(name.is_Matrix for name in context.unknown_in(g, self.conditions)):
             from symbayes.derive.multivariate.distribution import as_numbers
 
