@@ -326,6 +326,8 @@ class Facts:
             bounds.append((S.Zero, own))
         if isinstance(generator, _PROBABILITIES):
             bounds.append((S.One, NEGATIVE))
+            if isinstance(generator, special.Phi | special.StudentCdf):
+                bounds.append((S.Half, self._signs(generator.args[0], depth)))
         elif isinstance(generator, CdfOf | ProbabilityOf | Indicator):
             bounds.append((S.One, NOT_POSITIVE))
         elif isinstance(generator, exp):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from sympy import Expr, Integer, Tuple
 
-from symbayes.algebra.conditions import AtLeast, AtMost, Equal
+from symbayes.algebra.conditions import AtLeast, AtMost, Equal, InRange
 from symbayes.algebra.nodes import symbols_of
 from symbayes.algebra.written import plain
 from symbayes.derive.conclusion import exact
@@ -94,10 +94,15 @@ def _refuted_when_small(statement: Statement, workspace: Workspace, explained: b
 
 
 def _beyond_the_conditions(judgement: Judgement) -> Iterator[tuple[Context, Sentence]]:
-    """A maximum is derived on condition that it lies inside the support, but may exist on the boundary too."""
-    context, nodes = judgement.context, tree.walk(judgement.statement.items[0])
-    if any(isinstance(node, tree.Call) and node.name in _MAXIMA for node in nodes):
-        for needed in [test for test in context.provided if test not in judgement.ranges]:
+    """A maximum is derived on condition that it lies inside the support, and `P(y = k)` on condition that `k` does.
+
+    But the first may exist on the boundary too, and the second exists for each count that the model lets `k` be.
+    """
+    context = judgement.context
+    asked = {node.name for node in tree.walk(judgement.statement.items[0]) if isinstance(node, tree.Call)}
+    counts = {test.args[0] for test in context.model.assumptions if isinstance(test, InRange)} if "P" in asked else ()
+    for needed in [test for test in context.provided if test not in judgement.ranges]:
+        if asked.intersection(_MAXIMA) or isinstance(needed, InRange) and needed.args[0] in counts:
             for values, _ in contexts_without(needed, context, judgement.ranges):
                 yield values, said("the formula needs {}", needed)
 

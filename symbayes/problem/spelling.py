@@ -24,6 +24,8 @@ def refuse_unknown_names(statement: Statement, lowering: ScopeLowering) -> None:
         for node in statement.ranges
         if isinstance(node, tree.Binary) and isinstance(node.left, tree.Name)
     }
+    compared = (part for node in statement.ranges if isinstance(node, tree.Compare) for part in node.operands)
+    bound |= {part.name for part in compared if isinstance(part, tree.Name) and part.name not in scope.known}
     used = [node for top in statement.items for node in _free_names(top, bound, lowering)]
     is_claim = statement.keyword in ("check", "refute")
     for node in used:

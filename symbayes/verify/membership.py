@@ -36,6 +36,7 @@ DIGITS = 40
 MAX_SIMPLER_POINTS = 8
 SINGULAR = MP.mpf(10) ** -25
 SAME_SPACING = 1e-10
+_OF_ONE_TRIAL = ("Bernoulli", "Binomial")
 
 
 def judge_membership(claim: LawClaim, context: Context) -> Finding:
@@ -54,6 +55,8 @@ def judge_membership(claim: LawClaim, context: Context) -> Finding:
     facts, density = domain.facts, domain.data.put_in(plain(law.density))
     lower, upper = (domain.data.put_in(plain(end)) for end in law.support[:2])
     support = Support(lower, upper, law.support.discrete)
+    if support == (0, 1, True) and families[0].name in _OF_ONE_TRIAL:
+        return Finding(PROVED)
     kernel = split(factors_of(density, facts), x, support, facts).kernel
     for family in families:
         if (found := recognise_as(kernel, family, facts)) and not found.truncated and not found.provided:
@@ -77,7 +80,7 @@ def _with_atoms(law: Law, family: Family, title: str) -> Finding:
     points = {plain(point) for point, _ in law.atoms}
     if not family.discrete:
         return Finding(REFUTED, evidence=Sentence(f"The distribution has a point mass, and {title} has none."))
-    if plain(law.density) == 0 and points == {0, 1} and family.name in ("Bernoulli", "Binomial"):
+    if plain(law.density) == 0 and points == {0, 1} and family.name in _OF_ONE_TRIAL:
         return Finding(PROVED)
     if plain(law.density) == 0 and _generic(family).support.upper is S.Infinity:
         return Finding(REFUTED, evidence=Sentence(f"The distribution has finitely many values, unlike {title}."))

@@ -32,6 +32,7 @@ WALK_READINGS = (60, 6, 2)
 DESCENT_READINGS = (240, 24, 0)
 CORNER_READINGS = (120, 4, 1)
 MAX_FACTORED_SIZE = 120
+FARTHEST = 1e100
 
 _FAR = [Integer(k) for k in (30, -30, 1000, -1000, 10**6, -(10**6), 10**12)]
 _NEAR_ZERO = [Rational(1, k) for k in (50, -50, 10**4, -(10**4), 10**9)]
@@ -182,8 +183,10 @@ class Search:
         numbers = {other: value for other, value in point.items() if isinstance(value, Rational)}
         for root in self._roots.get(name, ()):
             try:
+                if (rough := evaluate(root, point, 12)) and not 1 / FARTHEST < abs(rough) < FARTHEST:
+                    continue
                 exact = substitute(root, numbers)
-                value = exact if exact.is_Rational else Rational(MP.nstr(evaluate(root, point, 12), 12))
+                value = exact if exact.is_Rational else Rational(MP.nstr(rough, 12))
             except (SymbayesError, TypeError, ValueError):
                 continue
             found += [Integer(value.floor()), Integer(value.ceiling())] if self.domain.is_whole(name) else [value]

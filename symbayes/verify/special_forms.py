@@ -7,9 +7,10 @@ from functools import partial
 from math import comb, factorial
 
 from flint import fmpq
-from sympy import Expr, Integer, S
+from sympy import Expr, Integer, S, atan, floor, sqrt
 
 from symbayes.algebra import special
+from symbayes.algebra.written import power
 from symbayes.verify.exponentials import Value
 from symbayes.verify.field import HALF, ONE, ZERO, Ratio, ratio
 from symbayes.verify.normal_form import NormalForm, rule
@@ -107,6 +108,9 @@ def _symmetric_cdf(form: NormalForm, expr: Expr) -> Ratio:
     x, *rest = map(form.of, expr.args)
     if form.is_zero(x):
         return HALF
+    if rest and rest[0].whole in (1, 2):
+        t = expr.args[0]
+        return HALF + form.of(atan(t) / S.Pi if rest[0].whole == 1 else t / (2 * sqrt(2 + t**2)))
     for (level,), quantile in form.calls(special.PhiInverse) if not rest else ():
         if form.is_zero(x - quantile) or form.is_zero(x + quantile):
             return level if form.is_zero(x - quantile) else ONE - level
@@ -150,13 +154,43 @@ def _incomplete_beta(form: NormalForm, expr: Expr) -> Ratio:
         return sum((x**k * (ONE - x) ** (trials - k) * comb(trials, k) for k in range(a.whole, trials + 1)), ZERO)
     if form.is_zero(x - HALF) and form.is_zero(a - b):
         return HALF
+    at, *shapes = expr.args
+    if b.whole and 0 < b.whole <= MAX_SHIFT:
+        return _beta_series(form, at, shapes[0], b.whole)
+    if a.whole and 0 < a.whole <= MAX_SHIFT:
+        return ONE - _beta_series(form, 1 - at, shapes[1], a.whole)
     mirrored = form.known_call(expr.func, ONE - x, b, a)
     return ONE - mirrored if mirrored else form.call(expr.func, type(expr), x, a, b)
+
+
+def _beta_series(form: NormalForm, x: Expr, a: Expr, count: int) -> Ratio:
+    """The incomplete beta function whose second shape is a count."""
+    term = total = ONE
+    for k in range(1, count):
+        term *= form.of((a + k - 1) * (1 - x) / k)
+        total += term
+    return form.of(power(x, a)) * total
+
+
+@rule(atan)
+def _arctangent(form: NormalForm, expr: Expr) -> Ratio:
+    x = form.of(expr.args[0])
+    mirrored = form.known_call(atan, -x)
+    return -mirrored if mirrored else form.call(atan, atan, x)
+
+
+@rule(floor)
+def _floor(form: NormalForm, expr: Expr) -> Ratio:
+    return form.of(expr.args[0]) if form.facts.is_whole(expr.args[0]) else form.opaque(expr)
 
 
 @rule(special.BesselK)
 def _bessel_k(form: NormalForm, expr: Expr) -> Ratio:
     order, x = map(form.of, expr.args)
+    if (n := (order - HALF).whole) is not None and abs(n) <= MAX_SHIFT:
+        n, z = max(n, -n - 1), expr.args[1]
+        terms = ((x * 2) ** -k * (comb(n, k) * factorial(n + k) // factorial(n)) for k in range(n + 1))
+        return form.of(sqrt(S.Pi / (2 * z))) * form.exp(-x) * sum(terms, ZERO)
     return form.known_call(expr.func, -order, x) or _bessel(form, type(expr), order, x, 1)
 
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
-from sympy import Basic, Expr, Rational, Symbol
+from sympy import Basic, Expr, Rational, S, Symbol
 
-from symbayes.algebra.calculus import Values
+from symbayes.algebra.calculus import STAND_IN, Values
 from symbayes.algebra.conditions import relation
 from symbayes.algebra.nodes import Element, Label, contains, symbols_of
 from symbayes.algebra.queries import DensityOf
@@ -24,7 +24,7 @@ from symbayes.numeric.scope import CLOSED
 from symbayes.verify.claims import Link, Reading
 from symbayes.verify.domain import Domain
 from symbayes.verify.proof import proves_equal
-from symbayes.verify.unspecified import STAND_IN, stand_ins_for, with_stand_in
+from symbayes.verify.unspecified import stand_ins_for, with_stand_in
 
 DIGITS = 30
 QUICK_DIGITS = 10  # for a first look at sides that each cost a quadrature or a search
@@ -95,32 +95,39 @@ class Trial:
     def _read(self, point: Values, digits: int) -> Reading:
         left, operator, right, *_ = self.link
         b, a = self.value(right, point, digits), self.value(left, point, digits)  # the claimed side fails sooner
+        if (a == 0) != (b == 0) and not self._are_equal(right if a else left, S.Zero, point):
+            raise Undefined("a side is too small to tell from zero")
         if operator == "∝":
             is_negative = b < 0 < a and contains(left, DensityOf)  # a kernel has the sign of its density
             return self._in_proportion(Reading(point, a, b, (a == 0) == (b == 0) and not is_negative), digits)
         gap = 0 if agree(a, b, digits) else a - b
-        if not gap and operator != "=":
+        if not gap and operator != "=" and self._is_moderate(point):
             if self.effort == CLOSED:
                 gap = self.gap(point, 2)
             elif digits < DIGITS:
                 return self._read(point, DIGITS)
         holds = int(MP.sign(gap)) in relation(left, operator, right).holds_for_signs
-        if not (gap or holds or self._is_a_tie(point)):
+        if not (gap or holds or self._are_equal(left, right, point)):
             raise Undefined("the sides are too close to tell apart")
         return Reading(point, a, b, holds)
 
-    def _is_a_tie(self, point: Values) -> bool:
-        """Far out, sides may differ by less than any number of digits shows, as `Φ(1000)` does from 1."""
-        values = {name: point[name] for name in self.domain.free if name in point}
-        numbers = [each for value in values.values() for each in (value if isinstance(value, tuple) else [value])]
+    def _is_moderate(self, point: Values) -> bool:
+        values = (point[name] for name in self.domain.free if name in point)
+        numbers = (each for value in values for each in (value if isinstance(value, tuple) else [value]))
         reach = MODERATE[self.effort != CLOSED]
-        if all(1 / reach <= abs(number) <= reach for number in numbers if isinstance(number, Rational) and number):
+        return all(1 / reach <= abs(number) <= reach for number in numbers if isinstance(number, Rational) and number)
+
+    def _are_equal(self, left: Expr, right: Expr, point: Values) -> bool:
+        """Of two that seem so. Far out, they may differ by less than any digits show, as `Φ(1000)` does from 1."""
+        if left == right or self._is_moderate(point):
             return True
+        data, values = self.domain.data, {name: point[name] for name in self.domain.free if name in point}
         samples = {name: value for name, value in values.items() if isinstance(name, Element)}
-        data = self.domain.data
-        others = {name: value for name, value in values.items() if name not in samples}
-        there = Data({**data.numbers, **others}, {**data.samples, **samples}, data.summaries)
-        return self.effort == CLOSED and proves_equal(plain(self.link.left), plain(self.link.right), Facts((), there))
+        numbers = {name: value for name, value in values.items() if name not in samples}
+        if not all(isinstance(value, Basic) for value in chain(numbers.values(), *samples.values())):
+            return False
+        there = Data({**data.numbers, **numbers}, {**data.samples, **samples}, data.summaries)
+        return proves_equal(plain(left), plain(right), Facts((), there))
 
     def _in_proportion(self, reading: Reading, digits: int) -> Reading:
         if not reading.holds or reading.left == 0:

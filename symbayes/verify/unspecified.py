@@ -8,16 +8,13 @@ from sympy import Add, Basic, Expr, S
 
 from symbayes.algebra.calculus import IntegralOf, SumOf
 from symbayes.algebra.conditions import Largest, Least
-from symbayes.algebra.nodes import Label, contains, symbol
+from symbayes.algebra.nodes import contains, symbol
 from symbayes.algebra.queries import CdfOf, DensityOf, DensitySlope, MeanOf, Query
 from symbayes.algebra.written import plain, rebuilt, substitute
 from symbayes.families import families_named
 from symbayes.families.family import Member
 from symbayes.model.laws import Law, MemberLaw, MixtureLaw, UnspecifiedLaw
 from symbayes.oracle.stand_ins import stand_in_laws
-
-STAND_IN = Label("any")
-"""The key under which a point holds the law that stands in."""
 
 
 @lru_cache(maxsize=64)

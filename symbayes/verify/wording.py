@@ -7,7 +7,7 @@ from typing import Any
 
 from sympy import Basic, Expr, Integer, Rational, Symbol, Tuple
 
-from symbayes.algebra.calculus import Values
+from symbayes.algebra.calculus import STAND_IN, Values
 from symbayes.algebra.conditions import Equal
 from symbayes.algebra.nodes import Element, symbol
 from symbayes.algebra.written import Decimal, Negated
@@ -15,7 +15,6 @@ from symbayes.derive.wording import listed
 from symbayes.model.working import Sentence
 from symbayes.numeric.balls import MP
 from symbayes.numeric.rounding import significant
-from symbayes.verify.unspecified import STAND_IN
 
 SHOWN_DIGITS = 4
 MAX_SHOWN_DIGITS = 14

@@ -94,6 +94,7 @@ REFUTED = {
         "y ~ Binomial",
         "y ~ Normal(0, var=1)",
         "theta | y ~ Beta(-a, b)",
+        "theta ~ Beta(theta, b)",
         "p(theta | y) ∝ y theta^(a + y - 1) (1 - theta)^(b + n - y - 1)",
         "p(theta | y) ∝ 0",
         "median(theta) = a/(a + b)",
@@ -174,7 +175,6 @@ def test_a_real_error_in_a_number_is_not_excused(checked):
         (SAMPLE, "x = 1", "whole sample"),
         (FREE, "a", "this is not a claim"),
         (FREE, "a b ∝ a", "in which variable"),
-        (BINOMIAL, "theta ~ Beta(theta, b)", "cannot depend on"),
     ],
 )
 def test_an_error_is_no_verdict(checked, model, claim, words):
