@@ -94,9 +94,8 @@ def by_moments(decision: Decision) -> Estimate | None:
                     facts.tidy(substitute(closed, {t: end}))
                 )
         elif value in hull[:2]:
-            work.say(
-                f"It is never {'negative' if value == hull.lower else 'positive'}, so the minimum is at an end of the range."
-            )
+            never = "negative" if value == hull.lower else "positive"
+            work.say(f"It is never {never}, so the minimum is at an end of the range.")
         else:
             search(work)
 
@@ -125,8 +124,11 @@ def _show_minimum(
         certain = not contains(value, (Largest, Least))
         if certain and rule != root and not decision.is_unspecified:
             conclude(work, Named(root, f"{t.name}0"), root, decision.facts, final=False)
+        outside = (
+            "That point is outside the range of {}, so" if certain else "If that point is outside the range of {},"
+        )
         work.say(
-            f"{'That point is' if certain else 'If that point is'} outside the range of {{}}{', so' if certain else ','} the minimum is at the nearer end:",
+            f"{outside} the minimum is at the nearer end:",
             decision.quantity,
         )
 

@@ -40,7 +40,8 @@ def by_symmetry(decision: Decision) -> Estimate | None:
             work.say("So the expected loss is symmetric about that point too; being convex, it is least there.")
         else:
             work.say(
-                "As the density has one peak, moving {} off that point trades small distances for large ones, so the expected loss is least there.",
+                "As the density has one peak, moving {} off that point trades small distances for large ones, "
+                "so the expected loss is least there.",
                 decision.t,
             )
 

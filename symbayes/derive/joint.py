@@ -95,7 +95,7 @@ class Joint:
         )
 
     def eliminate(self, terms: Sequence[Term], latent: Collection[Symbol]) -> tuple[list[Factor], list[Elimination]]:
-        """Integrates the latent variables out of the product of the terms, each time choosing one with a closed form."""
+        """Integrates the latent variables out of the terms' product, each time choosing one with a closed form."""
         done: list[Elimination] = []
         terms = list(terms)
         for name in reversed([name for name in latent if isinstance(name, Element)]):

@@ -130,9 +130,8 @@ def show_peak(work: Working, top: Peak, what: str, facts: Facts) -> None:
     )
     if top.root is None:
         rises = top.value == support.upper
-        work.say(
-            f"This is never {'negative' if rises else 'positive'}, so the maximum is at the {'upper' if rises else 'lower'} end."
-        )
+        never, side = ("negative", "upper") if rises else ("positive", "lower")
+        work.say(f"This is never {never}, so the maximum is at the {side} end.")
         return
     work.say("This is positive to the left of {} and negative to the right of it.", top.root)
     if not same(top.value, top.root):

@@ -65,7 +65,8 @@ def linear_estimate(decision: Decision) -> Answer:
         work.say("Setting the derivatives of the mean squared error in the intercept and the slope to zero,")
         if len(data) > 1:
             work.say(
-                "the slopes solve the normal equations in the covariances of the data, and the line passes through the means."
+                "the slopes solve the normal equations in the covariances of the data, "
+                "and the line passes through the means."
             )
             return
         ratio = Fraction(asked(CovarianceOf, Tuple(g, data[0])), asked(VarianceOf, data[0]))

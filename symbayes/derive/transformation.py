@@ -15,7 +15,7 @@ from symbayes.algebra.written import Absolute, Dotted, Named, plain, rewritten, 
 from symbayes.derive.context import Context, Found
 from symbayes.derive.joint import average
 from symbayes.derive.predictive import mixture_of
-from symbayes.derive.wording import cited, described, state_law
+from symbayes.derive.wording import article, cited, state_law
 from symbayes.errors import CannotDerive
 from symbayes.kernels.inversion import Changed, changed, invert
 from symbayes.kernels.naming import Normalised, named_law
@@ -84,8 +84,8 @@ def _folded(law: Law, g: Expr, u: Symbol, support: Support, facts: Facts) -> Law
             raise CannotDerive("the distribution of {} needs a function that can be inverted piece by piece", g)
     if atoms:
         points = [(mass, TableLaw(u, [(point, S.One)])) for point, mass in atoms]
-        parts = [Normalised(change.factors, u, change.support, facts) for change in changes]
-        return mixture_of(u, [*points, *((facts.tidy(part.integral.value), part.law()) for part in parts)], facts)
+        spread = [Normalised(change.factors, u, change.support, facts) for change in changes]
+        return mixture_of(u, [*points, *((facts.tidy(part.integral.value), part.law()) for part in spread)], facts)
     if len({change.support for change in changes}) == 1:
         inside = facts.within(u, changes[0].support)
         density = inside.tidy(sum(product(change.factors) for change in changes))
@@ -131,5 +131,5 @@ def _show(
     chain.equals(density if change.jacobian == 1 else Dotted(density, change.jacobian))
     chain.equals(facts.within(u, new.support).tidy(product(change.factors)))
     if new.member:
-        work.say(f"This is {described(new.member).template.partition(' with')[0]}:")
+        work.say(f"This is {article(f'{new.member.family.title} distribution')}:")
         state_law(work, quantity, conditions, new)

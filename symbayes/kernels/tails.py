@@ -46,7 +46,7 @@ def convergence(kernel: Kernel, facts: Facts) -> list[Expr]:
 
 def plainest(needs: Sequence[Expr], facts: Facts) -> list[Expr]:
     """Conditions as a person would state them: free of roots and fractions, and of what the others already say."""
-    stated = []
+    stated: list[Expr] = []
     for need in sorted(needs, key=size):
         if stated and facts.holds(need):
             continue

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from sympy import Basic, Expr, Symbol, Tuple
 
 from symbayes.algebra.conditions import TRUE, AnyOf, Equal, InRange, conjuncts
-from symbayes.algebra.nodes import Element, by_name, contains, symbols_of
+from symbayes.algebra.nodes import Element, by_name, contains, subexpressions, symbols_of
 from symbayes.algebra.queries import DensityOf, subject
 from symbayes.algebra.samples import loose_elements
 from symbayes.algebra.written import Answered, Exp, Fraction, Named, plain, rewritten, substitute
@@ -142,7 +142,7 @@ def _links(chain: tree.Compare, lowering: ScopeLowering, context: Context) -> It
                 operator = "∝"
         link = Link(left, operator, right, varying if operator == "∝" else (), where, slack and lowering.lower(slack))
         if operator == "∝":
-            link = link._replace(in_logs=in_logs, parameters=_parameters(densities, varying, context))
+            link = link._replace(in_logs=in_logs)
         yield Stated(link, nodes[position : position + 2])
 
 
@@ -217,20 +217,6 @@ def _improper_in(side: Expr, laws: dict[DensityOf, Law | None]) -> Expr | None:
     return None
 
 
-def _parameters(densities: list[list[DensityOf]], varying: tuple[Symbol, ...], context: Context) -> tuple[Symbol, ...]:
-    """The conditions of the first density, if it is that of data given what they are drawn from."""
-    density = next((found[0] for found in densities if found), None)
-    if density is None:
-        return ()
-    conditions = density.conditions.symbolic
-    above = {variable.symbol for variable in context.model.ancestry(context.model.random_in(Tuple(*varying)))}
-    return (
-        tuple(name for name in conditions if name not in context.data.symbols)
-        if above.issuperset(conditions) and not {*varying} & {*conditions}
-        else ()
-    )
-
-
 def _varying(sides: list[Expr], densities: list[list[DensityOf]], context: Context) -> tuple[Symbol, ...]:
     """The variable of the first density. If that is given, the density is a likelihood and its conditions vary."""
     given, names = context.data.symbols, frozenset().union(*(symbols_of(plain(side)) for side in sides))
@@ -238,6 +224,9 @@ def _varying(sides: list[Expr], densities: list[list[DensityOf]], context: Conte
         own = tuple(point.value for point in density.points if point.value.is_symbol)
         conditions = density.conditions.symbolic
         unknown = tuple(name for name in conditions if name not in given)
+        calls = (node for node in subexpressions(sides[0]) if isinstance(node, Named) and node.has(density))
+        if named := tuple(name for call in calls for name in call.args[2:] if name in unknown):
+            return named  # as in `L(theta)`
         is_likelihood = given.issuperset(own) and unknown
         if is_likelihood or own:
             return unknown if is_likelihood else own

@@ -79,7 +79,7 @@ def _series(row: Row, pair: Tuple, conditions: Conditions, sketch: Sketch, is_al
         lines = [tuple(map(tuple, rings)) for _, rings in multivariate.contours(pair, conditions, context, levels)]
     else:
         x, y = (_window(part, conditions, context, max(levels)) for part in pair)
-        lines = contours(_log_density(pair, conditions, context, sketch), x, y, levels)
+        lines = [tuple(rings) for rings in contours(_log_density(pair, conditions, context, sketch), x, y, levels)]
     return [
         Series("contour", (f"{100 * level:.10g}% HPD region", *whose), line)
         for level, pieces in zip(levels, lines, strict=True)

@@ -77,6 +77,7 @@ def _from_likelihood(call: tree.Call, reader: DeclarationReader, namer: _Namer) 
     stated = reader.support(theta)[0] if reader.declaration.ranges else None
     facts = reader.facts.within(theta, stated) if stated else reader.facts
     data_reader = DeclarationReader(builder.scope.declarations[name], builder, facts)
+    data_reader.awaits_prior = True
     data = data_reader.law()
     reader.lowering.used |= data_reader.lowering.used
     if theta not in data.symbols:

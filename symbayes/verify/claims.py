@@ -29,7 +29,6 @@ class Link(NamedTuple):
     where: tuple[Expr, ...] = ()
     slack: Expr | None = None  # of `≈ 0.42 +- 0.01`
     in_logs: bool = False  # `A = B + const`, held as `exp(A) ∝ exp(B)`
-    parameters: tuple[Symbol, ...] = ()  # where the density of a `∝` is a likelihood, it may be meant to vary in these
 
 
 class LawClaim(NamedTuple):

@@ -157,7 +157,8 @@ def _in_other_variable(link: Link, context: Context) -> Sentence | None:
     if isinstance(query, DensityOf):
         others = query.conditions.symbolic
         if others and others != link.varying and _holds(link._replace(varying=others), context):
-            return said("it is proportional as a function of {}, not of {}", joined(others), joined(link.varying))
+            slip = "it is proportional as a function of {}, not of {} (for a likelihood, name it with `let`)"
+            return said(slip, joined(others), joined(link.varying))
     return None
 
 

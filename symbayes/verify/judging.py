@@ -6,12 +6,12 @@ from sympy import Tuple
 
 from symbayes.derive.context import Context
 from symbayes.model.laws import Law
-from symbayes.verify.claims import REFUTED, Claim, Finding, LawClaim, Link, ProperClaim, has_arrays
+from symbayes.verify.claims import REFUTED, Claim, Finding, LawClaim, ProperClaim, has_arrays
 from symbayes.verify.formulas import judge_link
 from symbayes.verify.laws import judge_law
 from symbayes.verify.propriety import judge_propriety
 from symbayes.verify.rounding import judge_rounding
-from symbayes.verify.wording import in_a_row, joined, said
+from symbayes.verify.wording import said
 
 
 def judge_claim(claim: Claim, context: Context, explained: bool = True) -> Finding:
@@ -28,32 +28,12 @@ def judge_claim(claim: Claim, context: Context, explained: bool = True) -> Findi
             matrices.judge_law(claim, context) if isinstance(claim, LawClaim) else matrices.judge_link(claim, context)
         )
     if not isinstance(claim, LawClaim):
-        return _either_way(claim, context, explained)
+        return judge_link(claim, context, explained)
     if claim.claimed is None:
         from symbayes.verify.membership import judge_membership
 
         return judge_membership(claim, context)
     return judge_law(claim, context, explained)
-
-
-def _either_way(link: Link, context: Context, explained: bool) -> Finding:
-    """Books write `p(y | θ) ∝ ...` of the density in `y` and of the likelihood of `θ` alike."""
-    finding = judge_link(link, context, explained)
-    if finding.verdict != REFUTED or not link.parameters:
-        return finding
-    other = judge_link(link._replace(varying=link.parameters), context, explained)
-    how = said(
-        "As a likelihood, that is, a function of {}, it {}.",
-        joined(link.parameters),
-        "holds" if other.holds else "fails too",
-    )
-    if other.holds:
-        return other._replace(evidence=in_a_row([how, *filter(None, [other.evidence])]))
-    return (
-        finding._replace(evidence=in_a_row([*filter(None, [finding.evidence]), how]))
-        if other.verdict == REFUTED
-        else finding
-    )
 
 
 def is_multivariate(claim: Claim) -> bool:

@@ -268,8 +268,8 @@ def over_entries(kind: type, body: Expr) -> Expr | None:
     if not (size.is_Integer and (size <= SPELLED_OUT or contains(general, (ImmutableMatrix, written.Vector)))):
         return kind(general, size)
     parts = [_picked(at_position(general, Integer(k + 1), evaluate=False)) for k in range(size)]
-    whole = {EntrySum: written.Terms, EntryProduct: written.Factors, Entrywise: written.Vector}[kind]
-    return whole(*parts)
+    wholes: dict[type, type[Expr]] = {EntrySum: written.Terms, EntryProduct: written.Factors, Entrywise: written.Vector}
+    return wholes[kind](*parts)
 
 
 def _at_each(expr: Expr, sizes: list[Expr]) -> Expr:

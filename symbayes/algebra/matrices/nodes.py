@@ -109,7 +109,8 @@ class ArrayElement(ArraySymbol, Element):
     """The general member of a sample of vectors or matrices."""
 
     def at(self, position: int) -> Item:
-        return ArrayItem(f"{self.name}[{position}]", self.shape, self.space, self.total)
+        member: Item = ArrayItem(f"{self.name}[{position}]", self.shape, self.space, self.total)
+        return member
 
 
 class ArrayItem(ArraySymbol, Item):
@@ -117,7 +118,8 @@ class ArrayItem(ArraySymbol, Item):
 
     @property
     def sample(self) -> Element:
-        return ArrayElement(self.owner, self.shape, self.space, self.total)
+        sample: Element = ArrayElement(self.owner, self.shape, self.space, self.total)
+        return sample
 
 
 class ArraySum(Array, Inert):

@@ -9,7 +9,7 @@ from sympy import Add, Expr, Mul, S, Symbol, Tuple
 from symbayes.algebra.matrices.entries import entry_product, has_position, in_entries
 from symbayes.algebra.matrices.nodes import ArraySymbol, Entry, EntryProduct, J, shape_of
 from symbayes.algebra.nodes import contains, subexpressions, symbols_of
-from symbayes.algebra.written import Exp, Factors, Negated, Terms, plain, power, rewritten
+from symbayes.algebra.written import Exp, Factors, Negated, Terms, power, rewritten
 from symbayes.derive.joint import Term
 from symbayes.derive.wording import side_by_side
 from symbayes.kernels.products import Factor, factors_of, merged, over_sample, product
@@ -109,10 +109,6 @@ def varying_in(factors: Iterable[Factor], names: Collection[Symbol]) -> list[Fac
 
 def with_exponents_tidied(factors: Iterable[Factor], facts: Facts) -> list[Factor]:
     return merged((base, e if base is S.Exp1 else facts.tidy(e)) for base, e in merged(factors))
-
-
-def value_at(density: Expr, values: dict[Symbol, Expr]) -> Expr:
-    return plain(rewritten(density, values))
 
 
 def _is_array(name: Symbol) -> bool:

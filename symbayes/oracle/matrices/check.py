@@ -11,14 +11,14 @@ from functools import cached_property
 from itertools import islice
 
 from flint import arb
-from sympy import Basic, Expr, S, Symbol, Tuple
+from sympy import Expr, S, Symbol, Tuple
 
 from symbayes.algebra.calculus import Binder, Computed, DerivativeOf
-from symbayes.algebra.conditions import Condition, Indicator, InRange, Relation, conjuncts
+from symbayes.algebra.conditions import Condition
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.matrices import nodes
 from symbayes.algebra.nodes import contains, has_arrays, subexpressions, symbols_of
-from symbayes.algebra.queries import Average, Conditions, DensityOf, Distribution, Query, Quoted, Subject, Summary
+from symbayes.algebra.queries import Average, Conditions, Query, Summary
 from symbayes.algebra.written import Factors, Raised, Transposed, plain, rewritten
 from symbayes.errors import CannotDerive, CheckFailed, DoesNotExist, InputError
 from symbayes.model.data import Data
@@ -31,6 +31,7 @@ from symbayes.oracle.matrices.members import unrolled
 from symbayes.oracle.matrices.numbers import Value
 from symbayes.oracle.matrices.points import Drawer
 from symbayes.oracle.matrices.scalars import NotScalar, Restating, entry_by_entry
+from symbayes.oracle.matrices.steps import has_lists, mentioned_in, stated_law, without_arrays
 from symbayes.oracle.matrices.world import VARYING, Stated, World, depth, log, under
 from symbayes.oracle.searches import UNDEFINED
 from symbayes.oracle.world import CAREFUL, QUICK
@@ -46,19 +47,19 @@ def unchecked_with_arrays(
     steps: list[Step], model: Model, data: Data, provided: Sequence[Expr], scalar_check: ScalarCheck
 ) -> dict[Step, str]:
     """The steps that could not be evaluated, each with the reason. Raises `CheckFailed` if one is false."""
-    model, data = unrolled({name for step in steps for name in symbols_of(_mentioned(step))}, model, data)
+    model, data = unrolled({name for step in steps for name in symbols_of(mentioned_in(step))}, model, data)
     trial, scalar, unchecked = Trial(steps, model, data, provided), {}, {}
     with precision(numbers.BITS):
         for step in steps:
-            is_of_numbers = not model.involves_arrays(_mentioned(step)) and not trial.has_letters(step)
-            parts = entry_by_entry(step) if is_of_numbers and _has_lists(step) else [step]
+            is_of_numbers = not model.involves_arrays(mentioned_in(step)) and not trial.has_letters(step)
+            parts = entry_by_entry(step) if is_of_numbers and has_lists(step) else [step]
             if is_of_numbers and parts is not None:
                 scalar.update(dict.fromkeys(parts, step))
             elif why := trial.test(step):
                 unchecked[step] = why
         restated = trial.restated()
     if scalar:
-        numbers_only = _without_arrays(model, data)
+        numbers_only = without_arrays(model, data)
         needs = [need for need in provided if not has_arrays(need)]
         unchecked |= {scalar[step]: why for step, why in scalar_check(list(scalar), *numbers_only, needs).items()}
     for originals, small_model, small_data in restated:
@@ -70,7 +71,7 @@ def unchecked_with_arrays(
 class Trial:
     def __init__(self, steps: list[Step], model: Model, data: Data, provided: Sequence[Expr]) -> None:
         self.steps, self.model, self.data, self.provided = steps, model, data, provided
-        self.statements = {step: found for step in steps if (found := _statement(step, model))}
+        self.statements = {step: found for step in steps if (found := stated_law(step, model))}
         self.stated = dict(reversed(self.statements.values()))
         pieces = ((q, law.variable) for (q, _), law in self.stated.items() if has_arrays(q) and not q.is_symbol)
         self.letters = {letter: quantity for quantity, letter in pieces if letter.is_symbol and not letter.is_Matrix}
@@ -78,7 +79,7 @@ class Trial:
         self._handed_on: dict[frozenset[Value], dict[Step, Step]] = {}
 
     def has_letters(self, step: Step) -> bool:
-        return not self.letters.keys().isdisjoint(symbols_of(_mentioned(step)))
+        return not self.letters.keys().isdisjoint(symbols_of(mentioned_in(step)))
 
     def test(self, step: Step) -> str | None:
         why = "no point meets the conditions"
@@ -331,84 +332,3 @@ def _tests(u: Symbol, law: Stated) -> list[Expr]:
     return (
         [u, Factors(u, Transposed(u))] if u.is_Matrix or law.support.discrete else [Raised(u, S(k)) for k in (1, 2, 3)]
     )
-
-
-def _statement(step: Step, model: Model) -> tuple[tuple[Expr, frozenset[Expr]], Stated] | None:
-    """The law that a step states, in full."""
-    left, right = step.left, step.right
-    if step.relation == "~" and isinstance(left, Subject) and isinstance(right, Distribution):
-        density, x = right.args[0], right.args[1].expr
-        support = (
-            _support(density, x)
-            if right.family != "Categorical"
-            else Support(S.One, nodes.shape_of(right.parameters[0][1])[0], True)
-        )
-        law = Stated(x, density, support, right.family, tuple(value for _, value in right.parameters))
-        quantity = plain(left.quantity)
-        quantity = x if isinstance(x, Tuple) else quantity
-        return ((quantity, frozenset(left.conditions.args)), law) if model.random_in(quantity) else None
-    if (
-        step.relation == "="
-        and isinstance(left, DensityOf)
-        and len(left.points) == 1
-        and contains(right, Binder)
-        and not contains(right, Query)
-    ):
-        x = left.points[0].variable
-        if (
-            x in model.variables
-            and left.points[0].value == x
-            and not x.is_Matrix
-            and x not in left.conditions.observed
-            and model.variables[x].size is None
-        ):
-            return (x, frozenset(left.conditions.args)), Stated(x, right, model.variables[x].law.support)
-    return None
-
-
-def _support(density: Expr, x: Expr) -> Support:
-    last = density.args[-1] if isinstance(density, Factors) else S.One
-    support = Support()
-    for test in conjuncts(last.args[0]) if isinstance(last, Indicator) else ():
-        if isinstance(test, InRange):
-            return Support(test.args[1], test.args[2], True)
-        if isinstance(test, Relation):
-            is_upper = (test.left == x) == (test.operator[0] == "<")
-            support = support._replace(
-                **{"upper" if is_upper else "lower": test.right if test.left == x else test.left}
-            )
-    return support
-
-
-def _mentioned(step: Step) -> Basic:
-    """Every name in a step, also those that a query is about."""
-    parts = [step.left, step.right, *step.where]
-    names: set[Symbol] = set(step.varying)
-    for part in parts:
-        names |= symbols_of(part)
-        for node in subexpressions(part) if contains(part, Query) else ():
-            names |= symbols_of(node.expr) if isinstance(node, Quoted) else getattr(node, "bound", set())
-    return Tuple(*names)
-
-
-def _has_lists(step: Step) -> bool:
-    if step.relation == "~":
-        return False
-    sides = (step.left, step.right)
-    return (
-        any(has_arrays(side) or isinstance(side, Tuple) for side in sides)
-        or isinstance(step.left, Summary)
-        and isinstance(plain(step.left.subject.quantity), Tuple)
-    )
-
-
-def _without_arrays(model: Model, data: Data) -> tuple[Model, Data]:
-    if not model.has_arrays and not any(name.is_Matrix for name in data.symbols):
-        return model, data
-    kept = [variable for name, variable in model.variables.items() if not model.involves_arrays(name)]
-    gone = {name for name in (*model.variables, *data.symbols) if name.is_Matrix or not name.is_symbol} | (
-        model.variables.keys() - {v.symbol for v in kept}
-    )
-    return Model(
-        kept, [test for test in model.assumptions if not has_arrays(test) and not symbols_of(test) & gone]
-    ), data.without(gone)

@@ -13,12 +13,13 @@ from itertools import combinations, permutations
 from random import Random
 from typing import Any
 
-from flint import acb_poly, arb, arb_mat
+from flint import arb, arb_mat
 
 from symbayes.errors import CannotDerive, Undefined
 from symbayes.oracle.arithmetic import INF
 from symbayes.oracle.lines import Line, Part, Trail
 from symbayes.oracle.matrices import numbers
+from symbayes.oracle.matrices.gauss_rules import beta_rule, gauss_rule
 from symbayes.oracle.matrices.numbers import Value, column, entries
 from symbayes.oracle.quadrature import Effort
 
@@ -134,7 +135,7 @@ class Elliptical(Fit):
 
     def _on_a_grid(self, function: Function, count: int) -> Value:
         """Gauss's rule for a standard normal, along each step."""
-        rule = _gauss_rule([arb(0 if k % 2 else math.prod(range(1, k, 2))) for k in range(2 * count)])
+        rule = gauss_rule([arb(0 if k % 2 else math.prod(range(1, k, 2))) for k in range(2 * count)])
 
         def over(at: Value, steps: Sequence[Value]) -> Value:
             if not steps:
@@ -218,7 +219,7 @@ class Simplex(Fit):
 
     def _by_sticks(self, function: Function, order: Sequence[list[int]], nodes: int) -> Value:
         weights = [sum(self.alpha[k] for k in group) for group in order]
-        rules = [_beta_rule(weights[k], sum(weights[k + 1 :]), nodes) for k in range(len(order) - 1)]
+        rules = [beta_rule(weights[k], sum(weights[k + 1 :]), nodes) for k in range(len(order) - 1)]
 
         def over(shares: list[arb], left: arb) -> Value:
             if len(shares) < len(rules):
@@ -230,20 +231,6 @@ class Simplex(Fit):
             return function(column([cells[k] for k in sorted(cells)]))
 
         return over([], arb(1))
-
-
-def _beta_rule(a: arb, b: arb, count: int) -> list[tuple[arb, arb]]:
-    return _gauss_rule([a.rising(k) / (a + b).rising(k) for k in range(2 * count)])
-
-
-def _gauss_rule(moments: Sequence[arb]) -> list[tuple[arb, arb]]:
-    """The nodes and weights that give these first moments."""
-    count = len(moments) // 2
-    hankel = arb_mat([[moments[i + j].mid() for j in range(count)] for i in range(count)])
-    lower = hankel.solve(arb_mat([[-moments[count + i].mid()] for i in range(count)])).entries()
-    roots = [root.real.mid() for root in acb_poly([*(cell.mid() for cell in lower), 1]).roots(tol=1e-45, maxprec=2048)]
-    weights = arb_mat([[x**k for x in roots] for k in range(count)]).solve(arb_mat([[m] for m in moments[:count]]))
-    return list(zip(roots, weights.entries(), strict=True))
 
 
 class Definite(Fit):

@@ -38,7 +38,10 @@ def _threshold(call: QueryCall) -> Reply:
     costs = _costs(call)
     if call.arguments:
         raise InputError("write threshold(false_accept=a0, false_reject=a1)")
-    question = "Below what posterior probability is a hypothesis rejected, if accepting it wrongly costs {} and rejecting it wrongly costs {}?"
+    question = (
+        "Below what posterior probability is a hypothesis rejected, "
+        "if accepting it wrongly costs {} and rejecting it wrongly costs {}?"
+    )
     answer = actions.threshold(costs["false_accept"], costs["false_reject"], call.context)
     return Reply(
         summary("threshold", subject(S.One, NO_CONDITIONS), **costs), answer, Sentence(question, tuple(costs.values()))
@@ -49,9 +52,8 @@ def _losses(call: QueryCall, averaged: bool) -> dict[Expr, Expr]:
     inside = call.inside(NO_CONDITIONS if averaged else None)
     losses = {Label(name): inside.operand(node) for name, node in call.other_options().items()}
     if len(losses) < 2:
-        raise InputError(
-            f"name at least two actions with their losses, as in {call.node.name}(theta | y, treat=1 - theta, wait=5 theta)"
-        )
+        example = f"{call.node.name}(theta | y, treat=1 - theta, wait=5 theta)"
+        raise InputError(f"name at least two actions with their losses, as in {example}")
     return losses
 
 
