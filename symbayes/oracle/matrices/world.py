@@ -24,6 +24,7 @@ from symbayes.model.model import Model
 from symbayes.numeric.balls import ball
 from symbayes.numeric.evaluate import evaluate
 from symbayes.oracle.matrices import fits, numbers
+from symbayes.oracle.matrices.entries_known import given_entries
 from symbayes.oracle.matrices.formulas import WORLD, Env, Formula, compiled, rule, whole
 from symbayes.oracle.matrices.numbers import Value
 from symbayes.oracle.matrices.points import Drawer, Memory, sample_of
@@ -133,7 +134,7 @@ class World(Memory):
         if cells:
             known = {whole(compiled(c.variable.args[1])(env)) - 1: compiled(c.value)(env) for c in cells}
             outer = Conditions(*(part for part in conditions.args if part not in cells))
-            return fits.given_entries(self.law_of(x, outer, env), known)
+            return given_entries(self.law_of(x, outer, env), known)
         if conditions.events or not all(name.is_symbol for name in conditions.observed):
             raise CannotDerive("the checker cannot take these conditions beside vectors")
         inputs = [env[name] for name in conditions.observed]
