@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import cache
 from itertools import product
 from math import factorial
+from typing import NamedTuple
 
 from sympy import Add, Expr, Mul, S, Symbol, Tuple, log
 from sympy.utilities.iterables import multiset_partitions
@@ -34,22 +35,32 @@ from symbayes.kernels.tails import Diverges
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MemberLaw
 from symbayes.model.model import Model, Variable
-from symbayes.model.working import Working
+from symbayes.model.working import Explain, Working
 
 MAX_DEGREE = 4
 _TILT = symbol("tilt")
 MeanFunction = Callable[[Expr, Conditions, Context], Answer]
 
 
+class StandIn(NamedTuple):
+    """A formula in terms of a variable that stands for its one statistic, and a model that has that variable."""
+
+    formula: Expr
+    context: Context
+    lead: Explain
+    variable: Variable
+    statistic: Expr
+
+
 def law_of_statistic(quantity: Expr, conditions: Conditions, context: Context) -> Found:
     """The law of a function of one sum, maximum or minimum."""
-    standing, extended, lead = _with_statistic(plain(quantity), conditions, context)
+    standing, extended, lead, variable, _ = with_statistic(plain(quantity), conditions, context)
     found = law_of(standing, conditions, extended)
 
     def explain(work: Working) -> None:
         lead(work)
         if not standing.is_symbol or found.law is not extended.model.variables[standing].law:
-            if not _show_parents(work, [*extended.model.variables.values()][-1], conditions, context):
+            if not _show_parents(work, variable, conditions, context):
                 work.say("It follows that")
             state_law(work, quantity, conditions, found.law)
 
@@ -64,12 +75,12 @@ def mean_of_statistic(query: Expr, g: Expr, conditions: Conditions, context: Con
     observed_below = any(v.symbol in samples for v in context.model.ancestry(conditions.observed))
     inner = None if observed_below or conditions.events else _by_moments(body, samples, context, mean)
     if inner is None:
-        standing, extended, lead = _with_statistic(plain(g), conditions, context)
+        standing, extended, lead, variable, _ = with_statistic(plain(g), conditions, context)
         value = mean(standing, conditions, extended).value
 
         def explain_by_law(work: Working) -> None:
             lead(work)
-            if not _show_parents(work, [*extended.model.variables.values()][-1], conditions, context):
+            if not _show_parents(work, variable, conditions, context):
                 work.say("Averaging over this distribution,")
             work.chain(query).equals(value)
 
@@ -156,10 +167,9 @@ def _members(h: Expr, samples: list[Element], context: Context) -> set[Element]:
     return {*loose_elements(h), *(name for law in laws for name in law.symbols if isinstance(name, Element))}
 
 
-def _with_statistic(
-    g: Expr, conditions: Conditions, context: Context
-) -> tuple[Expr, Context, Callable[[Working], None]]:
-    """A model in which the sample's one statistic is a variable of its own, and `g` in terms of it."""
+def with_statistic(g: Expr, conditions: Conditions, context: Context, beside: Expr = S.One) -> StandIn:
+    """`beside` holds any further letters that are in use."""
+    used = Tuple(g, beside, conditions, *context.model.assumptions)
     unknown = {name for name in context.unknown_in(g, conditions) if isinstance(name, Element)}
     for form in (g, in_totals(g)):
         found = {
@@ -182,7 +192,7 @@ def _with_statistic(
     given = Conditions(*(part for part in given.args if part.variable != variable.symbol))
     facts, value = (
         context.with_(data=context.data.without(given.observed)).facts(given),
-        symbol(_free_name(context, "s", "T", "S", "u", "s_prime")),
+        symbol(_free_name(used, context, "s", "T", "S", "u", "s_prime")),
     )
     member = variable.law.mapped(lambda expr: rewritten(expr, {variable.symbol: symbol("member")}))
     body = substitute(statistic.body, {variable.symbol: member.variable})
@@ -197,7 +207,7 @@ def _with_statistic(
 
     def lead(work: Working) -> None:
         if generating is not None and law.member:
-            t = symbol(_free_name(context, "t", "r", "t_prime"))
+            t = symbol(_free_name(used, context, "t", "r", "t_prime"))
             each = substitute(generating, {_TILT: t})
             work.say("The terms are independent, and for small {} each has the moment generating function {}.", t, each)
             work.say(f"The product of these is that of {article(law.member.family.title)} distribution, so")
@@ -208,7 +218,7 @@ def _with_statistic(
             )
         state_law(work, statistic, given, law)
 
-    return substitute(form, {statistic: value}), context.with_(model), lead
+    return StandIn(substitute(form, {statistic: value}), context.with_(model), lead, model.variables[value], statistic)
 
 
 def _summed(one: Law, size: Expr, value: Symbol, facts: Facts) -> tuple[Law, Expr]:
@@ -260,7 +270,7 @@ def _extreme(one: Law, statistic: Aggregate, value: Symbol, facts: Facts) -> Law
     return named_law(density + factors_of(tail, inside, statistic.size - 1), value, one.support, facts, like=one.member)
 
 
-def _free_name(context: Context, *choices: str) -> str:
+def _free_name(used: Expr, context: Context, *choices: str) -> str:
     laws = (variable.law.symbols for variable in context.model.variables.values())
-    taken = {name.name for name in frozenset(context.model.variables).union(context.data.symbols, *laws)}
+    taken = {name.name for name in symbols_of(used).union(context.model.variables, context.data.symbols, *laws)}
     return next(name for name in choices if name not in taken)

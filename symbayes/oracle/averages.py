@@ -58,6 +58,7 @@ def average(node: queries.Average, real: Real) -> Measured:
 
     def sums(env: Env) -> Sums:
         given = given_by(node.conditions, env)
+        env = given.env if node.conditions.fixed else env
         if isinstance(node, queries.MeanOf | queries.ProbabilityOf):
             return mean(body if isinstance(node, queries.MeanOf) else Indicator(body), given, env, bound)
         first, second = body if isinstance(node, queries.CovarianceOf) else (body, body)

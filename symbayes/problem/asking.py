@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from sympy import Expr, Symbol, Tuple
 
-from symbayes.algebra.nodes import symbol
+from symbayes.algebra.nodes import contains, symbol
 from symbayes.algebra.queries import Conditions, Subject, subject
+from symbayes.algebra.samples import Aggregate
 from symbayes.algebra.written import Answered, plain
-from symbayes.derive.context import Answer, Context, Found, nothing_to_show
+from symbayes.derive.context import Answer, Context, Found, in_turn, nothing_to_show
 from symbayes.derive.distribution import law_of
 from symbayes.errors import DoesNotExist, InputError, suggestion
 from symbayes.kernels.equations import range_of
@@ -72,7 +73,7 @@ class Record:
         self.model = model
         self.replies: dict[Expr, tuple[Reply, Context]] = {}
         self.held: dict[str, Symbol] = {}  # `let` names that are arguments of a density, and so stand for a value
-        self.stand_ins: dict[Symbol, Subject] = {}  # each variable that `laplace` adds, and what it approximates
+        self.stand_ins: dict[Symbol, Expr] = {}  # each added variable, with what it approximates or its statistic
         self.divergent: list[DoesNotExist] | None = None  # in a claim, an integral that diverges is only noted
 
 
@@ -101,7 +102,7 @@ class Asking:
         call = QueryCall(tree.Call("", subjects, conditions, False, node.span), lowering, self)
         asked = call.subject()
         call.refuse_unread_options()
-        return asked
+        return asked._replace(lead=in_turn(*call.leads))
 
 
 class QueryCall:
@@ -122,6 +123,10 @@ class QueryCall:
                 raise InputError(f"an argument after the subject is named: write {usage}", span=part.span)
         of_member = any(map(lowering.is_general_member, self.arguments))
         self.conditions = read_conditions(given, of_member, lowering, self.context)
+        if any(contains(event, Aggregate) for event in self.conditions.events):
+            from symbayes.problem.statistic_conditions import observe_statistic
+
+            observe_statistic(self)
         if node.name in _AVERAGES:
             self._refuse_missing_prior()
 

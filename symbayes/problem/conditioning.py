@@ -30,8 +30,7 @@ def read_conditions(nodes: Sequence[Node], of_member: bool, lowering: ScopeLower
         if not of_member and lowering.is_general_member(node) and context.model.random_in(lowered):
             raise InputError("a condition is the whole sample, or one member such as x[1]", span=node.span)
         try:
-            for part in lowered if isinstance(lowered, Tuple) else _separated(lowered):
-                parts += _condition(part, node, lowering, context)
+            parts += conditions_in(lowered, node, lowering, context)
         except InputError as error:
             error.span = error.span or node.span
             raise
@@ -89,6 +88,11 @@ def as_variable(expr: Expr, model: Model) -> Symbol | None:
     return name if (name.is_symbol or hasattr(name, "whole")) and model.owner(name) in model.variables else None
 
 
+def conditions_in(lowered: Expr, node: Node, lowering: ScopeLowering, context: Context) -> list[Expr]:
+    parts = lowered if isinstance(lowered, Tuple) else _separated(lowered)
+    return [condition for part in parts for condition in _condition(part, node, lowering, context)]
+
+
 def _separated(expr: Expr) -> list[Expr]:
     """`y = 2 and z = 3` is two conditions."""
     has_value = isinstance(expr, AllOf) and any(isinstance(part, Equal) for part in conjuncts(expr))
@@ -99,8 +103,10 @@ def _condition(expr: Expr, node: Node, lowering: ScopeLowering, context: Context
     model, meaning = context.model, plain(expr)
     random = model.random_in(meaning)
     if samples := [name for name in random if isinstance(name, Element) and contains(meaning, Aggregate)]:
-        advice = f"condition on {samples[0].name}, and put the statistic in a `given` line, where it must be sufficient"
-        raise InputError(f"a condition is the whole sample, not a statistic of it: {advice}")
+        if isinstance(expr, Condition) and not loose_elements(meaning):
+            return [Event(meaning, *random)]
+        advice = f"give it a value, as in `| sum({samples[0].name}) = 4`, or condition on {samples[0].name}"
+        raise InputError(f"a statistic alone is not a condition: {advice}")
     if isinstance(expr, Equal) and len(random) == 1 and (found := _observation(expr, random[0], lowering, context)):
         return [found]
     if isinstance(expr, Condition):

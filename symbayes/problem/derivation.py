@@ -10,7 +10,7 @@ from typing import Any
 from sympy import Expr, Tuple
 
 from symbayes.algebra.nodes import Label, contains, symbols_of
-from symbayes.algebra.queries import Ends, Pieces, Query
+from symbayes.algebra.queries import Ends, Pieces, Query, Subject
 from symbayes.algebra.written import Answered, Named, plain
 from symbayes.derive.conclusion import conclude, conclude_law, exact, exact_law, state_conditions
 from symbayes.derive.distribution import informs, law_or_improper_prior
@@ -23,7 +23,7 @@ from symbayes.notation.tree import Node
 from symbayes.numeric.balls import MP
 from symbayes.numeric.evaluate import evaluate
 from symbayes.outcome import PastFloats
-from symbayes.problem.asking import Asked
+from symbayes.problem.asking import Asked, Record
 from symbayes.problem.expressions import ScopeLowering
 from symbayes.problem.queries import SUBJECT_QUERIES
 
@@ -72,11 +72,7 @@ class Derivation:
     @property
     def ask(self) -> Sentence:
         reply = self.record.replies.get(self._innermost.args[1]) if isinstance(self._innermost, Answered) else None
-        template, formulas = reply and reply[0].ask or Sentence("Find {}.", (self.query,))
-        for stand_in, original in self.record.stand_ins.items():
-            template += " Here {} is the normal approximation to {}."
-            formulas = (*formulas, stand_in, original)
-        return Sentence(template, formulas)
+        return _with_stand_ins(reply and reply[0].ask or Sentence("Find {}.", (self.query,)), self.record)
 
     def refuse_unusable(self, formula: Expr) -> None:
         for name in symbols_of(formula):
@@ -144,7 +140,8 @@ class DistributionDerivation(Derivation):
         else:
             kind = ""
         if conditions.args:
-            return Sentence(f"Find the {kind}distribution of {{}} given {{}}.", (quantity, conditions))
+            question = Sentence(f"Find the {kind}distribution of {{}} given {{}}.", (quantity, conditions))
+            return _with_stand_ins(question, self.record)
         return Sentence(f"Find the {kind}distribution of {{}}.", (quantity,))
 
     def working(self, shown: set[Hashable] | None = None) -> Working:
@@ -193,3 +190,11 @@ def _numbers(result: Expr, values: Any) -> Any:
         size, limit = ("large", LARGEST_EXPONENT) if abs(number) > 1 else ("small", SMALLEST_EXPONENT)
         raise LimitExceeded(f"this number is too {size}: the limit is 10^{limit}; ask for its log")
     return PastFloats(MP.nstr(MP.mpf(number), 15))
+
+
+def _with_stand_ins(question: Sentence, record: Record) -> Sentence:
+    template, formulas = question
+    for stand_in, original in record.stand_ins.items():
+        meaning = "the normal approximation to {}" if isinstance(original, Subject) else "{}"
+        template, formulas = f"{template} Here {{}} is {meaning}.", (*formulas, stand_in, original)
+    return Sentence(template, formulas)
