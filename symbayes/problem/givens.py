@@ -178,8 +178,9 @@ class GivenReader:
             raise InputError("the sample is empty")
         self.samples[target] = members
         if not target.is_Matrix:
-            for kind in {type(member) is Label: member for member in members}.values():
-                self._refuse_wrong_kind(target.name, exactly(kind))
+            for kind in sorted(set(map(type, members)), key=str):
+                example = next(member for member in members if type(member) is kind)
+                self._refuse_wrong_kind(target.name, exactly(example))
         if (size := lowering.size_of(target)).is_symbol:
             stated, own = self.scope.givens.get(size.name), self.scope.givens[target.name]
             is_older = stated and stated.statement != own.statement and not self.scope.is_size_of_summaries(size.name)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 from typing import Any
 
@@ -302,6 +302,7 @@ class Region(OfArrays, Inert):
         return Region(test.func(rewritten(test.left, rounded), bound), variable)
 
 
+@lru_cache(maxsize=4096)
 def shape_of(expr: Expr) -> Shape:
     """Of an array in plain or written form. A number is 1 by 1."""
     if not expr.is_Matrix:
