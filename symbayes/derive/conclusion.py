@@ -16,6 +16,9 @@ from symbayes.derive.context import ITSELF, Answer, Context, nothing_to_show
 from symbayes.derive.in_numbers import is_awkward, is_from_a_table, put_in_numbers, with_answers
 from symbayes.derive.wording import listed, state_law, with_values
 from symbayes.errors import InputError, Undefined
+from symbayes.kernels.integrate import is_closed
+from symbayes.kernels.naming import Normalised
+from symbayes.kernels.products import factors_of, partitioned, tidied
 from symbayes.kernels.tails import plainest
 from symbayes.model.data import Data
 from symbayes.model.facts import Facts
@@ -53,7 +56,21 @@ def exact_law(law: Law, facts: Facts) -> Law:
         if not law.atoms
         else Facts(facts.conditions, facts.data.without([law.variable]))
     )
-    return law.mapped(lambda expr: expr if expr == law.variable else exact(expr, inside))
+    here = law.mapped(lambda expr: expr if expr == law.variable else exact(expr, inside))
+    return here if here.family or here.atoms or not here.normalised else _recognised(here, facts) or here
+
+
+def _recognised(law: Law, facts: Facts) -> Law | None:
+    """A density may be a family's only at the given values, as when these make an exponent zero."""
+    if type(law) is not Law or law.shape or not law.variable.is_symbol or size(law.density) > 10 * MAX_SHOWN_SIZE:
+        return None
+    x = law.variable
+    inside = facts.within(x, law.support)
+    varying = partitioned(tidied(factors_of(law.density, inside), inside), x)[1]
+    if not all(is_closed(part) for factor in varying for part in factor):
+        return None
+    found = Normalised(varying, x, law.support, facts)
+    return found.named() if found.found and not (found.found.truncated or found.provided) else None
 
 
 def conclude(work: Working, query: Expr, answer: Answer | Expr, facts: Facts, final: bool = True) -> None:
@@ -174,6 +191,9 @@ def conclude_law(work: Working, quantity: Expr, conditions: Conditions, law: Law
         shown = with_values(values)
         work.say(f"{shown.template},", *shown.formulas)
         state_law(work, quantity, conditions, _rounded_law(exact_law(law, facts), data))
+    elif not law.family and (named := exact_law(law, facts)).family:
+        work.say("That is,")
+        state_law(work, quantity, conditions, named)
     chain = work.blocks[-1]
     assert isinstance(chain, Chain)
     chain.box()

@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 from sympy import Expr, Symbol, Tuple
 
-from symbayes.algebra.nodes import contains, symbol
+from symbayes.algebra.nodes import symbol
 from symbayes.algebra.queries import Conditions, Subject, subject
-from symbayes.algebra.samples import Aggregate
 from symbayes.algebra.written import Answered, plain
 from symbayes.derive.context import Answer, Context, Found, in_turn, nothing_to_show
 from symbayes.derive.distribution import law_of
@@ -21,7 +20,7 @@ from symbayes.model.model import Model
 from symbayes.model.working import Explain, Sentence
 from symbayes.notation import tree
 from symbayes.notation.tree import Node, as_named
-from symbayes.problem.conditioning import read_conditions
+from symbayes.problem.conditioning import needs_own_variable, read_conditions
 from symbayes.problem.expressions import ScopeLowering
 from symbayes.problem.lines import DENSITY_LETTERS, names_in
 from symbayes.problem.queries import QUERY_MODULES, SUBJECT_QUERIES
@@ -123,7 +122,7 @@ class QueryCall:
                 raise InputError(f"an argument after the subject is named: write {usage}", span=part.span)
         of_member = any(map(lowering.is_general_member, self.arguments))
         self.conditions = read_conditions(given, of_member, lowering, self.context)
-        if any(contains(event, Aggregate) for event in self.conditions.events):
+        if any(needs_own_variable(event, self.context.model) for event in self.conditions.events):
             from symbayes.problem.statistic_conditions import observe_statistic
 
             observe_statistic(self)

@@ -88,6 +88,15 @@ def as_variable(expr: Expr, model: Model) -> Symbol | None:
     return name if (name.is_symbol or hasattr(name, "whole")) and model.owner(name) in model.variables else None
 
 
+def needs_own_variable(event: Expr, model: Model) -> bool:
+    """An event about a whole sample, or an equation in several continuous variables, which has probability zero."""
+    if contains(event, Aggregate):
+        return True
+    laws = [model.variables[name].law if name in model.variables else None for name in model.random_in(event)]
+    is_continuous = all(law and not (law.is_discrete or law.atoms or law.shape) for law in laws)
+    return isinstance(event, Equal) and len(laws) > 1 and is_continuous
+
+
 def conditions_in(lowered: Expr, node: Node, lowering: ScopeLowering, context: Context) -> list[Expr]:
     parts = lowered if isinstance(lowered, Tuple) else _separated(lowered)
     return [condition for part in parts for condition in _condition(part, node, lowering, context)]

@@ -9,8 +9,7 @@ from sympy import Expr, S, log
 from symbayes.algebra.calculus import Binder, Computed
 from symbayes.algebra.conditions import Stated
 from symbayes.algebra.nodes import contains, symbol
-from symbayes.algebra.queries import DensityOf, Distribution, Quoted
-from symbayes.algebra.samples import Aggregate
+from symbayes.algebra.queries import DensityOf, Distribution, Quoted, Subject
 from symbayes.algebra.written import Exp, Terms, plain
 from symbayes.derive.conclusion import conclude, conclude_law, is_readable
 from symbayes.derive.context import Context
@@ -52,7 +51,7 @@ def presented(judgement: Judgement, statement: Statement, presenter: Presenter) 
     as_read = _with_losses(_as_read(claims), statement)
     assert judgement.lowering.asking is not None
     for name, meaning in judgement.lowering.asking.record.stand_ins.items():
-        as_read = said("{}, where {} is {}", as_read, name, meaning) if isinstance(meaning, Aggregate) else as_read
+        as_read = said("{}, where {} is {}", as_read, name, meaning) if not isinstance(meaning, Subject) else as_read
     one_line = [said("{}{}.", as_read, scope), *remarks]
     return outcome._replace(
         line=_line(judgement, statement),
