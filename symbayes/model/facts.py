@@ -60,6 +60,7 @@ class Facts:
         self.conditions = tuple(dict.fromkeys(part for condition in conditions for part in conjuncts(condition)))
         self.data = data or Data()
         self._known: dict[Expr, Signs] = {}
+        self._partly_known: dict[tuple[Expr, int], Signs] = {}  # from searches of less than the full depth
         self._within: dict[tuple[Symbol, Support], Facts] = {}
         self._tidied: dict[Expr, Expr] = {}
         self._margins_by_symbol: dict[Symbol, list[tuple[Expr, Signs]]] = {}
@@ -201,12 +202,15 @@ class Facts:
             size = expr.p if expr.is_Rational else float(expr)
             return POSITIVE if size > 0 else NEGATIVE if size < 0 else ZERO if size == 0 else ANY
         if expr not in self._known:
+            if (expr, depth) in self._partly_known:
+                return self._partly_known[expr, depth]
             self._known[expr] = ANY  # a proof may not rest on itself
             signs = self._by_structure(expr, depth)
             if len(signs) > 1 and depth:
                 signs &= self._by_value(expr) if self.data.is_numeric(expr) else self._by_bounds(expr, depth - 1)
             if len(signs) > 1 and depth < MAX_DEPTH:
                 del self._known[expr]  # a search that starts here may get further
+                self._partly_known[expr, depth] = signs
                 return signs
             self._known[expr] = signs or ANY
         return self._known[expr]
