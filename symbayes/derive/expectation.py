@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from sympy import Add, Expr, S, sqrt
 
-from symbayes.algebra.calculus import IntegralOf, SumOf
 from symbayes.algebra.conditions import Equal, Indicator
 from symbayes.algebra.nodes import contains, subexpressions, symbols_of
 from symbayes.algebra.queries import CdfOf, Conditions, MeanOf, Query, VarianceOf, cdf_of, density_of
@@ -293,8 +292,7 @@ def _show_average(chain: Chain, g: Expr, law: Law, result: Integrated, condition
             chain.equals(sum_of([side_by_side(value, density_of(x, conditions, point)) for value, point, _ in rows]))
         return
     if not law.atoms and not isinstance(g, Indicator):
-        binder = SumOf if law.is_discrete else IntegralOf
-        chain.equals(binder(Factors(g, density_of(x, conditions)), x, *law.support[:2]))
+        chain.equals(law.support.integral(Factors(g, density_of(x, conditions)), x))
         if result.method not in ("components", "numeric"):
-            chain.equals(binder(Dotted(g, law.density), x, *law.support[:2]))
+            chain.equals(law.support.integral(Dotted(g, law.density), x))
     show_integral(chain, result, facts)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from sympy import Expr, S
 
-from symbayes.algebra.calculus import IntegralOf, SumOf
 from symbayes.algebra.conditions import Equal, Indicator
 from symbayes.algebra.gammas import with_gammas_evaluated
 from symbayes.algebra.nodes import subexpressions, symbol, symbols_of
@@ -116,16 +115,15 @@ def _by_family(chain: Chain, result: Integrated, facts: Facts) -> None:
     front = product(tidied([*result.factors, *factors_of(constant, facts), *inverse(factors_of(mass, facts))], facts))
     front = facts.tidy(front)
     front *= product(factor for factor in _indicators(result) if not front.has(factor[0]))
-    binder = SumOf if support.discrete else IntegralOf
     name = described(member)
     if result.found.truncated and facts.tidy(front / plain(constant)) == 1:
-        chain.equals(binder(member.density(x), x, *support[:2]))
+        chain.equals(support.integral(member.density(x), x))
         chain.equals(mass, f"the {member.family.title} cdf")
         return
     collect = "complete the square" if member.family.name == "Normal" else "collect the factors in {}"
     collect = collect if chain.steps else ""
     formulas = [x] * ("{}" in collect)
-    chain.equals(side_by_side(front, binder(kernel, x, *support[:2])), collect, *formulas)
+    chain.equals(side_by_side(front, support.integral(kernel, x)), collect, *formulas)
     integral = (
         product(inverse(factors_of(constant, facts))) if not isinstance(constant, Fraction) else _flipped(constant)
     )

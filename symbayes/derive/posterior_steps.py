@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from sympy import Add, Expr, S, Symbol, Tuple
 
-from symbayes.algebra.calculus import IntegralOf, SumOf
 from symbayes.algebra.conditions import TRUE, Equal
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.nodes import Label, subexpressions, symbols_of
@@ -194,8 +193,7 @@ def show_mixture(
         work.say("gives the data the marginal likelihood")
         chain = work.chain(marginals[-1])
         if not prior.atoms:
-            binder = SumOf if prior.is_discrete else IntegralOf
-            chain.equals(binder(Dotted(prior.density, product(bayes.factors)), x, *prior.support[:2]))
+            chain.equals(prior.support.integral(Dotted(prior.density, product(bayes.factors)), x))
         chain.equals(evidence)
     work.say("The new weights are proportional to the old ones times these:")
     shares = [Dotted(weight, marginal) for (weight, _, _), marginal in zip(evidences, marginals, strict=True)]

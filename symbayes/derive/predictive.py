@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 
 from sympy import Expr, S, Symbol
 
-from symbayes.algebra.calculus import IntegralOf, SumOf
 from symbayes.algebra.conditions import TRUE, AtMost, Indicator, Largest, Least
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import symbol, symbols_of
@@ -161,13 +160,12 @@ def _show(
         terms = [Factors(substitute(given_more, {over: p}), density_of(over, conditions, p)) for p in points]
         chain.equals(Terms.of(terms))
     elif not outer.atoms:
-        binder = SumOf if outer.is_discrete else IntegralOf
-        chain.equals(binder(Factors(given_more, density_of(over, conditions)), over, *outer.support[:2]))
+        chain.equals(outer.support.integral(Factors(given_more, density_of(over, conditions)), over))
         if result is not None:
             bounds = (bound for whole in inner.range_conditions() for bound in relations_in(whole))
             moving = [Indicator(bound) for bound in bounds if over in symbols_of(bound)]
             density = inner.member.arguments[0] if at == 1 and inner.member else side_by_side(inner.density, *moving)
-            chain.equals(binder(Dotted(density, outer.density), over, *outer.support[:2]))
+            chain.equals(outer.support.integral(Dotted(density, outer.density), over))
     if result is not None:
         show_integral(chain, result, facts.also(*where))
         show_value(chain, facts.also(*where).tidy(result.value))
