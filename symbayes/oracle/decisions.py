@@ -4,22 +4,22 @@ from __future__ import annotations
 
 from typing import Any
 
-from sympy import Expr, Lambda, S
+from sympy import Expr, Lambda, S, log
 
-from symbayes.algebra.conditions import Equal, Indicator, Least
-from symbayes.algebra.nodes import Element, symbol
+from symbayes.algebra.conditions import Equal, Indicator, Least, Relation
+from symbayes.algebra.nodes import Element, subexpressions, symbol, symbols_of
 from symbayes.algebra.queries import NO_CONDITIONS, Conditions, DensityOf, MeanOf, Summary, observed
 from symbayes.algebra.samples import Mean
 from symbayes.algebra.written import Factors, Fraction
-from symbayes.oracle.arithmetic import MP, Number
+from symbayes.oracle.arithmetic import INF, MP, Number
 from symbayes.oracle.averages import given_by, over_the_data
 from symbayes.oracle.averaging import mean
 from symbayes.oracle.formulas import WORLD, Env, compiled, key, replaced
-from symbayes.oracle.searches import Function, root
+from symbayes.oracle.searches import Function, attempt, root, roots
 from symbayes.oracle.spreads import Spread, greatest
 from symbayes.oracle.summaries import answer, defines, option, renamed
 
-GUESS = symbol("<estimate>")
+GUESS, TRUTH = symbol("<estimate>"), symbol("<truth>")
 
 
 def loss_at(node: Summary, guess: Expr, truth: Expr) -> Expr:
@@ -41,7 +41,48 @@ def _estimate(node: Summary, env: Env, claimed: Any) -> Number:
     if spread.atoms and isinstance(spread.atoms[0], str):
         return _best_action({label: risk(label) for label in spread.atoms}, claimed)
     candidates = spread.candidates(count if claimed is not None else count - 6)
+    if len(aims := _aims(node, spread)) > 1:
+        width = aims[len(aims) * 3 // 4] - aims[len(aims) // 4] or aims[-1] - aims[0]
+        return greatest(lambda t: -risk(t), aims, (-INF, INF), width, claimed)
     return greatest(lambda t: -risk(t), candidates, spread.hull, spread.width, claimed)
+
+
+def _aims(node: Summary, spread: Spread) -> list[Number]:
+    """Where the loss vanishes for typical values of the unknown, if that is one point, and not the value itself."""
+    world, body = spread.world, loss_at(node, GUESS, TRUTH)
+    if not set(world.model.random_in(body)) <= spread.given.known:
+        return []
+    parts = [part for part in subexpressions(body) if GUESS in symbols_of(part)]
+    gaps = [part.left - part.right for part in parts if isinstance(part, Relation)]
+    gaps += [part for part in parts if part.is_Add or part is body or isinstance(part, log)]
+
+    def in_guess(formula: Expr, truth: Number) -> Function:
+        value = compiled(formula, world.real)
+        return lambda t: value({**spread.given.env, key(GUESS): t, key(TRUTH): truth})
+
+    def zeros(truth: Number) -> list[Number]:
+        loss = in_guess(body, truth)
+        found = (t for gap in gaps for t in roots(in_guess(gap, truth), -INF, INF, world.real))
+        return [t for t in found if abs(attempt(loss, t, INF)) <= 1e-7 * abs(attempt(loss, _nudged(t, 1), 0))]
+
+    truths = spread.typical(0.002, *((k + 0.5) / 8 for k in range(8)), 0.998)
+    if all(attempt(in_guess(body, truth), truth) == 0 for truth in truths):
+        return []
+    aims = set()
+    for truth in truths:
+        found, loss = zeros(truth), in_guess(body, truth)
+        if (
+            found
+            and max(found) > _nudged(min(found), 1e-3)
+            or any(attempt(loss, _nudged(t, side)) == 0 for t in found for side in (1, -1))
+        ):
+            return []
+        aims.update(found[:1])
+    return sorted(aims)
+
+
+def _nudged(t: Number, by: float) -> Number:
+    return t + by * 1e-3 * (abs(t) or 1)
 
 
 @defines("expected_loss")
