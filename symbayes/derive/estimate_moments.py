@@ -25,7 +25,7 @@ from symbayes.model.working import Explain, Working
 
 def by_moments(decision: Decision) -> Estimate | None:
     """A smooth loss that is a sum of functions of `t` times functions of the unknown."""
-    t, facts, hull = decision.t, decision.facts, decision.hull
+    t, facts, hull = decision.t, decision.facts, decision.range
     terms = linear_terms(decision.loss, decision.x, facts)
     if any(t in symbols_of(statistic) for statistic in terms):
         return None
@@ -49,13 +49,15 @@ def by_moments(decision: Decision) -> Estimate | None:
     if general is not None:
         root = facts.tidy(substitute(general, values))
         value = facts.tidy(_clipped(root, decision))
+    elif facts.sign(substitute(slope, values)) == 0 and hull.lower in INFINITIES:
+        raise DoesNotExist("a single best estimate does not exist: all tie, with the same expected loss")
     elif direction := facts.side(substitute(slope, values)):
         value = finite_end(hull.lower if direction == 1 else hull.upper, decision)
     elif concave is not None:
         losses = [substitute(closed, {t: finite_end(end, decision)}) for end in hull[:2]]
         if (side := facts.side(losses[1] - losses[0])) is None:
             return None
-        value = hull.lower if side == 1 else hull.upper
+        value, is_tie = hull.lower if side == 1 else hull.upper, facts.sign(losses[1] - losses[0]) == 0
     elif (symmetric := by_symmetry(decision)) is not None:
         return symmetric._replace(least=facts.tidy(substitute(closed, {t: symmetric.value})))
     else:
@@ -93,6 +95,10 @@ def by_moments(decision: Decision) -> Estimate | None:
                 work.chain(rewritten(decision.risk, {t: end}), inline=True).equals(
                     facts.tidy(substitute(closed, {t: end}))
                 )
+            if is_tie:
+                work.say("The two ends tie, and we give the lower.")
+        elif facts.sign(substitute(slope, values)) == 0:
+            work.say("It is zero throughout, so all estimates tie, and we give the lowest.")
         elif value in hull[:2]:
             never = "negative" if value == hull.lower else "positive"
             work.say(f"It is never {never}, so the minimum is at an end of the range.")
@@ -129,7 +135,7 @@ def _show_minimum(
         )
         work.say(
             f"{outside} the minimum is at the nearer end:",
-            decision.quantity,
+            decision.target,
         )
 
 
@@ -165,7 +171,7 @@ def _sign_change(slope: Expr, decision: Decision) -> Expr | None:
     t, facts = decision.t, decision.facts
     growths = [node for node in slope.atoms(exp) if t in symbols_of(node) and 1 / node in slope.atoms(exp)]
     slope = (slope * growths[0]).expand(power_exp=False, log=False, multinomial=False) if growths else slope
-    ranges = [(decision.hull, facts)]
+    ranges = [(decision.range, facts)]
     if all(
         node.is_Pow and node.exp.is_Integer and node.exp > 0 for node in slope.atoms(log, Pow) if t in symbols_of(node)
     ):
@@ -177,7 +183,7 @@ def _sign_change(slope: Expr, decision: Decision) -> Expr | None:
 def _clipped(root: Expr, decision: Decision) -> Expr:
     """An end at which the loss rises outwards for every value of the unknown cannot be passed."""
     slope, facts = decision.slopes[0], decision.facts
-    for end, outwards, keep in ((decision.hull.lower, -1, Largest), (decision.hull.upper, 1, Least)):
+    for end, outwards, keep in ((decision.range.lower, -1, Largest), (decision.range.upper, 1, Least)):
         if end not in INFINITIES:
             try:
                 passable = not facts.at_most(S.Zero, outwards * substitute(slope, {decision.t: end}))
@@ -189,7 +195,7 @@ def _clipped(root: Expr, decision: Decision) -> Expr:
 
 def _only_finite_end(decision: Decision) -> Estimate | None:
     """Where the expected loss is infinite inside the range, it may still be finite at one end."""
-    for end in (end for end in decision.hull[:2] if end not in INFINITIES):
+    for end in (end for end in decision.range[:2] if end not in INFINITIES):
         try:
             loss = decision.facts.tidy(substitute(decision.loss, {decision.t: end}))
             least = decision.expect(loss).value

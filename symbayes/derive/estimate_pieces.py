@@ -10,10 +10,12 @@ from symbayes.algebra.nodes import symbols_of
 from symbayes.algebra.queries import Ends
 from symbayes.algebra.rational import linear_in
 from symbayes.algebra.written import Named, rewritten
+from symbayes.derive.conclusion import exact
 from symbayes.derive.context import in_turn, saying
 from symbayes.derive.expectation import require_finite
 from symbayes.derive.losses import Decision, Estimate, estimate_name, finite_end, slope_name
-from symbayes.derive.quantiles import quantile
+from symbayes.derive.quantiles import last_tied, quantile
+from symbayes.derive.searching import shown_number
 from symbayes.derive.unspecified import linear_terms
 from symbayes.derive.wording import listed, sum_of, weighted_sum
 from symbayes.errors import DoesNotExist
@@ -27,12 +29,12 @@ def by_quantile(decision: Decision) -> Estimate | None:
     if len(points) != 1 or decision.jumps or any(x in symbols_of(slope) for slope in decision.slopes):
         return None
     facts, (below, above) = decision.facts, decision.slopes
-    moved = invert(points[0], t, decision.hull, facts)
+    moved = invert(points[0], t, decision.range, facts)
     if moved is None or not moved.increasing or facts.sign(below - above) != 1:
         return None
     if t in symbols_of(level := facts.tidy(-above / (below - above))):
         return None
-    if not decision.is_unspecified and not decision.hull.is_bounded:
+    if not decision.is_unspecified and not decision.range.is_bounded:
         try:
             tails = decision.expect(
                 Add(*linear_terms(decision.pieces[-1], x, facts).keys() - {S.One}) if decision.pieces else x
@@ -41,7 +43,7 @@ def by_quantile(decision: Decision) -> Estimate | None:
         except DoesNotExist as error:
             raise DoesNotExist(f"the expected loss does not exist, since {error.message}", *error.formulas) from None
     if False in (facts.holds(Less(S.Zero, level)), facts.holds(Less(level, S.One))):
-        end = finite_end(decision.hull.lower if facts.at_most(level, S.Zero) else decision.hull.upper, decision)
+        end = finite_end(decision.range.lower if facts.at_most(level, S.Zero) else decision.range.upper, decision)
         sentence = "This never changes sign, so the minimum is at an end of the range."
         return Estimate(end, in_turn(lambda work: _show_leibniz(work, decision), saying(sentence)))
     decision.context.provide(need for need in (Less(S.Zero, level), Less(level, S.One)) if not facts.holds(need))
@@ -50,12 +52,13 @@ def by_quantile(decision: Decision) -> Estimate | None:
     value = (
         answer.value
         if points[0] == t
-        else facts.tidy(Least(Largest(moved.undo(answer.value), decision.hull.lower), decision.hull.upper))
+        else facts.tidy(Least(Largest(moved.undo(answer.value), decision.range.lower), decision.range.upper))
     )
 
     def explain(work: Working) -> None:
         _show_leibniz(work, decision)
         best = rewritten(points[0], {t: Named(value, estimate_name(decision))})
+        tied = last_tied(decision.law, answer.value, level, facts)
         if decision.is_continuous:
             if decision.is_convex:
                 curvature = Equal(
@@ -64,7 +67,7 @@ def by_quantile(decision: Decision) -> Estimate | None:
                 sentence = "Since {} is never negative, {} is convex, and is least where {}:"
                 work.say(sentence, curvature, decision.risk, Equal(slope_name(decision), S.Zero))
             else:
-                work.say("This goes from negative to positive just once, so {} is least where", decision.risk)
+                work.say("This goes from negative to positive, and never back, so {} is least where", decision.risk)
             condition = work.chain(decision.cdf(best)).equals(level)
             if (
                 isinstance(value, Computed)
@@ -73,7 +76,13 @@ def by_quantile(decision: Decision) -> Estimate | None:
             ):
                 condition.box()
         else:
-            work.say("This turns from negative to positive at one point, where {} is therefore least.", decision.risk)
+            work.say("{} falls while this is negative, so it is least where this stops being so.", decision.risk)
+        if tied is not None:
+            ends = (exact(moved.undo(end), facts) for end in (answer.value, tied))
+            work.say(
+                "Here the derivative is zero from {} to {}, so all the estimates between tie, and we give the least.",
+                *(shown_number(end, facts) for end in ends),
+            )
         which = "median" if level == S.Half else "{} quantile"
         whose = "posterior" if decision.conditions.args else "distribution"
         proviso = ", provided that {} is finite" * decision.is_unspecified
@@ -90,7 +99,7 @@ def by_quantile(decision: Decision) -> Estimate | None:
 
 def _show_leibniz(work: Working, decision: Decision) -> None:
     t, x, points = decision.t, decision.x, decision.breakpoints or []
-    inside = [decision.hull.condition(t), *(decision.hull.condition(point) for point in points)]
+    inside = [decision.range.condition(t), *(decision.hull.condition(point) for point in points)]
     if not decision.is_continuous:
         work.say("Away from the points that have positive probability, the derivative of the expected loss is")
         work.chain(slope_name(decision), where=inside).equals(sum_of(decision.in_cdfs(decision.slopes))).equals(
@@ -137,7 +146,7 @@ def show_condition(work: Working, decision: Decision, value: Expr) -> None:
     is_window = len(decision.jumps) == 2 and not any(decision.slopes) and decision.grows_with_distance()
     if len(decision.pieces) == 1:
         work.say("Differentiating under the expectation,")
-        work.chain(slope_name(decision), where=[decision.hull.condition(decision.t)]).equals(
+        work.chain(slope_name(decision), where=[decision.range.condition(decision.t)]).equals(
             decision.average_of(decision.slopes[0])
         )
     else:

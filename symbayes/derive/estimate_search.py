@@ -9,15 +9,17 @@ from typing import Any, NamedTuple
 from sympy import Add, Expr, S, Symbol
 
 from symbayes.algebra.calculus import STAND_IN, Computed, Values
-from symbayes.algebra.conditions import Equal
-from symbayes.algebra.nodes import Label
+from symbayes.algebra.conditions import Equal, Unequal
+from symbayes.algebra.nodes import Label, symbols_of
 from symbayes.algebra.written import Decimal, plain, substitute
 from symbayes.derive.densities import density_at
 from symbayes.derive.joint import average
 from symbayes.derive.losses import Decision
-from symbayes.derive.modes import least_loss
-from symbayes.derive.searching import numeric_law, searched
+from symbayes.derive.modes import least_loss, name_ties
+from symbayes.derive.searching import numeric_law, searched, shown_number
+from symbayes.derive.wording import listed
 from symbayes.errors import CannotDerive, DoesNotExist, Undefined
+from symbayes.kernels.equations import roots_of
 from symbayes.kernels.inversion import INFINITIES, invert
 from symbayes.kernels.products import factors_of
 from symbayes.kernels.tails import Diverges
@@ -44,14 +46,17 @@ def searched_estimate(decision: Decision, closed: Expr | None = None) -> tuple[E
     if any(isinstance(point, Label) for point, _ in law.atoms):
         return _best_label(decision)
     smooth = decision.pieces is not None and not decision.has_exact_match
-    inverses = [invert(point, t, decision.hull, facts) for point in decision.breakpoints or ()]
-    kinks = [inverse.undo(x) for inverse in inverses if inverse] if smooth else [x]  # the t that puts one at x
+    inverses = [invert(point, t, decision.range, facts) for point in decision.breakpoints or ()]
+    kinks = [inverse.undo(x) for inverse in inverses if inverse] if smooth else []  # the t that puts one at x
+    kinks += [decision.aim] * (not smooth or None in inverses) + _singled_out(decision)
     slope = decision.piecewise(decision.slopes) if smooth else decision.loss.diff(t)
     jumps = [part for jump in (decision.jumps if smooth else ()) for part in jump]
     formulas = [
         S.NaN if closed is None or decision.is_unspecified else closed,
         decision.in_pieces,
         slope,
+        decision.aim,
+        *decision.range[:2],
         *kinks,
         *jumps,
     ]
@@ -69,19 +74,21 @@ def searched_estimate(decision: Decision, closed: Expr | None = None) -> tuple[E
             return
         evaluate(data.put_in(value), data.values)
         found = search.last
-        if decision.is_convex or len(found) == 1:
+        tied = sorted({shown_number(c.at): c.at for c in found if _is_tie(c, found[0])}.items(), key=lambda c: c[1])
+        if len(tied) < 2 and (decision.is_convex or len(found) == 1):
             work.say(
-                "That point has no closed form, and is found numerically:"
+                "We find that point numerically:"
                 if found[0].kind == "stationary"
-                else "It does not, and the minimum is at a corner or an end:"
+                else "A numerical search puts the minimum at a corner or an end:"
             )
             return
         work.say("The stationary points, found numerically, are compared with the corners and the ends of the range:")
         shown = sorted(found[:8], key=lambda candidate: candidate.at)
         rows = [[Decimal(significant(c.at, 4)), Label(_kind(c, found)), Decimal(significant(c.loss, 4))] for c in shown]
         work.grid([Sentence("{}", (t,)), Sentence("kind"), Sentence("{}", (decision.risk,))], rows)
-        if _is_tie(found):
-            work.say("The least expected loss is a tie; the smallest estimate that attains it is")
+        if len(tied) > 1:
+            named = [at for at, _ in tied[:8]]
+            work.say(f"There is a tie between {listed(len(named))}; the smallest of the best estimates is", *named)
         else:
             work.say("The least of these is at")
 
@@ -109,23 +116,26 @@ class _Search:
         x = law.variable
         risk, slope = self._risk_and_slope(law, formulas)
         loss_at = function_of(risk, [t], values, digits)
-        lower, upper = (evaluate(plain(end), values, digits) for end in law.support[:2])
+        lower, upper = (evaluate(end, values, digits) for end in formulas[4:6])
         marks = _landmarks(law, values) if law.symbols else _fixed_landmarks(law)
         edges = [end for _, part in getattr(law, "components", ()) for end in part.support[:2] if end not in INFINITIES]
         atoms = [evaluate(plain(point), values, digits) for point in (*edges, *(point for point, _ in law.atoms))]
         steps = range(int(marks[0]), int(marks[-1]) + 1) if law.support.discrete else ()
-        special = [*atoms, *map(MP.mpf, steps[:: 1 + len(steps) // 2000]), *filter(MP.isfinite, (lower, upper))]
-        moves = [function_of(kink, [x], values, digits) for kink in formulas[3 : 3 + self.kinks]]
-        points = {at: "corner" for point in special for at in _defined(moves, point) if lower < at < upper}
+        ends = filter(MP.isfinite, (evaluate(plain(end), values, digits) for end in law.support[:2]))
+        special = [*atoms, *map(MP.mpf, steps[:: 1 + len(steps) // 2000]), *ends]
+        kinks = formulas[6 : 6 + self.kinks]
+        moves = [function_of(kink, [x], values, digits) for kink in kinks]
+        corners = [at for point in special for at in _defined(moves, point)]
+        corners += [evaluate(kink, values, digits) for kink in kinks if x not in symbols_of(kink)]
+        points = {at: "corner" for at in corners if lower < at < upper}
+        aim = function_of(formulas[3], [x], values, digits)
+        places, marks = marks, sorted(at for mark in marks for at in _defined([aim], mark))
         points |= {end: "end" for end in (lower, upper) if MP.isfinite(end)}
         if not self.has_slope:  # the loss's jumps were not found, so only values can be compared
-            points |= dict.fromkeys(
-                maximise(-risk, t, law.support.lower, law.support.upper, values, digits), "stationary"
-            )
+            points |= dict.fromkeys(maximise(-risk, t, formulas[4], formulas[5], values, digits), "stationary")
         elif slope != 0:
             slope_at, roughly = (partial(_or_nan, function_of(slope, [t], values, k)) for k in (digits, 5))
-            inner = [mark for mark in marks if lower < mark < upper]
-            grid = sorted({at for mark in inner for at in [mark, *_defined(moves, mark)] if lower < at < upper})
+            grid = sorted({at for place in places for at in _defined([aim, *moves], place) if lower < at < upper})
             grid = [*grid[:: max(1, len(grid) // self.grid)], *grid[-1:]]
             points |= dict.fromkeys(roots(slope_at, grid, lower, upper, digits, roughly), "stationary")
         losses = {at: _defined([loss_at], at) for at in points}
@@ -139,7 +149,7 @@ class _Search:
             closed, loss, slope = formulas[:3]
             facts = Facts(self.conditions, for_show=False)
             if closed is S.NaN:
-                jumps = formulas[3 + self.kinks :]
+                jumps = formulas[6 + self.kinks :]
                 heights = [
                     size * density_at(law, point, facts) for point, size in zip(jumps[::2], jumps[1::2], strict=True)
                 ]
@@ -163,12 +173,14 @@ class _Search:
                 else []
             )
             if far and (not self.last or min(far) < self.last[0].loss - abs(self.last[0].loss) * 1e-9):
+                if far[-1] > far[0] + abs(far[0]) * 1e-9:
+                    raise CannotDerive("the least expected loss lies too far out for the search to find it")
                 limit = direction * S.Infinity
                 raise DoesNotExist(
                     "a best estimate does not exist: the expected loss keeps falling as {} tends to {}", self.t, limit
                 )
         if not self.last:
-            raise DoesNotExist("a best estimate does not exist: the expected loss has no minimum")
+            raise CannotDerive("the search finds no minimum of the expected loss")
 
 
 def _landmarks(law: Law, values: Values) -> list[Any]:
@@ -206,8 +218,15 @@ def _kind(candidate: Candidate, found: list[Candidate]) -> str:
     return "local minimum" if candidate.loss < nearest.loss else "local maximum"
 
 
-def _is_tie(found: list[Candidate]) -> bool:
-    return len(found) > 1 and bool(MP.almosteq(found[0].loss, found[1].loss, 1e-12, 0))
+def _is_tie(one: Candidate, other: Candidate) -> bool:
+    return bool(MP.almosteq(one.loss, other.loss, 1e-12, 0))
+
+
+def _singled_out(decision: Decision) -> list[Expr]:
+    """The estimates that the loss treats specially whatever the unknown is, as `I(t != 0)` does."""
+    gaps = sorted((node.left - node.right for node in decision.loss.atoms(Equal, Unequal)), key=str)
+    own = (gap for gap in gaps if decision.x not in symbols_of(gap))
+    return [root for gap in own for root in roots_of(gap, decision.t, decision.facts) or ()]
 
 
 def _best_label(decision: Decision) -> tuple[Expr, Explain]:
@@ -219,5 +238,6 @@ def _best_label(decision: Decision) -> tuple[Expr, Explain]:
     def explain(work: Working) -> None:
         header = [Sentence("{}", (decision.t,)), Sentence("{}", (decision.risk,))]
         work.grid(header, [[label, decision.facts.data.put_in(loss)] for label, loss in losses.items()])
+        name_ties(work, best, losses, decision.facts)
 
     return best, explain

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sympy import Expr, Symbol
+from sympy import Symbol
 
 from symbayes.algebra.calculus import Values
 from symbayes.algebra.conditions import TRUE, InRange, conjuncts
@@ -16,8 +16,7 @@ from symbayes.algebra.samples import loose_elements
 from symbayes.algebra.written import Named, plain
 from symbayes.derive.context import Answer, Context, Found, nothing_to_show
 from symbayes.derive.joint import Joint, Term
-from symbayes.derive.modes import mode, peak, show_peak
-from symbayes.derive.searching import searched
+from symbayes.derive.modes import Highest, mode, peak, show_peak
 from symbayes.errors import CannotDerive, DoesNotExist, InputError
 from symbayes.kernels.products import Factor, indicator, partitioned, product, substituted, tidied, value_at
 from symbayes.kernels.regions import regions
@@ -75,7 +74,7 @@ def mle(x: Symbol, conditions: Conditions, context: Context) -> Answer:
         top = peak(split(rest.factors, other, rest.support, rest.facts).kernel, rest.facts)
         if top is None:
             raise CannotDerive(
-                "the likelihood has no closed maximum over {}; give it a value, or condition on it", other
+                "no formula is found for the maximum over {}; give it a value, or condition on it", other
             )
         profiled.append((other, top.value))
         factors = substituted(factors, {other: top.value}, facts)
@@ -86,13 +85,11 @@ def mle(x: Symbol, conditions: Conditions, context: Context) -> Answer:
     top = None if rest.support.discrete else peak(split(rest.factors, x, rest.support, rest.facts).kernel, rest.facts)
     varying = product(partitioned(tidied(rest.factors, rest.facts), x)[1])
     context.provide(top.provided if top else ())
-    value = (
-        top.value if top else searched(f"{x.name.partition('^')[0]}_hat", Law(x, rest.support, varying), facts, _search)
-    )
+    best = top or Highest(x.name, Law(x, rest.support, varying), facts, _maxima)
 
     def explain(work: Working) -> None:
-        for other, best in profiled:
-            work.say("For each {}, the likelihood is largest over {} at {}; put that in.", x, other, best)
+        for other, at in profiled:
+            work.say("For each {}, the likelihood is largest over {} at {}; put that in.", x, other, at)
         if rest.support.condition(x) == TRUE:
             work.say("The likelihood is")
         else:
@@ -101,12 +98,13 @@ def mle(x: Symbol, conditions: Conditions, context: Context) -> Answer:
             Named(product(rest.factors), "L", x), varying=[x], where=[rest.support.condition(x)], inline=True
         )
         chain.proportional(varying)
-        if top:
-            show_peak(work, top, "this", rest.facts)
+        if isinstance(best, Highest):
+            work.say("We look for its maximum numerically.")
+            best.name_ties(work)
         else:
-            work.say("Its maximum has no closed form.")
+            show_peak(work, best, "this", rest.facts)
 
-    return Answer(value, explain)
+    return Answer(best.value, explain)
 
 
 class _Restricted(NamedTuple):
@@ -135,8 +133,8 @@ def _is_hidden(name: Symbol, x: Symbol, joint: Joint) -> bool:
     return not any({name, x} <= group for group in parents)
 
 
-def _search(law: Law, _: Sequence[Expr], values: Values, digits: int) -> Any:
+def _maxima(law: Law, values: Values, digits: int) -> list[Any]:
     from symbayes.numeric.search import maximise
 
     lower, upper, discrete = law.support
-    return min(maximise(law.density, law.variable, lower, upper, values, digits, discrete=discrete))
+    return maximise(law.density, law.variable, lower, upper, values, digits, discrete=discrete)

@@ -11,11 +11,12 @@ from sympy import Add, Expr, S, Symbol, exp
 from symbayes.algebra.calculus import DerivativeOf, IntegralOf
 from symbayes.algebra.conditions import AllOf, AnyOf, Equal, Indicator, Less, Unequal
 from symbayes.algebra.kernel import Support
-from symbayes.algebra.nodes import contains, symbols_of
+from symbayes.algebra.nodes import Label, contains, symbols_of
 from symbayes.algebra.queries import Conditions, MeanOf, cdf_of, density_of
 from symbayes.algebra.rational import same
 from symbayes.algebra.written import Factors, Named, Negated, Terms, plain, rewritten, substitute
 from symbayes.derive.context import Answer, Context, Found
+from symbayes.derive.estimate_aim import aim_of, values_of
 from symbayes.derive.expectation import against
 from symbayes.derive.moments import mean
 from symbayes.errors import DoesNotExist, Undefined
@@ -27,7 +28,10 @@ from symbayes.model.working import Explain
 
 
 class Decision:
-    """The problem of choosing `t` to minimise `E[K(t, quantity) | conditions]`. `written` is `K(t, quantity)`."""
+    """The problem of choosing `t` to minimise `E[K(t, quantity) | conditions]`. `written` is `K(t, quantity)`.
+
+    `hull` holds the values of the unknown, and `range` those that `t` may take.
+    """
 
     def __init__(
         self, quantity: Expr, conditions: Conditions, found: Found, written: Expr, t: Symbol, context: Context
@@ -37,7 +41,11 @@ class Decision:
         self.is_variable = plain(quantity) == self.x
         self.loss = plain(written if self.is_variable else rewritten(written, {quantity: self.x}))
         self.hull = Support(plain(self.law.support.lower), plain(self.law.support.upper))
-        self.context = context.assuming(self.hull.condition(t))
+        known = context.facts(conditions).within(self.x, self.hull)
+        has_labels = any(isinstance(point, Label) for point, _ in self.law.atoms)
+        self.aim = self.x if has_labels else aim_of(self.loss, t, self.x, known)
+        self.range = self.hull if self.aim == self.x else values_of(self.aim, self.x, self.hull, known)
+        self.context = context.assuming(self.range.condition(t))
         self.facts = self.context.facts(conditions).within(self.x, self.hull)
 
     @property
@@ -47,6 +55,11 @@ class Decision:
     @property
     def is_continuous(self) -> bool:
         return not (self.law.is_discrete or self.law.atoms)
+
+    @property
+    def target(self) -> Expr:
+        """What is estimated, in the user's terms."""
+        return self.quantity if self.aim == self.x else rewritten(self.aim, {self.x: self.quantity})
 
     def average_of(self, g: Expr) -> Expr:
         """The node for the expectation of a function of the law's variable."""
@@ -175,7 +188,7 @@ class Decision:
     @cached_property
     def is_convex(self) -> bool:
         """Whether the loss is convex in `t` for every value of the unknown, so that its expectation is."""
-        if self.pieces is None or self.breakpoints is None or self.jumps or self.has_exact_match:
+        if self.pieces is None or self.breakpoints is None or self.jumps or contains(self.loss, (Equal, Unequal)):
             return False
         for point, left, right in zip(self.breakpoints, self.slopes, self.slopes[1:], strict=False):
             try:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 from sympy import Add, Expr, S, Symbol
@@ -15,7 +15,7 @@ from symbayes.algebra.queries import Conditions, DensitySlope, observed
 from symbayes.algebra.rational import Ring, linear_in, same
 from symbayes.algebra.written import Absolute, Named, plain, substitute
 from symbayes.derive.context import Answer, Context, Found
-from symbayes.derive.searching import numeric_law, searched
+from symbayes.derive.searching import numeric_law, searched, shown_number
 from symbayes.derive.shorthand import Shorthand
 from symbayes.derive.wording import listed, weighted_sum
 from symbayes.errors import CannotDerive, DoesNotExist
@@ -26,6 +26,9 @@ from symbayes.kernels.tails import positive
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, TableLaw, UnspecifiedLaw
 from symbayes.model.working import Working
+from symbayes.numeric.evaluate import evaluate
+
+MAX_NAMED = 8
 
 
 class Peak(NamedTuple):
@@ -60,21 +63,16 @@ def mode(quantity: Expr, conditions: Conditions, found: Found, context: Context)
                     show_peak(work, top, "the density", inside)
 
             return Answer(shorthand.full(top.value), show)
-    value = context.remembered(
-        ("mode", quantity, conditions), lambda _: searched(f"{x.name.partition('^')[0]}_hat", law, facts, _search)
-    )
+    search = context.remembered(("mode", quantity, conditions), lambda _: Highest(x.name, law, facts, _modes))
+    value = search.value
     if isinstance(law, UnspecifiedLaw) and isinstance(value, Computed):
         value.recipe.equations[:] = [Equal(DensitySlope(conditions, observed(x, value)), S.Zero)]
 
     def explain(work: Working) -> None:
         what = "probabilities" if law.is_discrete else "heights of the density at its turning points and at its ends"
-        work.say(f"No formula gives the mode, so compare the {what}.")
-        if facts.data.is_numeric(facts.data.put_in(value)) and not isinstance(law, UnspecifiedLaw):
-            tied = numeric_law(
-                law.mapped(lambda expr: facts.data.without([x]).put_in(plain(expr))), facts.data.values
-            ).modes()
-            if len(tied) > 1:
-                work.say(f"There is a tie between {len(tied)} points; this is the least of them.")
+        work.say(f"To find the mode, compare the {what}.")
+        if not isinstance(law, UnspecifiedLaw):
+            search.name_ties(work)
 
     return Answer(value, explain)
 
@@ -187,20 +185,48 @@ def least_loss(losses: Mapping[Expr, Expr], facts: Facts) -> Expr:
     return best
 
 
+def name_ties(work: Working, best: Expr, scores: Mapping[Expr, Expr], facts: Facts) -> None:
+    if best in scores:
+        _say_tie(work, [choice for choice, score in scores.items() if facts.sign(score - scores[best]) == 0])
+
+
+def _say_tie(work: Working, tied: Sequence[Expr]) -> None:
+    if len(tied) > MAX_NAMED:
+        work.say(f"There is a tie between {len(tied)} values, from {{}} to {{}}; we give the first.", tied[0], tied[-1])
+    elif len(tied) > 1:
+        work.say(f"There is a tie between {listed(len(tied))}; we give the first.", *tied)
+
+
+class Highest:
+    """A search for the least of the highest points, which can then name the others."""
+
+    def __init__(self, name: str, law: Law, facts: Facts, find: Callable[[Law, Values, int], list[Any]]) -> None:
+        self._find, self._data = find, facts.data.without([law.variable])
+        self._last: list[Any] = []
+        self.value = searched(f"{name.partition('^')[0]}_hat", law, facts, self._least)
+
+    def _least(self, law: Law, _: Sequence[Expr], values: Values, digits: int) -> Any:
+        self._last = self._find(law, values, digits)
+        if not self._last:
+            raise DoesNotExist("the maximum does not exist: the greatest value is approached but never reached")
+        return min(self._last)
+
+    def name_ties(self, work: Working) -> None:
+        if self._data.is_numeric(number := self._data.put_in(self.value)):
+            evaluate(number, self._data.values)
+            _say_tie(work, list(dict.fromkeys(map(shown_number, self._last))))
+
+
 def _most_probable(law: TableLaw, facts: Facts) -> Answer:
     masses = {plain(point): plain(mass) for point, mass in law.atoms}
     best = least_loss({point: -mass for point, mass in masses.items()}, facts)
-    tied = [
-        point for point in masses if best in masses and point != best and facts.sign(masses[point] - masses[best]) == 0
-    ]
 
     def explain(work: Working) -> None:
         work.say("The mode is the value with the largest probability.")
-        if tied:
-            work.say(f"It ties with {listed(len(tied))}.", *tied)
+        name_ties(work, best, masses, facts)
 
     return Answer(best, explain)
 
 
-def _search(law: Law, _: Sequence[Expr], values: Values, digits: int) -> Any:
-    return min(numeric_law(law, values, digits).modes())
+def _modes(law: Law, values: Values, digits: int) -> list[Any]:
+    return numeric_law(law, values, digits).modes()

@@ -140,6 +140,17 @@ def quantile_search(law: Law, formulas: Sequence[Expr], values: Values, digits: 
     return numeric_law(law, values, digits).quantile(evaluate(formulas[0], values, digits + 15))
 
 
+def last_tied(law: Law, point: Expr, p: Expr, facts: Facts) -> Expr | None:
+    """If the cdf stays at `p` beyond its quantile `point`, the value at which it rises again."""
+    data = facts.data.without([law.variable])
+    may_pause = law.is_discrete or law.atoms or isinstance(law, MixtureLaw) or contains(law.density, Condition)
+    if not may_pause or not data.is_numeric(data.put_in(point)):
+        return None
+    later, much_later = (searched("q", law, facts, quantile_search, [p + (1 - p) / 10**k]) for k in (12, 10))
+    first, second, third = (evaluate(data.put_in(at), data.values) for at in (point, later, much_later))
+    return later if second - first > 1000 * (third - second) + 1e-9 * abs(first) else None
+
+
 def _in_table(law: TableLaw, p: Expr, facts: Facts) -> Expr | None:
     rows = [(plain(point), plain(mass)) for point, mass in law.atoms]
     if not all(facts.data.put_in(point).is_Number for point, _ in rows):

@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from sympy import Basic, Expr, Symbol, Tuple
+from sympy import Basic, Expr, S, Symbol, Tuple
 
 from symbayes.algebra.calculus import STAND_IN, Binder, IntegralOf, Values, computed
-from symbayes.algebra.nodes import contains, symbol, symbols_of
+from symbayes.algebra.nodes import Label, contains, symbol, symbols_of
 from symbayes.algebra.samples import Aggregate, in_totals
-from symbayes.algebra.written import Root, plain, rewritten, substitute
+from symbayes.algebra.written import Decimal, Root, plain, rewritten, substitute
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MemberLaw, UnspecifiedLaw
+from symbayes.numeric.balls import MP
+from symbayes.numeric.evaluate import evaluate
+from symbayes.numeric.rounding import significant
 
 if TYPE_CHECKING:
     from symbayes.numeric.law import NumericLaw
@@ -61,6 +64,14 @@ def searched(
     node = computed(name, parameters, lambda values, digits: find(law, formulas, values, digits))
     node.recipe.by_quadrature = contains(law.density, IntegralOf)
     return substitute(node, {place: plain(statistic) for statistic, place in standing.items()})
+
+
+def shown_number(number: Any, facts: Facts | None = None) -> Expr:
+    """A number that a search found, or with `facts` a formula for one, as a sentence gives it."""
+    if isinstance(number, Label) or isinstance(number, Basic) and number.is_Rational:
+        return number
+    value = evaluate(number, facts.data.values) if facts else number
+    return S(int(MP.nint(value))) if MP.almosteq(value, MP.nint(value), 1e-9, 1e-12) else Decimal(significant(value, 4))
 
 
 def _statistics(expr: Basic, own: set[Symbol]) -> Iterator[Expr]:

@@ -65,7 +65,7 @@ def numeric_solution(residuals: Sequence[Expr], unknowns: Sequence[Symbol], fact
         if (
             len(unknowns) > 1
             and symbols_of(residual).intersection(unknowns) == {x}
-            and (roots := _roots(residual, x, facts))
+            and (roots := roots_of(residual, x, facts))
         ):
             rest = [substitute(other, {x: roots[0]}) for other in residuals if other != residual]
             return {x: roots[0], **numeric_solution(rest, [name for name in unknowns if name != x], facts)}
@@ -92,7 +92,7 @@ def _eliminated(residuals: list[Expr], unknowns: list[Symbol], facts: Facts) -> 
     if not unknowns:
         return [{}]
     for (position, residual), x in product(enumerate(residuals), unknowns):
-        if (roots := _roots(facts.tidy(residual), x, facts)) is None:
+        if (roots := roots_of(facts.tidy(residual), x, facts)) is None:
             continue
         solutions = []
         for root in roots:
@@ -109,7 +109,8 @@ def _eliminated(residuals: list[Expr], unknowns: list[Symbol], facts: Facts) -> 
     return None
 
 
-def _roots(residual: Expr, x: Symbol, facts: Facts) -> list[Expr] | None:
+def roots_of(residual: Expr, x: Symbol, facts: Facts) -> list[Expr] | None:
+    """Where each factor vanishes, in range or not; None if one cannot be undone."""
     if x not in symbols_of(residual):
         return None
     roots = []
