@@ -13,7 +13,7 @@ from typing import Any
 
 from sympy import Abs, Add, Basic, Expr, Mul, Rational, S, Symbol, Tuple, exp, log
 
-from symbayes.algebra.conditions import FALSE, TRUE, Cases
+from symbayes.algebra.conditions import FALSE, TRUE, Cases, Indicator
 from symbayes.algebra.nodes import Element, Inert, contains, symbols_of
 from symbayes.algebra.operations import exp_of, multiplied, raised_to
 from symbayes.errors import InputError, LimitExceeded, Undefined
@@ -252,6 +252,20 @@ def folded(expr: Expr) -> Expr:
     if isinstance(expr, Fraction) and args[1].is_Rational and args[1].p == 1:
         return Factors(S(args[1].q), args[0])
     return S.One if isinstance(expr, Raised) and (args[1] == 0 or args[0] == 1) else expr.func(*args)
+
+
+def settled(expr: Expr) -> Expr:
+    """A written formula with only the case that holds, where a condition is in numbers."""
+    if not contains(expr, (Cases, Indicator)):
+        return expr
+    if isinstance(expr, Cases) and (verdict := plain(expr.args[1])) in (TRUE, FALSE):
+        return settled(expr.args[0 if verdict == TRUE else 2])
+    if isinstance(expr, Indicator):
+        return value if (value := plain(expr)).is_Number else expr
+    args = [settled(arg) for arg in expr.args]
+    if isinstance(expr, Factors):
+        return S.Zero if 0 in args else expr.of([arg for arg in args if arg != 1])
+    return expr.of([arg for arg in args if arg != 0]) if isinstance(expr, Terms) else expr.func(*args)
 
 
 def rebuilt(expr: Basic, args: Sequence[Basic]) -> Expr:

@@ -13,7 +13,7 @@ from symbayes.algebra.samples import loose_elements
 from symbayes.algebra.written import Named, plain, rewritten, substitute
 from symbayes.derive.context import Context, Found, in_turn, nothing_to_show
 from symbayes.derive.joint import Joint
-from symbayes.derive.members import members_in, shared_unknowns, with_members
+from symbayes.derive.members import SET_APART, Apart, members_in, shared_unknowns
 from symbayes.derive.posterior import posterior
 from symbayes.derive.posterior_steps import show_origin, show_recognition
 from symbayes.derive.predictive import predictive
@@ -68,7 +68,7 @@ def _derive(quantity: Expr, conditions: Conditions, context: Context) -> Found:
     if members := members_in(g, conditions, context):
         if shared := shared_unknowns(members, conditions, context):
             return predictive(quantity, conditions, shared, context, law_of)
-        return law_of(quantity, *with_members(members, conditions, context))
+        return _of_members(quantity, conditions, Apart(members, conditions, context, quantity))
     unknowns = context.unknown_in(g, conditions)
     if not unknowns:
         return Found(
@@ -93,6 +93,19 @@ def _derive(quantity: Expr, conditions: Conditions, context: Context) -> Found:
         original = law_or_improper_prior(unknowns[0], conditions, context)
         return transformed(quantity, value_symbol(quantity, context), conditions, original, context)
     return _of_variable(g, conditions, context)
+
+
+def _of_members(quantity: Expr, conditions: Conditions, apart: Apart) -> Found:
+    found = law_of(apart.g, apart.conditions, apart.context)
+    if not apart.has_others:
+        return found
+    law = found.law.mapped(lambda part: apart.restored(plain(part)))
+
+    def explain(work: Working) -> None:
+        work.say(f"{SET_APART},")
+        state_law(work, quantity, conditions, law)
+
+    return cited(quantity, conditions, law, explain)
 
 
 def _of_several(quantity: Expr, unknowns: list[Symbol], conditions: Conditions, context: Context) -> Found:

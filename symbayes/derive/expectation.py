@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sympy import Add, Expr, S, sqrt
+from sympy import Expr, S, sqrt
 
 from symbayes.algebra.conditions import Equal, Indicator
 from symbayes.algebra.nodes import contains, subexpressions, symbols_of
@@ -25,7 +25,7 @@ from symbayes.algebra.written import (
 from symbayes.derive.conclusion import exact, is_readable
 from symbayes.derive.context import Answer, Context, Found, nothing_to_show
 from symbayes.derive.integral_steps import MAX_SHOWN_TERMS, show_integral, show_value
-from symbayes.derive.joint import average
+from symbayes.derive.joint import average, possible_atoms
 from symbayes.derive.shorthand import LONG_TO_STATE, Shorthand
 from symbayes.derive.unspecified import unspecified_mean
 from symbayes.derive.wording import article, dotted, side_by_side, sum_of
@@ -36,7 +36,7 @@ from symbayes.kernels.regions import regions
 from symbayes.kernels.split import Splitter
 from symbayes.kernels.tails import positive
 from symbayes.model.facts import Facts
-from symbayes.model.laws import Law, MemberLaw, MixtureLaw, TableLaw, UnspecifiedLaw
+from symbayes.model.laws import Law, MemberLaw, MixtureLaw, TableLaw, UnspecifiedLaw, case_of, combined
 from symbayes.model.working import Chain, Working
 from symbayes.numeric.evaluate import evaluate
 
@@ -76,11 +76,13 @@ def against(
         if isinstance(body, Indicator) and _show_standardised(work, query, body, found.law, about, conditions, context):
             return
         with shorthand.shown(work):
-            lead = _lead_in(body, law, is_first=not work.blocks)
+            chain = Chain(query, (), (), inline=False)
+            by_cdf = isinstance(body, Indicator) and _show_probability(chain, body, law, about, conditions, facts)
+            lead = "From the cdf," if by_cdf else _lead_in(body, law, is_first=not work.blocks)
             work.say(lead, *[x] * ("{}" in lead))
-            chain = work.chain(query)
+            work.blocks.append(chain)
             shown = law if isinstance(body, Indicator) else _as_table(law)
-            if not (isinstance(body, Indicator) and _show_probability(chain, body, law, about, conditions, facts)):
+            if not by_cdf:
                 _show_average(chain, g, shown, result, conditions, facts)
             if isinstance(shown, TableLaw) and _show_in_numbers(chain, g, shown, facts):
                 return
@@ -94,8 +96,6 @@ def _lead_in(body: Expr, law: Law, is_first: bool) -> str:
     if isinstance(body, Indicator):
         if isinstance(body.args[0], Equal) and law.is_discrete:
             return "From the table," if isinstance(law, TableLaw) else "By the model," if is_first else "In particular,"
-        if isinstance(law, MemberLaw) and law.member.family.cdf + law.member.family.survival:
-            return "From the cdf,"
         return "Adding up the probabilities," if law.is_discrete else "Integrating the density,"
     return "Summing over the values of {}," if law.is_discrete else "Integrating against the density of {},"
 
@@ -103,13 +103,14 @@ def _lead_in(body: Expr, law: Law, is_first: bool) -> str:
 def _over_components(
     query: Expr, body: Expr, found: Found, law: MixtureLaw, conditions: Conditions, context: Context
 ) -> Answer:
-    parts = [
-        against(query, body, body, Found(part, nothing_to_show), conditions, context).value
-        for _, part in law.components
-    ]
     facts = context.facts(conditions)
-    weights = [plain(weight) for weight, _ in law.components]
-    value = Add(*(weight * part for weight, part in zip(weights, parts, strict=True)))
+    components = [(weight, part) for weight, part in law.components if facts.sign(plain(weight)) != 0]
+    parts = [
+        against(query, body, body, Found(part, nothing_to_show), conditions, context.assuming(*case_of(weight))).value
+        for weight, part in components
+    ]
+    weights = [plain(weight) for weight, _ in components]
+    value = plain(combined(weights, parts))
 
     def explain(work: Working) -> None:
         found.explain(work)
@@ -121,6 +122,9 @@ def _over_components(
             size(part) <= LONG_TO_STATE and not contains(part, TABULATED) and is_closed(part) for part in parts
         )
         chain = work.chain(query)
+        if any(map(case_of, weights)):
+            chain.equals(value)
+            return
         if readable or not all(map(facts.data.is_numeric, numbers)):
             chain.equals(sum_of([Dotted(name, part) for name, part in zip(names, parts, strict=True)]))
         if all(map(facts.data.is_numeric, numbers)):
@@ -273,7 +277,7 @@ def _as_table(law: Law) -> Law:
 def _show_in_numbers(chain: Chain, g: Expr, law: TableLaw, facts: Facts) -> bool:
     """The terms of a mean over a table, with the probabilities as the table has them."""
     put_in = facts.data.without([law.variable]).put_in
-    rows = [(facts.tidy(substitute(plain(g), {law.variable: plain(at)})), plain(mass)) for at, mass in law.atoms]
+    rows = [(facts.tidy(substitute(plain(g), {law.variable: at})), mass) for at, mass in possible_atoms(law, facts)]
     rows = [(exact(value, facts), exact(mass, facts)) for value, mass in rows if put_in(value) != 0 and mass != 0]
     if not all(facts.data.is_numeric(number) for row in rows for number in row):
         return False
@@ -286,10 +290,10 @@ def _show_in_numbers(chain: Chain, g: Expr, law: TableLaw, facts: Facts) -> bool
 def _show_average(chain: Chain, g: Expr, law: Law, result: Integrated, conditions: Conditions, facts: Facts) -> None:
     x = law.variable
     if isinstance(law, TableLaw):
-        rows = [(facts.tidy(substitute(plain(g), {x: plain(point)})), point, mass) for point, mass in law.atoms]
-        rows = [row for row in rows if row[0] != 0 and row[2] != 0]
+        points = [point for point, mass in law.atoms if facts.sign(plain(mass)) != 0]
+        rows = [(value, at) for at in points if (value := facts.tidy(substitute(plain(g), {x: plain(at)}))) != 0]
         if len(rows) <= MAX_SHOWN_TERMS:
-            chain.equals(sum_of([side_by_side(value, density_of(x, conditions, point)) for value, point, _ in rows]))
+            chain.equals(sum_of([side_by_side(value, density_of(x, conditions, point)) for value, point in rows]))
         return
     if not law.atoms and not isinstance(g, Indicator):
         chain.equals(law.support.integral(Factors(g, density_of(x, conditions)), x))

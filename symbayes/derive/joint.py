@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 from sympy import Add, Expr, S, Symbol, Tuple
 
-from symbayes.algebra.conditions import AllOf, AtMost, Indicator, Less
+from symbayes.algebra.conditions import AllOf, AtMost, Indicator
 from symbayes.algebra.kernel import Support
-from symbayes.algebra.nodes import Element, has_arrays, symbol, symbols_of
+from symbayes.algebra.nodes import Element, Item, has_arrays, symbol, symbols_of
 from symbayes.algebra.queries import Conditions, DensityOf, ProbabilityOf, observed
 from symbayes.algebra.samples import ProductOver, loose_elements
-from symbayes.algebra.written import Factors, plain, rewritten, substitute
+from symbayes.algebra.written import Factors, plain, rewritten, settled, substitute
 from symbayes.derive.context import Context
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.kernels.integrate import Integrated, integrate, written_down
 from symbayes.kernels.products import Factor, depends, factors_of, over_sample, partitioned, substituted, value_at
 from symbayes.model.facts import Facts
-from symbayes.model.laws import Law, MixtureLaw, TableLaw, UnspecifiedLaw
+from symbayes.model.laws import Law, MixtureLaw, TableLaw, UnspecifiedLaw, case_of, combined
 from symbayes.model.model import Variable
 from symbayes.model.working import Explain, Working
 
@@ -171,6 +171,8 @@ class Joint:
         if isinstance(law, UnspecifiedLaw):
             raise CannotDerive("only {} is declared, with `any`; nothing else about it can be derived", law.density)
         at = self.values.get(name, name)
+        if single := [s for s in law.symbols if isinstance(s, Item) and s.sample in self.unknown]:
+            raise CannotDerive("{} depends on the one member {}, which cannot be integrated out here", name, single[0])
         group = [v.symbol for v in self.context.model.ancestry([name]) if v.symbol in variable.partners | {name}]
         given = [p for p in self.context.model.random_in(Tuple(*variable.parents)) if p not in group]
         label = DensityOf(Conditions(*map(self._observed, given)), *map(self._observed, group))
@@ -183,7 +185,7 @@ class Joint:
             written = Factors(law.density, *map(Indicator, bounds)) if bounds else law.density
         if at != name:
             self._refuse_impossible(law, at)
-            written = rewritten(written, {name: at})
+            written = settled(rewritten(written, {name: at}))
         if has_arrays(written) or law.family == "Categorical":
             from symbayes.derive.multivariate.factors import scalar_term
 
@@ -194,9 +196,8 @@ class Joint:
         return observed(name, self.values.get(name))
 
     def _moving_bounds(self, law: Law) -> list[Expr]:
-        x, (lower, upper, discrete) = law.variable, law.support
-        order = AtMost if discrete else Less
-        bounds = [(lower, order(plain(lower), x)), (upper, order(x, plain(upper)))]
+        x, (lower, upper, _) = law.variable, law.support
+        bounds = [(lower, AtMost(plain(lower), x)), (upper, AtMost(x, plain(upper)))]
         return [bound for end, bound in bounds if symbols_of(end).intersection(self.unknown)]
 
     def _refuse_impossible(self, law: Law, at: Expr) -> None:
@@ -215,13 +216,28 @@ def average(factors: Sequence[Factor], law: Law, facts: Facts) -> Integrated:
     x = law.variable
     if isinstance(law, TableLaw):
         free, varying = partitioned(factors, x)
-        terms = [plain(mass) * facts.decided(value_at(varying, {x: plain(p)})) for p, mass in law.atoms if mass != 0]
+        terms = [mass * facts.decided(value_at(varying, {x: point})) for point, mass in possible_atoms(law, facts)]
         return Integrated([*free, (Add(*terms), S.One)], [], "listing", law.support, factors, detail=terms, variable=x)
     if isinstance(law, MixtureLaw):
-        parts = [average([*factors_of(weight, facts), *factors], part, facts) for weight, part in law.components]
-        total = Add(*(part.value for part in parts))
+        components = [(weight, part) for weight, part in law.components if facts.sign(plain(weight)) != 0]
+        parts = [average([*factors_of(w, facts), *factors], part, facts.also(*case_of(w))) for w, part in components]
+        cases = [weight if case_of(weight) else S.One for weight, _ in components]
+        total = plain(combined(cases, [part.value for part in parts]))
         provided = [condition for part in parts for condition in part.provided]
         return Integrated([(total, S.One)], provided, "components", law.support, factors, parts, variable=x)
     support = Support(plain(law.support.lower), plain(law.support.upper), law.support.discrete)
     inside = facts.within(x, support)
     return integrate([*factors, *factors_of(law.density, inside)], x, support, facts)
+
+
+def possible_atoms(law: Law, facts: Facts) -> list[tuple[Expr, Expr]]:
+    """The points with their masses, less those that have none. A function need not be defined there."""
+    return [(plain(point), plain(mass)) for point, mass in law.atoms if facts.sign(plain(mass)) != 0]
+
+
+def as_table(law: Law, facts: Facts, most: int) -> TableLaw | None:
+    """A law on whole numbers, point by point, if it has at most this many."""
+    x, lower, upper = law.variable, plain(law.support.lower), plain(law.support.upper)
+    if not (law.is_discrete and (count := upper - lower + 1).is_Integer and count <= most):
+        return None
+    return TableLaw(x, [(lower + k, facts.tidy(substitute(plain(law.density), {x: lower + k}))) for k in range(count)])

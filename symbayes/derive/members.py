@@ -1,21 +1,43 @@
-"""Questions about single members of a sample, such as `theta[1] | y`."""
+"""Questions about single members of a sample, such as `theta[1] | y` or `Cov[x[1], mean(x)]`."""
 
 from __future__ import annotations
 
-from sympy import Basic, Expr, Symbol, Tuple
+from functools import partial
 
-from symbayes.algebra.nodes import Element, Item
-from symbayes.algebra.queries import Conditions, observed
-from symbayes.algebra.samples import loose_elements
-from symbayes.algebra.written import rewritten
+from sympy import Add, Basic, Expr, Mul, S, Symbol, Tuple
+
+from symbayes.algebra.conditions import Largest, Least
+from symbayes.algebra.nodes import Element, Item, by_name, element, has_arrays, occurs_in, subexpressions, symbols_of
+from symbayes.algebra.queries import Conditions, Event, observed
+from symbayes.algebra.samples import (
+    Aggregate,
+    Mean,
+    ProductOver,
+    SampleMax,
+    SampleMin,
+    SampleVariance,
+    Total,
+    in_totals,
+    loose_elements,
+)
+from symbayes.algebra.written import plain, rewritten, substitute
 from symbayes.derive.context import Context
+from symbayes.errors import CannotDerive
+from symbayes.model.laws import Rewrite
 from symbayes.model.model import Model, Variable
+
+SET_APART = "Setting the named members apart from the others, of which they are independent given the parameters"
+_OTHERS = "_others"  # ends the name of what is left of a sample
 
 
 def members_in(expr: Basic, conditions: Conditions, context: Context) -> list[Item]:
     """The members of samples that a question treats as variables of their own."""
+    model = context.model
     named = [*context.unknown_in(Tuple(expr, *conditions.events), conditions), *conditions.observed]
-    return [name for name in named if name.is_symbol and context.model.owner(name) != name]
+    members = [name for name in named if name.is_symbol and model.owner(name) != name]
+    parents = [name for v in model.ancestry(named) for name in v.law.symbols if isinstance(name, Item)]
+    parents = [name for name in context.unknown_in(Tuple(*parents), conditions) if model.owner(name) != name]
+    return members + ([] if shared_unknowns(parents, conditions, context) else parents)
 
 
 def shared_unknowns(members: list[Item], conditions: Conditions, context: Context) -> list[Symbol]:
@@ -25,39 +47,106 @@ def shared_unknowns(members: list[Item], conditions: Conditions, context: Contex
     samples = [
         name for name in conditions.observed if isinstance(name, Element) and model.variables[name].size in sizes
     ]
-    above = model.ancestry(samples)
-    return [v.symbol for v in above if v.size is None and v.symbol not in conditions.observed]
+    shared = [v.symbol for v in model.ancestry(samples) if v.size is None and v.symbol not in conditions.observed]
+    if shared and (known := symbols_of(Tuple(*conditions.observed, *conditions.events)).intersection(members)):
+        raise CannotDerive("a condition on {} needs {} as a condition too", min(known, key=by_name), shared[0])
+    return shared
 
 
-def with_members(members: list[Item], conditions: Conditions, context: Context) -> tuple[Conditions, Context]:
-    """A model in which these members stand in for their samples. Right once the shared unknowns are conditions."""
-    model = context.model
-    positions = sorted({member.position for member in members})
-    sizes = {model.variables[model.owner(member)].size for member in members}
-    samples = [name for name, variable in model.variables.items() if variable.size in sizes]
+class Apart:
+    """A model in which some members are variables, and the others of each sample are a smaller sample.
 
-    def unrolled(_: Context) -> Model:
-        variables = []
-        for name, variable in model.variables.items():
-            variables += [_member(variable, k) for k in positions] if name in samples else [variable]
-        assumed = [_at_position(fact, k) for fact in model.assumptions if loose_elements(fact) for k in positions]
-        return Model(variables, [*model.assumptions, *assumed])
+    It is right once the shared unknowns are conditions.
+    """
 
-    parts = []
-    for part in conditions.args:
-        whole = getattr(part, "variable", None) in samples
-        parts += [observed(part.variable.at(k)) for k in positions] if whole else [part]
-    unobserved = context.data.without(set(samples) - conditions.observed.keys())
-    return Conditions(*parts), context.with_(
-        context.remembered(("members", *positions, *samples), unrolled), unobserved
-    )
+    def __init__(self, members: list[Item], conditions: Conditions, context: Context, g: Expr = S.One) -> None:
+        model = context.model
+        self._positions = sorted({member.position for member in members})
+        sizes = {model.variables[model.owner(member)].size for member in members}
+        self._samples = [name for name, variable in model.variables.items() if variable.size in sizes]
+        self._unknown = set(self._samples) - conditions.observed.keys()
+        self._facts = context.facts(conditions)
+        self.g = self._split(plain(g)) if self._has_statistic(g) else g
+        asked = Tuple(g, *conditions.events, *conditions.observed)
+        laws = (variable.law.density for variable in model.ancestry(model.random_in(asked)))
+        self.has_others = any(map(self._has_statistic, (asked, *laws)))
+
+        def unrolled(_: Context) -> Model:
+            variables = [new for variable in model.variables.values() for new in self._apart(variable)]
+            random = {variable.symbol for variable in variables}
+            variables = [v._replace(parents=_parents(v, random)) for v in variables]
+            assumed = [copy(fact) for fact in model.assumptions if loose_elements(fact) for copy in self._copies]
+            return Model(variables, [*model.assumptions, *assumed])
+
+        key = ("members", *self._positions, *self._samples, frozenset(self._unknown), self.has_others)
+        self.context = context.with_(context.remembered(key, unrolled), context.data.without(self._unknown))
+        self.conditions = Conditions(*(new for part in conditions.args for new in self._condition(part)))
+
+    def restored(self, value: Expr) -> Expr:
+        """With each sum over the other members as the whole sum, less these members."""
+        value = in_totals(value)
+        sums = {}
+        for node in subexpressions(value):
+            if isinstance(node, Total) and any(name.name.endswith(_OTHERS) for name in loose_elements(node.body)):
+                names = {name: element(name.name.removesuffix(_OTHERS)) for name in loose_elements(node.body)}
+                body = substitute(node.body, names)
+                whole = Total(body, node.size + len(self._positions))
+                sums[node] = whole - Add(*(plain(_at_position(body, k)) for k in self._positions))
+        value = substitute(value, sums)
+        if any(name.name.endswith(_OTHERS) for name in symbols_of(value)):
+            raise CannotDerive("the answer depends on the other members through more than their sums")
+        return self._facts.tidy(value)
+
+    @property
+    def _copies(self) -> list[Rewrite]:
+        return [partial(_at_position, position=k) for k in self._positions] + [_of_the_others] * self.has_others
+
+    def _apart(self, variable: Variable) -> list[Variable]:
+        law = variable.law.mapped(self._split) if self._has_statistic(variable.law.density) else variable.law
+        if variable.size is None or variable.symbol not in self._samples:
+            return [variable._replace(law=law)]
+        left = variable.size - len(self._positions)
+        laws = [law.mapped(copy) for copy in self._copies]
+        return [Variable(w.variable, w, frozenset(), left if isinstance(w.variable, Element) else None) for w in laws]
+
+    def _condition(self, part: Expr) -> list[Expr]:
+        if isinstance(part, Event) and self._has_statistic(part.args[0]):
+            raise CannotDerive("{} is about a whole sample, and the question about single members", part.args[0])
+        whole = getattr(part, "variable", None) in self._samples
+        return [observed(copy(part.variable)) for copy in self._copies] if whole else [part]
+
+    def _has_statistic(self, expr: Basic) -> bool:
+        return any(occurs_in(name, expr, Aggregate) for name in self._unknown)
+
+    def _split(self, expr: Expr) -> Expr:
+        """With each statistic of an unknown sample written in these members and a statistic of the others."""
+        if not self._has_statistic(expr):
+            return expr
+        if not isinstance(expr, Aggregate):
+            return expr.func(*map(self._split, expr.args))
+        if has_arrays(expr):
+            raise CannotDerive("{} is a statistic of vectors, beside one member of its sample", expr)
+        if isinstance(expr, Mean | SampleVariance):
+            return self._split(in_totals(plain(expr)))
+        body, left = self._split(plain(expr.body)), expr.size - len(self._positions)
+        parts = [_at_position(body, k) for k in self._positions]
+        parts += [] if self._facts.sign(left) == 0 else [expr.func(_of_the_others(body), left)]
+        return plain({Total: Add, ProductOver: Mul, SampleMax: Largest, SampleMin: Least}[expr.func](*parts))
 
 
-def _member(variable: Variable, position: int) -> Variable:
-    law = variable.law.mapped(lambda expr: _at_position(expr, position))
-    parents = frozenset(_at_position(parent, position) for parent in variable.parents)
-    return Variable(law.variable, law, parents)
+def _parents(variable: Variable, random: set[Symbol]) -> frozenset[Symbol]:
+    return frozenset(random & {*variable.law.symbols, *variable.parents})
 
 
 def _at_position(expr: Expr, position: int) -> Expr:
-    return rewritten(expr, {member: member.at(position) for member in loose_elements(expr)})
+    return _of_members(expr, {member: member.at(position) for member in loose_elements(expr)})
+
+
+def _of_the_others(expr: Expr) -> Expr:
+    return _of_members(expr, {member: element(member.name + _OTHERS) for member in loose_elements(expr)})
+
+
+def _of_members(expr: Expr, names: dict[Expr, Expr]) -> Expr:
+    """A statistic in the expression stays one of the whole sample."""
+    whole = {node: node for node in subexpressions(expr) if isinstance(node, Aggregate)}
+    return rewritten(expr, whole | names)

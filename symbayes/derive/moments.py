@@ -5,7 +5,7 @@ from __future__ import annotations
 from sympy import Add, Expr, S, Symbol, Tuple
 
 from symbayes.algebra.calculus import IntegralOf, SumOf
-from symbayes.algebra.conditions import Condition, Greater, Indicator, Relation, Unequal
+from symbayes.algebra.conditions import Condition, Indicator, Relation
 from symbayes.algebra.nodes import Element, has_arrays, subexpressions, symbols_of
 from symbayes.algebra.queries import (
     Conditions,
@@ -18,17 +18,17 @@ from symbayes.algebra.queries import (
 from symbayes.algebra.rational import linear_in
 from symbayes.algebra.samples import loose_elements
 from symbayes.algebra.written import Factors, Negated, Raised, Root, Terms, plain, power, substitute
-from symbayes.derive.context import Answer, Context, in_turn, nothing_to_show
+from symbayes.derive.context import Answer, Context, Found, in_turn, nothing_to_show
 from symbayes.derive.distribution import are_independent, informs, law_of, shared_by
 from symbayes.derive.expectation import against, declared_moment
 from symbayes.derive.joint import Joint
-from symbayes.derive.members import members_in, shared_unknowns, with_members
+from symbayes.derive.members import SET_APART, Apart, members_in, shared_unknowns
 from symbayes.derive.shrinkage import show_weighted_average
+from symbayes.derive.tower import Tower
 from symbayes.derive.wording import sum_of
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.kernels.integrate import is_closed
 from symbayes.kernels.tails import Diverges
-from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MemberLaw
 from symbayes.model.working import Working
 
@@ -59,7 +59,7 @@ def variance(g: Expr, conditions: Conditions, context: Context) -> Answer:
         return answer
     unknowns = context.unknown_in(body, conditions)
     if len(unknowns) == 1 and not isinstance(x := unknowns[0], Element) and (line := linear_in(body, x)):
-        found = law_of(x, conditions, context) if not any(x in symbols_of(part) for part in line) else None
+        found = _law_if_derived(x, conditions, context) if not any(x in symbols_of(part) for part in line) else None
         if found and (answer := declared_moment(query, found, "variance", line[0] ** 2, S.Zero, conditions, context)):
             return answer
     answer = _second_moment(query, g, g, conditions, context)
@@ -127,6 +127,7 @@ def _through_parents(query: Expr, g: Expr, h: Expr, conditions: Conditions, cont
     if not means or means[0].value != means[1].value or unknown.provided:
         return None
     shared = variance(means[0].value, conditions, context)
+    Tower(query, g * h, conditions, parents, context, mean).require_absolute_mean(means[0].value ** 2)
 
     def explain(work: Working) -> None:
         work.say("Given {}, {} and {} are independent, and each has the mean {}.", *parents, g, h, means[0].value)
@@ -181,15 +182,14 @@ def _mean(query: Expr, g: Expr, conditions: Conditions, context: Context) -> Ans
     if members := members_in(body, conditions, context):
         if shared := shared_unknowns(members, conditions, context):
             return _iterated(query, g, conditions, shared, context)
-        return mean(g, *with_members(members, conditions, context))
+        return _of_members(query, Apart(members, conditions, context, g))
     if any(isinstance(name, Element) for name in unknowns):
         if loose_elements(body):
             raise CannotDerive("{} is about a whole sample: ask about one member, or about a sum or a mean", query)
-        from symbayes.derive.sums import mean_of_statistic
-
-        return mean_of_statistic(query, g, conditions, context, mean)
-    if len(groups := _terms_by_unknowns(body, conditions, context)) > 1:
-        return _term_by_term(query, groups, conditions, context)
+        return _of_statistic(query, g, unknowns, conditions, context)
+    groups = _terms_by_unknowns(body, conditions, context)
+    if len(groups) > 1 and (answer := _term_by_term(query, groups, conditions, context)):
+        return answer
     x = unknowns[-1]
     if len(unknowns) > 1:
         return _nested(query, g, conditions, unknowns, context)
@@ -207,6 +207,34 @@ def _mean(query: Expr, g: Expr, conditions: Conditions, context: Context) -> Ans
             show_weighted_average(work, query, x, answer.value, conditions, context)
 
     return Answer(answer.value, explain)
+
+
+def _of_members(query: Expr, apart: Apart) -> Answer:
+    answer = mean(apart.g, apart.conditions, apart.context)
+    if not apart.has_others:
+        return answer
+    value = apart.restored(answer.value)
+
+    def explain(work: Working) -> None:
+        work.say(f"{SET_APART},")
+        work.chain(query).equals(value)
+
+    return Answer(value, explain)
+
+
+def _of_statistic(query: Expr, g: Expr, unknowns: list[Symbol], conditions: Conditions, context: Context) -> Answer:
+    from symbayes.derive import sums
+
+    samples = [name for name in unknowns if isinstance(name, Element)]
+    if last := [name for name in unknowns if name not in samples and sums.depends_on(name, samples, context)]:
+        parents = context.unknown_in(Tuple(*unknowns, *context.model.variables[last[-1]].parents), conditions)
+        return _iterated(query, g, conditions, [name for name in parents if name != last[-1]], context)
+    sums.refuse_empty(g, conditions, context, mean)
+    if (shared := sums.shared_by_members(g, conditions, context)) is None:
+        return sums.mean_by_law(query, g, conditions, context, mean)
+    if shared:
+        return _iterated(query, g, conditions, shared, context)
+    return sums.mean_by_moments(query, g, conditions, context, mean)
 
 
 def _has_inner_integral(law: Law) -> bool:
@@ -235,8 +263,18 @@ def _terms_by_unknowns(body: Expr, conditions: Conditions, context: Context) -> 
     return list(groups.values()) if len(groups.keys() - {()}) > 1 else [body]
 
 
-def _term_by_term(query: Expr, terms: list[Expr], conditions: Conditions, context: Context) -> Answer:
-    parts = [mean(term, conditions, context) for term in terms]
+def _term_by_term(query: Expr, terms: list[Expr], conditions: Conditions, context: Context) -> Answer | None:
+    """None if two terms have no mean, as their tails may cancel."""
+    parts, missing = [], []
+    for term in terms:
+        try:
+            parts.append(mean(term, conditions, context))
+        except DoesNotExist as error:
+            missing.append(error)
+    if len(missing) == 1:
+        raise missing[0]
+    if missing:
+        return None
     value = context.facts(conditions).tidy(Add(*(part.value for part in parts)))
 
     def explain(work: Working) -> None:
@@ -255,10 +293,7 @@ def _of_prediction(
     """By iterated expectation where that is sure to be valid or there is no closed predictive; else from that law."""
     body, facts = _body(g, conditions), context.facts(conditions)
     if not (body == x and facts.side(x)):
-        try:
-            found = law_of(x, conditions, context)
-        except CannotDerive:
-            found = None
+        found = _law_if_derived(x, conditions, context)
         if found and isinstance(found.law, MemberLaw):
             answer = against(query, g, body, found, conditions, context)
             if is_closed(answer.value) or found.law.is_discrete:
@@ -266,6 +301,13 @@ def _of_prediction(
             iterated = _iterated(query, g, conditions, parents, context)
             return min(iterated, answer, key=lambda choice: _integrals_in(choice.value))
     return _iterated(query, g, conditions, parents, context)
+
+
+def _law_if_derived(x: Symbol, conditions: Conditions, context: Context) -> Found | None:
+    try:
+        return law_of(x, conditions, context)
+    except CannotDerive:
+        return None
 
 
 def _nested(query: Expr, g: Expr, conditions: Conditions, unknowns: list[Symbol], context: Context) -> Answer:
@@ -284,19 +326,12 @@ def _iterated(query: Expr, g: Expr, conditions: Conditions, given: list[Symbol],
     """`E[g] = E[E[g | given]]`."""
     more = conditions.also(*given)
     unknown = context.with_(data=context.data.without(given)).fresh()
-    inner = mean(g, more, unknown)
-    if doubts := [need for need in unknown.provided if symbols_of(need).intersection(given)]:
-        continuous = not any(context.model.variables[context.model.owner(name)].law.is_discrete for name in given)
-        for need in doubts:  # the inner mean has to exist with probability one
-            if continuous and _fails_only_at_a_point(need, context.facts(more)):
-                continue
-            if context.facts(conditions).tidy(mean(Indicator(need), conditions, context).value) != 1:
-                raise DoesNotExist("{} does not exist: it needs {}, which is not certain", query, need)
-    context.provide(need for need in unknown.provided if need not in doubts)
-    outer = mean(inner.value, conditions, context)
+    inner, tower = mean(g, more, unknown), Tower(query, g, conditions, given, context, mean)
+    outer = mean(tower.with_exceptions(inner.value, unknown.provided), conditions, context)
+    tower.require_absolute_mean(inner.value)
 
     def explain(work: Working) -> None:
-        with work.leaving_open(given):
+        with work.leaving_open(given), work.provided(unknown.provided):
             inner.explain(work)
         outer.explain(work)
         work.say("By the law of total " + ("probability," if isinstance(query, ProbabilityOf) else "expectation,"))
@@ -304,14 +339,6 @@ def _iterated(query: Expr, g: Expr, conditions: Conditions, given: list[Symbol],
         chain.equals(MeanOf(asked(MeanOf, g, more, context), conditions, *given)).equals(outer.value)
 
     return Answer(outer.value, explain)
-
-
-def _fails_only_at_a_point(need: Expr, facts: Facts) -> bool:
-    """A sum of squares is seen not to be negative before the data are put in, which multiply it out."""
-    views = (facts, Facts(facts.conditions))
-    return (
-        isinstance(need, Unequal) or isinstance(need, Greater) and any(v.at_most(need.right, need.left) for v in views)
-    )
 
 
 def _by_difference(event: Condition, conditions: Conditions, context: Context) -> Answer | None:

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from sympy import Add, Expr, S, Symbol
 
-from symbayes.algebra.conditions import Unequal
+from symbayes.algebra.conditions import Equal, Unequal
 from symbayes.algebra.kernel import Support
-from symbayes.algebra.nodes import symbols_of
+from symbayes.algebra.nodes import subexpressions, symbols_of
 from symbayes.algebra.queries import Conditions, subject
 from symbayes.algebra.written import plain
 from symbayes.derive.context import Context, Found
 from symbayes.derive.joint import Joint, average
 from symbayes.derive.posterior_steps import Bayes, show_mixture, show_posterior, show_table
 from symbayes.derive.wording import cited
-from symbayes.errors import DoesNotExist
+from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.kernels.integrate import is_closed
 from symbayes.kernels.naming import Impossible, Normalised
 from symbayes.kernels.products import Factor, factors_of, partitioned, product, value_at
@@ -33,10 +33,22 @@ def posterior(x: Symbol, conditions: Conditions, context: Context) -> Found:
     try:
         return _posterior(x, conditions, context)
     except Impossible:
+        if equations := [node for event in conditions.events for node in _continuous_equations(event, context)]:
+            message = (
+                "{} has probability zero; such a condition must be one equation, in variables that are not members"
+            )
+            raise CannotDerive(message, equations[0]) from None
         message = "{} does not exist: the conditions are impossible under the model, with probability zero"
         raise DoesNotExist(message, about) from None
     except Diverges as error:
         raise DoesNotExist(f"{{}} is improper: {error.cause}", about, error.variable, error.end) from None
+
+
+def _continuous_equations(event: Expr, context: Context) -> Iterator[Expr]:
+    model = context.model
+    for node in subexpressions(event):
+        if isinstance(node, Equal) and not all(model.law_of(name).is_discrete for name in model.random_in(node)):
+            yield node
 
 
 def _posterior(x: Symbol, conditions: Conditions, context: Context) -> Found:
@@ -120,13 +132,14 @@ def _mixed(bayes: Bayes, prior: MixtureLaw, context: Context) -> Found:
         evidence = average(bayes.factors, component, facts)
         if facts.sign(evidence.value) != 0:
             evidences.append((weight, component, facts.tidy(evidence.value)))
-            laws.append(_updated(component, bayes.factors, facts))
+            laws.append(reweighted(component, bayes.factors, facts))
     weights = _shares([plain(weight) * evidence for weight, _, evidence in evidences], facts)
     law = MixtureLaw(x, list(zip(weights, laws, strict=True))) if len(laws) > 1 else laws[0]
     return cited(x, bayes.conditions, law, lambda work: show_mixture(work, bayes, evidences, weights, laws, law))
 
 
-def _updated(prior: Law, likelihood: list[Factor], facts: Facts) -> Law:
+def reweighted(prior: Law, likelihood: list[Factor], facts: Facts) -> Law:
+    """The law that is proportional to this one times the likelihood."""
     x = prior.variable
     if isinstance(prior, TableLaw):
         weights = [plain(mass) * value_at(likelihood, {x: plain(point)}) for point, mass in prior.atoms]

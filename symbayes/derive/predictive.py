@@ -13,7 +13,8 @@ from symbayes.algebra.queries import Conditions, density_of
 from symbayes.algebra.written import Dotted, Factors, Terms, plain, substitute
 from symbayes.derive.context import Context, Found
 from symbayes.derive.integral_steps import MAX_SHOWN_TERMS, show_integral, show_value
-from symbayes.derive.joint import average
+from symbayes.derive.joint import as_table, average, possible_atoms
+from symbayes.derive.posterior import reweighted
 from symbayes.derive.shorthand import Shorthand
 from symbayes.derive.wording import article, cited, side_by_side, state_law
 from symbayes.errors import CannotDerive, DoesNotExist
@@ -80,12 +81,18 @@ def mixed(inner: Law, outer: Law, facts: Facts) -> tuple[Law, Integrated | None]
         result = average(factors_of(inner.member.arguments[0], facts), outer, facts)
         return MemberLaw(z, Member(inner.member.family, [facts.tidy(result.value)])), result
     if isinstance(outer, TableLaw):
-        rows = [(mass, _at(inner, over, plain(point), facts)) for point, mass in outer.atoms if mass != 0]
+        rows = [(mass, _at(inner, over, plain(point), facts)) for point, mass in possible_atoms(outer, facts)]
         return mixture_of(z, rows, facts), None
     if isinstance(outer, MixtureLaw):
         return mixture_of(z, [(w, mixed(inner, part, facts)[0]) for w, part in outer.components], facts), None
-    if isinstance(inner, MixtureLaw) and not any(over in symbols_of(weight) for weight, _ in inner.components):
-        return mixture_of(z, [(w, mixed(part, outer, facts)[0]) for w, part in inner.components], facts), None
+    if isinstance(inner, MixtureLaw):
+        return mixture_of(
+            z, [row for w, part in inner.components for row in _share(w, part, outer, facts)], facts
+        ), None
+    if over not in inner.symbols:
+        return inner, None
+    if (table := as_table(outer, facts, MAX_SHOWN_TERMS)) and (inner.atoms or len(table.atoms) == 1):
+        return mixed(inner, table, facts)
     if inner.atoms:
         raise CannotDerive("the distribution of {} mixes points that move with {}", z, over)
     lower, upper = (plain(end) for end in inner.support[:2])
@@ -98,6 +105,15 @@ def mixed(inner: Law, outer: Law, facts: Facts) -> tuple[Law, Integrated | None]
     if not result.is_closed and not law.is_discrete:
         law.cdf = _mixed_cdf(inner, outer, facts)
     return law, result
+
+
+def _share(weight: Expr, component: Law, outer: Law, facts: Facts) -> list[tuple[Expr, Law]]:
+    """A component of a mixture, averaged. If its weight varies, so does the law to average over."""
+    if outer.variable not in symbols_of(weight):
+        return [(weight, mixed(component, outer, facts)[0])]
+    factors = factors_of(weight, facts)
+    share = facts.tidy(average(factors, outer, facts).value)
+    return [] if share == 0 else [(share, mixed(component, reweighted(outer, factors, facts), facts)[0])]
 
 
 def _still(end: Expr, over: Symbol, unbounded: Expr) -> Expr:
@@ -123,6 +139,11 @@ def _at(law: Law, name: Symbol, value: Expr, facts: Facts) -> Law:
 
 
 def mixture_of(z: Symbol, rows: list[tuple[Expr, Law]], facts: Facts) -> Law:
+    rows = [
+        (weight if w == 1 else facts.tidy(plain(weight) * plain(w)), part)
+        for weight, law in rows
+        for w, part in (law.components if isinstance(law, MixtureLaw) else [(S.One, law)])
+    ]
     if not all(isinstance(law, TableLaw) for _, law in rows):
         return MixtureLaw(z, rows) if len(rows) > 1 else rows[0][1]
     masses: dict[Expr, Expr] = {}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Collection
 from functools import cache
 from itertools import product
 from math import factorial
@@ -11,20 +11,31 @@ from typing import NamedTuple
 from sympy import Add, Expr, Mul, S, Symbol, Tuple, log
 from sympy.utilities.iterables import multiset_partitions
 
-from symbayes.algebra.conditions import InRange
-from symbayes.algebra.nodes import Element, by_name, item, subexpressions, symbol, symbols_of
-from symbayes.algebra.queries import Conditions, MeanOf
+from symbayes.algebra.conditions import AtLeast, Equal, Indicator, InRange
+from symbayes.algebra.nodes import Element, by_name, occurs_in, subexpressions, symbol, symbols_of
+from symbayes.algebra.queries import Conditions, MeanOf, Observed
 from symbayes.algebra.rational import Ring, same
-from symbayes.algebra.samples import Aggregate, SampleMax, SampleMin, Total, in_totals, loose_elements, total
+from symbayes.algebra.samples import (
+    Aggregate,
+    Mean,
+    SampleMax,
+    SampleMin,
+    SampleVariance,
+    Total,
+    in_totals,
+    loose_elements,
+    total,
+)
 from symbayes.algebra.special import Choose
 from symbayes.algebra.written import plain, rewritten, substitute
 from symbayes.derive.context import Answer, Context, Found
 from symbayes.derive.distribution import law_of
 from symbayes.derive.joint import average
 from symbayes.derive.quantiles import closed_cdf
+from symbayes.derive.tower import MeanFunction
 from symbayes.derive.transformation import image
 from symbayes.derive.wording import article, cited, state_law
-from symbayes.errors import CannotDerive
+from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.families import all_families
 from symbayes.families.family import Member
 from symbayes.kernels.naming import named_law
@@ -33,13 +44,12 @@ from symbayes.kernels.recognise import recognise_as
 from symbayes.kernels.split import split
 from symbayes.kernels.tails import Diverges
 from symbayes.model.facts import Facts
-from symbayes.model.laws import Law, MemberLaw
+from symbayes.model.laws import Law, MemberLaw, TableLaw, either
 from symbayes.model.model import Model, Variable
 from symbayes.model.working import Explain, Working
 
 MAX_DEGREE = 4
 _TILT = symbol("tilt")
-MeanFunction = Callable[[Expr, Conditions, Context], Answer]
 
 
 class StandIn(NamedTuple):
@@ -67,37 +77,64 @@ def law_of_statistic(quantity: Expr, conditions: Conditions, context: Context) -
     return cited(quantity, conditions, found.law, explain)
 
 
-def mean_of_statistic(query: Expr, g: Expr, conditions: Conditions, context: Context, mean: MeanFunction) -> Answer:
-    """A polynomial in sums needs only the members' moments; anything else needs the sum's law."""
-    body = in_totals(plain(g))
+def depends_on(name: Symbol, samples: Collection[Symbol], context: Context) -> bool:
+    return any(variable.symbol in samples for variable in context.model.ancestry([name]))
+
+
+def refuse_empty(g: Expr, conditions: Conditions, context: Context, mean: MeanFunction) -> None:
+    """Only a sum or a product has a value where a sample of random size has no member."""
+    for node in subexpressions(g):
+        if isinstance(node, Mean | SampleVariance | SampleMax | SampleMin) and context.model.random_in(node.size):
+            enough = AtLeast(node.size, S(2 if isinstance(node, SampleVariance) else 1))
+            chance = mean(Indicator(enough), conditions, context).value
+            if context.facts(conditions).sign(1 - chance) == 1:
+                cause = "{} is not defined, as the sample may be empty or too small: add the condition {}"
+                raise DoesNotExist(cause, node, enough)
+
+
+def shared_by_members(g: Expr, conditions: Conditions, context: Context) -> list[Symbol] | None:
+    """The unknowns given which `g` is a polynomial in sums of independent members; None if there are no such."""
+    model, body = context.model, in_totals(plain(g))
     samples = [name for name in context.unknown_in(body, conditions) if isinstance(name, Element)]
-    parents = [p for name in samples for p in context.model.variables[name].parents]
-    observed_below = any(v.symbol in samples for v in context.model.ancestry(conditions.observed))
-    inner = None if observed_below or conditions.events else _by_moments(body, samples, context, mean)
-    if inner is None:
-        standing, extended, lead, variable, _ = with_statistic(plain(g), conditions, context)
-        value = mean(standing, conditions, extended).value
+    above = model.ancestry([*samples, *(name for name in conditions.observed if isinstance(name, Element))])
+    latent = [v.symbol for v in above if v.size is not None and v.symbol not in conditions.observed]
+    singles = [*conditions.observed, *model.random_in(Tuple(*conditions.events)), *(v.symbol for v in above)]
+    if any(depends_on(name, latent, context) for name in singles if not isinstance(name, Element)):
+        return None
+    if any(occurs_in(name, v.law.density, Aggregate) for v in above for name in latent):
+        return None
+    if symbols_of(Tuple(*conditions.events)).intersection(latent) or _sums_in(body, samples) is None:
+        return None
+    sizes = (variable.size for variable in above if variable.size is not None)
+    unknowns = context.unknown_in(Tuple(body, *sizes, *(variable.symbol for variable in above)), conditions)
+    return [name for name in unknowns if not isinstance(name, Element)]
 
-        def explain_by_law(work: Working) -> None:
-            lead(work)
-            if not _show_parents(work, variable, conditions, context):
-                work.say("Averaging over this distribution,")
-            work.chain(query).equals(value)
 
-        return Answer(value, explain_by_law)
-    given = conditions.also(*(p for p in context.model.random_in(Tuple(*parents)) if not isinstance(p, Element)))
-    inner = context.facts(given).tidy(inner)
-    outer = mean(inner, conditions, context)
+def mean_by_moments(query: Expr, g: Expr, conditions: Conditions, context: Context, mean: MeanFunction) -> Answer:
+    """A polynomial in sums of independent members needs only the members' moments."""
+    body = substitute(in_totals(plain(g)), conditions.fixed)
+    value = context.facts(conditions).tidy(_by_moments(body, conditions, context, mean))
 
     def explain(work: Working) -> None:
         work.say(
             "The members of the sample are independent, so their means and variances (and higher cumulants) add up:"
         )
-        work.chain(MeanOf(g, given, *context.unknown_in(g, given))).equals(inner)
-        if given != conditions:
-            outer.explain(work)
+        work.chain(query).equals(value)
 
-    return Answer(outer.value, explain)
+    return Answer(value, explain)
+
+
+def mean_by_law(query: Expr, g: Expr, conditions: Conditions, context: Context, mean: MeanFunction) -> Answer:
+    standing, extended, lead, variable, _ = with_statistic(plain(g), conditions, context)
+    value = mean(standing, conditions, extended).value
+
+    def explain(work: Working) -> None:
+        lead(work)
+        if not _show_parents(work, variable, conditions, context):
+            work.say("Averaging over this distribution,")
+        work.chain(query).equals(value)
+
+    return Answer(value, explain)
 
 
 def _show_parents(work: Working, statistic: Variable, conditions: Conditions, context: Context) -> bool:
@@ -109,8 +146,8 @@ def _show_parents(work: Working, statistic: Variable, conditions: Conditions, co
     return len(parents) == 1
 
 
-def _by_moments(body: Expr, samples: list[Element], context: Context, mean: MeanFunction) -> Expr | None:
-    """The mean given everything that the samples depend on."""
+def _sums_in(body: Expr, samples: list[Element]) -> list[Total] | None:
+    """None unless the body is a polynomial of low degree in them."""
     ring = Ring(body)
     top, bottom = ring.fraction(body)
     positions = [k for k, generator in enumerate(ring.generators) if symbols_of(generator).intersection(samples)]
@@ -119,10 +156,17 @@ def _by_moments(body: Expr, samples: list[Element], context: Context, mean: Mean
         return None
     if any(sum(degrees[k] for k in positions) > MAX_DEGREE for degrees in top.monoms()):
         return None
+    return sums
+
+
+def _by_moments(body: Expr, conditions: Conditions, context: Context, mean: MeanFunction) -> Expr:
+    samples = [name for name in context.unknown_in(body, conditions) if isinstance(name, Element)]
+    ring, sums = Ring(body), _sums_in(body, samples) or []
+    top, bottom = ring.fraction(body)
 
     @cache
     def moment(*bodies: Expr) -> Expr:
-        return _member_mean(Mul(*bodies), samples, context, mean)
+        return _member_mean(Mul(*bodies), conditions, context, mean)
 
     def cumulant(block: list[Total]) -> Expr:
         """Joint cumulants of independent members add up over a sample, and vanish between samples."""
@@ -153,18 +197,19 @@ def _partitions(items: list[Total]) -> list[list[list[Total]]]:
     )
 
 
-def _member_mean(h: Expr, samples: list[Element], context: Context, mean: MeanFunction) -> Expr:
+def _member_mean(h: Expr, conditions: Conditions, context: Context, mean: MeanFunction) -> Expr:
     """`E[h(x_i)]` given the shared parents, worked out for the first member and then said of any."""
-    first = {member: item(member.name, 1) for member in _members(h, samples, context)}
-    above = context.model.ancestry(samples)
-    shared = Conditions().also(*(variable.symbol for variable in above if variable.size is None))
-    value = mean(substitute(h, first), shared, context.with_(data=context.data.without(context.model.variables))).value
-    return substitute(value, {name: member for member, name in first.items()})
-
-
-def _members(h: Expr, samples: list[Element], context: Context) -> set[Element]:
-    laws = [variable.law for variable in context.model.ancestry(samples) if variable.size is not None]
-    return {*loose_elements(h), *(name for law in laws for name in law.symbols if isinstance(name, Element))}
+    model = context.model
+    laws = (variable.law.symbols for variable in model.variables.values() if variable.size is not None)
+    members = {name for name in symbols_of(h).union(model.variables, *laws) if isinstance(name, Element)}
+    first = {member: member.at(1) for member in members}
+    shared = Conditions(*(part for part in conditions.args if isinstance(part, Observed)))
+    general = context.with_(data=context.data.without(model.variables)).fresh()
+    value = mean(substitute(h, first), shared, general).value
+    back = {name: member for member, name in first.items()}
+    for need in (substitute(need, back) for need in general.provided):
+        context.require(need, context.facts(conditions), MeanOf(h, shared, *context.unknown_in(h, shared)))
+    return substitute(value, back)
 
 
 def with_statistic(g: Expr, conditions: Conditions, context: Context, beside: Expr = S.One) -> StandIn:
@@ -180,37 +225,37 @@ def with_statistic(g: Expr, conditions: Conditions, context: Context, beside: Ex
     else:
         raise CannotDerive("{} depends on the sample through more than one sum, maximum or minimum", g)
     variable = context.model.variables[min(unknown, key=by_name)]
-    in_conditions = any(
-        v.symbol in unknown
-        for v in context.model.ancestry(
-            [*conditions.observed, *(n for e in conditions.events for n in context.model.random_in(e))]
-        )
-    )
+    others = [name for name in context.model.random_in(Tuple(g, beside)) if name not in unknown]
+    others += [*conditions.observed, *context.model.random_in(Tuple(*conditions.events))]
+    in_conditions = any(depends_on(name, unknown, context) for name in others)
     if len(unknown) > 1 or in_conditions or any(isinstance(parent, Element) for parent in variable.parents):
         raise CannotDerive("the distribution of {} is only derived for one sample of independent members", statistic)
-    given = Conditions().also(*context.model.random_in(Tuple(statistic.body, *variable.parents)))
+    given = Conditions().also(*context.model.random_in(Tuple(statistic, *variable.parents)))
     given = Conditions(*(part for part in given.args if part.variable != variable.symbol))
     facts, value = (
         context.with_(data=context.data.without(given.observed)).facts(given),
         symbol(_free_name(used, context, "s", "T", "S", "u", "s_prime")),
     )
-    member = variable.law.mapped(lambda expr: rewritten(expr, {variable.symbol: symbol("member")}))
-    body = substitute(statistic.body, {variable.symbol: member.variable})
-    one = member if body == member.variable else image(member, body, symbol("term"), facts)[0]
+    each = variable.law.mapped(lambda expr: rewritten(expr, {variable.symbol: symbol("member")}))
+    body = substitute(statistic.body, {variable.symbol: each.variable})
+    one = each if body == each.variable else image(each, body, symbol("term"), facts)[0]
     generating = None
     if isinstance(statistic, Total):
         law, generating = _summed(one, statistic.size, value, facts)
     else:
         law = _extreme(one, statistic, value, facts)
+    size, member = statistic.size, law.member
+    if generating is not None and context.model.random_in(size) and not law.is_discrete and facts.sign(size) != 1:
+        law = either(Equal(size, S.Zero), TableLaw(value, [(S.Zero, S.One)]), law)
     parents = frozenset(name for name in law.symbols if name in context.model.variables)
     model = Model([*context.model.variables.values(), Variable(value, law, parents)], context.model.assumptions)
 
     def lead(work: Working) -> None:
-        if generating is not None and law.member:
+        if generating is not None and member:
             t = symbol(_free_name(used, context, "t", "r", "t_prime"))
             each = substitute(generating, {_TILT: t})
             work.say("The terms are independent, and for small {} each has the moment generating function {}.", t, each)
-            work.say(f"The product of these is that of {article(law.member.family.title)} distribution, so")
+            work.say(f"The product of these is that of {article(member.family.title)} distribution, so")
         else:
             side = "below" if isinstance(statistic, SampleMax) else "above"
             work.say(

@@ -7,22 +7,23 @@ from collections.abc import Iterator
 from sympy import Expr, S, Symbol
 
 from symbayes.algebra.calculus import DerivativeOf
-from symbayes.algebra.conditions import TRUE, Equal, Greater, Less
+from symbayes.algebra.conditions import FALSE, TRUE, Equal, Greater, Less
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import symbols_of
 from symbayes.algebra.queries import Conditions, density_of
 from symbayes.algebra.written import Absolute, Dotted, Named, plain, rewritten, substitute
-from symbayes.derive.context import Context, Found
-from symbayes.derive.joint import average
+from symbayes.derive.conclusion import exact
+from symbayes.derive.context import Context, Found, nothing_to_show
+from symbayes.derive.joint import as_table, average
 from symbayes.derive.predictive import mixture_of
 from symbayes.derive.wording import article, cited, state_law
 from symbayes.errors import CannotDerive
 from symbayes.kernels.inversion import Changed, changed, invert
 from symbayes.kernels.naming import Normalised, named_law
 from symbayes.kernels.products import factors_of, indicator, product
-from symbayes.kernels.regions import as_cases, regions, switches
+from symbayes.kernels.regions import as_cases, flat_when, level_of, regions, switches
 from symbayes.model.facts import Facts
-from symbayes.model.laws import Law, MixtureLaw, TableLaw
+from symbayes.model.laws import Law, MixtureLaw, TableLaw, either
 from symbayes.model.working import Working
 
 MAX_LISTED_POINTS = 200
@@ -32,12 +33,27 @@ def transformed(quantity: Expr, u: Symbol, conditions: Conditions, original: Fou
     """`quantity` is a function of the original law's variable, and `u` the symbol for its value."""
     facts = context.facts(conditions)
     g = substitute(plain(quantity), conditions.observed)
-    law, change = image(original.law, g, u, facts)
+    x, model = original.law.variable, context.model
+    flat = FALSE if isinstance(original.law, TableLaw) else flat_when(g, x, facts.within(x, original.law.support))
+    laws = [model.law_of(name) for name in model.random_in(flat)]
+    is_a_case = bool(laws) and all(law.is_discrete or law.atoms for law in laws)
+    point = TableLaw(u, [(level_of(g, x, original.law.support, flat), S.One)]) if flat != FALSE else None
+    if point and facts.holds(flat):
+        return Found(point.mapped(lambda part: exact(part, facts)), nothing_to_show)
+    law, change = image(original.law, g, u, facts.also(flat.negated().reduced()) if is_a_case else facts)
+    if point and is_a_case:
+        law = either(flat, point, law)
 
     def explain(work: Working) -> None:
         original.explain(work)
-        if change is not None:
+        if is_a_case:
+            work.say("If {}, then {} is constant; otherwise it follows by a change of variable:", flat, quantity)
+            state_law(work, quantity, conditions, law)
+        elif change is not None:
             _show(work, quantity, conditions, original.law, law, change, facts)
+        elif not law.is_discrete:
+            work.say("Changing the variable piece by piece, and adding up the pieces,")
+            state_law(work, quantity, conditions, law)
         else:
             work.say("Adding up over the values of {} that give each value of {},", original.law.variable, quantity)
             state_law(work, quantity, conditions, law)
@@ -61,12 +77,8 @@ def image(law: Law, g: Expr, u: Symbol, facts: Facts) -> tuple[Law, Changed | No
         if not law.normalised:
             return Law(u, change.support, facts.within(u, change.support).tidy(product(change.factors)), False), change
         return named_law(change.factors, u, change.support, facts, like=law.member), change
-    count = support.upper - support.lower + 1
-    if law.is_discrete and count.is_Integer and count <= MAX_LISTED_POINTS:
-        points = [support.lower + k for k in range(count)]
-        return image(
-            TableLaw(x, [(p, facts.tidy(substitute(plain(law.density), {x: p}))) for p in points]), g, u, facts
-        )
+    if table := as_table(law, facts, MAX_LISTED_POINTS):
+        return image(table, g, u, facts)
     return _folded(law, g, u, support, facts), None
 
 

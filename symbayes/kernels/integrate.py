@@ -10,9 +10,9 @@ from typing import NamedTuple
 from sympy import Add, Expr, Mul, S, Symbol, log
 
 from symbayes.algebra.calculus import IntegralOf, SumOf
-from symbayes.algebra.conditions import Extreme, Unequal
+from symbayes.algebra.conditions import FALSE, Cases, Extreme, Indicator, Relation, Unequal
 from symbayes.algebra.kernel import Support
-from symbayes.algebra.nodes import contains, symbol, symbols_of
+from symbayes.algebra.nodes import contains, subexpressions, symbol, symbols_of
 from symbayes.algebra.rational import cancelled, same
 from symbayes.algebra.special import TABULATED, Phi
 from symbayes.algebra.tidy import tidy
@@ -31,7 +31,7 @@ from symbayes.kernels.products import (
     value_at,
 )
 from symbayes.kernels.recognise import Recognised, kernel_integral, recognise
-from symbayes.kernels.regions import branches, regions, switches
+from symbayes.kernels.regions import branches, flat_when, level_of, regions, switches
 from symbayes.kernels.split import Split, Splitter, split
 from symbayes.kernels.substitutions import centre_of, shifts, substitutions
 from symbayes.kernels.tails import Diverges, convergence
@@ -47,7 +47,7 @@ _PROBABILITIES = (Phi, *TABULATED)
 class Integrated(NamedTuple):
     """The value of an integral as a product, and how it was found, for the working.
 
-    `method` is `family`, `antiderivative`, `listing`, `terms`, `components`, `derivative`, `moments`, `parts`,
+    `method` is `family`, `antiderivative`, `listing`, `terms`, `components`, `cases`, `derivative`, `moments`, `parts`,
     `substitution` or `numeric`.
     """
 
@@ -123,6 +123,7 @@ class _Smooth:
             lambda: self._substituting(shifts(self.split.kernel, self.facts)) if found and found.truncated else None,
             lambda: self._by_family(found) if found and found.truncated else None,
             self._by_branches,
+            self._by_flatness,
             lambda: self._by_expansion(most=1),
             self._by_derivatives,
             self._by_moments,
@@ -194,6 +195,23 @@ class _Smooth:
             return None
         parts = [first, integrate(halves[1], self.x, self.support, self.facts, self.depth)]
         return self._sum_of([part for part in parts if part.value != 0])
+
+    def _by_flatness(self) -> Integrated | None:
+        """An event such as `k x < 1` can be solved for `x` once the case `k = 0` is set apart."""
+        x, support, facts = self.x, self.support, self.facts
+        events = [base.args[0] for base, _ in self.varying if isinstance(base, Indicator)]
+        for event in (node for whole in events for node in subexpressions(whole) if isinstance(node, Relation)):
+            margin = event.left - event.right
+            flat = flat_when(margin, x, facts) if x in symbols_of(margin) else FALSE
+            if flat != FALSE and (facts.holds(flat) or flat.negated().reduced() not in facts.conditions):
+                steady = event.func(level_of(margin, x, support, flat), S.Zero).reduced()
+                level = integrate(substituted(self.factors, {event: steady}, facts), x, support, facts, self.depth)
+                if facts.holds(flat):
+                    return level
+                sloped = integrate(self.factors, x, support, facts.also(flat.negated().reduced()), self.depth)
+                value = Cases(facts.tidy(level.value), flat, facts.tidy(sloped.value)).reduced()
+                return self._result([(value, S.One)], "cases", [level, sloped])
+        return None
 
     def _by_expansion(self, most: int) -> Integrated | None:
         """Multiplies out the sums that are raised to a whole power of at most `most`."""

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from sympy import Abs, Add, Expr, Mul, S, Symbol, exp, log
 
 from symbayes.algebra import written
-from symbayes.algebra.conditions import AllOf, AtMost, Indicator, InRange, Relation, conjuncts
-from symbayes.algebra.nodes import symbols_of
+from symbayes.algebra.conditions import FALSE, AllOf, AnyOf, AtMost, Equal, Indicator, InRange, Relation, conjuncts
+from symbayes.algebra.nodes import contains, symbols_of
 from symbayes.algebra.operations import multiplied
 from symbayes.algebra.rational import same
 from symbayes.algebra.samples import ProductOver, SampleMax, SampleMin, loose_elements, total
@@ -38,7 +38,7 @@ def factors_of(expr: Expr, facts: Facts, exponent: Expr = S.One) -> list[Factor]
     elif (base := plain(expr)) != expr and (base.is_Mul or base.is_Pow or isinstance(base, exp)):
         return factors_of(base, facts, exponent)
     else:
-        return [] if base is S.One or exponent is S.Zero else [(base, exponent)]
+        return [] if base is S.One or exponent is S.Zero else _power(base, exponent, facts)
     return raised(parts, exponent, facts)
 
 
@@ -60,7 +60,22 @@ def raised(parts: list[Factor], exponent: Expr, facts: Facts) -> list[Factor]:
         positive.append((turn * unsure[0][0], unsure[0][1]))
     elif unsure or turn < 0:
         positive.append((turn * product(unsure), S.One))
-    return [(base, inner * exponent) for base, inner in positive if base is not S.One]
+    return [factor for base, inner in positive if base is not S.One for factor in _power(base, inner * exponent, facts)]
+
+
+def _power(base: Expr, exponent: Expr, facts: Facts) -> list[Factor]:
+    """A power of something that is 0 or 1 is an indicator too. It is 1 where the exponent vanishes."""
+    if exponent.is_Number:
+        return [(base, exponent)]
+    if base.is_Add and contains(base, Indicator) and isinstance(1 - base, Indicator):
+        base = Indicator((1 - base).args[0].negated())
+    if base is not S.Zero and not isinstance(base, Indicator):
+        return [(base, exponent)]
+    signs = facts.signs(exponent)
+    if 0 not in signs:
+        return [(base, exponent if base is S.Zero else S.One)]
+    holds = AnyOf(FALSE if base is S.Zero else base.args[0], Equal(exponent, S.Zero)).reduced()
+    return [] if signs == {0} else [(Indicator(holds), S.One)]
 
 
 def merged(factors: Iterable[Factor]) -> list[Factor]:
@@ -116,7 +131,7 @@ def substituted(factors: Iterable[Factor], values: Mapping[Expr, Expr], facts: F
     for base, exponent in factors:
         new_base, new_exponent = substitute(base, values), substitute(exponent, values)
         if new_base is base:
-            result.append((base, new_exponent))
+            result += _power(base, new_exponent, facts)
         else:
             result += factors_of(facts.tidy(new_base), facts, new_exponent)
     return result

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from itertools import product as combinations
 from typing import NamedTuple
 
-from sympy import Abs, Basic, Expr, Mul, S, Symbol, ceiling, floor
+from sympy import Abs, Basic, Expr, Mul, S, Symbol, Tuple, ceiling, floor
 
-from symbayes.algebra.calculus import Binder
+from symbayes.algebra.calculus import Binder, Computed
 from symbayes.algebra.conditions import (
     FALSE,
     MIRRORED,
@@ -18,28 +18,35 @@ from symbayes.algebra.conditions import (
     AtLeast,
     AtMost,
     Cases,
+    Condition,
     Equal,
     Extreme,
+    Greater,
     Indicator,
     InRange,
     Largest,
     Least,
     Less,
     Unequal,
+    conjuncts,
     relation,
 )
 from symbayes.algebra.kernel import Support
-from symbayes.algebra.nodes import symbols_of
+from symbayes.algebra.nodes import OfArrays, occurs_in, subexpressions, symbols_of
 from symbayes.algebra.queries import Query
 from symbayes.algebra.rational import factorised, linear_in
-from symbayes.algebra.samples import Aggregate
+from symbayes.algebra.samples import Aggregate, SampleMax, SampleMin
 from symbayes.algebra.written import power, substitute, to_whole
 from symbayes.kernels.inversion import invert
 from symbayes.kernels.products import Factor, indicator, relations_in, substituted
+from symbayes.kernels.split import Splitter
 from symbayes.model.facts import Facts
 
 Alternatives = list[list[Expr]]
 """Mutually exclusive conjunctions. In each condition the variable stands alone on the left, or not at all."""
+
+_ROUNDED = (floor, ceiling)
+_ROUGH = (Abs, Condition, Extreme, SampleMax, SampleMin, Computed, Query, OfArrays)  # each may be flat over a range
 
 
 class Region(NamedTuple):
@@ -87,7 +94,7 @@ def branches(factors: Sequence[Factor], x: Symbol, facts: Facts) -> list[list[Fa
 
 def switches(expr: Basic, x: Symbol) -> Iterator[Expr]:
     """The cases, indicators, absolute values and extremes that change form as `x` varies, innermost first."""
-    if x not in symbols_of(expr) or isinstance(expr, Aggregate | Binder | Query):
+    if x not in symbols_of(expr) or isinstance(expr, Aggregate | Binder | Query | OfArrays):
         return
     for arg in expr.args:
         yield from switches(arg, x)
@@ -113,9 +120,7 @@ def _region(conditions: list[Expr], x: Symbol, support: Support, factors: list[F
             continue
         operator, bound = condition.operator, condition.right
         if support.discrete:
-            whole = facts.is_whole(bound)
-            below, above = (bound, bound) if whole else (to_whole(floor, bound), to_whole(ceiling, bound))
-            bound = {"<": above - 1, "<=": below, ">": below + 1, ">=": above}[operator]
+            bound = _whole_bound(operator, bound, facts)
         (uppers if operator[0] == "<" else lowers).append(bound)
     facts = facts.within(x, Support())
     lower, upper = facts.decided(Largest(*lowers).reduced()), facts.decided(Least(*uppers).reduced())
@@ -127,7 +132,9 @@ def _region(conditions: list[Expr], x: Symbol, support: Support, factors: list[F
     verdicts = {condition: facts.holds(condition) for condition in others}
     if False in verdicts.values():
         return None
-    return Region(Support(lower, upper, support.discrete), [c for c, sure in verdicts.items() if not sure], factors)
+    needs = [condition for condition, sure in verdicts.items() if not sure]
+    lower, upper = map(facts.also(*needs).decided, (lower, upper))
+    return Region(Support(lower, upper, support.discrete), needs, factors)
 
 
 def _solved(condition: Expr, x: Symbol, support: Support, facts: Facts) -> Alternatives | None:
@@ -143,17 +150,70 @@ def _solved(condition: Expr, x: Symbol, support: Support, facts: Facts) -> Alter
         first, rest = condition.args[0], AnyOf(*condition.args[1:]).reduced()
         return _either([first, AllOf(first.negated(), rest)], x, support, facts)
     left, right = condition.args
-    if isinstance(condition, Unequal):
-        return _either([Less(left, right), Less(right, left)], x, support, facts) if support.discrete else [[]]
     if bounds := _each_bound(condition):
         return _solved(AllOf(*bounds), x, support, facts)
     if (switch := next(switches(left - right, x), None)) is not None:
         then, when, otherwise = as_cases(switch)
         cases = [(when, then), (when.negated(), otherwise)]
         return _either([AllOf(c, substitute(condition, {switch: value})) for c, value in cases], x, support, facts)
-    if isinstance(condition, Equal):
-        return _solved(AllOf(AtMost(left, right), AtLeast(left, right)), x, support, facts) if support.discrete else []
-    return _inequality(left - right, condition.operator, x, support, facts)
+    margin = left - right
+    in_steps = support.discrete or occurs_in(x, margin, _ROUNDED)
+    if isinstance(condition, Unequal) and in_steps:
+        return _either([Less(left, right), Less(right, left)], x, support, facts)
+    if isinstance(condition, Equal) and in_steps:
+        return _solved(AllOf(AtMost(left, right), AtLeast(left, right)), x, support, facts)
+    if occurs_in(x, margin, _ROUNDED):
+        unrounded = _unrounded(margin, condition.operator, x, facts)
+        return None if unrounded is None else _solved(unrounded, x, support, facts)
+    if not isinstance(condition, Equal | Unequal):
+        return _inequality(margin, condition.operator, x, support, facts)
+    if occurs_in(x, margin, _ROUGH):
+        return None
+    # A smooth function that is not constant takes a value only at isolated points, which have no probability.
+    flat = flat_when(margin, x, facts)
+    always = (
+        FALSE if flat == FALSE else AllOf(flat, Equal(level_of(margin, x, support, flat), S.Zero).reduced()).reduced()
+    )
+    holds = always if isinstance(condition, Equal) else always.negated().reduced()
+    return [] if holds == FALSE else [conjuncts(holds)]
+
+
+def flat_when(g: Expr, x: Symbol, facts: Facts) -> Expr:
+    """The condition on its other symbols under which a smooth function of `x` is constant, as `k x` is if `k = 0`."""
+    if symbols_of(g) <= {x} or occurs_in(x, g, (*_ROUGH, *_ROUNDED)):
+        return FALSE
+    weights = Splitter(x, facts).combination(g.diff(x)).values()
+    if any(0 not in facts.signs(weight) for weight in weights):
+        return FALSE
+    causes = (Mul(*(f for f, k in factorised(w)[1] if k > 0 and 0 in facts.signs(f))) for w in weights if w != 0)
+    return AllOf(*(Equal(cause, S.Zero).reduced() for cause in causes)).reduced()
+
+
+def level_of(g: Expr, x: Symbol, support: Support, flat: Expr) -> Expr:
+    """The value of a function under the condition that makes it constant."""
+    lower, upper, _ = support
+    inside = (lower + upper) / 2 if support.is_bounded else lower + 1 if lower.is_finite else upper - 1
+    zeros = {part.left: S.Zero for part in conjuncts(flat) if part.left.is_symbol}
+    return substitute(substitute(g, {x: S.One if inside.is_infinite else inside}), zeros)
+
+
+def _unrounded(margin: Expr, operator: str, x: Symbol, facts: Facts) -> Expr | None:
+    """A bound on `floor(h)` or `ceil(h)` as a bound on `h`."""
+    rounded = next(node for node in subexpressions(margin) if isinstance(node, _ROUNDED) and x in symbols_of(node))
+    line = linear_in(margin, rounded)
+    if not line or x in symbols_of(Tuple(*line)) or not (sign := facts.sign(line[0])):
+        return None
+    operator, level = operator if sign == 1 else MIRRORED[operator], -line[1] / line[0]
+    bound, is_upper = _whole_bound(operator, level, facts), operator[0] == "<"
+    if isinstance(rounded, floor):
+        return Less(rounded.args[0], bound + 1) if is_upper else AtLeast(rounded.args[0], bound)
+    return AtMost(rounded.args[0], bound) if is_upper else Greater(rounded.args[0], bound - 1)
+
+
+def _whole_bound(operator: str, bound: Expr, facts: Facts) -> Expr:
+    """The last whole number that meets the bound."""
+    below, above = (bound, bound) if facts.is_whole(bound) else (to_whole(floor, bound), to_whole(ceiling, bound))
+    return {"<": above - 1, "<=": below, ">": below + 1, ">=": above}[operator]
 
 
 def _each_bound(condition: Expr) -> list[Expr]:
@@ -176,10 +236,12 @@ def _inequality(margin: Expr, operator: str, x: Symbol, support: Support, facts:
     if x not in symbols_of(margin):
         return [[relation(margin, operator, S.Zero)]]
     line = linear_in(margin, x)
-    if line and not any(x in symbols_of(part) for part in line) and (side := facts.side(line[0])):
-        return [[relation(x, operator if side == 1 else MIRRORED[operator], facts.tidy(-line[1] / line[0]))]]
+    if line and not any(x in symbols_of(part) for part in line) and (sign := facts.sign(line[0])):
+        return [[relation(x, operator if sign == 1 else MIRRORED[operator], facts.tidy(-line[1] / line[0]))]]
     if (verdict := facts.holds(relation(margin, operator, S.Zero))) is not None:
         return [[]] if verdict else []
+    if flat_when(margin, x, facts) != FALSE:
+        return _by_factors(margin, operator, x, support, facts)
     shift, g = margin.as_independent(x, as_Add=True)
     if found := invert(g, x, support, facts):
         level, operator_in_x = -shift, operator if found.increasing else MIRRORED[operator]
@@ -201,6 +263,8 @@ def _inequality(margin: Expr, operator: str, x: Symbol, support: Support, facts:
 def _by_factors(margin: Expr, operator: str, x: Symbol, support: Support, facts: Facts) -> Alternatives | None:
     """Divides out the factors of known sign, and compares the signs of what is left."""
     number, factors = factorised(margin)
+    if any(x not in symbols_of(f) and 0 in facts.signs(f) and (facts.side(f) or k % 2 == 0) for f, k in factors):
+        return None  # it cannot be divided out
     sides = {factor: facts.side(factor) for factor, degree in factors if degree % 2}
     if number * Mul(*(side for side in sides.values() if side)) < 0:
         operator = MIRRORED[operator]

@@ -56,6 +56,9 @@ class ArrayMember(Member):
     def declared(self, text: str, at: Expr = X) -> list[Expr]:
         return list(map(plain, self.written(text, x=at)))
 
+    def moment(self, name: str) -> list[Expr]:
+        return self.written(text) if (text := getattr(self.family, name)) else []
+
     def density(self, at: Expr) -> Expr:
         density = self._own(self.form.density, x=at)[0]
         if self.family.space != nodes.REAL:
@@ -69,7 +72,8 @@ class ArrayMember(Member):
 
     @cached_property
     def conditions(self) -> list[Expr]:
-        return [*self._scalar_conditions(self.form.conditions), *self._array_conditions(Greater)]
+        size = [InRange(self.size, S.One, S.Infinity)] * (self.family.space == "category" and self.size.is_symbol)
+        return [*size, *self._scalar_conditions(self.form.conditions), *self._array_conditions(Greater)]
 
     @cached_property
     def limiting_conditions(self) -> list[Expr]:

@@ -89,7 +89,7 @@ class Law:
 
     def density_everywhere(self) -> Expr:
         """The density, or for a table the mass, with an indicator of the support."""
-        inside = self.support.condition(self.variable)
+        inside = Law.possible(self)
         return self.density if inside == TRUE else Factors(self.density, Indicator(inside))
 
     def written(self) -> Expr | None:
@@ -189,7 +189,7 @@ class MixtureLaw(Law):
             discrete=all(law.is_discrete for _, law in components)
         )
         terms = [
-            Factors(weight, law.density if law.support == support else law.density_everywhere())
+            _weighted(weight, law.density if law.support == support else law.density_everywhere())
             for weight, law in spread
         ]
         super().__init__(variable, support, Terms.of(terms))
@@ -197,7 +197,10 @@ class MixtureLaw(Law):
         self.atoms = [(point, plain(weight) * plain(mass)) for weight, law in components for point, mass in law.atoms]
 
     def mapped(self, rewrite: Rewrite) -> Law:
-        return MixtureLaw(rewrite(self.variable), [(rewrite(w), law.mapped(rewrite)) for w, law in self.components])
+        """A component need not be defined where its indicator rules it out."""
+        weights = [(rewrite(weight), law, isinstance(weight, Indicator)) for weight, law in self.components]
+        kept = [(w, law.mapped(rewrite)) for w, law, is_case in weights if not (is_case and plain(w) == 0)]
+        return kept[0][1] if len(kept) == 1 < len(weights) else MixtureLaw(rewrite(self.variable), kept)
 
     def density_everywhere(self) -> Expr:
         """At a point mass, that mass."""
@@ -225,6 +228,29 @@ class UnspecifiedLaw(Law):
     def mapped(self, rewrite: Rewrite) -> Law:
         centre = None if self.centre is None else rewrite(self.centre)
         return UnspecifiedLaw(self.variable, self._support(rewrite), self.conditions, centre)
+
+
+def either(condition: Expr, then: Law, otherwise: Law) -> Law:
+    """One law or the other, as a mixture whose weights are indicators."""
+    return MixtureLaw(
+        then.variable, [(Indicator(condition), then), (Indicator(condition.negated().reduced()), otherwise)]
+    )
+
+
+def combined(weights: Sequence[Expr], values: Sequence[Expr]) -> Expr:
+    """The components' values, weighted and added up, in written form."""
+    if case_of(weights[0]) and [weight.args for weight in weights[1:]] == [(weights[0].args[0].negated().reduced(),)]:
+        return Cases(values[0], weights[0].args[0], values[1])
+    return Terms.of([_weighted(weight, value) for weight, value in zip(weights, values, strict=True)])
+
+
+def _weighted(weight: Expr, value: Expr) -> Expr:
+    return Cases(value, weight.args[0], S.Zero) if isinstance(weight, Indicator) else Factors(weight, value)
+
+
+def case_of(weight: Expr) -> list[Expr]:
+    """What may be assumed of the component that has this weight."""
+    return [weight.args[0]] if isinstance(weight, Indicator) else []
 
 
 def _hull(supports: Sequence[Support]) -> Support:

@@ -44,6 +44,10 @@ class Model:
         is_member = isinstance(name, Item) and name not in self.variables and name.sample in self.variables
         return name.sample if is_member else name
 
+    def law_of(self, name: Symbol) -> Law:
+        """As declared; for a member, that of its sample."""
+        return self.variables[self.owner(name)].law
+
     def with_parameter(self, name: Symbol, support: Support) -> Model:
         """With a fixed symbol as a variable under a flat prior: for questions about its likelihood alone."""
         flat = Variable(name, Law(name, support, S.One, normalised=False), frozenset())

@@ -122,7 +122,7 @@ class QueryCall:
                 raise InputError(f"an argument after the subject is named: write {usage}", span=part.span)
         of_member = any(map(lowering.is_general_member, self.arguments))
         self.conditions = read_conditions(given, of_member, lowering, self.context)
-        if any(needs_own_variable(event, self.context.model) for event in self.conditions.events):
+        if any(needs_own_variable(event, self.context) for event in self.conditions.events):
             from symbayes.problem.statistic_conditions import observe_statistic
 
             observe_statistic(self)

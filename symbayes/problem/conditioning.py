@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from sympy import Expr, Symbol, Tuple
 
 from symbayes.algebra.conditions import FALSE, AllOf, Condition, Equal, conjuncts
+from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import Element, Label, contains, has_arrays, symbols_of
 from symbayes.algebra.queries import Conditions, Event, Observed, observed
 from symbayes.algebra.rational import Ring, linear_in
@@ -14,6 +15,9 @@ from symbayes.algebra.samples import Aggregate, loose_elements
 from symbayes.algebra.written import plain, substitute
 from symbayes.derive.context import Context
 from symbayes.errors import InputError, suggestion
+from symbayes.kernels.inversion import invert
+from symbayes.kernels.products import indicator
+from symbayes.kernels.regions import regions
 from symbayes.model.model import Model
 from symbayes.notation import tree
 from symbayes.notation.tree import Node, as_named
@@ -88,13 +92,25 @@ def as_variable(expr: Expr, model: Model) -> Symbol | None:
     return name if (name.is_symbol or hasattr(name, "whole")) and model.owner(name) in model.variables else None
 
 
-def needs_own_variable(event: Expr, model: Model) -> bool:
-    """An event about a whole sample, or an equation in several continuous variables, which has probability zero."""
+def needs_own_variable(event: Expr, context: Context) -> bool:
+    """An event about a whole sample, or an equation that continuous variables meet with probability zero."""
     if contains(event, Aggregate):
         return True
-    laws = [model.variables[name].law if name in model.variables else None for name in model.random_in(event)]
-    is_continuous = all(law and not (law.is_discrete or law.atoms or law.shape) for law in laws)
-    return isinstance(event, Equal) and len(laws) > 1 and is_continuous
+    model = context.model
+    is_in_numbers = all(name in model.variables and not model.is_array(name) for name in model.random_in(event))
+    return isinstance(event, Equal) and is_in_numbers and _is_null(event, context)
+
+
+def _is_null(condition: Expr, context: Context) -> bool:
+    """Whether no range of the continuous variables meets it, nor any point mass that they have."""
+    laws = [law for law in map(context.model.law_of, context.model.random_in(condition)) if not law.is_discrete]
+    facts = context.facts()
+    if not laws:
+        return facts.holds(condition) is False
+    x = laws[-1].variable
+    ways = [AllOf(*part.conditions) for part in regions(indicator(condition), x, Support(), facts)]
+    ways += [substitute(condition, {x: plain(point)}) for point, _ in laws[-1].atoms]
+    return all(_is_null(way.reduced(), context) for way in ways)
 
 
 def conditions_in(lowered: Expr, node: Node, lowering: ScopeLowering, context: Context) -> list[Expr]:
@@ -150,13 +166,24 @@ def _observation(equation: Equal, x: Symbol, lowering: ScopeLowering, context: C
         raise InputError(f"{x.name} is a sample: give it a list, as in `{x.name} = [3, 1, 4]`")
     if (name := as_variable(left, context.model)) is None:
         line = None if has_arrays(left) or isinstance(right, Label) else _line(left, x)
-        return observed(x, (right - line[1]) / line[0]) if line else None
+        return observed(x, (right - line[1]) / line[0]) if line else _inverted(left, right, x, context)
     if bool(name.is_Matrix) != bool(right.is_Matrix):
         raise InputError("{} and its value must both be numbers, or both be vectors or matrices", name)
     if name != left and context.all_facts().sign(right) == -1:
         raise InputError("{} is the root of a square, so it cannot be negative", equation.left)
     provide_possible(equation, lowering, context)
     return observed(name, right if name == left else right**2)
+
+
+def _inverted(g: Expr, value: Expr, x: Symbol, context: Context) -> Expr | None:
+    """`exp(z) = 2` is an observation of `z`."""
+    law = context.model.law_of(x)
+    if law.is_discrete or law.shape or context.model.random_in(Tuple(*law.support[:2])) or has_arrays(g):
+        return None
+    support = Support(*map(plain, law.support[:2]))
+    found = invert(g, x, support, facts := context.facts().within(x, support))
+    is_reached = found and facts.holds(Support(found.lower, found.upper).condition(value))
+    return observed(x, facts.tidy(found.undo(value))) if found and is_reached else None
 
 
 def _line(expr: Expr, x: Symbol) -> tuple[Expr, Expr] | None:

@@ -8,7 +8,7 @@ from sympy import Expr, S, Symbol, Tuple
 
 from symbayes.algebra.conditions import FALSE, AllOf, AtMost, Indicator, InRange, Largest, Least, Less, conjuncts
 from symbayes.algebra.kernel import Support
-from symbayes.algebra.nodes import Element, by_name, has_arrays, symbols_of
+from symbayes.algebra.nodes import Element, Item, by_name, has_arrays, symbols_of
 from symbayes.algebra.queries import Conditions, observed
 from symbayes.algebra.samples import loose_elements
 from symbayes.algebra.written import Factors, Fraction, plain
@@ -220,7 +220,7 @@ class DeclarationReader:
 
     def _parents(self, law: Law) -> frozenset[Symbol]:
         random = self.builder.random_symbols()
-        return frozenset(name for name in law.symbols if name in random)
+        return frozenset(random & {name.sample if isinstance(name, Item) else name for name in law.symbols})
 
     def _refuse_stray_members(self, law: Law, size: Expr | None) -> None:
         parts = Tuple(law.density, *law.support[:2], *(part for atom in law.atoms for part in atom))

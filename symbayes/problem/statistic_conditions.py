@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 def observe_statistic(call: QueryCall) -> None:
     """Gives the call a model with that variable, and conditions on it in place of those on its parts."""
     record, model = call.asking.record, call.context.model
-    events = [p for p in call.conditions.args if isinstance(p, Event) and needs_own_variable(p.args[0], model)]
+    events = [p for p in call.conditions.args if isinstance(p, Event) and needs_own_variable(p.args[0], call.context)]
     others = Conditions(*(part for part in call.conditions.args if part not in events))
     event, context = AllOf(*(part.args[0] for part in events)).reduced(), call.context.with_(record.model)
     asked = Tuple(*(plain(call.inside().lower_any(argument)) for argument in call.arguments))
@@ -52,6 +52,7 @@ def _of_several(event: Expr, rest: Expr, context: Context) -> StandIn:
     """The quantity takes the place of one of its variables, on which nothing else in the question may depend."""
     model, inside = context.model, context.model.random_in(event)
     free = [x for x in inside if x not in _ancestors(Tuple(rest, *(other for other in inside if other != x)), model)]
+    free = [x for x in free if not model.law_of(x).is_discrete]
     if not isinstance(event, Equal) or not free:
         raise CannotDerive("{} has probability zero; as a condition it needs a variable that stands only there", event)
     g, value = (event.left - event.right, S.Zero) if model.random_in(event.right) else event.args

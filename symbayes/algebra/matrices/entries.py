@@ -253,6 +253,10 @@ def sum_of_entries(vector: Expr) -> Expr:
 def entry_product(body: Expr, size: Expr) -> Expr:
     common, varying = _split(body)
     listed = [S.One] if varying == 1 else _listed(varying, size)
+    base, chosen = varying.as_base_exp()
+    if isinstance(chosen, Indicator) and isinstance(chosen.args[0], Equal) and chosen.args[0].right == J:
+        place = chosen.args[0].left
+        listed = listed or [at_position(base, place)] * bool(place.is_Integer and place > 0)
     return power(common, size) * (Mul(*listed) if listed else EntryProduct(varying, size))
 
 

@@ -17,7 +17,7 @@ from symbayes.algebra.written import Named, Vector, plain, rewritten, substitute
 from symbayes.derive.context import Context, Found
 from symbayes.derive.distribution import law_of, value_symbol
 from symbayes.derive.joint import Joint
-from symbayes.derive.members import members_in, shared_unknowns, with_members
+from symbayes.derive.members import Apart, members_in, shared_unknowns
 from symbayes.derive.multivariate.joints import joint_law
 from symbayes.derive.multivariate.linear import array_law_of, elliptical, known_entries, linear_image
 from symbayes.derive.multivariate.pieces import Letters, Piece, in_pieces, with_pieces
@@ -71,7 +71,10 @@ def of_members(g: Expr, conditions: Conditions, context: Context) -> tuple[Condi
         return None
     if shared := shared_unknowns(members, conditions, context):
         raise CannotDerive("beside a whole sample, {} can be asked about only given {}", members[0], shared[0])
-    return with_members(members, conditions, context)
+    apart = Apart(members, conditions, context, g)
+    if apart.has_others:
+        raise CannotDerive("{} holds both one member and a statistic of its sample", g)
+    return apart.conditions, apart.context
 
 
 def has_unknown_array(unknowns: list[Symbol], conditions: Conditions, context: Context) -> bool:

@@ -21,7 +21,7 @@ from symbayes.derive import moments
 from symbayes.derive.context import Context, Found, in_turn, saying
 from symbayes.derive.distribution import informs, law_of, law_or_improper_prior
 from symbayes.derive.joint import Joint
-from symbayes.derive.members import members_in, with_members
+from symbayes.derive.members import Apart, members_in
 from symbayes.derive.multivariate.factors import (
     of_term,
     opened,
@@ -198,7 +198,7 @@ def mark_of(seen: Iterable[Symbol]) -> str:
 def show_update(work: Working, x: Symbol, earlier: Conditions, stage: Conditions, context: Context) -> bool:
     """One step of a sequential update, with the last posterior as the prior. False if that is no single kernel."""
     if members := members_in(x, stage, context):
-        context = with_members(members, stage, context)[1]
+        context = Apart(members, stage, context).context
     before, joint = law_or_improper_prior(x, earlier, context).law, joint_of([x], stage, context)
     if joint.latent or before.member is None:
         return False
