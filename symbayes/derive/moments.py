@@ -312,14 +312,18 @@ def _law_if_derived(x: Symbol, conditions: Conditions, context: Context) -> Foun
 
 def _nested(query: Expr, g: Expr, conditions: Conditions, unknowns: list[Symbol], context: Context) -> Answer:
     """Takes the variables one at a time, starting with the first that gives a closed form."""
-    fallback = None
+    answers, refusals = [], []
     for x in reversed(unknowns):
-        answer = _iterated(query, g, conditions, [other for other in unknowns if other != x], context)
-        if is_closed(answer.value) or len(unknowns) > 2:
-            return answer
-        fallback = min(fallback or answer, answer, key=lambda choice: _integrals_in(choice.value))
-    assert fallback is not None
-    return fallback
+        try:
+            answers.append(_iterated(query, g, conditions, [other for other in unknowns if other != x], context))
+        except CannotDerive as error:
+            refusals.append(error)
+            continue
+        if is_closed(answers[-1].value) or len(unknowns) > 2:
+            return answers[-1]
+    if not answers:
+        raise refusals[0]
+    return min(answers, key=lambda choice: _integrals_in(choice.value))
 
 
 def _iterated(query: Expr, g: Expr, conditions: Conditions, given: list[Symbol], context: Context) -> Answer:
