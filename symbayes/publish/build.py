@@ -138,23 +138,25 @@ class Builder:
         for line, text in dict.fromkeys(warning for edition in editions for warning in edition.warnings):
             self._listener.warning(str(source), line, text)
         files = {file: content for edition in editions for file, content in edition.files.items()}
-        files |= self._quizzes(name, editions)
+        files |= self._quizzes(source, name, editions)
         if self._has_variants(source):
             files[f"{name}-key.csv"] = key_csv(row for edition in editions for row in edition.key).encode()
         printables = [printable for edition in editions for printable in edition.printables]
         files |= dict(self._pdfs(source, printables))
         is_complete = is_sound and all(printable.name in files for printable in printables)
         inputs = [str(source), *(path for edition in editions for path in edition.inputs)]
+        outdated = self._old_handouts(source, files) if self._recipe.style == "exam" else []
         self._folder.write(
             source,
             files,
             self._recipe.style,
             self._fingerprint if is_complete else "",
             {path: self._digest_as_read(path) for path in inputs},
+            outdated,
         )
         self._listener.note(f"{source}: wrote {_listed(self._folder.path, list(files))}")
-        if self._recipe.style == "exam":
-            self._remove_old_handouts(source, files)
+        for file in outdated:
+            self._listener.note(f"{source}: removed {self._folder.path / file}, which showed the solutions")
 
     def _digest_as_read(self, path: str) -> str | None:
         """A file saved during the build may differ from what was read, so it must not count as built."""
@@ -163,10 +165,10 @@ class Builder:
                 return None
         return file_digest(path)
 
-    def _quizzes(self, name: str, editions: list[Edition]) -> dict[str, bytes]:
+    def _quizzes(self, source: Path, name: str, editions: list[Edition]) -> dict[str, bytes]:
         if not self._recipe.has_quiz:
             return {}
-        from symbayes.publish.moodle import moodle_xml
+        from symbayes.publish.moodle import mark_scale, moodle_xml
         from symbayes.publish.qti import qti_package
 
         title, groups = editions[0].title or name, quiz.grouped(edition.questions for edition in editions)
@@ -175,6 +177,8 @@ class Builder:
         files: dict[str, bytes] = {}
         if "moodle" in self._recipe.formats:
             files[f"{name}-moodle.xml"] = marked("moodle.xml", moodle_xml(title, groups))
+            if (scale := mark_scale(groups)) > 1:
+                self._listener.note(f"{source}: in Moodle a point is {scale} marks, as a gap's weight is an integer")
         if "qti" in self._recipe.formats:
             files[f"{name}-qti.zip"] = qti_package(title, groups)
         return files
@@ -197,13 +201,11 @@ class Builder:
         finally:
             threads.shutdown(cancel_futures=True)
 
-    def _remove_old_handouts(self, source: Path, files: Iterable[str]) -> None:
+    def _old_handouts(self, source: Path, files: Iterable[str]) -> list[str]:
         """NAME.html from a handout build, beside the exam's NAME.tex, would pass for a sheet without solutions."""
         sheets = {Path(file).stem for file in files if file.endswith((*PAGE_FORMATS, "pdf"))}
         others = {f"{sheet}.{kind}" for sheet in sheets for kind in (*PAGE_FORMATS, "pdf")}
-        for file in sorted(others.difference(files)):
-            if self._folder.remove_handout(source, file):
-                self._listener.note(f"{source}: removed {self._folder.path / file}, which showed the solutions")
+        return [file for file in sorted(others.difference(files)) if self._folder.is_handout(source, file)]
 
 
 def _items(task: Task) -> list[Any]:

@@ -9,7 +9,8 @@ import json
 import os
 import re
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -87,9 +88,15 @@ class OutputFolder:
         return [(self.path / name).resolve() for name in build.get("inputs", ())]
 
     def write(
-        self, source: Path, files: dict[str, bytes], style: str, recipe: str, inputs: dict[str, str | None]
+        self,
+        source: Path,
+        files: dict[str, bytes],
+        style: str,
+        recipe: str,
+        inputs: dict[str, str | None],
+        outdated: Iterable[str] = (),
     ) -> None:
-        """Write all of the files, or none. `inputs` are the digests of what they were made from."""
+        """Write the files and remove the `outdated`, or do nothing. `inputs` are the digests of their sources."""
         owner = self._owner(source)
         changed = {name: data for name, data in files.items() if file_digest(self.path / name) != digest(data)}
         for name in changed:
@@ -103,16 +110,13 @@ class OutputFolder:
             | {owner: {"recipe": recipe, "inputs": [*read], "digests": read | written}},
             "names": self._record["names"],
         }
-        self._replace(changed | {RECORD: json.dumps(record, indent=1).encode()})
+        self._replace(changed, outdated, json.dumps(record, indent=1).encode(), f".{digest(owner.encode())}.")
         self._record = record
 
-    def remove_handout(self, source: Path, name: str) -> bool:
-        """Remove a file that was built from this source in another style than `exam`, unless it has been edited."""
+    def is_handout(self, source: Path, name: str) -> bool:
+        """Whether the file was built from this source in another style than `exam`, and has not been edited."""
         style = self._record["files"].get(name, [None])[-1]
-        if style == "exam" or not (self.path / name).is_file() or self._objection(name, self._owner(source)):
-            return False
-        (self.path / name).unlink()
-        return True
+        return style != "exam" and (self.path / name).is_file() and not self._objection(name, self._owner(source))
 
     def _owner(self, source: Path) -> str:
         try:
@@ -136,18 +140,30 @@ class OutputFolder:
             return f"was built from {os.path.normpath(self.path / last_owner)}"
         return None
 
-    def _replace(self, files: dict[str, bytes]) -> None:
-        """A full disk shows while the drafts are written, before any file is replaced."""
-        drafts = {
-            self.path / name: (self.path / name).with_name(f".{digest(name.encode())}.{os.getpid()}") for name in files
-        }
+    def _replace(self, files: dict[str, bytes], outdated: Iterable[str], record: bytes, prefix: str) -> None:
+        """Every old file leaves, then the record changes, then the new files come.
+
+        So a kill at any moment leaves files of one build only, all known to the record. A full disk shows while the
+        drafts are written, and any other failure is undone. The names of scratch files start with `prefix`.
+        """
+        scratch = (self.path / f"{prefix}{os.getpid()}.{k}.draft" for k in count())
+
+        def drafted(data: bytes) -> Path:
+            (draft := next(scratch)).write_bytes(data)
+            return draft
+
+        self.path.mkdir(parents=True, exist_ok=True)
         try:
-            for draft, data in zip(drafts.values(), files.values(), strict=True):
-                draft.parent.mkdir(parents=True, exist_ok=True)
-                draft.write_bytes(data)
-            for path, draft in drafts.items():
-                os.replace(draft, path)
+            kept = self.path / RECORD
+            new_record, old_record = drafted(record), drafted(json.dumps(self._record, indent=1).encode())
+            arrivals = [(drafted(data), self.path / name) for name, data in files.items()]
+            departures = [(path, next(scratch)) for name in (*outdated, *files) if (path := self.path / name).exists()]
+            with ExitStack() as undo:
+                for origin, target in (*departures, (new_record, kept), *arrivals):
+                    os.replace(origin, target)
+                    undo.callback(os.replace, *((old_record, kept) if target == kept else (target, origin)))
+                undo.pop_all()
         finally:
-            for draft in drafts.values():
+            for draft in self.path.glob(f"{prefix}*.draft"):  # and any that a killed build left
                 with suppress(OSError):
                     draft.unlink()

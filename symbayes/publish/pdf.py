@@ -1,10 +1,15 @@
-"""Runs TeX on our LaTeX, in a scratch folder and with no way out of it."""
+"""Runs TeX on our LaTeX, in a scratch folder.
+
+This is no sandbox. TeX Live 2026 ignores `openin_any`, so we also read TeX's list of the files that it opened. A
+preamble that sets out to evade that list can.
+"""
 
 import os
 import re
 import shutil
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -72,7 +77,7 @@ def _needs_unicode(tex: str) -> bool:
 
 
 def _run_once(engine: str, folder: Path, seconds: float) -> str:
-    command = [engine, "-no-shell-escape", "-interaction=nonstopmode", "-halt-on-error", "page.tex"]
+    command = [engine, "-no-shell-escape", "-recorder", "-interaction=nonstopmode", "-halt-on-error", "page.tex"]
     try:
         status = subprocess.run(
             command,
@@ -87,9 +92,38 @@ def _run_once(engine: str, folder: Path, seconds: float) -> str:
         raise LimitExceeded(f"TeX did not finish within the limit of {seconds:g} seconds") from None
     path = folder / "page.log"
     log = path.read_text(encoding="utf-8", errors="replace") if path.exists() else ""
+    if stray := next(_stray_inputs(engine, folder), None):
+        raise TexError(
+            f"the preamble or a template reads {stray}, which is outside TeX's own folders: paste its text in"
+        )
     if status or not (folder / "page.pdf").exists():
         raise _failure(log, Path(engine).stem)
     return log
+
+
+def _stray_inputs(engine: str, folder: Path) -> Iterator[Path]:
+    """The files that TeX opened, other than ours and those of its installation."""
+    listing, own = folder / "page.fls", _own_folders(engine)
+    if not own or not listing.exists():
+        return
+    for name in dict.fromkeys(re.findall(rb"^INPUT ([^\r\n]+)", listing.read_bytes(), re.M)):
+        path = Path(os.path.normpath(folder / os.fsdecode(name)))
+        if path.name != "texmf.cnf" and not any(map(path.is_relative_to, (folder, folder.resolve(), *own))):
+            yield path
+
+
+@cache
+def _own_folders(engine: str) -> tuple[Path, ...]:
+    """Where TeX Live looks for packages, formats and fonts. Empty for a TeX that does not say."""
+    finder = shutil.which("kpsewhich", path=os.path.dirname(engine))
+    if finder is None:
+        return ()
+    searched = "TEXMF TEXINPUTS TEXFORMATS TEXFONTMAPS TFMFONTS T1FONTS TTFONTS OPENTYPEFONTS VARTEXFONTS"
+    question = "--expand-braces=" + os.pathsep.join(f"${name}" for name in searched.split())
+    answer = subprocess.run([finder, question], stdin=subprocess.DEVNULL, capture_output=True).stdout
+    paths = (Path(os.path.normpath(path.strip().lstrip("!"))) for path in os.fsdecode(answer).split(os.pathsep))
+    folders = {path for path in paths if path.is_absolute() and path.name}
+    return tuple(folders) if any((path / "web2c").is_dir() for path in folders) else ()
 
 
 def _failure(log: str, engine: str) -> TexError:

@@ -77,9 +77,12 @@ def questions(document: Document) -> Iterator[Question]:
 
 
 def omissions(document: Document) -> Iterator[tuple[int, str]]:
-    """The line of each exercise, or part with points, that a quiz cannot mark, and a warning."""
+    """The line of each exercise, or part, that gets no marks in a quiz, and a warning."""
     for exercise in document.exercises:
         if any(map(_count_answers, (exercise, *exercise.parts))):
+            for section, points in zip((exercise, *exercise.parts), _points(exercise), strict=True):
+                if not points and section.points != 0 and _count_answers(section):
+                    yield section.line, f'no points are left for the answers of "{section_name(section)}"'
             for part in exercise.parts:
                 if part.points and not _count_answers(part):
                     yield (
@@ -180,5 +183,5 @@ def _points(exercise: Section) -> list[Fraction]:
     stated = [None, *(None if part.points is None else Fraction(str(part.points)) for part in exercise.parts)]
     left = Fraction(str(exercise.points or 0)) - sum(points for points in stated if points)
     unmarked = sum(count for count, points in zip(counts, stated, strict=True) if points is None)
-    share = left / unmarked if left > 0 and unmarked else Fraction(1)
+    share = Fraction(1) if exercise.points is None else max(left, Fraction(0)) / (unmarked or 1)
     return [share if points is None else points / (count or 1) for count, points in zip(counts, stated, strict=True)]

@@ -1,3 +1,5 @@
+import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -73,6 +75,47 @@ def test_a_full_disk_leaves_the_last_good_files(monkeypatch):
     monkeypatch.setattr(Path, "write_bytes", until_full)
     with pytest.raises(OSError):
         write(source, {"a.tex": "first", "a.html": "second"})
+    assert snapshot() == before
+
+
+PAPERS = ("a.tex", "a.pdf", "a-solutions.tex", "a-solutions.pdf")
+
+
+def test_a_kill_at_any_rename_leaves_one_build_and_blocks_nothing(monkeypatch):
+    source = touch("a.md")
+    write(source, dict.fromkeys(PAPERS, "old"))
+    moments, replace = [], os.replace
+
+    def watched(origin, target):
+        replace(origin, target)
+        moments.append(shutil.copytree("out", f"killed-{len(moments)}"))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "replace", watched)
+        write(source, dict.fromkeys(PAPERS, "new"))
+    assert len(moments) > len(PAPERS)
+    for folder in moments:
+        left = [data[:3] for name, data in snapshot(folder).items() if name in PAPERS]
+        assert len(set(left)) <= 1
+        assert OutputFolder(folder, [source]).is_current(source, "recipe") == (len(left) == len(PAPERS))
+        write(source, dict.fromkeys(PAPERS, "next"), folder)
+        assert set(snapshot(folder)) == {*PAPERS, RECORD}
+
+
+@pytest.mark.parametrize("failing", range(9))
+def test_a_failed_rename_is_undone(monkeypatch, failing):
+    source = touch("a.md")
+    write(source, dict.fromkeys(PAPERS, "old"))
+    before, replace, calls = snapshot(), os.replace, iter(range(99))
+
+    def locked(origin, target):
+        if next(calls) == failing:
+            raise PermissionError("open in a viewer")
+        replace(origin, target)
+
+    monkeypatch.setattr(os, "replace", locked)
+    with pytest.raises(PermissionError):
+        write(source, dict.fromkeys(PAPERS, "new"))
     assert snapshot() == before
 
 

@@ -7,7 +7,7 @@ from symbayes.errors import LimitExceeded
 from symbayes.publish.allowed_maths import SYMBOLS
 from symbayes.publish.document import run_source
 from symbayes.publish.pages import typeset
-from symbayes.publish.pdf import TexError, compile_pdf, find_engine
+from symbayes.publish.pdf import _RESTRICTIONS, TexError, compile_pdf, find_engine
 
 pytestmark = pytest.mark.typeset
 TYPED = r"50% & a_b #1 \ <b> {{ x }} ~ ^ -- Zoë Łukasz"
@@ -92,6 +92,17 @@ def test_tex_is_kept_in_its_folder(program, tmp_path):
         compile_pdf(article(rf"x\newwrite\out\immediate\openout\out={tmp_path}/written.tex"))
     assert compile_pdf(article(r"\ifnum\pdfshellescape=0 x\else\undefined\fi")).startswith(b"%PDF")
     assert [path.name for path in tmp_path.iterdir()] == ["notes.tex"]
+
+
+@pytest.mark.parametrize("engine", ["pdflatex", "xelatex"])
+@pytest.mark.parametrize("reading", [r"\input{%s}", r"\newread\f\openin\f=%s \read\f to\x \x"])
+def test_no_pdf_shows_another_file_where_tex_would_read_it(program, tmp_path, monkeypatch, engine, reading):
+    monkeypatch.setattr("symbayes.publish.pdf.find_engine", lambda _: program(engine))
+    monkeypatch.setitem(_RESTRICTIONS, "openin_any", "a")  # as in TeX Live 2026
+    (tmp_path / "notes.tex").write_text("private")
+    for path in (f"{tmp_path}/notes.tex", f"{'../' * 20}{tmp_path}/notes.tex"):
+        with pytest.raises(TexError, match="notes.tex, which is outside"):
+            compile_pdf(article(reading % path))
 
 
 def test_tex_is_stopped_at_the_time_limit(program):

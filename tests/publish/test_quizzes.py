@@ -113,6 +113,21 @@ def test_moodle_groups_variants_and_gives_feedback(groups):
     assert_marks_rightly(value - tolerance, value + tolerance, -1234.56)
 
 
+def test_moodle_keeps_the_exercises_in_proportion():
+    def exercise(points, answers):
+        return f"## E {{points={points}}}\n```bayes\nx ~ Poisson(2)\n" + "derive E[x]\n" * answers + "```\n"
+
+    spare = "## E\n### A {points=2}\n```bayes\nderive 1 + 1\n```\n### B\n```bayes\nderive 2 + 2\n```\n"
+    document = run_source("a.md", text=exercise(4, 3) + exercise(4, 1) + exercise(1, 2) + exercise(0.5, 1) + spare)
+    marks = []
+    for question in ElementTree.fromstring(moodle_xml("T", quiz.grouped([quiz.questions(document)])))[1::2]:
+        # Moodle ignores the stated grade of a question with gaps.
+        weights = re.findall(r"\{(\d+):NUMERICAL", question.findtext("questiontext/text"))
+        marks.append(sum(map(int, weights)) if weights else float(question.findtext("defaultgrade")))
+    assert marks == [24, 24, 6, 3, 12]
+    assert ["no points are left" in warning for _, warning in quiz.omissions(document)] == [True]
+
+
 def test_another_reader_finds_the_moodle_gaps(groups):
     for n, question in zip(SIZES, parse_string(moodle_xml(TITLE, groups))["cloze"], strict=True):
         # That reader takes every pair of braces for a gap.
