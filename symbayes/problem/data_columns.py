@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,17 +19,37 @@ class Columns:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.paths: list[Path] = []
-        self._read: dict[tuple[str, ...], Column] = {}
+        self._read: dict[tuple[object, ...], Column] = {}
 
     def read(self, node: tree.Call) -> Column:
         from symbayes.sources.columns import read_column
 
-        parts = [named[1] if (named := tree.as_named(part)) else part for part in node.arguments]
-        texts = tuple(part.value for part in parts if isinstance(part, tree.Text))
-        if len(texts) != len(parts) or len(texts) not in (2, 3):
-            raise InputError('write column("file.csv", "name"), with sheet="name" for a workbook', span=node.span)
-        if texts not in self._read:
+        named = dict(filter(None, map(tree.as_named, node.arguments)))
+        parts = [part for part in node.arguments if not tree.as_named(part)]
+        parts += [part for name, part in named.items() if name != "rows"]
+        texts = [part.value for part in parts if isinstance(part, tree.Text)]
+        if len(texts) != len(node.arguments) - ("rows" in named) or len(texts) not in (2, 3):
+            raise InputError(
+                'write column("file.csv", "name"), with sheet="name" for a workbook, and rows=2..40 for a part of it',
+                span=node.span,
+            )
+        rows = _rows(named["rows"]) if "rows" in named else ()
+        if (key := (*texts, rows)) not in self._read:
             self.paths.append(self.folder / texts[0])
-            column = read_column(self.paths[-1], *texts[1:])
-            self._read[texts] = column._replace(values=tuple(column.values))  # a tuple is hashed only once
-        return self._read[texts]
+            column = read_column(self.paths[-1], texts[1], next(iter(texts[2:]), None), rows)
+            self._read[key] = column._replace(values=tuple(column.values))  # a tuple is hashed only once
+        return self._read[key]
+
+
+def _rows(node: tree.Node) -> tuple[range, ...]:
+    return tuple(map(_span, node.items if isinstance(node, tree.Listing) and node.items else [node]))
+
+
+def _span(node: tree.Node) -> range:
+    ends = (node.left, node.right) if isinstance(node, tree.Binary) and node.operator == ".." else (node, node)
+    numbers = [int(end.text) for end in ends if isinstance(end, tree.Number) and re.fullmatch(r"\d{1,9}", end.text)]
+    if len(numbers) != 2 or numbers[0] > numbers[1]:
+        raise InputError(
+            "write rows=2..40 or rows=[2..8, 10, 12..40], with the spreadsheet's row numbers", span=node.span
+        )
+    return range(numbers[0], numbers[1] + 1)

@@ -1,9 +1,9 @@
 """`column("counts.csv", "cars")`: one column of numbers, with no row dropped and no number guessed."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
-from itertools import islice
+from itertools import islice, pairwise
 from math import isfinite
 from operator import itemgetter
 from pathlib import Path
@@ -12,15 +12,16 @@ from typing import NamedTuple
 from symbayes.errors import InputError, LimitExceeded
 from symbayes.sources.files import FilePath
 from symbayes.sources.sheets import Row, Table, open_table
+from symbayes.sources.summary_rows import Labels, find_summaries
 
 EXACT_ROWS = 5000
 MAX_ROWS = 5_000_000
+_LISTED = 8  # in a message
 _BATCH = 256  # few enough rows to be freed before the garbage collector looks at them
 
 _TYPESET = str.maketrans("−–\u00a0\u202f\u2009\t’０１２３４５６７８９．－", "--    '0123456789.-")
 _PLAIN = str.maketrans("", "", "0123456789.eE+- \n")
 _MISSING = re.compile(r"(?i)|na|n/a|#n/a|nan|null|none|[-.?]")
-_SUMMARY = re.compile(r"(?i)\s*(grand |sub)?(totals?|sum|mean|average)\W*")
 # Numbers that show which mark is the decimal one: `1,5`, `0,123`, `1234,567`, `1.234,5`, `1.234.567`.
 _TELLING = (
     r"^ *[-+]?(?:\d*{0}(?:\d{{1,2}}|\d{{4,}}|\d+[eE].*)|(?:0?|\d{{4,}}|.*[{1} ']\d{{3}}){0}\d+"
@@ -48,41 +49,71 @@ class Column(NamedTuple):
         return row
 
 
-def read_column(path: FilePath, name: str, sheet: str | None = None) -> Column:
-    """An error names the data file and its row, and is left to be located at the statement."""
+def read_column(path: FilePath, name: str, sheet: str | None = None, rows: Sequence[range] = ()) -> Column:
+    """`rows` are the user's word on which rows are data.
+
+    An error names the data file and its row, and is left to be located at the statement.
+    """
     try:
         with open_table(Path(path), name, sheet) as table:
-            text, empty_rows = _cells(table, name)
+            labels = Labels(table)
+            chosen = table._replace(rows=_chosen(table, rows)) if rows else table
+            text, empty_rows = _cells(chosen, name, labels)
         column = Column((), table.header_row + 1, empty_rows)
-        return column._replace(values=_numbers(text, table, lambda k: f"row {column.row(k)} of column {name!r}"))
+        values = _numbers(text, table, lambda k: f"row {column.row(k)} of column {name!r}")
+        column = column._replace(values=values)
+        gaps = _gaps(column, rows)
+        if table.width == 1 and gaps:
+            raise InputError(
+                f"row {min(gaps)} of column {name!r} is empty, and may be a missing value: "
+                "fill it, delete it, or leave it out with rows="
+            )
+        if not rows:
+            _refuse_summaries(column, labels, set(gaps.values()))
+        return column
     except InputError as error:
         line = f", line {error.line}" if error.line else ""
         raise type(error)(f"{path}{line}: {error.message}") from None
 
 
-def _cells(table: Table, name: str) -> tuple[str, list[int]]:
+def _chosen(table: Table, spans: Sequence[range]) -> Iterator[Row]:
+    """The rows up to the last that is wanted, with the others made empty."""
+    number = table.header_row
+    for span in sorted(spans, key=lambda span: span.start):
+        if span.start <= table.header_row:
+            raise InputError(
+                f"rows= counts as a spreadsheet does, and the data start below the header in row {table.header_row}"
+            )
+        if span.start <= number:
+            raise InputError(f"rows= names row {span.start} twice")
+        for row in islice(table.rows, min(span.stop - 1, MAX_ROWS + 1) - number):
+            number += 1
+            yield row if number >= span.start else ()
+        if number < span.stop - 1 and number <= MAX_ROWS:
+            raise InputError(f"rows= goes on to row {span.stop - 1}, but the last row is {number}")
+
+
+def _cells(table: Table, name: str, labels: Labels) -> tuple[str, list[int]]:
     """The column's cells, one a line, and the rows that are wholly empty."""
     batches: list[str] = []
     empty_rows: list[int] = []
     number, cell_of = table.header_row, itemgetter(table.place)
-    last: tuple[int, Row] = (0, ())
     while rows := list(islice(table.rows, _BATCH)):
         cells = list(map(cell_of, rows)) if set(map(len, rows)) == {table.width} else [""]
         text = "\n".join(cells)
         if all(map(str.strip, cells)) and text.count("\n") < len(rows):
-            last = number + len(rows), rows[-1]
+            labels.add(rows)
         else:
             filled = {k: row for k, row in enumerate(rows, number + 1) if any(map(str.strip, row))}
             empty_rows += (k for k in range(number + 1, number + len(rows) + 1) if k not in filled)
             text = "\n".join(_cell(table, name, *item) for item in filled.items())
-            last = next(reversed(filled.items()), last)
+            labels.add(list(filled.values()))
         batches += [text] if text else []
         number += len(rows)
         if number > MAX_ROWS:
             raise LimitExceeded(f"it has more rows than the limit of {MAX_ROWS:,}")
     if not batches:
         raise InputError(f"column {name!r} has no values")
-    _refuse_doubtful_rows(table, name, empty_rows, last)
     return "\n".join(batches), empty_rows
 
 
@@ -98,14 +129,33 @@ def _cell(table: Table, name: str, number: int, row: Row) -> str:
     return cell
 
 
-def _refuse_doubtful_rows(table: Table, name: str, empty_rows: list[int], last: tuple[int, Row]) -> None:
-    number, row = last
-    gaps = [empty for k, empty in enumerate(empty_rows, table.header_row + 1) if k < empty < number]
-    if table.width == 1 and gaps:
-        raise InputError(f"row {gaps[0]} of column {name!r} is empty, and may be a missing value: fill it or delete it")
-    label = next((cell.strip() for cell in row if _SUMMARY.fullmatch(cell)), None)
-    if label and not any(label in earlier for earlier in table.first_rows[: number - table.header_row - 1]):
-        raise InputError(f"row {number} is labelled {label!r}, so it seems to be no observation: delete it")
+def _gaps(column: Column, spans: Sequence[range]) -> dict[int, int]:
+    """The empty rows between values, each with the place of the value that follows it."""
+    places = ((row, row - column.first_row - k) for k, row in enumerate(column.empty_rows))
+    inner = ((row, place) for row, place in places if 0 < place < len(column.values))
+    return {row: place for row, place in inner if not spans or any(row in span for span in spans)}
+
+
+def _refuse_summaries(column: Column, labels: Labels, gaps: set[int]) -> None:
+    found = find_summaries(column.values, labels, gaps)
+    if not found:
+        return
+    (first, cause), *others = found.items()
+    label = labels.shown(first)
+    fault = f"row {column.row(first)} " + f"is labelled {label!r} and " * bool(label) + cause
+    if others:
+        listed = ", ".join(str(column.row(k)) for k, _ in others[:_LISTED]) + ", ..." * (len(others) > _LISTED)
+        fault += f", so it seems to be no observation (nor row{'s' * (len(others) > 1)} {listed})"
+    else:
+        fault += ", so it seems to be no observation"
+    runs = [(start + 1, end - 1) for start, end in pairwise([-1, *found, len(column.values)]) if end > start + 1]
+    spans = [f"{column.row(start)}..{column.row(end)}" for start, end in runs[:_LISTED]] + ["..."] * (
+        len(runs) > _LISTED
+    )
+    data = f"[{', '.join(spans)}]" if spans[1:] else "".join(spans)
+    everything = f"{column.row(0)}..{column.row(len(column.values) - 1)}"
+    remedy = f"Add rows={data} to read the others" if data else "Delete it"
+    raise InputError(f"{fault}. {remedy}, or rows={everything} if all are data")
 
 
 def _numbers(text: str, table: Table, place: Callable[[int], str]) -> list[Number]:
@@ -134,12 +184,15 @@ def _exactly(text: str) -> Number:
 
 
 def _decimal_mark(text: str, table: Table, place: Callable[[int], str]) -> str:
-    """A point, unless the column or its neighbours show otherwise. Semicolons make a point doubtful too."""
-    doubtful = "," if "," in text else "." if table.delimiter == ";" and "." in text else ""
+    """A point, unless the column or its neighbours show otherwise. Text cells and semicolons make it doubtful."""
+    doubtful = "," if "," in text else "." if "." in text else ""
     if not doubtful:
         return "."
-    neighbours = "\n".join(cell for row in table.first_rows for cell in row) if table.delimiter else ""
-    for evidence in (text, neighbours):
+    neighbours = "\n".join(cell for row in table.first_rows for cell in row)
+    is_point_usual = doubtful == "." and table.delimiter not in (";", "")
+    if is_point_usual and not re.search(_pattern(_TELLING, ","), neighbours, re.M):
+        return "."
+    for evidence in (text,) if is_point_usual else (text, neighbours):
         shown = {mark: re.search(_pattern(_TELLING, mark), evidence, re.M) for mark in ",."}
         found = sorted((match.start(), mark) for mark, match in shown.items() if match)
         if len(found) == 2 and evidence is text:
@@ -153,6 +206,7 @@ def _decimal_mark(text: str, table: Table, place: Callable[[int], str]) -> str:
     k, cell = _line_at(text, text.index(doubtful))
     readings = f"{cell.replace(doubtful, '')} or {cell.replace(',', '.')}"
     remedy = "Save the column with no thousands separator, or with a fourth decimal"
+    remedy = remedy if table.delimiter else "The cell holds text: convert it to a number"
     raise InputError(f"{place(k)} has {cell!r}, which is ambiguous: {readings}? {remedy}")
 
 

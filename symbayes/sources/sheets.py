@@ -18,6 +18,7 @@ HEADER_ROWS = 200  # the header is looked for in so many rows
 DELIMITERS = (",", ";", "\t", "|", " ")
 
 Row = Sequence[str]
+_Sheets = dict[str, Iterator[Sequence[object]]]
 _LOOKS_NUMERIC = re.compile(r"\s*[-+−]?[.,]?\d[\d.,eE+\-\s]*")
 
 
@@ -175,11 +176,10 @@ def _as_damaged() -> Iterator[None]:
         raise InputError(f"it is damaged, locked by a password, or no xlsx workbook ({error})") from None
 
 
-def _cells(sheet: Any) -> Iterator[Row]:
+def _cells(sheet: Any) -> Iterator[Sequence[object]]:
     with _as_damaged():
         sheet.reset_dimensions()  # some programs state them wrongly
-        for row in sheet.iter_rows(values_only=True):
-            yield [_cell_text(value) for value in row]
+        yield from sheet.iter_rows(values_only=True)
 
 
 def _cell_text(value: object) -> str:
@@ -187,7 +187,18 @@ def _cell_text(value: object) -> str:
     return "" if value is None else f"{value:.15g}" if isinstance(value, float) else str(value)
 
 
-def _chosen(sheets: dict[str, Iterator[Row]], sheet: str | None) -> dict[str, Iterator[Row]]:
+def _data_row(values: Sequence[object]) -> Row:
+    return [_without_mark(_cell_text(it)) if isinstance(it, float) else _cell_text(it) for it in values]
+
+
+def _without_mark(number: str) -> str:
+    """`1.5` as `15e-1`. A stored number has no decimal mark, so it says nothing about that of a text cell."""
+    whole, _, rest = number.partition(".")
+    decimals, _, exponent = rest.partition("e")
+    return f"{whole}{decimals}e{int(exponent or 0) - len(decimals)}" if rest else number
+
+
+def _chosen(sheets: _Sheets, sheet: str | None) -> _Sheets:
     if sheet is None:
         return sheets
     chosen = {title: rows for title, rows in sheets.items() if _plain(title).casefold() == _plain(sheet).casefold()}
@@ -196,8 +207,9 @@ def _chosen(sheets: dict[str, Iterator[Row]], sheet: str | None) -> dict[str, It
     return chosen
 
 
-def _sheet_table(sheets: dict[str, Iterator[Row]], name: str) -> Table:
-    tops = {title: list(islice(rows, HEADER_ROWS)) for title, rows in sheets.items()}
+def _sheet_table(sheets: _Sheets, name: str) -> Table:
+    stored = {title: list(islice(rows, HEADER_ROWS)) for title, rows in sheets.items()}
+    tops: dict[str, list[Row]] = {title: [list(map(_cell_text, row)) for row in rows] for title, rows in stored.items()}
     headers = {title: header for title, rows in tops.items() if (header := _header(rows, name))}
     if not headers:
         raise _no_column(name, max(tops.values(), key=len, default=[]))
@@ -206,5 +218,5 @@ def _sheet_table(sheets: dict[str, Iterator[Row]], name: str) -> Table:
             f'the sheets {", ".join(headers)} all have a column {name!r}: add sheet="{next(iter(headers))}"'
         )
     ((title, header),) = headers.items()
-    below = tops[title][header.row :]
-    return Table(chain(below, sheets[title]), below, *header, "")
+    below = list(map(_data_row, stored[title][header.row :]))
+    return Table(chain(below, map(_data_row, sheets[title])), below, *header, "")

@@ -83,6 +83,7 @@ def test_other_values_settle_a_separator(saved, text, values):
         ("cars\n1\n\n2", "row 3 .* may be a missing value"),
         ('a,cars\nx,12\ny,"1,234"', "row 3 .* ambiguous: 1234 or 1.234"),
         ("a;cars\nx;1.234", "row 2 .* ambiguous"),
+        ("a\tcars\n2,5\t1.500", "row 2 .* ambiguous"),
         ("a;cars\nx;1.5\ny;2,5", "row 3 .* one decimal mark"),
         ("a,cars\nx,1,5\ny,2,5", "row 2 has 3 cells"),
         ("a,cars\nx,1\ny,2\nTotal,3", "row 4 is labelled 'Total'"),
@@ -123,6 +124,26 @@ def test_a_workbook(workbook):
     rows = [["Survey"], [], [None, "day", "Cars "], [None, "a", 3], [], [None, "b", "1.5"], [None, "c", 0.2 - 0.3]]
     column = read_column(workbook(notes=[["nothing"]], data=rows), "cars")
     assert (column.values, column.row(2)) == (VALUES, 7)
+
+
+@pytest.mark.parametrize(
+    ("rows", "values"),
+    [
+        ([["1.500", "2,5"], ["2.250", "0,75"]], [1500, 2250]),
+        ([["1.500"], ["2,5"], [1.234]], [1500, Fraction(5, 2), Fraction(1234, 1000)]),
+        ([["1,500", "0,25"], [2.5]], [Fraction(3, 2), Fraction(5, 2)]),
+        ([["1.500", "2.5"], [-1.5e-7]], [Fraction(3, 2), Fraction(-15, 10**8)]),
+        ([[1.234, "2,5"], [0.125]], [Fraction(1234, 1000), Fraction(1, 8)]),
+    ],
+)
+def test_only_text_cells_show_the_mark_of_text_cells(workbook, rows, values):
+    assert read_column(workbook(data=[["cars", "a"], *rows]), "cars").values == values
+
+
+@pytest.mark.parametrize("cell", ["1.500", "1,500"])
+def test_a_text_cell_among_stored_numbers_is_ambiguous(workbook, cell):
+    with pytest.raises(InputError, match="row 3 .* ambiguous: 1500 or 1.500.* holds text"):
+        read_column(workbook(data=[["cars", "a"], [2.5, 0.5], [cell, 1.5]]), "cars")
 
 
 def test_a_column_in_two_sheets_needs_the_sheet(workbook):
