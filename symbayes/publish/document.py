@@ -57,6 +57,7 @@ class Document(NamedTuple):
     templates: str | None = None
     inputs: tuple[str, ...] = ()  # the other files that the outputs depend on
     variant: str = ""  # printed under the title
+    doubts: tuple[Outcome, ...] = ()  # what may be a solution, and so must not stand on a question sheet
 
     @property
     def status(self) -> int:

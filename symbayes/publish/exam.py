@@ -10,12 +10,12 @@ from symbayes.sources.files import located
 
 
 def question_faults(document: Document) -> list[Outcome]:
-    """An error for each inline query that would give an answer away in an exam or a quiz."""
+    """An error for each inline query, or unclear mark of a solution, that would give an answer away."""
     message = (
         "this inline query would put its value on the question sheet: move it into ::: solution, "
         "or into ::: question if the students are meant to see it"
     )
-    return [
+    return [*document.doubts] + [
         Outcome(node.line, "", error=message)
         for content in _contents(document)
         for node in walk(without(content, "solution", "question"))
@@ -30,7 +30,7 @@ def refuse_question_faults(document: Document) -> None:
 
 def questions_only(document: Document) -> Document:
     """The document with no trace of a solution, so that no writer or template can leak one."""
-    return document._replace(exercises=tuple(map(_question, document.exercises)), outcomes=())
+    return document._replace(exercises=tuple(map(_question, document.exercises)), outcomes=(), doubts=())
 
 
 def _question(section: Section) -> Section:

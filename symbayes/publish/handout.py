@@ -28,7 +28,7 @@ _WORK = ("bayes", "hidden", "query", "solution")
 
 
 def run_handout(text: str, runner: Runner) -> Document:
-    fields, content, faults = read_handout(text)
+    fields, content, faults, doubts = read_handout(text)
     runner.outcomes += faults
     chosen: dict[str, Any] = {key: fields[key].value for key in CHOICES if key in fields}
     if "digits" in chosen:
@@ -43,7 +43,7 @@ def run_handout(text: str, runner: Runner) -> Document:
     title, subtitle, author, date = (_run_content(text, runner, is_asked=True) for text in texts)
     exercises = [_run_exercise(exercise, runner) for exercise in _numbered(list(_exercises(content, runner)))]
     return runner.document(exercises)._replace(
-        title=title, subtitle=subtitle, author=author, date=date, preamble=preamble, templates=templates
+        title=title, subtitle=subtitle, author=author, date=date, preamble=preamble, templates=templates, doubts=doubts
     )
 
 

@@ -20,6 +20,7 @@ class Node(NamedTuple):
     | `paragraph` that opens a result | `lead` if the working runs on from it, else `claim` |
     | `link`, `image` | the address |
     | `bayes`, `hidden`, `query` (only before a run) | the statements, the query |
+    | `comment` (only while a source is read) | the text |
     | `model` (lines to typeset), `prompt` ("Find ..."), `result` (working), `value` (only after a run) | |
     | `working`, `figure` (with a `block`), `lines` (a `span` for each), `pause` (only once laid out) | |
     """

@@ -1,7 +1,7 @@
 """Reads a Markdown handout into content, with true line numbers.
 
 Whatever looks like a solution, a comment or a `bayes` block but is not one is a fault: as prose it would be printed on
-an exam's question sheet.
+an exam's question sheet. A solution that is marked as for another tool is read as one if its end is clear.
 """
 
 import re
@@ -15,30 +15,31 @@ from markdown_it.tree import SyntaxTreeNode
 
 from symbayes.errors import suggestion
 from symbayes.outcome import Outcome
-from symbayes.sources.content import Content, Node
+from symbayes.sources import solution_marks as marks
+from symbayes.sources.content import Content, Node, plain_text, walk, without
 from symbayes.sources.front_matter import Field, read_front_matter
 from symbayes.sources.markdown_rules import MAX_NESTING, handout_parser, protect_bars, restore_bars, title_parser
 
 _STRAY_MARKER = re.compile(r"^[^\S\n]*(?::::|::\s*solution|(?:```|~~~)\W*bayes)", re.M | re.I)
 _QUERY = re.compile(r"\s*bayes\s+(\S.*)", re.S | re.I)
 _SAFE_ADDRESS = re.compile(r"(?:https?|mailto|ftp):.*|[^:]*(?:[/?#].*)?", re.I | re.S)
-_PLAIN_KINDS = {"paragraph", "blockquote", "hr", "bullet_list", "list_item", "table", "tr", "em", "strong", "hardbreak"}
+_PROSE_DIRECTIVES = {"admonition", "dropdown", "toggle", "note", "tip", "asis", "block", "markdown"}
+_DIRECTIVE_OPTIONS = re.compile(r"\A(?::[\w-]+:.*\n)+")
+_PLAIN_KINDS = {"paragraph", "solution", "hr", "bullet_list", "list_item", "table", "tr", "em", "strong", "hardbreak"}
 
 
 class Handout(NamedTuple):
     fields: dict[str, Field]
     content: Content
     faults: tuple[Outcome, ...]
+    doubts: tuple[Outcome, ...] = ()  # faults only on a question sheet
 
 
 @lru_cache(maxsize=4)  # variants read one text many times
 def read_handout(text: str) -> Handout:
     reader = _Reader()
-    tokens = handout_parser().parse(protect_bars(text))
-    if too_deep := next(_too_deep(tokens), None):
-        return Handout({}, (), (Outcome(too_deep, "", error=f"this is nested past the limit of {MAX_NESTING} levels"),))
-    content = reader.nodes(SyntaxTreeNode(tokens).children)
-    return Handout(reader.fields, content, tuple(reader.faults))
+    content = reader.blocks(text)
+    return Handout(reader.fields, without(content, "comment"), tuple(reader.faults), tuple(marks.doubts(content)))
 
 
 def read_title(field: Field) -> Content:
@@ -47,16 +48,42 @@ def read_title(field: Field) -> Content:
     return reader.nodes(SyntaxTreeNode(title_parser().parseInline(field.value)).children)
 
 
-def _too_deep(tokens: list[Token]) -> Iterator[int]:
+def _too_deep(tokens: list[Token], outer: int) -> Iterator[int]:
     """The lines of blocks that the parser has cut short, or that we could not walk."""
     for token in tokens:
         depth = max(accumulate(child.nesting for child in token.children or ()), default=0)
-        if token.map and max(token.level + 2, depth) >= MAX_NESTING:
+        if token.map and outer + max(token.level + 2, depth) >= MAX_NESTING:
             yield token.map[0] + 1
 
 
+def _with_headed_solutions(nodes: Content, levels: dict[int, int]) -> Iterator[Node]:
+    """A heading such as "Solution" holds all up to the next of its level. `levels` has those, by their lines."""
+    headings = [(index, levels[node.line]) for index, node in enumerate(nodes) if node.kind == "heading"]
+    done = 0
+    for place, (start, level) in enumerate(headings):
+        heading = nodes[start]
+        if start < done or not marks.is_solution_heading(title := marks.spelled(heading.children)):
+            continue
+        later = (headings[k] for k in range(place + 1, len(headings)))
+        end = next((index for index, other in later if other <= level), len(nodes))
+        body, is_bare = nodes[start + 1 : end], marks.is_bare_label(title)
+        # At an exercise's level it may be an exercise, with parts or a model of its own. So may one with points.
+        is_exercise = level <= 2 and (
+            not (start and is_bare)
+            or any(node.kind == "heading" for node in body)
+            or (heading.text != "4" and any(node.kind in ("bayes", "hidden") for node in walk(body)))
+        )
+        if body and not is_exercise and not re.search(r"\{\s*(?:point|mark)", plain_text(heading.children), re.I):
+            yield from nodes[done:start]
+            yield Node("solution", heading.line, "", body if is_bare else (heading._replace(text="4"), *body))
+            done = end
+    yield from nodes[done:]
+
+
 class _Reader:
-    def __init__(self, line: int = 1) -> None:
+    def __init__(self, line: int = 1, depth: int = 0) -> None:
+        self.depth = depth
+        self.levels: dict[int, int] = {}
         self.fields: dict[str, Field] = {}
         self.faults: list[Outcome] = []
         self.first_line = self.block_line = self.line = line
@@ -64,8 +91,16 @@ class _Reader:
     def fault(self, message: str, line: int | None = None) -> None:
         self.faults.append(Outcome(line or self.line, "", error=message))
 
+    def blocks(self, text: str) -> Content:
+        tokens = handout_parser().parse(protect_bars(text))
+        if too_deep := next(_too_deep(tokens, self.depth), None):
+            self.fault(f"this is nested past the limit of {MAX_NESTING} levels", self.first_line + too_deep - 1)
+            return ()
+        return self.nodes(SyntaxTreeNode(tokens).children)
+
     def nodes(self, elements: Iterable[SyntaxTreeNode]) -> Content:
-        return tuple(node for element in elements for node in self.read(element))
+        nodes = tuple(node for element in elements for node in self.read(element))
+        return tuple(_with_headed_solutions(nodes, self.levels))
 
     def read(self, element: SyntaxTreeNode) -> Iterator[Node]:
         if element.map:
@@ -76,14 +111,21 @@ class _Reader:
         text = restore_bars(element.content)
         if kind in _PLAIN_KINDS:
             yield Node(kind, line, "", self.nodes(element.children))
+        elif kind == "blockquote":
+            children = self.nodes(element.children)
+            yield Node("solution" if marks.opens_solution(children) else kind, line, "", children)
+        elif kind == "comment":
+            yield Node(kind, line, text)
         elif kind in ("inline", "thead", "tbody"):
             self.refuse_stray_markers(text)
+            yield from (Node("comment", line, comment) for comment in marks.opening_comments(text))
             yield from self.nodes(element.children)
         elif kind in ("text", "text_special", "softbreak"):
             yield from self.text("\n" if kind == "softbreak" else text)
         elif kind == "heading":
             # An underline makes a heading by accident too often for it to start an exercise.
             level = element.tag[1] if element.markup.startswith("#") else "4"
+            self.levels[line] = int(element.tag[1])
             yield Node(kind, line, level, self.nodes(element.children))
         elif kind == "ordered_list":
             yield Node(kind, line, str(element.attrs.get("start", 1)), self.nodes(element.children))
@@ -141,12 +183,24 @@ class _Reader:
             yield Node("hidden" if "hide" in words else "bayes", self.line + 1, text)
         elif words and suggestion(words[0], ["bayes"]):
             self.fault(f"a block of statements starts with bayes or bayes hide, not {element.info.strip()}")
-        else:
+        elif not marks.is_solution_code(element.info, text):
             yield Node("code_block", self.line, text)
+        elif {"start", "end"}.intersection(words[1:2]):
+            self.fault("put the solution between the lines ::: solution and :::, in place of this pair of blocks")
+        elif marks.names_solution(words[0] if words else "") or _PROSE_DIRECTIVES.intersection(words[:1]):
+            # Its options give way to empty lines, so that the lines keep their numbers.
+            inner = _Reader(self.line, self.depth + element.level + 1)
+            children = inner.blocks("\n" + _DIRECTIVE_OPTIONS.sub(lambda found: "\n" * found[0].count("\n"), text))
+            self.faults += inner.faults
+            yield Node("solution", self.line, "", children)
+        else:
+            yield Node("solution", self.line, "", (Node("code_block", self.line, text),))
 
     def container(self, element: SyntaxTreeNode) -> Node:
         line, name = self.line, element.info.strip().strip("{}.: ").lower()
         assert element.nester_tokens is not None
+        if marks.names_solution(name) and not re.search("question|unless", name):
+            name = "solution"
         if name not in ("solution", "question"):
             hint = suggestion(name, ("solution", "question"))
             self.fault(f"a block is ::: solution or ::: question, not ::: {element.info.strip()}{hint}")

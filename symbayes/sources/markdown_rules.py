@@ -13,6 +13,8 @@ from mdit_py_plugins.container import container_plugin
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.front_matter import front_matter_plugin
 
+from symbayes.sources.solution_marks import FENCES, Fence
+
 InlineRule = Callable[[StateInline, bool], bool]
 
 MAX_NESTING = 40
@@ -35,6 +37,7 @@ def handout_parser() -> MarkdownIt:
     _add_maths(parser)
     parser.block.ruler.before("math_block", "display_start", _display_start, {"alt": _INTERRUPTS})
     parser.block.ruler.before("table", "comment", _comment_block, {"alt": _INTERRUPTS})
+    parser.block.ruler.before("comment", "solution", _fenced_solution, {"alt": _INTERRUPTS})
     parser.inline.ruler.before("autolink", "comment", _comment)
     parser.core.ruler.after("block", "closed_blocks", _mark_closed_blocks)
     names, rules = parser.inline.ruler.get_active_rules(), parser.inline.ruler.getRules("")
@@ -109,8 +112,45 @@ def _comment_block(state: StateBlock, line: int, end: int, silent: bool) -> bool
     if state.src[close + 3 : state.eMarks[last]].strip():
         return False
     if not silent:
+        token = state.push("comment", "", 0)
+        token.content, token.map = state.src[start : close + 3], [line, last + 1]
         state.line = last + 1
     return True
+
+
+def _fenced_solution(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    """A solution in HTML or LaTeX, whose opening and closing have lines of their own."""
+    start, stop = state.bMarks[line] + state.tShift[line], state.eMarks[end - 1]
+    for fence in FENCES if state.src.startswith(("<", "\\"), start) else ():
+        opening = fence.opening.match(state.src, start, stop)
+        if opening is None:
+            continue
+        first = line + opening[0].count("\n")
+        last = (
+            None if state.src[opening.end() : state.eMarks[first]].strip() else _closing(state, fence, first + 1, end)
+        )
+        if last is None:
+            return False
+        if not silent:
+            limit, state.lineMax = state.lineMax, last
+            state.push("solution_open", "div", 1).map = [line, last]
+            state.md.block.tokenize(state, first + 1, last)
+            state.push("solution_close", "div", -1)
+            state.lineMax, state.line = limit, last + 1
+        return True
+    return False
+
+
+def _closing(state: StateBlock, fence: Fence, start: int, end: int) -> int | None:
+    depth = 1
+    for line in range(start, end):
+        text = state.src[state.bMarks[line] + state.tShift[line] : state.eMarks[line]].rstrip()
+        depth += len(fence.inner.findall(text)) - len(fence.closing.findall(text))
+        if depth > MAX_NESTING or (text and state.sCount[line] < state.blkIndent):
+            return None
+        if depth <= 0:
+            return line if fence.closing.fullmatch(text) else None
+    return None
 
 
 def _comment(state: StateInline, _silent: bool) -> bool:
