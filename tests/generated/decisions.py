@@ -1,4 +1,4 @@
-"""Queries about decisions and information, inverse questions and numerical methods. Each drafts a question from `Subjects`."""
+"""Queries about decisions and information, inverse questions and numerical methods."""
 
 from dataclasses import replace
 
@@ -7,6 +7,7 @@ from scipy.optimize import brentq
 
 from tests.generated import measures
 from tests.generated.brute import NOTHING, Evidence, Missing, Unsure, log_density
+from tests.generated.laws import NORMAL
 from tests.generated.measures import Preposterior, Tie
 from tests.generated.subjects import Draft
 from tests.generated.terms import apply, combine, compare, constant, formula
@@ -165,6 +166,26 @@ def value_of_information(pick):
     return Draft(f"value_of_information({term.text} | {observable.term.text}, {text})", value)
 
 
+def perfect_information(pick):
+    term = pick.quantity(lambda each: each.plain).term
+    losses, text = actions(pick, term)
+    difference = combine(losses["treat"], "-", losses["wait"])
+    # treat - wait is c - 3 t, c - t - t^2 or c - t: the better action changes at its roots.
+    c, ahead, behind = (difference.at({term.text: np.float64(t)}) for t in (0, 1, -1))
+    roots = np.roots([(ahead + behind) / 2 - c, (ahead - behind) / 2, c])
+    known = Evidence(cuts=sum(map(term.meets, roots), ()))
+
+    def value(world):
+        cloud = world.cloud(known, term)
+        try:
+            each = [cloud.mean(cloud(loss)) for loss in losses.values()]
+        except Missing:
+            raise Unsure from None
+        return min(each) - cloud.mean(np.minimum(*map(cloud, losses.values())))
+
+    return Draft(f"value_of_information({term.text}, {text})", value)
+
+
 def bayes_factor(pick):
     term, evidence = pick.parameter()
     quantity = pick.quantity(lambda each: each.term is term)
@@ -201,6 +222,21 @@ def entropy(pick):
         text = f"KL({term.text}{evidence.bar})"
         return Draft(text, lambda world: own(world) - measures.mean_log_density(world, term, evidence, NOTHING))
     return Draft(f"entropy({term.text}{evidence.bar})", lambda world: -own(world))
+
+
+def divergence(pick):
+    """Of one continuous variable from another whose support is the whole line."""
+    term = pick.quantity(lambda each: each.plain and not each.discrete and not each.atoms).term
+    other = pick.quantity(lambda each: each.plain and each.term is not term and not each.discrete).term
+    law, *more = pick.model.laws[other.text]
+    if more or other.edges or pick.model.improper or law.family is not NORMAL or pick.model.ancestors([other.text])[1:]:
+        raise Unsure
+    log_other = formula("", lambda x: NORMAL.log_density(x, *(p.at(pick.model.symbols) for p in law.parameters)), term)
+
+    def value(world):
+        return measures.mean_log_density(world, term, NOTHING, NOTHING) - world.mean(log_other)
+
+    return Draft(f"KL({term.text}, to={other.text})", value)
 
 
 def direct_experiment(pick):
@@ -300,17 +336,19 @@ def numerical(pick):
 # How often each is tried. One that suits few models is tried more often.
 QUERIES = {
     estimate: 5,
-    preposterior: 4,
+    preposterior: 6,
     credibility: 1,
     risk: 1.5,
     interval: 1,
     test: 2,
     decide: 1.5,
     value_of_information: 2,
+    perfect_information: 0.7,
     bayes_factor: 3,
     entropy: 3,
+    divergence: 3,
     mutual_information: 3,
-    fisher: 2,
+    fisher: 4,
     solve: 2,
     least: 5,
     numerical: 1.5,

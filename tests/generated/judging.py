@@ -4,6 +4,7 @@ import json
 import signal
 import time
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -111,7 +112,14 @@ def arrow(question):
     return f" => {value:.9g} +- {max(question.slack, TOLERANCE * max(abs(value), 0.01)):.2g}"
 
 
+@cache
+def warm_up():
+    """So that the first statement's time is not spent on imports, and no time limit breaks into one."""
+    run(["t ~ Normal(0, var=1)", "y ~ Cauchy(t, 1)", "derive E[t | y = 1]", "check P(t < 0) = 1/2"], seconds=60)
+
+
 def judge(seed, seconds=5):
+    warm_up()
     start = time.process_time()
     model, questions = generate(seed)
     brute_seconds, results = time.process_time() - start, []

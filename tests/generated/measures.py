@@ -57,6 +57,8 @@ def masses(world, term, evidence):
 def quantile(world, term, evidence, p):
     """The least value whose cdf reaches p. Where the cdf rests at p, books differ, and it is not asked."""
     values, mass = masses(world, term, evidence)
+    if world.cloud(evidence, term).weights.size > (15_000, 30_000)[world.fine]:
+        raise Unsure  # it takes a dozen such clouds
     cumulative = np.cumsum(mass)
     near = values[np.searchsorted(cumulative, p)]
 

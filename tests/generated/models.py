@@ -114,6 +114,10 @@ class Model:
             if self.chance(0.15):
                 self._variable("z", child=True)
             return
+        if self.chance(0.03):
+            self._jeffreys()
+            self._variable("z", child=True)
+            return
         if self.chance(0.92):
             self._prior("theta")
         if self.chance(0.25):
@@ -243,9 +247,12 @@ class Model:
         text, parts, quantity = self._distribution(name, child)
         self._declare(f"{name} ~ {text}", parts, quantity)
         if child and self.chance(0.45):
-            value = self.datum(quantity)
-            self.givens.append(f"{name} = {value:g}")
-            self.data.append(Evidence((name,), {name: value}))
+            self._observe(quantity)
+
+    def _observe(self, quantity):
+        name, value = quantity.term.text, self.datum(quantity)
+        self.givens.append(f"{name} = {value:g}")
+        self.data.append(Evidence((name,), {name: value}))
 
     def _prior(self, name):
         roll = self.random.random()
@@ -294,6 +301,25 @@ class Model:
             ]
         )
         return line.replace("@", name), kind, Law(laws.kernel(log_density, low, high))
+
+    def _jeffreys(self):
+        self.features.add("Jeffreys prior")
+        theta = variable("theta", [0, 1])
+        law, kind, seen, log_density = self.random.choice(
+            [
+                (Law(laws.BINOMIAL, (constant(6), theta)), "unit", "count", lambda x: -np.log(x * (1 - x)) / 2),
+                (Law(laws.POISSON, (theta,)), "positive", "count", lambda x: -np.log(x) / 2),
+                (Law(laws.EXPONENTIAL, (theta,)), "positive", "positive", lambda x: -np.log(x)),
+            ]
+        )
+        if kind == "unit":
+            prior = Law(laws.kernel(log_density, 0, 1), within=(0, 1))
+        else:
+            prior = Law(laws.kernel(log_density, 0, inf))
+            self.improper.add("theta")
+        self._declare("theta ~ jeffreys(y)", [prior], Quantity(theta, kind, False))
+        self._declare(f"y ~ {law.text}", [law], Quantity(variable("y", [0]), seen, law.discrete))
+        self._observe(self.quantities[-1])
 
     def _sample(self, size):
         text, parts, member = self._distribution("x[i]", child=True)

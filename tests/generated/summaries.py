@@ -1,11 +1,11 @@
-"""Queries about distributions and their summaries. Each drafts a question from `Subjects`."""
+"""Queries about distributions and their summaries."""
 
 from fractions import Fraction
 
 import numpy as np
 
 from tests.generated import measures
-from tests.generated.brute import Missing, Unsure, World
+from tests.generated.brute import NOTHING, Missing, Unsure, World
 from tests.generated.measures import agree
 from tests.generated.subjects import Draft
 from tests.generated.terms import combine, compare, constant
@@ -55,6 +55,13 @@ def density(pick):
     pick.require_proper(evidence)
     text = f"p({quantity.term.text} = {value:g}{evidence.bar})"
     return Draft(text, lambda world: world.density(quantity.term, evidence)(value)[0])
+
+
+def marginal_likelihood(pick):
+    data = pick.one(pick.model.data)
+    if pick.model.improper or pick.model.features & {"summaries", "atom"}:
+        raise Unsure
+    return Draft(f"log(p({data.texts[0]}))", lambda world: np.log(world.cloud(data).mass))
 
 
 def cdf(pick):
@@ -122,6 +129,14 @@ def mode(pick):
     return Draft(f"mode({term.text}{evidence.bar})", lambda world: measures.mode(world, term, evidence))
 
 
+def tied_mode(pick):
+    term = pick.quantity(lambda each: each.discrete).term
+    tie = measures.best(*measures.masses(pick.world, term, NOTHING))
+    if pick.model.improper or not isinstance(tie, measures.Tie):
+        raise Unsure
+    return Draft(f"mode({term.text})", lambda world: tie)
+
+
 def quantile(pick):
     term, evidence = pick.subject(varied=0.2)
     pick.require_proper(evidence)
@@ -161,6 +176,7 @@ QUERIES = {
     check_distribution: 5,
     proper: 8,
     density: 3,
+    marginal_likelihood: 2,
     cdf: 2,
     laplace: 1.5,
     mean: 12,
@@ -168,7 +184,8 @@ QUERIES = {
     covariance: 4,
     probability: 12,
     mode: 3,
-    quantile: 5,
+    tied_mode: 4,
+    quantile: 4,
     equal_tail: 1,
     hpd: 2,
     mle: 4,

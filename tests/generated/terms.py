@@ -47,11 +47,11 @@ def variable(name, edges=()):
 FUNCTIONS = {
     "square": ("{tight}^2", np.square, (np.sqrt, lambda v: -np.sqrt(v)), ()),
     "abs": ("abs({text})", np.abs, (np.positive, np.negative), (0,)),
-    "reciprocal": ("1/{tight}", lambda v: 1 / v, (lambda v: 1 / v,), (0,)),
+    "reciprocal": ("1/{tight}", lambda v: np.divide(1, v), (lambda v: np.divide(1, v),), (0,)),
     "log": ("log({text})", np.log, (np.exp,), ()),
     "exp": ("exp({text})", np.exp, (np.log,), ()),
     "sqrt": ("sqrt({text})", np.sqrt, (np.square,), ()),
-    "odds": ("{tight}/(1 - {tight})", lambda v: v / (1 - v), (lambda v: v / (1 + v),), ()),
+    "odds": ("{tight}/(1 - {tight})", lambda v: np.divide(v, 1 - v), (lambda v: np.divide(v, 1 + v),), ()),
     "floor": ("floor({text})", np.floor, (np.ceil, lambda v: np.floor(v) + 1), ()),
     "ceil": ("ceil({text})", np.ceil, (np.floor, lambda v: np.ceil(v) - 1), ()),
 }
