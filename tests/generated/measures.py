@@ -152,6 +152,8 @@ def highest(world, term, evidence, level=None, height=None):
     if (np.abs(np.diff(heights)) < 1e-12 * heights[1:]).sum() > 3 or not np.isfinite(heights).all():
         raise Unsure
     spline = CubicSpline(grid, heights)
+    if not 0.995 < spline.integrate(low, high) < 1 + 1e-6:  # a spline cannot follow an unbounded density
+        raise Unsure
 
     def above(height):
         ends = [low] * int(heights[0] > height) + list(spline.solve(height, extrapolate=False))
