@@ -100,6 +100,8 @@ class Subjects:
             more = self._observation(subject)
             if about_it or not any(subject.names & event.names for event in more.events):
                 evidence += more
+        if not self.model.improper <= set(self.model.ancestors(subject.names)):
+            self.require_proper(evidence)
         for event in evidence.events:
             # An event that can hardly happen is the quadrature's rounding as often as not.
             cloud = self.world.weigh(Evidence(values=evidence.values, cuts=evidence.cuts), event)

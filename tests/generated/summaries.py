@@ -160,6 +160,9 @@ def hpd(pick):
 
 def mle(pick):
     term, evidence = pick.parameter(continuous=True)
+    data = set(evidence.values).union(*(event.names for event in evidence.events))
+    if set(pick.model.ancestors(data)) - data != {term.text}:
+        raise Unsure  # books differ on whether other unknowns are integrated out or maximised over
     if pick.chance(0.6):
         return Draft(f"mle({term.text}{evidence.bar})", lambda world: measures.mle(world, term, evidence))
 
