@@ -40,10 +40,15 @@ def narrowed(x: Number) -> Number:
     return float(x) if SMALL < abs(x) < LARGE or not x or abs(x) == INF else x
 
 
+def _reach(real: Real) -> float:
+    """The exponent past which not even its whole part is known, so that a power counts as 0 or infinite."""
+    return 1e18 if real is float else 1e40
+
+
 def exp(x: Number, real: Real = float) -> Number:
     if real is float and -300 < x < 300:
         return math.exp(x)
-    if -1e18 < x < 1e18:
+    if -(reach := _reach(real)) < x < reach:
         return MP.exp(x)
     if x != x:
         raise Undefined("not a number")
@@ -67,7 +72,7 @@ def power(base: Number, exponent: Number, real: Real = float) -> Number:
     size = exponent * log(base)
     if real is float and -300 < size < 300 and type(base) is float:
         return base ** float(exponent)
-    if not -1e18 < size < 1e18:
+    if not -_reach(real) < size < _reach(real):
         return real(1) if size != size else exp(size)
     return MP.mpf(base) ** exponent
 

@@ -35,7 +35,9 @@ def given_by(conditions: Conditions, env: Env) -> Given:
         raise CannotDerive("the checker cannot condition on a function of a variable")
     if not all(value.is_Atom for value in conditions.observed.values()):
         env = {**env, SMOOTH: True}  # as in `y = r n`, which need not be whole at the point
-    return Given(frozenset(known), tuple(conditions.events), {**env, **{key(name): x for name, x in values.items()}})
+    given = Given(frozenset(known), tuple(conditions.events), {**env, **{key(name): x for name, x in values.items()}})
+    world.require_mass(given)
+    return given
 
 
 def value_of(name: Basic, value: Expr, env: Env) -> Number:
@@ -93,6 +95,8 @@ def density(quantity: Expr, at: Number, given: Given) -> Number:
     world: World = given.env[WORLD]
     if quantity.is_symbol:
         return exp(world.log_density({quantity: at}, given), world.real)
+    if (estimate := world.estimated_density(quantity, at, given)) is not None:
+        return estimate
     network, env = world.network(given.env), {**given.env, key(POINT): at}
     if isinstance(quantity, Aggregate) and (found := _density_of_statistic(quantity, at, given)) is not None:
         return found

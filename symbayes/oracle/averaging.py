@@ -17,7 +17,7 @@ from symbayes.oracle.arithmetic import INF, Number, log
 from symbayes.oracle.columns import Column
 from symbayes.oracle.formulas import SMOOTH, WORLD, Env, Formula, compiled, function_of, key, replaced
 from symbayes.oracle.lines import Line, Trail
-from symbayes.oracle.network import of_member
+from symbayes.oracle.network import descends, of_member
 from symbayes.oracle.quadrature import Sums
 from symbayes.oracle.searches import roots
 from symbayes.oracle.statistics import (
@@ -44,6 +44,7 @@ class Averaging:
         self.given, self.env = given, dict(env)
         self.statistic: SampleStatistic | None = None  # of one sample; any other is taken member by member
         self.samples: dict[Symbol, list[str]] = {}
+        self._variables = variables
         self.order = self._ordered([unknown for name in variables for unknown in self._unknowns(name)])
         self.body = unrolled(body, self.network, self.samples)
         if sum(not self._is_short(name) for name in self.order) > MOST_DIMENSIONS:
@@ -92,9 +93,12 @@ class Averaging:
             return ()
         if not isinstance(name, Element):
             return (name,)
+        self.network.require_size(name, given.known)
         parents = model.variables[name].parents - given.known
         is_informed = given.events or any(above.symbol == name for above in model.ancestry(given.known))
-        if not (self.statistic or is_informed or any(isinstance(parent, Element) for parent in parents)):
+        # A member, or a variable below the sample, is not independent of the sample's statistic.
+        is_shared = any(other != name and descends(model, other, name) for other in self._variables)
+        if not (self.statistic or is_informed or is_shared or any(isinstance(parent, Element) for parent in parents)):
             self.statistic = only_statistic(self.body, name, self.network)
             if self.statistic:
                 return sorted(parents, key=key)
@@ -216,7 +220,9 @@ def mean(body: Expr, given: Given, env: Env, variables: Sequence[Symbol] | None 
     if loose := _members_in(body) & set(variables):
         body = of_member(body, 1)
         variables = [*(item(name.name, 1) for name in loose), *(name for name in variables if name in symbols_of(body))]
-    elif any(isinstance(name, Element) for name in variables) and (terms := _in_single_totals(body)):
+    if (estimate := env[WORLD].estimated_mean(body, variables, given, env)) is not None:
+        return estimate  # type: ignore[no-any-return]
+    if not loose and any(isinstance(name, Element) for name in variables) and (terms := _in_single_totals(body)):
         found = [Averaging(term, [v for v in variables if v in symbols_of(term)], given, env).sums() for term in terms]
         return Sums(0.0, sum(sums.signed for sums in found), sum(sums.absolute for sums in found))
     return Averaging(body, variables, given, env).sums()

@@ -1,23 +1,24 @@
 """Tests each step of a working numerically, before it is shown.
 
 A step is first tried quickly, in floats. Only a mismatch is tried again with more care, and only one that stays the
-same from pass to pass is a failure.
+same from pass to pass is a failure. What quadrature cannot reach is simulated.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from functools import lru_cache, partial
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, lru_cache, partial
 from itertools import islice
 from threading import RLock
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from sympy import Basic, Expr
+from sympy import Basic, Expr, Rational
 
 from symbayes.algebra.calculus import Binder, Computed, Values
 from symbayes.algebra.nodes import Label, contains, has_arrays, symbols_of
 from symbayes.algebra.queries import Query
-from symbayes.errors import CannotDerive, CheckFailed, InputError
+from symbayes.algebra.written import Filled
+from symbayes.errors import CannotDerive, CheckFailed
 from symbayes.model.data import Data
 from symbayes.model.model import Model
 from symbayes.model.working import Step
@@ -28,18 +29,23 @@ from symbayes.oracle.columns import Column
 from symbayes.oracle.comparisons import TOLERANCE, Comparison, compare
 from symbayes.oracle.quadrature import Effort
 from symbayes.oracle.relevance import connected_part
-from symbayes.oracle.searches import UNDEFINED, Diverges
+from symbayes.oracle.searches import UNABLE, UNDEFINED, Diverges
 from symbayes.oracle.stand_ins import stand_ins
 from symbayes.oracle.trial_points import TrialPoints
 from symbayes.oracle.world import AGAIN, CAREFUL, FINEST, PRECISE, QUICK, TooMuchWork, World
+
+if TYPE_CHECKING:
+    from symbayes.oracle.simulate.runs import Run
 
 WORK = 500_000  # evaluations for the quick passes over one working, and as many again for the careful ones
 LEAST_WORK = 4000  # what a step is allowed even when those are spent
 COSTLY = 25_000  # past this, a quick pass has nested integrals that are too dear to repeat
 ROUGH = 3e-5  # the tolerance then
 BEYOND_ROUNDING = 1e-4  # a mismatch that floats alone may condemn
-# The last four mean a kind of step that the checker does not know. That must not cost the user a right answer.
-UNABLE = (CannotDerive, InputError, LookupError, TypeError, AttributeError, RuntimeError)
+SIMULATED_WORK = 1_000_000  # for the simulations of one working
+LARGE = 10**4  # beside a given number of this size, a slip of 1 may hide within the tolerance
+BEYOND_FLOATS = 10**11  # a parameter whose density floats cannot work out
+BEYOND_EVERY_PASS = 10**32
 _LOCK = RLock()  # worlds are kept between calls, and change as they are used
 
 
@@ -66,7 +72,30 @@ def _unchecked(claims: list[Step], model: Model, data: Data, provided: Sequence[
             trial = Trial(claims, model, data, tuple(provided), stand_in)
             reasons = {step: trial.test(step) for step in (claims[-1], *claims[:-1])}  # the answer comes first
             unchecked = {step: why for step, why in reasons.items() if why and (step in unchecked or not stand_in)}
+            _test_at_small_values([step for step, why in reasons.items() if not why], trial)
     return unchecked
+
+
+def _test_at_small_values(steps: list[Step], trial: Trial) -> None:
+    """A formula may hold only in the case that the given values chose, so they have the last word, at 45 digits."""
+    data = trial.data
+    large = {name for name, value in data.numbers.items() if value.is_Rational and abs(value) >= LARGE}
+    large |= {name for name, sample in data.samples.items() if len(sample) >= LARGE}
+    large |= {*data.samples, *data.summarised} if large else set()
+    general = [
+        step
+        for step in steps
+        if step.relation in ("=", "∝", "~")
+        and symbols_of(step.right) & large
+        and not any(contains(side, (Filled, Computed)) for side in (step.left, step.right))
+    ]
+    small = Trial(general, trial.model, data.without(large), trial.provided, trial.stand_in) if general else trial
+    for step in general:
+        try:
+            small.by_quadrature(step)
+        except CheckFailed:
+            if trial.is_slightly_false(step):
+                raise
 
 
 @lru_cache(maxsize=8)
@@ -82,6 +111,7 @@ class Trial:
     """The testing of one working, within one allowance of work."""
 
     def __init__(self, steps: list[Step], model: Model, data: Data, provided: tuple[Expr, ...], stand_in: int) -> None:
+        self.model, self.data, self.provided, self.stand_in = model, data, provided, stand_in
         self._world = partial(_world, model, data, stand_in=stand_in)
         self._points = TrialPoints(steps, self._world(QUICK), provided)
         self._work = {True: float(WORK), False: float(WORK)}  # for quick passes, and for the others
@@ -89,25 +119,75 @@ class Trial:
         largest = max((abs(value.p) for value in data.numbers.values() if value.is_Integer), default=0)
         self._rounding = ROUGH * min(largest, 10**9) / 10**9
         self._is_costly = False
+        self._simulated_work = float(SIMULATED_WORK)
 
     def test(self, step: Step) -> str | None:
         """Why the step could not be tested, if it could not."""
+        why = self.by_quadrature(step)
+        if why and (contains(step.left, Query) or contains(step.right, Query)):
+            return (further := self._at_some_point(step, self._simulated)) and f"{why}; {further}"
+        return why
+
+    def by_quadrature(self, step: Step) -> str | None:
+        return self._at_some_point(step, self._appealed)
+
+    def is_slightly_false(self, step: Step) -> bool:
+        """Whether two passes at full precision find the same mismatch, however far below the tolerance."""
+        try:
+            for points in islice(self._points.groups(step), 1):
+                self._work[False] = float(WORK)
+                efforts = (FINEST._replace(spacing=spacing, budget=QUICK.budget) for spacing in (0.77, 0.69))
+                first, second = (max(abs(pair.mismatch) for pair in self._pass(step, points, e)) for e in efforts)
+                return bool(min(first, second) > 1e-14 and max(first, second) < 1.5 * min(first, second))
+        except (*UNABLE, *UNDEFINED):
+            pass
+        return False
+
+    def _at_some_point(self, step: Step, test: Callable[[Step, list[Values]], list[Comparison] | None]) -> str | None:
         is_cheap = not any(contains(side, (Query, Binder, Computed)) for side in (step.left, step.right))
         passed, why = 0, "no point meets the conditions"
         try:
             for points in self._points.groups(step):
                 try:
-                    found = self._appealed(step, points)
+                    found = test(step, points)
                 except UNDEFINED as error:
                     why = f"undefined: {error}"
                     continue
                 passed += 1
+                if found is None:
+                    break
                 says_little = is_cheap and step.relation != "∝" or not any(pair.left or pair.right for pair in found)
                 if passed > says_little:
                     break
         except UNABLE as error:
             why = f"{type(error).__name__}: {error}"
         return None if passed else why
+
+    def _simulated(self, step: Step, points: list[Values]) -> None:
+        from symbayes.oracle.simulate.steps import mismatch
+
+        run = self._run
+        run.allowance = allowed = max(0.5 * self._simulated_work, 10 * LEAST_WORK)
+        try:
+            found = mismatch(step, points, run)
+        finally:
+            self._simulated_work -= allowed - run.allowance
+        if found:
+            raise _failure(step, points[0], found, "simulation")
+
+    @cached_property
+    def _run(self) -> Run:
+        from symbayes.oracle.simulate.runs import Run
+
+        return Run(self.model, self.data, stand_ins(self.model)[self.stand_in])
+
+    @cached_property
+    def _extremity(self) -> int:
+        """How far from 1 the model's parameters and the given numbers lie."""
+        members = (variable.law.member for variable in self.model.variables.values())
+        values = [*self.data.numbers.values(), *(p for member in members if member for p in member.parameters.values())]
+        numbers = (x for value in values for x in value.atoms(Rational) if x)
+        return max((max(abs(x.p) // x.q, x.q // abs(x.p)) for x in numbers), default=1)
 
     def _appealed(self, step: Step, points: list[Values]) -> list[Comparison]:
         try:
@@ -138,12 +218,14 @@ class Trial:
                 raise
             except UNDEFINED as error:
                 # Another point is quicker, if there is one; else cancellation may have made a variance negative.
-                undefined += 1
+                undefined += effort.real is not float or self._extremity < BEYOND_FLOATS
                 if effort is FINEST or undefined > 1 and (self._points.is_general(step) or isinstance(error, Diverges)):
                     raise
                 continue
             if all(abs(pair.error) <= self._tolerance(effort) for pair in found):
                 return found
+            if self._extremity >= (BEYOND_FLOATS if effort.real is float else BEYOND_EVERY_PASS):
+                continue  # a mismatch that rounding explains is no evidence
             worst.append(max(found, key=lambda pair: abs(pair.error)))
             if effort.real is not float and len(worst) > 1 and _agree(step, *worst[-2:]):
                 raise _failure(step, points[0], worst[-1])
@@ -171,12 +253,12 @@ def _agree(step: Step, first: Comparison, second: Comparison) -> bool:
     return bool(abs(first.error - second.error) <= 0.01 * abs(second.error))
 
 
-def _failure(step: Step, point: Values, pair: Comparison) -> CheckFailed:
+def _failure(step: Step, point: Values, pair: Comparison, method: str = "check") -> CheckFailed:
     used = symbols_of(step.left) | symbols_of(step.right)
     values: dict[Basic, Any] = {name: point[name] for name in sorted(used & point.keys(), key=str)} | dict(pair.at)
     places = ", ".join("{} = " + _text(value) for value in values.values())
     return CheckFailed(
-        f"this is a bug in symbayes, whose own check finds that {{}} {step.relation} {{}} is false"
+        f"this is a bug in symbayes, whose own {method} finds that {{}} {step.relation} {{}} is false"
         f"{' at ' + places if places else ''}: the left is {_text(pair.left)} and the right {_text(pair.right)}",
         step.left,
         step.right,

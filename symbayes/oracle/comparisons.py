@@ -35,6 +35,11 @@ class Comparison(NamedTuple):
     error: Number
     at: tuple[tuple[Basic, Any], ...] = ()
 
+    @property
+    def mismatch(self) -> Number:
+        """With no allowance for the quadrature's own error."""
+        return _error(self.left, self.right)
+
 
 def compare(step: Step, envs: Sequence[Env]) -> list[Comparison]:
     """A `∝` takes several environments, which differ in what varies; any other step takes one."""

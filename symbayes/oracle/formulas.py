@@ -55,7 +55,7 @@ def _worked_out(expr: Basic, formula: Formula) -> Formula:
         and not symbols_of(expr)
         and not contains(expr, (Query, Binder, Computed, Aggregate, conditions.InRange))
     ):
-        with suppress(ArithmeticError, LookupError, TypeError, ValueError, SymbayesError):
+        with suppress(ArithmeticError, SymbayesError):
             return constant(formula({}))
     return formula
 
@@ -276,7 +276,18 @@ def _function(node: Basic, real: Real) -> Formula:
     function = getattr(math, name, None) if real is float else None
     if (function := function or getattr(MP, name, None)) is None:
         raise CannotDerive("the checker cannot evaluate {}", node)
-    return lambda env: converted(function(*(argument(env) for argument in arguments)), real)
+
+    def value(env: Env) -> Number:
+        numbers = [argument(env) for argument in arguments]
+        try:
+            found = function(*numbers)
+        except ValueError:  # both libraries' word for a point outside the domain
+            found = None
+        if found is None or found.imag:
+            raise Undefined("{} has no real value here", node)
+        return converted(found, real)
+
+    return value
 
 
 def gamma_arguments(node: Basic) -> tuple[list[Basic], list[Basic]]:

@@ -26,6 +26,10 @@ MOST_CORNERS = 12
 MOST_MEMBERS = 40  # of a sample whose members are unknowns
 
 
+class OutOfReach(CannotDerive):
+    """Of quadrature, though perhaps not of a simulation."""
+
+
 class Branch(NamedTuple):
     """A component of a law. A point mass has the same expression at both ends."""
 
@@ -100,6 +104,8 @@ class Plan(Trail):
         self.switches = [switch for term in (*self.gates, *self.terms) for switch in switches(term)]
         self.switches += dict.fromkeys(corner for plan in inner for corner in plan.corners())
         self.depth: int = 1 + max((plan.depth for plan in inner), default=0)
+        is_long = any(not (b.is_atom or b.discrete and b.upper is not S.Infinity) for b in branches)
+        self.dimensions: int = is_long + max((plan.dimensions for plan in inner), default=0)
         self.reads: tuple[str, ...] = tuple(reads - {key(variable), branch_key(variable)})
 
     def corners(self) -> Iterator[Expr]:
@@ -172,6 +178,8 @@ class Network:
             name = waiting.pop()
             if isinstance(name, Item) and self._is_whole(self.model.owner(name), known):
                 name = self.model.owner(name)
+            if isinstance(name, Element):
+                self.require_size(name, known)
             if isinstance(name, Element) and not self._is_whole(name, known):
                 waiting += self.members(name)
             elif name not in found:
@@ -184,8 +192,14 @@ class Network:
 
     def members(self, sample: Symbol) -> list[Item]:
         if (size := self.sizes[sample]) is None or size > MOST_MEMBERS:
-            raise CannotDerive("the checker cannot integrate over all of {}", sample)
+            raise OutOfReach("the checker cannot integrate over all of {}", sample)
         return [item(sample.name, position) for position in range(1, size + 1)]
+
+    def require_size(self, sample: Symbol, known: Collection[Symbol]) -> None:
+        """A network has one size for each sample, so it cannot average over a size."""
+        size = self.model.variables[sample].size
+        if size is not None and not all(self.is_known(name, known) for name in self.model.random_in(size)):
+            raise OutOfReach("the checker cannot integrate over the size of {}", sample)
 
     def is_known(self, name: Symbol, known: Collection[Symbol]) -> bool:
         return name in known or self.model.owner(name) in known
@@ -209,7 +223,7 @@ class Network:
             return of_member(expr, name.position) if isinstance(name, Item) else expr
 
         branches = [
-            b._replace(density=own(b.density), lower=own(b.lower), upper=own(b.upper)) for b in _branches(law, S.One)
+            b._replace(density=own(b.density), lower=own(b.lower), upper=own(b.upper)) for b in branches_of(law, S.One)
         ]
         if len(branches) == 1 and not branches[0].is_atom:
             bounds, exprs = list(map(LogOf, _bounds(name, branches[0]))), list(log_terms(branches[0].density))
@@ -242,7 +256,7 @@ class Network:
         units = self.ancestry([*wanted, *known, *(name for term in terms for name in term.random)], known)
         terms += [term for unit in units for term in unit.terms]
         if any(isinstance(name, Element) and name not in known for term in terms for name in term.random):
-            raise CannotDerive("the checker cannot integrate over a statistic of a sample here")
+            raise OutOfReach("the checker cannot integrate over a statistic of a sample here")
         return terms, [unit.symbol for unit in units if not self.is_known(unit.symbol, known)]
 
     def _components(self, terms: list[Term], unknown: list[Symbol]) -> list[Plan]:
@@ -276,17 +290,17 @@ def _without(branch: Branch, inner: Collection[Symbol]) -> Branch:
     lower, upper = (symbols_of(end).isdisjoint(inner) for end in branch[1:3])
     if not lower and (branch.is_atom or branch.discrete):
         if branch.is_atom:
-            raise CannotDerive("the checker cannot sum over points that move")
+            raise OutOfReach("the checker cannot sum over points that move")
         return branch._replace(lower=S.Zero, upper=branch.upper if upper else S.Infinity)
     return branch._replace(
         lower=branch.lower if lower else S.NegativeInfinity, upper=branch.upper if upper else S.Infinity
     )
 
 
-def _branches(law: Law, weight: Expr) -> Iterator[Branch]:
+def branches_of(law: Law, weight: Expr) -> Iterator[Branch]:
     if isinstance(law, MixtureLaw):
         for share, component in law.components:
-            for branch in _branches(component, Factors(weight, share)):
+            for branch in branches_of(component, Factors(weight, share)):
                 yield branch._replace(density=rewritten(branch.density, {component.variable: law.variable}))
         return
     for point, mass in law.atoms:

@@ -211,7 +211,7 @@ class Sampler:
             index = next(index for index, reached in enumerate(levels) if reached >= level)
             if (x := nodes[index][0]) in atoms or whole:
                 yield exact(x) if x in atoms else Integer(round(x))
-            elif 0 < index < len(nodes) - 1:
+            elif 0 < index < len(nodes) - 1 and all(abs(node[0]) < 1e300 for node in nodes[index - 1 : index + 2]):
                 yield short_fraction(
                     float(nodes[index - 1][0] + x) / 2, float(x + nodes[index + 1][0]) / 2, self.random
                 )

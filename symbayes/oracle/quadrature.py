@@ -140,6 +140,9 @@ class Stretch:
         mass, quiet, tiny = sum(map(abs, terms.values())), 0, self.effort.negligible
         for index in count(1):
             v = index * step
+            if not self._is_line and abs(self.centre + self.width * _spread(v, float)[0]) > FARTHEST:
+                _require_fading(terms, v - step, step, mass)
+                return
             terms[v] = term = self._term(v, function)
             mass += (size := abs(term))
             quiet = quiet + 1 if size <= tiny * mass and self._nodes[v][1] <= tiny else 0
@@ -236,6 +239,14 @@ class Points:
 
     def nodes(self) -> list[tuple[Number, Number]]:
         return [(x, self.top + log(weight)) for x, weight in self._nodes]
+
+
+def _require_fading(terms: dict[float, Number], last: float, step: float, mass: Number) -> None:
+    """Mass may pile up at an end like `1/(x log(x)^2)`. Only terms that do not fall are evidence of divergence."""
+    if abs(terms[last]) > 0.9 * abs(terms.get(last - 6 * step, 0.0)):
+        raise Diverges
+    if abs(terms[last]) > 3e-7 * mass:
+        raise CannotDerive("the checker's quadrature does not reach the end of this tail")
 
 
 @lru_cache(maxsize=8192)

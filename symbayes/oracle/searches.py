@@ -6,12 +6,14 @@ from bisect import insort
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
-from symbayes.errors import CannotDerive, DoesNotExist, Undefined
+from symbayes.errors import CannotDerive, DoesNotExist, LimitExceeded, Undefined
 from symbayes.oracle.arithmetic import INF, Number, Real, resolution
 
 Function = Callable[[Number], Number]
-UNDEFINED = (DoesNotExist, ArithmeticError, ValueError)
+UNDEFINED = (DoesNotExist, ArithmeticError)
 """What evaluating a formula raises where it has no value."""
+UNABLE = (CannotDerive, LimitExceeded)
+"""How the checker says that it cannot evaluate something. Any other exception is its own bug, and is not caught."""
 
 
 class Diverges(Undefined):

@@ -10,8 +10,8 @@ from sympy import Basic, Expr, Symbol
 from symbayes.algebra.calculus import Values
 from symbayes.algebra.conditions import Indicator
 from symbayes.algebra.nodes import contains, symbols_of
-from symbayes.algebra.queries import DensityOf, Distribution
-from symbayes.algebra.written import Factors, Filled
+from symbayes.algebra.queries import DensityOf, Distribution, Event
+from symbayes.algebra.written import Answered, Factors, Filled, rewritten
 from symbayes.model.working import Step
 from symbayes.oracle.points import Sampler, holds
 from symbayes.oracle.world import World
@@ -52,6 +52,8 @@ class TrialPoints:
     def _points(self, step: Step) -> Iterator[Values]:
         world = self.world
         where = tuple(test for test in step.where if step.relation != "∝" or symbols_of(test).isdisjoint(step.varying))
+        if step.relation != "∝":
+            where += tuple(test for test in _on_support(step) if test not in where and self._is_open(test))
         for point in self._stream((), lambda: Sampler(world, self._wanted, self.provided).points()):
             if where and not all(holds(test, world.env(point)) for test in where):
                 break
@@ -62,6 +64,9 @@ class TrialPoints:
         start = self.data.without(set(step.varying).union(*map(symbols_of, unmet))).values
         wanted, conditions = [*self._wanted, *where], (*self.provided, *where)
         yield from self._stream(where, lambda: Sampler(world, wanted, conditions).points(start)) if where else ()
+
+    def _is_open(self, test: Expr) -> bool:
+        return not symbols_of(test) <= self.data.symbols
 
     def _varied(self, step: Step, point: Values, index: int) -> list[Values]:
         """Three points that differ from this one only in what varies."""
@@ -107,6 +112,15 @@ def _parts(step: Step) -> list[Basic]:
     if step.relation == "~" and isinstance(step.right, Distribution):
         return [step.left, *(symbols_of(step.right) - symbols_of(step.right.args[1].expr)), *step.where]
     return [step.left, step.right, *step.varying, *step.where]
+
+
+def _on_support(step: Step) -> Iterator[Expr]:
+    """A formula for a density given an event is claimed inside that event."""
+    side = step.left.args[1] if isinstance(step.left, Answered) else step.left
+    if isinstance(side, DensityOf):
+        letters = {point.variable: point.value for point in side.points if point.value.is_symbol}
+        events = (part for part in side.conditions.args if isinstance(part, Event) and part.bound <= letters.keys())
+        yield from (rewritten(event.args[0], letters) for event in events)
 
 
 def _where_positive(expr: Basic) -> list[Expr]:

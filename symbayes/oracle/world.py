@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, TypeVar
 from sympy import Basic, Expr, Symbol
 
 from symbayes.algebra.calculus import Values
-from symbayes.algebra.nodes import Element, symbols_of
+from symbayes.algebra.conditions import Equal
+from symbayes.algebra.nodes import Element, contains, symbols_of
 from symbayes.algebra.samples import Aggregate, Mean, ProductOver, Total, loose_elements
 from symbayes.algebra.tidy import size as length
 from symbayes.errors import CannotDerive, Undefined
@@ -21,8 +22,8 @@ from symbayes.oracle.columns import Column, Repeated, Statistic, in_statistics
 from symbayes.oracle.formulas import SMOOTH, WORLD, Env, compiled, key, sum_of
 from symbayes.oracle.lines import Line, Part
 from symbayes.oracle.logs import LogOf
-from symbayes.oracle.network import Network, Plan, Term, branch_key
-from symbayes.oracle.quadrature import Effort
+from symbayes.oracle.network import Network, OutOfReach, Plan, Term, branch_key
+from symbayes.oracle.quadrature import Effort, Sums
 from symbayes.oracle.searches import Function
 from symbayes.oracle.switches import cuts
 
@@ -39,6 +40,7 @@ PRECISE = Effort(
 FINEST = PRECISE._replace(settled=1e-15, negligible=1e-32, spacing=0.77, gauss_nodes=14, halvings=6)
 UNNORMALISED = "<unnormalised>"  # in an environment where a density is wanted only up to a constant
 MOST_REMEMBERED = 5000
+LEAST_LOG_MASS = -25.0  # an equation seems about this probable where it holds only by rounding
 T = TypeVar("T")
 
 
@@ -62,6 +64,8 @@ class Given(NamedTuple):
 
 class World:
     """`laws` stand in for those of the model, under `any`."""
+
+    most_dimensions = 3  # of nested integrals; more never fit the allowance
 
     def __init__(self, model: Model, data: Data, effort: Effort, laws: dict[Symbol, Law] | None = None) -> None:
         self.model, self.data, self.effort, self.real, self.laws = model, data, effort, effort.real, laws or {}
@@ -128,6 +132,22 @@ class World:
             self._networks[signature] = Network(self.model, self.laws, sizes)
         return self._networks[signature]
 
+    def estimated_mean(self, body: Expr, variables: Sequence[Symbol], given: Given, env: Env) -> Sums | None:
+        """A simulation answers this, and the next; None leaves them to quadrature."""
+        return None
+
+    def estimated_density(self, quantity: Expr, at: Number, given: Given) -> Number | None:
+        return None
+
+    def require_mass(self, given: Given) -> None:
+        """Quadrature takes a condition as an indicator, which an equation of probability zero is not."""
+        for event in (event for event in given.events if contains(event, Equal)):
+            unknown = (self.model.owner(name) for name in self.model.random_in(event) if name not in given.known)
+            if any(not self.model.variables[name].law.is_discrete for name in unknown if name not in given.known):
+                env = {name: value for name, value in given.env.items() if name != UNNORMALISED}
+                if self.log_density({}, Given(given.known, (), env), (event,)) < LEAST_LOG_MASS:
+                    raise OutOfReach("the checker cannot integrate along {}", event)
+
     def marginal(self, variable: Symbol, given: Given) -> Line:
         return self.line(self.network(given.env).marginal(variable, given.known, given.events), given.env)
 
@@ -168,6 +188,8 @@ class World:
         return total + sum(self.log_total(plan, env) for plan in plans)
 
     def _line(self, plan: Plan, env: Env, is_inner: bool = False) -> Line:
+        if plan.dimensions > self.most_dimensions:
+            raise OutOfReach("this has too many dimensions for the checker")
         real, parts = self.real, []
         self.spend(20)
         for index, branch in enumerate(plan.branches):

@@ -144,10 +144,35 @@ def test_a_closed_form_that_cancels_past_every_precision_is_not_condemned(declar
 
 
 def test_work_is_limited(declared, monkeypatch):
-    monkeypatch.setattr(check, "WORK", 0)
+    for allowance in ("WORK", "SIMULATED_WORK"):
+        monkeypatch.setattr(check, allowance, 0)
+    monkeypatch.setattr(check, "LEAST_WORK", 400)
     script = "v ~ InverseGamma(3, scale=4); theta ~ Normal(0, var=v); y ~ StudentT(5, location=theta, scale=1)"
     steps = [Step(MeanOf(MEAN**2, Conditions(), y), "<", S(2)), Step(formula("2 y"), "=", formula("y + y"))]
     assert check_steps(steps, *declared(script)) == 1
+
+
+def test_the_checkers_own_exception_is_not_taken_for_an_unchecked_step(declared, monkeypatch):
+    for kind in (KeyError, TypeError, ValueError, AttributeError):
+
+        def broken(*_, kind=kind):
+            raise kind
+
+        monkeypatch.setattr(check, "compare", broken)
+        with pytest.raises(kind):
+            check_steps([Step(MEAN, "<", y)], *declared(SENSORS))
+
+
+def test_a_slip_of_one_cannot_hide_beside_a_huge_size(declared):
+    setting = declared(f"{BINOMIAL}; given a = 2, b = 3, n = 10^9, y = 4 10^8")
+    assert check_steps([Step(MEAN, "=", formula("(a + y)/(a + b + n)"))], *setting) == 0
+    with pytest.raises(CheckFailed):
+        check_steps([Step(MEAN, "=", formula("(a + y)/(a + b + n + 1)"))], *setting)
+
+
+def test_a_step_may_hold_only_in_the_case_that_huge_values_chose(declared):
+    setting = declared(f"{BINOMIAL}; given n = 10^9")
+    assert check_steps([Step(formula("abs(n - 1000)"), "=", formula("n - 1000"))], *setting) == 0
 
 
 def test_a_slip_in_a_costly_step_is_still_caught(declared):

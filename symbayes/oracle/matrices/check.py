@@ -20,7 +20,7 @@ from symbayes.algebra.matrices import nodes
 from symbayes.algebra.nodes import contains, has_arrays, subexpressions, symbols_of
 from symbayes.algebra.queries import Average, Conditions, Query, Summary
 from symbayes.algebra.written import Factors, Raised, Transposed, plain, rewritten
-from symbayes.errors import CannotDerive, CheckFailed, DoesNotExist, InputError
+from symbayes.errors import CannotDerive, CheckFailed, DoesNotExist
 from symbayes.model.data import Data
 from symbayes.model.model import Model
 from symbayes.model.working import Step
@@ -33,14 +33,13 @@ from symbayes.oracle.matrices.points import Drawer
 from symbayes.oracle.matrices.scalars import NotScalar, Restating, entry_by_entry
 from symbayes.oracle.matrices.steps import has_lists, mentioned_in, stated_law, without_arrays
 from symbayes.oracle.matrices.world import VARYING, Stated, World, depth, log, under
-from symbayes.oracle.searches import UNDEFINED
+from symbayes.oracle.searches import UNABLE, UNDEFINED
 from symbayes.oracle.world import CAREFUL, QUICK
 
 ScalarCheck = Callable[[list[Step], Model, Data, Sequence[Expr]], dict[Step, str]]
 TOLERANCE = 2e-6
 TRIES = 3
 DRAWS = 30
-_UNABLE = (CannotDerive, InputError, KeyError, TypeError, ValueError, IndexError, AttributeError)
 
 
 def unchecked_with_arrays(
@@ -93,7 +92,7 @@ class Trial:
                         return None
                 except (*UNDEFINED, DoesNotExist) as error:
                     why = f"undefined: {error}"
-        except _UNABLE as error:
+        except UNABLE as error:
             why = f"{type(error).__name__}: {error}"
         return why
 
