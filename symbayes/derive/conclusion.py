@@ -215,7 +215,7 @@ def _rounded_law(law: Law, data: Data) -> Law:
 def state_conditions(work: Working, *contexts: Context) -> None:
     if provided := [condition for context in contexts for condition in context.provided]:
         provided = plainest(provided, contexts[0].fresh().facts())
-        work.say(f"This holds provided that {listed(len(provided))}.", *provided)
+        work.say_provided(f"This holds provided that {listed(len(provided))}.", *provided, conditions=provided)
 
 
 def is_readable(expr: Expr) -> bool:

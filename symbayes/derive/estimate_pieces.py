@@ -85,12 +85,13 @@ def by_quantile(decision: Decision) -> Estimate | None:
             )
         which = "median" if level == S.Half else "{} quantile"
         whose = "posterior" if decision.conditions.args else "distribution"
-        proviso = ", provided that {} is finite" * decision.is_unspecified
-        formulas = [level] * (level != S.Half) + [decision.risk] * decision.is_unspecified
-        work.say(
-            f"{'The estimate' if points[0] == t else 'That point'} is the {which} of the {whose}{proviso}.",
-            *formulas,
-        )
+        finding = f"{'The estimate' if points[0] == t else 'That point'} is the {which} of the {whose}"
+        formulas = [level] * (level != S.Half)
+        if decision.is_unspecified:
+            finite = [Less(decision.risk, S.Infinity)]
+            work.say_provided(f"{finding}, provided that {{}} is finite.", *formulas, decision.risk, conditions=finite)
+        else:
+            work.say(f"{finding}.", *formulas)
         if not decision.is_unspecified and (not decision.is_continuous or not isinstance(answer.value, Computed)):
             answer.explain(work)
 

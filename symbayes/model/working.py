@@ -19,6 +19,10 @@ class Sentence(NamedTuple):
     formulas: tuple[Expr, ...] = ()
 
 
+class Proviso(Sentence):
+    """A sentence that limits the result, and so is shown however little of the working is."""
+
+
 class Step(NamedTuple):
     """The claim `left relation right`, for all values that the model and `where` allow.
 
@@ -87,6 +91,7 @@ class Working:
     def __init__(self, shown: set[Hashable] | None = None) -> None:
         self.blocks: list[Block] = []
         self.unprinted: list[Step] = []  # claims made in words, which the checker tests all the same
+        self.provisos: list[Expr] = []  # the conditions under which the result holds
         self.shown = set() if shown is None else shown
         self.data = Data()  # the values that may be put into a law when it is mentioned
         self.remarks: dict[Expr, Explain] = {}  # for each query, what to add after it if it is the final result
@@ -96,6 +101,11 @@ class Working:
     def say(self, template: str, *formulas: Expr) -> None:
         """Add a sentence, or the start of one that the next chain ends. Neighbouring sentences form a paragraph."""
         self.blocks.append(Sentence(template, formulas))
+
+    def say_provided(self, template: str, *formulas: Expr, conditions: Sequence[Expr]) -> None:
+        """Add a sentence that limits the result to these conditions."""
+        self.blocks.append(Proviso(template, formulas))
+        self.provisos += [condition for condition in conditions if condition not in self.provisos]
 
     def chain(
         self, start: Expr, varying: Sequence[Symbol] = (), where: Sequence[Expr] = (), inline: bool = False
@@ -116,7 +126,7 @@ class Working:
         """Replace symbols in the sentences and chains from this block on."""
 
         def sentence(old: Sentence) -> Sentence:
-            return Sentence(old.template, tuple(rewritten(formula, values) for formula in old.formulas))
+            return old._replace(formulas=tuple(rewritten(formula, values) for formula in old.formulas))
 
         for position, block in enumerate(self.blocks[start:] if values else (), start):
             if isinstance(block, Sentence):

@@ -10,7 +10,7 @@ from symbayes.algebra.nodes import Label, symbols_of
 from symbayes.algebra.written import Decimal
 from symbayes.errors import SymbayesError
 from symbayes.model import working as model
-from symbayes.model.working import Chain, Grid, Sentence, Working
+from symbayes.model.working import Chain, Grid, Proviso, Sentence, Working
 from symbayes.outcome import Block, Display, Math, Paragraph, Prose, StepText, Table
 from symbayes.render.displays import beside, display
 from symbayes.render.ink import RELATIONS, Ink
@@ -143,7 +143,7 @@ def _is_result(block: model.Block) -> bool:
 
 
 def _is_proviso(block: model.Block) -> bool:
-    return isinstance(block, Sentence) and "provided that" in block.template and block.template.endswith(".")
+    return isinstance(block, Proviso)
 
 
 def _punctuation(following: model.Block | None) -> str:
