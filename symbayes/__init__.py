@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from symbayes.errors import SymbayesError
+from symbayes.errors import SymbayesError, UncheckedWarning
 
 if TYPE_CHECKING:
     from symbayes.problem.api import Problem
 
 __version__ = "0.1.0"
-__all__ = ["Problem", "SymbayesError"]
+__all__ = ["Problem", "SymbayesError", "UncheckedWarning"]
 
 
 def load_ipython_extension(shell: object) -> None:

@@ -65,6 +65,10 @@ class Bug(SymbayesError):
     """An exception that we did not foresee. It is the `__cause__`."""
 
 
+class UncheckedWarning(UserWarning):
+    """Python was given an answer that the checker could not test."""
+
+
 def as_error(error: Exception) -> SymbayesError:
     """What to tell the user of any exception."""
     if isinstance(error, SymbayesError):

@@ -103,6 +103,37 @@ class Outcome(NamedTuple):
     excerpt: str | None = None
     is_interval: bool = False  # a pair in `value` is then its two ends
     rows: tuple[Math, ...] = ()  # of a table: what each item of `value` is for, such as `k = 2`
+    provided: tuple[Math, ...] = ()  # the conditions under which the answer holds
+    is_answer_unchecked: bool = False
+
+    @property
+    def full_answer(self) -> Math | None:
+        """The answer for where it stands alone: with its conditions, and a mark if the checker could not test it."""
+        if self.answer is None:
+            return None
+        latex, text = self.answer
+        for position, condition in enumerate(self.provided):
+            latex += (r"\text{ and }" if position else r",\ \text{provided that }") + condition.latex
+            text += (" and " if position else ", provided that ") + condition.text
+        if self.is_answer_unchecked:
+            latex, text = latex + r"\text{ (unchecked)}", f"{text} (unchecked)"
+        return Math(latex, text)
+
+    @property
+    def caveat(self) -> str:
+        """What the checker could not test, as a sentence; empty if it tested everything."""
+        if self.is_answer_unchecked:
+            what = "the result on which this verdict rests" if self.verdict else "this answer"
+        else:
+            what = f"{self.unchecked} step{'s' * (self.unchecked > 1)} of this working"
+        return f"Unchecked: the numerical check could not test {what}." if self.unchecked else ""
+
+    def with_caveat(self) -> Outcome:
+        """Every output shows the blocks or the summary, so none can leave the caveat out."""
+        if not self.unchecked:
+            return self
+        blocks = (*self.blocks, Paragraph((self.caveat,))) if self.blocks else ()
+        return self._replace(blocks=blocks, summary=self.summary and f"{self.summary} {self.caveat}")
 
     @property
     def status(self) -> int:

@@ -41,10 +41,11 @@ def json_text(file: str, outcome: Outcome) -> str:
         fields["family"] = outcome.family
     if outcome.verdict:
         fields |= {"verdict": outcome.verdict, "summary": outcome.summary}
-    fields["latex"] = outcome.answer.latex if outcome.answer else ""
-    fields["text"] = outcome.answer.text if outcome.answer else ""
+    fields["latex"], fields["text"] = outcome.full_answer or ("", "")
+    fields["provided"] = [condition._asdict() for condition in outcome.provided]
     fields["steps"] = [step._asdict() for step in outcome.steps]
     fields["unchecked"] = outcome.unchecked
+    fields["answer_unchecked"] = outcome.is_answer_unchecked
     texts = {key: _json_value(outcome.value) if key == "value" else json.dumps(fields[key]) for key in fields}
     return "{" + ", ".join(f'"{key}": {text}' for key, text in texts.items()) + "}"
 
@@ -73,5 +74,7 @@ def closing_count(outcomes: list[Outcome]) -> str:
     if any(claim.keyword == "refute" for claim in claims):
         surprises = sum(claim.status for claim in claims)
         text += f"; {surprises} not as expected" if surprises else "; all as expected"
+    if unchecked := sum(claim.is_answer_unchecked for claim in claims):
+        text += f"; {unchecked} unchecked"
     errors = sum(outcome.error is not None for outcome in outcomes)
     return f"{text}; {counted(errors, 'error')}" if errors else text

@@ -79,10 +79,10 @@ class Problem:
                 from symbayes.problem.tables import run_table, table_rows
 
                 rows = [row.answer for row in table_rows(statement, workspace)]
-                return Result(rows, self._later(statement, run_table), self._own_symbols)
+                return Result(rows, self._later(statement, run_table), self._checking(statement), self._own_symbols)
             answer = derivation(statement.items[0], workspace.lowering(statement))
             _ = answer.result, answer.value  # what does not exist is an error here and now
-        return Result(answer, self._later(statement, _presenting(answer)), self._own_symbols)
+        return Result(answer, self._later(statement, _presenting(answer)), self._checking(statement), self._own_symbols)
 
     def check(self, claim: str, /, **formulas: object) -> Verdict:
         from symbayes.problem.claims import run_claim
@@ -170,9 +170,18 @@ class Problem:
     def _later(self, statement: Statement, run: Run) -> Callable[[], Outcome]:
         def present() -> Outcome:
             with self._locating(statement.text, 1):
-                return run(statement, self._workspace, self._presenter())
+                return run(statement, self._workspace, self._presenter()).with_caveat()
 
         return present
+
+    def _checking(self, statement: Statement) -> Callable[[Derivation], bool]:
+        def is_checked(answer: Derivation) -> bool:
+            from symbayes.problem.checking import check_working
+
+            with self._locating(statement.text, 1):
+                return not check_working(answer.bare_working(), answer.record.model, answer.context).steps
+
+        return is_checked
 
     @contextmanager
     def _locating(self, text: str, line: int) -> Iterator[None]:

@@ -14,6 +14,7 @@ from symbayes.algebra.queries import Ends, Pieces, Query, Subject
 from symbayes.algebra.written import Answered, Named, plain
 from symbayes.derive.conclusion import conclude, conclude_law, exact, exact_law, state_conditions
 from symbayes.derive.distribution import informs, law_or_improper_prior
+from symbayes.derive.wording import state_law
 from symbayes.errors import DoesNotExist, InputError, LimitExceeded, Undefined
 from symbayes.model.data import Data
 from symbayes.model.laws import Law
@@ -89,6 +90,12 @@ class Derivation:
         work.vouch(self.query, "=", self.formula)
         return work
 
+    def bare_working(self) -> Working:
+        """The answer alone, as a claim for the checker."""
+        work = Working()
+        work.vouch(self.query, "=", self.result)
+        return work
+
     def show_queries(self, work: Working, final: Expr | None = None) -> None:
         for query, (reply, context) in self.record.replies.items():
             if query == reply.answer.value and query != final:
@@ -151,6 +158,11 @@ class DistributionDerivation(Derivation):
         self.found.explain(work)
         conclude_law(work, asked.quantity, asked.conditions, law, self.facts)
         state_conditions(work, self.context)
+        return work
+
+    def bare_working(self) -> Working:
+        work = Working()
+        state_law(work, self.asked.quantity, self.asked.conditions, self.law)
         return work
 
 

@@ -33,8 +33,8 @@ from symbayes.kernels.products import factors_of, partitioned, product
 from symbayes.model.laws import Law
 from symbayes.model.working import Sentence, Working
 from symbayes.numeric.evaluate import evaluate, function_of, holds
-from symbayes.oracle.check import check_steps
 from symbayes.outcome import Prose
+from symbayes.problem.checking import Unchecked, check_working
 from symbayes.problem.derivation import Derivation, DistributionDerivation
 from symbayes.problem.tables import Row
 from symbayes.render.plots import Curve, Window, bulk
@@ -65,13 +65,13 @@ class Sketch:
         self.printer, self.windows = printer, windows
         self.drawn: dict[Hashable, Drawn] = {}
         self.names: list[str] = []  # the labels of a table, which stand at 0, 1, 2 and so on
-        self.unchecked = 0
+        self.unchecked = Unchecked()
 
     def check(self, answer: Derivation) -> None:
         self.check_working(answer.working(), answer.context.with_(model=answer.record.model))
 
     def check_working(self, work: Working, context: Context) -> None:
-        self.unchecked += check_steps(work.steps(), context.model, context.data, context.provided)
+        self.unchecked = self.unchecked.plus(check_working(work, context.model, context))
 
     def add(self, row: Row, shows_loss: bool) -> None:
         """With `shows_loss` an estimate is drawn as the minimum of its expected loss, else as a mark on the density."""

@@ -50,7 +50,7 @@ def run_plot(statement: Statement, workspace: Workspace, presenter: Presenter) -
         figure = _figure(sketch, windows)
     queries = tuple(rows[0].answer.query for rows in answers)
     question = printer.prose(Sentence(f"Plot {listed(len(queries))}.", queries))
-    return Outcome(statement.line, statement.keyword, question, (figure,), unchecked=sketch.unchecked)
+    return sketch.unchecked.added_to(Outcome(statement.line, statement.keyword, question, (figure,)))
 
 
 def _window(node: Node, statement: Statement, workspace: Workspace) -> tuple[Symbol, Window]:

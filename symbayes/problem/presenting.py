@@ -10,8 +10,8 @@ from symbayes.errors import SymbayesError
 from symbayes.model.model import Model
 from symbayes.model.working import Working
 from symbayes.notation.tree import Statement
-from symbayes.oracle.check import check_steps
 from symbayes.outcome import Outcome, Settings
+from symbayes.problem.checking import check_working
 from symbayes.problem.derivation import Derivation
 from symbayes.problem.echo import echoed
 from symbayes.problem.noting import note
@@ -64,10 +64,13 @@ class Presenter:
             from symbayes.derive.multivariate.naming import name_short_forms
 
             name_short_forms(work, self.workspace.scope.known)
-        unchecked = check_steps(work.steps(), model, context.data, context.conditions_of_working)
+        unchecked = check_working(work, model, context)
         printer = self.printer(statement, context)
         blocks, steps = lay_out(work, printer), step_texts(work, printer)
-        return Outcome(statement.line, statement.keyword, blocks=blocks, steps=steps, unchecked=unchecked)
+        provided = tuple(map(printer.math, work.provisos))
+        return unchecked.added_to(
+            Outcome(statement.line, statement.keyword, (), blocks, steps=steps, provided=provided)
+        )
 
     def echo(self, statement: Statement) -> Outcome:
         question = echoed(statement, self.workspace.scope, self.printer())

@@ -1,7 +1,8 @@
-"""What `Problem` gives back. Values come at once; working is made, and checked, when it is first asked for."""
+"""What `Problem` gives back. An answer is checked when first read, and its working made and checked likewise."""
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -9,6 +10,8 @@ from typing import Any
 from sympy import Expr, Symbol
 
 from symbayes.algebra.nodes import symbols_of
+from symbayes.errors import UncheckedWarning
+from symbayes.model.laws import Law
 from symbayes.outcome import Figure, Outcome, StepText
 from symbayes.problem.derivation import Derivation
 from symbayes.problem.exporting import to_sympy
@@ -26,8 +29,18 @@ class Shown:
 
     @property
     def latex(self) -> str:
-        """The answer alone."""
-        return self._outcome.answer.latex if self._outcome.answer else ""
+        """The answer, with any conditions on it."""
+        return self._outcome.full_answer.latex if self._outcome.full_answer else ""
+
+    @property
+    def provided(self) -> tuple[str, ...]:
+        """The conditions under which the answer holds, such as `a > 1`."""
+        return tuple(condition.text for condition in self._outcome.provided)
+
+    @property
+    def unchecked(self) -> int:
+        """How many steps of the working the checker could not test."""
+        return self._outcome.unchecked
 
     @property
     def steps(self) -> tuple[StepText, ...]:
@@ -41,7 +54,8 @@ class Shown:
 
     def __repr__(self) -> str:
         outcome = self._outcome
-        gist = outcome.verdict or (outcome.answer.text if outcome.answer else outcome.keyword)
+        answer, mark = outcome.full_answer, " (unchecked)" * outcome.is_answer_unchecked
+        gist = answer.text if answer and not outcome.verdict else (outcome.verdict or outcome.keyword) + mark
         return f"<{type(self).__name__}: {gist}>"
 
     def _repr_latex_(self) -> str | None:
@@ -62,26 +76,39 @@ class Result(Shown):
         self,
         answers: Derivation | Sequence[Derivation],
         present: Callable[[], Outcome],
+        is_checked: Callable[[Derivation], bool],
         own_symbols: Mapping[str, Symbol],
     ) -> None:
         super().__init__(present)
         self._answers, self._own_symbols = answers, own_symbols
-        self._law = answers.law if isinstance(answers, Derivation) else None
+        self._is_checked = is_checked
+
+    @cached_property
+    def _checked(self) -> Derivation | Sequence[Derivation]:
+        """The answers, once the checker has seen them. Their working is not made."""
+        answers = [self._answers] if isinstance(self._answers, Derivation) else self._answers
+        if not all(list(map(self._is_checked, answers))):
+            warnings.warn("the numerical check could not test this answer", UncheckedWarning, stacklevel=4)
+        return self._answers
+
+    @property
+    def _law(self) -> Law | None:
+        return self._checked.law if isinstance(self._checked, Derivation) else None
 
     @property
     def value(self) -> Any:
         """A number, a list of numbers or an action's name. None while the answer has symbols."""
-        if isinstance(self._answers, Derivation):
-            return self._answers.value
-        values = [answer.value for answer in self._answers]
+        if isinstance(self._checked, Derivation):
+            return self._checked.value
+        values = [answer.value for answer in self._checked]
         return None if None in values else values
 
     @cached_property
     def expr(self) -> Any:
         """The exact answer in SymPy; of a distribution, its density on its support. None if it has no closed form."""
-        if isinstance(self._answers, Derivation):
-            return self._exact(self._answers)
-        return [self._exact(answer) for answer in self._answers]
+        if isinstance(self._checked, Derivation):
+            return self._exact(self._checked)
+        return [self._exact(answer) for answer in self._checked]
 
     @property
     def family(self) -> str | None:

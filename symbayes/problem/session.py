@@ -44,7 +44,7 @@ class Session:
     def run(self, text: str, line: int) -> list[Outcome]:
         """The statement's outcome, after those of any faults that it brought to light in earlier lines."""
         try:
-            outcome = self._run(self.workspace.parse(text, line))
+            outcome = self._run(self.workspace.parse(text, line)).with_caveat()
         except Exception as error:
             return self.abandon(text, line, as_error(error))
         return [*self._faults(), outcome]

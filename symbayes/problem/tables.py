@@ -18,8 +18,8 @@ from symbayes.errors import CannotDerive, DoesNotExist, InputError, LimitExceede
 from symbayes.model.working import Sentence, Working
 from symbayes.notation import tree
 from symbayes.notation.tree import Node, Statement
-from symbayes.oracle.check import check_steps
 from symbayes.outcome import Math, Outcome, StepText
+from symbayes.problem.checking import Unchecked, check_working
 from symbayes.problem.choices import choices
 from symbayes.problem.derivation import Derivation, derivation
 from symbayes.problem.expressions import ScopeLowering
@@ -49,10 +49,9 @@ def table_rows(statement: Statement, workspace: Workspace) -> list[Row]:
 
 def run_table(statement: Statement, workspace: Workspace, presenter: Presenter) -> Outcome:
     rows = table_rows(statement, workspace)
-    unchecked = sum(
-        check_steps(row.working().steps(), row.record.model, row.context.data, row.context.conditions_of_working)
-        for _, row in rows
-    )
+    unchecked = Unchecked()
+    for _, row in rows:
+        unchecked = unchecked.plus(check_working(row.working(), row.record.model, row.context))
     names, query = [setting.left for setting in rows[0].settings], rows[0].answer.query
     general = _general(statement, workspace, presenter, rows) if presenter.settings.detail != "answer" else None
     work = Working()
@@ -72,7 +71,7 @@ def run_table(statement: Statement, workspace: Workspace, presenter: Presenter) 
         for relation, cell, label in zip(relations, shown, labels, strict=True)
     ]
     general = general or Outcome(statement.line, statement.keyword)
-    return Outcome(
+    table = Outcome(
         statement.line,
         statement.keyword,
         question=printer.prose(_asked(rows)),
@@ -80,10 +79,12 @@ def run_table(statement: Statement, workspace: Workspace, presenter: Presenter) 
         answer=Math(r",\ ".join(cell.latex for cell in shown), ", ".join(cell.text for cell in shown)),
         value=None if None in values else values,
         steps=(*general.steps, *steps),
-        unchecked=unchecked + general.unchecked,
+        unchecked=general.unchecked,
+        provided=tuple(map(printer.math, work.provisos)),
         rows=tuple(labels),
         is_interval=all(isinstance(row.result, Ends | Pieces) for _, row in rows),
     )
+    return unchecked.added_to(table)
 
 
 def _range(node: Node, statement: Statement, workspace: Workspace) -> tuple[Node, Sequence[str]]:

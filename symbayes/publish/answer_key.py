@@ -28,7 +28,7 @@ def key_rows(document: Document) -> Iterator[Row]:
                 if outcome.keyword != "derive":
                     continue
                 question = prose_text(asked.get(outcome.line, ()))
-                answer = outcome.answer.text if outcome.answer else ""
+                answer = outcome.full_answer.text if outcome.full_answer else ""
                 entries = [(prose_text(entry), f"{number:.12g}") for entry, number in numbers(outcome)]
                 yield from ((*place, drawn, question, entry, answer, value) for entry, value in entries or [("", "")])
 

@@ -99,13 +99,14 @@ class MakeEdition(NamedTuple):
         is_exam = recipe.style == "exam"
         for name, with_solutions in [(self.name, not is_exam)] + [(f"{self.name}-solutions", True)] * is_exam:
             self._add_pages(document, name, with_solutions, files, printables)
+        caveats = [(outcome.line, outcome.caveat) for outcome in document.outcomes if outcome.unchecked]
         return edition._replace(
             title=plain_text(document.title),
             files=files,
             printables=printables,
             questions=list(quiz.questions(document)) if recipe.has_quiz else [],
             key=list(key_rows(document)) if self.variant else [],
-            warnings=list(quiz.omissions(document)) if recipe.has_quiz else [],
+            warnings=[*caveats, *(quiz.omissions(document) if recipe.has_quiz else ())],
         )
 
     def _add_pages(

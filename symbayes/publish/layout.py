@@ -77,7 +77,7 @@ def _laid_out(node: Node) -> Iterator[Node]:
     elif node.kind == "result":
         yield from _result(node.outcomes[0], node.text)
     elif node.kind == "value":
-        answer = node.outcomes[0].answer
+        answer = node.outcomes[0].full_answer
         yield Node("math", line, answer.latex) if answer else Node("text", line, "??")
     elif node.kind == "question":
         yield from lay_out(node.children)
@@ -89,7 +89,7 @@ def _check_maths(outcome: Outcome) -> None:
     """A `notation` line or a claim may carry a user's LaTeX into the working."""
     try:
         refuse_unsafe(
-            " ".join(formula.latex for formula in formulas((outcome.question, outcome.blocks, outcome.answer)))
+            " ".join(formula.latex for formula in formulas((outcome.question, outcome.blocks, outcome.full_answer)))
         )
     except InputError as error:
         error.line = outcome.line

@@ -8,8 +8,8 @@ from symbayes.render.latex_blocks import display_latex
 def as_markdown(outcome: Outcome) -> str:
     """Figures are left out."""
     parts = [_prose(outcome.question), *map(_block, outcome.blocks)]
-    if not outcome.blocks and outcome.answer is not None:
-        parts.append(_display(rf"\boxed{{{outcome.answer.latex}}}"))
+    if not outcome.blocks and (answer := outcome.full_answer):
+        parts.append(_display(rf"\boxed{{{answer.latex}}}"))
     return "\n\n".join(filter(None, parts)).replace(r"\allowbreak", "")
 
 

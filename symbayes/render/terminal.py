@@ -18,8 +18,8 @@ def as_text(outcome: Outcome, columns: int | None = None) -> str:
     columns = columns or _terminal_columns()
     parts = [_wrapped(_words(outcome.question, columns), columns)] if outcome.question else []
     parts += [_block(block, columns) for block in outcome.blocks]
-    if not outcome.blocks and outcome.answer is not None:
-        parts.append([INDENT + outcome.answer.text + RESULT_MARK])
+    if not outcome.blocks and (answer := outcome.full_answer):
+        parts.append([INDENT + answer.text + RESULT_MARK])
     return "\n\n".join("\n".join(lines) for lines in parts if lines)
 
 
@@ -27,8 +27,8 @@ def as_latex(outcome: Outcome) -> str:
     """The question and its working, to paste into a document that loads amsmath and amssymb."""
     parts = [prose_latex(outcome.question) + "\n"] if outcome.question else []
     parts += map(block_latex, outcome.blocks)
-    if not outcome.blocks and outcome.answer is not None:
-        parts.append(rf"\[ \boxed{{{outcome.answer.latex}}} \]")
+    if not outcome.blocks and (answer := outcome.full_answer):
+        parts.append(rf"\[ \boxed{{{answer.latex}}} \]")
     return "\n".join(filter(None, parts)).rstrip()
 
 

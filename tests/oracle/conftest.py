@@ -1,6 +1,6 @@
 import pytest
 
-from symbayes.problem import presenting
+from symbayes.problem import checking
 from symbayes.problem.session import Session
 from symbayes.problem.workspace import Workspace
 
@@ -11,7 +11,7 @@ def last_working(monkeypatch):
 
     def run(script):
         asked = []
-        monkeypatch.setattr(presenting, "check_steps", lambda steps, *rest: asked.append((list(steps), *rest)) or 0)
+        monkeypatch.setattr(checking, "unchecked_steps", lambda steps, *rest: asked.append((list(steps), *rest)) or {})
         session = Session()
         for line, text in enumerate(script.split(";"), 1):
             errors = [outcome.error for outcome in session.run(text.strip(), line) if outcome.error]

@@ -117,9 +117,9 @@ def test_working_is_checked_before_it_is_shown():
         _ = result.latex
 
 
-def test_a_value_needs_neither_the_checker_nor_the_printer():
+def test_a_value_needs_no_printer():
     script = (
         f"import sys, symbayes; symbayes.Problem({COUNTS!r}).derive('E[theta | x]').expr\n"
-        "assert not [name for name in sys.modules if name.startswith(('symbayes.render', 'symbayes.oracle'))]"
+        "assert not [name for name in sys.modules if name.startswith('symbayes.render')]"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
