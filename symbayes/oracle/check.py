@@ -194,7 +194,7 @@ class Trial:
             return self._settled(step, points)
         except (CheckFailed, Undecided) as verdict:
             left, right = (with_closed_forms_evaluated(side, points[0]) for side in (step.left, step.right))
-            if len(points) > 1 or (left, right) == (step.left, step.right):
+            if step.relation == "∝" or (left, right) == (step.left, step.right):
                 raise
             try:
                 found = self._pass(step._replace(left=left, right=right), points, CAREFUL)

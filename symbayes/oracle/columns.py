@@ -203,4 +203,10 @@ def is_gate(term: Basic) -> bool:
 def _extreme(node: Aggregate, real: Real) -> Formula:
     body, elements = compiled(node.body, real), elements_of(node.body)
     pick = max if isinstance(node, SampleMax) else min
-    return (lambda env: pick(body(row) for row, _ in members(elements, env, node.body.is_symbol))) if elements else body
+
+    def extreme(env: Env) -> Number:
+        if not (values := [body(row) for row, _ in members(elements, env, node.body.is_symbol)]):
+            raise Undefined("the sample is empty")
+        return pick(values)
+
+    return extreme if elements else body

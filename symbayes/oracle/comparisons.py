@@ -89,7 +89,7 @@ def _proportional(step: Step, envs: Sequence[Env]) -> Iterator[Comparison]:
     flags = {UNNORMALISED: True} if is_density and symbols_of(step.left.conditions).isdisjoint(step.varying) else {}
     lefts = (compiled(step.left, real)({**env, **flags}) for env in envs)
     found = [(left, compiled(step.right, real)(env), env) for left, env in zip(lefts, envs, strict=True) if left]
-    if len(found) < 2:
+    if len(found) < min(2, len(envs)):
         raise Undefined("the left side vanishes")
     factor = next((MP.mpf(left) / right for left, right, _ in found if right), 1.0)
     factor = abs(factor) if isinstance(step.left, DensityOf) else factor

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from operator import itemgetter
@@ -185,10 +185,18 @@ def _negated(node: Basic, real: Real) -> Formula:
     return lambda env: -inner(env)
 
 
+def _indicators_in(product: Basic) -> Iterator[Basic]:
+    for factor in product.args:
+        if isinstance(factor, conditions.Indicator):
+            yield factor
+        elif isinstance(factor, written.Factors):
+            yield from _indicators_in(factor)
+
+
 @rule(Mul, written.Factors)
 def _product(node: Basic, real: Real) -> Formula:
     """Where an indicator is 0 the other factors need no value, and `0 log 0` is 0."""
-    gates = [compiled(arg, real) for arg in node.args if isinstance(arg, conditions.Indicator)]
+    gates = [compiled(gate, real) for gate in _indicators_in(node)]
     first, *rest = [compiled(arg, real) for arg in node.args if not isinstance(arg, conditions.Indicator)] or gates
 
     def product(env: Env) -> Number:

@@ -246,7 +246,7 @@ class Sampler:
         random = self.random
         least = math.ceil(lower - 1e-9) if lower > -INF else 1 if upper == INF else math.floor(upper) - 9
         most = math.floor(upper + 1e-9) if upper < INF else least + 4999
-        least = max(least, 1) if is_count else least
+        least = max(least, int(most != 0)) if is_count else least  # a random size may be held to 0
         if least > most:
             return None
         if self.decades > 2:

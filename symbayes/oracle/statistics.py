@@ -209,7 +209,7 @@ def only_statistic(body: Basic, sample: Element, network: Network) -> SampleStat
         elif isinstance(node, Aggregate) and sample in loose_elements(node.body):
             found.add(node)
     size, law = network.sizes[sample], network.model.variables[sample].law
-    if len(found) != 1 or size is None or network.model.random_in(only := found.pop()) != [sample]:
+    if len(found) != 1 or not size or network.model.random_in(only := found.pop()) != [sample]:
         return None
     if not isinstance(only, Aggregate):
         return SampleTotal(sample, size, only)
@@ -231,6 +231,8 @@ def unrolled(expr: Basic, network: Network, samples: Collection[Symbol]) -> Expr
     if not isinstance(expr, Aggregate) or not (summed := loose_elements(args[0]).intersection(samples)):
         return expr.func(*args)
     size = S(len(network.members(min(summed, key=key))))
+    if not size:
+        return {Total: S.Zero, ProductOver: S.One}.get(type(expr), Fraction(S.One, size))
     terms = [of_member(args[0], position) for position in range(1, size + 1)]
     centre = Fraction(Terms(*terms), size)
     if isinstance(expr, SampleVariance):

@@ -36,7 +36,7 @@ class TrialPoints:
         """The points for one try after another: three for a `∝`, else one."""
         for index, point in enumerate(islice(self._points(step), TRIES if self.is_general(step) else 1)):
             if step.relation == "∝":
-                if len(group := self._varied(step, point, index)) > 1:
+                if len(group := self._varied(step, point, index)) > (not self._is_counted(step)):
                     yield group
             elif self._varies_a_given_value(step):
                 yield from ([other] for other in self._varied(step, point, index)[:1])
@@ -64,6 +64,11 @@ class TrialPoints:
         start = self.data.without(set(step.varying).union(*map(symbols_of, unmet))).values
         wanted, conditions = [*self._wanted, *where], (*self.provided, *where)
         yield from self._stream(where, lambda: Sampler(world, wanted, conditions).points(start)) if where else ()
+
+    def _is_counted(self, step: Step) -> bool:
+        """Whether what varies is discrete, so that it may have one value only."""
+        variables = (self.world.model.variables.get(name) for name in step.varying)
+        return all(variable and variable.law.is_discrete for variable in variables)
 
     def _is_open(self, test: Expr) -> bool:
         return not symbols_of(test) <= self.data.symbols

@@ -15,6 +15,7 @@ from symbayes.algebra.conditions import AllOf
 from symbayes.algebra.written import Terms
 from symbayes.errors import CannotDerive
 from symbayes.model.laws import Law, MemberLaw, MixtureLaw, TableLaw, TruncatedLaw
+from symbayes.oracle.columns import is_gate
 from symbayes.oracle.logs import log_terms
 from symbayes.oracle.network import Branch, branches_of
 from symbayes.oracle.simulate.particles import Array, Particles, is_same
@@ -160,18 +161,20 @@ def _generated(law: MemberLaw | TruncatedLaw, at: Particles, shape: Shape, rando
 def log_density(law: Law, at: Particles, x: Array) -> Array:
     """Member by member. At a point mass, that mass."""
     at, spread, masses = at.with_(law.variable, x), np.float64(-np.inf), np.float64(0)
-    for branch, logarithm in _branches(law):
+    for branch, gates, logarithm in _branches(law):
         lower, upper = at(branch.lower), at(branch.upper)
         if branch.is_atom:
             masses = masses + np.where(is_same(x, lower), at(branch.density), 0.0)
         else:
             is_inside = (lower <= x) & (x <= upper) & (not branch.discrete or is_same(x, np.rint(x)))
-            spread = np.logaddexp(spread, np.where(is_inside, at(logarithm), -np.inf))
+            spread = np.logaddexp(spread, np.where(is_inside & (at(gates) > -np.inf), at(logarithm), -np.inf))
     if not law.atoms:
         return spread
     return np.logaddexp(spread, np.log(masses)) if law.is_discrete else np.where(masses > 0, np.log(masses), spread)
 
 
 @lru_cache(maxsize=256)
-def _branches(law: Law) -> list[tuple[Branch, Expr]]:
-    return [(branch, Terms(S.Zero, *log_terms(branch.density))) for branch in branches_of(law, S.One)]
+def _branches(law: Law) -> list[tuple[Branch, Expr, Expr]]:
+    """Each with the logarithm of its indicators, and that of its whole density."""
+    pairs = ((branch, log_terms(branch.density)) for branch in branches_of(law, S.One))
+    return [(branch, Terms(S.Zero, *filter(is_gate, terms)), Terms(S.Zero, *terms)) for branch, terms in pairs]
