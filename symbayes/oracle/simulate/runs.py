@@ -127,10 +127,12 @@ class Run(World):
         table = np.vstack([np.broadcast_to(x, (*np.shape(x)[:-1], at.count)) for x in at.arrays.values()])
         _, first, kinds = np.unique(table, axis=1, return_index=True, return_inverse=True)
         shares = np.bincount(kinds.ravel(), weights)
-        if is_thinned := np.count_nonzero(shares) > NESTED:
+        # Even spacing helps along one variable only. With observed samples each answer is too dear to make up for that.
+        count = NESTED if len(table) == 1 or self.data.samples else 5 * NESTED
+        if is_thinned := np.count_nonzero(shares) > count:
             self.may_miss = True
-            levels = (np.arange(NESTED) + np.random.default_rng([2, self._seed]).random()) / NESTED
-            shares = np.bincount(np.searchsorted(shares.cumsum(), levels * shares.sum())) / NESTED
+            levels = (np.arange(count) + np.random.default_rng([2, self._seed]).random()) / count
+            shares = np.bincount(np.searchsorted(shares.cumsum(), levels * shares.sum())) / count
         formula, values, outer = compiled(body, float), [], self._within
         for kind in np.flatnonzero(shares):
             self._within = outer + is_thinned * (1 + int(kind))
