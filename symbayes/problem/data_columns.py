@@ -33,7 +33,7 @@ class Columns:
                 'write column("file.csv", "name"), with sheet="name" for a workbook, and rows=2..40 for a part of it',
                 span=node.span,
             )
-        rows = _rows(named["rows"]) if "rows" in named else ()
+        rows = chosen_rows(node)
         if (key := (*texts, rows)) not in self._read:
             self.paths.append(self.folder / texts[0])
             column = read_column(self.paths[-1], texts[1], next(iter(texts[2:]), None), rows)
@@ -41,7 +41,11 @@ class Columns:
         return self._read[key]
 
 
-def _rows(node: tree.Node) -> tuple[range, ...]:
+def chosen_rows(column: tree.Call) -> tuple[range, ...]:
+    """Those that `rows=` names, if it is there."""
+    node = dict(filter(None, map(tree.as_named, column.arguments))).get("rows")
+    if node is None:
+        return ()
     return tuple(map(_span, node.items if isinstance(node, tree.Listing) and node.items else [node]))
 
 

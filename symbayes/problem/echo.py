@@ -20,6 +20,7 @@ from symbayes.model.working import Sentence
 from symbayes.notation import tree
 from symbayes.notation.tree import Node, Statement, as_assignment, as_named, as_relation
 from symbayes.outcome import Prose
+from symbayes.problem.data_columns import chosen_rows
 from symbayes.problem.distributions import DistributionReader
 from symbayes.problem.quoting import Quoting, member
 from symbayes.problem.scope import Declaration, Scope
@@ -73,6 +74,10 @@ def _value(node: Node, quoting: Quoting) -> Sentence:
     name = Quoted(quoting.lower(target))
     match value:
         case tree.Call("column", (tree.Text(path), tree.Text(heading), *_)):
+            if rows := ", ".join(f"{it[0]} to {it[-1]}" if it[1:] else str(it[0]) for it in chosen_rows(value)):
+                return Sentence(
+                    f"{{}} is rows {rows} of the column “{{}}” of {{}}", (name, Label(heading), Label(path))
+                )
             return Sentence("{} is the column “{}” of {}", (name, Label(heading), Label(path)))
         case tree.Listing(items) if items and not isinstance(items[0], tree.Listing):
             return _sample(name, items, quoting)

@@ -176,7 +176,7 @@ class _Search:
             value, named = self.values[k], self.named(k)
             is_stacked = since == k > 0
             above = above if is_stacked else before
-            fits = []
+            fits: list[str] = []
             if not named:
                 fits += filter(None, [_telling(value, above if k else below)])
             elif named & {"sum", "mean"} or is_stacked:
