@@ -74,11 +74,10 @@ def _value(node: Node, quoting: Quoting) -> Sentence:
     name = Quoted(quoting.lower(target))
     match value:
         case tree.Call("column", (tree.Text(path), tree.Text(heading), *_)):
-            if rows := ", ".join(f"{it[0]} to {it[-1]}" if it[1:] else str(it[0]) for it in chosen_rows(value)):
-                return Sentence(
-                    f"{{}} is rows {rows} of the column “{{}}” of {{}}", (name, Label(heading), Label(path))
-                )
-            return Sentence("{} is the column “{}” of {}", (name, Label(heading), Label(path)))
+            rows = ", ".join(f"{it[0]} to {it[-1]}" if it[1:] else str(it[0]) for it in chosen_rows(value))
+            return Sentence(
+                "{} is the column “{}” of {}" + f" (rows {rows})" * bool(rows), (name, Label(heading), Label(path))
+            )
         case tree.Listing(items) if items and not isinstance(items[0], tree.Listing):
             return _sample(name, items, quoting)
         case tree.Listing(items) if items and (isinstance(name.expr, Element) or len(items) > 10):

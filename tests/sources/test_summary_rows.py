@@ -124,6 +124,13 @@ def test_rows_settle_what_is_data(saved, arguments, total):
     assert answer(saved(f"{WEEK}/Total,8/Thu,NA/Fri,2/Counted by hand").parent, arguments) == total
 
 
+def test_the_question_says_which_rows(saved):
+    session = Session(saved(WEEK).parent)
+    session.run("x[i] ~ Poisson(3) for i in 1..n", 1)
+    (outcome,) = session.run('given x = column("data.csv", "cars", rows=[2, 3..4])', 2)
+    assert "(rows 2, 3 to 4)" in "".join(map(str, outcome.question))
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
