@@ -11,7 +11,7 @@ from sympy import Expr, Tuple
 
 from symbayes.algebra.nodes import Label, contains, symbols_of
 from symbayes.algebra.queries import Ends, Pieces, Query, Subject
-from symbayes.algebra.written import Answered, Named, plain
+from symbayes.algebra.written import Answered, Named, Vector, plain
 from symbayes.derive.conclusion import conclude, conclude_law, exact, exact_law, state_conditions
 from symbayes.derive.distribution import informs, law_or_improper_prior
 from symbayes.derive.wording import state_law
@@ -161,8 +161,9 @@ class DistributionDerivation(Derivation):
         return work
 
     def bare_working(self) -> Working:
-        work = Working()
-        state_law(work, self.asked.quantity, self.asked.conditions, self.law)
+        work, quantity = Working(), self.asked.quantity
+        is_vector = isinstance(quantity, Tuple) and self.law.shape
+        state_law(work, Vector(*quantity) if is_vector else quantity, self.asked.conditions, self.law)
         return work
 
 
