@@ -49,6 +49,10 @@ class DoesNotExist(SymbayesError):
     """An improper distribution, an infinite moment, or a loss with no minimum."""
 
 
+class Improper(DoesNotExist):
+    """A distribution is shown to have no finite integral."""
+
+
 class Undefined(DoesNotExist):
     """A formula has no real value at the point where it is evaluated."""
 

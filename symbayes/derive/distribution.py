@@ -20,6 +20,7 @@ from symbayes.derive.predictive import predictive
 from symbayes.derive.transformation import transformed
 from symbayes.derive.wording import cited, listed, state_law
 from symbayes.errors import CannotDerive, DoesNotExist
+from symbayes.kernels.finiteness import finite_provided, single_integral
 from symbayes.kernels.integrate import is_closed
 from symbayes.kernels.naming import Normalised
 from symbayes.kernels.products import factors_of, partitioned, product
@@ -199,6 +200,9 @@ def _declared(x: Symbol, conditions: Conditions, context: Context) -> Found:
     factors = factors_of(law.density, facts)
     try:
         normalised = Normalised(factors, x, law.support, facts)
+        if not (law.normalised or normalised.found):
+            test = partial(single_integral, factors, x, law.support)
+            normalised.provided += finite_provided(test, facts.also(*normalised.provided))
         proper = normalised.law() if not law.normalised or normalised.found and not normalised.found.truncated else law
         constant = facts.data.put_in(product(partitioned(factors_of(proper.density, facts), x)[0]))
         if not is_closed(constant) and facts.data.is_numeric(constant):

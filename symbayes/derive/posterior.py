@@ -14,8 +14,10 @@ from symbayes.algebra.written import plain
 from symbayes.derive.context import Context, Found
 from symbayes.derive.joint import Joint, average
 from symbayes.derive.posterior_steps import Bayes, show_mixture, show_posterior, show_table
+from symbayes.derive.propriety import has_proper_priors, propriety_test
 from symbayes.derive.wording import cited
-from symbayes.errors import CannotDerive, DoesNotExist
+from symbayes.errors import CannotDerive, DoesNotExist, Improper, Undefined
+from symbayes.kernels.finiteness import finite_provided
 from symbayes.kernels.integrate import is_closed
 from symbayes.kernels.naming import Impossible, Normalised
 from symbayes.kernels.products import Factor, factors_of, partitioned, product, value_at
@@ -41,7 +43,7 @@ def posterior(x: Symbol, conditions: Conditions, context: Context) -> Found:
         message = "{} does not exist: the conditions are impossible under the model, with probability zero"
         raise DoesNotExist(message, about) from None
     except Diverges as error:
-        raise DoesNotExist(f"{{}} is improper: {error.cause}", about, error.variable, error.end) from None
+        raise Improper(f"{{}} is improper: {error.cause}", about, error.variable, error.end) from None
 
 
 def _continuous_equations(event: Expr, context: Context) -> Iterator[Expr]:
@@ -79,10 +81,13 @@ def _posterior(x: Symbol, conditions: Conditions, context: Context) -> Found:
         rows = [(point, facts.tidy(value_at(own.factors, {x: point}))) for point in points]
         return _tabulated(likelihood, rows, context, like=prior)
     law = normalised.law()
-    proper_prior = all(term.variable.law.normalised for term in terms if term.variable)
+    proper_prior = has_proper_priors(joint)
     context.provide(need for need in normalised.provided if isinstance(need, Unequal))
     if not proper_prior:  # otherwise the posterior is proper wherever the data are possible
         context.provide(normalised.provided)
+        if not law.family or any(step.result.provided for step in eliminations):
+            whole = Joint([x], conditions, context.fresh())  # so that other orders of integration add no conditions
+            context.provide(finite_provided(propriety_test(whole, [x]), facts.also(*context.provided)))
         _refuse_improper(law, bayes, context)
     return cited(x, conditions, law, lambda work: show_posterior(work, bayes, normalised, law, not proper_prior))
 
@@ -101,9 +106,11 @@ def _refuse_improper(law: Law, bayes: Bayes, context: Context) -> None:
     try:
         if data.is_numeric(constant):
             evaluate(constant, data.values, 6)
+    except Undefined:
+        raise
     except DoesNotExist:
         message = "{} is improper: prior times likelihood has no finite integral"
-        raise DoesNotExist(message, subject(bayes.x, bayes.conditions)) from None
+        raise Improper(message, subject(bayes.x, bayes.conditions)) from None
 
 
 def _tabulated(

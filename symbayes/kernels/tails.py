@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from sympy import Add, Expr, Mul, S, cos, sin
 
-from symbayes.algebra.conditions import Greater
+from symbayes.algebra.conditions import FALSE, Greater
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.nodes import symbols_of
 from symbayes.algebra.rational import same
@@ -17,9 +17,9 @@ from symbayes.model.facts import Facts
 
 
 class Diverges(DoesNotExist):
-    """The integral is infinite. `need` is the condition that fails."""
+    """The integral is infinite. `need` is the condition that fails, if there is one."""
 
-    def __init__(self, kernel: Kernel, end: Expr, need: Expr) -> None:
+    def __init__(self, kernel: Kernel, end: Expr, need: Expr = FALSE) -> None:
         self.variable, self.end, self.need = kernel.x, end, need
         kind = "sum" if kernel.support.discrete else "integral"
         self.cause = f"the {kind} over {{}} diverges at {{}}"

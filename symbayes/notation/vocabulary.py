@@ -4,6 +4,8 @@ from collections.abc import Collection, Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
+from symbayes.notation.tree import Node
+
 
 class Macro(NamedTuple):
     """`default` is the value of an optional first argument; `parameters` counts that one too."""
@@ -26,6 +28,10 @@ class Vocabulary(NamedTuple):
     matrices: Collection[str] = frozenset()
     functions: Collection[str] = frozenset()
     """Those defined by `let`."""
+    definitions: Mapping[str, Node] = MappingProxyType({})
+    """What each other `let` name stands for."""
+    lengths: Collection[str] = frozenset()
+    """The numbers of rows and columns that the vectors and matrices have."""
     spellings: Mapping[str, str] = MappingProxyType({})
     """The LaTeX of each name that has a `notation` line."""
     macros: Mapping[str, Macro] = MappingProxyType({})

@@ -18,6 +18,7 @@ from symbayes.algebra.written import plain, rewritten
 from symbayes.errors import CannotDerive
 from symbayes.model.data import Data
 from symbayes.model.model import Model
+from symbayes.model.summaries import needs_of_summaries
 from symbayes.oracle import averages  # noqa: F401 - a condition may hold a query
 from symbayes.oracle.arithmetic import INF, Number
 from symbayes.oracle.calculus import exact
@@ -71,7 +72,8 @@ class Sampler:
         extreme: bool = False,
     ) -> None:
         self.world, self.model, self.random, self.extreme = world, world.model, Random(seed), extreme
-        self.needs = Needs(world, wanted, conditions)
+        of_sizes = (need for need in needs_of_summaries(self.model, world.data) if not self.model.random_in(need))
+        self.needs = Needs(world, wanted, [*conditions, *of_sizes])
         self.drawn = 0
         self.decades = 0.0  # how far magnitudes range; further, as draws keep failing
         self.asked = [part for test in conditions for part in conjuncts(test)]

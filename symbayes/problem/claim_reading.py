@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from sympy import Basic, Expr, Symbol, Tuple
 
 from symbayes.algebra.conditions import TRUE, AnyOf, Equal, InRange, conjuncts
-from symbayes.algebra.nodes import Element, by_name, contains, subexpressions, symbols_of
+from symbayes.algebra.nodes import Element, by_name, contains, symbols_of
 from symbayes.algebra.queries import DensityOf, subject
 from symbayes.algebra.samples import loose_elements
 from symbayes.algebra.written import Answered, Exp, Fraction, Named, plain, rewritten, substitute
@@ -22,6 +22,7 @@ from symbayes.notation import tree
 from symbayes.notation.tree import Node, Statement
 from symbayes.problem.asking import Asked, Asking
 from symbayes.problem.claim_constants import IN_LOGS
+from symbayes.problem.claim_variables import Way, ways_to_vary
 from symbayes.problem.distributions import DistributionReader
 from symbayes.problem.expressions import ScopeLowering
 from symbayes.problem.members import AGGREGATES
@@ -33,11 +34,12 @@ _JOINT_FAMILIES = ("NormalInverseGamma", "NormalGamma", "NormalInverseWishart", 
 
 
 class Stated(NamedTuple):
-    """A claim with the nodes of its sides. `asked` is the subject of a `~`."""
+    """A claim with the nodes of its sides. `asked` is the subject of a `~`, and `otherwise` a second reading."""
 
     claim: Claim
     sides: tuple[Node, ...]
     asked: Asked | None = None
+    otherwise: Claim | None = None
 
 
 def read_claims(node: Node, lowering: ScopeLowering) -> list[Stated]:
@@ -121,7 +123,23 @@ def _links(chain: tree.Compare, lowering: ScopeLowering, context: Context) -> It
         _refuse_whole_samples(side, node)
     densities = [list(_densities(side)) for side in sides]
     laws = {density: _law(density, context) for found in densities for density in found}
-    varying = _varying(sides, densities, context) if {"∝", IN_LOGS} & {*chain.operators} else ()
+    is_ratio = {"∝", IN_LOGS} & {*chain.operators}
+    ways = ways_to_vary(sides, densities, nodes, IN_LOGS in chain.operators, context) if is_ratio else [Way()]
+    lowered = [None if slack is None else lowering.lower(slack) for slack in slacks]
+    readings = (list(_read_in(way, chain, sides, lowered, laws, context)) for way in ways)
+    for position, (link, *others) in enumerate(zip(*readings, strict=True)):
+        yield Stated(link, nodes[position : position + 2], None, next((o for o in others if o != link), None))
+
+
+def _read_in(
+    way: Way,
+    chain: tree.Compare,
+    sides: list[Expr],
+    slacks: list[Expr | None],
+    laws: dict[DensityOf, Law | None],
+    context: Context,
+) -> Iterator[Link]:
+    varying = way.variables
     where = tuple(dict.fromkeys(_supports(laws, varying, context)))
     if meanings := _tied_arguments(laws, sides, context):
         sides, where = (
@@ -134,16 +152,16 @@ def _links(chain: tree.Compare, lowering: ScopeLowering, context: Context) -> It
         in_logs = operator == IN_LOGS
         left, operator, right = (Exp(left), "∝", Exp(right)) if in_logs else (left, operator, right)
         if slack is not None and operator != "≈":
-            raise InputError("a slack goes with ≈, as in `A ≈ 0.42 +- 0.01`", span=slack.span)
+            raise InputError("a slack goes with ≈, as in `A ≈ 0.42 +- 0.01`", span=chain.operands[position + 1].span)
         for side in (left, right):
             if operator != "∝" and (improper := _improper_in(side, laws)) is not None:
                 if not varying:
                     raise DoesNotExist("{} is improper, so it exists only up to a constant: write ∝", improper)
                 operator = "∝"
-        link = Link(left, operator, right, varying if operator == "∝" else (), where, slack and lowering.lower(slack))
+        link = Link(left, operator, right, varying if operator == "∝" else (), where, slack)
         if operator == "∝":
-            link = link._replace(in_logs=in_logs)
-        yield Stated(link, nodes[position : position + 2])
+            link = link._replace(in_logs=in_logs, names_varying=way.is_named)
+        yield link
 
 
 def _tied_arguments(densities: Iterable[DensityOf], sides: list[Expr], context: Context) -> dict[Basic, Expr]:
@@ -215,23 +233,3 @@ def _improper_in(side: Expr, laws: dict[DensityOf, Law | None]) -> Expr | None:
         if law and not law.normalised and not (isinstance(side, Fraction) and all(p.has(density) for p in side.args)):
             return density
     return None
-
-
-def _varying(sides: list[Expr], densities: list[list[DensityOf]], context: Context) -> tuple[Symbol, ...]:
-    """The variable of the first density. If that is given, the density is a likelihood and its conditions vary."""
-    given, names = context.data.symbols, frozenset().union(*(symbols_of(plain(side)) for side in sides))
-    for density in (found[0] for found in densities if found):
-        own = tuple(point.value for point in density.points if point.value.is_symbol)
-        conditions = density.conditions.symbolic
-        unknown = tuple(name for name in conditions if name not in given)
-        calls = (node for node in subexpressions(sides[0]) if isinstance(node, Named) and node.has(density))
-        if named := tuple(name for call in calls for name in call.args[2:] if name in unknown):
-            return named  # as in `L(theta)`
-        is_likelihood = given.issuperset(own) and unknown
-        if is_likelihood or own:
-            return unknown if is_likelihood else own
-    random = [name for name in context.model.random_in(Tuple(*names)) if name not in given]
-    candidates = random[:1] or sorted(names - given, key=by_name)
-    if len(candidates) != 1:
-        raise InputError("in which variable is it proportional? Start with a density, as in `p(theta | y) ∝ ...`")
-    return tuple(candidates)

@@ -31,6 +31,7 @@ from symbayes.problem.workspace import Workspace
 from symbayes.verify.claims import REFUTED, Claim, Finding, Link, formulas_of, weakest
 from symbayes.verify.judging import judge_claim
 from symbayes.verify.propriety import contexts_without
+from symbayes.verify.ties import by_a_tied_value
 from symbayes.verify.wording import said
 
 if TYPE_CHECKING:
@@ -103,7 +104,7 @@ def _beyond_the_conditions(judgement: Judgement) -> Iterator[tuple[Context, Sent
     counts = {test.args[0] for test in context.model.assumptions if isinstance(test, InRange)} if "P" in asked else ()
     for needed in [test for test in context.provided if test not in judgement.ranges]:
         if asked.intersection(_MAXIMA) or isinstance(needed, InRange) and needed.args[0] in counts:
-            for values, _ in contexts_without(needed, context, judgement.ranges):
+            for values in contexts_without(needed, context, judgement.ranges):
                 yield values, said("the formula needs {}", needed)
 
 
@@ -131,15 +132,29 @@ def _judged(statement: Statement, workspace: Workspace, values: Context | None, 
     links = read_claims(statement.items[0], lowering)
     context = lowering.asking.context.with_(model=lowering.asking.record.model)
     findings = []
-    for claim, *_ in links:
-        _refuse_unusable(claim, lowering, context)
-        findings.append(_on_divergence(claim, divergent) or judge_claim(claim, context, explained))
+    for position, link in enumerate(links):
+        _refuse_unusable(link.claim, lowering, context)
+        found = _on_divergence(link.claim, divergent)
+        links[position], found = (link, found) if found else _in_any_reading(link, context, explained)
+        findings.append(found)
         if findings[-1].verdict == REFUTED:
             break
     finding = weakest(findings)
     position = [each.verdict for each in findings].index(finding.verdict)
     finding = finding._replace(provided=tuple(dict.fromkeys((*context.provided, *finding.provided))))
     return Judgement(finding, links, position, lowering, context, statement, workspace, ranges)
+
+
+def _in_any_reading(link: Stated, context: Context, explained: bool) -> tuple[Stated, Finding]:
+    """A claim may be satisfied by a tied value, and a `∝` may be meant in other variables."""
+    finding = judge_claim(link.claim, context, explained)
+    if link.otherwise is not None and not finding.holds:
+        other = judge_claim(link.otherwise, context, explained)
+        if other.verdict != REFUTED and (other.holds or finding.verdict == REFUTED):
+            return link._replace(claim=link.otherwise), other
+    if finding.verdict == REFUTED and isinstance(link.claim, Link):
+        finding = by_a_tied_value(link.claim, context) or finding
+    return link, finding
 
 
 def _on_divergence(claim: Claim, errors: list[DoesNotExist]) -> Finding | None:
@@ -166,7 +181,7 @@ def likely_slip_of(judgement: Judgement) -> Sentence | None:
     from symbayes.problem.query_slips import slip_in_queries
     from symbayes.verify.diagnosis import likely_slip
 
-    claim, sides, _ = judgement.links[judgement.position]
+    claim, sides, *_ = judgement.links[judgement.position]
     node = judgement.statement.items[0]
     if isinstance(claim, Link):
         node = tree.Compare(sides, (IN_LOGS if claim.in_logs else claim.relation,), node.span)

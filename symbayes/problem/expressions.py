@@ -265,9 +265,12 @@ class ScopeLowering(Lowering):
 
     def _family_density(self, node: tree.Call) -> Expr:
         """`N(x | mu, s2)`: the family's density at `x`."""
+        from symbayes.algebra.matrices.nodes import ArraySymbol
         from symbayes.problem.distributions import DistributionReader
 
         at, x = self.operand(*self.arguments(node, 1)), symbol("#x")
+        if plain(at).is_Matrix:  # so that a law of entries is written in those of a vector
+            x = ArraySymbol("#x", plain(at).shape)
         reader = DistributionReader(x, self, self.scope.conventions, Facts())
         law = reader.law(node._replace(arguments=node.conditions, conditions=()))
         return rewritten(law.density_everywhere(), {x: at})

@@ -177,6 +177,8 @@ class Scope:
             vectors={name for name, array in self.arrays.items() if array.cols == 1},
             matrices={name for name, array in self.arrays.items() if array.cols != 1},
             functions={name for name, definition in self.definitions.items() if definition.parameters is not None},
+            definitions={name: each.body for name, each in self.definitions.items() if each.parameters is None},
+            lengths={str(length) for array in self.arrays.values() for length in array.shape},
             spellings=self.spellings,
             macros=macros,
         )

@@ -121,7 +121,7 @@ def _show_working(work: Working, judgement: Judgement) -> None:
         if not contains(value, Computed) or context.data.is_numeric(context.data.put_in(value)):
             conclude(work, query, reply.answer, context.all_facts(), final=False)
     work.data = Data()
-    for claim, _, asked in judgement.links:
+    for claim, _, asked, _ in judgement.links:
         if isinstance(claim, Link):
             _show_sides(work, claim, judgement)
         elif asked is not None:
@@ -177,7 +177,9 @@ def _as_read(claims: Sequence[Claim]) -> Sentence:
             goes_on = isinstance(earlier, Link) and _bare(earlier)[1] == left and earlier.slack is None
             link = Stated(parts.pop().formulas[0] if goes_on else left, right, relation)
             parts.append(said("{}", link) if claim.slack is None else said("{} to within {}", link, claim.slack))
-    return in_a_row(parts, " and ")
+    ways = (claim.varying for claim in claims if isinstance(claim, Link) and claim.names_varying)
+    whole, varying = in_a_row(parts, " and "), list(dict.fromkeys(name for way in ways for name in way))
+    return said("{} as a function of {}", whole, joined(varying)) if varying else whole
 
 
 def _bare(link: Link) -> tuple[Expr, Expr]:

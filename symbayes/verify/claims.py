@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from sympy import Basic, Expr, Symbol
 
 from symbayes.algebra.calculus import Values
-from symbayes.algebra.nodes import subexpressions
+from symbayes.algebra.nodes import contains, subexpressions
 from symbayes.algebra.queries import Subject
 from symbayes.algebra.written import Answered, Named, plain
 from symbayes.families.family import Family
@@ -29,6 +29,7 @@ class Link(NamedTuple):
     where: tuple[Expr, ...] = ()
     slack: Expr | None = None  # of `≈ 0.42 +- 0.01`
     in_logs: bool = False  # `A = B + const`, held as `exp(A) ∝ exp(B)`
+    names_varying: bool = False  # a `∝` that could be meant in other variables
 
 
 class LawClaim(NamedTuple):
@@ -58,6 +59,7 @@ class Reading(NamedTuple):
     right: Any
     holds: bool
     against: Reading | None = None
+    is_approximate: bool = False  # the point only approaches one at which the sides meet
 
 
 class Finding(NamedTuple):
@@ -100,6 +102,12 @@ def answers_in(expr: Basic) -> Iterator[Expr]:
     else:
         for arg in expr.args:
             yield from answers_in(arg)
+
+
+def with_answers(expr: Basic, answers: dict[Expr, Expr]) -> Expr:
+    if isinstance(expr, Answered) or not contains(expr, Answered):
+        return answers.get(expr, expr)
+    return expr.func(*(with_answers(arg, answers) for arg in expr.args))
 
 
 def formulas_of(claim: Claim) -> list[Expr]:

@@ -11,15 +11,17 @@ from sympy import Basic, Expr, Symbol, Tuple
 
 from symbayes.algebra.calculus import Values
 from symbayes.algebra.conditions import InRange
-from symbayes.algebra.nodes import Element, Item, by_name, element, item, subexpressions, symbols_of
+from symbayes.algebra.nodes import Element, Item, by_name, element, has_arrays, item, subexpressions, symbols_of
 from symbayes.algebra.samples import Aggregate, loose_elements
 from symbayes.algebra.written import plain
 from symbayes.derive.context import Context
 from symbayes.errors import CannotDerive, DoesNotExist, InputError
 from symbayes.model.facts import Facts
 from symbayes.model.laws import UnspecifiedLaw
+from symbayes.model.summaries import needs_of_summaries
 from symbayes.numeric.evaluate import holds
 from symbayes.oracle.points import sample_points
+from symbayes.verify.definedness import open_conditions
 
 MAX_SAMPLE_SIZE = 2000
 
@@ -39,6 +41,9 @@ class Domain:
         random = {self.model.owner(name) for name in self.model.random_in(Tuple(*self.symbols))}
         self._known = frozenset(variable.symbol for variable in self.model.ancestry(random))
         self.data = context.data.without((self.model.variables.keys() - random) | set(freed))
+        self.conditions += tuple(
+            need for need in needs_of_summaries(self.model, self.data) if symbols_of(need) <= self.symbols
+        )
         key = ("claim facts", self._known, self.model, self.data)
         if key not in context.memory:
             context.memory[key] = self.model.facts(self._known, self.data)
@@ -49,6 +54,7 @@ class Domain:
     def free(self) -> list[Symbol]:
         """The symbols on which the formulas depend and which have no given value: sizes, then parameters, then data."""
         names = frozenset().union(*(symbols_of(plain(expr)) for expr in self._exprs))
+        names -= {name for name in names if self._holder(name) in self.data.summarised}
         names -= {name for law in self.unspecified for name in law.conditions.observed}
         names = (names | {self._holder(name) for name in names}) - self.data.symbols
         names |= {size for name in names for size in symbols_of(self.sizes.get(name, Tuple()))} - self.data.symbols
@@ -69,6 +75,9 @@ class Domain:
     def tests(self) -> list[Expr]:
         laws = (self.model.variables[name].law for name in self._known)
         listed = [plain(law.possible()) for law in laws if law.atoms and law.is_discrete]
+        members = (self.model.variables[name].law.member for name in sorted(self._known, key=by_name))
+        arguments = (part for member in members if member for part in member.arguments if not has_arrays(part))
+        listed += [test for argument in arguments for test in open_conditions(argument, self.facts)[0]]
         return [*self.facts.conditions, *listed, *self._for_items(listed)]
 
     def is_whole(self, name: Symbol) -> bool:
@@ -87,10 +96,14 @@ class Domain:
         drawn, source = self.context.memory[key]
         for index in count():
             if index == len(drawn):
-                drawn += map(_without_stray_members, islice(source, 1))
+                drawn += map(self._without_inventions, map(_without_stray_members, islice(source, 1)))
             if index == len(drawn):
                 return
             yield drawn[index]
+
+    def _without_inventions(self, point: Values) -> Values:
+        """Of a sample that has only summaries, the members are not known, and nothing may rest on them."""
+        return {name: value for name, value in point.items() if self.model.owner(name) not in self.data.summarised}
 
     def movable(self, point: Values) -> list[Symbol]:
         """The free symbols, after any others that hem them in."""
@@ -114,8 +127,9 @@ class Domain:
                 else:
                     del other[member]  # only its size matters
         changed |= {member for member in self.symbols if self._holder(member) in changed}
-        needed = (test for test in self.tests if not changed.isdisjoint(symbols_of(test)))
-        return other if self._has_members(other) and all(_is_met(test, other) for test in needed) else None
+        needed: Iterator[Expr] = (test for test in self.tests if not changed.isdisjoint(symbols_of(test)))
+        needed = map(self.data.put_in, needed) if self.data.summaries else needed
+        return other if self._has_members(other) and all(is_met(test, other) for test in needed) else None
 
     @cached_property
     def unspecified(self) -> list[UnspecifiedLaw]:
@@ -148,7 +162,7 @@ def _without_stray_members(point: Values) -> Values:
     }
 
 
-def _is_met(test: Expr, point: Values) -> bool:
+def is_met(test: Expr, point: Values) -> bool:
     """A condition on a symbol that the point leaves open is met; one on a sample is asked of each member."""
     for name in symbols_of(test) - point.keys():
         if not (isinstance(name, Item) and element(name.owner) in point):

@@ -9,7 +9,7 @@ from typing import Any
 from sympy import Expr, S, Tuple
 
 from symbayes.algebra.calculus import Values
-from symbayes.algebra.conditions import Relation, Unequal, relation
+from symbayes.algebra.conditions import Relation, Stated, Unequal, relation
 from symbayes.algebra.nodes import Label
 from symbayes.algebra.queries import Ends, Pieces
 from symbayes.algebra.written import plain
@@ -18,6 +18,7 @@ from symbayes.errors import CannotDerive, DoesNotExist, InputError
 from symbayes.model.facts import Facts
 from symbayes.model.working import Sentence
 from symbayes.numeric.balls import MP
+from symbayes.numeric.evaluate import evaluate
 from symbayes.numeric.formulas import effort_of
 from symbayes.numeric.scope import CLOSED
 from symbayes.verify.claims import CONFIRMED, PROVED, REFUTED, UNDECIDED, Finding, Link, Reading, is_query, weakest
@@ -28,13 +29,15 @@ from symbayes.verify.equations import prover
 from symbayes.verify.inequalities import proves_order
 from symbayes.verify.proof import proves_proportional
 from symbayes.verify.search import Search
-from symbayes.verify.shrinking import shrunk, simplest
-from symbayes.verify.trial import DIGITS, Trial
+from symbayes.verify.shrinking import READINGS, shrunk, simplest
+from symbayes.verify.trial import DIGITS, Trial, agree
 from symbayes.verify.wording import capitalised, joined, number, place, said, told_apart, values_of
+from symbayes.verify.zeros import meeting_point
 
 FIRST_TRIES = (8, 4, 2)  # points at which a side may be undefined, by the cost of one
 SIDES = ("the left side", "the right side")
 _INFINITE = {S.Infinity, S.NegativeInfinity}
+_TOO_CLOSE = Sentence("No proof was found, and the sides are too close to tell apart.")
 Names = tuple[str, str]
 
 
@@ -85,6 +88,8 @@ def holds_on(link: Link, domain: Domain) -> bool:
 def decide(trial: Trial, proves: Callable[[], bool], names: Names, explained: bool) -> Finding:
     readings = (trial.read(p, trial.quick_digits) for p in islice(trial.usual_points(), FIRST_TRIES[trial.effort]))
     first = next(filter(None, readings), None) or _elsewhere(trial)
+    if first is None and trial.domain.data.summaries and isinstance(trial.obstacle, CannotDerive) and proves():
+        return Finding(PROVED)  # whatever the members are
     if first is None:
         return _without_values(trial, names)
     if not first.holds:
@@ -97,8 +102,14 @@ def decide(trial: Trial, proves: Callable[[], bool], names: Names, explained: bo
         return refuted(trial, found, names, explained)
     if is_proved:
         return Finding(PROVED)
+    if trial.link.relation not in "=∝" and trial.effort == CLOSED and (found := meeting_point(trial, first.point)):
+        return refuted(trial, found, names, explained)
+    if agree(first.left, first.right, trial.quick_digits) and trial.link.relation != "∝" and _is_unseen(trial, first):
+        return Finding(UNDECIDED, evidence=_TOO_CLOSE)
     if not search.passed:
         return Finding(UNDECIDED, evidence=Sentence(f"No proof was found, and {DIGITS} digits could not be reached."))
+    if search.passed == 1 and trial.domain.free and trial.obstacle is not None:
+        return Finding(UNDECIDED, evidence=Sentence("No proof was found, and only one point could be worked out."))
     if (
         trial.link.relation == "!="
         and len(search.orders) == 2
@@ -108,9 +119,21 @@ def decide(trial: Trial, proves: Callable[[], bool], names: Names, explained: bo
     return Finding(CONFIRMED, evidence=_confirmation(trial, search.passed))
 
 
+def _is_unseen(trial: Trial, reading: Reading) -> bool:
+    """Whether the sides may differ by less than the digits that were compared can show."""
+    try:
+        return trial.may_hide_gap(reading.point) and not (
+            trial.can_see_gap(reading.point) and trial.gap(reading.point, 2)
+        )
+    except (CannotDerive, DoesNotExist):
+        return True
+
+
 def refuted(trial: Trial, reading: Reading, names: Names, explained: bool) -> Finding:
     if not explained:
         return Finding(REFUTED, witness=reading)
+    if reading.is_approximate:
+        return Finding(REFUTED, evidence=_meeting(trial, reading), witness=reading)
     return Finding(REFUTED, evidence=_counterexample(trial, shrunk(trial, reading), names), witness=reading)
 
 
@@ -146,14 +169,15 @@ def _beyond_the_digits(trial: Trial, reading: Reading) -> Reading | None:
 
     def differs(point: Values) -> bool:
         try:
-            return bool(trial.gap(point, 2) != 0)
+            return bool(trial.can_see_gap(point) and trial.gap(point, 2) != 0)
         except (CannotDerive, DoesNotExist):
             return False
 
-    if trial.link.relation != "=" or trial.effort != CLOSED or not differs(reading.point):
+    if trial.link.relation != "=" or not differs(reading.point):
         is_ratio = trial.link.relation == "∝" and trial.effort == CLOSED
         return finer if is_ratio and (finer := trial.read(reading.point, 4 * DIGITS)) and not finer.holds else None
-    return (trial.read(simplest(trial.domain, reading.point, differs)) or reading)._replace(holds=False)
+    point = simplest(trial.domain, reading.point, differs, READINGS[trial.effort])
+    return (trial.read(point, trial.quick_digits) or reading)._replace(holds=False)
 
 
 def _without_values(trial: Trial, names: Names) -> Finding:
@@ -168,6 +192,8 @@ def _without_values(trial: Trial, names: Names) -> Finding:
     values = [_value_if_any(trial, side, point) for side in trial.link[:3:2]]
     if values == [None, None]:
         raise DoesNotExist("the value of either side does not exist")
+    if None not in values and trial.link.relation != "∝":
+        return Finding(UNDECIDED, evidence=_TOO_CLOSE)
     if None not in values:
         return Finding(UNDECIDED, evidence=Sentence("There are no two points at which to compare the sides."))
     known = values[0] is None
@@ -221,11 +247,21 @@ def _counterexample(trial: Trial, reading: Reading, names: Names) -> Sentence:
     )
 
 
+def _meeting(trial: Trial, reading: Reading) -> Sentence:
+    point = reading.point
+    values: list[Expr] = []
+    for name in (name for name in trial.domain.free if name in point):
+        is_rounded = getattr(point[name], "q", 1) > 10**9
+        values += [Stated(name, number(evaluate(point[name]), 8), "≈")] if is_rounded else values_of([name], point)
+    return said("At {} both sides are {}.", joined(values), number(reading.left))
+
+
 def _both_values(trial: Trial, reading: Reading, names: Names) -> Sentence:
     if (shown := told_apart(reading.left, reading.right)) and shown[0] != shown[1]:
         return said("{} is {} and {} is {}", names[0], shown[0], names[1], shown[1])
-    gap = trial.gap(reading.point, 4) if trial.effort == CLOSED else reading.left - reading.right
-    if not gap or trial.effort != CLOSED and trial.link.relation != "=":
+    is_seen = trial.can_see_gap(reading.point)
+    gap = trial.gap(reading.point, 4) if is_seen else reading.left - reading.right
+    if not gap or not is_seen and trial.link.relation != "=":
         return said("both sides are {}", number(reading.left))
     words = "{} is about {}, and {} is {} by {}"
     return said(

@@ -10,16 +10,15 @@ from symbayes.algebra.conditions import Indicator
 from symbayes.algebra.nodes import symbols_of
 from symbayes.algebra.written import plain, rewritten
 from symbayes.derive.context import Context
-from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, TableLaw
 from symbayes.model.working import Sentence
-from symbayes.verify.claims import REFUTED, Finding, LawClaim, Link, weakest
+from symbayes.verify.claims import REFUTED, UNDECIDED, Finding, LawClaim, Link, weakest
 from symbayes.verify.definedness import open_conditions, readable
 from symbayes.verify.domain import Domain
 from symbayes.verify.equations import prover
 from symbayes.verify.formulas import decide, judge_link
 from symbayes.verify.trial import Trial
-from symbayes.verify.wording import said
+from symbayes.verify.wording import joined, said
 
 
 def judge_law(claim: LawClaim, context: Context, explained: bool = True) -> Finding:
@@ -30,9 +29,11 @@ def judge_law(claim: LawClaim, context: Context, explained: bool = True) -> Find
         return Finding(REFUTED, evidence=Sentence("The distribution is {}, and the claimed one is {}.".format(*kinds)))
     facts = domain_of(claim, context, with_needs=False).facts
     needs = [test for test in map(plain, claim.needs) if not facts.holds(test)]
-    if unmet := _unmet(claim, needs, facts, context):
+    if unmet := [test for test in needs if facts.also(*(n for n in needs if n != test)).holds(test) is False]:
         cause = said("it needs {}", unmet[0]) if symbols_of(unmet[0]) else Sentence("its arguments are out of range")
         return Finding(REFUTED, evidence=said("The claimed distribution does not exist: {}.", cause))
+    if needs and next(domain_of(claim._replace(needs=tuple(needs)), context).usual_points(), None) is None:
+        return Finding(UNDECIDED, evidence=said("No values were found at which {}, as the claim needs.", joined(needs)))
     finding = weakest(_parts(claim._replace(needs=tuple(needs)), context, explained))
     arguments = claimed.member.arguments if claimed.member else ()
     stated = [readable(test, facts) for test in needs if not _is_shared(test, law)]
@@ -52,14 +53,6 @@ def domain_of(claim: LawClaim, context: Context, with_needs: bool = True) -> Dom
     where = () if isinstance(claim.law, TableLaw) else link.where
     needs = tuple(map(plain, claim.needs)) if with_needs else ()
     return Domain(context, (link.left, link.right, x, claim.subject), (*where, *needs), [x])
-
-
-def _unmet(claim: LawClaim, needs: list[Expr], facts: Facts, context: Context) -> list[Expr]:
-    if never := [test for test in needs if facts.holds(test) is False]:
-        return never
-    if needs and next(domain_of(claim._replace(needs=tuple(needs)), context).usual_points(), None) is None:
-        return needs if next(domain_of(claim, context, with_needs=False).usual_points(), None) is not None else []
-    return []
 
 
 def _is_shared(test: Expr, law: Law) -> bool:

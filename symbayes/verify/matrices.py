@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, cycle, islice, product
 from typing import Any
 
-from sympy import Expr, Symbol, Tuple
+from sympy import Expr, Integer, Rational, Symbol, Tuple
 
 from symbayes.algebra.conditions import Equal
 from symbayes.algebra.matrices import concrete
 from symbayes.algebra.matrices.arithmetic import described, fits, inverse
 from symbayes.algebra.matrices.entries import explicit, finished, is_listable, stacked
-from symbayes.algebra.matrices.nodes import shape_of
+from symbayes.algebra.matrices.nodes import COUNTS, DEFINITE, REAL, SIMPLEX, Entry, shape_of
 from symbayes.algebra.matrices.words import is_equal, normal_number
-from symbayes.algebra.nodes import by_name, has_arrays, symbols_of
+from symbayes.algebra.nodes import by_name, has_arrays, subexpressions, symbols_of
 from symbayes.algebra.written import Approximate, plain
 from symbayes.derive.context import Context
 from symbayes.derive.multivariate.factors import closed, opened, varying_in
@@ -22,6 +22,7 @@ from symbayes.derive.multivariate.joints import member_as
 from symbayes.derive.wording import article, listed
 from symbayes.errors import CannotDerive, DoesNotExist, InputError
 from symbayes.model.data import Data
+from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MemberLaw
 from symbayes.model.working import Sentence
 from symbayes.numeric.evaluate import evaluate
@@ -31,6 +32,8 @@ from symbayes.verify.claims import CONFIRMED, PROVED, REFUTED, UNDECIDED, Findin
 
 DIGITS = 30
 POINTS = 8
+_SIZES = ((2,), (3,), (1,), (2, 3), (3, 2), (4, 2, 3), (1, 3, 2), (3, 1, 4), (2, 2, 3), (4,), (5,))
+_SCALES = (Integer(-1), Integer(40), Rational(1, 40), Integer(-40), Integer(0))
 _SPOKEN = {"cov": "covariance", "var": "variance", "df": "number of degrees of freedom", "alpha": "parameter"}
 _HOLDS = {"=": (0,), "!=": (-1, 1), "<": (-1,), "<=": (-1, 0), ">": (1,), ">=": (0, 1)}
 
@@ -78,7 +81,9 @@ def judge_law(claim: LawClaim, context: Context) -> Finding:
     known = [part.mapped(lambda expr: finished(data.put_in(plain(expr)))) for part in (law, claimed)]
     if not any(part.shape or has_arrays(plain(part.density_everywhere())) for part in known) and len(names) == 1:
         return laws.judge_law(claim._replace(law=known[0], claimed=known[1]), context, False)
-    if isinstance(law.variable, Tuple) and claimed.family != "MVNormal" or law.is_discrete != claimed.is_discrete:
+    if isinstance(law.variable, Tuple) and claimed.family != "MVNormal" and claimed.shape:
+        return Finding(UNDECIDED, evidence=Sentence("A joint distribution can be compared only with a normal one."))
+    if isinstance(law.variable, Tuple) and not claimed.shape or law.is_discrete != claimed.is_discrete:
         return Finding(REFUTED, evidence=Sentence("The two are not distributions of the same kind of quantity."))
     inside = [] if law.shape or len(names) > 1 else [plain(law.support.condition(law.variable))]
     densities = [plain(part.density_everywhere()) for part in known]
@@ -149,6 +154,37 @@ def _points(
     return islice(array_points(exprs, [*context.provided, *conditions], context.model, data, seed), POINTS * 2)
 
 
+def _points_of_each_size(exprs: Sequence[Expr], where: Sequence[Expr], data: Data, context: Context) -> Iterator[Data]:
+    """One point for each way to size the arrays: small and larger, equal and unequal, wide and tall."""
+    model, names = context.model, symbols_of(Tuple(*exprs))
+    identities = (node for expr in exprs for node in subexpressions(expr) if node.is_Matrix)
+    lengths = sorted(symbols_of(Tuple(*(n for a in identities for n in shape_of(a)))) - data.symbols, key=by_name)
+    least = 2 if any(name.is_Matrix and name.space in (SIMPLEX, COUNTS) for name in (*names, *model.variables)) else 1
+    tests = [*model.assumptions, *context.provided, *where]
+    entries = (node for expr in (*exprs, *tests) for node in subexpressions(expr) if isinstance(node, Entry))
+    places = (place for node in entries if symbols_of(Tuple(*shape_of(node.whole))) for place in node.args[1:])
+    least = max([least, *(int(place) for place in places if place.is_Integer)])
+    patterns = dict.fromkeys(tuple(max(k, least) for k in islice(cycle(row), len(lengths))) for row in _SIZES)
+    for seed, pattern in enumerate(patterns if lengths else (), 1):
+        sized = data.with_numbers(dict(zip(lengths, map(Integer, pattern), strict=True)))
+        if all(Facts((), sized).holds(test) is not False for test in tests if symbols_of(test) <= sized.symbols):
+            yield from islice(_points(exprs, where, sized, context, seed), 1)
+
+
+def _rescaled(
+    point: Data, exprs: Sequence[Expr], where: Sequence[Expr], data: Data, context: Context
+) -> Iterator[Data]:
+    """With one array, or all, made large, small, opposite or zero, as far as the model allows: for an inequality."""
+    arrays = sorted((name for name in symbols_of(Tuple(*exprs)) - data.symbols if name.is_Matrix), key=by_name)
+    arrays = [name for name in arrays if name in point.numbers and name.space in (REAL, DEFINITE)]
+    tests = [*context.model.assumptions, *context.provided, *where]
+    for factor, names in product(_SCALES, [*([name] for name in arrays), arrays][: len(arrays) + (len(arrays) > 1)]):
+        if factor > 0 or all(name.space == REAL for name in names):
+            other = point.with_numbers({name: point.numbers[name] * factor for name in names})
+            if all(Facts((), other).holds(test) for test in tests if symbols_of(test).intersection(names)):
+                yield other
+
+
 def _values(side: Expr, point: Data) -> list[Any]:
     value = finished(point.put_in(side))
     value = explicit(value) if value.is_Matrix and is_listable(value) else value
@@ -164,9 +200,16 @@ def _tried(
     context: Context,
     what: str = "",
 ) -> Finding:
-    data, passed = context.data.without(varying), 0
+    data, passed, exprs = context.data.without(varying), 0, [left, right, *varying]
+    points = chain(
+        islice(_points(exprs, where, data, context), POINTS // 2),
+        _points_of_each_size(exprs, where, data, context),
+        islice(_points(exprs, where, data, context, seed=len(_SIZES) + 1), POINTS // 2),
+    )
+    if relation not in "=∝":
+        points = chain.from_iterable((point, *_rescaled(point, exprs, where, data, context)) for point in points)
     try:
-        for point in _points([left, right, *varying], where, data, context):
+        for point in points:
             try:
                 sides = [_values(side, point) for side in (left, right)]
                 if relation == "∝":
@@ -179,11 +222,12 @@ def _tried(
             signs = (_sign(a, b) for a, b in zip(*sides, strict=True))
             if not all(sign in _HOLDS.get(relation, (0,)) for sign in signs):
                 return Finding(REFUTED, evidence=_counterexample(left, relation, right, point, data, what))
-            if (passed := passed + 1) == POINTS:
-                how = f"There is no proof, but it holds to {DIGITS} digits at {POINTS} points, in small dimensions."
-                return Finding(CONFIRMED, evidence=Sentence(how))
+            passed += 1
     except (CannotDerive, StopIteration):
-        pass
+        passed = 0
+    if passed >= POINTS and relation != "!=":  # sides that differ at every point tried may well meet between them
+        how = f"There is no proof, but it holds to {DIGITS} digits at {passed} points, in small dimensions."
+        return Finding(CONFIRMED, evidence=Sentence(how))
     return Finding(UNDECIDED, evidence=Sentence("There is no proof, and it could not be worked out at enough points."))
 
 

@@ -182,12 +182,14 @@ class Search:
         found = []
         numbers = {other: value for other, value in point.items() if isinstance(value, Rational)}
         for root in self._roots.get(name, ()):
+            if any(isinstance(point.get(other), Label) for other in symbols_of(root)):
+                continue
             try:
                 if (rough := evaluate(root, point, 12)) and not 1 / FARTHEST < abs(rough) < FARTHEST:
                     continue
                 exact = substitute(root, numbers)
                 value = exact if exact.is_Rational else Rational(MP.nstr(rough, 12))
-            except (SymbayesError, TypeError, ValueError):
+            except SymbayesError:
                 continue
             found += [Integer(value.floor()), Integer(value.ceiling())] if self.domain.is_whole(name) else [value]
         return list(dict.fromkeys(found))

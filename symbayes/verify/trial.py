@@ -9,10 +9,11 @@ from typing import Any
 
 from sympy import Basic, Expr, Rational, S, Symbol
 
-from symbayes.algebra.calculus import STAND_IN, Values
+from symbayes.algebra.calculus import STAND_IN, Computed, Values
 from symbayes.algebra.conditions import relation
 from symbayes.algebra.nodes import Element, Label, contains, symbols_of
 from symbayes.algebra.queries import DensityOf
+from symbayes.algebra.samples import in_totals
 from symbayes.algebra.written import Negated, Terms, plain
 from symbayes.errors import CannotDerive, DoesNotExist, InputError, Undefined
 from symbayes.model.data import Data
@@ -23,12 +24,14 @@ from symbayes.numeric.formulas import effort_of
 from symbayes.numeric.scope import CLOSED
 from symbayes.verify.claims import Link, Reading
 from symbayes.verify.domain import Domain
+from symbayes.verify.near_ties import by_complements, may_hide
 from symbayes.verify.proof import proves_equal
 from symbayes.verify.unspecified import stand_ins_for, with_stand_in
 
 DIGITS = 30
 QUICK_DIGITS = 10  # for a first look at sides that each cost a quadrature or a search
 GUARD_DIGITS = 3
+CLOSED_DIGITS = 400  # well within those to which a closed form is told from zero
 MODERATE = (Rational(20), Rational(8))  # values up to which agreement is a tie: of closed forms, and of others
 SIMPLE = [*map(Rational, str.split("1 2 3 1/2 1/4 3/4 4 5 -1 0 -2 1/10 9/10 3/2 6 7 8 9 10"))]
 _NUDGE = Rational(1, 10**9 + 7)
@@ -73,6 +76,8 @@ class Trial:
     def value(self, side: Expr, point: Values, digits: int = DIGITS) -> Any:
         try:
             value = evaluate(self._side(side, point), point, digits + GUARD_DIGITS)
+            if value == 0 and (turned := self._by_complements(side, point)) is not None:
+                value = evaluate(turned, point, digits + GUARD_DIGITS)
         except TypeError:
             if not any(isinstance(point.get(name), Label) for name in symbols_of(side)):
                 raise
@@ -90,7 +95,27 @@ class Trial:
 
     def gap(self, point: Values, digits: int = DIGITS) -> Any:
         """Left minus right, however much cancels."""
-        return self.value(Terms(self.link.left, Negated(self.link.right)), point, digits)
+        turned = self._by_complements(self._difference, point)
+        return self.value(self._difference if turned is None else turned, point, digits)
+
+    def can_see_gap(self, point: Values) -> bool:
+        """Whether `gap` is affordable, and keeps its digits when it is tiny."""
+        return self.effort == CLOSED or self._by_complements(self._difference, point) is not None
+
+    def may_hide_gap(self, point: Values) -> bool:
+        """Whether sides that seem equal have parts too small for the digits that were compared."""
+        digits = CLOSED_DIGITS if self.effort == CLOSED else DIGITS - GUARD_DIGITS
+        sides = (*self.link[:3:2], self._difference)
+        return any(may_hide(plain(self._side(side, point)), [point], digits) for side in sides)
+
+    @property
+    def _difference(self) -> Expr:
+        return Terms(self.link.left, Negated(self.link.right))
+
+    def _by_complements(self, expr: Expr, point: Values) -> Expr | None:
+        if self.stand_ins:
+            return None
+        return by_complements(expr, point, self.domain.context, lambda part: self._side(part, point))
 
     def _read(self, point: Values, digits: int) -> Reading:
         left, operator, right, *_ = self.link
@@ -102,12 +127,12 @@ class Trial:
             return self._in_proportion(Reading(point, a, b, (a == 0) == (b == 0) and not is_negative), digits)
         gap = 0 if agree(a, b, digits) else a - b
         if not gap and operator != "=" and self._is_moderate(point):
-            if self.effort == CLOSED:
+            if self.can_see_gap(point):
                 gap = self.gap(point, 2)
             elif digits < DIGITS:
                 return self._read(point, DIGITS)
         holds = int(MP.sign(gap)) in relation(left, operator, right).holds_for_signs
-        if not (gap or holds or self._are_equal(left, right, point)):
+        if not (gap or holds or self._are_equal(left, right, point, wary=True)):
             raise Undefined("the sides are too close to tell apart")
         return Reading(point, a, b, holds)
 
@@ -117,9 +142,9 @@ class Trial:
         reach = MODERATE[self.effort != CLOSED]
         return all(1 / reach <= abs(number) <= reach for number in numbers if isinstance(number, Rational) and number)
 
-    def _are_equal(self, left: Expr, right: Expr, point: Values) -> bool:
+    def _are_equal(self, left: Expr, right: Expr, point: Values, wary: bool = False) -> bool:
         """Of two that seem so. Far out, they may differ by less than any digits show, as `Φ(1000)` does from 1."""
-        if left == right or self._is_moderate(point):
+        if left == right or self._is_moderate(point) and not (wary and self.may_hide_gap(point)):
             return True
         data, values = self.domain.data, {name: point[name] for name in self.domain.free if name in point}
         samples = {name: value for name, value in values.items() if isinstance(name, Element)}
@@ -168,12 +193,23 @@ class Trial:
         yield from ({**point, STAND_IN: law} for law in self.stand_ins) if self.stand_ins else [point]
 
     def _side(self, side: Expr, point: Values) -> Expr:
-        return _stood_in(side, point[STAND_IN]) if STAND_IN in point else side
+        side = _stood_in(side, point[STAND_IN]) if STAND_IN in point else side
+        return _from_summaries(side, self.domain.data) if self.domain.data.summaries else side
 
 
 @lru_cache(maxsize=256)
 def _stood_in(side: Basic, law: Any) -> Expr:
     return with_stand_in(plain(side), law)
+
+
+@lru_cache(maxsize=256)
+def _from_summaries(side: Expr, data: Data) -> Expr:
+    """What the summaries do not fix may yet cancel."""
+    found = data.put_in(plain(side))
+    if symbols_of(found) & data.summarised and not contains(found, Computed):
+        facts = Facts()
+        return facts.tidy(data.put_in(facts.tidy(in_totals(plain(side)))))
+    return found
 
 
 def agree(a: Any, b: Any, digits: int) -> bool:

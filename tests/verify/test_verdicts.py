@@ -86,6 +86,7 @@ REFUTED = {
         "B(a - 2, b) > 0",
         "integral(exp(u^3), u, 0, c) > 0",
         "a = inf",
+        "c^2 != 3",
         "12345 ≈ 1.24 * 10^4",
         "pi ≈ 3 +- 0.1",
     ],
@@ -122,7 +123,13 @@ REFUTED = {
         "P(x < m + 40 sqrt(v)) = 1",
     ],
 }
-UNDECIDED = {FREE: ["pi ≈ 22/7", "c^2 != 3"]}
+UNDECIDED = {
+    FREE: [
+        "pi ≈ 22/7",
+        "log(1 + exp(-10^5)) = 0",
+        "integral(exp(-u - u^3), u, 0, 10) < integral(exp(-u - u^3), u, 0, inf)",
+    ]
+}
 CASES = {"proved": PROVED, "confirmed": CONFIRMED, "refuted": REFUTED, "undecided": UNDECIDED}
 
 

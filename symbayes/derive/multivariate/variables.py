@@ -42,7 +42,7 @@ from symbayes.derive.multivariate.kernels import Collected, collected, recognise
 from symbayes.derive.multivariate.squares import Singular
 from symbayes.derive.posterior_steps import show_origin, show_recognition
 from symbayes.derive.wording import cited, dotted, listed, side_by_side, state_law
-from symbayes.errors import CannotDerive, DoesNotExist
+from symbayes.errors import CannotDerive, Improper
 from symbayes.families.family import Member
 from symbayes.kernels.integrate import is_closed
 from symbayes.kernels.naming import Normalised
@@ -93,9 +93,9 @@ def _law_of_variable(x: Symbol, conditions: Conditions, context: Context) -> Fou
             return _predictive(x, conditions, min(parents, key=outermost_first), context)
         return _declared(x, conditions, context)
     except Singular as error:
-        raise DoesNotExist(f"{{}} is improper: {error.message}", about, *error.formulas) from None
+        raise Improper(f"{{}} is improper: {error.message}", about, *error.formulas) from None
     except Diverges as error:
-        raise DoesNotExist(f"{{}} is improper: {error.cause}", about, error.variable, error.end) from None
+        raise Improper(f"{{}} is improper: {error.cause}", about, error.variable, error.end) from None
 
 
 def outermost_first(name: Symbol) -> int:

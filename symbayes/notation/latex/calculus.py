@@ -218,7 +218,8 @@ def _integral(reader: Reader, piece: Box, run: Run) -> Node:
         return build.call("integral", span, body, variable, *ends)
     if lower and lower.flat() == "R+":
         return build.call("integral", span, body, variable, build.number(0, span), tree.Name("inf", span))
-    if upper or lower and lower.flat() not in ("Theta", "X", "Y", "Omega", "R", differential.flat()):
+    spaces = {"Theta", "X", "Y", "Omega"} - {*reader.vocabulary.names} | {*reader.vocabulary.random} & {"X", "Y"}
+    if upper or lower and lower.flat() not in (*spaces, "R", differential.flat()):
         raise InputError("cannot read this range: give the integral both limits, or none", span=piece.span)
     endless = tree.Name("inf", span)
     whole_line = (tree.Unary("-", endless, span), endless) if lower and lower.flat() == "R" else ()
@@ -322,7 +323,9 @@ def _is_derivative(reader: Reader, fraction: Box) -> bool:
 
 def _derivative(reader: Reader, piece: Box, run: Run) -> Node:
     (sign, *top), bottom = (list(part.parts) for part in piece.nucleus.parts[1:])
-    raised = _limits(sign.scripts)[1]
+    lowered, raised = _limits(sign.scripts)
+    if lowered:
+        raise InputError("cannot tell what the subscript means here", span=lowered.span)
     order = build.integer(reader.read(raised)) if raised else 1
     variables = _variables(reader, bottom, order or 0, piece.span)
     if top and top[0].kind != "OPERATOR":

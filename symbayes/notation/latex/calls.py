@@ -61,6 +61,8 @@ class Head:
 
     def finished(self, node: Node, *used: str) -> Node:
         """The call with the scripts on its head, other than those `used`, and those after its bracket."""
+        if sum(script.kind == "sub" for script in self.piece.scripts) > 1:
+            raise InputError(f"cannot tell what a second subscript on {self.word} means", span=self.piece.span)
         for script in self.piece.scripts:
             kind = "marks" if script.kind == "MARK" else script.kind
             if kind in used or script[:2] == ("MARK", ""):
@@ -118,7 +120,8 @@ def _hidden(head: Head, known: tuple[Node, Scripts]) -> Node | None:
     """One of the model's names. Nobody brackets a lone letter in a product, so `p(y)` is still a density."""
     is_constant = head.font in ("upright", "text") or "e" in head.reader.vocabulary.samples
     if head.word == "e" and is_constant and head.sup and not head.sub:
-        return build.call("exp", head.piece.span, head.reader.read(head.sup))
+        rest = tuple(script for script in head.piece.scripts if script.kind != "sup" or script.inside is not head.sup)
+        return head.reader.scripted(build.call("exp", head.piece.span, head.reader.read(head.sup)), rest)
     holds_number = head.inside is not None and head.inside.kind == "run" and _NUMBER.fullmatch(head.inside.flat())
     if known[1] or not (head.holds_one_name or holds_number and head.bracket and not head.bracket.scripts):
         return None

@@ -210,7 +210,7 @@ def _statistic(reader: Reader, piece: Box, letter: Letter) -> tuple[Node, Script
     if spelling._replace(lowered=()) == Spelling("s") and len(letter.subscripts) == 1:
         sample = letter.subscripts[0].sole_piece()
         inner = sample and letter_of(sample)
-        if inner and (name := _lookup(reader, inner.spelling)) and name in samples:
+        if inner and not inner.scripts and (name := _lookup(reader, inner.spelling)) and name in samples:
             squared = bool(letter.scripts) and letter.scripts[0].flat() == "{^2}"
             statistic = build.call("var" if squared else "sd", piece.span, tree.Name(name, piece.span))
             return statistic, letter.scripts[squared:]

@@ -79,7 +79,8 @@ def _average(head: Head, name: str) -> Node | None:
         node = _under_subscript(head, node)
     node = node._replace(square=head.bracket is not None and head.bracket.nucleus.text == "[]")
     if head.sup and build.integer(head.reader.read(head.sup)) is None:
-        if head.sup.flat() != "pi" or "pi" in head.reader.vocabulary.random:
+        vocabulary = head.reader.vocabulary
+        if head.sup.flat() != "pi" or "pi" in (*vocabulary.random, *vocabulary.definitions):
             raise InputError(f"cannot tell what this script on {head.word} means", span=head.sup.span)
         return head.finished(node, "sub", "sup")  # it names the prior
     return head.finished(node, "sub")
@@ -90,6 +91,13 @@ def _under_subscript(head: Head, node: tree.Call) -> tree.Call:
     assert head.sub
     vocabulary = head.reader.vocabulary
     subjects, conditions = head.reader.listing(head.sub.parts[2] if head.sub.kind == "distributed" else head.sub)
+    if len(subjects) == 1 and (body := vocabulary.definitions.get(build.atom_text(subjects[0]) or "")):
+        if not isinstance(body, tree.Given) or conditions:
+            raise InputError(
+                "cannot tell what this name means as a subscript: write the conditions after \\mid", span=head.sub.span
+            )
+        body = tree.placed(body, head.sub.span)  # as in `let zeta = theta | y`
+        subjects, conditions = body.subjects, body.conditions
     if len(subjects) == 1 and isinstance(density := subjects[0], tree.Call) and density.name in DENSITIES:
         subjects, conditions = density.arguments, density.conditions
     named = {build.atom_text(subject) for subject in subjects}
@@ -183,9 +191,9 @@ def _distribution_function(head: Head) -> Node:
 
 
 def _divergence(head: Head) -> Node:
-    inside = head.inside
+    inside, used = head.inside, ["sub"] * (head.word == "D")
     if inside is None or inside.kind != "listing" or [mark.text for mark in inside.parts[1::2]] != ["‖"]:
-        return head.finished(head.call("KL"), "sub")
+        return head.finished(head.call("KL"), *used)
     sides: list[tuple[tuple[Node, ...], tuple[Node, ...]]] = []
     for side in map(head.reader.read, inside.parts[::2]):
         is_density = isinstance(side, tree.Call) and side.name in DENSITIES
@@ -200,7 +208,7 @@ def _divergence(head: Head) -> Node:
     node = build.call(
         "KL", head.span, *subjects, *(() if conditions else to), conditions=conditions and conditions + to
     )
-    return head.finished(node, "sub")
+    return head.finished(node, *used)
 
 
 def family(head: Head) -> Node | None:
@@ -214,10 +222,13 @@ def family(head: Head) -> Node | None:
     point, parameters = (point, parameters) if parameters else ((), point)
     if head.sub and name in ("StudentT", "ChiSquared", "ScaledInverseChiSquared", "Wishart", "InverseWishart"):
         if name.endswith("Wishart") and len(parameters) != 1:
-            head.sub = None  # its dimension
+            _refuse_other_than_dimension(head, parameters)
+            head.sub = None
         parameters = (head.reader.read(head.sub), *parameters) if head.sub else parameters
     elif name != "Normal":
         used = [kind for kind in used if kind != "sub"]
+    elif head.sub:
+        _refuse_other_than_dimension(head, parameters)
     if not parameters:
         return head.finished(tree.Name(name, head.span), *used)
     if name == "Normal" and any(any(build.shape(_value(part), head.reader.vocabulary)) for part in parameters):
@@ -225,6 +236,22 @@ def family(head: Head) -> Node | None:
     parameters = _settled(head, name, parameters)
     node = build.call(name, head.span, *(point or parameters), conditions=parameters if point else ())
     return head.finished(node, *used)
+
+
+def _refuse_other_than_dimension(head: Head, parameters: tuple[Node, ...]) -> None:
+    """The subscript of `N_k` may only repeat what the arguments say: `N_{[0, 1]}` is another law."""
+    assert head.sub
+    vocabulary, text, values = head.reader.vocabulary, head.sub.flat(), [*map(_value, parameters)]
+    listed = {str(len(value.items)) for value in values if isinstance(value, tree.Listing)}
+    lengths = listed or {*vocabulary.lengths, *vocabulary.samples.values()}
+    is_array = not values or any(any(build.shape(value, vocabulary)) for value in values) or head.word.startswith("W")
+    is_named = (
+        text.isalnum()
+        and text not in vocabulary.random
+        and (not text.isdigit() or not any(map(str.isdigit, lengths - {"1"})))
+    )
+    if not (text in lengths or is_named and not listed if is_array else text == "1"):
+        raise InputError(f"a subscript on {head.word} can only be its dimension", span=head.sub.span)
 
 
 def _family_name(head: Head) -> str | None:

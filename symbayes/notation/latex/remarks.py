@@ -8,7 +8,10 @@ from symbayes.notation.latex.tokens import Token
 
 _BEFORE = frozenset((" ", "(", "[", "\\,", *commands.SILENT, *commands.SIZES))
 _AFTER_FUNCTION = frozenset(("(", "[", "\\{", "\\left", "\\!", "_", "^", *commands.SIZES))
-_BRINGS_CONDITION = re.compile(r"\b(for( all)?|if|when|unless|given|as long as|that)$")
+_BRINGS_CONDITION = re.compile(
+    r"\b(for( all)?|if|when|unless|given|as long as|that"
+    r"|at|case|except|suppose|supposing|assume|times|plus|minus)$"
+)
 
 
 def is_remark(tokens: list[Token], in_margin: bool) -> bool:
@@ -24,4 +27,6 @@ def is_remark(tokens: list[Token], in_margin: bool) -> bool:
     if re.fullmatch(r"[\w-]+", words) and ahead[2:] and ahead[2].text in _AFTER_FUNCTION:
         return False
     phrase = words.partition("\\(")[0].strip(" ,(").lower()
+    if any(token.text in ("\\to", "\\rightarrow") for token in ahead) and not in_margin:
+        return False  # as n → ∞
     return phrase not in commands.CONNECTIVES and (in_margin or not _BRINGS_CONDITION.search(phrase))

@@ -65,7 +65,7 @@ def _letter_i(head: Head) -> Node | None:
 def indicator(head: Head) -> Node:
     """`\\mathbf{1}\\{x > 0\\}`, `I_{\\{x > 0\\}}` and `I_{[0, \\theta]}(x)`."""
     reader, sub = head.reader, head.sub
-    fence = sub.parts[0].nucleus if sub and sub.sole_piece() else None
+    fence = sub.parts[0].nucleus if sub and sub.sole_piece() and not sub.parts[0].scripts else None
     event = fence.inside if fence and fence.kind == "fence" else sub
     if event and event.kind in ("comparison", "both", "either"):
         head.bracket, conditions = None, [reader.read(event)]

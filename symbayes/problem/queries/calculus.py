@@ -10,6 +10,8 @@ from symbayes.algebra.written import Exp, Log, plain
 from symbayes.derive import calculus
 from symbayes.derive.context import Answer, Context, nothing_to_show
 from symbayes.errors import DoesNotExist, InputError
+from symbayes.kernels.equations import range_of
+from symbayes.model.facts import Facts
 from symbayes.problem.asking import Asking, QueryCall, Reply
 
 
@@ -29,8 +31,8 @@ def _body(call: QueryCall, counts: tuple[int, ...], usage: str) -> tuple[Expr, S
 def _range(call: QueryCall, x: Symbol, discrete: bool) -> Support:
     if len(call.arguments) == 4:
         return Support(call.lowering.operand(call.arguments[2]), call.lowering.operand(call.arguments[3]), discrete)
-    variable = call.context.model.variables.get(x)
-    return variable.law.support._replace(discrete=discrete) if variable else Support(discrete=discrete)
+    variable, assumed = call.context.model.variables.get(x), Facts(call.context.model.assumptions)
+    return variable.law.support._replace(discrete=discrete) if variable else range_of(x, assumed, discrete)
 
 
 def _integral(call: QueryCall) -> Reply:
