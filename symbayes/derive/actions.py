@@ -4,26 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from sympy import Expr, S, Tuple
+from sympy import Add, Expr, Rational, S, Tuple
 
 from symbayes.algebra.conditions import Cases, Equal, Least, Less
 from symbayes.algebra.nodes import Element, Label, symbol, symbols_of
 from symbayes.algebra.queries import NO_CONDITIONS, Conditions, DensityOf, MeanOf, ProbabilityOf, observed
 from symbayes.algebra.rational import linear_in
-from symbayes.algebra.written import Approximate, Factors, Fraction, Negated, Terms, plain, substitute
+from symbayes.algebra.written import Answered, Approximate, Factors, Fraction, Negated, Terms, plain, substitute
 from symbayes.derive import moments
 from symbayes.derive.conclusion import conclude, exact, is_readable, is_short
 from symbayes.derive.context import Answer, Context, called, nothing_to_show
 from symbayes.derive.densities import density, joint_density
 from symbayes.derive.distribution import law_of
 from symbayes.derive.modes import least_loss
-from symbayes.derive.risks import over_the_data
+from symbayes.derive.risks import few_values, over_the_data, possible_outcomes
 from symbayes.derive.wording import listed
 from symbayes.errors import DoesNotExist, InputError
 from symbayes.model.facts import Facts
 from symbayes.model.working import Sentence, Step, Working
 
 ACCEPT, REJECT = Label("accept"), Label("reject")
+NEARLY_CERTAIN = 1 - Rational(1, 10**5)
 
 
 def decide(losses: Mapping[Expr, Expr], conditions: Conditions, context: Context) -> Answer:
@@ -79,23 +80,41 @@ def threshold(false_accept: Expr, false_reject: Expr, context: Context) -> Answe
 def test(null: Expr, conditions: Conditions, false_accept: Expr, false_reject: Expr, context: Context) -> Answer:
     chance = moments.probability(null, conditions, context)
     limit, facts = threshold(false_accept, false_reject, context), context.facts(conditions)
-    losses = {ACCEPT: plain(false_accept) * (1 - chance.value), REJECT: plain(false_reject) * chance.value}
-    best = facts.decided(Cases(REJECT, Less(chance.value, limit.value), ACCEPT))
+    against = _chance_against(null, chance.value, conditions, context)
+    losses = {ACCEPT: plain(false_accept) * plain(against), REJECT: plain(false_reject) * chance.value}
+    rejects = Less(losses[REJECT], losses[ACCEPT]) if isinstance(against, Answered) else Less(chance.value, limit.value)
+    best = facts.decided(Cases(REJECT, rejects, ACCEPT))
 
     def explain(work: Working) -> None:
         query = moments.asked(ProbabilityOf, null, conditions, context)
         chance.explain(work)
         conclude(work, query, chance.value, facts, final=False)
         work.say("Each action loses only when it is wrong, so the expected losses are")
-        formulas = {ACCEPT: Factors(false_accept, Terms(S.One, Negated(query))), REJECT: Factors(false_reject, query)}
+        formulas = {
+            ACCEPT: Factors(false_accept, _written_against(against, query)),
+            REJECT: Factors(false_reject, query),
+        }
         rows = [[action, formulas[action], exact(loss, facts)] for action, loss in losses.items()]
         claims = [Step(formulas[action], "=", loss) for action, loss in losses.items()]
         work.grid([Sentence("action"), Sentence("expected loss"), Sentence("value")], rows, claims)
         work.say("Rejecting is the better action exactly when {}.", Less(query, exact(limit.value, facts)))
-        if facts.sign(chance.value - limit.value) == 0:
+        if facts.sign(rejects.left - rejects.right) == 0:
             work.say("Here the two tie, and the null hypothesis is kept.")
 
     return Answer(best, explain, called("decision"))
+
+
+def _chance_against(event: Expr, chance: Expr, conditions: Conditions, context: Context) -> Expr:
+    """1 less the chance; where that would cancel, the answer to a query of its own."""
+    facts = context.facts(conditions)
+    if not facts.data.is_numeric(facts.data.put_in(chance)) or facts.sign(chance - NEARLY_CERTAIN) != 1:
+        return 1 - chance
+    query = moments.asked(ProbabilityOf, event.negated(), conditions, context)
+    return Answered(moments.probability(event.negated(), conditions, context).value, query)
+
+
+def _written_against(against: Expr, query: Expr) -> Expr:
+    return against.args[1] if isinstance(against, Answered) else Terms(S.One, Negated(query))
 
 
 def value_of_information(losses: Mapping[Expr, Expr], conditions: Conditions, context: Context) -> Answer:
@@ -106,10 +125,17 @@ def value_of_information(losses: Mapping[Expr, Expr], conditions: Conditions, co
         Least(*(moments.mean(loss, NO_CONDITIONS, context).value for loss in losses.values())).reduced()
     )
     if conditions.args:
-        inner = context.fresh()
+
+        def least(given: Conditions, inner: Context) -> Answer:
+            means = (moments.mean(loss, given, inner).value for loss in losses.values())
+            return Answer(Least(*means).reduced(), nothing_to_show)
+
         informed = [moments.asked(MeanOf, loss, conditions, context) for loss in losses.values()]
-        best = Least(*(moments.mean(loss, conditions, inner).value for loss in losses.values())).reduced()
-        after = over_the_data(Answer(best, nothing_to_show), inner.provided, conditions, context)
+        if outcomes := possible_outcomes(Tuple(*losses.values()), conditions, context):
+            after = Answer(Add(*(chance * least(given, context).value for given, chance in outcomes)), nothing_to_show)
+        else:
+            unseen = context.fresh()
+            after = over_the_data(least(conditions, unseen), unseen.provided, conditions, context)
     else:
         informed = list(losses.values())
         after = moments.mean(Least(*map(plain, informed)).reduced(), NO_CONDITIONS, context)
@@ -149,25 +175,33 @@ def bayes_factor(null: Expr, conditions: Conditions, context: Context) -> Answer
     facts = context.facts(conditions)
     if facts.sign(before.value) == 0 and isinstance(null, Equal):
         return _of_a_point(null, conditions, context)
-    if facts.sign(before.value) == 0 or facts.sign(1 - before.value) == 0:
+    against = [_chance_against(null, before.value, NO_CONDITIONS, context.averaging(NO_CONDITIONS))]
+    if facts.sign(before.value) == 0 or facts.sign(plain(against[0])) == 0:
         raise DoesNotExist("the Bayes factor does not exist: the prior is already certain whether {}", null)
     after = moments.probability(null, conditions, context)
-    value = facts.tidy(after.value * (1 - before.value) / ((1 - after.value) * before.value))
+    against.append(_chance_against(null, after.value, conditions, context))
+    if facts.sign(plain(against[1])) == 0:
+        raise DoesNotExist("the Bayes factor does not exist: it is infinite, as the data make {} certain", null)
+    ratios = [answer.value / plain(rest) for answer, rest in zip((before, after), against, strict=True)]
+    value = facts.tidy(ratios[1] / ratios[0])
 
     queries = [moments.asked(ProbabilityOf, null, given, context) for given in (NO_CONDITIONS, conditions)]
-    odds = [Fraction(query, Terms(S.One, Negated(query))) for query in queries]
+    odds = [Fraction(query, _written_against(rest, query)) for query, rest in zip(queries, against, strict=True)]
 
     def explain(work: Working) -> None:
-        for answer, query, ratio, which in zip((before, after), queries, odds, ("prior", "posterior"), strict=True):
+        for k, (answer, query, which) in enumerate(zip((before, after), queries, ("prior", "posterior"), strict=True)):
             if not work.blocks:
                 work.say("Start with the prior.")
             answer.explain(work)
             conclude(work, query, answer.value, facts, final=False)
+            if isinstance(against[k], Answered):
+                work.say("That is so near 1 that the other side is worked out by itself:")
+                conclude(work, against[k].args[1], plain(against[k]), facts, final=False)
             work.say(f"so the {which} odds on {{}} are", null)
-            conclude(work, ratio, facts.tidy(answer.value / (1 - answer.value)), facts, final=False)
+            conclude(work, odds[k], facts.tidy(ratios[k]), facts, final=False)
         work.say("The Bayes factor in favour of {} is the posterior odds over the prior odds:", null)
 
-    numbers = [facts.data.put_in(answer.value / (1 - answer.value)) for answer in (after, before)]
+    numbers = [facts.data.put_in(ratio) for ratio in ratios[::-1]]
     if all(map(facts.data.is_numeric, numbers)):
         return Answer(value, explain, via=Fraction(*(it if is_short(it) else Approximate(it) for it in numbers)))
     return Answer(value, explain, via=Fraction(odds[1], odds[0]))
@@ -199,16 +233,15 @@ def _of_a_point(null: Equal, conditions: Conditions, context: Context) -> Answer
 def _show_each_outcome(work: Working, losses: Mapping[Expr, Expr], conditions: Conditions, context: Context) -> None:
     """A table of the expected losses, where the data have only a few possible values."""
     (name, *others), facts = conditions.observed, context.facts()
-    law = context.model.variables[name].law
-    count = law.support.upper - law.support.lower + 1
-    few = law.support.discrete and count.is_Integer and count <= 6
-    points = [plain(point) for point, _ in law.atoms] or [law.support.lower + k for k in range(count if few else 0)]
+    points = few_values(context.model.variables[name].law, facts, 6)
     if others or not points or isinstance(name, Element):
         return
     rows, claims = [], []
     for point in points:
         given = Conditions(observed(name, point))
         cells = {DensityOf(NO_CONDITIONS, observed(name, point)): density(name, NO_CONDITIONS, context, point).value}
+        if all(facts.sign(chance) == 0 for chance in cells.values()):
+            continue
         means = [moments.mean(loss, given, context).value for loss in losses.values()]
         claims += [Step(query, "=", cell) for query, cell in cells.items()]
         claims += [

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sympy import Add, S
+from sympy import Add, Expr, S
 
 from symbayes.algebra.conditions import Equal, Largest, Unequal, truth
 from symbayes.algebra.nodes import contains, symbols_of

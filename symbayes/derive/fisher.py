@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sympy import Abs, Add, Expr, S, Symbol, Tuple, sign
+from sympy import Abs, Add, Expr, S, Symbol, Tuple
 
 from symbayes.algebra.calculus import DerivativeOf
-from symbayes.algebra.conditions import Cases, Condition, Equal, Greater
+from symbayes.algebra.conditions import Condition, Equal, Extreme, Relation
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import Element, contains, symbol, symbols_of
 from symbayes.algebra.queries import NO_CONDITIONS, Conditions, MeanOf
@@ -19,11 +19,14 @@ from symbayes.derive.conclusion import conclude
 from symbayes.derive.context import Answer, Context, called
 from symbayes.derive.distribution import law_of
 from symbayes.derive.joint import average
-from symbayes.derive.likelihood import likelihood, mle
+from symbayes.derive.likelihood import likelihood, mle, restricted
 from symbayes.derive.moments import mean
+from symbayes.derive.smoothness import between_corners, smooth_maximum
 from symbayes.derive.wording import weighted_sum
 from symbayes.errors import CannotDerive, DoesNotExist, InputError
+from symbayes.kernels.equations import roots_of
 from symbayes.kernels.products import Factor, factors_of
+from symbayes.kernels.regions import as_cases, switches
 from symbayes.kernels.split import split
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, TableLaw
@@ -44,7 +47,7 @@ class Curvature(NamedTuple):
     def _slope(self, statistic: Expr, order: int) -> Expr:
         for _ in range(order):
             statistic = statistic.diff(self.theta)
-        return statistic
+        return between_corners(statistic)
 
     def show(self, work: Working, orders: int, where: list[Expr]) -> Chain:
         logarithm = self.derivative(0)
@@ -69,7 +72,9 @@ def information_in(
         from symbayes.derive.multivariate.fisher import information_about
 
         return information_about(law, size, theta, facts)
-    if theta in symbols_of(Tuple(*law.support[:2])):
+    parts = [law, *(part for _, part in getattr(law, "components", ()))]
+    edges = (*(end for part in parts for end in part.support[:2]), *(point for point, _ in law.atoms))
+    if theta in symbols_of(Tuple(*edges)):
         raise DoesNotExist(
             "the Fisher information does not exist: the support of {} depends on {}", law.variable, theta
         )
@@ -77,13 +82,16 @@ def information_in(
     x = symbol(own.name)
     law = law.mapped(lambda expr: rewritten(expr, {own: x}))
     facts = facts.within(x, law.support) if not law.atoms else facts
+    _refuse_moving_jump(plain(law.density), x, theta, facts)
     if isinstance(law, TableLaw):
         masses = [plain(mass) for _, mass in law.atoms if mass != 0]
         each, logarithm, body = facts.tidy(Add(*(mass.diff(theta) ** 2 / mass for mass in masses))), None, S.Zero
+    elif law.atoms:
+        raise CannotDerive("the information is not derived where {} has both point masses and a density", own)
     else:
         logarithm = curvature(factors_of(law.density, facts), theta, facts)
-        kinked = contains(logarithm.derivative(0), (Abs, Condition))
-        score = plain(logarithm.derivative(1)).replace(sign, lambda u: Cases(S.One, Greater(u, S.Zero), S.NegativeOne))
+        kinked = contains(logarithm.derivative(0), (Abs, Condition, Extreme))
+        score = plain(logarithm.derivative(1))
         body = score**2 if kinked else -plain(logarithm.derivative(2))
         each = facts.tidy(average(factors_of(facts.tidy(body), facts), law, facts).value)
     value = each if size is None else facts.tidy(total(each, size))
@@ -116,6 +124,24 @@ def information_in(
             work.chain(Named(value, "I", theta)).equals(value)
 
     return value, explain
+
+
+def _refuse_moving_jump(density: Expr, x: Symbol, theta: Symbol, facts: Facts) -> None:
+    """A density has no derivative in `theta` at a jump that moves with it. A corner does no harm."""
+    for switch in switches(density, theta):
+        then, condition, otherwise = as_cases(switch)
+        if isinstance(switch, Abs | Extreme) or x not in symbols_of(condition):
+            continue
+        step = density.xreplace({switch: then}) - density.xreplace({switch: otherwise})
+        for edge in (node.left - node.right for node in condition.atoms(Relation) if theta in symbols_of(node)):
+            points = roots_of(edge, x, facts) or ()
+            sizes = [facts.tidy(substitute(step, {x: point})) for point in points]
+            if any(facts.sign(size) for size in sizes):
+                raise DoesNotExist(
+                    "the Fisher information does not exist: the density jumps at a point that depends on {}", theta
+                )
+            if not sizes or any(size != 0 for size in sizes):
+                raise CannotDerive("the information needs a density that is continuous in {}", theta)
 
 
 def fisher(theta: Symbol, conditions: Conditions, context: Context) -> Answer:
@@ -160,10 +186,16 @@ def fisher(theta: Symbol, conditions: Conditions, context: Context) -> Answer:
 
 def observed_information(theta: Symbol, conditions: Conditions, context: Context) -> Answer:
     best, found = mle(theta, conditions, context), likelihood(theta, conditions, context)
-    facts = found.facts.within(theta, context.model.variables[theta].law.support)
-    logarithm = curvature(found.factors, theta, facts)
-    point = {theta: best.value} | {other: mle(other, conditions, context).value for other in found.nuisance}
-    value = context.facts(conditions).tidy(substitute(-plain(logarithm.derivative(2)), point))
+    factors, support, facts = restricted(found.factors, theta, found, context)
+    if support.discrete:
+        raise DoesNotExist("the observed information does not exist: {} takes only separate values", theta)
+    logarithm = curvature(factors, theta, facts)
+    others = {other: mle(other, conditions, context).value for other in found.nuisance}
+    at_others, lower, upper = (substitute(plain(part), others) for part in (logarithm.derivative(0), *support[:2]))
+    what, known = "the observed information", context.facts(conditions)
+    top = smooth_maximum(what, at_others, theta, best.value, Support(lower, upper), known, context)
+    best = best._replace(value=top)
+    value = context.facts(conditions).tidy(substitute(-plain(logarithm.derivative(2)), {theta: top} | others))
     estimate = Named(best.value, f"{theta.name.partition('^')[0]}_hat")
 
     def explain(work: Working) -> None:

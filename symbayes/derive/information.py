@@ -2,31 +2,40 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
+
 from sympy import Add, Expr, S, log
 
-from symbayes.algebra.conditions import AtLeast, AtMost, Cases, Greater
-from symbayes.algebra.nodes import symbols_of
+from symbayes.algebra.conditions import AtLeast, AtMost, Cases, Condition, Greater
+from symbayes.algebra.nodes import contains, symbols_of
 from symbayes.algebra.queries import NO_CONDITIONS, Conditions, MeanOf, VarianceOf, subject, summary
 from symbayes.algebra.rational import linear_in
 from symbayes.algebra.tidy import size
 from symbayes.algebra.written import Negated, Terms, plain, rewritten, substitute
 from symbayes.derive import moments
-from symbayes.derive.conclusion import conclude
+from symbayes.derive.conclusion import conclude, exact
 from symbayes.derive.context import ITSELF, Answer, Context, Found, called, saying
 from symbayes.derive.densities import density_at
 from symbayes.derive.distribution import law_of
 from symbayes.derive.expectation import against
-from symbayes.derive.risks import over_the_data
+from symbayes.derive.in_numbers import readable
+from symbayes.derive.risks import few_values, over_the_data, possible_outcomes
 from symbayes.derive.wording import weighted_sum
 from symbayes.errors import CannotDerive, DoesNotExist
-from symbayes.kernels.products import factors_of, raised, tidied
+from symbayes.kernels.products import factors_of, positive_factors, raised
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, TableLaw, UnspecifiedLaw
-from symbayes.model.working import Working
+from symbayes.model.working import Sentence, Step, Working
+
+MAX_TERMS = 256
 
 
 def quadratic_information(g: Expr, conditions: Conditions, context: Context) -> Answer:
     context = context.averaging(NO_CONDITIONS)
+    if outcomes := possible_outcomes(g, conditions, context):
+        asked = partial(moments.asked, VarianceOf, g, context=context)
+        return _expected_fall("variance", moments.variance, asked, g, outcomes, context)
     unseen = context.fresh()
     before, given = moments.variance(g, NO_CONDITIONS, context), moments.variance(g, conditions, unseen)
     after = over_the_data(given, unseen.provided, conditions, context)
@@ -55,11 +64,13 @@ def entropy(g: Expr, conditions: Conditions, context: Context) -> Answer:
 
         return array_entropy(g, conditions, found, context)
     facts = context.facts(conditions)
-    if isinstance(found.law, TableLaw):
-        value = -Add(*(_weighted_log(plain(mass), plain(mass), facts) for _, mass in found.law.atoms))
+    if (masses := _masses(found.law, [found.law], facts)) is not None:
+        value = -Add(*(_weighted_log(mass, mass, facts) for _, mass in masses))
         return Answer(value, saying("The entropy is minus the sum of each probability times its logarithm.")).after(
             found.explain
         )
+    if _has_zeros(found.law, facts):
+        return _term_by_term(found.law, 1 / plain(found.law.density)).after(found.explain)
     terms = {key: -weight for key, weight in _log_density(found.law, facts).items()}
     words = f"The entropy is the mean of minus the log {'probability' if found.law.is_discrete else 'density'},"
     return _mean_of_logs(g, conditions, found, terms, words, context)
@@ -77,19 +88,23 @@ def divergence(g: Expr, conditions: Conditions, other: Found, context: Context) 
     infinite = DoesNotExist(
         "the divergence does not exist: it is infinite, as {} takes values that the other cannot", g
     )
+    if law.is_discrete and base.atoms and not base.is_discrete:
+        raise CannotDerive("entropies and divergences need a density, or a table of probabilities")
     if law.is_discrete != base.is_discrete:
         raise infinite
-    if isinstance(law, TableLaw):
-        rows = [
-            (plain(mass), density_at(base, plain(point), facts))
-            for point, mass in law.atoms
-            if facts.sign(plain(mass)) != 0
-        ]
+    if (masses := _masses(law, [law, base], facts)) is not None:
+        rows = [(mass, density_at(base, point, facts)) for point, mass in masses]
         if any(facts.sign(below) == 0 for _, below in rows):
             raise infinite
         value = Add(*(_weighted_log(mass, mass / below, facts) for mass, below in rows))
         summed = saying("Add up each probability times the logarithm of its ratio to the other distribution's.")
         return Answer(value, summed).after(other.explain, found.explain)
+    if _has_zeros(law, facts) or _has_zeros(base, facts) or contains(base.density, Condition) and not base.atoms:
+        here, there = plain(law.density), plain(base.density_everywhere())
+        if facts.sign(law.support.integral(Cases(S.Zero, Greater(there, S.Zero), here), x)) == 1:
+            raise infinite
+        if law.is_discrete:
+            return _term_by_term(law, here / there).after(other.explain, found.explain)
     for inner, outer, order in zip(law.support[:2], base.support[:2], (AtLeast, AtMost), strict=True):
         if inner != outer and (verdict := facts.holds(order(plain(inner), plain(outer)))) is not True:
             if verdict is False:
@@ -104,6 +119,10 @@ def divergence(g: Expr, conditions: Conditions, other: Found, context: Context) 
 
 def mutual_information(g: Expr, conditions: Conditions, context: Context) -> Answer:
     context = context.averaging(NO_CONDITIONS)
+    if outcomes := possible_outcomes(g, conditions, context):
+        return _expected_fall(
+            "entropy", entropy, lambda given: summary("entropy", subject(g, given)), g, outcomes, context
+        )
     unseen = context.fresh()
     before, given = entropy(g, NO_CONDITIONS, context), entropy(g, conditions, unseen)
     after = over_the_data(given, unseen.provided, conditions, context)
@@ -129,13 +148,68 @@ def mutual_information(g: Expr, conditions: Conditions, context: Context) -> Ans
     return Answer(logs_joined(before.value - after.value, context.facts()), explain)
 
 
+def _expected_fall(
+    what: str,
+    measure: Callable[[Expr, Conditions, Context], Answer],
+    query: Callable[[Conditions], Expr],
+    g: Expr,
+    outcomes: list[tuple[Conditions, Expr]],
+    context: Context,
+) -> Answer:
+    """Outcome by outcome, since one that has no chance has no posterior."""
+    facts, before = context.facts(), measure(g, NO_CONDITIONS, context)
+    rows = [(given, chance, measure(g, given, context).value) for given, chance in outcomes]
+
+    def explain(work: Working) -> None:
+        before.explain(work)
+        conclude(work, query(NO_CONDITIONS), before, facts, final=False)
+        work.say(f"Each possible outcome leaves its own posterior {what}:")
+        cells = [[given, *(readable(exact(cell, facts)) for cell in numbers)] for given, *numbers in rows]
+        claims = [Step(query(given), "=", left) for given, _, left in rows]
+        work.grid([Sentence("outcome"), Sentence("probability"), Sentence(what)], cells, claims)
+        work.say(f"The information is the prior {what} less the mean of these:")
+
+    return Answer(logs_joined(before.value - Add(*(chance * left for _, chance, left in rows)), facts), explain)
+
+
+def _has_zeros(law: Law, facts: Facts) -> bool:
+    """Whether a discrete law may give no mass to values within its support, where its logarithm then fails."""
+    if not law.is_discrete or isinstance(law, UnspecifiedLaw):
+        return False
+    if isinstance(law, TableLaw) or contains(law.density, Condition):
+        return True
+    inside = facts.within(law.variable, law.support)
+    for base, _ in factors_of(law.density, inside):
+        varies = law.variable in symbols_of(base) and not law.member
+        if inside.sign(base) == 0 or varies and not inside.sign(base):
+            return True
+    return False
+
+
+def _masses(law: Law, logged: list[Law], facts: Facts) -> list[tuple[Expr, Expr]] | None:
+    """The values that have a chance, with it, if they are few and the logarithms must be taken one at a time."""
+    if isinstance(law, TableLaw):
+        rows = [(plain(point), plain(mass)) for point, mass in law.atoms]
+    elif any(_has_zeros(each, facts) for each in logged) and (points := few_values(law, facts, MAX_TERMS)):
+        rows = [(point, density_at(law, point, facts)) for point in points]
+    else:
+        return None
+    return [row for row in rows if facts.sign(row[1]) != 0]
+
+
+def _term_by_term(law: Law, ratio: Expr) -> Answer:
+    mass = plain(law.density)
+    value = law.support.integral(Cases(mass * log(ratio), Greater(mass, S.Zero), S.Zero), law.variable)
+    return Answer(plain(value), saying("Add up over the values that have a chance; the others count for nothing."))
+
+
 def _log_density(law: Law, facts: Facts, within: bool = True) -> dict[Expr, Expr]:
     """Functions of the variable with their coefficients; the constant is under 1."""
     if law.atoms or isinstance(law, UnspecifiedLaw):
         raise CannotDerive("entropies and divergences need a density, or a table of probabilities")
     facts = facts.within(law.variable, law.support) if within else facts
     x, terms = law.variable, {S.One: S.Zero}
-    for base, exponent in tidied(factors_of(law.density, facts), facts):
+    for base, exponent in positive_factors(law.density, facts):
         for part in Add.make_args(exponent) if x in symbols_of(exponent) else [exponent]:
             weight, statistic = (part * log(base)).as_independent(x, as_Add=False)
             terms[statistic] = terms.get(statistic, S.Zero) + weight

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from sympy import Abs, Expr, S, Symbol
+from sympy import Expr, S, Symbol
 
 from symbayes.algebra.calculus import Computed, DerivativeOf
-from symbayes.algebra.conditions import Condition, Extreme, conjuncts
 from symbayes.algebra.kernel import Support
-from symbayes.algebra.nodes import contains
 from symbayes.algebra.queries import Conditions, density_of, subject, summary
 from symbayes.algebra.written import Exp, Fraction, Named, Negated, plain, substitute
 from symbayes.derive.conclusion import conclude
@@ -17,16 +15,15 @@ from symbayes.derive.context import Answer, Context, Found, called, saying
 from symbayes.derive.interval_subject import IntervalSubject
 from symbayes.derive.modes import mode
 from symbayes.derive.shorthand import Shorthand
+from symbayes.derive.smoothness import between_corners, smooth_maximum
 from symbayes.derive.wording import state_law, weighted_sum
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.families import families_named
 from symbayes.families.family import Member
 from symbayes.kernels.products import factors_of
 from symbayes.kernels.split import split
-from symbayes.model.facts import Facts
 from symbayes.model.laws import MemberLaw, UnspecifiedLaw
 from symbayes.model.working import Explain, Step, Working
-from symbayes.numeric.evaluate import evaluate
 
 _NO_APPROXIMATION = "the normal approximation does not exist"
 
@@ -56,10 +53,12 @@ def laplace(quantity: Expr, conditions: Conditions, found: Found, stand_in: Symb
     kernel = split(factors_of(short.density, inside), x, support, inside).kernel
     terms = [(inside.tidy(coefficient), plain(key)) for key, coefficient in kernel.statistics.items()]
     logarithm = weighted_sum(terms)
-    at = _interior(top.value, Support(*map(plain, law.support[:2])), facts, context)
+    whole, hull = shorthand.full(plain(logarithm)), Support(*map(plain, law.support[:2]))
+    at = smooth_maximum("the normal approximation", whole, x, top.value, hull, facts, context)
     facts = context.facts(conditions)
-    _refuse_corner(shorthand.full(plain(logarithm)), x, at, facts)
-    curved = [(coefficient, second) for coefficient, key in terms if (second := key.diff(x).diff(x)) != 0]
+    curved = [
+        (coefficient, second) for coefficient, key in terms if (second := between_corners(key.diff(x).diff(x))) != 0
+    ]
     bend = weighted_sum(curved) if curved else S.Zero
     curvature = facts.tidy(substitute(shorthand.full(plain(bend)), {x: at}))
     if facts.sign(-curvature) in (0, -1):
@@ -96,29 +95,3 @@ def laplace(quantity: Expr, conditions: Conditions, found: Found, stand_in: Symb
         state_law(work, stand_in, conditions, normal)
 
     return Approximation(normal, explain)
-
-
-def _interior(top: Expr, support: Support, facts: Facts, context: Context) -> Expr:
-    """The mode where it is inside the support, which becomes a condition if the facts leave it open."""
-    while isinstance(top, Extreme) and len(others := [arg for arg in top.args if arg not in support[:2]]) == 1:
-        top = others[0]
-    for condition in conjuncts(support.condition(top)):
-        verdict = facts.holds(condition)
-        if verdict is False:
-            raise DoesNotExist(f"{_NO_APPROXIMATION}: the mode is on the boundary of the support")
-        context.provide([] if verdict else [condition])
-    return top
-
-
-def _refuse_corner(logarithm: Expr, x: Symbol, at: Expr, facts: Facts) -> None:
-    if not (logarithm.has(Abs) or contains(logarithm, (Condition, Extreme))):
-        return
-    data = facts.data.without([x])
-    if data.is_numeric(point := data.put_in(at)):
-        centre, formula = evaluate(point, data.values, 25), data.put_in(logarithm)
-        step = (abs(centre) or 1) * 1e-12
-        top, *near = (evaluate(formula, {**data.values, x: centre + k * step}, 40) for k in (0, -2, -1, 1, 2))
-        # Beside a smooth peak the fall grows with the square of the distance.
-        if all(3.9 * (top - inner) < top - outer for outer, inner in (near[:2], near[:1:-1])):
-            return
-    raise DoesNotExist(f"{_NO_APPROXIMATION}: the density has a corner at its mode")

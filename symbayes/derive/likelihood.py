@@ -70,7 +70,7 @@ def mle(x: Symbol, conditions: Conditions, context: Context) -> Answer:
     prior, factors, facts = context.model.variables[x].law, found.factors, found.facts
     profiled = []
     for other in found.nuisance:
-        rest = _restricted(factors, other, found, context)
+        rest = restricted(factors, other, found, context)
         top = peak(split(rest.factors, other, rest.support, rest.facts).kernel, rest.facts)
         if top is None:
             raise CannotDerive(
@@ -81,7 +81,7 @@ def mle(x: Symbol, conditions: Conditions, context: Context) -> Answer:
     if isinstance(prior, TableLaw) and not natural_range(x, _laws(found, x), facts):
         table = TableLaw(x, [(point, facts.tidy(value_at(factors, {x: plain(point)}))) for point, _ in prior.atoms])
         return mode(x, conditions, Found(table, nothing_to_show), context)
-    rest = _restricted(factors, x, found, context)
+    rest = restricted(factors, x, found, context)
     top = None if rest.support.discrete else peak(split(rest.factors, x, rest.support, rest.facts).kernel, rest.facts)
     varying = product(partitioned(tidied(rest.factors, rest.facts), x)[1])
     context.provide(top.provided if top else ())
@@ -107,20 +107,20 @@ def mle(x: Symbol, conditions: Conditions, context: Context) -> Answer:
     return Answer(best.value, explain)
 
 
-class _Restricted(NamedTuple):
+class Restricted(NamedTuple):
     factors: list[Factor]
     support: Support
     facts: Facts
 
 
-def _restricted(factors: list[Factor], x: Symbol, found: Likelihood, context: Context) -> _Restricted:
+def restricted(factors: list[Factor], x: Symbol, found: Likelihood, context: Context) -> Restricted:
     prior = context.model.variables[x].law
     whole = natural_range(x, _laws(found, x), found.facts) or prior.support
     parts = regions(factors, x, Support(plain(whole.lower), plain(whole.upper), whole.discrete), found.facts)
     if not parts:
         raise DoesNotExist("the maximum does not exist: the data are impossible for every {}", x)
     support, kept = (parts[0].support, parts[0].factors) if len(parts) == 1 else (whole, factors)
-    return _Restricted(kept, support, found.facts.within(x, support))
+    return Restricted(kept, support, found.facts.within(x, support))
 
 
 def _laws(found: Likelihood, x: Symbol) -> list[Law]:

@@ -31,9 +31,9 @@ from symbayes.derive.wording import article, family_kernel, listed, weighted_sum
 from symbayes.errors import DoesNotExist, InputError
 from symbayes.families import all_families
 from symbayes.families.family import Member
-from symbayes.kernels.equations import exact_solutions, numeric_solution, range_of
+from symbayes.kernels.equations import NoSolution, exact_solutions, numeric_solution, range_of
 from symbayes.kernels.integrate import integrate
-from symbayes.kernels.products import factors_of, indicator, partitioned, product, tidied
+from symbayes.kernels.products import factors_of, indicator, partitioned, positive_factors, product
 from symbayes.kernels.recognise import recognise, recognise_as
 from symbayes.kernels.regions import regions
 from symbayes.kernels.split import Splitter, kernel_factors, split
@@ -75,7 +75,7 @@ def conjugate(theta: Symbol, data: Law, support: Support, facts: Facts, new: New
     x, facts = data.variable, facts.within(theta, support)
     statistics = split(factors_of(data.density, facts.within(x, data.support)), theta, support, facts).kernel.statistics
     if data.atoms or any(x in symbols_of(key) for key in statistics):
-        raise InputError("no family is conjugate to this likelihood: {} and {} do not separate in it", theta, x)
+        raise InputError("no conjugate family is found for this likelihood: {} and {} do not separate in it", theta, x)
     bounds = regions(indicator(*map(plain, data.range_conditions())), theta, support, facts)
     edges: list[Expr] = [
         new("minimum" if k == 0 else "maximum") if bounds and x in symbols_of(bounds[0].support[k]) else support[k]
@@ -107,7 +107,9 @@ def jeffreys(
 ) -> Prior:
     facts = facts.within(theta, support)
     information, show = information_in(data, size, theta, parents, facts)
-    kernel = product(partitioned(tidied(factors_of(Root(information), facts), facts), theta)[1])
+    if facts.sign(information) == 0:
+        raise DoesNotExist("Jeffreys' prior does not exist: the data hold no information about {}", theta)
+    kernel = product(partitioned(positive_factors(Root(information), facts), theta)[1])
 
     def explain(work: Working) -> None:
         show(work)
@@ -177,8 +179,8 @@ def meeting(
         for value in solution.values() if solution is not None else ():
             if not symbols_of(value):
                 evaluate(value, {}, 8)
-    except DoesNotExist:
-        solution = None
+    except (NoSolution, DoesNotExist):
+        raise InputError("the search finds no distribution of this form that meets these constraints") from None
     if solution is None:
         raise InputError("no distribution of this form meets these constraints")
     law = general.law.mapped(lambda expr: facts.tidy(substitute(plain(expr), solution)))

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from itertools import product
+from math import prod
+
 from sympy import Expr, ImmutableMatrix, S, Symbol, Tuple
 
-from symbayes.algebra.conditions import AtLeast, Greater, conjuncts
-from symbayes.algebra.nodes import Element, symbols_of
-from symbayes.algebra.queries import NO_CONDITIONS, Conditions, CovarianceOf, MeanOf, VarianceOf
+from symbayes.algebra.conditions import AllOf, AtLeast, Cases, Equal, Greater, Indicator, conjuncts
+from symbayes.algebra.nodes import Element, contains, symbols_of
+from symbayes.algebra.queries import NO_CONDITIONS, Conditions, CovarianceOf, MeanOf, VarianceOf, observed
 from symbayes.algebra.samples import Mean, Total, in_totals
 from symbayes.algebra.written import Factors, Fraction, Negated, Terms, plain, rewritten, substitute
 from symbayes.derive import moments
@@ -14,7 +17,11 @@ from symbayes.derive.context import Answer, Context
 from symbayes.derive.losses import Decision
 from symbayes.errors import CannotDerive, DoesNotExist, InputError
 from symbayes.kernels.inversion import INFINITIES
+from symbayes.model.facts import Facts
+from symbayes.model.laws import Law, TableLaw
 from symbayes.model.working import Working
+
+MAX_OUTCOMES = 16
 
 
 def over_the_data(inner: Answer, needs: list[Expr], conditions: Conditions, context: Context) -> Answer:
@@ -31,6 +38,40 @@ def over_the_data(inner: Answer, needs: list[Expr], conditions: Conditions, cont
                     raise DoesNotExist("the mean over the data does not exist: it needs {} for all possible data", need)
                 context.provide([] if facts.holds(case) else [case])
     return moments.mean(inner.value, NO_CONDITIONS, context)
+
+
+def possible_outcomes(g: Expr, conditions: Conditions, context: Context) -> list[tuple[Conditions, Expr]] | None:
+    """The outcomes that have a chance, with it; None unless they are few, and may rule out values of `g`."""
+    model, facts = context.model, context.facts()
+    if conditions.events or any(
+        name != value or isinstance(name, Element) for name, value in conditions.observed.items()
+    ):
+        return None
+    if not {*conditions.observed, *model.random_in(g)} <= model.variables.keys():
+        return None
+    laws = {name: model.variables[name].law for name in conditions.observed}
+    priors = (model.variables[name].law for name in model.random_in(g))
+    is_sharp = any(contains(law.density, (Cases, Indicator)) for law in laws.values())
+    if not (is_sharp or any(prior.is_discrete or prior.atoms for prior in priors)):
+        return None
+    choices = [few_values(law, facts, MAX_OUTCOMES) for law in laws.values()]
+    if not 0 < prod(map(len, choices)) <= MAX_OUTCOMES:
+        return None
+    outcomes = []
+    for points in product(*choices):
+        event = AllOf.of([Equal(*pair) for pair in zip(laws, points, strict=True)])
+        if facts.sign(chance := moments.probability(event, NO_CONDITIONS, context).value) != 0:
+            outcomes.append((Conditions(*map(observed, laws, points)), chance))
+    return outcomes
+
+
+def few_values(law: Law, facts: Facts, most: int) -> list[Expr]:
+    """All the values that a law takes; nothing if there are more than so many."""
+    if isinstance(law, TableLaw):
+        return [plain(point) for point, _ in law.atoms]
+    lower, upper = (facts.data.put_in(plain(end)) for end in law.support[:2])
+    is_few = law.support.discrete and lower.is_Integer and upper.is_Integer and upper - lower < most
+    return list(map(S, range(lower, upper + 1))) if is_few and not law.atoms else []
 
 
 def linear_estimate(decision: Decision) -> Answer:

@@ -27,8 +27,8 @@ Solution = dict[Symbol, Expr]
 STARTS = (0.3, 2, -1.5, 4.5, -4)  # on the scale that stretches each unknown's range over the whole line
 
 
-class NoSolution(DoesNotExist):
-    pass
+class NoSolution(CannotDerive):
+    """The search found none, which does not show that there is none."""
 
 
 def range_of(x: Symbol, facts: Facts, discrete: bool = False) -> Support:
@@ -60,7 +60,7 @@ def exact_solutions(residuals: Sequence[Expr], unknowns: Sequence[Symbol], facts
 
 
 def numeric_solution(residuals: Sequence[Expr], unknowns: Sequence[Symbol], facts: Facts) -> Solution:
-    """Numbers that are found once the other symbols have values. They raise `NoSolution` if there is none."""
+    """Numbers that are found once the other symbols have values. They raise `NoSolution` if none is found."""
     for residual, x in product(residuals, unknowns):
         if (
             len(unknowns) > 1
@@ -86,6 +86,25 @@ def numeric_solution(residuals: Sequence[Expr], unknowns: Sequence[Symbol], fact
         return compute
 
     return {name: computed(name.name, parameters, part(position)) for position, name in enumerate(unknowns)}
+
+
+def numeric_roots(residual: Expr, x: Symbol, span: Support, values: Values, digits: int) -> list[Any]:
+    """Those that a grid over the whole range shows, with the pairs that hide between its points."""
+    from symbayes.numeric.search import roots
+
+    function = function_of(residual, [x], values, digits + 3)
+
+    def defined(at: Any) -> Any:
+        try:
+            return function(at)
+        except CannotDerive:
+            return MP.nan
+
+    lower, upper = (evaluate(end, values) for end in span[:2])
+    finite = [end if MP.isfinite(end) else None for end in (lower, upper)]
+    stretched = [MP.mpf(k) / 8 for k in range(-160, 161)]
+    marks = [_placed(MP.sinh(u) if finite == [None, None] else u, *finite) for u in stretched]
+    return roots(defined, marks, lower, upper, digits)
 
 
 def _eliminated(residuals: list[Expr], unknowns: list[Symbol], facts: Facts) -> list[Solution] | None:
@@ -145,13 +164,15 @@ def _search(
         if len(unknowns) == 1:
             return [root(functions[0], evaluate(ranges[0].lower, values), evaluate(ranges[0].upper, values), digits)]
     except CannotDerive:
-        raise NoSolution("a solution does not exist") from None
+        if found := numeric_roots(residuals[0], unknowns[0], ranges[0], values, digits):
+            return found[:1]
+        raise NoSolution("the search finds no solution; `assume` a range for {} to guide it", unknowns[0]) from None
     for start in sorted(_starts(misfit, len(unknowns)))[:4]:
         try:
             return placed(solve_system(misfit, start[1], digits))
         except (CannotDerive, DoesNotExist):
             continue
-    raise NoSolution("a solution does not exist")
+    raise NoSolution("the search finds no solution")
 
 
 def _starts(misfit: Callable[[Sequence[Any]], list[Any]], count: int) -> Iterator[tuple[Any, list[Any]]]:

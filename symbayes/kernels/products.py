@@ -107,6 +107,12 @@ def tidied(factors: Iterable[Factor], facts: Facts) -> list[Factor]:
     return merged((base, facts.tidy(exponent)) for base, exponent in merged(split))
 
 
+def positive_factors(expr: Expr, facts: Facts) -> list[Factor]:
+    """The tidied factors of something positive, each turned positive, so that any may be dropped or have its log."""
+    roots = raised(tidied(factors_of(expr, facts), facts), S.Half, facts)
+    return [(base, 2 * exponent) for base, exponent in roots]
+
+
 def made_positive(factors: list[Factor], facts: Facts) -> list[Factor]:
     """A kernel with its sign, which a logarithm such as `log(1 - x)` leaves among the constants."""
     has_logs = any(isinstance(base, log) for base, _ in factors)

@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 from sympy import Expr, Symbol, Tuple
 
-from symbayes.algebra.nodes import symbol
+from symbayes.algebra.conditions import Equal
+from symbayes.algebra.nodes import symbol, symbols_of
 from symbayes.algebra.queries import Conditions, Subject, subject
-from symbayes.algebra.written import Answered, plain
-from symbayes.derive.context import Answer, Context, Found, in_turn, nothing_to_show
+from symbayes.algebra.written import Answered, filled, plain, substitute
+from symbayes.derive.context import Answer, Context, Found, in_turn, nothing_to_show, saying
 from symbayes.derive.distribution import law_of
+from symbayes.derive.wording import listed
 from symbayes.errors import DoesNotExist, InputError, suggestion
 from symbayes.kernels.equations import range_of
 from symbayes.model.facts import Facts
@@ -20,6 +22,7 @@ from symbayes.model.model import Model
 from symbayes.model.working import Explain, Sentence
 from symbayes.notation import tree
 from symbayes.notation.tree import Node, as_named
+from symbayes.problem.arguments import conditioned_on_arguments, refuse_out_of_range, shadowed_constants
 from symbayes.problem.conditioning import needs_own_variable, read_conditions
 from symbayes.problem.expressions import ScopeLowering
 from symbayes.problem.lines import DENSITY_LETTERS, names_in
@@ -85,6 +88,10 @@ class Asking:
             return self.within.adopted(node).quantity
         if node.name in SUBJECT_QUERIES:
             raise InputError(f"{node.name}(...) is a distribution, not a number; did you mean E[...] of it?")
+        if not QUERY_MODULES[node.name].endswith("calculus"):  # there the queries inside take the arguments
+            node = conditioned_on_arguments(node, lowering, self.context.model)
+            if values := shadowed_constants(lowering, self.context.model):
+                return self._answer_at(values, node, lowering)
         call = QueryCall(node, lowering, self)
         reply: Reply = _of_arrays(call) or import_module(QUERY_MODULES[node.name]).QUERIES[node.name](call)
         call.refuse_unread_options()
@@ -92,6 +99,23 @@ class Asking:
             reply = reply._replace(answer=reply.answer.after(*call.leads))
         self.record.replies.setdefault(reply.query, (reply, self.context))
         return Answered(reply.answer.value, reply.query)
+
+    def _answer_at(self, values: dict[Symbol, Expr], node: tree.Call, lowering: ScopeLowering) -> Expr:
+        """In `let m(a) = E[theta]`, the model's `a` takes the value that `m` is called with."""
+        context, record, earlier = self.context, self.record, dict(self.record.replies)
+        refuse_out_of_range(values, context)
+        numbers = {name: at for name, value in values.items() if not symbols_of(at := context.data.put_in(value))}
+        inner = Asking(context.with_(data=context.data.without(values).with_numbers(numbers)).fresh(), record)
+        answered = inner.answer(node, lowering.unbinding({name.name for name in values}).asking_within(inner))
+        for sample in symbols_of(plain(answered)) & context.data.symbols & context.model.variables.keys():
+            if (size := context.model.variables[sample].size) is not None and symbols_of(size) & values.keys():
+                raise InputError(f"the data given of {sample.name} fix its size, so an argument cannot change that")
+        record.replies = earlier  # their working is at other values than the statement's
+        context.provide(substitute(need, values) for need in inner.context.provided)
+        query, value = filled(answered.args[1], values), substitute(plain(answered), values)
+        lead = saying(f"With {listed(len(values))},", *(Equal(*pair) for pair in values.items()))
+        record.replies.setdefault(query, (Reply(query, Answer(value, lead)), context))
+        return Answered(value, query)
 
     def subject(self, node: Node, lowering: ScopeLowering) -> Asked:
         """`quantity | conditions`, a quantity alone, or a query that gives a distribution."""

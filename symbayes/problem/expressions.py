@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from copy import copy
 from typing import TYPE_CHECKING
 
@@ -42,6 +42,7 @@ class ScopeLowering(Lowering):
         super().__init__(text)
         self.scope, self.asking = scope, asking
         self.local: Mapping[str, Expr] = {}  # a function's parameters, and variables of integration
+        self.parameters: Mapping[str, bool] = {}  # those of the function that this is in, and whether its body has each
         self.letters: frozenset[str] = frozenset()  # the indices of the sums that this stands in
         self.ranging: frozenset[str] = frozenset()  # the variables of the series and integrals that it stands in
         self.answer_in_model: Callable[[tree.Call, ScopeLowering], Expr] | None = None
@@ -52,6 +53,12 @@ class ScopeLowering(Lowering):
     def binding(self, names: Mapping[str, Expr]) -> ScopeLowering:
         inner = copy(self)
         inner.local = {**self.local, **names}
+        return inner
+
+    def unbinding(self, names: Collection[str]) -> ScopeLowering:
+        """With these parameters as the model's own names again."""
+        inner = copy(self)
+        inner.local = {name: value for name, value in self.local.items() if name not in names}
         return inner
 
     def with_index(self, letter: str) -> ScopeLowering:
@@ -68,7 +75,7 @@ class ScopeLowering(Lowering):
     def reading(self, statement: Statement) -> ScopeLowering:
         """For the nodes of another line."""
         other = copy(self)
-        other.text, other.local = statement.text, {}
+        other.text, other.local, other.parameters = statement.text, {}, {}
         return other
 
     def is_call(self, node: tree.Call) -> bool:
@@ -311,6 +318,8 @@ class ScopeLowering(Lowering):
             dict(zip(definition.parameters or (), arguments, strict=True))
         )
         inner.expanding = (*self.expanding, name)
+        mentioned = set(names_in(definition.body))
+        inner.parameters = {each: each in mentioned for each in definition.parameters or ()}
         try:
             value = inner.lower_any(definition.body)
         except SymbayesError as error:
