@@ -57,6 +57,10 @@ class Undefined(DoesNotExist):
     """A formula has no real value at the point where it is evaluated."""
 
 
+class NotFinite(DoesNotExist):
+    """A numerical integral or sum diverges."""
+
+
 class CannotDerive(SymbayesError):
     """The question is sound, but no method of ours answers it."""
 

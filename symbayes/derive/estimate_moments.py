@@ -19,6 +19,7 @@ from symbayes.derive.modes import crossing
 from symbayes.derive.unspecified import linear_terms
 from symbayes.derive.wording import weighted_sum
 from symbayes.errors import CannotDerive, DoesNotExist
+from symbayes.kernels.equations import roots_of
 from symbayes.kernels.inversion import INFINITIES
 from symbayes.model.working import Explain, Working
 
@@ -30,14 +31,15 @@ def by_moments(decision: Decision) -> Estimate | None:
     if any(t in symbols_of(statistic) for statistic in terms):
         return None
     means = {statistic: decision.average_of(statistic) for statistic in terms if statistic != 1}
-    try:
-        answers = {node: decision.expect(statistic) for statistic, node in means.items()}
-        for node, answer in answers.items():
-            require_finite(node, answer.value, decision.context)
-    except DoesNotExist as error:
-        if (end := _only_finite_end(decision)) is not None:
-            return end
-        raise DoesNotExist(f"the expected loss does not exist, since {error.message}", *error.formulas) from None
+    answers = {}
+    for statistic, node in means.items():
+        try:
+            answers[node] = decision.expect(statistic)
+            require_finite(node, answers[node].value, decision.context)
+        except DoesNotExist as error:
+            if (only := _only_finite_point(decision, terms[statistic])) is not None:
+                return only
+            raise DoesNotExist(f"the expected loss does not exist, since {error.message}", *error.formulas) from None
     facts = decision.context.facts(decision.conditions)
     values = {node: answer.value for node, answer in answers.items()}
     parts = [(facts.tidy(weight), means.get(statistic, S.One)) for statistic, weight in terms.items()]
@@ -193,19 +195,20 @@ def _clipped(root: Expr, decision: Decision) -> Expr:
     return root
 
 
-def _only_finite_end(decision: Decision) -> Estimate | None:
-    """Where the expected loss is infinite inside the range, it may still be finite at one end."""
-    for end in (end for end in decision.range[:2] if end not in INFINITIES):
-        try:
-            loss = decision.facts.tidy(substitute(decision.loss, {decision.t: end}))
-            least = decision.expect(loss).value
-            require_finite(loss, least, decision.context)
-        except (DoesNotExist, CannotDerive):
-            continue
-        if decision.facts.at_most(S.Zero, decision.loss) and not least.has(S.ComplexInfinity, S.NaN, *INFINITIES):
-            return Estimate(
-                end,
-                saying("The expected loss is infinite except at {}, which is therefore best.", Equal(decision.t, end)),
-                least,
-            )
-    return None
+def _only_finite_point(decision: Decision, weight: Expr) -> Estimate | None:
+    """Where a moment is infinite, the expected loss may still be finite at the one point where its weight vanishes."""
+    t, facts, (lower, upper, _) = decision.t, decision.facts, decision.range
+    zeros = roots_of(weight, t, facts.within(t, Support())) or ()
+    points = [at for at in zeros if facts.at_most(lower, at) and facts.at_most(at, upper)]
+    if len(points) != 1 or not facts.at_most(S.Zero, decision.loss):
+        return None
+    try:
+        loss = facts.tidy(substitute(decision.loss, {t: points[0]}))
+        least = decision.expect(loss).value
+        require_finite(loss, least, decision.context)
+    except (DoesNotExist, CannotDerive):
+        return None
+    if least.has(S.ComplexInfinity, S.NaN, *INFINITIES):
+        return None
+    lead = saying("The expected loss is infinite except at {}, which is therefore best.", Equal(t, points[0]))
+    return Estimate(points[0], lead, least)

@@ -163,7 +163,7 @@ def show_condition(work: Working, decision: Decision, value: Expr) -> None:
         work.say("The best estimate is the centre of the most probable window {}.", Ends(left, right))
         work.say("Where both its ends are inside the support, the density is equally high at them.")
     else:
-        work.say("A minimum inside the range makes this vanish.")
+        work.say("A smooth minimum inside the range makes this vanish.")
     if decision.is_unspecified:
         terms = Add.make_args(rewritten(decision.general_slope, {decision.t: Named(value, estimate_name(decision))}))
         negative = Add(*(term for term in terms if term.could_extract_minus_sign()))

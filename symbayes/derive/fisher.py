@@ -20,6 +20,7 @@ from symbayes.derive.context import Answer, Context, called
 from symbayes.derive.distribution import law_of
 from symbayes.derive.joint import average
 from symbayes.derive.likelihood import likelihood, mle, restricted
+from symbayes.derive.modes import log_terms
 from symbayes.derive.moments import mean
 from symbayes.derive.smoothness import between_corners, smooth_maximum
 from symbayes.derive.wording import weighted_sum
@@ -60,8 +61,7 @@ class Curvature(NamedTuple):
 
 
 def curvature(factors: list[Factor], theta: Symbol, facts: Facts) -> Curvature:
-    statistics = split(factors, theta, Support(), facts).kernel.statistics
-    return Curvature(theta, [(facts.tidy(coefficient), plain(key)) for key, coefficient in statistics.items()])
+    return Curvature(theta, log_terms(split(factors, theta, Support(), facts).kernel, facts))
 
 
 def information_in(

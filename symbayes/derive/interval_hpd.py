@@ -164,7 +164,7 @@ def _numerically(
             work.say(
                 "The density has one mode, inside its support, so we solve"
                 if kind == "unimodal"
-                else "The density has several modes, but at this level those that count lie in one interval. We solve"
+                else "At this level the highest points form one interval, so we solve"
             )
         else:
             _show_threshold(work, about, level, kind, shown, is_level)

@@ -13,7 +13,7 @@ from symbayes.algebra.written import Exp, Fraction, Named, Negated, plain, subst
 from symbayes.derive.conclusion import conclude
 from symbayes.derive.context import Answer, Context, Found, called, saying
 from symbayes.derive.interval_subject import IntervalSubject
-from symbayes.derive.modes import mode
+from symbayes.derive.modes import log_terms, mode
 from symbayes.derive.shorthand import Shorthand
 from symbayes.derive.smoothness import between_corners, smooth_maximum
 from symbayes.derive.wording import state_law, weighted_sum
@@ -51,7 +51,7 @@ def laplace(quantity: Expr, conditions: Conditions, found: Found, stand_in: Symb
     support = Support(plain(short.support.lower), plain(short.support.upper))
     inside = shorthand.facts.within(x, support)
     kernel = split(factors_of(short.density, inside), x, support, inside).kernel
-    terms = [(inside.tidy(coefficient), plain(key)) for key, coefficient in kernel.statistics.items()]
+    terms = log_terms(kernel, inside)
     logarithm = weighted_sum(terms)
     whole, hull = shorthand.full(plain(logarithm)), Support(*map(plain, law.support[:2]))
     at = smooth_maximum("the normal approximation", whole, x, top.value, hull, facts, context)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, NoReturn
 
-from sympy import Add, Expr, S, Symbol
+from sympy import Add, Expr, S, Symbol, log
 
 from symbayes.algebra.calculus import Computed, DerivativeOf, Values
 from symbayes.algebra.conditions import AllOf, AtMost, Cases, Condition, Equal, Largest, Least
@@ -69,7 +69,10 @@ def mode(quantity: Expr, conditions: Conditions, found: Found, context: Context)
         value.recipe.equations[:] = [Equal(DensitySlope(conditions, observed(x, value)), S.Zero)]
 
     def explain(work: Working) -> None:
-        what = "probabilities" if law.is_discrete else "heights of the density at its turning points and at its ends"
+        if law.atoms and not law.is_discrete:
+            work.say("A point with positive probability outranks any density.")
+        has_masses = law.is_discrete or law.atoms
+        what = "probabilities" if has_masses else "heights of the density at its turning points and at its ends"
         work.say(f"To find the mode, compare the {what}.")
         if not isinstance(law, UnspecifiedLaw):
             search.name_ties(work)
@@ -111,10 +114,21 @@ def peak(kernel: Kernel, facts: Facts) -> Peak | None:
     return None
 
 
+def log_terms(kernel: Kernel, facts: Facts) -> list[tuple[Expr, Expr]]:
+    """The kernel's logarithm as coefficients and statistics. A factor that is negative enters by its size."""
+
+    def real(statistic: Expr) -> Expr:
+        return (
+            log(-statistic.args[0]) if isinstance(statistic, log) and facts.side(statistic.args[0]) == -1 else statistic
+        )
+
+    return [(facts.tidy(coefficient), real(plain(key))) for key, coefficient in kernel.statistics.items()]
+
+
 def show_peak(work: Working, top: Peak, what: str, facts: Facts) -> None:
     x, support = top.kernel.x, top.kernel.support
-    terms = [(facts.tidy(coefficient), key) for key, coefficient in top.kernel.statistics.items()]
-    logarithm = weighted_sum([(coefficient, plain(key)) for coefficient, key in terms])
+    terms = log_terms(top.kernel, facts)
+    logarithm = weighted_sum(terms)
     inside = [support.condition(x)]
     work.say(f"Up to a constant, the logarithm of {what} is")
     work.chain(Named(logarithm, "ell", x), where=inside).equals(logarithm)
@@ -123,9 +137,7 @@ def show_peak(work: Working, top: Peak, what: str, facts: Facts) -> None:
         return
     work.say("with derivative")
     chain = work.chain(Named(DerivativeOf(logarithm, x, S.One), "ell'", x), where=inside, inline=True)
-    chain.equals(weighted_sum([(coefficient, plain(key).diff(x)) for coefficient, key in terms])).equals(
-        facts.tidy(top.slope)
-    )
+    chain.equals(weighted_sum([(coefficient, key.diff(x)) for coefficient, key in terms])).equals(facts.tidy(top.slope))
     if top.root is None:
         rises = top.value == support.upper
         never, side = ("negative", "upper") if rises else ("positive", "lower")

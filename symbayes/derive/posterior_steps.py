@@ -132,8 +132,8 @@ def _show_normaliser(work: Working, normalised: Normalised, law: Law) -> None:
     integral, facts = normalised.kernel_integral, normalised.facts
     names, _ = named(work, parts_of(law, (), LONG_TO_STATE))
     total = "sum" if law.is_discrete else "integral"
-    work.say("This is not the kernel of a standard family.")
-    work.say(f"Its {total} is" if integral.is_closed else f"Its {total} has no closed form, and is found numerically:")
+    how = ":" if integral.is_closed else ", which we leave to numerical methods:"
+    work.say(f"To normalise this, divide by its {total}{how}")
     whole = written_down(normalised.varying, normalised.x, normalised.support)
     chain = work.chain(next(iter(names.values()), whole)).equals(whole)
     if integral.is_closed:

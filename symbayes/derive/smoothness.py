@@ -14,10 +14,8 @@ from symbayes.model.facts import Facts
 from symbayes.numeric.evaluate import evaluate
 
 
-def smooth_maximum(
-    what: str, logarithm: Expr, x: Symbol, top: Expr, support: Support, facts: Facts, context: Context
-) -> Expr:
-    """The maximum `top`, where `what` needs two derivatives. That it is interior may become a condition."""
+def interior_maximum(what: str, x: Symbol, top: Expr, support: Support, facts: Facts, context: Context) -> Expr:
+    """The maximum `top`, which `what` needs to be inside the support. That may become a condition."""
     while isinstance(top, Extreme) and len(others := [arg for arg in top.args if arg not in support[:2]]) == 1:
         top = others[0]
     for condition in conjuncts(support.condition(top)):
@@ -25,6 +23,14 @@ def smooth_maximum(
         if verdict is False:
             raise DoesNotExist(f"{what} does not exist: the maximum is on the boundary of the range of {{}}", x)
         context.provide([] if verdict else [condition])
+    return top
+
+
+def smooth_maximum(
+    what: str, logarithm: Expr, x: Symbol, top: Expr, support: Support, facts: Facts, context: Context
+) -> Expr:
+    """The same, where the logarithm must also have two derivatives there."""
+    top = interior_maximum(what, x, top, support, facts, context)
     if occurs_in(x, logarithm, (Abs, Condition, Extreme)) and _has_corner(what, logarithm, x, top, facts):
         raise DoesNotExist(f"{what} does not exist: the maximum is at a corner or a jump, with no second derivative")
     return top

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from sympy import Basic
 
-from symbayes.errors import CannotDerive, DoesNotExist
+from symbayes.errors import CannotDerive, NotFinite
 from symbayes.numeric.balls import HALF, ZERO, Ball, precision, real, two_to, widened
 from symbayes.numeric.charts import ascending
 from symbayes.numeric.gauss import gauss_rule
@@ -109,10 +109,10 @@ def sharpened(scope: Scope, piece: Piece) -> tuple[Scope, Piece]:
     return scope, Piece(lower, upper, piece.landmarks)
 
 
-def divergence(kind: str, variable: Basic, end: Ball) -> DoesNotExist:
+def divergence(kind: str, variable: Basic, end: Ball) -> NotFinite:
     place = significant(real(end), 6)
     place = place.rstrip("0").rstrip(".") if "." in place and "e" not in place else place
-    return DoesNotExist(f"the {kind} does not exist: it diverges as {{}} tends to {place}", variable)
+    return NotFinite(f"the {kind} does not exist: it diverges as {{}} tends to {place}", variable)
 
 
 def _spans(survey: Survey, peaks: list[Peak], negligible: Ball) -> Iterator[tuple[Ball, Ball]]:

@@ -15,7 +15,7 @@ from symbayes.algebra.written import Answered, Named, Vector, plain
 from symbayes.derive.conclusion import conclude, conclude_law, exact, exact_law, state_conditions
 from symbayes.derive.distribution import informs, law_or_improper_prior
 from symbayes.derive.wording import state_law
-from symbayes.errors import DoesNotExist, InputError, LimitExceeded, Undefined
+from symbayes.errors import DoesNotExist, InputError, LimitExceeded, NotFinite
 from symbayes.model.data import Data
 from symbayes.model.laws import Law
 from symbayes.model.working import Sentence, Working
@@ -65,9 +65,7 @@ class Derivation:
             return None
         try:
             return _numbers(self.result, data.values)
-        except DoesNotExist as error:
-            if isinstance(error, Undefined) or "best estimate" in error.message:
-                raise
+        except NotFinite:
             raise DoesNotExist("{} does not exist: an integral or a sum that it needs diverges", self.query) from None
 
     @property

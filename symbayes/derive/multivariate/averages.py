@@ -82,7 +82,9 @@ def multivariate_average(query: Expr, conditions: Conditions, context: Context) 
             return _entry_by_entry(query, sides, conditions, context)
         if len(unknowns) > 1:
             return _iterated(query, [name for name in unknowns if name != x], conditions, context)
-        raise CannotDerive("{} has no closed form for a vector of any length; give its length, or name an entry", query)
+        raise CannotDerive(
+            "no formula is found for {} at every length of the vector; give its length, or name an entry", query
+        )
     if isinstance(query, VarianceOf | CovarianceOf) and not known_entries(x, conditions):
         return None
     if are_independent(unknowns, conditions, context) and (len(unknowns) == 1 or contains(g, Condition)):

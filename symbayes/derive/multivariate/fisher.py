@@ -107,7 +107,7 @@ def array_jeffreys(theta: ArraySymbol, data: Law, size: Expr | None, facts: Fact
     else:
         exponent = _kernel_in(theta, data, facts).statistics.get("log_det", S.Zero)
         if exponent == 0:
-            raise CannotDerive("Jeffreys' prior for {} has no closed form here", theta)
+            raise CannotDerive("no formula is found for Jeffreys' prior for {}", theta)
         kernel = power(nodes.Det(theta), -(k + 1) / S(2))
         why = (
             "The log-likelihood is a multiple of the log determinant of the matrix, plus a term that is linear in it"
@@ -131,7 +131,7 @@ def array_conjugate(theta: ArraySymbol, data: Law, facts: Facts, new: Callable[[
     family = next((f for f in families if f.recognise_array(kernel)), None)
     if family is None:
         raise InputError(
-            "no family is conjugate to this likelihood: {} and {} do not separate in it", theta, data.variable
+            "no conjugate family is found for this likelihood: {} and {} do not separate in it", theta, data.variable
         )
     k = theta.shape[0]
 
@@ -181,7 +181,7 @@ def _kernel_in(theta: ArraySymbol, data: Law, facts: Facts) -> ArrayKernel:
     try:
         return collected([*factors, *extra], theta, facts).kernel
     except NotPolynomial:
-        raise CannotDerive("the likelihood is no standard kernel in {}", theta) from None
+        raise CannotDerive("the likelihood is not recognised as a standard kernel in {}", theta) from None
 
 
 def _parts(theta: Expr) -> Sequence[Expr]:
@@ -227,7 +227,7 @@ def _mean(g: Expr, law: Law, facts: Facts) -> Expr:
             return mean_of_quadratic(g, x, lambda kind: member.declared(getattr(member.family, _MOMENTS[kind]))[0])[0]
     except NotPolynomial:
         pass
-    raise CannotDerive("the mean of {} over {} has no closed form", g, x)
+    raise CannotDerive("no formula is found for the mean of {} over {}", g, x)
 
 
 _MOMENTS: dict[type, str] = {MeanOf: "mean", VarianceOf: "variance"}

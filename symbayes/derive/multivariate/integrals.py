@@ -77,7 +77,7 @@ def integrated(
     found = recognised(factors, x, facts, unknown, mark=mark) if x.space != nodes.COUNTS else None
     if found is None:
         kernel = shown(varying_in(factors, [x]))
-        raise CannotDerive("{} cannot be integrated out: {} is not the kernel of a family that is known", x, kernel)
+        raise CannotDerive("{} cannot be integrated out: {} is not recognised as the kernel of a family", x, kernel)
     constant = partitioned(opened(found.member.density(x), facts.also(*found.provided)), x)[0]
     collected = found.collected
     return Removed(

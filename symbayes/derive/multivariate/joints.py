@@ -111,14 +111,16 @@ def joint_law(quantity: Expr, conditions: Conditions, context: Context) -> Found
 def _kernel(whole: Tuple, conditions: Conditions, context: Context) -> Found:
     joint = Joint(list(whole), conditions, context)
     if joint.latent or any(joint.law(name).atoms for name in whole):
-        raise CannotDerive("{} has no closed form; ask for each variable given the others", subject(whole, conditions))
+        raise CannotDerive(
+            "no formula is found for {}; ask for each variable given the others", subject(whole, conditions)
+        )
     factors = [factor for term in joint.terms for factor in of_term(term, joint.facts)]
     law = Law(whole, Support(), shown(with_exponents_tidied(varying_in(factors, whole), joint.facts)), normalised=False)
 
     def explain(work: Working) -> None:
         work.say("By Bayes' theorem, the joint posterior is proportional to the prior times the likelihood:")
         show_bayes(work, joint, list(whole), conditions)
-        work.say("Its constant has no closed form, so the result is the kernel:")
+        work.say("We leave its constant open, and give the kernel:")
         state_law(work, whole, conditions, law)
 
     return cited(whole, conditions, law, explain)

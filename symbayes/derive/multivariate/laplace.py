@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sympy import Abs, Add, Expr, S, Symbol, Tuple, log
 
-from symbayes.algebra.conditions import Condition, Extreme
+from symbayes.algebra.conditions import Condition
 from symbayes.algebra.matrices import concrete, nodes
 from symbayes.algebra.matrices.arithmetic import inverse, times
 from symbayes.algebra.matrices.entries import cells_of, finished
@@ -23,6 +23,7 @@ from symbayes.derive.multivariate.kernels import tidied
 from symbayes.derive.multivariate.linear import elliptical
 from symbayes.derive.multivariate.modes import array_mode
 from symbayes.derive.multivariate.squares import Singular, need_definite
+from symbayes.derive.smoothness import interior_maximum
 from symbayes.derive.wording import state_law
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.model.facts import Facts
@@ -46,9 +47,9 @@ def array_laplace(quantity: Expr, conditions: Conditions, found: Found, name: st
     second = second_derivatives(logarithm, theta, facts, lambda cell: cell)[0]
     at = dict(zip(parts, [top.value] if is_free else cells_of(top.value), strict=True))
     for part, value in at.items():
-        support = context.model.variables[part].law.support
-        if contains(value, Extreme) or not part.is_Matrix and facts.holds(support.condition(value)) is False:
-            raise DoesNotExist("the normal approximation does not exist: the mode is on the boundary of the support")
+        if not part.is_Matrix:
+            support = context.model.variables[part].law.support
+            at[part] = interior_maximum("the normal approximation", part, value, support, facts, context)
     if logarithm.has(Abs) or contains(logarithm, Condition):
         raise CannotDerive("the normal approximation to several variables needs a density without corners or edges")
     curvature = _tidied(times(S.NegativeOne, substitute(second, at)), context.facts(conditions))

@@ -38,7 +38,7 @@ def array_law_of(x: Symbol, conditions: Conditions, context: Context) -> Found:
         declared = context.model.variables[x].law
         if not declared.normalised and not outer.args:
             raise DoesNotExist("the prior of {} is improper, or in no known family, so this cannot be found", x)
-        raise CannotDerive("{} is in no standard family, so this has no closed form", subject(x, outer))
+        raise CannotDerive("no standard family is recognised for {}, so this is not found", subject(x, outer))
     return found
 
 

@@ -38,7 +38,7 @@ def array_mode(query: Expr, context: Context) -> Answer:
         return _joint_mode(query, variables_of(quantity, conditions, context), conditions, context)
     found = law_of(quantity, conditions, context)
     if found.law.member is None:
-        raise CannotDerive("{} is in no standard family, so its mode has no closed form", query.subject)
+        raise CannotDerive("no standard family is recognised for {}, so its mode is not found", query.subject)
     value, why = _of_member(found.law.variable, found.law.member, query, conditions, context)  # type: ignore[arg-type]
 
     def explain(work: Working) -> None:
@@ -64,7 +64,9 @@ def array_mle(query: Expr, context: Context) -> Answer:
             raise DoesNotExist("{} does not exist: the likelihood has no single maximum", query) from None
         raise CannotDerive(f"{{}} cannot be found: {error.message}", query, *error.formulas) from None
     if found is None:
-        raise CannotDerive("the likelihood is no standard kernel in {}, so its maximum has no closed form", x)
+        raise CannotDerive(
+            "the likelihood is not recognised as a standard kernel in {}, so its maximum is not found", x
+        )
     value, why = _of_member(x, found.member, query, conditions, context)
     others = {name: _whatever(x, name, query, context) for name in joint.latent if name in symbols_of(value)}
     given, value = value, tidied(substitute(value, {name: it.value for name, it in others.items()}), joint.facts)
@@ -118,7 +120,7 @@ def _of_member(
 ) -> tuple[Expr, str]:
     facts = context.facts(conditions)
     if not member.family.mode:
-        raise CannotDerive(f"the mode of {article(member.family.title)} distribution has no closed form")
+        raise CannotDerive(f"no formula is known for the mode of {article(member.family.title)} distribution")
     why = "The density is largest where the quadratic form vanishes:"
     if x.space == nodes.SIMPLEX:
         alpha = member.parameters["alpha"]
@@ -197,6 +199,6 @@ def _best(
     found = None if is_first else recognised(factors, x, facts, later)
     member = part.law.member if is_first else found and found.member
     if member is None:
-        raise CannotDerive("the joint mode has no closed form in {}", x)
+        raise CannotDerive("no formula is found for the joint mode in {}", x)
     value, why = _of_member(x, member, query, given, unknown)  # type: ignore[arg-type]
     return Answer(value, lambda work: work.say(f"This is the kernel of {article(member.family.title)} density."))

@@ -150,7 +150,7 @@ def _start(law: Law, data: Data) -> Point:
             values[part.variable] = exactly(float(numeric_law(known, data.values, 8).quantile(0.5)))
         return float(values[law.variable[0]]), float(values[law.variable[1]])
     if law.member is None:
-        raise CannotDerive("this density has no closed form, so its contours are not drawn")
+        raise CannotDerive("no formula is found for this density, so its contours are not drawn")
     parameters = list(law.member.standard.values())
     centre = law.member.declared(law.member.family.mean)[0] if len(parameters) != 3 else parameters[1]
     first, second, *_ = (

@@ -147,7 +147,7 @@ def naming(
         kernel = shown(with_exponents_tidied(varying_in(factors, [x]), facts))
 
         def show_unnamed(work: Working, chain: Chain) -> None:
-            work.say("This is not the kernel of a standard family, so we know the density only up to its constant:")
+            work.say("We leave the constant open, and give the density up to it:")
 
         return Naming(Law(x, Support(), kernel, normalised=False), [], show_unnamed)
 
@@ -263,14 +263,14 @@ def _mixture(x: Symbol, conditions: Conditions, over: Symbol, context: Context) 
     """A law with no closed form, as the average of one that has."""
     inner, outer = _stages(x, conditions, over, context)
     if not inner.law.normalised:
-        raise CannotDerive("{} has no closed form, even given {}", subject(x, conditions), over)
+        raise CannotDerive("no formula is found for {}, even given {}", subject(x, conditions), over)
     law = Law(x, Support(), integral(Dotted(inner.law.density, density_of(over, conditions)), over, outer.law.support))
     closed_form = Law(x, Support(), integral(Dotted(inner.law.density, outer.law.density), over, outer.law.support))
 
     def explain(work: Working) -> None:
         inner.explain(work)
         outer.explain(work)
-        work.say("Average the density of {} over the distribution of {}. The result has no closed form:", x, over)
+        work.say("Average the density of {} over the distribution of {}, which we leave as an integral:", x, over)
         state_law(work, x, conditions, law)
 
     return cited(x, conditions, closed_form, explain)

@@ -96,7 +96,7 @@ def _from_law(x: Expr, call: QueryCall) -> Answer:
     if not found.law.normalised and (
         call.context.model.variables[x].law.normalised or informs(x, call.conditions, call.context)
     ):
-        raise CannotDerive("the constant of {} has no closed form", density_of(x, call.conditions))
+        raise CannotDerive("no formula is found for the constant of {}", density_of(x, call.conditions))
 
     def explain(work: Working) -> None:
         found.explain(work)
