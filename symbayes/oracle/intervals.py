@@ -11,14 +11,14 @@ from symbayes.oracle.arithmetic import INF, Number
 from symbayes.oracle.formulas import WORLD, Env, compiled, function_of
 from symbayes.oracle.searches import attempt, root, roots
 from symbayes.oracle.spreads import Spread, greatest
-from symbayes.oracle.summaries import defines, option
+from symbayes.oracle.summaries import complement, defines, option
 
 Pieces = tuple[tuple[Number, Number], ...]
 
 
 @defines("equal_tail", searched=True)
 def _equal_tail(node: Summary, env: Env, claimed: Any) -> tuple[Number, Number]:
-    spread, tail = Spread.of(node.subject, env), (1 - option(node, "level", env)) / 2
+    spread, tail = Spread.of(node.subject, env), complement(node, "level", env) / 2
     lower, upper = claimed or (None, None)
     return spread.quantile(tail, lower), spread.quantile(1 - tail, upper, tail)
 

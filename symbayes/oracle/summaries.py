@@ -13,7 +13,7 @@ from typing import Any
 from sympy import Expr
 
 from symbayes.algebra.queries import Summary
-from symbayes.algebra.written import Answered, Named
+from symbayes.algebra.written import Answered, Named, plain
 from symbayes.errors import CannotDerive
 from symbayes.oracle.arithmetic import INF, Number, Real, log, order
 from symbayes.oracle.calculus import remembered
@@ -92,10 +92,16 @@ def option(node: Summary, name: str, env: Env) -> Number:
     return compiled(node.options[name], env[WORLD].real)(env)
 
 
+def complement(node: Summary, name: str, env: Env) -> Number:
+    """1 less an option, taken before it is rounded."""
+    return compiled(1 - plain(node.options[name]), env[WORLD].real)(env)
+
+
 @defines("median", "quantile", "lower_bound", "upper_bound", searched=True)
 def _quantile(node: Summary, env: Env, claimed: Number) -> Number:
     level = 0.5 if node.name == "median" else option(node, "p" if node.name == "quantile" else "level", env)
-    below, above = (1 - level, level) if node.name == "lower_bound" else (level, 1 - level)
+    rest = 0.5 if node.name == "median" else complement(node, "p" if node.name == "quantile" else "level", env)
+    below, above = (rest, level) if node.name == "lower_bound" else (level, rest)
     return Spread.of(node.subject, env).quantile(below, claimed, above)
 
 
