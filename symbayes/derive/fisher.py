@@ -17,6 +17,7 @@ from symbayes.algebra.samples import total
 from symbayes.algebra.written import Named, Negated, Raised, plain, rewritten, substitute
 from symbayes.derive.conclusion import conclude
 from symbayes.derive.context import Answer, Context, called
+from symbayes.derive.densities import density_at
 from symbayes.derive.distribution import law_of
 from symbayes.derive.joint import average
 from symbayes.derive.likelihood import likelihood, mle, restricted
@@ -26,6 +27,7 @@ from symbayes.derive.smoothness import between_corners, smooth_maximum
 from symbayes.derive.wording import weighted_sum
 from symbayes.errors import CannotDerive, DoesNotExist, InputError
 from symbayes.kernels.equations import roots_of
+from symbayes.kernels.integrate import integrate
 from symbayes.kernels.products import Factor, factors_of
 from symbayes.kernels.regions import as_cases, switches
 from symbayes.kernels.split import split
@@ -87,7 +89,7 @@ def information_in(
         masses = [plain(mass) for _, mass in law.atoms if mass != 0]
         each, logarithm, body = facts.tidy(Add(*(mass.diff(theta) ** 2 / mass for mass in masses))), None, S.Zero
     elif law.atoms:
-        raise CannotDerive("the information is not derived where {} has both point masses and a density", own)
+        each, logarithm, body = _with_point_masses(law, theta, facts), None, S.Zero
     else:
         logarithm = curvature(factors_of(law.density, facts), theta, facts)
         kinked = contains(logarithm.derivative(0), (Abs, Condition, Extreme))
@@ -124,6 +126,20 @@ def information_in(
             work.chain(Named(value, "I", theta)).equals(value)
 
     return value, explain
+
+
+def _with_point_masses(law: Law, theta: Symbol, facts: Facts) -> Expr:
+    """A mass function beside the point masses adds to them, and a density does not."""
+    x, density = law.variable, plain(law.density)
+
+    def term(mass: Expr) -> Expr:
+        return S.Zero if mass == 0 else facts.tidy(between_corners(mass.diff(theta)) ** 2 / mass)
+
+    spread = integrate(factors_of(term(density), facts.within(x, law.support)), x, law.support, facts).value
+    for point in dict.fromkeys(plain(point) for point, _ in law.atoms):
+        beneath = density_at(Law(x, law.support, density), point, facts) if law.is_discrete else S.Zero
+        spread += term(density_at(law, point, facts)) - term(beneath)
+    return facts.tidy(spread)
 
 
 def _refuse_moving_jump(density: Expr, x: Symbol, theta: Symbol, facts: Facts) -> None:

@@ -16,7 +16,7 @@ from symbayes.algebra.samples import loose_elements
 from symbayes.algebra.written import Named, plain
 from symbayes.derive.context import Answer, Context, Found, nothing_to_show
 from symbayes.derive.joint import Joint, Term
-from symbayes.derive.modes import Highest, mode, peak, show_peak
+from symbayes.derive.modes import Highest, highest_point, mode, peak, show_peak
 from symbayes.errors import CannotDerive, DoesNotExist, InputError
 from symbayes.kernels.products import Factor, indicator, partitioned, product, substituted, tidied, value_at
 from symbayes.kernels.regions import regions
@@ -82,7 +82,8 @@ def mle(x: Symbol, conditions: Conditions, context: Context) -> Answer:
         table = TableLaw(x, [(point, facts.tidy(value_at(factors, {x: plain(point)}))) for point, _ in prior.atoms])
         return mode(x, conditions, Found(table, nothing_to_show), context)
     rest = restricted(factors, x, found, context)
-    top = None if rest.support.discrete else peak(split(rest.factors, x, rest.support, rest.facts).kernel, rest.facts)
+    kernel = None if rest.support.discrete else split(rest.factors, x, rest.support, rest.facts).kernel
+    top = None if kernel is None else highest_point(kernel, rest.facts)
     varying = product(partitioned(tidied(rest.factors, rest.facts), x)[1])
     context.provide(top.provided if top else ())
     best = top or Highest(x.name, Law(x, rest.support, varying), facts, _maxima)

@@ -55,7 +55,7 @@ def mode(quantity: Expr, conditions: Conditions, found: Found, context: Context)
         short = shorthand.law(law)
         support = Support(plain(short.support.lower), plain(short.support.upper))
         inside = shorthand.facts.within(x, support)
-        if top := peak(split(factors_of(short.density, inside), x, support, inside).kernel, inside):
+        if top := highest_point(split(factors_of(short.density, inside), x, support, inside).kernel, inside):
             context.provide(shorthand.open_conditions(top.provided))
 
             def show(work: Working) -> None:
@@ -127,6 +127,9 @@ def log_terms(kernel: Kernel, facts: Facts) -> list[tuple[Expr, Expr]]:
 
 def show_peak(work: Working, top: Peak, what: str, facts: Facts) -> None:
     x, support = top.kernel.x, top.kernel.support
+    if not top.kernel.statistics:
+        work.say(f"As {what} is constant, all values from {{}} to {{}} tie, and we give the first.", *support[:2])
+        return
     terms = log_terms(top.kernel, facts)
     logarithm = weighted_sum(terms)
     inside = [support.condition(x)]
@@ -181,6 +184,13 @@ def crossing(slope: Expr, kernel: Kernel, facts: Facts) -> tuple[Expr, list[Expr
 
 def _refuse_flat(x: Symbol) -> NoReturn:
     raise DoesNotExist("a single maximum does not exist: the function is flat, so every value of {} ties", x)
+
+
+def highest_point(kernel: Kernel, facts: Facts) -> Peak | None:
+    """As `peak`, but a function that is flat from a lower end is highest there, among other places."""
+    if not kernel.statistics and kernel.support.lower not in INFINITIES:
+        return Peak(kernel.support.lower, kernel, S.Zero, None, [])
+    return peak(kernel, facts)
 
 
 def least_loss(losses: Mapping[Expr, Expr], facts: Facts) -> Expr:

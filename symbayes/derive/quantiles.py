@@ -137,7 +137,7 @@ def _solved(quantity: Expr, conditions: Conditions, law: Law, p: Expr, facts: Fa
 
 
 def quantile_search(law: Law, formulas: Sequence[Expr], values: Values, digits: int) -> Any:
-    return numeric_law(law, values, digits).quantile(evaluate(formulas[0], values, digits + 15))
+    return numeric_law(law, values, digits).quantile(formulas[0])
 
 
 def last_tied(law: Law, point: Expr, p: Expr, facts: Facts) -> Expr | None:

@@ -8,10 +8,10 @@ from math import prod
 from sympy import Expr, ImmutableMatrix, S, Symbol, Tuple
 
 from symbayes.algebra.conditions import AllOf, AtLeast, Cases, Equal, Greater, Indicator, conjuncts
-from symbayes.algebra.nodes import Element, contains, symbols_of
+from symbayes.algebra.nodes import Element, contains, subexpressions, symbols_of
 from symbayes.algebra.queries import NO_CONDITIONS, Conditions, CovarianceOf, MeanOf, VarianceOf, observed
 from symbayes.algebra.samples import Mean, Total, in_totals
-from symbayes.algebra.written import Factors, Fraction, Negated, Terms, plain, rewritten, substitute
+from symbayes.algebra.written import Factors, Fraction, Negated, Raised, Terms, plain, rewritten, substitute
 from symbayes.derive import moments
 from symbayes.derive.context import Answer, Context
 from symbayes.derive.losses import Decision
@@ -37,7 +37,10 @@ def over_the_data(inner: Answer, needs: list[Expr], conditions: Conditions, cont
                 if facts.holds(case) is False:
                     raise DoesNotExist("the mean over the data does not exist: it needs {} for all possible data", need)
                 context.provide([] if facts.holds(case) else [case])
-    return moments.mean(inner.value, NO_CONDITIONS, context)
+    # A value that the data can rule out leaves 0^y in the posterior: that is two cases, and no power to work with.
+    powers = (node for node in subexpressions(inner.value) if node.is_Pow or isinstance(node, Raised))
+    cases = {node: Indicator(Equal(node.args[1], S.Zero)) for node in powers if node.args[0] == 0}
+    return moments.mean(rewritten(inner.value, cases), NO_CONDITIONS, context)
 
 
 def possible_outcomes(g: Expr, conditions: Conditions, context: Context) -> list[tuple[Conditions, Expr]] | None:

@@ -233,6 +233,8 @@ class Facts:
             return reduce(_product, map(of, expr.args))
         if expr.is_Pow or isinstance(expr, Raised):
             base, exponent = of(expr.args[0]), expr.args[1]
+            if base == ZERO and not exponent.is_Number and of(exponent) != POSITIVE:
+                return NOT_NEGATIVE  # 0^0 is 1
             if not (exponent.is_Integer and exponent % 2) and (exponent.is_Number or base <= NOT_NEGATIVE):
                 base = frozenset(map(abs, base))
             elif not exponent.is_Number:
