@@ -19,7 +19,7 @@ from symbayes.derive.posterior_steps import show_origin, show_recognition
 from symbayes.derive.predictive import predictive
 from symbayes.derive.transformation import transformed
 from symbayes.derive.wording import cited, listed, state_law
-from symbayes.errors import CannotDerive, DoesNotExist
+from symbayes.errors import CannotDerive, DoesNotExist, Improper
 from symbayes.kernels.finiteness import finite_provided, single_integral
 from symbayes.kernels.integrate import is_closed
 from symbayes.kernels.naming import Normalised
@@ -34,7 +34,8 @@ def law_of(quantity: Expr, conditions: Conditions, context: Context) -> Found:
     """A proper law. `quantity` is a variable or a function of some, possibly in written form."""
     found = law_or_improper_prior(quantity, conditions, context)
     if not found.law.normalised:
-        raise DoesNotExist("the prior of {} is improper, so this does not exist", quantity)
+        is_shown = not context.model.involves_arrays(plain(quantity)) and not isinstance(found.law.variable, Tuple)
+        raise (Improper if is_shown else DoesNotExist)("the prior of {} is improper, so this does not exist", quantity)
     return found
 
 

@@ -44,6 +44,7 @@ from symbayes.derive.posterior_steps import show_origin, show_recognition
 from symbayes.derive.wording import cited, dotted, listed, side_by_side, state_law
 from symbayes.errors import CannotDerive, Improper
 from symbayes.families.family import Member
+from symbayes.kernels.finiteness import finite_provided, single_integral
 from symbayes.kernels.integrate import is_closed
 from symbayes.kernels.naming import Normalised
 from symbayes.kernels.products import Factor
@@ -176,6 +177,8 @@ def _posterior(x: Symbol, conditions: Conditions, context: Context) -> Found:
     found = naming(factors, x, joint.outer_support(x), facts, joint.law(x).member, mark_of(conditions.observed))
     if not all(term.variable.law.normalised for term in joint.terms if term.variable):
         needs = [*(need for stage in stages for need in stage.provided), *found.provided]
+        if not (found.law.family or isinstance(x, ArraySymbol)):
+            needs += finite_provided(partial(single_integral, factors, x, joint.outer_support(x)), facts)
         context.provide(_bare(need, facts) for need in needs if not symbols_of(need).intersection(unknowns))
 
     def explain(work: Working) -> None:
