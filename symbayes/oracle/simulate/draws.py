@@ -160,7 +160,9 @@ def _generated(law: MemberLaw | TruncatedLaw, at: Particles, shape: Shape, rando
 
 def log_density(law: Law, at: Particles, x: Array) -> Array:
     """Member by member. At a point mass, that mass."""
-    at, spread, masses = at.with_(law.variable, x), np.float64(-np.inf), np.float64(0)
+    at = at.with_(law.variable, x)
+    spread: Array = -np.inf
+    masses: Array = 0.0
     for branch, gates, logarithm in _branches(law):
         lower, upper = at(branch.lower), at(branch.upper)
         if branch.is_atom:

@@ -21,7 +21,7 @@ from symbayes.model.model import Variable
 from symbayes.oracle.columns import in_statistics
 from symbayes.oracle.formulas import WORLD, key
 from symbayes.oracle.network import descends
-from symbayes.oracle.simulate.draws import Drawn, Proposal, draw, log_density
+from symbayes.oracle.simulate.draws import Drawn, Proposal, Shape, draw, log_density
 from symbayes.oracle.simulate.equations import solved
 from symbayes.oracle.simulate.particles import Array, Particles
 from symbayes.oracle.switches import difference
@@ -104,7 +104,7 @@ class Ensemble:
     def _draw(self, variable: Variable) -> None:
         at, name, law = self.particles, variable.symbol, self._law(variable)
         within = None if variable.size is None else at.within(variable.size)
-        shape = (at.count,) if within is None else (len(within), at.count)
+        shape: Shape = (at.count,) if within is None else (len(within), at.count)
         witnesses = self._witnesses(variable)
         shape = (CANDIDATES, *shape) if witnesses else shape
         self.world.spend(5 + math.prod(shape) / 150)

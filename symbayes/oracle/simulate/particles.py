@@ -83,7 +83,7 @@ class Particles:
 
     def note_cases(self, test: Array) -> None:
         hits = np.count_nonzero(test)
-        self.misses_a_case |= min(hits, np.size(test) - hits) < RARE
+        self.misses_a_case |= bool(min(hits, np.size(test) - hits) < RARE)
 
 
 def _rule(*kinds: type) -> Callable[[Rule], Rule]:

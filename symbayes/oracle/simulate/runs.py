@@ -19,10 +19,11 @@ from symbayes.model.model import Model
 from symbayes.oracle.arithmetic import Number, exp
 from symbayes.oracle.columns import Column
 from symbayes.oracle.formulas import Env, compiled, key
+from symbayes.oracle.network import OutOfReach
 from symbayes.oracle.quadrature import Sums
 from symbayes.oracle.simulate.ensembles import Ensemble, Proposals, Scope, tuned
 from symbayes.oracle.simulate.particles import RARE, Array, Particles
-from symbayes.oracle.world import QUICK, UNNORMALISED, Given, OutOfReach, World
+from symbayes.oracle.world import QUICK, UNNORMALISED, Given, World
 
 DRAWS = 6000  # in one run
 DRAWS_OF_MEMBERS = 120_000  # but fewer, down to `LEAST_DRAWS`, where samples are long
@@ -126,7 +127,7 @@ class Run(World):
         """At each distinct draw if they are few; else at evenly spaced ones, which may miss a tail."""
         table = np.vstack([np.broadcast_to(x, (*np.shape(x)[:-1], at.count)) for x in at.arrays.values()])
         _, first, kinds = np.unique(table, axis=1, return_index=True, return_inverse=True)
-        shares = np.bincount(kinds.ravel(), weights)
+        shares: Array = np.bincount(kinds.ravel(), weights)
         # Even spacing helps along one variable only. With observed samples each answer is too dear to make up for that.
         count = NESTED if len(table) == 1 or self.data.samples else 5 * NESTED
         if is_thinned := np.count_nonzero(shares) > count:
@@ -135,7 +136,7 @@ class Run(World):
             shares = np.bincount(np.searchsorted(shares.cumsum(), levels * shares.sum())) / count
         formula, values, outer = compiled(body, float), [], self._within
         for kind in np.flatnonzero(shares):
-            self._within = outer + is_thinned * (1 + int(kind))
+            self._within = outer + 1 + int(kind) if is_thinned else outer
             values.append(float(formula(self._env_of(at, first[kind]))))
         self._within = outer
         return np.array(values), shares[shares > 0]
