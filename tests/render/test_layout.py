@@ -84,7 +84,7 @@ def test_less_detail_drops_a_remark_but_not_a_condition(detail):
     work.chain(a).equals(b).box()
     work.say("This is also")
     work.chain(a).equals(c)
-    work.say("This holds provided that {}.", formula("b > 1"))
+    work.say_provided("This holds provided that {}.", formula("b > 1"), conditions=[formula("b > 1")])
     result, condition = laid_out(work, detail=detail)
     assert result.is_result and prose_text(condition.prose) == "This holds provided that b > 1."
 
