@@ -1,29 +1,20 @@
-"""Problems with answers computed apart from the product. The cases are model-written and model-labelled.
-
-A case starts at `=== name`. A statement may end in ` => EXPECTED`: `proved`, `true` (proved or confirmed), `false`,
-`family NAME`, `action NAME`, `error PATTERN`, or a value (to a relative 1e-8, or `0.25 +- 0.01`). A statement without
-an arrow must not give an error. Run one case with `pytest tests/acceptance -k NAME`.
-"""
+"""Problems with answers computed apart from the product. Run one with `pytest tests/acceptance -k NAME`."""
 
 import json
 import math
 import re
-from pathlib import Path
 
 import pytest
 
-from symbayes.problem.session import Session
-from symbayes.sources.script import statements
+from tests.acceptance import snapshot
+from tests.acceptance.cases import FOLDER, read_cases, run
 
 VERDICTS = {"proved": {"proved"}, "true": {"proved", "confirmed"}, "false": {"refuted"}}
-
-
-def read_cases():
-    for path in sorted(Path(__file__).parent.glob("*.cases")):
-        for case in re.split(r"^=== ", path.read_text(encoding="utf-8"), flags=re.M)[1:]:
-            name, *lines = case.splitlines()
-            rows = [line.partition(" => ")[::2] for line in lines if not line.lstrip().startswith("#")]
-            yield pytest.param(rows, id=f"{path.stem}:{name.strip()}")
+CASES = [
+    pytest.param(path.stem, name, rows, id=f"{path.stem}:{name}")
+    for path in sorted(FOLDER.glob("*.cases"))
+    for name, rows in read_cases(path).items()
+]
 
 
 def close(got, want, slack=None):
@@ -52,15 +43,6 @@ def holds(expected, outcome):
     return close(outcome.value, json.loads(number), float(slack) if slack else None)
 
 
-def run(script):
-    """By line, the first outcome that is an answer or an error."""
-    session, outcomes = Session(), []
-    for statement in statements(script):
-        outcomes += session.run(statement.text, statement.line)
-    outcomes += session.finish()
-    return {each.line: each for each in outcomes[::-1] if each.error or each.keyword in ("derive", "check", "refute")}
-
-
 def fault(expected, outcome):
     if outcome is None:
         return "no answer" if expected else None
@@ -70,13 +52,14 @@ def fault(expected, outcome):
     return f"that, but with {outcome.unchecked} unchecked steps" if outcome.unchecked else None
 
 
-@pytest.mark.parametrize("rows", list(read_cases()))
-def test_case(rows):
-    outcomes = run("\n".join(statement.rstrip() for statement, _ in rows))
+@pytest.mark.parametrize(("file", "name", "rows"), CASES)
+def test_case(file, name, rows):
+    outcomes = run(rows)
     faults = [
-        f"{statement.rstrip()}\n    wanted {expected.strip() or 'no error'}\n    got    {got}"
+        f"{statement}\n    wanted {expected or 'no error'}\n    got    {got}"
         for line, (statement, expected) in enumerate(rows, 1)
-        if (got := fault(expected.strip(), outcomes.get(line)))
+        if (got := fault(expected, outcomes.get(line)))
     ]
     if faults:
         pytest.fail("\n".join(faults), pytrace=False)
+    assert snapshot.printed(rows, outcomes) == snapshot.stored(file).get(name), "if this is meant, see snapshot.py"
