@@ -112,14 +112,15 @@ def _growth(work, seconds, peaks):
 
 def seconds_by_case():
     from symbayes.publish.worker import calm_collector
-    from tests.acceptance.test_cases import read_cases, run
+    from tests.acceptance.cases import FOLDER, read_cases, run
 
     calm_collector()
     found = {}
-    for case in read_cases():
-        start = clock()
-        run("\n".join(statement for statement, _ in case.values[0]))
-        found[case.id] = clock() - start
+    for path in sorted(FOLDER.glob("*.cases")):
+        for name, rows in read_cases(path).items():
+            start = clock()
+            run(rows)
+            found[f"{path.stem}:{name}"] = clock() - start
     return found
 
 
