@@ -8,8 +8,8 @@ from typing import Any
 from symbayes.errors import SymbayesError
 from symbayes.outcome import Figure, Outcome, Settings
 from symbayes.problem.session import Session
-from symbayes.problem.varying import distinct_draws
-from symbayes.render.figures_svg import figure_svg
+from symbayes.problem.values.varying import distinct_draws
+from symbayes.render.figures.svg import figure_svg
 from symbayes.render.notebook_text import as_markdown
 from symbayes.render.terminal import as_latex, as_text
 from symbayes.sources.script import statements

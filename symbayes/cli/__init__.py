@@ -33,7 +33,7 @@ def _run(words: list[str]) -> int:
     with ExitStack() as stack:
         pool = None
         if words and words[0] in ("derive", "check", "build") and not {"-h", "--help"} & {*words}:
-            from symbayes.publish.workers import Pool
+            from symbayes.publish.running.workers import Pool
 
             # First of all, so that the worker imports SymPy while this process does the rest.
             pool = stack.enter_context(Pool())

@@ -12,10 +12,10 @@ from symbayes.cli.arguments import printing_options
 from symbayes.errors import InputError, SymbayesError
 from symbayes.outcome import Outcome
 from symbayes.publish.build import Builder
-from symbayes.publish.editions import Recipe
-from symbayes.publish.finding import find_sources
 from symbayes.publish.outputs import OutputFolder
-from symbayes.publish.workers import Pool
+from symbayes.publish.running.editions import Recipe
+from symbayes.publish.running.finding import find_sources
+from symbayes.publish.running.workers import Pool
 from symbayes.sources.files import located, read_text
 
 SECONDS_BETWEEN_LOOKS = 0.25
@@ -76,7 +76,7 @@ def build(options: Namespace, pool: Pool) -> int:
 
 
 def _usual_formats(style: str, console: Console) -> tuple[str, ...]:
-    from symbayes.publish.pdf import find_engine
+    from symbayes.publish.formats.pdf import find_engine
 
     if style == "fragment":
         return ("tex", "html")

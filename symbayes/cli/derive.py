@@ -7,8 +7,8 @@ from collections.abc import Callable
 from symbayes.cli import report
 from symbayes.cli.arguments import printing_options
 from symbayes.outcome import Outcome
-from symbayes.publish.jobs import RunSource
-from symbayes.publish.workers import Pool
+from symbayes.publish.running.jobs import RunSource
+from symbayes.publish.running.workers import Pool
 
 ANSWERED = ("derive", "check", "refute")
 

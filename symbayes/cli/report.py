@@ -6,7 +6,7 @@ from collections import Counter
 from typing import Any
 
 from symbayes.outcome import Outcome, PastFloats
-from symbayes.publish.workers import Failure
+from symbayes.publish.running.workers import Failure
 
 VERDICTS = ("proved", "confirmed", "refuted", "undecided")
 

@@ -21,7 +21,7 @@ from symbayes.kernels.products import indicator
 from symbayes.kernels.regions import regions
 from symbayes.model.facts import Facts
 from symbayes.numeric.balls import MP
-from symbayes.numeric.evaluate import evaluate, function_of
+from symbayes.numeric.evaluate.values import evaluate, function_of
 
 Solution = dict[Symbol, Expr]
 STARTS = (0.3, 2, -1.5, 4.5, -4)  # on the scale that stretches each unknown's range over the whole line
@@ -149,7 +149,7 @@ def roots_of(residual: Expr, x: Symbol, facts: Facts) -> list[Expr] | None:
 def _search(
     residuals: Sequence[Expr], unknowns: Sequence[Symbol], ranges: list[Support], values: Values, digits: int
 ) -> list[Any]:
-    from symbayes.numeric.search import root, solve_system
+    from symbayes.numeric.search.roots import root, solve_system
 
     functions = [function_of(residual, unknowns, values, digits + 3) for residual in residuals]
     ends = [[None if end in INFINITIES else evaluate(end, values, digits) for end in span[:2]] for span in ranges]

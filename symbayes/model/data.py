@@ -25,7 +25,7 @@ from symbayes.algebra.samples import (
 )
 from symbayes.algebra.tidy import size, tidy
 from symbayes.algebra.written import power, rebuilt, substitute
-from symbayes.numeric.evaluate import evaluate
+from symbayes.numeric.evaluate.values import evaluate
 
 EXACT_SAMPLE_SIZE = 3000  # a longer column is summed in floating point
 SPELLED_OUT_SIZE = 12  # the most terms like log(x[i]) that an exact answer lists
@@ -142,7 +142,7 @@ class Data:
         return _combined(node, terms, len(columns[0]))
 
     def _of_long_sample(self, node: Aggregate, body: Expr, columns: dict[Element, Sequence[Any]]) -> Expr:
-        from symbayes.numeric.long_totals import long_total
+        from symbayes.numeric.evaluate.long_totals import long_total
 
         if isinstance(node, ProductOver) or not symbols_of(body) <= self.samples.keys():
             return node if in_totals(node) == node else self.put_in(in_totals(node))

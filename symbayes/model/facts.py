@@ -40,7 +40,7 @@ from symbayes.algebra.tidy import tidy
 from symbayes.algebra.written import Raised, plain, quotient, rebuilt, substitute
 from symbayes.errors import CannotDerive, DoesNotExist, Undefined
 from symbayes.model.data import Data
-from symbayes.numeric.evaluate import evaluate
+from symbayes.numeric.evaluate.values import evaluate
 
 Signs = frozenset[int]
 POSITIVE, NEGATIVE, ZERO = frozenset((1,)), frozenset((-1,)), frozenset((0,))

@@ -22,17 +22,22 @@ from symbayes.errors import CannotDerive, CheckFailed
 from symbayes.model.data import Data
 from symbayes.model.model import Model
 from symbayes.model.working import Step
-from symbayes.oracle import decisions, information, intervals, likelihoods  # noqa: F401 - they add their definitions
-from symbayes.oracle.arithmetic import MP
-from symbayes.oracle.closed_forms import with_closed_forms_evaluated
-from symbayes.oracle.columns import Column
-from symbayes.oracle.comparisons import TOLERANCE, Comparison, compare
-from symbayes.oracle.quadrature import Effort
+from symbayes.oracle.compare import TOLERANCE, Comparison, compare
+from symbayes.oracle.definitions import (
+    decisions,  # noqa: F401 - they add their definitions
+    information,  # noqa: F401 - they add their definitions
+    intervals,  # noqa: F401 - they add their definitions
+    likelihoods,  # noqa: F401 - they add their definitions
+)
+from symbayes.oracle.evaluate.arithmetic import MP
+from symbayes.oracle.evaluate.closed_forms import with_closed_forms_evaluated
+from symbayes.oracle.evaluate.columns import Column
+from symbayes.oracle.integrate.passes import AGAIN, CAREFUL, FINEST, PRECISE, QUICK, TooMuchWork, World
+from symbayes.oracle.integrate.quadrature import Effort
+from symbayes.oracle.integrate.searches import UNABLE, UNDEFINED, Diverges
+from symbayes.oracle.integrate.stand_ins import stand_ins
 from symbayes.oracle.relevance import connected_part
-from symbayes.oracle.searches import UNABLE, UNDEFINED, Diverges
-from symbayes.oracle.stand_ins import stand_ins
 from symbayes.oracle.trial_points import TrialPoints
-from symbayes.oracle.world import AGAIN, CAREFUL, FINEST, PRECISE, QUICK, TooMuchWork, World
 
 if TYPE_CHECKING:
     from symbayes.oracle.simulate.runs import Run

@@ -19,16 +19,16 @@ from symbayes.errors import CannotDerive
 from symbayes.model.data import Data
 from symbayes.model.model import Model
 from symbayes.model.summaries import needs_of_summaries
-from symbayes.oracle import averages  # noqa: F401 - a condition may hold a query
-from symbayes.oracle.arithmetic import INF, Number
-from symbayes.oracle.calculus import exact
-from symbayes.oracle.columns import Repeated, elements_of, members
-from symbayes.oracle.formulas import WORLD, Env, compiled, key, member_key
-from symbayes.oracle.needs import Needs
-from symbayes.oracle.searches import UNDEFINED, attempt
-from symbayes.oracle.stand_ins import stand_ins
-from symbayes.oracle.switches import cuts, switches
-from symbayes.oracle.world import QUICK, Given, World
+from symbayes.oracle.evaluate.arithmetic import INF, Number
+from symbayes.oracle.evaluate.calculus import exact
+from symbayes.oracle.evaluate.columns import Repeated, elements_of, members
+from symbayes.oracle.evaluate.formulas import WORLD, Env, compiled, key, member_key
+from symbayes.oracle.evaluate.switches import cuts, switches
+from symbayes.oracle.integrate import averages  # noqa: F401 - a condition may hold a query
+from symbayes.oracle.integrate.passes import QUICK, Given, World
+from symbayes.oracle.integrate.searches import UNDEFINED, attempt
+from symbayes.oracle.integrate.stand_ins import stand_ins
+from symbayes.oracle.point_contents import Needs
 
 DRAWING_WORK = 30_000  # evaluations, past which a variable is drawn from its support instead
 ATTEMPTS = 60  # failures in a row after which the conditions are taken to be impossible

@@ -13,8 +13,8 @@ from symbayes.algebra.nodes import contains, symbols_of
 from symbayes.algebra.queries import DensityOf, Distribution, Event
 from symbayes.algebra.written import Answered, Factors, Filled, rewritten
 from symbayes.model.working import Step
+from symbayes.oracle.integrate.passes import World
 from symbayes.oracle.points import Sampler, holds
-from symbayes.oracle.world import World
 
 TRIES = 5  # points at which a step may be undefined
 

@@ -11,8 +11,8 @@ from typing import Any
 from symbayes.errors import Bug, InputError, SymbayesError, as_error
 from symbayes.notation.tree import Statement
 from symbayes.outcome import Outcome, Settings
-from symbayes.problem.derivation import derivation
-from symbayes.problem.presenting import Presenter
+from symbayes.problem.questions.derivation import derivation
+from symbayes.problem.showing.presenter import Presenter
 from symbayes.problem.workspace import QUESTIONS, Workspace
 
 
@@ -69,24 +69,24 @@ class Session:
     def _run(self, statement: Statement) -> Outcome:
         workspace, presenter = self.workspace, self.presenter
         if statement.keyword == "vary":
-            from symbayes.problem.varying import run_vary
+            from symbayes.problem.values.varying import run_vary
 
             return run_vary(statement, self)
         if statement.keyword not in QUESTIONS:
             workspace.add(statement)
             return presenter.echo(statement)
         if statement.keyword == "plot":
-            from symbayes.problem.plots import run_plot
+            from symbayes.problem.plots.running import run_plot
 
             return run_plot(statement, workspace, presenter)
         if len(statement.items) != 1:
             raise InputError(f"`{statement.keyword}` takes one thing at a time", span=statement.items[1].span)
         if statement.keyword != "derive":
-            from symbayes.problem.claims import run_claim
+            from symbayes.problem.claims.running import run_claim
 
             return run_claim(statement, workspace, presenter)
         if statement.ranges:
-            from symbayes.problem.tables import run_table
+            from symbayes.problem.questions.tables import run_table
 
             return run_table(statement, workspace, presenter)
         return presenter.derived(derivation(statement.items[0], workspace.lowering(statement)), statement)

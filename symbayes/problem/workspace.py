@@ -18,14 +18,14 @@ from symbayes.model.model import Model
 from symbayes.notation import tree
 from symbayes.notation.plain import KEYWORDS, parse_statement
 from symbayes.notation.tree import Statement
-from symbayes.problem.asking import Asking
-from symbayes.problem.building import Fault, ModelBuilder
-from symbayes.problem.data_columns import Columns
-from symbayes.problem.expressions import ScopeLowering
-from symbayes.problem.givens import GivenReader
-from symbayes.problem.lines import DENSITY_LETTERS, names_in, names_meant
-from symbayes.problem.scope import Scope
-from symbayes.problem.spelling import refuse_unknown_names
+from symbayes.problem.questions.calls import Asking
+from symbayes.problem.reading.building import Fault, ModelBuilder
+from symbayes.problem.reading.expressions import ScopeLowering
+from symbayes.problem.reading.lines import DENSITY_LETTERS, names_in, names_meant
+from symbayes.problem.reading.scope import Scope
+from symbayes.problem.reading.unknown_names import refuse_unknown_names
+from symbayes.problem.values.columns import Columns
+from symbayes.problem.values.givens import GivenReader
 
 QUESTIONS = ("derive", "check", "refute", "plot")
 _OPENING = re.compile(rf"\s*(?:({'|'.join(KEYWORDS)})\b)?\s*(.*)", re.DOTALL)
@@ -126,7 +126,7 @@ class Workspace:
 
     def _settle_shapes(self) -> None:
         if self._state is None and self.scope.may_have_arrays:
-            from symbayes.problem.shapes import arrays_of
+            from symbayes.problem.reading.shapes import arrays_of
 
             before, self.scope.arrays = self.scope.arrays, arrays_of(self.scope, self.columns, self.faults)
             sizes = (size for array in self.scope.arrays.values() for size in array.shape if size.is_symbol)

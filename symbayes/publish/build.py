@@ -11,13 +11,13 @@ from typing import Any, Protocol
 
 from symbayes.errors import InputError, SymbayesError
 from symbayes.outcome import Outcome
-from symbayes.publish import quiz
-from symbayes.publish.answer_key import key_csv
-from symbayes.publish.editions import PAGE_FORMATS, Edition, MakeEdition, Printable, Recipe, is_report
-from symbayes.publish.finding import SUFFIXES
 from symbayes.publish.outputs import OutputFolder, digest, file_digest, marked
-from symbayes.publish.variants import ChooseSeeds, FindModels
-from symbayes.publish.workers import Failure, Job, Pool, Task
+from symbayes.publish.quizzes import quiz
+from symbayes.publish.quizzes.answer_key import key_csv
+from symbayes.publish.running.editions import PAGE_FORMATS, Edition, MakeEdition, Printable, Recipe, is_report
+from symbayes.publish.running.finding import SUFFIXES
+from symbayes.publish.running.variants import ChooseSeeds, FindModels
+from symbayes.publish.running.workers import Failure, Job, Pool, Task
 
 
 class Listener(Protocol):
@@ -168,8 +168,8 @@ class Builder:
     def _quizzes(self, source: Path, name: str, editions: list[Edition]) -> dict[str, bytes]:
         if not self._recipe.has_quiz:
             return {}
-        from symbayes.publish.moodle import mark_scale, moodle_xml
-        from symbayes.publish.qti import qti_package
+        from symbayes.publish.quizzes.moodle import mark_scale, moodle_xml
+        from symbayes.publish.quizzes.qti import qti_package
 
         title, groups = editions[0].title or name, quiz.grouped(edition.questions for edition in editions)
         if not groups:
@@ -186,7 +186,7 @@ class Builder:
     def _pdfs(self, source: Path, printables: list[Printable]) -> Iterator[tuple[str, bytes]]:
         if not printables:
             return
-        from symbayes.publish.pdf import compile_pdf, find_engine, missing_engine
+        from symbayes.publish.formats.pdf import compile_pdf, find_engine, missing_engine
 
         unset = next((printable.tex for printable in printables if not find_engine(printable.tex)), None)
         if unset and not self._needs_pdf:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from symbayes.outcome import Block, Display, Line, Math, Paragraph, Prose, Table
 from symbayes.render.escape import latex_text
-from symbayes.render.measure import GAP, INDENT, RELATION, SLACK, prose_width, width
+from symbayes.render.working.measure import GAP, INDENT, RELATION, SLACK, prose_width, width
 
 Escape = Callable[[str], str]
 _TALL = re.compile(r"\\(?:frac|sum|prod|int|binom)")

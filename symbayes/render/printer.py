@@ -11,11 +11,11 @@ from sympy import Basic
 from symbayes.algebra.nodes import Label
 from symbayes.model.working import Sentence
 from symbayes.outcome import Math, Prose, Settings
-from symbayes.render import arithmetic, functions, logic, matrices, probability
-from symbayes.render.ink import Ink
+from symbayes.render.formulas import arithmetic, functions, logic, matrices, probability
+from symbayes.render.formulas.ink import Ink
+from symbayes.render.formulas.pen import Pen, Rules
+from symbayes.render.formulas.rounding import Rounded, rounded
 from symbayes.render.notation import Notation
-from symbayes.render.pen import Pen, Rules
-from symbayes.render.rounding import Rounded, rounded
 
 _UNBROKEN = 24  # characters of a formula in running text
 _STRETCHED = re.compile(r"\\(?=left|right)(.)(?:eft|ight)(?![A-Za-z])")

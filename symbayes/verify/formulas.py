@@ -18,21 +18,21 @@ from symbayes.errors import CannotDerive, DoesNotExist, InputError
 from symbayes.model.facts import Facts
 from symbayes.model.working import Sentence
 from symbayes.numeric.balls import MP
-from symbayes.numeric.evaluate import evaluate
-from symbayes.numeric.formulas import effort_of
-from symbayes.numeric.scope import CLOSED
+from symbayes.numeric.evaluate.formulas import effort_of
+from symbayes.numeric.evaluate.scope import CLOSED
+from symbayes.numeric.evaluate.values import evaluate
 from symbayes.verify.claims import CONFIRMED, PROVED, REFUTED, UNDECIDED, Finding, Link, Reading, is_query, weakest
-from symbayes.verify.convexity import proves_by_convexity
-from symbayes.verify.definedness import open_conditions
-from symbayes.verify.domain import Domain
-from symbayes.verify.equations import prover
-from symbayes.verify.inequalities import proves_order
-from symbayes.verify.proof import proves_proportional
-from symbayes.verify.search import Search
-from symbayes.verify.shrinking import READINGS, shrunk, simplest
-from symbayes.verify.trial import DIGITS, Trial, agree
+from symbayes.verify.proofs.convexity import proves_by_convexity
+from symbayes.verify.proofs.equations import prover
+from symbayes.verify.proofs.inequalities import proves_order
+from symbayes.verify.proofs.proof import proves_proportional
+from symbayes.verify.trials.definedness import open_conditions
+from symbayes.verify.trials.domain import Domain
+from symbayes.verify.trials.search import Search
+from symbayes.verify.trials.shrinking import READINGS, shrunk, simplest
+from symbayes.verify.trials.trial import DIGITS, Trial, agree
+from symbayes.verify.trials.zeros import meeting_point
 from symbayes.verify.wording import capitalised, joined, number, place, said, told_apart, values_of
-from symbayes.verify.zeros import meeting_point
 
 FIRST_TRIES = (8, 4, 2)  # points at which a side may be undefined, by the cost of one
 SIDES = ("the left side", "the right side")

@@ -13,11 +13,11 @@ from symbayes.derive.context import Context
 from symbayes.model.laws import Law, TableLaw
 from symbayes.model.working import Sentence
 from symbayes.verify.claims import REFUTED, UNDECIDED, Finding, LawClaim, Link, weakest
-from symbayes.verify.definedness import open_conditions, readable
-from symbayes.verify.domain import Domain
-from symbayes.verify.equations import prover
 from symbayes.verify.formulas import decide, judge_link
-from symbayes.verify.trial import Trial
+from symbayes.verify.proofs.equations import prover
+from symbayes.verify.trials.definedness import open_conditions, readable
+from symbayes.verify.trials.domain import Domain
+from symbayes.verify.trials.trial import Trial
 from symbayes.verify.wording import joined, said
 
 

@@ -19,13 +19,13 @@ from symbayes.algebra.written import Approximate, plain
 from symbayes.derive.context import Context
 from symbayes.derive.multivariate.factors import closed, opened, varying_in
 from symbayes.derive.multivariate.joints import member_as
-from symbayes.derive.wording import article, listed
+from symbayes.derive.working.wording import article, listed
 from symbayes.errors import CannotDerive, DoesNotExist, InputError
 from symbayes.model.data import Data
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MemberLaw
 from symbayes.model.working import Sentence
-from symbayes.numeric.evaluate import evaluate
+from symbayes.numeric.evaluate.values import evaluate
 from symbayes.oracle.matrices.points import array_points
 from symbayes.verify import formulas, laws
 from symbayes.verify.claims import CONFIRMED, PROVED, REFUTED, UNDECIDED, Finding, LawClaim, Link, weakest

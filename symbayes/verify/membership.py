@@ -15,8 +15,8 @@ from symbayes.algebra.nodes import symbol, symbols_of
 from symbayes.algebra.rational import Ring
 from symbayes.algebra.written import Log, plain, substitute
 from symbayes.derive.context import Context
-from symbayes.derive.searching import numeric_law
-from symbayes.derive.wording import article
+from symbayes.derive.points.computed import numeric_law
+from symbayes.derive.working.wording import article
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.families.family import Family, Member
 from symbayes.kernels.products import factors_of
@@ -26,10 +26,10 @@ from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MemberLaw, UnspecifiedLaw
 from symbayes.model.working import Sentence
 from symbayes.numeric.balls import MP
-from symbayes.numeric.evaluate import evaluate
+from symbayes.numeric.evaluate.values import evaluate
 from symbayes.verify.claims import PROVED, REFUTED, UNDECIDED, Finding, LawClaim
-from symbayes.verify.domain import Domain
-from symbayes.verify.shrinking import simplest
+from symbayes.verify.trials.domain import Domain
+from symbayes.verify.trials.shrinking import simplest
 from symbayes.verify.wording import capitalised, joined, place, said
 
 DIGITS = 40

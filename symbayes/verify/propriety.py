@@ -15,18 +15,18 @@ from symbayes.algebra.queries import Subject
 from symbayes.algebra.samples import loose_elements
 from symbayes.algebra.written import plain
 from symbayes.derive.context import Context
-from symbayes.derive.distribution import law_or_improper_prior
-from symbayes.derive.joint import Joint
-from symbayes.derive.propriety import has_proper_priors, propriety_test
+from symbayes.derive.laws.distribution import law_or_improper_prior
+from symbayes.derive.laws.joint import Joint
+from symbayes.derive.laws.propriety import has_proper_priors, propriety_test
 from symbayes.errors import CannotDerive, DoesNotExist, Improper
 from symbayes.kernels.finiteness import Doubt, always_diverges, doubts
 from symbayes.model.data import Data
 from symbayes.model.working import Sentence
-from symbayes.numeric.evaluate import holds
+from symbayes.numeric.evaluate.values import holds
 from symbayes.verify.claims import PROVED, REFUTED, UNDECIDED, Finding, ProperClaim
-from symbayes.verify.domain import Domain, is_met
-from symbayes.verify.shrinking import simplest
-from symbayes.verify.trial import SIMPLE
+from symbayes.verify.trials.domain import Domain, is_met
+from symbayes.verify.trials.shrinking import simplest
+from symbayes.verify.trials.trial import SIMPLE
 from symbayes.verify.wording import capitalised, joined, place, said
 
 TRIES = 8  # points, for each case in doubt

@@ -12,17 +12,17 @@ from symbayes.algebra.nodes import Item, contains, element, symbol, symbols_of
 from symbayes.algebra.queries import DensityOf, Subject, density_of
 from symbayes.algebra.tidy import size
 from symbayes.algebra.written import Answered, Named, plain
-from symbayes.derive.conclusion import exact, exact_law, is_short
 from symbayes.derive.context import Context
+from symbayes.derive.working.conclusion import exact, exact_law, is_short
 from symbayes.errors import SymbayesError
 from symbayes.kernels.products import depends, factors_of, partitioned, product
 from symbayes.model.data import Data
 from symbayes.model.laws import Law
 from symbayes.model.working import Sentence, Step
 from symbayes.verify.claims import PROVED, Claim, Finding, LawClaim, Link, answers_in, formulas_of, is_query
-from symbayes.verify.definedness import weeded
-from symbayes.verify.domain import Domain
 from symbayes.verify.judging import judge_claim
+from symbayes.verify.trials.definedness import weeded
+from symbayes.verify.trials.domain import Domain
 from symbayes.verify.wording import MAX_SHOWN_MEMBERS, joined, said, values_of
 
 MAX_SHOWN_SIZE = 90

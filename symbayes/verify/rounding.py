@@ -15,12 +15,12 @@ from symbayes.derive.context import Context
 from symbayes.errors import InputError
 from symbayes.model.working import Sentence
 from symbayes.numeric.balls import MP
-from symbayes.numeric.scope import CLOSED
+from symbayes.numeric.evaluate.scope import CLOSED
 from symbayes.verify.claims import CONFIRMED, REFUTED, UNDECIDED, Finding, Link, Reading, weakest
-from symbayes.verify.domain import Domain
 from symbayes.verify.formulas import decide, parts_of
-from symbayes.verify.shrinking import shrunk
-from symbayes.verify.trial import DIGITS, Trial
+from symbayes.verify.trials.domain import Domain
+from symbayes.verify.trials.shrinking import shrunk
+from symbayes.verify.trials.trial import DIGITS, Trial
 from symbayes.verify.wording import MAX_SHOWN_DIGITS, SHOWN_DIGITS, capitalised, in_a_row, number, place, said
 
 _ENDS = ("the lower end", "the upper end")

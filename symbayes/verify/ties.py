@@ -12,11 +12,11 @@ from symbayes.algebra.conditions import AtMost, Less
 from symbayes.algebra.nodes import Label, contains
 from symbayes.algebra.queries import Summary
 from symbayes.algebra.written import Answered, plain, substitute
-from symbayes.derive import moments
 from symbayes.derive.context import Context
-from symbayes.derive.distribution import law_of
-from symbayes.derive.likelihood import likelihood
-from symbayes.derive.searching import numeric_law
+from symbayes.derive.laws.distribution import law_of
+from symbayes.derive.laws.likelihood import likelihood
+from symbayes.derive.moments import averages as moments
+from symbayes.derive.points.computed import numeric_law
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.kernels.products import partitioned, product
 from symbayes.model.laws import Law, UnspecifiedLaw

@@ -14,7 +14,7 @@ from symbayes.algebra.written import plain, rebuilt, substitute
 from symbayes.families import families_named
 from symbayes.families.family import Member
 from symbayes.model.laws import Law, MemberLaw, MixtureLaw, UnspecifiedLaw
-from symbayes.oracle.stand_ins import stand_in_laws
+from symbayes.oracle.integrate.stand_ins import stand_in_laws
 
 
 @lru_cache(maxsize=64)

@@ -11,7 +11,7 @@ from symbayes.algebra.calculus import STAND_IN, Values
 from symbayes.algebra.conditions import Equal
 from symbayes.algebra.nodes import Element, symbol
 from symbayes.algebra.written import Decimal, Negated
-from symbayes.derive.wording import listed
+from symbayes.derive.working.wording import listed
 from symbayes.model.working import Sentence
 from symbayes.numeric.balls import MP
 from symbayes.numeric.rounding import significant

@@ -111,7 +111,7 @@ def _growth(work, seconds, peaks):
 
 
 def seconds_by_case():
-    from symbayes.publish.worker import calm_collector
+    from symbayes.publish.running.worker import calm_collector
     from tests.acceptance.cases import FOLDER, read_cases, run
 
     calm_collector()

@@ -13,7 +13,7 @@ from symbayes.kernels.products import factors_of
 from symbayes.kernels.recognise import recognise_as
 from symbayes.kernels.split import split
 from symbayes.model.facts import Facts
-from symbayes.numeric.evaluate import evaluate
+from symbayes.numeric.evaluate.values import evaluate
 from symbayes.problem.workspace import Workspace
 
 MEMBERS = {

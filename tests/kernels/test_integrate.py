@@ -11,7 +11,7 @@ from symbayes.kernels.integrate import integrate
 from symbayes.kernels.products import factors_of
 from symbayes.kernels.tails import Diverges
 from symbayes.model.facts import Facts
-from symbayes.numeric.evaluate import evaluate
+from symbayes.numeric.evaluate.values import evaluate
 
 X, A = symbol("x"), symbol("a")
 

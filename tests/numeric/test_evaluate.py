@@ -18,7 +18,7 @@ from symbayes.algebra.nodes import Inert, Label, element, item, symbol
 from symbayes.algebra.special import IncompleteBeta, LowerGamma, StudentCdf, UpperGamma
 from symbayes.algebra.written import filled, substitute
 from symbayes.errors import CannotDerive, DoesNotExist, Undefined
-from symbayes.numeric.evaluate import estimate, evaluate, function_of, holds
+from symbayes.numeric.evaluate.values import estimate, evaluate, function_of, holds
 from symbayes.numeric.rounding import significant
 
 x, y, a, b, n = map(symbol, "xyabn")

@@ -8,7 +8,7 @@ from sympy import Rational, oo
 from symbayes.algebra.calculus import IntegralOf
 from symbayes.algebra.nodes import symbol
 from symbayes.numeric.balls import MP
-from symbayes.numeric.law import NumericLaw
+from symbayes.numeric.laws.law import NumericLaw
 
 x, a, b = map(symbol, "xab")
 

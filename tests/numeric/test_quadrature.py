@@ -11,7 +11,7 @@ from symbayes.algebra.conditions import Greater, Indicator
 from symbayes.algebra.nodes import element, symbol
 from symbayes.algebra.samples import ProductOver
 from symbayes.errors import CannotDerive, DoesNotExist
-from symbayes.numeric.evaluate import evaluate
+from symbayes.numeric.evaluate.values import evaluate
 
 x, y, n = map(symbol, "xyn")
 ROOT_PI = math.sqrt(math.pi)

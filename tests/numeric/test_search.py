@@ -6,7 +6,7 @@ from sympy import oo
 from symbayes.algebra.nodes import symbol
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.numeric.balls import MP
-from symbayes.numeric.search import maximise, root, roots, solve_system
+from symbayes.numeric.search.roots import maximise, root, roots, solve_system
 
 x = symbol("x")
 

@@ -12,13 +12,18 @@ from symbayes.algebra.samples import Aggregate
 from symbayes.errors import CannotDerive, Undefined
 from symbayes.model.data import Data
 from symbayes.model.model import Model
-from symbayes.oracle import decisions, information, intervals, likelihoods  # noqa: F401 - they add their definitions
-from symbayes.oracle.arithmetic import MP
-from symbayes.oracle.columns import Repeated
-from symbayes.oracle.formulas import compiled
+from symbayes.oracle.definitions import (
+    decisions,  # noqa: F401 - they add their definitions
+    information,  # noqa: F401 - they add their definitions
+    intervals,  # noqa: F401 - they add their definitions
+    likelihoods,  # noqa: F401 - they add their definitions
+)
+from symbayes.oracle.evaluate.arithmetic import MP
+from symbayes.oracle.evaluate.columns import Repeated
+from symbayes.oracle.evaluate.formulas import compiled
+from symbayes.oracle.integrate.passes import CAREFUL, PRECISE, QUICK, World
+from symbayes.oracle.integrate.stand_ins import stand_ins
 from symbayes.oracle.points import Sampler
-from symbayes.oracle.stand_ins import stand_ins
-from symbayes.oracle.world import CAREFUL, PRECISE, QUICK, World
 
 FLOAT_DIGITS = 11
 

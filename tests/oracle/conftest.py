@@ -1,7 +1,7 @@
 import pytest
 
-from symbayes.problem import checking
 from symbayes.problem.session import Session
+from symbayes.problem.showing import checking
 from symbayes.problem.workspace import Workspace
 
 

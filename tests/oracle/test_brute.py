@@ -26,7 +26,7 @@ from symbayes.algebra.queries import (
 from symbayes.algebra.samples import Mean, SampleMax, SampleVariance, Total
 from symbayes.errors import Undefined
 from symbayes.model.model import Model
-from symbayes.oracle.stand_ins import stand_in_laws
+from symbayes.oracle.integrate.stand_ins import stand_in_laws
 from tests.oracle.brute import brute_value
 
 theta, phi, y, z, t, v, n = map(symbol, ["theta", "phi", "y", "z", "t", "v", "n"])

@@ -37,7 +37,7 @@ from symbayes.oracle.check import check_steps
 from symbayes.oracle.simulate.draws import GENERATORS, Proposal, draw, log_density
 from symbayes.oracle.simulate.particles import Particles
 from symbayes.oracle.simulate.runs import Run
-from symbayes.problem.expressions import ScopeLowering
+from symbayes.problem.reading.expressions import ScopeLowering
 from symbayes.problem.workspace import Workspace
 
 NORMALS = "x[i] ~ Normal(0, var=1) for i in 1..n; given n = 10"

@@ -7,7 +7,8 @@ import pytest
 
 from symbayes import Problem, SymbayesError
 from symbayes.cli.report import json_text
-from symbayes.problem import declarations, session
+from symbayes.problem import session
+from symbayes.problem.reading import declarations
 from symbayes.problem.session import Session
 
 

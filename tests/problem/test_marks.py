@@ -9,9 +9,9 @@ from symbayes.cli.report import json_text, verdict_text
 from symbayes.errors import CannotDerive, CheckFailed
 from symbayes.oracle import check
 from symbayes.outcome import Settings
-from symbayes.problem import derivation
+from symbayes.problem.questions import derivation
 from symbayes.problem.session import Session
-from symbayes.publish.editions import MakeEdition, Recipe
+from symbayes.publish.running.editions import MakeEdition, Recipe
 from symbayes.render.notebook_text import as_markdown
 from symbayes.render.terminal import as_latex, as_text
 

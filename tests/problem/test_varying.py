@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from symbayes.problem.session import Session
-from symbayes.problem.varying import distinct_draws
+from symbayes.problem.values.varying import distinct_draws
 from symbayes.sources.script import statements
 
 COIN = "theta ~ Beta(2, 3)\ny ~ Binomial(n, theta)\n"

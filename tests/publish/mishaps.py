@@ -3,7 +3,7 @@
 import os
 from typing import NamedTuple
 
-from symbayes.publish.jobs import RunSource
+from symbayes.publish.running.jobs import RunSource
 
 MISHAPS = {
     "slow": lambda: 7**10**9,  # one multiplication after another, never leaving C

@@ -7,9 +7,9 @@ import pytest
 
 from symbayes.errors import InputError
 from symbayes.publish import STYLES
-from symbayes.publish.document import run_source
-from symbayes.publish.exam import question_faults
-from symbayes.publish.pages import FORMATS, typeset
+from symbayes.publish.formats.pages import FORMATS, typeset
+from symbayes.publish.running.document import run_source
+from symbayes.publish.running.exam import question_faults
 
 PICTURE = b"\x89PNG\r\n\x1a\n the marking scheme"
 SOURCE = """\

@@ -1,8 +1,8 @@
 import pytest
 
 from symbayes.errors import InputError
-from symbayes.publish.mathml_breaks import breakable
-from symbayes.publish.maths import mathml, portable
+from symbayes.publish.formats.mathml_breaks import breakable
+from symbayes.publish.formats.maths import mathml, portable
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from symbayes.errors import InputError
-from symbayes.publish.finding import find_sources
 from symbayes.publish.outputs import RECORD, OutputFolder, file_digest, marked
+from symbayes.publish.running.finding import find_sources
 
 
 @pytest.fixture(autouse=True)

@@ -6,10 +6,10 @@ import pytest
 
 from symbayes.errors import InputError
 from symbayes.outcome import Display, Line, Math, Outcome, Paragraph, Settings, Table
-from symbayes.publish.document import Document, Section, run_source
-from symbayes.publish.html import content_html
-from symbayes.publish.pages import FORMATS, typeset
-from symbayes.publish.running import arrange
+from symbayes.publish.formats.html import content_html
+from symbayes.publish.formats.pages import FORMATS, typeset
+from symbayes.publish.running.document import Document, Section, run_source
+from symbayes.publish.running.statements import arrange
 from symbayes.sources.content import Node, plain_text, walk
 from symbayes.sources.markdown import read_handout
 

@@ -4,10 +4,10 @@ import zlib
 import pytest
 
 from symbayes.errors import LimitExceeded
-from symbayes.publish.allowed_maths import SYMBOLS
-from symbayes.publish.document import run_source
-from symbayes.publish.pages import typeset
-from symbayes.publish.pdf import _RESTRICTIONS, TexError, compile_pdf, find_engine
+from symbayes.publish.formats.allowed_maths import SYMBOLS
+from symbayes.publish.formats.pages import typeset
+from symbayes.publish.formats.pdf import _RESTRICTIONS, TexError, compile_pdf, find_engine
+from symbayes.publish.running.document import run_source
 
 pytestmark = pytest.mark.typeset
 TYPED = r"50% & a_b #1 \ <b> {{ x }} ~ ^ -- Zoë Łukasz"
@@ -97,7 +97,7 @@ def test_tex_is_kept_in_its_folder(program, tmp_path):
 @pytest.mark.parametrize("engine", ["pdflatex", "xelatex"])
 @pytest.mark.parametrize("reading", [r"\input{%s}", r"\newread\f\openin\f=%s \read\f to\x \x"])
 def test_no_pdf_shows_another_file_where_tex_would_read_it(program, tmp_path, monkeypatch, engine, reading):
-    monkeypatch.setattr("symbayes.publish.pdf.find_engine", lambda _: program(engine))
+    monkeypatch.setattr("symbayes.publish.formats.pdf.find_engine", lambda _: program(engine))
     monkeypatch.setitem(_RESTRICTIONS, "openin_any", "a")  # as in TeX Live 2026
     (tmp_path / "notes.tex").write_text("private")
     for path in (f"{tmp_path}/notes.tex", f"{'../' * 20}{tmp_path}/notes.tex"):

@@ -12,11 +12,11 @@ import qti2latex
 from moodle_xml_parser.parser import parse_string
 from scipy import stats
 
-from symbayes.publish import quiz
-from symbayes.publish.answer_key import key_csv
-from symbayes.publish.document import run_source
-from symbayes.publish.moodle import moodle_xml
-from symbayes.publish.qti import qti_package
+from symbayes.publish.quizzes import quiz
+from symbayes.publish.quizzes.answer_key import key_csv
+from symbayes.publish.quizzes.moodle import moodle_xml
+from symbayes.publish.quizzes.qti import qti_package
+from symbayes.publish.running.document import run_source
 
 TITLE = "R&D <b> ]]> 50% a/b Проба 試験"
 SHEET = """\

@@ -3,10 +3,11 @@
 import pytest
 
 from symbayes.errors import InputError
-from symbayes.publish import STYLES, quiz
-from symbayes.publish.document import run_source
-from symbayes.publish.exam import question_faults
-from symbayes.publish.pages import FORMATS, typeset
+from symbayes.publish import STYLES
+from symbayes.publish.formats.pages import FORMATS, typeset
+from symbayes.publish.quizzes import quiz
+from symbayes.publish.running.document import run_source
+from symbayes.publish.running.exam import question_faults
 
 FIRST_LINE = 5
 

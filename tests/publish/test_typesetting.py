@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 from symbayes.publish import STYLES
-from symbayes.publish.document import run_source
-from symbayes.publish.exam import question_faults
-from symbayes.publish.pages import typeset
-from symbayes.publish.pdf import run_tex
+from symbayes.publish.formats.pages import typeset
+from symbayes.publish.formats.pdf import run_tex
+from symbayes.publish.running.document import run_source
+from symbayes.publish.running.exam import question_faults
 from symbayes.sources.content import walk
 
 pytestmark = pytest.mark.typeset

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from symbayes.publish.jobs import RunSource
-from symbayes.publish.workers import Failure, Pool
+from symbayes.publish.running.jobs import RunSource
+from symbayes.publish.running.workers import Failure, Pool
 from tests.publish.mishaps import WithMishaps
 
 MODEL = "theta ~ Beta(1, 3)\n"

@@ -5,9 +5,9 @@ from xml.etree import ElementTree
 import pytest
 
 from symbayes.outcome import Figure, Math, Series
-from symbayes.render.figures import prepare
-from symbayes.render.figures_svg import figure_svg
-from symbayes.render.figures_tikz import figure_tikz
+from symbayes.render.figures.preparing import prepare
+from symbayes.render.figures.svg import figure_svg
+from symbayes.render.figures.tikz import figure_tikz
 from symbayes.render.latex_blocks import prose_latex
 
 

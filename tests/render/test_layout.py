@@ -11,11 +11,11 @@ from symbayes.algebra.samples import Total
 from symbayes.algebra.written import Approximate, Fraction, Named, Terms
 from symbayes.model.working import Sentence, Working
 from symbayes.outcome import Outcome, Paragraph, Settings
-from symbayes.render.layout import lay_out, step_texts
-from symbayes.render.measure import width
 from symbayes.render.notation import Notation
 from symbayes.render.printer import Printer
 from symbayes.render.terminal import as_latex, as_text, prose_text
+from symbayes.render.working.layout import lay_out, step_texts
+from symbayes.render.working.measure import width
 
 a, b, c, n = map(symbol, "abcn")
 LONG = Add(*(symbol(f"a{k}") * symbol(f"b{k}") ** 2 for k in range(24)))

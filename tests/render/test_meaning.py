@@ -16,9 +16,9 @@ from symbayes.notation.latex import read_latex
 from symbayes.notation.tree import Latex
 from symbayes.notation.vocabulary import Vocabulary
 from symbayes.outcome import Settings
-from symbayes.render.breaking import broken
 from symbayes.render.notation import Notation
 from symbayes.render.printer import Printer
+from symbayes.render.working.breaking import broken
 
 LETTERS = [symbol(name) for name in ("a", "b", "theta", "y")]
 POINT = dict(zip(LETTERS, (1.37, 0.61, 0.29, 2.3), strict=True))

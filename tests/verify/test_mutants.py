@@ -10,7 +10,7 @@ import pytest
 from scipy import integrate, special, stats
 
 from symbayes.errors import SymbayesError
-from symbayes.problem.claims import judge
+from symbayes.problem.claims.running import judge
 from symbayes.problem.workspace import Workspace
 
 FUNCTIONS = {

@@ -9,8 +9,8 @@ from symbayes.algebra.lowering import formula, formulas
 from symbayes.algebra.written import plain
 from symbayes.errors import SymbayesError
 from symbayes.model.facts import Facts
-from symbayes.verify.inequalities import proves_order
-from symbayes.verify.proof import proves_equal
+from symbayes.verify.proofs.inequalities import proves_order
+from symbayes.verify.proofs.proof import proves_equal
 
 FACTS = "a > 0, b > 0, n in 0..inf"
 

@@ -16,11 +16,10 @@ from symbayes.algebra.matrices.polynomials import NotPolynomial
 from symbayes.algebra.nodes import Element, contains, subexpressions, symbols_of
 from symbayes.algebra.queries import Conditions, CovarianceOf, DeviationOf, MeanOf, Observed, ProbabilityOf, VarianceOf
 from symbayes.algebra.written import Fraction, Terms, plain, substitute
-from symbayes.derive import moments
-from symbayes.derive.conclusion import conclude
 from symbayes.derive.context import Answer, Context, in_turn, nothing_to_show
-from symbayes.derive.distribution import informs
-from symbayes.derive.joint import Joint
+from symbayes.derive.laws.distribution import informs
+from symbayes.derive.laws.joint import Joint
+from symbayes.derive.moments import averages as moments
 from symbayes.derive.multivariate.distribution import (
     are_independent,
     fixed,
@@ -34,6 +33,7 @@ from symbayes.derive.multivariate.linear import array_law_of, known_entries, sti
 from symbayes.derive.multivariate.pieces import with_pieces
 from symbayes.derive.multivariate.quadratics import by_moments, partial_covariance
 from symbayes.derive.multivariate.variables import outermost_first
+from symbayes.derive.working.conclusion import conclude
 from symbayes.errors import CannotDerive, DoesNotExist, InputError
 from symbayes.model.working import Chain, Step, Working
 

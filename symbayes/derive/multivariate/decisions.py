@@ -16,10 +16,10 @@ from symbayes.algebra.matrices.words import is_equal
 from symbayes.algebra.nodes import symbols_of
 from symbayes.algebra.queries import NO_CONDITIONS, Conditions, MeanOf, VarianceOf, summary
 from symbayes.algebra.written import Factors, Negated, Terms, Transposed, plain, substitute
-from symbayes.derive import moments
 from symbayes.derive.context import Answer, Context
+from symbayes.derive.moments import averages as moments
 from symbayes.derive.multivariate.quadratics import trace_of_product
-from symbayes.derive.wording import side_by_side
+from symbayes.derive.working.wording import side_by_side
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.model.working import Working
 

@@ -15,14 +15,14 @@ from symbayes.algebra.nodes import Element, symbols_of
 from symbayes.algebra.queries import Conditions
 from symbayes.algebra.written import Named, Vector, plain, rewritten, substitute
 from symbayes.derive.context import Context, Found
-from symbayes.derive.distribution import law_of, value_symbol
-from symbayes.derive.joint import Joint
-from symbayes.derive.members import Apart, members_in, shared_unknowns
+from symbayes.derive.laws.distribution import law_of, value_symbol
+from symbayes.derive.laws.joint import Joint
+from symbayes.derive.laws.members import Apart, members_in, shared_unknowns
 from symbayes.derive.multivariate.joints import joint_law
 from symbayes.derive.multivariate.linear import array_law_of, elliptical, known_entries, linear_image
 from symbayes.derive.multivariate.pieces import Letters, Piece, in_pieces, with_pieces
 from symbayes.derive.multivariate.variables import law_of_variable
-from symbayes.derive.wording import cited, listed, state_law
+from symbayes.derive.working.wording import cited, listed, state_law
 from symbayes.errors import CannotDerive
 from symbayes.families import families_named
 from symbayes.model.array_laws import ArrayLaw, ArrayMember

@@ -12,13 +12,13 @@ from symbayes.algebra.nodes import Element
 from symbayes.algebra.queries import NO_CONDITIONS, Conditions, DensityOf, density_of, observed
 from symbayes.algebra.written import Fraction, plain, substitute
 from symbayes.derive.context import Answer, Context, Found
-from symbayes.derive.distribution import law_of
+from symbayes.derive.laws.distribution import law_of
 from symbayes.derive.multivariate.factors import of_term, opened, with_exponents_tidied
 from symbayes.derive.multivariate.integrals import Removed, integrated, show_removal, value_of
 from symbayes.derive.multivariate.squares import Singular
 from symbayes.derive.multivariate.variables import in_order, joint_of, mark_of
-from symbayes.derive.posterior_steps import Bayes, show_table
-from symbayes.derive.wording import cited, dotted, side_by_side
+from symbayes.derive.working.posterior_steps import Bayes, show_table
+from symbayes.derive.working.wording import cited, dotted, side_by_side
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.model.array_laws import refuse_outside
 from symbayes.model.laws import TableLaw

@@ -10,8 +10,8 @@ from symbayes.algebra.matrices.entries import entry_product, has_position, in_en
 from symbayes.algebra.matrices.nodes import ArraySymbol, Entry, EntryProduct, J, shape_of
 from symbayes.algebra.nodes import contains, subexpressions, symbols_of
 from symbayes.algebra.written import Exp, Factors, Negated, Terms, power, rewritten
-from symbayes.derive.joint import Term
-from symbayes.derive.wording import side_by_side
+from symbayes.derive.laws.joint import Term
+from symbayes.derive.working.wording import side_by_side
 from symbayes.kernels.products import Factor, factors_of, merged, over_sample, product
 from symbayes.model.array_laws import refuse_outside
 from symbayes.model.facts import Facts

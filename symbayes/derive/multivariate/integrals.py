@@ -15,7 +15,7 @@ from symbayes.algebra.written import Dotted, Exp, Factors, Negated, plain
 from symbayes.derive.multivariate.factors import closed, opened, shown, summands, varying_in, with_exponents_tidied
 from symbayes.derive.multivariate.kernels import Recognised, recognised
 from symbayes.derive.multivariate.squares import Completed, show_square, show_square_in_exponent
-from symbayes.derive.wording import article, described, sum_of
+from symbayes.derive.working.wording import article, described, sum_of
 from symbayes.errors import CannotDerive
 from symbayes.families.family import Member
 from symbayes.kernels.integrate import integrate

@@ -16,12 +16,12 @@ from symbayes.algebra.rational import linear_in
 from symbayes.algebra.samples import in_totals
 from symbayes.algebra.written import Factors, plain, substitute
 from symbayes.derive.context import Context, Found
-from symbayes.derive.distribution import law_of
-from symbayes.derive.joint import Joint
+from symbayes.derive.laws.distribution import law_of
+from symbayes.derive.laws.joint import Joint
 from symbayes.derive.multivariate.factors import of_term, shown, varying_in, with_exponents_tidied
 from symbayes.derive.multivariate.kernels import tidied
 from symbayes.derive.multivariate.variables import outermost_first, show_bayes, vouched
-from symbayes.derive.wording import cited, state_law
+from symbayes.derive.working.wording import cited, state_law
 from symbayes.errors import CannotDerive, InputError
 from symbayes.families import families_named
 from symbayes.families.family import Member

@@ -13,10 +13,10 @@ from symbayes.algebra.nodes import Item, symbol
 from symbayes.algebra.queries import Conditions, Observed, subject
 from symbayes.algebra.written import Named, plain, substitute
 from symbayes.derive.context import Context, Found
-from symbayes.derive.distribution import law_or_improper_prior
+from symbayes.derive.laws.distribution import law_or_improper_prior
 from symbayes.derive.multivariate.kernels import tidied
 from symbayes.derive.multivariate.squares import Singular, need_definite
-from symbayes.derive.wording import cited, state_law
+from symbayes.derive.working.wording import cited, state_law
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.families import families_named
 from symbayes.families.family import Member

@@ -11,19 +11,19 @@ from symbayes.algebra.matrices.nodes import ArraySymbol, J
 from symbayes.algebra.nodes import symbols_of
 from symbayes.algebra.queries import Conditions, subject, summary
 from symbayes.algebra.written import Named, plain, substitute
-from symbayes.derive.conclusion import conclude
 from symbayes.derive.context import Answer, Context, Found
-from symbayes.derive.distribution import law_of
-from symbayes.derive.joint import Joint
-from symbayes.derive.likelihood import mle
-from symbayes.derive.modes import mode
+from symbayes.derive.laws.distribution import law_of
+from symbayes.derive.laws.joint import Joint
+from symbayes.derive.laws.likelihood import mle
 from symbayes.derive.multivariate.factors import of_term, opened, shown, varying_in, with_exponents_tidied
 from symbayes.derive.multivariate.integrals import show_kernel
 from symbayes.derive.multivariate.joints import factorised, variables_of
 from symbayes.derive.multivariate.kernels import recognised, tidied
 from symbayes.derive.multivariate.quadratics import declared_moment
 from symbayes.derive.multivariate.squares import Singular
-from symbayes.derive.wording import article
+from symbayes.derive.points.modes import mode
+from symbayes.derive.working.conclusion import conclude
+from symbayes.derive.working.wording import article
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.kernels.products import Factor, product
 from symbayes.model.array_laws import ArrayMember

@@ -12,10 +12,10 @@ from symbayes.algebra.queries import Conditions
 from symbayes.algebra.rational import linear_in
 from symbayes.algebra.written import plain, substitute
 from symbayes.derive.context import Context, Found
-from symbayes.derive.distribution import law_of
+from symbayes.derive.laws.distribution import law_of
 from symbayes.derive.multivariate.linear import elliptical
 from symbayes.derive.multivariate.pieces import Letters, in_pieces, with_pieces
-from symbayes.derive.wording import cited, state_law
+from symbayes.derive.working.wording import cited, state_law
 from symbayes.errors import CannotDerive
 from symbayes.families.family import Member
 from symbayes.model.laws import MemberLaw

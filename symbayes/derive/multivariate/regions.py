@@ -17,16 +17,16 @@ from symbayes.algebra.nodes import symbol, symbols_of
 from symbayes.algebra.queries import Conditions
 from symbayes.algebra.written import plain, substitute
 from symbayes.derive.context import Answer, Context, Found
-from symbayes.derive.distribution import law_or_improper_prior
+from symbayes.derive.laws.distribution import law_or_improper_prior
 from symbayes.derive.multivariate.pieces import scalar_member
-from symbayes.derive.searching import numeric_law, searched
+from symbayes.derive.points.computed import numeric_law, searched
 from symbayes.errors import CannotDerive
 from symbayes.model.array_laws import JointLaw
 from symbayes.model.data import Data, exactly
 from symbayes.model.laws import Law, MemberLaw
 from symbayes.model.working import Working
-from symbayes.numeric.evaluate import evaluate
-from symbayes.numeric.levels import Point, Surface
+from symbayes.numeric.evaluate.values import evaluate
+from symbayes.numeric.laws.levels import Point, Surface
 
 _LEAD = "The region of highest density is where the density is above some level."
 

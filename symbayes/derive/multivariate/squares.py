@@ -32,7 +32,7 @@ from symbayes.algebra.samples import Aggregate, Total, loose_elements
 from symbayes.algebra.tidy import size, tidy
 from symbayes.algebra.written import Factors, Negated, Transposed, substitute
 from symbayes.derive.multivariate.factors import common_factor
-from symbayes.derive.wording import side_by_side, sum_of
+from symbayes.derive.working.wording import side_by_side, sum_of
 from symbayes.errors import DoesNotExist
 from symbayes.model.facts import Facts
 from symbayes.model.working import Chain

@@ -17,11 +17,11 @@ from symbayes.algebra.nodes import Element, symbol, symbols_of
 from symbayes.algebra.queries import Conditions, Distribution, MeanOf, Quoted, density_of, subject
 from symbayes.algebra.rational import factorised
 from symbayes.algebra.written import Dotted, Factors, rewritten
-from symbayes.derive import moments
 from symbayes.derive.context import Context, Found, in_turn, saying
-from symbayes.derive.distribution import informs, law_of, law_or_improper_prior
-from symbayes.derive.joint import Joint
-from symbayes.derive.members import Apart, members_in
+from symbayes.derive.laws.distribution import informs, law_of, law_or_improper_prior
+from symbayes.derive.laws.joint import Joint
+from symbayes.derive.laws.members import Apart, members_in
+from symbayes.derive.moments import averages as moments
 from symbayes.derive.multivariate.factors import (
     of_term,
     opened,
@@ -40,8 +40,8 @@ from symbayes.derive.multivariate.integrals import (
 )
 from symbayes.derive.multivariate.kernels import Collected, collected, recognised
 from symbayes.derive.multivariate.squares import Singular
-from symbayes.derive.posterior_steps import show_origin, show_recognition
-from symbayes.derive.wording import cited, dotted, listed, side_by_side, state_law
+from symbayes.derive.working.posterior_steps import show_origin, show_recognition
+from symbayes.derive.working.wording import cited, dotted, listed, side_by_side, state_law
 from symbayes.errors import CannotDerive, Improper
 from symbayes.families.family import Member
 from symbayes.kernels.finiteness import finite_provided, single_integral

@@ -25,6 +25,8 @@ from symbayes.model.data import Data
 from symbayes.model.model import Model
 from symbayes.model.working import Step
 from symbayes.numeric.balls import precision
+from symbayes.oracle.integrate.passes import CAREFUL, QUICK
+from symbayes.oracle.integrate.searches import UNABLE, UNDEFINED
 from symbayes.oracle.matrices import fits, numbers, summaries
 from symbayes.oracle.matrices.formulas import WORLD, Env, compiled
 from symbayes.oracle.matrices.members import unrolled
@@ -33,8 +35,6 @@ from symbayes.oracle.matrices.points import Drawer
 from symbayes.oracle.matrices.scalars import NotScalar, Restating, entry_by_entry
 from symbayes.oracle.matrices.steps import has_lists, mentioned_in, stated_law, without_arrays
 from symbayes.oracle.matrices.world import VARYING, Stated, World, depth, log, under
-from symbayes.oracle.searches import UNABLE, UNDEFINED
-from symbayes.oracle.world import CAREFUL, QUICK
 
 ScalarCheck = Callable[[list[Step], Model, Data, Sequence[Expr]], dict[Step, str]]
 TOLERANCE = 2e-6

@@ -16,12 +16,12 @@ from typing import Any
 from flint import arb, arb_mat
 
 from symbayes.errors import CannotDerive, Undefined
-from symbayes.oracle.arithmetic import INF
-from symbayes.oracle.lines import Line, Part, Trail
+from symbayes.oracle.evaluate.arithmetic import INF
+from symbayes.oracle.integrate.lines import Line, Part, Trail
+from symbayes.oracle.integrate.quadrature import Effort
 from symbayes.oracle.matrices import numbers
 from symbayes.oracle.matrices.gauss_rules import beta_rule, gauss_rule
 from symbayes.oracle.matrices.numbers import Value, column, entries
-from symbayes.oracle.quadrature import Effort
 
 Function = Callable[[Value], Value]
 EXACT = 1e-25

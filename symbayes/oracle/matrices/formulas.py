@@ -19,7 +19,7 @@ from symbayes.algebra.nodes import Element, by_name, contains, symbols_of
 from symbayes.algebra.queries import Ends, Query
 from symbayes.errors import CannotDerive
 from symbayes.numeric.balls import ball, real
-from symbayes.numeric.evaluate import evaluate
+from symbayes.numeric.evaluate.values import evaluate
 from symbayes.oracle.matrices import numbers
 from symbayes.oracle.matrices.numbers import Multiple, Value
 

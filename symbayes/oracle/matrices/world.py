@@ -22,13 +22,13 @@ from symbayes.errors import CannotDerive
 from symbayes.model.data import Data
 from symbayes.model.model import Model
 from symbayes.numeric.balls import ball
-from symbayes.numeric.evaluate import evaluate
+from symbayes.numeric.evaluate.values import evaluate
+from symbayes.oracle.integrate.quadrature import Effort
 from symbayes.oracle.matrices import fits, numbers
 from symbayes.oracle.matrices.entries_known import given_entries
 from symbayes.oracle.matrices.formulas import WORLD, Env, Formula, compiled, rule, whole
 from symbayes.oracle.matrices.numbers import Value
 from symbayes.oracle.matrices.points import Drawer, Memory, sample_of
-from symbayes.oracle.quadrature import Effort
 
 VARYING = "<varying>"  # set during a `∝`: a factor that is free of these may be left out
 

@@ -15,9 +15,9 @@ from symbayes.algebra.conditions import AllOf
 from symbayes.algebra.written import Terms
 from symbayes.errors import CannotDerive
 from symbayes.model.laws import Law, MemberLaw, MixtureLaw, TableLaw, TruncatedLaw
-from symbayes.oracle.columns import is_gate
-from symbayes.oracle.logs import log_terms
-from symbayes.oracle.network import Branch, branches_of
+from symbayes.oracle.evaluate.columns import is_gate
+from symbayes.oracle.evaluate.logs import log_terms
+from symbayes.oracle.integrate.network import Branch, branches_of
 from symbayes.oracle.simulate.particles import Array, Particles, is_same
 
 Shape = tuple[int, ...]

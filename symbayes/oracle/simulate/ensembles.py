@@ -18,14 +18,14 @@ from symbayes.algebra.written import plain
 from symbayes.errors import CannotDerive, Undefined
 from symbayes.model.laws import Law
 from symbayes.model.model import Variable
-from symbayes.oracle.columns import in_statistics
-from symbayes.oracle.formulas import WORLD, key
-from symbayes.oracle.network import descends
+from symbayes.oracle.evaluate.columns import in_statistics
+from symbayes.oracle.evaluate.formulas import WORLD, key
+from symbayes.oracle.evaluate.switches import difference
+from symbayes.oracle.integrate.network import descends
+from symbayes.oracle.integrate.passes import Given, World
 from symbayes.oracle.simulate.draws import Drawn, Proposal, Shape, draw, log_density
 from symbayes.oracle.simulate.equations import solved
 from symbayes.oracle.simulate.particles import Array, Particles
-from symbayes.oracle.switches import difference
-from symbayes.oracle.world import Given, World
 
 Proposals = dict[Symbol, Proposal]
 CANDIDATES = 6

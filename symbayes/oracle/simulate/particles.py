@@ -18,10 +18,10 @@ from sympy import Add, Basic, Expr, Mul, Pow, Symbol
 from symbayes.algebra import conditions, samples, special, written
 from symbayes.algebra.nodes import Element, Item, symbols_of
 from symbayes.errors import CannotDerive
-from symbayes.oracle.columns import Column, Statistic
-from symbayes.oracle.formulas import GAMMAS, WORLD, Env, compiled, gamma_arguments, key, replaced
-from symbayes.oracle.logs import LogGamma, LogOf
-from symbayes.oracle.searches import attempt
+from symbayes.oracle.evaluate.columns import Column, Statistic
+from symbayes.oracle.evaluate.formulas import GAMMAS, WORLD, Env, compiled, gamma_arguments, key, replaced
+from symbayes.oracle.evaluate.logs import LogGamma, LogOf
+from symbayes.oracle.integrate.searches import attempt
 
 Array: TypeAlias = Any
 Rule = Callable[[Any, "Particles"], Array]

@@ -16,14 +16,14 @@ from symbayes.errors import CannotDerive, Undefined
 from symbayes.model.data import Data
 from symbayes.model.laws import Law
 from symbayes.model.model import Model
-from symbayes.oracle.arithmetic import Number, exp
-from symbayes.oracle.columns import Column
-from symbayes.oracle.formulas import Env, compiled, key
-from symbayes.oracle.network import OutOfReach
-from symbayes.oracle.quadrature import Sums
+from symbayes.oracle.evaluate.arithmetic import Number, exp
+from symbayes.oracle.evaluate.columns import Column
+from symbayes.oracle.evaluate.formulas import Env, compiled, key
+from symbayes.oracle.integrate.network import OutOfReach
+from symbayes.oracle.integrate.passes import QUICK, UNNORMALISED, Given, World
+from symbayes.oracle.integrate.quadrature import Sums
 from symbayes.oracle.simulate.ensembles import Ensemble, Proposals, Scope, tuned
 from symbayes.oracle.simulate.particles import RARE, Array, Particles
-from symbayes.oracle.world import QUICK, UNNORMALISED, Given, World
 
 DRAWS = 6000  # in one run
 DRAWS_OF_MEMBERS = 120_000  # but fewer, down to `LEAST_DRAWS`, where samples are long

@@ -26,12 +26,12 @@ from symbayes.algebra.queries import (
 from symbayes.algebra.written import Factors, Fraction, Negated, Terms
 from symbayes.errors import CannotDerive, Undefined
 from symbayes.model.working import Step
-from symbayes.oracle.averages import given_by, scalar
-from symbayes.oracle.calculus import exact
-from symbayes.oracle.comparisons import Comparison, compare
-from symbayes.oracle.formulas import replaced
+from symbayes.oracle.compare import Comparison, compare
+from symbayes.oracle.definitions.summaries import query_in
+from symbayes.oracle.evaluate.calculus import exact
+from symbayes.oracle.evaluate.formulas import replaced
+from symbayes.oracle.integrate.averages import given_by, scalar
 from symbayes.oracle.simulate.runs import Run
-from symbayes.oracle.summaries import query_in
 
 RUNS = 16
 AGREES = 5.0  # standard errors

@@ -11,14 +11,14 @@ from symbayes.algebra.nodes import symbol
 from symbayes.algebra.queries import Summary
 from symbayes.algebra.written import Answered, Named, plain
 from symbayes.derive.context import Context, Found, nothing_to_show
-from symbayes.derive.wording import cited
+from symbayes.derive.working.wording import cited
 from symbayes.errors import InputError, LimitExceeded
 from symbayes.model.model import Model, Variable
 from symbayes.model.working import Explain, Sentence
-from symbayes.problem.asking import Asked, QueryCall, Reply
+from symbayes.problem.questions.calls import Asked, QueryCall, Reply
 
 if TYPE_CHECKING:
-    from symbayes.derive.approximations import Exercise
+    from symbayes.derive.approximate.in_numbers import Exercise
 
 
 def _laplace(call: QueryCall) -> Asked:
@@ -38,7 +38,7 @@ def _laplace(call: QueryCall) -> Asked:
 
 def _extended(asked: Asked, model: Model, context: Context) -> tuple[Model, Symbol, Explain]:
     """The model with a variable that has the approximate law, so that the checker can test what is said of it."""
-    from symbayes.derive.laplace import laplace
+    from symbayes.derive.approximate.laplace import laplace
 
     found = asked.law()
     taken = {name.name for variable in model.variables.values() for name in (variable.symbol, *variable.law.symbols)}
@@ -58,7 +58,7 @@ def _extended(asked: Asked, model: Model, context: Context) -> tuple[Model, Symb
 
 
 def _exercise(call: QueryCall, summaries: Collection[str] = ()) -> Exercise:
-    from symbayes.derive.approximations import AVERAGES, Exercise
+    from symbayes.derive.approximate.in_numbers import AVERAGES, Exercise
 
     node, name = call.only_argument(), call.node.name
     if call.conditions.args:
@@ -90,7 +90,7 @@ def _count(call: QueryCall, name: str, usual: int, least: int, most: int | None 
 
 
 def _gauss(call: QueryCall) -> Reply:
-    from symbayes.derive.approximation_gauss import MAX_NODES, gauss
+    from symbayes.derive.approximate.gauss import MAX_NODES, gauss
 
     written, nodes = _count(call, "nodes", 20, 1, MAX_NODES)
     exercise = _exercise(call)
@@ -101,7 +101,7 @@ def _gauss(call: QueryCall) -> Reply:
 
 
 def _monte_carlo(call: QueryCall) -> Reply:
-    from symbayes.derive.approximation_monte_carlo import MAX_DRAWS, MAX_JOINT_DRAWS, QUANTILES, monte_carlo
+    from symbayes.derive.approximate.monte_carlo import MAX_DRAWS, MAX_JOINT_DRAWS, QUANTILES, monte_carlo
 
     exercise = _exercise(call, QUANTILES)
     written, draws = _count(call, "draws", 10_000, 2, MAX_DRAWS if len(exercise.unknowns) == 1 else MAX_JOINT_DRAWS)

@@ -12,9 +12,10 @@ from symbayes.algebra.matrices.nodes import COUNTS, ArraySymbol, shape_of
 from symbayes.algebra.nodes import Element, symbols_of
 from symbayes.algebra.queries import DensityOf, DeviationOf, density_of, observed, summary
 from symbayes.algebra.written import Decimal, plain, rewritten, substitute
-from symbayes.derive import moments, multivariate
+from symbayes.derive import multivariate
 from symbayes.derive.context import Answer
-from symbayes.derive.distribution import informs, law_or_improper_prior
+from symbayes.derive.laws.distribution import informs, law_or_improper_prior
+from symbayes.derive.moments import averages as moments
 from symbayes.derive.multivariate.averages import deviations
 from symbayes.derive.multivariate.decisions import as_vector
 from symbayes.derive.multivariate.distribution import has_unknown_array
@@ -25,8 +26,8 @@ from symbayes.errors import CannotDerive, InputError
 from symbayes.model.array_laws import refuse_outside
 from symbayes.model.working import Sentence, Working
 from symbayes.notation import tree
-from symbayes.problem.asking import Asked, QueryCall, Reply
-from symbayes.problem.lines import DENSITY_LETTERS
+from symbayes.problem.questions.calls import Asked, QueryCall, Reply
+from symbayes.problem.reading.lines import DENSITY_LETTERS
 
 _TAKE_ANY_SUBJECT = (
     *("E", "Var", "Cov", "P", "Pr", "F", "parameter", "risk"),

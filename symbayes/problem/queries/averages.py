@@ -9,12 +9,12 @@ from sympy import Expr, Tuple, sqrt
 from symbayes.algebra.conditions import AllOf
 from symbayes.algebra.queries import Conditions, CovarianceOf, DeviationOf, MeanOf, ProbabilityOf, VarianceOf
 from symbayes.algebra.written import Factors, Fraction
-from symbayes.derive import moments
 from symbayes.derive.context import Answer, Context, in_turn
+from symbayes.derive.moments import averages as moments
 from symbayes.errors import InputError
 from symbayes.model.working import Sentence
-from symbayes.problem.asking import QueryCall, Reply
-from symbayes.problem.conditioning import provide_possible
+from symbayes.problem.questions.calls import QueryCall, Reply
+from symbayes.problem.questions.conditioning import provide_possible
 
 Derivation = Callable[[Expr, Conditions, Context], Answer]
 

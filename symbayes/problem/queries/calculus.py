@@ -7,12 +7,12 @@ from sympy import Expr, S, Symbol
 from symbayes.algebra.calculus import DerivativeOf, LimitOf, SumOf
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.written import Exp, Log, plain
-from symbayes.derive import calculus
 from symbayes.derive.context import Answer, Context, nothing_to_show
+from symbayes.derive.formulas import calculus
 from symbayes.errors import DoesNotExist, InputError
 from symbayes.kernels.equations import range_of
 from symbayes.model.facts import Facts
-from symbayes.problem.asking import Asking, QueryCall, Reply
+from symbayes.problem.questions.calls import Asking, QueryCall, Reply
 
 
 def _body(call: QueryCall, counts: tuple[int, ...], usage: str) -> tuple[Expr, Symbol, Context]:

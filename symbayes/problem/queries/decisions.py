@@ -7,11 +7,11 @@ from sympy import Expr, S
 from symbayes.algebra.nodes import Label
 from symbayes.algebra.queries import NO_CONDITIONS, Summary, labelled, subject, summary
 from symbayes.algebra.written import plain
-from symbayes.derive import actions
-from symbayes.derive.wording import listed
+from symbayes.derive.decisions import actions
+from symbayes.derive.working.wording import listed
 from symbayes.errors import InputError
 from symbayes.model.working import Sentence
-from symbayes.problem.asking import QueryCall, Reply
+from symbayes.problem.questions.calls import QueryCall, Reply
 
 
 def _costs(call: QueryCall) -> dict[str, Expr]:

@@ -8,16 +8,16 @@ from symbayes.algebra.conditions import AtMost, Condition, Equal
 from symbayes.algebra.nodes import Element, Label
 from symbayes.algebra.queries import DensityOf, cdf_of, density_of, observed, subject
 from symbayes.algebra.written import Named, plain, rewritten, substitute
-from symbayes.derive import moments
 from symbayes.derive.context import Answer, nothing_to_show
-from symbayes.derive.densities import density, joint_density
-from symbayes.derive.distribution import informs, value_symbol
-from symbayes.derive.sequential import sequential
+from symbayes.derive.laws.densities import density, joint_density
+from symbayes.derive.laws.distribution import informs, value_symbol
+from symbayes.derive.laws.sequential import sequential
+from symbayes.derive.moments import averages as moments
 from symbayes.errors import InputError, suggestion
 from symbayes.model.laws import UnspecifiedLaw
 from symbayes.model.working import Sentence
-from symbayes.problem.asking import Asked, QueryCall, Reply
-from symbayes.problem.conditioning import provide_possible, with_parameter_value
+from symbayes.problem.questions.calls import Asked, QueryCall, Reply
+from symbayes.problem.questions.conditioning import provide_possible, with_parameter_value
 
 
 def _density(call: QueryCall) -> Reply:

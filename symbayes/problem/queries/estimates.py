@@ -8,14 +8,14 @@ from symbayes.algebra.conditions import Equal
 from symbayes.algebra.nodes import Label, symbol, symbols_of
 from symbayes.algebra.queries import NO_CONDITIONS, MeanOf, summary
 from symbayes.algebra.written import plain, rewritten
-from symbayes.derive import moments
 from symbayes.derive.context import ITSELF, Answer, Context, called
-from symbayes.derive.estimates import estimate, expected_loss
-from symbayes.derive.losses import Decision, estimate_name
-from symbayes.derive.risks import linear_estimate, over_the_data
+from symbayes.derive.decisions.estimates import estimate, expected_loss
+from symbayes.derive.decisions.losses import Decision, estimate_name
+from symbayes.derive.decisions.risks import linear_estimate, over_the_data
+from symbayes.derive.moments import averages as moments
 from symbayes.errors import InputError
 from symbayes.model.working import Sentence, Working
-from symbayes.problem.asking import Asked, QueryCall, Reply
+from symbayes.problem.questions.calls import Asked, QueryCall, Reply
 
 
 class Loss:

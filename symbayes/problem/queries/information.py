@@ -8,12 +8,13 @@ from sympy import Expr
 
 from symbayes.algebra.queries import NO_CONDITIONS, Conditions, summary
 from symbayes.algebra.written import plain
-from symbayes.derive import fisher, information
 from symbayes.derive.context import Answer, Context
-from symbayes.derive.distribution import law_of
+from symbayes.derive.information import entropy as information
+from symbayes.derive.information import fisher
+from symbayes.derive.laws.distribution import law_of
 from symbayes.errors import InputError
 from symbayes.model.working import Sentence
-from symbayes.problem.asking import QueryCall, Reply
+from symbayes.problem.questions.calls import QueryCall, Reply
 
 Derivation = Callable[[Expr, Conditions, Context], Answer]
 

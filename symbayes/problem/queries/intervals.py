@@ -12,13 +12,13 @@ from symbayes.algebra.nodes import symbol, symbols_of
 from symbayes.algebra.queries import summary
 from symbayes.algebra.written import Decimal, plain
 from symbayes.derive.context import Answer
-from symbayes.derive.interval_hpd import hpd
-from symbayes.derive.interval_subject import IntervalSubject
-from symbayes.derive.intervals import bound, equal_tail
+from symbayes.derive.intervals.highest_density import hpd
+from symbayes.derive.intervals.subject import IntervalSubject
+from symbayes.derive.intervals.tails import bound, equal_tail
 from symbayes.errors import InputError
 from symbayes.model.working import Sentence
-from symbayes.problem.asking import Asked, QueryCall, Reply
 from symbayes.problem.queries.summaries import probability_option
+from symbayes.problem.questions.calls import Asked, QueryCall, Reply
 
 USUAL_LEVEL = Decimal("0.95")
 
@@ -45,7 +45,7 @@ def _at_level(derive: Callable[[IntervalSubject, Expr], Answer], what: str, call
 
 
 def _interval(call: QueryCall) -> Reply:
-    from symbayes.derive.interval_penalty import penalised_interval
+    from symbayes.derive.intervals.penalty import penalised_interval
 
     asked, node, lowering = call.subject(), call.option_node("penalty", "w"), call.inside()
     about, anonymous = _about(asked), symbol("the width")

@@ -6,11 +6,11 @@ from sympy import Symbol
 
 from symbayes.algebra.conditions import Equal, Relation
 from symbayes.algebra.written import Named, plain
-from symbayes.derive import inverse
+from symbayes.derive.formulas import inverse
 from symbayes.errors import InputError
 from symbayes.model.facts import Facts
 from symbayes.model.working import Sentence
-from symbayes.problem.asking import Asking, QueryCall, Reply
+from symbayes.problem.questions.calls import Asking, QueryCall, Reply
 
 
 def _read(call: QueryCall, example: str) -> tuple[Relation, Symbol, Facts]:

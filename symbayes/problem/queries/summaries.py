@@ -8,12 +8,12 @@ from symbayes.algebra.conditions import AllOf, Less
 from symbayes.algebra.queries import summary
 from symbayes.algebra.written import plain, substitute
 from symbayes.derive.context import Answer, in_turn
-from symbayes.derive.likelihood import mle
-from symbayes.derive.modes import mode
-from symbayes.derive.quantiles import quantile
+from symbayes.derive.laws.likelihood import mle
+from symbayes.derive.points.modes import mode
+from symbayes.derive.points.quantiles import quantile
 from symbayes.errors import InputError
 from symbayes.model.working import Sentence
-from symbayes.problem.asking import Asked, QueryCall, Reply
+from symbayes.problem.questions.calls import Asked, QueryCall, Reply
 
 
 def probability_option(call: QueryCall, name: str, default: Expr | None = None) -> Expr:

@@ -1,0 +1,1 @@
+"""Approximations, beside their exact answers."""

@@ -1,0 +1,1 @@
+"""Estimates, actions and risks under a loss."""

@@ -1,0 +1,214 @@
+"""The estimate under a smooth loss whose expectation is a formula in a few moments."""
+
+from __future__ import annotations
+
+from sympy import Add, Expr, Pow, S, exp, log
+
+from symbayes.algebra.conditions import Equal, Largest, Least
+from symbayes.algebra.kernel import Kernel, Support
+from symbayes.algebra.nodes import contains, symbols_of
+from symbayes.algebra.rational import same
+from symbayes.algebra.written import Named, rewritten, substitute
+from symbayes.derive.context import in_turn, saying
+from symbayes.derive.decisions.by_search import searched_estimate
+from symbayes.derive.decisions.by_symmetry import by_symmetry
+from symbayes.derive.decisions.losses import Decision, Estimate, estimate_name, finite_end, slope_name
+from symbayes.derive.moments.expectation import require_finite
+from symbayes.derive.moments.unspecified import linear_terms
+from symbayes.derive.points.modes import crossing
+from symbayes.derive.working.conclusion import conclude
+from symbayes.derive.working.wording import weighted_sum
+from symbayes.errors import CannotDerive, DoesNotExist
+from symbayes.kernels.equations import roots_of
+from symbayes.kernels.inversion import INFINITIES
+from symbayes.model.working import Explain, Working
+
+
+def by_moments(decision: Decision) -> Estimate | None:
+    """A smooth loss that is a sum of functions of `t` times functions of the unknown."""
+    t, facts, hull = decision.t, decision.facts, decision.range
+    terms = linear_terms(decision.loss, decision.x, facts)
+    if any(t in symbols_of(statistic) for statistic in terms):
+        return None
+    means = {statistic: decision.average_of(statistic) for statistic in terms if statistic != 1}
+    answers = {}
+    for statistic, node in means.items():
+        try:
+            answers[node] = decision.expect(statistic)
+            require_finite(node, answers[node].value, decision.context)
+        except DoesNotExist as error:
+            if (only := _only_finite_point(decision, terms[statistic])) is not None:
+                return only
+            raise DoesNotExist(f"the expected loss does not exist, since {error.message}", *error.formulas) from None
+    facts = decision.context.facts(decision.conditions)
+    values = {node: answer.value for node, answer in answers.items()}
+    parts = [(facts.tidy(weight), means.get(statistic, S.One)) for statistic, weight in terms.items()]
+    risk = Add(*(weight * node for weight, node in parts))
+    slope = facts.tidy(risk.diff(t))
+    general = _turning_point(-slope, decision, values)
+    concave = _turning_point(slope, decision, values) if general is None else None
+    rule, closed = concave if general is None else general, substitute(risk, values)
+    if general is not None:
+        root = facts.tidy(substitute(general, values))
+        value = facts.tidy(_clipped(root, decision))
+    elif facts.sign(substitute(slope, values)) == 0 and hull.lower in INFINITIES:
+        raise DoesNotExist("a single best estimate does not exist: all tie, with the same expected loss")
+    elif direction := facts.side(substitute(slope, values)):
+        value = finite_end(hull.lower if direction == 1 else hull.upper, decision)
+    elif concave is not None:
+        losses = [substitute(closed, {t: finite_end(end, decision)}) for end in hull[:2]]
+        if (side := facts.side(losses[1] - losses[0])) is None:
+            return None
+        value, is_tie = hull.lower if side == 1 else hull.upper, facts.sign(losses[1] - losses[0]) == 0
+    elif (symmetric := by_symmetry(decision)) is not None:
+        return symmetric._replace(least=facts.tidy(substitute(closed, {t: symmetric.value})))
+    else:
+        value, search = searched_estimate(decision, closed)
+    best = Named(value, estimate_name(decision))
+
+    def explain(work: Working) -> None:
+        work.say(
+            "Suppose that the expectations below are finite. " * decision.is_unspecified
+            + "Expectation is linear, so the expected loss is"
+        )
+        inside = [hull.condition(t)]
+        chain = (
+            work.chain(decision.risk, where=inside)
+            .equals(decision.risk.args[0])
+            .equals(decision.average_of(decision.loss))
+        )
+        chain.equals(_linear(parts, t))
+        work.say("with derivative")
+        slopes = [(facts.tidy(weight.diff(t)), node) for weight, node in parts if t in symbols_of(weight)]
+        work.chain(slope_name(decision), where=inside).equals(_linear(slopes, t))
+        needed = [answers[node].explain for _, node in slopes if node != 1]
+        if general is not None:
+            _show_minimum(work, decision, rule, root, best, needed)
+            return
+        in_turn(*needed)(work)
+        if concave is not None:
+            work.say(
+                "It vanishes at {}, but goes from positive to negative there: that is a maximum of {}.",
+                Equal(t, rule),
+                decision.risk,
+            )
+            work.say("The minimum is at an end of the range, and")
+            for end in hull[:2]:
+                work.chain(rewritten(decision.risk, {t: end}), inline=True).equals(
+                    facts.tidy(substitute(closed, {t: end}))
+                )
+            if is_tie:
+                work.say("The two ends tie, and we give the lower.")
+        elif facts.sign(substitute(slope, values)) == 0:
+            work.say("It is zero throughout, so all estimates tie, and we give the lowest.")
+        elif value in hull[:2]:
+            never = "negative" if value == hull.lower else "positive"
+            work.say(f"It is never {never}, so the minimum is at an end of the range.")
+        else:
+            search(work)
+
+    return Estimate(value, explain, facts.tidy(substitute(closed, {t: value})), _linear(parts, t))
+
+
+def _show_minimum(
+    work: Working, decision: Decision, rule: Expr, root: Expr, best: Named, needed: list[Explain]
+) -> None:
+    t, value = decision.t, best.args[0]
+    if decision.is_convex:
+        work.say(
+            "The loss is convex in {}, so {} is convex too, and is least where its derivative vanishes:",
+            t,
+            decision.risk,
+        )
+    else:
+        work.say("This goes from negative to positive at just one point, where {} is therefore least:", decision.risk)
+    inside = same(root, value)
+    work.chain(Named(root, best.name if inside else f"{t.name}0")).equals(
+        rule.replace(_is_log_of_reciprocal, lambda it: -log(1 / it.args[0]))
+    )
+    if rule != root and not decision.is_unspecified:
+        in_turn(*needed)(work)
+    if not inside:
+        certain = not contains(value, (Largest, Least))
+        if certain and rule != root and not decision.is_unspecified:
+            conclude(work, Named(root, f"{t.name}0"), root, decision.facts, final=False)
+        outside = (
+            "That point is outside the range of {}, so" if certain else "If that point is outside the range of {},"
+        )
+        work.say(
+            f"{outside} the minimum is at the nearer end:",
+            decision.target,
+        )
+
+
+def _is_log_of_reciprocal(node: Expr) -> bool:
+    return isinstance(node, log) and node.args[0].is_Pow and node.args[0].exp == -1
+
+
+def _linear(parts: list[tuple[Expr, Expr]], t: Expr) -> Expr:
+    """In falling powers of `t`."""
+    constant = [(term, S.One) for weight, node in parts if node == 1 for term in Add.make_args(weight)]
+    terms = [*constant, *((weight, node) for weight, node in parts if node != 1)]
+    terms.sort(key=lambda term: (-_degree(term[0], t), term[1] == 1))
+    first = next((term for term in terms if not term[0].could_extract_minus_sign()), terms[0])
+    return weighted_sum([first, *(term for term in terms if term is not first)])
+
+
+def _degree(weight: Expr, t: Expr) -> float:
+    base, exponent = weight.as_independent(t, as_Add=False)[1].as_base_exp()
+    if base == 1:
+        return 0
+    if base == t and exponent.is_Rational:
+        return float(exponent)
+    return float(exponent) / 10 if isinstance(base, log) and exponent.is_Rational else 10
+
+
+def _turning_point(slope: Expr, decision: Decision, values: dict[Expr, Expr]) -> Expr | None:
+    """Where a slope goes from positive to negative, if it does so once: in terms of the moments if that can be seen."""
+    general = _sign_change(slope, decision)
+    return _sign_change(substitute(slope, values), decision) if general is None else general
+
+
+def _sign_change(slope: Expr, decision: Decision) -> Expr | None:
+    t, facts = decision.t, decision.facts
+    growths = [node for node in slope.atoms(exp) if t in symbols_of(node) and 1 / node in slope.atoms(exp)]
+    slope = (slope * growths[0]).expand(power_exp=False, log=False, multinomial=False) if growths else slope
+    ranges = [(decision.range, facts)]
+    if all(
+        node.is_Pow and node.exp.is_Integer and node.exp > 0 for node in slope.atoms(log, Pow) if t in symbols_of(node)
+    ):
+        ranges.append((Support(), facts.within(t, Support())))  # the rule is the same wherever the range ends
+    found = (crossing(slope, Kernel(t, span, {}), known) for span, known in ranges)
+    return next((turn[0] for turn in found if turn and not turn[1]), None)
+
+
+def _clipped(root: Expr, decision: Decision) -> Expr:
+    """An end at which the loss rises outwards for every value of the unknown cannot be passed."""
+    slope, facts = decision.slopes[0], decision.facts
+    for end, outwards, keep in ((decision.range.lower, -1, Largest), (decision.range.upper, 1, Least)):
+        if end not in INFINITIES:
+            try:
+                passable = not facts.at_most(S.Zero, outwards * substitute(slope, {decision.t: end}))
+            except DoesNotExist:
+                passable = True
+            root = keep(root, end) if passable else root
+    return root
+
+
+def _only_finite_point(decision: Decision, weight: Expr) -> Estimate | None:
+    """Where a moment is infinite, the expected loss may still be finite at the one point where its weight vanishes."""
+    t, facts, (lower, upper, _) = decision.t, decision.facts, decision.range
+    zeros = roots_of(weight, t, facts.within(t, Support())) or ()
+    points = [at for at in zeros if facts.at_most(lower, at) and facts.at_most(at, upper)]
+    if len(points) != 1 or not facts.at_most(S.Zero, decision.loss):
+        return None
+    try:
+        loss = facts.tidy(substitute(decision.loss, {t: points[0]}))
+        least = decision.expect(loss).value
+        require_finite(loss, least, decision.context)
+    except (DoesNotExist, CannotDerive):
+        return None
+    if least.has(S.ComplexInfinity, S.NaN, *INFINITIES):
+        return None
+    lead = saying("The expected loss is infinite except at {}, which is therefore best.", Equal(t, points[0]))
+    return Estimate(points[0], lead, least)

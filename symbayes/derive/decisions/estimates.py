@@ -1,0 +1,134 @@
+"""The estimate that minimises an expected loss: the general rule first, then what it gives for this law."""
+
+from __future__ import annotations
+
+from sympy import Add, Expr, S
+
+from symbayes.algebra.conditions import Equal, Largest, Unequal, truth
+from symbayes.algebra.nodes import contains, symbols_of
+from symbayes.algebra.queries import ProbabilityOf
+from symbayes.algebra.rational import same
+from symbayes.algebra.written import Named, plain, rewritten, substitute
+from symbayes.derive.context import Answer, called, in_turn, saying
+from symbayes.derive.decisions.by_moments import by_moments
+from symbayes.derive.decisions.by_pieces import by_quantile, show_condition
+from symbayes.derive.decisions.by_search import searched_estimate
+from symbayes.derive.decisions.by_symmetry import by_symmetry
+from symbayes.derive.decisions.losses import Decision, Estimate, estimate_name
+from symbayes.derive.laws.densities import density_at
+from symbayes.derive.laws.distribution import law_of
+from symbayes.derive.points.modes import mode
+from symbayes.derive.working.conclusion import conclude
+from symbayes.derive.working.wording import weighted_sum
+from symbayes.errors import DoesNotExist
+from symbayes.model.laws import TableLaw
+from symbayes.model.working import Working
+
+
+def estimate(decision: Decision) -> Estimate:
+    best = _best(decision)
+    if decision.aim == decision.x:
+        return best
+    lead = saying("The loss vanishes only at {}, so that is what is estimated.", Equal(decision.t, decision.target))
+    return best._replace(explain=in_turn(lead, best.explain))
+
+
+def _best(decision: Decision) -> Estimate:
+    if decision.t not in symbols_of(decision.loss):
+        raise DoesNotExist("a best estimate does not exist: the loss does not depend on {}, so all tie", decision.t)
+    if contains(decision.loss, (Equal, Unequal)) and (found := _most_probable(decision) or _without_hits(decision)):
+        return found
+    if decision.pieces is not None and not decision.has_exact_match:
+        rule = by_moments if len(decision.pieces) == 1 else by_quantile
+        if found := rule(decision) or by_symmetry(decision):
+            return found
+    value, explain = searched_estimate(decision)
+    return Estimate(value, in_turn(lambda work: show_condition(work, decision, value), explain))
+
+
+def expected_loss(decision: Decision) -> Answer:
+    best = estimate(decision)
+    t, facts = decision.t, decision.context.facts(decision.conditions)
+    if best.least is None:
+        at_any = Add(*(decision.expect(term).value for term in Add.make_args(decision.in_pieces)))
+        value = facts.tidy(substitute(at_any, {t: best.value}))
+    else:
+        value = best.least
+    decision.context.provided[:] = [substitute(need, {t: best.value}) for need in decision.context.provided]
+
+    at_best = {t: Named(best.value, estimate_name(decision))}
+
+    def explain(work: Working) -> None:
+        if work.is_new(("estimate", decision.risk, best.value)):
+            best.explain(work)
+            work.unbox()
+            conclude(work, at_best[t], best.value, facts, final=False)
+        work.say("At the estimate {}, the expected loss is", at_best[t])
+
+    via = rewritten(decision.risk.args[0] if best.formula is None else best.formula, at_best)
+    return Answer(value, explain, called("R", at_best[t]), via)
+
+
+def _hit_and_miss(decision: Decision) -> tuple[Expr, Expr]:
+    """The loss where the estimate is exactly what it aims at, and elsewhere."""
+    comparisons = {
+        node: isinstance(node, Unequal)
+        for node in decision.loss.atoms(Equal, Unequal)
+        if any(same(sign * (node.left - node.right), decision.t - decision.aim) for sign in (1, -1))
+    }
+    hit, miss = (
+        substitute(decision.loss, {node: truth(unequal != hits) for node, unequal in comparisons.items()})
+        for hits in (True, False)
+    )
+    return hit, miss
+
+
+def _most_probable(decision: Decision) -> Estimate | None:
+    """A loss that is one constant for a hit and a larger one for any miss."""
+    x, t, facts, target = decision.x, decision.t, decision.facts, decision.target
+    hit, miss = _hit_and_miss(decision)
+    if symbols_of(hit + miss) & {x, t} or facts.sign(miss - hit) != 1:
+        return None
+    found = decision.found if decision.aim == x else law_of(target, decision.conditions, decision.context)
+    law = found.law
+    points = found._replace(law=TableLaw(law.variable, law.atoms)) if law.atoms and not law.is_discrete else found
+    answer = mode(target, decision.conditions, points, decision.context)
+    has_ties = not (law.is_discrete or law.atoms)
+    if isinstance(points.law, TableLaw):
+        top = Largest(*(plain(mass) for _, mass in law.atoms))
+    else:
+        top = S.Zero if has_ties else density_at(law, answer.value, facts)
+
+    def explain(work: Working) -> None:
+        unknowns = decision.context.unknown_in(target, decision.conditions)
+        chance = ProbabilityOf(Equal(target, t), decision.conditions, *unknowns)
+        risk = weighted_sum([(miss, S.One), (hit - miss, chance)])
+        if found is not decision.found:
+            found.explain(work)
+        if has_ties:
+            work.say("The expected loss is {}. That probability is zero for every {}, so all estimates tie.", risk, t)
+            work.say(
+                "If an estimate within a small distance of {} counts as a hit, the best one is the centre of the most"
+                " probable window. As the window shrinks, that tends to the mode, which we give.",
+                target,
+            )
+        else:
+            work.say("The expected loss is {}, which is least where that probability is largest.", risk)
+        answer.explain(work)
+
+    return Estimate(answer.value, explain, miss - (miss - hit) * facts.decided(top))
+
+
+def _without_hits(decision: Decision) -> Estimate | None:
+    """Where an exact hit has probability zero, only the loss of a miss counts."""
+    miss = _hit_and_miss(decision)[1]
+    if miss == decision.loss or not decision.is_continuous or decision.aim != decision.x:
+        return None
+    if decision.t not in symbols_of(miss):
+        raise DoesNotExist("a single best estimate does not exist: an exact hit has probability zero, so all tie")
+    written = rewritten(miss, {decision.x: decision.quantity})
+    best = estimate(
+        Decision(decision.quantity, decision.conditions, decision.found, written, decision.t, decision.context)
+    )
+    lead = saying("An exact hit has probability zero, so the loss may be taken to be {}.", written)
+    return best._replace(explain=in_turn(lead, best.explain))

@@ -1,0 +1,1 @@
+"""Questions about a formula: integrals, limits and equations."""

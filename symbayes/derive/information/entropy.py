@@ -1,0 +1,273 @@
+"""Entropy, divergence, and what the data are expected to tell us."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from sympy import Add, Expr, S, log
+
+from symbayes.algebra.conditions import AtLeast, AtMost, Cases, Condition, Greater
+from symbayes.algebra.nodes import contains, symbols_of
+from symbayes.algebra.queries import NO_CONDITIONS, Conditions, MeanOf, VarianceOf, subject, summary
+from symbayes.algebra.rational import linear_in
+from symbayes.algebra.tidy import size
+from symbayes.algebra.written import Negated, Terms, plain, rewritten, substitute
+from symbayes.derive.context import ITSELF, Answer, Context, Found, called, saying
+from symbayes.derive.decisions.risks import few_values, over_the_data, possible_outcomes
+from symbayes.derive.laws.densities import density_at
+from symbayes.derive.laws.distribution import law_of
+from symbayes.derive.moments import averages as moments
+from symbayes.derive.moments.expectation import against
+from symbayes.derive.working.conclusion import conclude, exact
+from symbayes.derive.working.numbers import readable
+from symbayes.derive.working.wording import weighted_sum
+from symbayes.errors import CannotDerive, DoesNotExist
+from symbayes.kernels.products import factors_of, positive_factors, raised
+from symbayes.model.facts import Facts
+from symbayes.model.laws import Law, TableLaw, UnspecifiedLaw
+from symbayes.model.working import Sentence, Step, Working
+
+MAX_TERMS = 256
+
+
+def quadratic_information(g: Expr, conditions: Conditions, context: Context) -> Answer:
+    context = context.averaging(NO_CONDITIONS)
+    if outcomes := possible_outcomes(g, conditions, context):
+        asked = partial(moments.asked, VarianceOf, g, context=context)
+        return _expected_fall("variance", moments.variance, asked, g, outcomes, context)
+    unseen = context.fresh()
+    before, given = moments.variance(g, NO_CONDITIONS, context), moments.variance(g, conditions, unseen)
+    after = over_the_data(given, unseen.provided, conditions, context)
+    prior, posterior = (moments.asked(VarianceOf, g, known, context) for known in (NO_CONDITIONS, conditions))
+    expected = MeanOf(posterior, NO_CONDITIONS, *conditions.observed)
+
+    def explain(work: Working) -> None:
+        before.explain(work)
+        with work.provided(unseen.provided):
+            given.explain(work)
+        if context.unknown_in(given.value, NO_CONDITIONS):
+            work.say("This depends on the data, so we need their prior predictive distribution.")
+            after.explain(work)
+        work.say("The quadratic information is the expected fall in variance:")
+        chain = work.chain(rewritten(called("I_B"), {ITSELF: value}), inline=True)
+        chain.equals(Terms(prior, Negated(expected))).equals(Terms(before.value, Negated(after.value)))
+
+    value = context.facts().tidy(before.value - after.value)
+    return Answer(value, explain, called("I_B"))
+
+
+def entropy(g: Expr, conditions: Conditions, context: Context) -> Answer:
+    found = law_of(g, conditions, context)
+    if found.law.variable.is_Matrix:
+        from symbayes.derive.multivariate.information import array_entropy
+
+        return array_entropy(g, conditions, found, context)
+    facts = context.facts(conditions)
+    if (masses := _masses(found.law, [found.law], facts)) is not None:
+        value = -Add(*(_weighted_log(mass, mass, facts) for _, mass in masses))
+        return Answer(value, saying("The entropy is minus the sum of each probability times its logarithm.")).after(
+            found.explain
+        )
+    if _has_zeros(found.law, facts):
+        return _term_by_term(found.law, 1 / plain(found.law.density)).after(found.explain)
+    terms = {key: -weight for key, weight in _log_density(found.law, facts).items()}
+    words = f"The entropy is the mean of minus the log {'probability' if found.law.is_discrete else 'density'},"
+    return _mean_of_logs(g, conditions, found, terms, words, context)
+
+
+def divergence(g: Expr, conditions: Conditions, other: Found, context: Context) -> Answer:
+    """Of the law of `g` from the other law."""
+    found, facts = law_of(g, conditions, context), context.facts(conditions)
+    law, x = found.law, found.law.variable
+    if x.is_Matrix or other.law.variable.is_Matrix:
+        from symbayes.derive.multivariate.information import array_divergence
+
+        return array_divergence(g, conditions, found, other, context)
+    base = other.law.mapped(lambda expr: rewritten(expr, {other.law.variable: x}))
+    infinite = DoesNotExist(
+        "the divergence does not exist: it is infinite, as {} takes values that the other cannot", g
+    )
+    if law.is_discrete and base.atoms and not base.is_discrete:
+        raise CannotDerive("entropies and divergences need a density, or a table of probabilities")
+    if law.is_discrete != base.is_discrete:
+        raise infinite
+    if (masses := _masses(law, [law, base], facts)) is not None:
+        rows = [(mass, density_at(base, point, facts)) for point, mass in masses]
+        if any(facts.sign(below) == 0 for _, below in rows):
+            raise infinite
+        value = Add(*(_weighted_log(mass, mass / below, facts) for mass, below in rows))
+        summed = saying("Add up each probability times the logarithm of its ratio to the other distribution's.")
+        return Answer(value, summed).after(other.explain, found.explain)
+    if _has_zeros(law, facts) or _has_zeros(base, facts) or contains(base.density, Condition) and not base.atoms:
+        here, there = plain(law.density), plain(base.density_everywhere())
+        if facts.sign(law.support.integral(Cases(S.Zero, Greater(there, S.Zero), here), x)) == 1:
+            raise infinite
+        if law.is_discrete:
+            return _term_by_term(law, here / there).after(other.explain, found.explain)
+    for inner, outer, order in zip(law.support[:2], base.support[:2], (AtLeast, AtMost), strict=True):
+        if inner != outer and (verdict := facts.holds(order(plain(inner), plain(outer)))) is not True:
+            if verdict is False:
+                raise infinite
+            context.provide([order(plain(inner), plain(outer))])
+    terms = _log_density(law, facts)
+    for key, weight in _log_density(base, facts.within(x, law.support), within=False).items():
+        terms[key] = terms.get(key, S.Zero) - weight
+    words = "The divergence is the mean of the log ratio of the two densities,"
+    return _mean_of_logs(g, conditions, found, terms, words, context).after(other.explain)
+
+
+def mutual_information(g: Expr, conditions: Conditions, context: Context) -> Answer:
+    context = context.averaging(NO_CONDITIONS)
+    if outcomes := possible_outcomes(g, conditions, context):
+        return _expected_fall(
+            "entropy", entropy, lambda given: summary("entropy", subject(g, given)), g, outcomes, context
+        )
+    unseen = context.fresh()
+    before, given = entropy(g, NO_CONDITIONS, context), entropy(g, conditions, unseen)
+    after = over_the_data(given, unseen.provided, conditions, context)
+    prior, posterior = (summary("entropy", subject(g, known)) for known in (NO_CONDITIONS, conditions))
+
+    def explain(work: Working) -> None:
+        first, found = law_of(g, NO_CONDITIONS, context), law_of(g, conditions, unseen)
+        work.say("The mutual information is the prior entropy less the mean of the posterior entropy.")
+        for query, answer in ((prior, before), (posterior, given)):
+            with work.provided(unseen.provided):
+                if query == posterior and found.law.family and found.law.family == first.law.family:
+                    found.explain(work)
+                    work.say("In the same way,")
+                    answer = answer._replace(via=None)
+                else:
+                    answer.explain(work)
+                conclude(work, query, answer, context.facts(), final=False)
+        if context.unknown_in(given.value, NO_CONDITIONS):
+            work.say("Averaging this over the prior predictive distribution of the data, and subtracting,")
+        else:
+            work.say("This does not depend on the data, so it is its own mean. Subtracting,")
+
+    return Answer(logs_joined(before.value - after.value, context.facts()), explain)
+
+
+def _expected_fall(
+    what: str,
+    measure: Callable[[Expr, Conditions, Context], Answer],
+    query: Callable[[Conditions], Expr],
+    g: Expr,
+    outcomes: list[tuple[Conditions, Expr]],
+    context: Context,
+) -> Answer:
+    """Outcome by outcome, since one that has no chance has no posterior."""
+    facts, before = context.facts(), measure(g, NO_CONDITIONS, context)
+    rows = [(given, chance, measure(g, given, context).value) for given, chance in outcomes]
+
+    def explain(work: Working) -> None:
+        before.explain(work)
+        conclude(work, query(NO_CONDITIONS), before, facts, final=False)
+        work.say(f"Each possible outcome leaves its own posterior {what}:")
+        cells = [[given, *(readable(exact(cell, facts)) for cell in numbers)] for given, *numbers in rows]
+        claims = [Step(query(given), "=", left) for given, _, left in rows]
+        work.grid([Sentence("outcome"), Sentence("probability"), Sentence(what)], cells, claims)
+        work.say(f"The information is the prior {what} less the mean of these:")
+
+    return Answer(logs_joined(before.value - Add(*(chance * left for _, chance, left in rows)), facts), explain)
+
+
+def _has_zeros(law: Law, facts: Facts) -> bool:
+    """Whether a discrete law may give no mass to values within its support, where its logarithm then fails."""
+    if not law.is_discrete or isinstance(law, UnspecifiedLaw):
+        return False
+    if isinstance(law, TableLaw) or contains(law.density, Condition):
+        return True
+    inside = facts.within(law.variable, law.support)
+    for base, _ in factors_of(law.density, inside):
+        varies = law.variable in symbols_of(base) and not law.member
+        if inside.sign(base) == 0 or varies and not inside.sign(base):
+            return True
+    return False
+
+
+def _masses(law: Law, logged: list[Law], facts: Facts) -> list[tuple[Expr, Expr]] | None:
+    """The values that have a chance, with it, if they are few and the logarithms must be taken one at a time."""
+    if isinstance(law, TableLaw):
+        rows = [(plain(point), plain(mass)) for point, mass in law.atoms]
+    elif any(_has_zeros(each, facts) for each in logged) and (points := few_values(law, facts, MAX_TERMS)):
+        rows = [(point, density_at(law, point, facts)) for point in points]
+    else:
+        return None
+    return [row for row in rows if facts.sign(row[1]) != 0]
+
+
+def _term_by_term(law: Law, ratio: Expr) -> Answer:
+    mass = plain(law.density)
+    value = law.support.integral(Cases(mass * log(ratio), Greater(mass, S.Zero), S.Zero), law.variable)
+    return Answer(plain(value), saying("Add up over the values that have a chance; the others count for nothing."))
+
+
+def _log_density(law: Law, facts: Facts, within: bool = True) -> dict[Expr, Expr]:
+    """Functions of the variable with their coefficients; the constant is under 1."""
+    if law.atoms or isinstance(law, UnspecifiedLaw):
+        raise CannotDerive("entropies and divergences need a density, or a table of probabilities")
+    facts = facts.within(law.variable, law.support) if within else facts
+    x, terms = law.variable, {S.One: S.Zero}
+    for base, exponent in positive_factors(law.density, facts):
+        for part in Add.make_args(exponent) if x in symbols_of(exponent) else [exponent]:
+            weight, statistic = (part * log(base)).as_independent(x, as_Add=False)
+            terms[statistic] = terms.get(statistic, S.Zero) + weight
+    terms[S.One] = logs_joined(terms[S.One], facts)
+    return terms
+
+
+def _mean_of_logs(
+    g: Expr, conditions: Conditions, found: Found, terms: dict[Expr, Expr], words: str, context: Context
+) -> Answer:
+    facts, x = context.facts(conditions), found.law.variable
+    terms = {key: weight for key, raw in terms.items() if (weight := facts.tidy(raw)) != 0}
+    nodes = {key: moments.asked(MeanOf, rewritten(key, {x: g}), conditions, context) for key in terms if key != 1}
+    means = {key: against(node, key, key, found, conditions, context) for key, node in nodes.items()}
+    value = logs_joined(
+        Add(*(weight * (means[key].value if key in means else 1) for key, weight in terms.items())), facts
+    )
+
+    def explain(work: Working) -> None:
+        found.explain(work)
+        work.say(f"{words} {{}}.", weighted_sum([(weight, key) for key, weight in terms.items()] or [(S.Zero, S.One)]))
+        for key, answer in means.items():
+            if plain(g) == x:
+                answer.explain(work)
+            else:
+                work.chain(nodes[key]).equals(answer.value)
+
+    return Answer(
+        value,
+        explain,
+        via=weighted_sum([(weight, nodes.get(key, S.One)) for key, weight in terms.items()]) if nodes else None,
+    )
+
+
+def _weighted_log(mass: Expr, ratio: Expr, facts: Facts) -> Expr:
+    """`mass log(ratio)`, which is 0 where the mass is."""
+    return facts.decided(Cases(mass * log(facts.tidy(ratio)), Greater(mass, S.Zero), S.Zero)) if mass != 0 else S.Zero
+
+
+def logs_joined(expr: Expr, facts: Facts) -> Expr:
+    """In its shortest form, with logarithms of products taken apart and those with equal weights put together."""
+    apart = {
+        node: Add(*(e * log(base) for base, e in raised(factors_of(node.args[0], facts), S.Half, facts))) * 2
+        for node in expr.atoms(log)
+    }
+    expr = facts.tidy(substitute(expr, apart))
+    by_weight: dict[Expr, Expr] = {}
+    rest = expr
+    for node in sorted(expr.atoms(log), key=str):
+        line = linear_in(rest, node)
+        if line and line[0] != 0:
+            weight, rest = facts.tidy(line[0]), line[1]
+            turn = -1 if weight.could_extract_minus_sign() else 1
+            by_weight[turn * weight] = by_weight.get(turn * weight, S.One) * node.args[0] ** turn
+    joined = Add(*(_log_term(weight, facts.tidy(argument)) for weight, argument in by_weight.items()), facts.tidy(rest))
+    return min(joined, expr, key=size)
+
+
+def _log_term(weight: Expr, argument: Expr) -> Expr:
+    top, bottom = argument.as_numer_denom()
+    return -weight * log(bottom) if top == 1 else weight * log(argument)

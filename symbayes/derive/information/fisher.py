@@ -1,0 +1,225 @@
+"""Fisher's information, expected and observed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sympy import Abs, Add, Expr, S, Symbol, Tuple
+
+from symbayes.algebra.calculus import DerivativeOf
+from symbayes.algebra.conditions import Condition, Equal, Extreme, Relation
+from symbayes.algebra.kernel import Support
+from symbayes.algebra.nodes import Element, contains, symbol, symbols_of
+from symbayes.algebra.queries import NO_CONDITIONS, Conditions, MeanOf
+from symbayes.algebra.rational import linear_in
+from symbayes.algebra.samples import total
+from symbayes.algebra.written import Named, Negated, Raised, plain, rewritten, substitute
+from symbayes.derive.context import Answer, Context, called
+from symbayes.derive.laws.densities import density_at
+from symbayes.derive.laws.distribution import law_of
+from symbayes.derive.laws.joint import average
+from symbayes.derive.laws.likelihood import likelihood, mle, restricted
+from symbayes.derive.moments.averages import mean
+from symbayes.derive.points.modes import log_terms
+from symbayes.derive.points.smoothness import between_corners, smooth_maximum
+from symbayes.derive.working.conclusion import conclude
+from symbayes.derive.working.wording import weighted_sum
+from symbayes.errors import CannotDerive, DoesNotExist, InputError
+from symbayes.kernels.equations import roots_of
+from symbayes.kernels.integrate import integrate
+from symbayes.kernels.products import Factor, factors_of
+from symbayes.kernels.regions import as_cases, switches
+from symbayes.kernels.split import split
+from symbayes.model.facts import Facts
+from symbayes.model.laws import Law, TableLaw
+from symbayes.model.working import Chain, Explain, Working
+
+
+class Curvature(NamedTuple):
+    """A log-likelihood up to a constant, as coefficients and statistics of the parameter."""
+
+    theta: Symbol
+    terms: list[tuple[Expr, Expr]]
+
+    def derivative(self, order: int) -> Expr:
+        """Term by term, in written form."""
+        terms = [(coefficient, self._slope(statistic, order)) for coefficient, statistic in self.terms]
+        return weighted_sum([term for term in terms if term[1] != 0] or [(S.Zero, S.One)])
+
+    def _slope(self, statistic: Expr, order: int) -> Expr:
+        for _ in range(order):
+            statistic = statistic.diff(self.theta)
+        return between_corners(statistic)
+
+    def show(self, work: Working, orders: int, where: list[Expr]) -> Chain:
+        logarithm = self.derivative(0)
+        chain = work.chain(Named(logarithm, "ell", self.theta), where=where).equals(logarithm)
+        for order in range(1, orders + 1):
+            work.say("with derivatives" if order < orders else "and" if order > 1 else "with derivative")
+            name = Named(DerivativeOf(logarithm, self.theta, S(order)), "ell" + "'" * order, self.theta)
+            chain = work.chain(name, where=where).equals(self.derivative(order))
+        return chain
+
+
+def curvature(factors: list[Factor], theta: Symbol, facts: Facts) -> Curvature:
+    return Curvature(theta, log_terms(split(factors, theta, Support(), facts).kernel, facts))
+
+
+def information_in(
+    law: Law, size: Expr | None, theta: Symbol, parents: Sequence[Symbol], facts: Facts
+) -> tuple[Expr, Explain]:
+    """The expected information about `theta` in one variable, or in a sample of this size."""
+    if law.variable.is_Matrix:
+        from symbayes.derive.multivariate.fisher import information_about
+
+        return information_about(law, size, theta, facts)
+    parts = [law, *(part for _, part in getattr(law, "components", ()))]
+    edges = (*(end for part in parts for end in part.support[:2]), *(point for point, _ in law.atoms))
+    if theta in symbols_of(Tuple(*edges)):
+        raise DoesNotExist(
+            "the Fisher information does not exist: the support of {} depends on {}", law.variable, theta
+        )
+    own = law.variable
+    x = symbol(own.name)
+    law = law.mapped(lambda expr: rewritten(expr, {own: x}))
+    facts = facts.within(x, law.support) if not law.atoms else facts
+    _refuse_moving_jump(plain(law.density), x, theta, facts)
+    if isinstance(law, TableLaw):
+        masses = [plain(mass) for _, mass in law.atoms if mass != 0]
+        each, logarithm, body = facts.tidy(Add(*(mass.diff(theta) ** 2 / mass for mass in masses))), None, S.Zero
+    elif law.atoms:
+        each, logarithm, body = _with_point_masses(law, theta, facts), None, S.Zero
+    else:
+        logarithm = curvature(factors_of(law.density, facts), theta, facts)
+        kinked = contains(logarithm.derivative(0), (Abs, Condition, Extreme))
+        score = plain(logarithm.derivative(1))
+        body = score**2 if kinked else -plain(logarithm.derivative(2))
+        each = facts.tidy(average(factors_of(facts.tidy(body), facts), law, facts).value)
+    value = each if size is None else facts.tidy(total(each, size))
+
+    def explain(work: Working) -> None:
+        if logarithm is None:
+            work.say(
+                "Adding up the squared derivative of each probability over that probability gives the information."
+            )
+            return
+        shown = Curvature(theta, [(substitute(c, {x: own}), substitute(s, {x: own})) for c, s in logarithm.terms])
+        work.say(f"Up to a constant, the log-likelihood{' of one observation' * (size is not None)} is")
+        last = shown.show(work, 1 if kinked else 2, []).start
+        work.say(
+            "Its information is the mean of the squared score:"
+            if kinked
+            else "The information is minus the mean of the second derivative, over {}:",
+            *[own] * (not kinked),
+        )
+        given = NO_CONDITIONS.also(*parents)
+        averaged = Named(each, "I" if size is None else "I1", theta)
+        chain = work.chain(averaged, inline=True)
+        chain.equals(MeanOf(Raised(last, S(2)) if kinked else Negated(last), given, own))
+        if (line := linear_in(body, x)) and line[0] != 0 and x not in symbols_of(Tuple(*line)):
+            centre, its_value = MeanOf(own, given, own), facts.tidy(average(factors_of(x, facts), law, facts).value)
+            chain.equals(rewritten(plain(body), {x: centre})).equals(each, "as {}", Equal(centre, its_value))
+        chain.equals(each)
+        if size is not None:
+            work.say("Information adds up over independent observations, so")
+            work.chain(Named(value, "I", theta)).equals(value)
+
+    return value, explain
+
+
+def _with_point_masses(law: Law, theta: Symbol, facts: Facts) -> Expr:
+    """A mass function beside the point masses adds to them, and a density does not."""
+    x, density = law.variable, plain(law.density)
+
+    def term(mass: Expr) -> Expr:
+        return S.Zero if mass == 0 else facts.tidy(between_corners(mass.diff(theta)) ** 2 / mass)
+
+    spread = integrate(factors_of(term(density), facts.within(x, law.support)), x, law.support, facts).value
+    for point in dict.fromkeys(plain(point) for point, _ in law.atoms):
+        beneath = density_at(Law(x, law.support, density), point, facts) if law.is_discrete else S.Zero
+        spread += term(density_at(law, point, facts)) - term(beneath)
+    return facts.tidy(spread)
+
+
+def _refuse_moving_jump(density: Expr, x: Symbol, theta: Symbol, facts: Facts) -> None:
+    """A density has no derivative in `theta` at a jump that moves with it. A corner does no harm."""
+    for switch in switches(density, theta):
+        then, condition, otherwise = as_cases(switch)
+        if isinstance(switch, Abs | Extreme) or x not in symbols_of(condition):
+            continue
+        step = density.xreplace({switch: then}) - density.xreplace({switch: otherwise})
+        for edge in (node.left - node.right for node in condition.atoms(Relation) if theta in symbols_of(node)):
+            points = roots_of(edge, x, facts) or ()
+            sizes = [facts.tidy(substitute(step, {x: point})) for point in points]
+            if any(facts.sign(size) for size in sizes):
+                raise DoesNotExist(
+                    "the Fisher information does not exist: the density jumps at a point that depends on {}", theta
+                )
+            if not sizes or any(size != 0 for size in sizes):
+                raise CannotDerive("the information needs a density that is continuous in {}", theta)
+
+
+def fisher(theta: Symbol, conditions: Conditions, context: Context) -> Answer:
+    if not conditions.observed or conditions.events:
+        raise InputError("write fisher(theta | x), with the observed variables after the bar")
+    model, parts = context.model, []
+    for name in conditions.observed:
+        variable = model.variables[model.owner(name)]
+        between = [
+            p
+            for p in variable.parents - {theta, *conditions.observed}
+            if any(v.symbol == theta for v in model.ancestry([p]))
+        ]
+        between = between if theta not in variable.parents else []
+        if between and isinstance(name, Element):
+            raise CannotDerive("the information in {} is only derived where {} acts on it directly", name, theta)
+        law = law_of(name, NO_CONDITIONS.also(theta), context).law if between else variable.law
+        if theta in law.symbols:
+            parts.append(
+                information_in(
+                    law,
+                    variable.size if isinstance(name, Element) else None,
+                    theta,
+                    model.random_in(Tuple(*law.symbols)),
+                    context.all_facts(),
+                )
+            )
+    if not parts:
+        raise InputError("the conditions do not depend on {}, so they hold no information about it", theta)
+    value = Add(*(part for part, _ in parts))
+    if observed := [name for name in context.model.random_in(value) if name in conditions.observed]:
+        value = mean(value, NO_CONDITIONS.also(theta), context.with_(data=context.data.without(observed))).value
+
+    def explain(work: Working) -> None:
+        for _, show in parts:
+            show(work)
+        if len(parts) > 1:
+            work.say("The information of the whole is the sum of these:")
+
+    return Answer(value, explain, called("I", theta))
+
+
+def observed_information(theta: Symbol, conditions: Conditions, context: Context) -> Answer:
+    best, found = mle(theta, conditions, context), likelihood(theta, conditions, context)
+    factors, support, facts = restricted(found.factors, theta, found, context)
+    if support.discrete:
+        raise DoesNotExist("the observed information does not exist: {} takes only separate values", theta)
+    logarithm = curvature(factors, theta, facts)
+    others = {other: mle(other, conditions, context).value for other in found.nuisance}
+    at_others, lower, upper = (substitute(plain(part), others) for part in (logarithm.derivative(0), *support[:2]))
+    what, known = "the observed information", context.facts(conditions)
+    top = smooth_maximum(what, at_others, theta, best.value, Support(lower, upper), known, context)
+    best = best._replace(value=top)
+    value = context.facts(conditions).tidy(substitute(-plain(logarithm.derivative(2)), {theta: top} | others))
+    estimate = Named(best.value, f"{theta.name.partition('^')[0]}_hat")
+
+    def explain(work: Working) -> None:
+        best.explain(work)
+        conclude(work, estimate, best.value, context.facts(conditions), final=False)
+        work.say("The second derivative of the log-likelihood is")
+        second = Named(DerivativeOf(logarithm.derivative(0), theta, S(2)), "ell''", theta)
+        work.chain(second).equals(logarithm.derivative(2))
+        work.say("and the observed information is minus this, at the maximum:")
+
+    return Answer(value, explain, called("J", estimate))

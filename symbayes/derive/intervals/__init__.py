@@ -1,0 +1,1 @@
+"""Credible intervals and sets."""

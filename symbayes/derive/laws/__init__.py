@@ -1,0 +1,1 @@
+"""The law of a subject: Bayes' theorem, elimination, and changes of variable."""

@@ -1,0 +1,112 @@
+"""A density or mass as a formula: of one variable at a point, or of several variables or a sample jointly."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sympy import Expr, S, Symbol, Tuple
+
+from symbayes.algebra.conditions import Indicator
+from symbayes.algebra.nodes import Element
+from symbayes.algebra.queries import NO_CONDITIONS, Conditions, density_of
+from symbayes.algebra.written import Fraction, plain, rewritten, substitute
+from symbayes.derive.context import Answer, Context
+from symbayes.derive.laws.distribution import law_of, law_or_improper_prior
+from symbayes.derive.laws.joint import Joint, Term
+from symbayes.derive.working.integral_steps import show_integral, show_value
+from symbayes.derive.working.wording import dotted, side_by_side
+from symbayes.errors import DoesNotExist
+from symbayes.kernels.products import factors_of, inverse, product, tidied
+from symbayes.kernels.tails import Diverges
+from symbayes.model.facts import Facts
+from symbayes.model.laws import Law, MixtureLaw, TableLaw, UnspecifiedLaw
+from symbayes.model.working import Working
+
+
+def density(quantity: Expr, conditions: Conditions, context: Context, at: Expr | None = None) -> Answer:
+    """On the support if no point is named. An improper prior gives its density up to the constant."""
+    found = law_or_improper_prior(quantity, conditions, context)
+    law = found.law
+    facts = context.facts(conditions)
+    if at is None:
+        written = law.density_everywhere() if law.atoms else law.density
+        value = facts.within(law.variable, law.support).tidy(plain(written))
+    else:
+        written, value = rewritten(law.density, {law.variable: at}), density_at(law, plain(at), facts)
+
+    def explain(work: Working) -> None:
+        found.explain(work)
+        left = density_of(quantity, conditions, law.variable if at is None else at)
+        if work.ends_in(left) or isinstance(law, UnspecifiedLaw):
+            return
+        if work.blocks:
+            work.say("so that")
+        chain = work.chain(left, varying=[] if law.normalised else [law.variable], inline=True)
+        if law.member and value != 0:
+            chain.equals(written)
+        chain.then("=" if law.normalised else "∝", value)
+
+    return Answer(value, explain)
+
+
+def density_at(law: Law, at: Expr, facts: Facts) -> Expr:
+    """Zero off the support, and the mass at a point that has one."""
+    point = {law.variable: at}
+    if isinstance(law, TableLaw | MixtureLaw):
+        return facts.tidy(substitute(plain(law.density_everywhere()), point))
+    inside = facts.decided(Indicator(substitute(plain(law.possible()), point)).reduced())
+    if isinstance(law, UnspecifiedLaw):
+        inside = S.One
+    return S.Zero if inside == 0 else facts.tidy(inside * substitute(plain(law.density), point))
+
+
+def joint_density(variables: Sequence[Symbol], conditions: Conditions, context: Context) -> Answer:
+    """The joint density with the conditions, over that of the conditions alone."""
+    query = density_of(Tuple(*variables), conditions)
+    inner = context.with_(data=context.data.without([v for v in variables if not isinstance(v, Element)]))
+    joint = Joint(variables, conditions, inner, fixed=variables)
+    model, facts = context.model, joint.facts
+    informed = [*conditions.observed, *(name for event in conditions.events for name in model.random_in(event))]
+    above = {variable.symbol for variable in model.ancestry(informed)}
+    known = [term for term in joint.terms if term.variable is None or term.variable.symbol in above]
+    terms = [term if term in known else _normalised(term, conditions, context, facts) for term in joint.terms]
+    try:
+        factors, steps = joint.eliminate(terms, joint.latent)
+        divisor, _ = joint.eliminate(known, [name for name in (*variables, *joint.latent) if name in above])
+    except Diverges as error:
+        raise DoesNotExist(f"{{}} does not exist: {error.cause}", query, error.variable, error.end) from None
+    value = facts.tidy(product(tidied(factors + inverse(divisor), facts)))
+
+    def explain(work: Working) -> None:
+        def integrated(body: Expr) -> Expr:
+            for name in reversed(joint.latent):
+                support = joint.outer_support(name)
+                body = support.integral(body, name)
+            return body
+
+        simple = not known and all(not isinstance(name, Element) and not joint.law(name).atoms for name in joint.latent)
+        if joint.latent:
+            work.say("Multiply the densities of the model, and integrate out what is unknown:")
+        chain = work.chain(query)
+        if simple:
+            chain.equals(integrated(side_by_side(*dict.fromkeys(term.label for term in terms))))
+            chain.equals(integrated(dotted([term.whole_written for term in terms])))
+            if len(steps) == 1:
+                show_integral(chain, steps[0].result.times(steps[0].untouched), facts)
+        elif known:
+            chain.equals(
+                Fraction(facts.tidy(product(factors)), facts.tidy(product(divisor))), "over the marginal density"
+            )
+        show_value(chain, value)
+
+    return Answer(value, explain)
+
+
+def _normalised(term: Term, conditions: Conditions, context: Context, facts: Facts) -> Term:
+    if term.variable is None or term.variable.law.normalised:
+        return term
+    if term.variable.partners:
+        raise DoesNotExist("the joint prior of {} is only known up to a constant, or is improper", term.label)
+    parents = NO_CONDITIONS.also(*term.variable.parents)
+    written = law_of(term.variable.symbol, parents, context).law.density
+    return term._replace(written=written, factors=factors_of(written, facts))

@@ -1,0 +1,241 @@
+"""The law of any subject: chooses the argument that finds it."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from sympy import Expr, S, Symbol, Tuple, ceiling, floor
+
+from symbayes.algebra.conditions import TRUE, Extreme
+from symbayes.algebra.nodes import Element, symbol, symbols_of
+from symbayes.algebra.queries import Conditions, density_of, subject
+from symbayes.algebra.samples import loose_elements
+from symbayes.algebra.written import Named, plain, rewritten, substitute
+from symbayes.derive.context import Context, Found, in_turn, nothing_to_show
+from symbayes.derive.laws.joint import Joint
+from symbayes.derive.laws.members import SET_APART, Apart, members_in, shared_unknowns
+from symbayes.derive.laws.posterior import posterior
+from symbayes.derive.laws.predictive import predictive
+from symbayes.derive.laws.transformation import transformed
+from symbayes.derive.working.posterior_steps import show_origin, show_recognition
+from symbayes.derive.working.wording import cited, listed, state_law
+from symbayes.errors import CannotDerive, DoesNotExist, Improper
+from symbayes.kernels.finiteness import finite_provided, single_integral
+from symbayes.kernels.integrate import is_closed
+from symbayes.kernels.naming import Normalised
+from symbayes.kernels.products import factors_of, partitioned, product
+from symbayes.kernels.tails import Diverges
+from symbayes.model.laws import Law, TableLaw, UnspecifiedLaw
+from symbayes.model.working import Explain, Working
+from symbayes.numeric.evaluate.values import evaluate
+
+
+def law_of(quantity: Expr, conditions: Conditions, context: Context) -> Found:
+    """A proper law. `quantity` is a variable or a function of some, possibly in written form."""
+    found = law_or_improper_prior(quantity, conditions, context)
+    if not found.law.normalised:
+        is_shown = not context.model.involves_arrays(plain(quantity)) and not isinstance(found.law.variable, Tuple)
+        raise (Improper if is_shown else DoesNotExist)("the prior of {} is improper, so this does not exist", quantity)
+    return found
+
+
+def law_or_improper_prior(quantity: Expr, conditions: Conditions, context: Context) -> Found:
+    key = ("law", quantity, frozenset(conditions.args))
+    return context.remembered(key, lambda fresh: _derive(quantity, conditions, fresh))
+
+
+def informs(name: Symbol, conditions: Conditions, context: Context) -> bool:
+    """Whether some condition depends on the variable, so that its law needs Bayes' theorem."""
+    model = context.model
+    below = [*conditions.observed, *(other for event in conditions.events for other in model.random_in(event))]
+    return any(variable.symbol == model.owner(name) for variable in model.ancestry(below))
+
+
+def value_symbol(quantity: Expr, context: Context) -> Symbol:
+    """The letter for the value of a function of random variables: its `let` name, or one that is free."""
+    if isinstance(quantity, Named) and len(quantity.args) == 2:
+        return symbol(quantity.name)
+    laws = (variable.law.symbols for variable in context.model.variables.values())
+    taken = {name.name for name in symbols_of(quantity).union(context.model.variables, context.data.symbols, *laws)}
+    return symbol(next(name for name in (*"uwvzsr", "phi", "psi", "eta", "u_prime") if name not in taken))
+
+
+def _derive(quantity: Expr, conditions: Conditions, context: Context) -> Found:
+    model, g = context.model, plain(quantity)
+    if model.involves_arrays(Tuple(g, *conditions.observed)) or isinstance(g, Tuple) or g.is_Matrix:
+        from symbayes.derive.multivariate import multivariate_law
+
+        if (found := multivariate_law(quantity, conditions, context)) is not None:
+            return found
+    if members := members_in(g, conditions, context):
+        if shared := shared_unknowns(members, conditions, context):
+            return predictive(quantity, conditions, shared, context, law_of)
+        return _of_members(quantity, conditions, Apart(members, conditions, context, quantity))
+    unknowns = context.unknown_in(g, conditions)
+    if not unknowns:
+        return Found(
+            TableLaw(value_symbol(quantity, context), [(substitute(g, conditions.observed), S.One)]), nothing_to_show
+        )
+    if any(isinstance(name, Element) for name in unknowns):
+        if loose_elements(g):
+            raise CannotDerive(
+                "{0} is a whole sample: ask for p({0}), or for one member or a sum".format(unknowns[-1].name)
+            )
+        from symbayes.derive.laws.statistics import law_of_statistic
+
+        return law_of_statistic(quantity, conditions, context)
+    if isinstance(g, Extreme | floor | ceiling):
+        from symbayes.derive.laws.by_probabilities import law_by_probabilities
+
+        if found := law_by_probabilities(quantity, value_symbol(quantity, context), conditions, context):
+            return found
+    if len(unknowns) > 1:
+        return _of_several(quantity, unknowns, conditions, context)
+    if g != unknowns[0]:
+        original = law_or_improper_prior(unknowns[0], conditions, context)
+        return transformed(quantity, value_symbol(quantity, context), conditions, original, context)
+    return _of_variable(g, conditions, context)
+
+
+def _of_members(quantity: Expr, conditions: Conditions, apart: Apart) -> Found:
+    found = law_of(apart.g, apart.conditions, apart.context)
+    if not apart.has_others:
+        return found
+    law = found.law.mapped(lambda part: apart.restored(plain(part)))
+
+    def explain(work: Working) -> None:
+        work.say(f"{SET_APART},")
+        state_law(work, quantity, conditions, law)
+
+    return cited(quantity, conditions, law, explain)
+
+
+def _of_several(quantity: Expr, unknowns: list[Symbol], conditions: Conditions, context: Context) -> Found:
+    """By a change of variable in one of them; the working of a sum of independent normals quotes the rule instead."""
+    shared = shared_by(unknowns, conditions, context)
+    found = predictive(quantity, conditions, [*shared * (len(shared) == 1), *unknowns[::-1]], context, law_of)
+    slopes = Tuple(*(plain(quantity).diff(name) for name in unknowns)) if found.law.family == "Normal" else None
+    if slopes is None or context.unknown_in(slopes, conditions):
+        return found
+
+    def by_the_rule(parts: list[Found], work: Working) -> None:
+        in_turn(*(part.explain for part in parts))(work)
+        work.say(f"As {listed(len(unknowns))} are independent and normal, {{}} is normal too.", *unknowns, quantity)
+        work.say("Its mean follows from theirs by linearity, and the variances of its terms add:")
+        state_law(work, quantity, conditions, found.law)
+
+    def explain(work: Working) -> None:
+        parts = [law_of(name, conditions, context) for name in unknowns]
+        if {part.law.family for part in parts} == {"Normal"} and are_independent(unknowns, conditions, context):
+            cited(quantity, conditions, found.law, partial(by_the_rule, parts)).explain(work)
+        else:
+            found.explain(work)
+
+    return Found(found.law, explain)
+
+
+def are_independent(unknowns: list[Symbol], conditions: Conditions, context: Context) -> bool:
+    """Whether the law of each is the same whatever the values of those before it."""
+    unknown = context.with_(data=context.data.without(unknowns)).fresh()
+    return all(
+        law_of(name, conditions.also(*unknowns[:k]), unknown).law.symbols.isdisjoint(unknowns[:k])
+        for k, name in enumerate(unknowns)
+    )
+
+
+def shared_by(unknowns: list[Symbol], conditions: Conditions, context: Context) -> list[Symbol]:
+    """The other unknowns that these have in common, such as the variance of two normal samples."""
+    reached = [Joint([name], conditions, context).latent for name in unknowns]
+    return [
+        name
+        for name in reached[0]
+        if name not in unknowns and not isinstance(name, Element) and all(name in others for others in reached)
+    ]
+
+
+def _of_variable(x: Symbol, conditions: Conditions, context: Context) -> Found:
+    variable = context.model.variables[x]
+    if isinstance(variable.law, UnspecifiedLaw):
+        if set(conditions.args) != set(variable.law.conditions.args):
+            declared = subject(x, variable.law.conditions)
+            raise CannotDerive("only {} is declared, so nothing is known of {}", declared, subject(x, conditions))
+        return Found(variable.law, nothing_to_show)
+    if variable.partners or informs(x, conditions, context):
+        if idle := _idle_parameters(x, conditions, context):
+            return _regardless_of(idle, x, conditions, context)
+        return posterior(x, conditions, context)
+    if parents := context.unknown_in(Tuple(*variable.parents), conditions):
+        return predictive(x, conditions, parents, context, law_of)
+    return _declared(x, conditions, context)
+
+
+def _idle_parameters(x: Symbol, conditions: Conditions, context: Context) -> list[Symbol]:
+    """The parameters among the conditions that have no bearing on `x`, whether they are known or not."""
+    above = {parent for variable in context.model.ancestry(conditions.observed) for parent in variable.parents}
+    held = [name for name, value in conditions.observed.items() if name == value and name in above]
+    if not held or conditions.events:
+        return []
+    terms = Joint([x], conditions, context).terms
+    return [name for name in held if not any(name in symbols_of(term.label) or term.mentions(name) for term in terms)]
+
+
+def _regardless_of(idle: list[Symbol], x: Symbol, conditions: Conditions, context: Context) -> Found:
+    found = law_of(x, Conditions(*(part for part in conditions.args if part.variable not in idle)), context)
+
+    def explain(work: Working) -> None:
+        found.explain(work)
+        if work.is_new(("independent", x, frozenset(conditions.args))):
+            work.say(f"Knowing {listed(len(idle))} would not change this, by independence.", *idle)
+
+    return Found(found.law, explain)
+
+
+def _declared(x: Symbol, conditions: Conditions, context: Context) -> Found:
+    """The law as it was declared; a written density is named, and normalised if it needs to be."""
+    variable, facts = context.model.variables[x], context.facts(conditions)
+    law, origin = variable.law, partial(show_origin, variable=variable)
+    if values := conditions.fixed:
+        law = law.mapped(lambda expr: rewritten(expr, values))
+    if law.family:
+        return Found(law, origin)
+    factors = factors_of(law.density, facts)
+    try:
+        normalised = Normalised(factors, x, law.support, facts)
+        if not (law.normalised or normalised.found):
+            test = partial(single_integral, factors, x, law.support)
+            normalised.provided += finite_provided(test, facts.also(*normalised.provided))
+        proper = normalised.law() if not law.normalised or normalised.found and not normalised.found.truncated else law
+        constant = facts.data.put_in(product(partitioned(factors_of(proper.density, facts), x)[0]))
+        if not is_closed(constant) and facts.data.is_numeric(constant):
+            evaluate(constant, facts.data.values, 6)
+    except DoesNotExist as error:
+        return _improper(x, conditions, law, error, origin)
+    context.provide(() if law.normalised else normalised.provided)
+    if proper is law:
+        return Found(law, origin)
+
+    def explain(work: Working) -> None:
+        origin(work)
+        inside = law.support.condition(x)
+        work.say("As a function of {}," if inside == TRUE else "For {},", x if inside == TRUE else inside)
+        chain = work.chain(density_of(x, conditions), varying=[x]).then("=" if law.normalised else "∝", law.density)
+        show_recognition(work, chain, factors, normalised, proper, not law.normalised)
+        state_law(work, x, conditions, proper)
+
+    return cited(x, conditions, proper, explain)
+
+
+def _improper(x: Symbol, conditions: Conditions, law: Law, error: DoesNotExist, origin: Explain) -> Found:
+    def explain(work: Working) -> None:
+        origin(work)
+        if isinstance(error, Diverges):
+            work.say(
+                f"This prior is improper, since {error.cause}; it is only defined up to a constant:",
+                error.variable,
+                error.end,
+            )
+        else:
+            work.say("This prior is improper, with no finite integral; it is only defined up to a constant:")
+        state_law(work, x, conditions, law)
+
+    return cited(x, conditions, law, explain)

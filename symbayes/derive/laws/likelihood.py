@@ -1,0 +1,141 @@
+"""The likelihood of one variable, with no prior, and its maximum."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from sympy import Symbol
+
+from symbayes.algebra.calculus import Values
+from symbayes.algebra.conditions import TRUE, InRange, conjuncts
+from symbayes.algebra.kernel import Support
+from symbayes.algebra.nodes import symbols_of
+from symbayes.algebra.queries import Conditions
+from symbayes.algebra.samples import loose_elements
+from symbayes.algebra.written import Named, plain
+from symbayes.derive.context import Answer, Context, Found, nothing_to_show
+from symbayes.derive.laws.joint import Joint, Term
+from symbayes.derive.points.modes import Highest, highest_point, mode, peak, show_peak
+from symbayes.errors import CannotDerive, DoesNotExist, InputError
+from symbayes.kernels.products import Factor, indicator, partitioned, product, substituted, tidied, value_at
+from symbayes.kernels.regions import regions
+from symbayes.kernels.split import split
+from symbayes.model.facts import Facts
+from symbayes.model.laws import Law, TableLaw
+from symbayes.model.working import Working
+
+
+class Likelihood(NamedTuple):
+    """`nuisance` are the other unknown parameters; unknowns that lie between the variable and the data are gone."""
+
+    x: Symbol
+    terms: list[Term]
+    factors: list[Factor]
+    nuisance: list[Symbol]
+    facts: Facts
+
+
+def likelihood(x: Symbol, conditions: Conditions, context: Context) -> Likelihood:
+    joint, model = Joint([x], conditions, context), context.model
+    between = [
+        name
+        for name in joint.latent
+        if any(v.symbol == x for v in model.ancestry([name])) and _is_hidden(name, x, joint)
+    ]
+    kept = {*conditions.observed, *between}
+    terms = [term for term in joint.terms if term.variable is None or term.variable.symbol in kept]
+    if not any(term.mentions(x) for term in terms):
+        raise InputError("the conditions do not depend on {}, so it has no likelihood", x)
+    factors, _ = joint.eliminate(terms, between)
+    nuisance = [name for name in joint.latent if name not in between and any(term.mentions(name) for term in terms)]
+    return Likelihood(x, terms, factors, nuisance, joint.facts)
+
+
+def natural_range(x: Symbol, laws: Sequence[Law], facts: Facts) -> Support | None:
+    """All the values of `x` for which these families are defined; None if a density was written by hand."""
+    if not all(law.member for law in laws):
+        return None
+    needs = [part for law in laws if law.member for whole in law.member.conditions for part in conjuncts(whole)]
+    needs = [need for need in needs if x in symbols_of(need)]
+    whole = Support(discrete=any(isinstance(need, InRange) and need.args[0] == x for need in needs))
+    parts = regions(indicator(*needs), x, whole, facts)
+    usable = len(parts) == 1 and not parts[0].factors and not any(map(loose_elements, parts[0].support[:2]))
+    return parts[0].support if usable else None
+
+
+def mle(x: Symbol, conditions: Conditions, context: Context) -> Answer:
+    """Over all that the likelihood allows, maximising over any other unknown parameters too."""
+    found = likelihood(x, conditions, context)
+    prior, factors, facts = context.model.variables[x].law, found.factors, found.facts
+    profiled = []
+    for other in found.nuisance:
+        rest = restricted(factors, other, found, context)
+        top = peak(split(rest.factors, other, rest.support, rest.facts).kernel, rest.facts)
+        if top is None:
+            raise CannotDerive(
+                "no formula is found for the maximum over {}; give it a value, or condition on it", other
+            )
+        profiled.append((other, top.value))
+        factors = substituted(factors, {other: top.value}, facts)
+    if isinstance(prior, TableLaw) and not natural_range(x, _laws(found, x), facts):
+        table = TableLaw(x, [(point, facts.tidy(value_at(factors, {x: plain(point)}))) for point, _ in prior.atoms])
+        return mode(x, conditions, Found(table, nothing_to_show), context)
+    rest = restricted(factors, x, found, context)
+    kernel = None if rest.support.discrete else split(rest.factors, x, rest.support, rest.facts).kernel
+    top = None if kernel is None else highest_point(kernel, rest.facts)
+    varying = product(partitioned(tidied(rest.factors, rest.facts), x)[1])
+    context.provide(top.provided if top else ())
+    best = top or Highest(x.name, Law(x, rest.support, varying), facts, _maxima)
+
+    def explain(work: Working) -> None:
+        for other, at in profiled:
+            work.say("For each {}, the likelihood is largest over {} at {}; put that in.", x, other, at)
+        if rest.support.condition(x) == TRUE:
+            work.say("The likelihood is")
+        else:
+            work.say("For {}, the likelihood is", rest.support.condition(x))
+        chain = work.chain(
+            Named(product(rest.factors), "L", x), varying=[x], where=[rest.support.condition(x)], inline=True
+        )
+        chain.proportional(varying)
+        if isinstance(best, Highest):
+            work.say("We look for its maximum numerically.")
+            best.name_ties(work)
+        else:
+            show_peak(work, best, "this", rest.facts)
+
+    return Answer(best.value, explain)
+
+
+class Restricted(NamedTuple):
+    factors: list[Factor]
+    support: Support
+    facts: Facts
+
+
+def restricted(factors: list[Factor], x: Symbol, found: Likelihood, context: Context) -> Restricted:
+    prior = context.model.variables[x].law
+    whole = natural_range(x, _laws(found, x), found.facts) or prior.support
+    parts = regions(factors, x, Support(plain(whole.lower), plain(whole.upper), whole.discrete), found.facts)
+    if not parts:
+        raise DoesNotExist("the maximum does not exist: the data are impossible for every {}", x)
+    support, kept = (parts[0].support, parts[0].factors) if len(parts) == 1 else (whole, factors)
+    return Restricted(kept, support, found.facts.within(x, support))
+
+
+def _laws(found: Likelihood, x: Symbol) -> list[Law]:
+    return [term.variable.law for term in found.terms if term.variable and x in term.variable.parents]
+
+
+def _is_hidden(name: Symbol, x: Symbol, joint: Joint) -> bool:
+    """Whether a descendant of `x` is a missing observation, not a parameter that acts on the data beside `x`."""
+    parents = [term.variable.parents for term in joint.terms if term.variable and term.variable.symbol != name]
+    return not any({name, x} <= group for group in parents)
+
+
+def _maxima(law: Law, values: Values, digits: int) -> list[Any]:
+    from symbayes.numeric.search.roots import maximise
+
+    lower, upper, discrete = law.support
+    return maximise(law.density, law.variable, lower, upper, values, digits, discrete=discrete)

@@ -1,0 +1,170 @@
+"""Bayes' theorem: prior times likelihood, with any other unknowns integrated out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from sympy import Add, Expr, S, Symbol
+
+from symbayes.algebra.conditions import Equal, Unequal
+from symbayes.algebra.kernel import Support
+from symbayes.algebra.nodes import subexpressions, symbols_of
+from symbayes.algebra.queries import Conditions, subject
+from symbayes.algebra.written import plain
+from symbayes.derive.context import Context, Found
+from symbayes.derive.laws.joint import Joint, average
+from symbayes.derive.laws.propriety import has_proper_priors, propriety_test
+from symbayes.derive.working.posterior_steps import Bayes, show_mixture, show_posterior, show_table
+from symbayes.derive.working.wording import cited
+from symbayes.errors import CannotDerive, DoesNotExist, Improper, Undefined
+from symbayes.kernels.finiteness import finite_provided
+from symbayes.kernels.integrate import is_closed
+from symbayes.kernels.naming import Impossible, Normalised
+from symbayes.kernels.products import Factor, factors_of, partitioned, product, value_at
+from symbayes.kernels.split import kernel_factors, split
+from symbayes.kernels.tails import Diverges
+from symbayes.model.facts import Facts
+from symbayes.model.laws import Law, MemberLaw, MixtureLaw, TableLaw
+from symbayes.numeric.evaluate.values import evaluate
+
+MAX_TABLE_ROWS = 12  # of a finite prior that was declared as a family, not as a table
+
+
+def posterior(x: Symbol, conditions: Conditions, context: Context) -> Found:
+    about = subject(x, conditions)
+    try:
+        return _posterior(x, conditions, context)
+    except Impossible:
+        if equations := [node for event in conditions.events for node in _continuous_equations(event, context)]:
+            message = (
+                "{} has probability zero; such a condition must be one equation, in variables that are not members"
+            )
+            raise CannotDerive(message, equations[0]) from None
+        message = "{} does not exist: the conditions are impossible under the model, with probability zero"
+        raise DoesNotExist(message, about) from None
+    except Diverges as error:
+        raise Improper(f"{{}} is improper: {error.cause}", about, error.variable, error.end) from None
+
+
+def _continuous_equations(event: Expr, context: Context) -> Iterator[Expr]:
+    model = context.model
+    for node in subexpressions(event):
+        if isinstance(node, Equal) and not all(model.law_of(name).is_discrete for name in model.random_in(node)):
+            yield node
+
+
+def _posterior(x: Symbol, conditions: Conditions, context: Context) -> Found:
+    joint = Joint([x], conditions, context)
+    prior, facts = joint.law(x), joint.facts
+    own = next(term for term in joint.terms if term.variable and term.variable.symbol == x)
+    by_components = isinstance(prior, TableLaw | MixtureLaw) and not prior.symbols.intersection(joint.latent)
+    terms = joint.terms
+    if isinstance(prior, TableLaw | MixtureLaw) and not by_components:
+        terms = [own._replace(factors=factors_of(own.written, facts)) if term is own else term for term in terms]
+    factors, eliminations = joint.eliminate(terms, joint.latent)
+    if any(symbols_of(part) & context.data.summarised for factor in factors for part in factor):
+        factors = _through_statistics(factors, x, prior.support, facts)
+    bayes = Bayes(x, conditions, terms, eliminations, factors, facts)
+    if isinstance(prior, TableLaw):
+        rows = [(plain(point), mass if by_components else None) for point, mass in prior.atoms]
+        return _tabulated(bayes, rows, context)
+    if by_components and isinstance(prior, MixtureLaw):
+        return _mixed(bayes, prior, context)
+    support = joint.outer_support(x)
+    normalised = Normalised(factors, x, support, facts, like=prior.member)
+    count = support.upper - support.lower + 1
+    if support.discrete and count.is_Integer and count <= (2 if normalised.found else MAX_TABLE_ROWS):
+        points = [support.lower + k for k in range(count)]
+        if joint.latent:
+            return _tabulated(bayes, [(point, None) for point in points], context)
+        likelihood = bayes._replace(factors=[f for term in terms if term is not own for f in term.whole])
+        rows = [(point, facts.tidy(value_at(own.factors, {x: point}))) for point in points]
+        return _tabulated(likelihood, rows, context, like=prior)
+    law = normalised.law()
+    proper_prior = has_proper_priors(joint)
+    context.provide(need for need in normalised.provided if isinstance(need, Unequal))
+    if not proper_prior:  # otherwise the posterior is proper wherever the data are possible
+        context.provide(normalised.provided)
+        if not law.family or any(step.result.provided for step in eliminations):
+            whole = Joint([x], conditions, context.fresh())  # so that other orders of integration add no conditions
+            context.provide(finite_provided(propriety_test(whole, [x]), facts.also(*context.provided)))
+        _refuse_improper(law, bayes, context)
+    return cited(x, conditions, law, lambda work: show_posterior(work, bayes, normalised, law, not proper_prior))
+
+
+def _through_statistics(factors: list[Factor], x: Symbol, support: Support, facts: Facts) -> list[Factor]:
+    """Without the constant factors that are hidden in a sum over the sample, which summaries need not determine."""
+    return kernel_factors(split(factors, x, support, facts).kernel)
+
+
+def _refuse_improper(law: Law, bayes: Bayes, context: Context) -> None:
+    """A kernel with no closed integral is tested numerically, once there are numbers."""
+    if law.family or is_closed(law.density):
+        return
+    data = bayes.facts.data
+    constant = data.put_in(product(partitioned(factors_of(law.density, bayes.facts), bayes.x)[0]))
+    try:
+        if data.is_numeric(constant):
+            evaluate(constant, data.values, 6)
+    except Undefined:
+        raise
+    except DoesNotExist:
+        message = "{} is improper: prior times likelihood has no finite integral"
+        raise Improper(message, subject(bayes.x, bayes.conditions)) from None
+
+
+def _tabulated(
+    bayes: Bayes, rows: Sequence[tuple[Expr, Expr | None]], context: Context, like: Law | None = None
+) -> Found:
+    """`rows` are the points with their prior masses, or with None where the factors already hold the prior."""
+    x, facts = bayes.x, bayes.facts
+    likelihoods = [facts.tidy(value_at(bayes.factors, {x: point})) for point, _ in rows]
+    products = [
+        likelihood * plain(S.One if mass is None else mass)
+        for likelihood, (_, mass) in zip(likelihoods, rows, strict=True)
+    ]
+    masses = _shares(products, facts)
+    law: Law = TableLaw(x, [(point, mass) for (point, _), mass in zip(rows, masses, strict=True)])
+    table = law
+    if like and like.member and like.family == "Bernoulli":
+        law = MemberLaw(x, type(like.member)(like.member.family, [masses[1]]))
+    return cited(x, bayes.conditions, law, lambda work: show_table(work, bayes, rows, likelihoods, table, law))
+
+
+def _mixed(bayes: Bayes, prior: MixtureLaw, context: Context) -> Found:
+    """Each component is updated by itself, and reweighted by how well it predicted the data."""
+    x, facts = bayes.x, bayes.facts
+    evidences, laws = [], []
+    for weight, component in prior.components:
+        evidence = average(bayes.factors, component, facts)
+        if facts.sign(evidence.value) != 0:
+            evidences.append((weight, component, facts.tidy(evidence.value)))
+            laws.append(reweighted(component, bayes.factors, facts))
+    weights = _shares([plain(weight) * evidence for weight, _, evidence in evidences], facts)
+    law = MixtureLaw(x, list(zip(weights, laws, strict=True))) if len(laws) > 1 else laws[0]
+    return cited(x, bayes.conditions, law, lambda work: show_mixture(work, bayes, evidences, weights, laws, law))
+
+
+def reweighted(prior: Law, likelihood: list[Factor], facts: Facts) -> Law:
+    """The law that is proportional to this one times the likelihood."""
+    x = prior.variable
+    if isinstance(prior, TableLaw):
+        weights = [plain(mass) * value_at(likelihood, {x: plain(point)}) for point, mass in prior.atoms]
+        return TableLaw(
+            x, [(point, share) for (point, _), share in zip(prior.atoms, _shares(weights, facts), strict=True)]
+        )
+    support = Support(plain(prior.support.lower), plain(prior.support.upper), prior.support.discrete)
+    return Normalised(factors_of(prior.density, facts) + likelihood, x, support, facts, like=prior.member).law()
+
+
+def _shares(weights: list[Expr], facts: Facts) -> list[Expr]:
+    """Each weight over their sum, with the factors that all have in common cancelled."""
+    if all(facts.sign(weight) == 0 for weight in weights):
+        raise Impossible("the product is zero everywhere")
+    parts = [factors_of(weight, facts) for weight in weights if weight != 0]
+    shared = product(
+        factor for factor in parts[0] if all(factor in others for others in parts) and not factor[0].is_Number
+    )
+    weights = [weight / shared for weight in weights]
+    total = Add(*weights)
+    return [weight / total if len(weights) > 4 else facts.tidy(weight / total) for weight in weights]

@@ -1,0 +1,63 @@
+"""Updating one observation after the other: each posterior is the next prior."""
+
+from __future__ import annotations
+
+from sympy import Expr
+
+from symbayes.algebra.queries import NO_CONDITIONS, Conditions, density_of
+from symbayes.algebra.written import plain
+from symbayes.derive.context import Context, Found
+from symbayes.derive.laws.distribution import law_of, law_or_improper_prior
+from symbayes.derive.laws.joint import Joint, Term
+from symbayes.derive.working.posterior_steps import show_product, show_recognition
+from symbayes.derive.working.wording import law_key, state_law
+from symbayes.errors import CannotDerive, DoesNotExist
+from symbayes.kernels.naming import Normalised
+from symbayes.kernels.products import factors_of
+from symbayes.model.working import Working
+
+
+def sequential(quantity: Expr, conditions: Conditions, context: Context) -> Found:
+    x, whole = plain(quantity), law_of(quantity, conditions, context)
+    if not x.is_symbol:
+        raise CannotDerive("sequential(...) updates one variable, not a function of it")
+    stages = [Conditions(*conditions.args[:count]) for count in range(1, len(conditions.args) + 1)]
+
+    def explain(work: Working) -> None:
+        earlier = NO_CONDITIONS
+        for stage in stages:
+            if not _updated(work, x, earlier, stage, context):
+                whole.explain(work)
+                return
+            earlier = stage
+
+    return Found(whole.law, explain)
+
+
+def _updated(work: Working, x: Expr, earlier: Conditions, stage: Conditions, context: Context) -> bool:
+    """Shows one update. False where the stage cannot stand alone: it is improper, or other unknowns tie it down."""
+    try:
+        before, after = (law_or_improper_prior(x, given, context) for given in (earlier, stage))
+    except DoesNotExist:
+        return False
+    if context.model.involves_arrays(x):
+        from symbayes.derive.multivariate.variables import show_update
+
+        if not (earlier.args and x.is_Matrix and show_update(work, x, earlier, stage, context)):
+            after.explain(work)
+        return True
+    joint = Joint([x], stage, context)
+    seen = [term.label for term in Joint([x], earlier, context).terms]
+    if not earlier.args or joint.latent or before.law.atoms or before.law.family == "Mixture" or after.law.atoms:
+        after.explain(work)
+        return True
+    facts = joint.facts
+    prior = Term(None, density_of(x, earlier), before.law.density, factors_of(before.law.density, facts))
+    terms = [prior, *(term for term in joint.terms if term.label not in seen)]
+    normalised = Normalised([f for term in terms for f in term.whole], x, before.law.support, facts, before.law.member)
+    work.say("This posterior is the prior for the next observation:")
+    chain = work.chain(density_of(x, stage), varying=[x])
+    show_recognition(work, chain, show_product(chain, terms, [x], facts), normalised, after.law)
+    state_law(work, x, stage, after.law)
+    work.is_new(law_key(x, stage, after.law))
+    return True

@@ -1,0 +1,321 @@
+"""Sums over a sample that has not been observed: their laws, and means of functions of them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from functools import cache
+from itertools import product
+from math import factorial
+from typing import NamedTuple
+
+from sympy import Add, Expr, Mul, S, Symbol, Tuple, log
+from sympy.utilities.iterables import multiset_partitions
+
+from symbayes.algebra.conditions import AtLeast, Equal, Indicator, InRange
+from symbayes.algebra.nodes import Element, by_name, occurs_in, subexpressions, symbol, symbols_of
+from symbayes.algebra.queries import Conditions, MeanOf, Observed
+from symbayes.algebra.rational import Ring, same
+from symbayes.algebra.samples import (
+    Aggregate,
+    Mean,
+    SampleMax,
+    SampleMin,
+    SampleVariance,
+    Total,
+    in_totals,
+    loose_elements,
+    total,
+)
+from symbayes.algebra.special import Choose
+from symbayes.algebra.written import plain, rewritten, substitute
+from symbayes.derive.context import Answer, Context, Found
+from symbayes.derive.laws.distribution import law_of
+from symbayes.derive.laws.joint import average
+from symbayes.derive.laws.transformation import image
+from symbayes.derive.moments.tower import MeanFunction
+from symbayes.derive.points.quantiles import closed_cdf
+from symbayes.derive.working.wording import article, cited, state_law
+from symbayes.errors import CannotDerive, DoesNotExist
+from symbayes.families import all_families
+from symbayes.families.family import Member
+from symbayes.kernels.naming import named_law
+from symbayes.kernels.products import factors_of
+from symbayes.kernels.recognise import recognise_as
+from symbayes.kernels.split import split
+from symbayes.kernels.tails import Diverges
+from symbayes.model.facts import Facts
+from symbayes.model.laws import Law, MemberLaw, TableLaw, either
+from symbayes.model.model import Model, Variable
+from symbayes.model.working import Explain, Working
+
+MAX_DEGREE = 4
+_TILT = symbol("tilt")
+
+
+class StandIn(NamedTuple):
+    """A formula in terms of a variable that stands for its one statistic, and a model that has that variable."""
+
+    formula: Expr
+    context: Context
+    lead: Explain
+    variable: Variable
+    statistic: Expr
+
+
+def law_of_statistic(quantity: Expr, conditions: Conditions, context: Context) -> Found:
+    """The law of a function of one sum, maximum or minimum."""
+    standing, extended, lead, variable, _ = with_statistic(plain(quantity), conditions, context)
+    found = law_of(standing, conditions, extended)
+
+    def explain(work: Working) -> None:
+        lead(work)
+        if not standing.is_symbol or found.law is not extended.model.variables[standing].law:
+            if not _show_parents(work, variable, conditions, context):
+                work.say("It follows that")
+            state_law(work, quantity, conditions, found.law)
+
+    return cited(quantity, conditions, found.law, explain)
+
+
+def depends_on(name: Symbol, samples: Collection[Symbol], context: Context) -> bool:
+    return any(variable.symbol in samples for variable in context.model.ancestry([name]))
+
+
+def refuse_empty(g: Expr, conditions: Conditions, context: Context, mean: MeanFunction) -> None:
+    """Only a sum or a product has a value where a sample of random size has no member."""
+    for node in subexpressions(g):
+        if isinstance(node, Mean | SampleVariance | SampleMax | SampleMin) and context.model.random_in(node.size):
+            enough = AtLeast(node.size, S(2 if isinstance(node, SampleVariance) else 1))
+            chance = mean(Indicator(enough), conditions, context).value
+            if context.facts(conditions).sign(1 - chance) == 1:
+                cause = "{} is not defined, as the sample may be empty or too small: add the condition {}"
+                raise DoesNotExist(cause, node, enough)
+
+
+def shared_by_members(g: Expr, conditions: Conditions, context: Context) -> list[Symbol] | None:
+    """The unknowns given which `g` is a polynomial in sums of independent members; None if there are no such."""
+    model, body = context.model, in_totals(plain(g))
+    samples = [name for name in context.unknown_in(body, conditions) if isinstance(name, Element)]
+    above = model.ancestry([*samples, *(name for name in conditions.observed if isinstance(name, Element))])
+    latent = [v.symbol for v in above if v.size is not None and v.symbol not in conditions.observed]
+    singles = [*conditions.observed, *model.random_in(Tuple(*conditions.events)), *(v.symbol for v in above)]
+    if any(depends_on(name, latent, context) for name in singles if not isinstance(name, Element)):
+        return None
+    if any(occurs_in(name, v.law.density, Aggregate) for v in above for name in latent):
+        return None
+    if symbols_of(Tuple(*conditions.events)).intersection(latent) or _sums_in(body, samples) is None:
+        return None
+    sizes = (variable.size for variable in above if variable.size is not None)
+    unknowns = context.unknown_in(Tuple(body, *sizes, *(variable.symbol for variable in above)), conditions)
+    return [name for name in unknowns if not isinstance(name, Element)]
+
+
+def mean_by_moments(query: Expr, g: Expr, conditions: Conditions, context: Context, mean: MeanFunction) -> Answer:
+    """A polynomial in sums of independent members needs only the members' moments."""
+    body = substitute(in_totals(plain(g)), conditions.fixed)
+    value = context.facts(conditions).tidy(_by_moments(body, conditions, context, mean))
+
+    def explain(work: Working) -> None:
+        work.say(
+            "The members of the sample are independent, so their means and variances (and higher cumulants) add up:"
+        )
+        work.chain(query).equals(value)
+
+    return Answer(value, explain)
+
+
+def mean_by_law(query: Expr, g: Expr, conditions: Conditions, context: Context, mean: MeanFunction) -> Answer:
+    standing, extended, lead, variable, _ = with_statistic(plain(g), conditions, context)
+    value = mean(standing, conditions, extended).value
+
+    def explain(work: Working) -> None:
+        lead(work)
+        if not _show_parents(work, variable, conditions, context):
+            work.say("Averaging over this distribution,")
+        work.chain(query).equals(value)
+
+    return Answer(value, explain)
+
+
+def _show_parents(work: Working, statistic: Variable, conditions: Conditions, context: Context) -> bool:
+    """The law of the unknown that the statistic's own law is averaged over, if there is just one."""
+    parents = context.unknown_in(Tuple(*statistic.parents), conditions)
+    if len(parents) == 1:
+        law_of(parents[0], conditions, context).explain(work)
+        work.say("By the law of total probability, averaging over {} gives", parents[0])
+    return len(parents) == 1
+
+
+def _sums_in(body: Expr, samples: list[Element]) -> list[Total] | None:
+    """None unless the body is a polynomial of low degree in them."""
+    ring = Ring(body)
+    top, bottom = ring.fraction(body)
+    positions = [k for k, generator in enumerate(ring.generators) if symbols_of(generator).intersection(samples)]
+    sums = [ring.generators[k] for k in positions]
+    if not all(isinstance(s, Total) for s in sums) or any(bottom.degrees()[k] > 0 for k in positions):
+        return None
+    if any(sum(degrees[k] for k in positions) > MAX_DEGREE for degrees in top.monoms()):
+        return None
+    return sums
+
+
+def _by_moments(body: Expr, conditions: Conditions, context: Context, mean: MeanFunction) -> Expr:
+    samples = [name for name in context.unknown_in(body, conditions) if isinstance(name, Element)]
+    ring, sums = Ring(body), _sums_in(body, samples) or []
+    top, bottom = ring.fraction(body)
+
+    @cache
+    def moment(*bodies: Expr) -> Expr:
+        return _member_mean(Mul(*bodies), conditions, context, mean)
+
+    def cumulant(block: list[Total]) -> Expr:
+        """Joint cumulants of independent members add up over a sample, and vanish between samples."""
+        if len({part.size for part in block}) > 1:
+            return S.Zero
+        terms = (
+            (-1) ** (len(parts) - 1)
+            * factorial(len(parts) - 1)
+            * Mul(*(moment(*(s.body for s in part)) for part in parts))
+            for parts in _partitions(block)
+        )
+        return total(context.facts().tidy(Add(*terms)), block[0].size)
+
+    value = S.Zero
+    for term in Add.make_args(ring.expression(top)):
+        weight, varying = term.as_independent(*sums, as_Add=False)
+        factors = [s for s in sums for _ in range(varying.as_powers_dict().get(s, 0))]
+        value += weight * Add(*(Mul(*map(cumulant, blocks)) for blocks in _partitions(factors)))
+    return value / ring.expression(bottom)
+
+
+def _partitions(items: list[Total]) -> list[list[list[Total]]]:
+    """Into groups, by position, so that equal items count apart."""
+    return (
+        [[[items[k] for k in group] for group in groups] for groups in multiset_partitions(len(items))]
+        if items
+        else [[]]
+    )
+
+
+def _member_mean(h: Expr, conditions: Conditions, context: Context, mean: MeanFunction) -> Expr:
+    """`E[h(x_i)]` given the shared parents, worked out for the first member and then said of any."""
+    model = context.model
+    laws = (variable.law.symbols for variable in model.variables.values() if variable.size is not None)
+    members = {name for name in symbols_of(h).union(model.variables, *laws) if isinstance(name, Element)}
+    first = {member: member.at(1) for member in members}
+    shared = Conditions(*(part for part in conditions.args if isinstance(part, Observed)))
+    general = context.with_(data=context.data.without(model.variables)).fresh()
+    value = mean(substitute(h, first), shared, general).value
+    back = {name: member for member, name in first.items()}
+    for need in (substitute(need, back) for need in general.provided):
+        context.require(need, context.facts(conditions), MeanOf(h, shared, *context.unknown_in(h, shared)))
+    return substitute(value, back)
+
+
+def with_statistic(g: Expr, conditions: Conditions, context: Context, beside: Expr = S.One) -> StandIn:
+    """`beside` holds any further letters that are in use."""
+    used = Tuple(g, beside, conditions, *context.model.assumptions)
+    unknown = {name for name in context.unknown_in(g, conditions) if isinstance(name, Element)}
+    for form in (g, in_totals(g)):
+        found = {
+            node for node in subexpressions(form) if isinstance(node, Aggregate) and loose_elements(node.body) & unknown
+        }
+        if len(found) == 1 and isinstance(statistic := found.pop(), Total | SampleMax | SampleMin):
+            break
+    else:
+        raise CannotDerive("{} depends on the sample through more than one sum, maximum or minimum", g)
+    variable = context.model.variables[min(unknown, key=by_name)]
+    others = [name for name in context.model.random_in(Tuple(g, beside)) if name not in unknown]
+    others += [*conditions.observed, *context.model.random_in(Tuple(*conditions.events))]
+    in_conditions = any(depends_on(name, unknown, context) for name in others)
+    if len(unknown) > 1 or in_conditions or any(isinstance(parent, Element) for parent in variable.parents):
+        raise CannotDerive("the distribution of {} is only derived for one sample of independent members", statistic)
+    given = Conditions().also(*context.model.random_in(Tuple(statistic, *variable.parents)))
+    given = Conditions(*(part for part in given.args if part.variable != variable.symbol))
+    facts, value = (
+        context.with_(data=context.data.without(given.observed)).facts(given),
+        symbol(_free_name(used, context, "s", "T", "S", "u", "s_prime")),
+    )
+    each = variable.law.mapped(lambda expr: rewritten(expr, {variable.symbol: symbol("member")}))
+    body = substitute(statistic.body, {variable.symbol: each.variable})
+    one = each if body == each.variable else image(each, body, symbol("term"), facts)[0]
+    generating = None
+    if isinstance(statistic, Total):
+        law, generating = _summed(one, statistic.size, value, facts)
+    else:
+        law = _extreme(one, statistic, value, facts)
+    size, member = statistic.size, law.member
+    if generating is not None and context.model.random_in(size) and not law.is_discrete and facts.sign(size) != 1:
+        law = either(Equal(size, S.Zero), TableLaw(value, [(S.Zero, S.One)]), law)
+    parents = frozenset(name for name in law.symbols if name in context.model.variables)
+    model = Model([*context.model.variables.values(), Variable(value, law, parents)], context.model.assumptions)
+
+    def lead(work: Working) -> None:
+        if generating is not None and member:
+            t = symbol(_free_name(used, context, "t", "r", "t_prime"))
+            each = substitute(generating, {_TILT: t})
+            work.say("The terms are independent, and for small {} each has the moment generating function {}.", t, each)
+            work.say(f"The product of these is that of {article(member.family.title)} distribution, so")
+        else:
+            side = "below" if isinstance(statistic, SampleMax) else "above"
+            work.say(
+                f"It is {side} a value just when every member is. Multiplying those probabilities and differentiating,"
+            )
+        state_law(work, statistic, given, law)
+
+    return StandIn(substitute(form, {statistic: value}), context.with_(model), lead, model.variables[value], statistic)
+
+
+def _summed(one: Law, size: Expr, value: Symbol, facts: Facts) -> tuple[Law, Expr]:
+    """Finds parameters whose scaling raises the moment generating function to a power; also returns that function."""
+    x, count = one.variable, symbol("count")
+    facts = Facts(facts.conditions, facts.data.with_numbers({_TILT: S.Zero})).also(InRange(count, S.One, S.Infinity))
+    inside = facts.within(x, one.support)
+    factors = factors_of(one.density, inside)
+    if one.is_discrete and one.support[:2] == (0, 1):
+        factors += [(Choose(S.One, x), S.One)]  # equal to 1, and it shows the kernel to be a binomial's
+    kernel = split(factors, x, one.support, inside).kernel
+    for family in all_families():
+        found = recognise_as(kernel, family, inside) if family.rank is not None and not one.atoms else None
+        if found is None or found.truncated or (single := _generating(found.member, x, facts)) is None:
+            continue
+        parameters = found.member.arguments
+        for scaled in product((True, False), repeat=len(parameters)):
+            pairs = list(zip(parameters, scaled, strict=True))
+            if not any(scaled) or any(loose_elements(parameter) for parameter, grows in pairs if not grows):
+                continue
+            many = _generating(Member(family, [count * p if grows else p for p, grows in pairs]), x, facts)
+            if many is not None and same(_log_slope(many, facts), count * _log_slope(single, facts)):
+                member = Member(family, [facts.tidy(total(p, size)) if grows else p for p, grows in pairs])
+                if one.member and one.member.family is family:
+                    member = member.in_form(one.member.form).mapped(facts.tidy)
+                return MemberLaw(value, member), single
+    raise CannotDerive("the sum of the sample is not in a named family")
+
+
+def _generating(member: Member, x: Symbol, facts: Facts) -> Expr | None:
+    try:
+        result = average([(S.Exp1, _TILT * x)], MemberLaw(x, member), facts)
+    except Diverges:
+        return None
+    return facts.tidy(result.value) if result.method == "family" else None
+
+
+def _log_slope(generating: Expr, facts: Facts) -> Expr:
+    return Add(*(e.diff(_TILT) * log(base) + e * base.diff(_TILT) / base for base, e in factors_of(generating, facts)))
+
+
+def _extreme(one: Law, statistic: Aggregate, value: Symbol, facts: Facts) -> Law:
+    cdf = closed_cdf(one, facts)
+    if cdf is None or one.is_discrete or loose_elements(cdf):
+        raise CannotDerive("the distribution of {} needs continuous members with one closed cdf", statistic)
+    inside = facts.within(value, one.support)
+    tail = inside.tidy(substitute(cdf if isinstance(statistic, SampleMax) else 1 - cdf, {one.variable: value}))
+    density = factors_of(substitute(plain(one.density), {one.variable: value}) * statistic.size, inside)
+    return named_law(density + factors_of(tail, inside, statistic.size - 1), value, one.support, facts, like=one.member)
+
+
+def _free_name(used: Expr, context: Context, *choices: str) -> str:
+    laws = (variable.law.symbols for variable in context.model.variables.values())
+    taken = {name.name for name in symbols_of(used).union(context.model.variables, context.data.symbols, *laws)}
+    return next(name for name in choices if name not in taken)

@@ -1,0 +1,113 @@
+"""When `E[g] = E[E[g | given]]` holds: the inner mean has to exist with probability one, and `|g|` to have a mean."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from sympy import Abs, Expr, S, Symbol, atan, cos, sin
+
+from symbayes.algebra.conditions import Cases, Greater, Indicator, Unequal
+from symbayes.algebra.nodes import symbols_of
+from symbayes.algebra.queries import Conditions, observed
+from symbayes.algebra.rational import linear_in
+from symbayes.algebra.special import Phi
+from symbayes.algebra.written import plain, power, substitute
+from symbayes.derive.context import Answer, Context
+from symbayes.derive.moments.expectation import require_finite
+from symbayes.errors import CannotDerive, DoesNotExist
+from symbayes.model.facts import Facts
+
+MeanFunction = Callable[[Expr, Conditions, Context], Answer]
+_BOUNDED = (Indicator, Phi, sin, cos, atan)
+
+
+class Tower:
+    def __init__(
+        self, query: Expr, g: Expr, conditions: Conditions, given: list[Symbol], context: Context, mean: MeanFunction
+    ) -> None:
+        self.query, self.g, self.conditions, self.given, self.context = query, g, conditions, given, context
+        self.more, self.mean = conditions.also(*given), mean
+        self.open = context.with_(data=context.data.without(given))
+
+    def with_exceptions(self, inner: Expr, needs: list[Expr]) -> Expr:
+        """The inner mean, whose formula has these needs, with its own value at any likely point where one fails."""
+        context = self.context
+        doubts = [need for need in needs if symbols_of(need).intersection(self.given)]
+        context.provide(need for need in needs if need not in doubts)
+        for need in doubts:
+            laws = [context.model.law_of(name) for name in context.unknown_in(need, self.conditions)]
+            if not any(law.is_discrete or law.atoms for law in laws) and self._fails_only_at_a_point(need):
+                continue
+            chance = context.facts(self.conditions).tidy(self.mean(Indicator(need), self.conditions, context).value)
+            if chance == 1:
+                continue
+            if isinstance(need, Unequal):
+                inner = Cases(inner, need, self._where_it_fails(need))
+            elif context.facts(self.conditions).sign(1 - chance) == 1:
+                raise DoesNotExist("{} does not exist: it needs {}, which is not certain", self.query, need)
+            else:
+                raise CannotDerive("{} needs {}, which could not be shown to be certain", self.query, need)
+        return inner
+
+    def require_absolute_mean(self, inner: Expr) -> None:
+        """Positive and negative parts may cancel in the inner mean although each has an infinite mean.
+
+        The inner mean has a mean of its own, so what is left to show is that the distance of `g` from it has one.
+        """
+        body = substitute(plain(self.g), self.conditions.fixed)
+        if body.is_Matrix or self._is_bounded(body) or self._keeps_its_sign(body):
+            return
+        spread = self._inner_mean(body**2, less=inner**2)
+        if spread is not None and self._has_mean(spread):
+            return
+        distance = self._inner_mean(Abs(body - inner))
+        if distance is None and spread is not None and self._has_mean(power(spread, S.Half)):
+            return
+        if distance is None:
+            raise CannotDerive("{} could not be shown to exist", self.query)
+        try:
+            require_finite(self.query, self.mean(distance, self.conditions, self.context).value, self.context)
+        except DoesNotExist:
+            raise DoesNotExist("{} does not exist, since {} has an infinite mean", self.query, Abs(body)) from None
+
+    def _fails_only_at_a_point(self, need: Expr) -> bool:
+        """A sum of squares is seen not to be negative before the data are put in, which multiply it out."""
+        facts = self.context.facts(self.more)
+        views = (facts, Facts(facts.conditions))
+        is_weakly_met = isinstance(need, Greater) and any(view.at_most(need.right, need.left) for view in views)
+        return isinstance(need, Unequal) or is_weakly_met
+
+    def _where_it_fails(self, need: Unequal) -> Expr:
+        for name in self.given:
+            line = linear_in(need.left - need.right, name)
+            if line and line[0].is_Number and line[0] != 0 and not self.context.unknown_in(line[1], self.conditions):
+                others = self.conditions.also(*(other for other in self.given if other != name))
+                return self.mean(self.g, Conditions(observed(name, -line[1] / line[0]), *others.args), self.open).value
+        raise CannotDerive("{} needs a separate argument where {}", self.query, need.negated())
+
+    def _is_bounded(self, body: Expr) -> bool:
+        if isinstance(body, _BOUNDED) or not self.context.unknown_in(body, self.more):
+            return isinstance(body, _BOUNDED) or not self.context.unknown_in(body, self.conditions)
+        return (body.is_Add or body.is_Mul) and all(map(self._is_bounded, body.args))
+
+    def _keeps_its_sign(self, body: Expr) -> bool:
+        return self.context.averaging(self.conditions).all_facts().side(body) is not None
+
+    def _inner_mean(self, h: Expr, less: Expr = S.Zero) -> Expr | None:
+        """None unless it exists with no further condition."""
+        apart = self.open.fresh()
+        try:
+            value = self.mean(h, self.more, apart).value
+            require_finite(self.query, value, apart)
+        except (CannotDerive, DoesNotExist):
+            return None
+        sure = all(need in self.context.provided or isinstance(need, Unequal) for need in apart.provided)
+        return apart.facts(self.more).tidy(value - less) if sure else None
+
+    def _has_mean(self, size: Expr) -> bool:
+        apart = self.context.fresh()
+        try:
+            require_finite(self.query, self.mean(size, self.conditions, apart).value, apart)
+        except (CannotDerive, DoesNotExist):
+            return False
+        return all(map(self.context.facts(self.conditions).holds, apart.provided))

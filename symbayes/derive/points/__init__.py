@@ -1,0 +1,1 @@
+"""Modes and quantiles of a law."""

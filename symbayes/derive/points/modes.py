@@ -1,0 +1,254 @@
+"""Where a density or a likelihood is largest."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, NoReturn
+
+from sympy import Add, Expr, S, Symbol, log
+
+from symbayes.algebra.calculus import Computed, DerivativeOf, Values
+from symbayes.algebra.conditions import AllOf, AtMost, Cases, Condition, Equal, Largest, Least
+from symbayes.algebra.kernel import Kernel, Support
+from symbayes.algebra.nodes import contains, symbols_of
+from symbayes.algebra.queries import Conditions, DensitySlope, observed
+from symbayes.algebra.rational import Ring, linear_in, same
+from symbayes.algebra.written import Absolute, Named, plain, substitute
+from symbayes.derive.context import Answer, Context, Found
+from symbayes.derive.points.computed import numeric_law, searched, shown_number
+from symbayes.derive.working.shorthand import Shorthand
+from symbayes.derive.working.wording import listed, weighted_sum
+from symbayes.errors import CannotDerive, DoesNotExist
+from symbayes.kernels.inversion import INFINITIES, invert
+from symbayes.kernels.products import factors_of
+from symbayes.kernels.split import split
+from symbayes.kernels.tails import positive
+from symbayes.model.facts import Facts
+from symbayes.model.laws import Law, TableLaw, UnspecifiedLaw
+from symbayes.model.working import Working
+from symbayes.numeric.evaluate.values import evaluate
+
+MAX_NAMED = 8
+
+
+class Peak(NamedTuple):
+    """The maximum of a kernel, found from the sign of the derivative of its logarithm."""
+
+    value: Expr
+    kernel: Kernel
+    slope: Expr
+    root: Expr | None  # where the slope turns from positive to negative, which may be outside the support
+    provided: list[Expr]
+
+
+def mode(quantity: Expr, conditions: Conditions, found: Found, context: Context) -> Answer:
+    law, facts = found.law, context.facts(conditions)
+    x = law.variable
+    if isinstance(law, TableLaw):
+        return _most_probable(law, facts)
+    if isinstance(law, UnspecifiedLaw) and law.centre is not None:
+        return Answer(
+            plain(law.centre), lambda work: work.say("A symmetric density with one peak has it at its centre.")
+        )
+    if not (law.atoms or law.is_discrete or isinstance(law, UnspecifiedLaw)):
+        shorthand = Shorthand([law], {x}, facts)
+        short = shorthand.law(law)
+        support = Support(plain(short.support.lower), plain(short.support.upper))
+        inside = shorthand.facts.within(x, support)
+        if top := highest_point(split(factors_of(short.density, inside), x, support, inside).kernel, inside):
+            context.provide(shorthand.open_conditions(top.provided))
+
+            def show(work: Working) -> None:
+                with shorthand.shown(work):
+                    show_peak(work, top, "the density", inside)
+
+            return Answer(shorthand.full(top.value), show)
+    search = context.remembered(("mode", quantity, conditions), lambda _: Highest(x.name, law, facts, _modes))
+    value = search.value
+    if isinstance(law, UnspecifiedLaw) and isinstance(value, Computed):
+        value.recipe.equations[:] = [Equal(DensitySlope(conditions, observed(x, value)), S.Zero)]
+
+    def explain(work: Working) -> None:
+        if law.atoms and not law.is_discrete:
+            work.say("A point with positive probability outranks any density.")
+        has_masses = law.is_discrete or law.atoms
+        what = "probabilities" if has_masses else "heights of the density at its turning points and at its ends"
+        work.say(f"To find the mode, compare the {what}.")
+        if not isinstance(law, UnspecifiedLaw):
+            search.name_ties(work)
+
+    return Answer(value, explain)
+
+
+def peak(kernel: Kernel, facts: Facts) -> Peak | None:
+    """None where the slope's sign cannot be read off. `facts` must place the variable within the support."""
+    x, (lower, upper, _) = kernel.x, kernel.support
+    if not kernel.statistics or any(contains(key, Condition) for key in kernel.statistics):
+        return None if kernel.statistics else _refuse_flat(x)
+    if len(kernel.statistics) == 1 and isinstance(key := next(iter(kernel.statistics)), Absolute):
+        corner = x - key.args[0]
+        inside = facts.sign(kernel.statistics[key]) == -1 and not kernel.support.is_bounded
+        return Peak(facts.tidy(Least(Largest(corner, lower), upper)), kernel, S.NaN, corner, []) if inside else None
+    try:
+        slope = Add(*(coefficient * plain(key).diff(x) for key, coefficient in kernel.statistics.items()))
+    except CannotDerive:
+        return None
+    if facts.signs(slope) == {0}:
+        return _refuse_flat(x)
+    turn = crossing(slope, kernel, facts)
+    if turn and not turn[1]:
+        root = turn[0]
+        value = facts.tidy(Least(Largest(root, lower).reduced(), upper).reduced())
+        return Peak(value, kernel, slope, root, [])
+    if direction := facts.side(slope):
+        end = upper if direction == 1 else lower
+        if end in INFINITIES:
+            raise DoesNotExist("the maximum does not exist: the function keeps rising as {} tends to {}", x, end)
+        return Peak(end, kernel, slope, None, [])
+    if (
+        turn
+        and all(facts.holds(need) is None for need in turn[1])
+        and not facts.data.is_numeric(facts.data.put_in(turn[0]))
+    ):
+        return Peak(turn[0], kernel, slope, turn[0], turn[1])
+    return None
+
+
+def log_terms(kernel: Kernel, facts: Facts) -> list[tuple[Expr, Expr]]:
+    """The kernel's logarithm as coefficients and statistics. A factor that is negative enters by its size."""
+
+    def real(statistic: Expr) -> Expr:
+        return (
+            log(-statistic.args[0]) if isinstance(statistic, log) and facts.side(statistic.args[0]) == -1 else statistic
+        )
+
+    return [(facts.tidy(coefficient), real(plain(key))) for key, coefficient in kernel.statistics.items()]
+
+
+def show_peak(work: Working, top: Peak, what: str, facts: Facts) -> None:
+    x, support = top.kernel.x, top.kernel.support
+    if not top.kernel.statistics:
+        work.say(f"As {what} is constant, all values from {{}} to {{}} tie, and we give the first.", *support[:2])
+        return
+    terms = log_terms(top.kernel, facts)
+    logarithm = weighted_sum(terms)
+    inside = [support.condition(x)]
+    work.say(f"Up to a constant, the logarithm of {what} is")
+    work.chain(Named(logarithm, "ell", x), where=inside).equals(logarithm)
+    if top.slope is S.NaN:
+        work.say("which is largest at its corner.")
+        return
+    work.say("with derivative")
+    chain = work.chain(Named(DerivativeOf(logarithm, x, S.One), "ell'", x), where=inside, inline=True)
+    chain.equals(weighted_sum([(coefficient, key.diff(x)) for coefficient, key in terms])).equals(facts.tidy(top.slope))
+    if top.root is None:
+        rises = top.value == support.upper
+        never, side = ("negative", "upper") if rises else ("positive", "lower")
+        work.say(f"This is never {never}, so the maximum is at the {side} end.")
+        return
+    work.say("This is positive to the left of {} and negative to the right of it.", top.root)
+    if not same(top.value, top.root):
+        where = "If that point is" if contains(top.value, (Largest, Least)) else "That point is"
+        work.say(
+            f"{where} outside the support{',' if where.startswith('If') else ', so'} the maximum is at the nearer end."
+        )
+
+
+def crossing(slope: Expr, kernel: Kernel, facts: Facts) -> tuple[Expr, list[Expr]] | None:
+    """The one root of the slope, and what must hold for it to be a maximum if the facts do not show that."""
+    x, ring = kernel.x, Ring(slope)
+    top, bottom = ring.fraction(slope)
+    numerator, side = S.One, facts.side(ring.expression(bottom))
+    content, factors = top.factor()
+    for factor, degree in [(ring.expression(f), int(k)) for f, k in factors] + [(S(int(content)), 1)]:
+        known = facts.side(factor)
+        numerator *= (known or factor) ** degree
+    if side is None or x not in symbols_of(numerator):
+        return None
+    numerator = facts.tidy(numerator * side)
+    line = linear_in(numerator, x)
+    if line and not any(x in symbols_of(part) for part in line):
+        root = facts.tidy(-line[1] / line[0]) if facts.sign(line[0]) != 0 else None
+        if root is None or facts.sign(line[0]) == 1:
+            return None
+        if facts.sign(line[0]) == -1:
+            return root, []
+        ends = [(end, sign) for end, sign in zip(kernel.support[:2], (1, -1), strict=True) if end not in INFINITIES]
+        needs = [positive(facts.tidy(sign * substitute(numerator, {x: end}))) for end, sign in ends]
+        return root, [need for need in needs if not facts.holds(need)] or [positive(-line[0])]
+    inverse = invert(numerator, x, kernel.support, facts)
+    if inverse and not inverse.increasing and facts.sign(inverse.lower) == -1 and facts.sign(inverse.upper) == 1:
+        return facts.tidy(inverse.undo(S.Zero)), []
+    return None
+
+
+def _refuse_flat(x: Symbol) -> NoReturn:
+    raise DoesNotExist("a single maximum does not exist: the function is flat, so every value of {} ties", x)
+
+
+def highest_point(kernel: Kernel, facts: Facts) -> Peak | None:
+    """As `peak`, but a function that is flat from a lower end is highest there, among other places."""
+    if not kernel.statistics and kernel.support.lower not in INFINITIES:
+        return Peak(kernel.support.lower, kernel, S.Zero, None, [])
+    return peak(kernel, facts)
+
+
+def least_loss(losses: Mapping[Expr, Expr], facts: Facts) -> Expr:
+    """The first action whose loss is least; by cases, where that depends on symbols."""
+    rivals: dict[Expr, Expr] = {}
+    for action, loss in losses.items():
+        if not any(facts.at_most(other, loss) for other in rivals.values()):
+            rivals = {kept: other for kept, other in rivals.items() if facts.sign(other - loss) != 1} | {action: loss}
+    *earlier, (best, _) = rivals.items()
+    for position, (action, loss) in reversed(list(enumerate(earlier))):
+        best = Cases(
+            action, AllOf(*(AtMost(loss, other) for other in [*rivals.values()][position + 1 :])).reduced(), best
+        )
+    return best
+
+
+def name_ties(work: Working, best: Expr, scores: Mapping[Expr, Expr], facts: Facts) -> None:
+    if best in scores:
+        _say_tie(work, [choice for choice, score in scores.items() if facts.sign(score - scores[best]) == 0])
+
+
+def _say_tie(work: Working, tied: Sequence[Expr]) -> None:
+    if len(tied) > MAX_NAMED:
+        work.say(f"There is a tie between {len(tied)} values, from {{}} to {{}}; we give the first.", tied[0], tied[-1])
+    elif len(tied) > 1:
+        work.say(f"There is a tie between {listed(len(tied))}; we give the first.", *tied)
+
+
+class Highest:
+    """A search for the least of the highest points, which can then name the others."""
+
+    def __init__(self, name: str, law: Law, facts: Facts, find: Callable[[Law, Values, int], list[Any]]) -> None:
+        self._find, self._data = find, facts.data.without([law.variable])
+        self._last: list[Any] = []
+        self.value = searched(f"{name.partition('^')[0]}_hat", law, facts, self._least)
+
+    def _least(self, law: Law, _: Sequence[Expr], values: Values, digits: int) -> Any:
+        self._last = self._find(law, values, digits)
+        if not self._last:
+            raise DoesNotExist("the maximum does not exist: the greatest value is approached but never reached")
+        return min(self._last)
+
+    def name_ties(self, work: Working) -> None:
+        if self._data.is_numeric(number := self._data.put_in(self.value)):
+            evaluate(number, self._data.values)
+            _say_tie(work, list(dict.fromkeys(map(shown_number, self._last))))
+
+
+def _most_probable(law: TableLaw, facts: Facts) -> Answer:
+    masses = {plain(point): plain(mass) for point, mass in law.atoms}
+    best = least_loss({point: -mass for point, mass in masses.items()}, facts)
+
+    def explain(work: Working) -> None:
+        work.say("The mode is the value with the largest probability.")
+        name_ties(work, best, masses, facts)
+
+    return Answer(best, explain)
+
+
+def _modes(law: Law, values: Values, digits: int) -> list[Any]:
+    return numeric_law(law, values, digits).modes()

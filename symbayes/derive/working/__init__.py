@@ -1,0 +1,1 @@
+"""The lines and sentences that several derivations share."""

@@ -1,0 +1,241 @@
+"""The end of a piece of working: formula, values put in, exact result, decimal."""
+
+from __future__ import annotations
+
+from sympy import Basic, Expr, S, Tuple
+
+from symbayes.algebra.calculus import Binder, Computed, IntegralOf
+from symbayes.algebra.gammas import with_gammas_evaluated
+from symbayes.algebra.nodes import Label, by_name, contains, has_arrays, subexpressions, symbols_of
+from symbayes.algebra.queries import Conditions, Ends, Pieces, Query, density_of, subject
+from symbayes.algebra.samples import Aggregate, in_totals
+from symbayes.algebra.special import TABULATED, PhiInverse
+from symbayes.algebra.tidy import size
+from symbayes.algebra.written import Approximate, Named, Raised, filled, plain, rewritten
+from symbayes.derive.context import ITSELF, Answer, Context, nothing_to_show
+from symbayes.derive.working.numbers import is_awkward, is_from_a_table, put_in_numbers, with_answers
+from symbayes.derive.working.wording import listed, state_law, with_values
+from symbayes.errors import InputError, Undefined
+from symbayes.kernels.integrate import is_closed
+from symbayes.kernels.naming import Normalised
+from symbayes.kernels.products import factors_of, partitioned, tidied
+from symbayes.kernels.tails import plainest
+from symbayes.model.data import Data
+from symbayes.model.facts import Facts
+from symbayes.model.laws import Law, TableLaw
+from symbayes.model.working import Chain, Working
+from symbayes.numeric.balls import MP
+from symbayes.numeric.evaluate.values import estimate
+
+MAX_SHOWN_DIGITS = 12
+MAX_SHOWN_SIZE = 40
+
+
+def exact(expr: Expr, facts: Facts) -> Expr:
+    """The expression with the given values put in, and worked out as far as that stays exact."""
+    data = facts.data
+    result = with_gammas_evaluated(data.put_in(plain(expr)))
+    if has_arrays(result):
+        from symbayes.algebra.matrices.entries import finished
+
+        result = finished(result)
+    if symbols_of(result) & data.summarised:  # what the summaries do not fix may yet cancel
+        result = facts.tidy(with_gammas_evaluated(data.put_in(facts.tidy(in_totals(plain(expr))))))
+    if missing := sorted(symbols_of(result) & data.summarised, key=by_name):
+        needed = next((node for node in subexpressions(result) if isinstance(node, Aggregate)), missing[0])
+        message = f"the summaries given of {missing[0].name} are not sufficient here: the answer depends on {{}}"
+        raise InputError(message, needed)
+    if result.has(S.ComplexInfinity, S.NaN):
+        raise Undefined("division by zero, or a value that is not defined")
+    return result if result.is_Atom or size(result) > 4 * MAX_SHOWN_SIZE else facts.tidy(result)
+
+
+def exact_law(law: Law, facts: Facts) -> Law:
+    inside = (
+        facts.within(law.variable, law.support)
+        if not law.atoms
+        else Facts(facts.conditions, facts.data.without([law.variable]))
+    )
+    here = law.mapped(lambda expr: expr if expr == law.variable else exact(expr, inside))
+    return here if here.family or here.atoms or not here.normalised else _recognised(here, facts) or here
+
+
+def _recognised(law: Law, facts: Facts) -> Law | None:
+    """A density may be a family's only at the given values, as when these make an exponent zero."""
+    if type(law) is not Law or law.shape or not law.variable.is_symbol or size(law.density) > 10 * MAX_SHOWN_SIZE:
+        return None
+    x = law.variable
+    inside = facts.within(x, law.support)
+    varying = partitioned(tidied(factors_of(law.density, inside), inside), x)[1]
+    if not all(is_closed(part) for factor in varying for part in factor):
+        return None
+    found = Normalised(varying, x, law.support, facts)
+    return found.named() if found.found and not (found.found.truncated or found.provided) else None
+
+
+def conclude(work: Working, query: Expr, answer: Answer | Expr, facts: Facts, final: bool = True) -> None:
+    """Carries the last chain on to the number, if it is about this query; else starts one."""
+    value, _, name, via = answer if isinstance(answer, Answer) else Answer(answer, nothing_to_show)
+    data, result = facts.data, exact(value, facts)
+    is_number = data.is_numeric(result) and not contains(result, (Label, Query))
+    put_in_numbers(work, data)
+    left = query if name is None else rewritten(name, {ITSELF: query})
+    chain = work.ends_in(left) or name is not None and work.ends_in(rewritten(name, {ITSELF: value}))
+    if not chain or any(step.relation != "=" for step in chain.steps):
+        if _is_defined_by_equations(value) and not is_number and work.has_result:
+            return  # the equation that defines it is the result
+        if work.blocks and not work.lead_in_is_open:
+            work.say(_lead_to(left, value, is_number))
+        chain = work.chain(left, inline=True)
+    if via is not None:
+        chain.equals(via)
+    elif is_number and not chain.steps:
+        for line in with_answers(query, data):
+            chain.equals(line)
+    shown = is_readable(value) and not (is_number and (contains(value, (*TABULATED, PhiInverse)) or _has_surd(value)))
+    is_rounded = contains(chain.last, Approximate)
+    if is_number and (chain.steps and _is_nearly_done(chain.last, value) or is_from_a_table(value)):
+        shown = False
+    if (
+        (shown or not is_number)
+        and (plain(chain.last) != value or not chain.steps)
+        and (shown or not data.values_in(value))
+    ):
+        chain.equals(value)
+    if shown and (values := data.values_in(value)) and all(is_short(v) and size(v) <= 5 for v in values.values()):
+        chain.equals(filled(value, values))
+    if (
+        is_short(result)
+        and is_number
+        and not is_rounded
+        and not _is_surd_fraction(result)
+        or not is_number
+        and (result != value or not chain.steps)
+    ):
+        chain.equals(result.in_decimals() if hasattr(result, "in_decimals") else result)
+    if is_number and (is_rounded or not (result.is_Integer and is_short(result))):
+        chain.then("≈", result)
+    work.concluded = len(work.blocks)
+    if final:
+        chain.box()
+        if is_number and not contains(value, Query):
+            _state_error(work, result, facts)
+        if query in work.remarks and work.is_new(("remark", query, value)):
+            work.remarks[query](work)
+
+
+def _is_surd_fraction(number: Expr) -> bool:
+    return any(part.is_Mul and is_awkward(part) for part in (number, *number.args))
+
+
+def _is_nearly_done(last: Expr, value: Expr) -> bool:
+    """Whether a line in numbers, or in short names, would only get longer if the formula were written out again."""
+    if plain(last) == value and not contains(last, Approximate) and symbols_of(last):
+        return False
+    is_in_numbers = contains(last, Approximate) or not (symbols_of(last) or contains(last, Query))
+    return is_in_numbers or contains(last, Named) and size(value) > MAX_SHOWN_SIZE / 3
+
+
+def _is_defined_by_equations(value: Expr) -> bool:
+    return isinstance(value, Computed) or isinstance(value, Ends) and contains(value, Computed)
+
+
+def _state_error(work: Working, result: Expr, facts: Facts) -> None:
+    """For a number that comes from quadrature."""
+    searches = (node.recipe.by_quadrature for node in subexpressions(result) if isinstance(node, Computed))
+    if not (contains(result, IntegralOf) or any(searches)) or result.is_Matrix:
+        return
+    numbers = [end for part in (result.args if isinstance(result, Pieces) else [result]) for end in _ends(part)]
+    errors = (max(error, abs(number) * 1e-15) for number, error in (estimate(n, facts.data.values) for n in numbers))
+    if bound := max(filter(MP.isfinite, errors), default=0):
+        power = Raised(S(10), S(int(MP.ceil(MP.log10(bound)))))
+        work.say("This uses numerical integration, with an error below {} before rounding.", power)
+
+
+def _ends(part: Expr) -> tuple[Expr, ...]:
+    return part.args if isinstance(part, Ends | Tuple) else (part,)
+
+
+def _lead_to(left: Expr, value: Expr, is_number: bool) -> str:
+    if isinstance(left, Named) and left.name == "decision":
+        return "So the decision is"
+    return "Numerically," if is_number and isinstance(value, Computed) else "Hence"
+
+
+def conclude_law(work: Working, quantity: Expr, conditions: Conditions, law: Law, facts: Facts) -> None:
+    """Boxes the law, with the given values put in if there are any."""
+    left = (
+        subject(quantity, conditions) if law.written() is not None else density_of(quantity, conditions, law.variable)
+    )
+    if isinstance(law, TableLaw) and work.blocks and work.ends_in(left) is None:
+        return  # the table is the result
+    data = facts.data.without([law.variable])
+    values = data.values_in(plain(law.density_everywhere()))
+    stated = (
+        isinstance(last := work.blocks[-1] if work.blocks else None, Chain)
+        and last.steps
+        and last.steps[-1].relation == "~"
+    )
+    if not stated and work.ends_in(left) is None and not (values and work.blocks):
+        if work.blocks:
+            work.say("Hence")
+        state_law(work, quantity, conditions, law)
+    if (
+        not values
+        and law.member
+        and any(contains(p, Computed) and data.is_numeric(p) for p in law.member.parameters.values())
+    ):
+        work.blocks.pop()  # it would only repeat the parameters' letters
+        state_law(work, quantity, conditions, _rounded_law(law, data))
+    if values:
+        shown = with_values(values)
+        work.say(f"{shown.template},", *shown.formulas)
+        state_law(work, quantity, conditions, _rounded_law(exact_law(law, facts), data))
+    elif not law.family and (named := exact_law(law, facts)).family:
+        work.say("That is,")
+        state_law(work, quantity, conditions, named)
+    chain = work.blocks[-1]
+    assert isinstance(chain, Chain)
+    chain.box()
+    if left in work.remarks:
+        work.remarks[left](work)
+
+
+def _rounded_law(law: Law, data: Data) -> Law:
+    """With each parameter, weight or mass that is a long number given as a decimal."""
+
+    def rounded(expr: Expr) -> Expr:
+        is_long = data.is_numeric(expr) and not contains(expr, Label) and not expr.is_Integer
+        is_long = is_long and (not is_short(expr) or is_awkward(expr))
+        return Approximate(expr) if is_long and expr not in (S.Infinity, S.NegativeInfinity) else expr
+
+    return law.mapped(rounded) if law.family else law
+
+
+def state_conditions(work: Working, *contexts: Context) -> None:
+    if provided := [condition for context in contexts for condition in context.provided]:
+        provided = plainest(provided, contexts[0].fresh().facts())
+        work.say_provided(f"This holds provided that {listed(len(provided))}.", *provided, conditions=provided)
+
+
+def is_readable(expr: Expr) -> bool:
+    return size(expr) <= MAX_SHOWN_SIZE and not contains(expr, (Binder, Computed))
+
+
+def _has_surd(expr: Basic) -> bool:
+    """SymPy writes `0.05^(1/11)` as `(5 × 10^9)^(1/11)/10`, which no reader wants."""
+    powers = (node for node in subexpressions(expr) if node.is_Pow and node.base.is_Integer)
+    return any(node.exp.is_Rational and node.exp.q > 3 for node in powers)
+
+
+def is_short(expr: Basic) -> bool:
+    """Whether an exact number says more than its decimal would."""
+    rationals = [node for node in subexpressions(expr) if node.is_Rational]
+    digits = sum(node.p.bit_length() + node.q.bit_length() for node in rationals) * 0.3
+    return (
+        is_readable(expr)
+        and not contains(expr, (*TABULATED, PhiInverse))
+        and not _has_surd(expr)
+        and size(expr) <= 12
+        and digits <= MAX_SHOWN_DIGITS * (2 if expr.is_Integer else 1)
+    )

@@ -1,0 +1,352 @@
+"""The working of Bayes' theorem."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sympy import Add, Expr, S, Symbol, Tuple
+
+from symbayes.algebra.conditions import TRUE, Equal
+from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.nodes import Label, subexpressions, symbols_of
+from symbayes.algebra.queries import Conditions, density_of, subject
+from symbayes.algebra.samples import Total
+from symbayes.algebra.tidy import size
+from symbayes.algebra.written import Dotted, Exp, Factors, Fraction, Named, Negated, Raised, Terms, plain, rewritten
+from symbayes.derive.laws.joint import Elimination, Term
+from symbayes.derive.working.integral_steps import as_integral, show_integral, show_value, worked_out
+from symbayes.derive.working.numbers import is_from_a_table
+from symbayes.derive.working.shorthand import LONG_TO_REUSE, LONG_TO_STATE, define, long_parts, named, parts_of
+from symbayes.derive.working.wording import described, dotted, family_kernel, listed, side_by_side, state_law, sum_of
+from symbayes.kernels.integrate import written_down
+from symbayes.kernels.naming import Normalised
+from symbayes.kernels.products import (
+    Factor,
+    depends,
+    factors_of,
+    made_positive,
+    partitioned,
+    product,
+    substituted,
+    tidied,
+)
+from symbayes.kernels.split import Splitter, centred, split
+from symbayes.kernels.tails import plainest
+from symbayes.model.facts import Facts
+from symbayes.model.laws import Law, MemberLaw, MixtureLaw
+from symbayes.model.model import Variable
+from symbayes.model.working import Chain, Sentence, Step, Working
+
+
+class Bayes(NamedTuple):
+    """One use of the theorem. `factors` are the terms' product once the other unknowns are integrated out."""
+
+    x: Symbol
+    conditions: Conditions
+    terms: Sequence[Term]
+    eliminations: Sequence[Elimination]
+    factors: list[Factor]
+    facts: Facts
+
+
+def show_posterior(work: Working, bayes: Bayes, normalised: Normalised, law: Law, improper_prior: bool) -> None:
+    x = bayes.x
+    for term in bayes.terms:
+        if term.variable:
+            show_origin(work, term.variable)
+        elif term.derivation:
+            term.derivation(work)
+    if bayes.eliminations:
+        chain, factors = _show_eliminations(work, bayes, normalised.support.condition(x))
+    else:
+        work.say(_OPENING if bayes.conditions.args else "Leaving out constant factors,")
+        _say_range(work, bayes, normalised)
+        chain = work.chain(density_of(x, bayes.conditions), varying=[x], where=[normalised.support.condition(x)])
+        factors = show_product(chain, bayes.terms, [x], bayes.facts)
+    show_recognition(work, chain, factors, normalised, law, improper_prior)
+    state_law(work, x, bayes.conditions, law)
+    was_typed = any(t.variable and t.variable.symbol == x and not t.variable.law.family for t in bayes.terms)
+    if was_typed and isinstance(law, MemberLaw) and not bayes.facts.data.values_in(plain(law.density)):
+        work.remarks[subject(x, bayes.conditions)] = lambda work: _show_density(work, bayes, law)
+
+
+def _show_density(work: Working, bayes: Bayes, law: Law) -> None:
+    """A question that is put in densities gets a density back."""
+    inside = law.support.condition(bayes.x)
+    density = bayes.facts.within(bayes.x, law.support).tidy(plain(law.density))
+    if size(density) <= 2 * LONG_TO_STATE:
+        work.say("With the constant that makes it {} to one,".format("sum" if law.is_discrete else "integrate"))
+        work.chain(density_of(bayes.x, bayes.conditions), where=[inside]).equals(density)
+
+
+_OPENING = "By Bayes' theorem, the posterior is proportional to the prior times the likelihood."
+
+
+def show_origin(work: Working, variable: Variable) -> None:
+    """How a prior was derived, the first time that it is used."""
+    if variable.origin and work.is_new(("origin", variable.symbol, variable.law.density)):
+        variable.origin(work)
+
+
+def show_recognition(
+    work: Working, chain: Chain, factors: list[Factor], normalised: Normalised, law: Law, may_be_improper: bool = False
+) -> None:
+    """Ends a chain whose last line is the product of `factors` at the kernel, and leads up to the law."""
+    x, facts, found = normalised.x, normalised.facts, normalised.found
+    if found is None:
+        if product(factors) != product(normalised.varying) or isinstance(chain.last, Dotted):
+            relation = _relation(factors, normalised.varying, normalised)
+            chain.then(relation, product(normalised.varying), "collect factors")
+        _show_normaliser(work, normalised, law)
+        return
+    names, new = named(work, long_parts(found.member, x, (), LONG_TO_STATE))
+    square = normalised.kernel.square_in(normalised.kernel.other_than())
+    if square:
+        more, also_new = named(work, long_parts(found.member, x, (), LONG_TO_REUSE))
+        names, new = names | more, new + also_new
+    member = found.member.mapped(lambda expr: rewritten(expr, names))
+    if normalised.kernel.statistics.keys() - {x} == {x**2}:
+        _complete_square(chain, factors, normalised.kernel, facts)
+    elif square:
+        _complete_square_in_base(chain, factors, normalised.kernel, *square, names, facts)
+    else:
+        merges = len({base for base, _ in factors}) < len(factors)
+        relation = _relation(factors, factors_of(family_kernel(found.member, x)[1], facts), normalised)
+        kernel = family_kernel(member, x)[1]
+        how = "constant on this range" if kernel == 1 else "collect exponents" if merges else "in the standard form"
+        chain.then(relation, kernel, how)
+    define(work, "where" if any(map(chain.last.has, new)) else "Write", new)
+    name = described(member)
+    if found.truncated:
+        work.say(f"This is the kernel of {name.template}, truncated to {{}}.", *name.formulas, law.support.condition(x))
+    else:
+        work.say(f"This is the kernel of {name.template}.", *name.formulas)
+    if may_be_improper and normalised.provided:
+        needs = plainest(normalised.provided, normalised.known)
+        work.say(f"It has a finite integral provided that {listed(len(needs))}.", *needs)
+    work.say("Hence")
+
+
+def _show_normaliser(work: Working, normalised: Normalised, law: Law) -> None:
+    integral, facts = normalised.kernel_integral, normalised.facts
+    names, _ = named(work, parts_of(law, (), LONG_TO_STATE))
+    total = "sum" if law.is_discrete else "integral"
+    how = ":" if integral.is_closed else ", which we leave to numerical methods:"
+    work.say(f"To normalise this, divide by its {total}{how}")
+    whole = written_down(normalised.varying, normalised.x, normalised.support)
+    chain = work.chain(next(iter(names.values()), whole)).equals(whole)
+    if integral.is_closed:
+        show_integral(chain, integral, facts)
+        chain.equals(worked_out(integral.value, facts))
+    elif facts.data.is_numeric(number := facts.data.put_in(integral.value)):
+        chain.then("≈", number)
+    work.say("Hence")
+
+
+def show_table(
+    work: Working,
+    bayes: Bayes,
+    rows: Sequence[tuple[Expr, Expr | None]],
+    likelihoods: Sequence[Expr],
+    table: Law,
+    law: Law,
+) -> None:
+    x, put_in = bayes.x, bayes.facts.data.put_in
+    with_prior = rows[0][1] is not None
+    products = [
+        value if mass is None else plain(mass) * value for (_, mass), value in zip(rows, likelihoods, strict=True)
+    ]
+    work.say(
+        "By Bayes' rule, multiply each prior probability by its likelihood, and divide by the sum of the products."
+    )
+    header = [Sentence("{}", (x,)), *map(Sentence, ["prior", "likelihood"] * with_prior + ["product", "posterior"])]
+    body: list[list[Expr | None]] = []
+    for (point, mass), likelihood, joint, (_, share) in zip(rows, likelihoods, products, table.atoms, strict=True):
+        cells = [plain(mass), likelihood, joint, share] if with_prior else [joint, share]
+        body.append([point, *map(put_in, cells)])
+    body.append([Label("total"), *[S.One, None] * with_prior, put_in(Add(*products)), S.One])
+    claims = [Step(density_of(x, bayes.conditions, point), "=", share) for point, share in table.atoms]
+    work.grid(header, body, claims)
+    if law is not table and not (is_from_a_table(law.written()) and bayes.facts.data.values_in(law.written())):
+        work.say("Hence")
+        state_law(work, x, bayes.conditions, law)
+
+
+def show_mixture(
+    work: Working,
+    bayes: Bayes,
+    evidences: Sequence[tuple[Expr, Law, Expr]],
+    weights: Sequence[Expr],
+    laws: Sequence[Law],
+    law: Law,
+) -> None:
+    x, facts = bayes.x, bayes.facts
+    work.say("Each component of the prior is updated by itself.")
+    marginals = []
+    for k, ((_, prior, evidence), updated) in enumerate(zip(evidences, laws, strict=True), start=1):
+        marginals.append(Named(evidence, f"m{k}"))
+        if prior.written() is not None and updated.written() is not None and not prior.atoms:
+            work.say("The component {} becomes {}, and", prior.written(), updated.written())
+        else:
+            work.say("The point mass stays where it is, and" if prior.atoms else "The next component")
+        work.say("gives the data the marginal likelihood")
+        chain = work.chain(marginals[-1])
+        if not prior.atoms:
+            chain.equals(prior.support.integral(Dotted(prior.density, product(bayes.factors)), x))
+        chain.equals(evidence)
+    work.say("The new weights are proportional to the old ones times these:")
+    shares = [Dotted(weight, marginal) for (weight, _, _), marginal in zip(evidences, marginals, strict=True)]
+    letters = [Named(weight, f"w{k}") for k, weight in enumerate(weights, start=1)]
+    for name, share, weight in zip(letters, shares, weights, strict=True):
+        chain = work.chain(name, inline=True).equals(Fraction(share, sum_of(shares)))
+        if facts.data.is_numeric(facts.data.put_in(weight)):
+            chain.then("≈", facts.data.put_in(weight))
+    work.say("Hence")
+    state_law(work, x, bayes.conditions, MixtureLaw(x, list(zip(letters, laws, strict=True))) if len(laws) > 1 else law)
+
+
+def _say_range(work: Working, bayes: Bayes, normalised: Normalised) -> None:
+    x, inside = bayes.x, normalised.support.condition(bayes.x)
+    priors = [term.variable.law.support for term in bayes.terms if term.variable and term.variable.symbol == x]
+    if priors and tuple(map(plain, priors[0][:2])) != tuple(map(plain, normalised.support[:2])):
+        if priors[0].condition(x) == TRUE:
+            work.say("The data rule out every value but those with {}. For these,", inside)
+        else:
+            work.say("The prior allows {}, which the data narrow to {}. On that range,", priors[0].condition(x), inside)
+    elif inside != TRUE:
+        work.say("For {},", inside)
+
+
+def show_product(chain: Chain, terms: Sequence[Term], varying: Sequence[Symbol], facts: Facts) -> list[Factor]:
+    """From the terms' names to their product without its constant factors, which it returns."""
+    terms = [term for term in terms if not (term.variable and term.variable.partners and term.written == 1)] or terms
+    exact = all(term.variable.law.normalised for term in terms if term.variable)
+    labels = list(dict.fromkeys(term.label for term in terms))
+    if labels != [chain.last]:
+        chain.proportional(side_by_side(*labels))
+    chain.then("=" if exact else "∝", dotted([term.whole_written for term in terms]))
+    kept = [[f for f in tidied(term.whole, facts) if any(depends(f, name) for name in varying)] for term in terms]
+    kept = [_without_constant_exponents(factors, varying) for factors in kept]
+    verb = "multiply out; drop" if any(term.size is not None for term in terms) else "drop"
+    line = dotted([product(factors) for factors in kept if factors])
+    if plain(line) != plain(chain.last):
+        chain.proportional(line, f"{verb} factors free of {listed(len(varying))}", *varying)
+    return [factor for factors in kept for factor in factors]
+
+
+def _without_constant_exponents(factors: list[Factor], varying: Sequence[Symbol]) -> list[Factor]:
+    return [
+        (base, Add(*(term for term in Add.make_args(exponent) if symbols_of(term).intersection(varying))))
+        if base is S.Exp1
+        else (base, exponent)
+        for base, exponent in factors
+    ]
+
+
+def _show_eliminations(work: Working, bayes: Bayes, inside: Expr) -> tuple[Chain, list[Factor]]:
+    x, facts, conditions = bayes.x, bayes.facts, bayes.conditions
+    unknowns = [x, *(step.variable for step in bayes.eliminations if not step.of_each_member)]
+    joint_first = not any(step.of_each_member or step.result.method != "family" for step in bayes.eliminations)
+    joint_first = joint_first and not conditions.events
+    if joint_first:
+        work.say("By Bayes' theorem, the joint posterior is proportional to the priors times the likelihood:")
+        chain = work.chain(density_of(Tuple(*unknowns), conditions), varying=unknowns)
+        show_product(chain, bayes.terms, unknowns, facts)
+    else:
+        work.say(_OPENING)
+    for step in bayes.eliminations:
+        result = step.result
+        if joint_first and result.found and not result.found.truncated:
+            member = result.found.member
+            rest = [f for f in tidied(step.untouched + result.factors, facts) if any(depends(f, u) for u in unknowns)]
+            rest = _without_constant_exponents(rest, unknowns)
+            how = "complete the square in {}" if member.family.name == "Normal" else "collect the factors in {}"
+            chain.proportional(
+                Dotted(product(rest), Named(member.density(step.variable), "g", step.variable)), how, step.variable
+            )
+            name = described(member)
+            work.say(f"where {{}} is {name.template}.", Named(S.One, "g", step.variable), *name.formulas)
+            unknowns = [unknown for unknown in unknowns if unknown != step.variable]
+            work.say("It integrates to one, so integrating out {} leaves", step.variable)
+            chain = work.chain(density_of(Tuple(*unknowns), conditions), varying=unknowns).proportional(product(rest))
+            continue
+        if result.method == "listing" and not result.support.discrete:
+            work.say("Summing over the values of {},", step.variable)
+            work.chain(Named(result.value, "L", x)).equals(facts.tidy(result.value))
+            continue
+        action = "Summing" if result.support.discrete else "Integrating"
+        work.say(f"{action} {{}} out{' of each member' * step.of_each_member},", step.variable)
+        inner = work.chain(
+            as_integral(result) if result.method not in ("terms", "components") else Named(result.value, "L", x)
+        )
+        show_integral(inner, result, facts)
+        show_value(inner, facts.tidy(result.value))
+        joint_first = False
+    factors = made_positive(partitioned(tidied(bayes.factors, facts), x)[1], facts.also(inside))
+    if not joint_first:
+        work.say("With the other factors that depend on {},", x)
+        chain = work.chain(density_of(x, conditions), varying=[x]).proportional(product(factors))
+    chain.where = (inside,)
+    return chain, factors
+
+
+def _complete_square(chain: Chain, factors: list[Factor], kernel: Kernel, facts: Facts) -> None:
+    x = kernel.x
+    exponents = [exponent for base, exponent in factors if base is S.Exp1]
+    sums = {node for e in exponents for node in subexpressions(e) if isinstance(node, Total) and x in symbols_of(node)}
+    recentred = {node: about_mean for node in sums if (about_mean := centred(node, x)) is not None}
+    if recentred and len(exponents) == len(factors):
+        offsets = {node: about_mean.as_independent(x, as_Add=True)[1] for node, about_mean in recentred.items()}
+        line = dotted([Exp(exponent) for _, exponent in substituted(factors, offsets, facts)])
+        chain.proportional(line, "as {}", Equal(*next(iter(recentred.items()))))
+    precision, weighted = (
+        Add(*map(facts.tidy, Add.make_args((scale * c).expand())))
+        for scale, c in ((-2, kernel.statistics[x**2]), (1, kernel.statistics.get(x, S.Zero)))
+    )
+    if len(exponents) == 1 and not exponents[0].is_Add and (recentred or _is_a_square(exponents[0], x)):
+        return
+    square = Raised(x, S(2))
+    inside = side_by_side(precision, square)
+    if weighted != 0:
+        linear = 2 * weighted * x if not weighted.is_Add else Factors(S(2), weighted, x)
+        inside = Terms(inside, Negated(linear))
+    chain.proportional(Exp(Negated(Factors(S.Half, inside))), "expand; drop terms free of {}", x)
+    if weighted != 0:
+        centre = (
+            facts.tidy(weighted / precision)
+            if not (weighted.is_Add and precision.is_Add)
+            else Fraction(weighted, precision)
+        )
+        completed = Raised(Terms(x, Negated(centre)), S(2))
+        chain.proportional(Exp(Negated(side_by_side(S.Half, precision, completed))), "complete the square")
+
+
+def _is_a_square(exponent: Expr, x: Symbol) -> bool:
+    base, power = exponent.as_independent(x, as_Add=False)[1].as_base_exp()
+    return bool(power == 2 and base.diff(x) == 1)
+
+
+def _complete_square_in_base(
+    chain: Chain, factors: list[Factor], kernel: Kernel, centre: Expr, rest: Expr, names: dict[Expr, Expr], facts: Facts
+) -> None:
+    """Takes a power of a quadratic to the form `(1 + (x - m)²/c)^-k` of a t kernel."""
+    x, exponent = kernel.x, facts.tidy(next(iter(kernel.statistics.values())))
+    square = Raised(x if centre == 0 else Terms(x, Negated(rewritten(centre, names))), S(2))
+    if len(factors) == 1:
+        leading = facts.tidy(Splitter(x, facts).combination(factors[0][0]).get(x**2, S.One))
+        least = rewritten(facts.tidy(rest * leading), names)
+        completed = Raised(Terms(least, side_by_side(leading, square)), exponent)
+        if not factors[0][0].has(plain(square)) or factors[0][0].has(Total):
+            chain.proportional(completed, "complete the square in {}", x)
+        top, bottom = leading.as_numer_denom()
+        ratio = Fraction(side_by_side(top, square), side_by_side(bottom, least))
+    else:
+        ratio = Fraction(square, rewritten(rest, names))
+    chain.proportional(Raised(Terms(S.One, ratio), exponent), "take out a constant factor")
+
+
+def _relation(before: list[Factor], after: list[Factor], normalised: Normalised) -> str:
+    x, support, facts = normalised.x, normalised.support, normalised.facts
+    first, second = (product(split(factors, x, support, facts).constant) for factors in (before, after))
+    return "=" if first == second else "∝"

@@ -1,0 +1,142 @@
+"""Short names, like `b_n`, for the long parameters of a posterior, so that the working which uses it stays readable."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+
+from sympy import Add, Expr, S, Symbol
+
+from symbayes.algebra.conditions import Cases, relation
+from symbayes.algebra.nodes import Element, subexpressions, symbol, symbols_of
+from symbayes.algebra.rational import same
+from symbayes.algebra.samples import loose_elements
+from symbayes.algebra.tidy import size
+from symbayes.algebra.written import Fraction, Named, plain, rewritten, substitute
+from symbayes.derive.working.numbers import is_from_a_table
+from symbayes.families.family import Member
+from symbayes.kernels.naming import is_long_normaliser
+from symbayes.model.facts import Facts
+from symbayes.model.laws import Law, MemberLaw
+from symbayes.model.working import Working
+
+LONG_TO_REUSE = 8
+LONG_TO_STATE = 17
+_LETTERS = {"var": "v", "sd": "s", "precision": "tau", "shape": "a", "df": "nu", "a": "a", "p": "q", "s2": "v"}
+
+
+def long_parts(member: Member, x: Symbol, keep: Collection[Symbol], limit: float) -> dict[Expr, str]:
+    """The parts of the parameters that deserve a name, each with a letter for it. None holds a symbol of `keep`."""
+    parts = {}
+    for name, value in member.parameters.items():
+        if value.is_Matrix:
+            continue
+        if is_from_a_table(value) or isinstance(value, Cases):
+            continue  # it is shown as a number, or case by case
+        sums = [node for node in subexpressions(value) if node.is_Add and size(node) > LONG_TO_STATE]
+        for part in [*sums, value]:
+            if size(part) > limit and not symbols_of(part).intersection(keep) and not loose_elements(part):
+                parts[part] = _letter(part, name if part is value else "", x)
+                break
+    return parts
+
+
+def parts_of(law: Law, keep: Collection[Symbol], limit: float) -> dict[Expr, str]:
+    """The long parameters of a law, and its normalising constant if that is long."""
+    parts = long_parts(law.member, law.variable, keep, limit) if law.member else {}
+    if isinstance(law.density, Fraction) and not isinstance(law, MemberLaw):
+        total = law.density.args[1]
+        if (
+            is_long_normaliser(total)
+            and not symbols_of(total).intersection([law.variable, *keep])
+            and not loose_elements(total)
+        ):
+            parts[total] = "Z"
+    return parts
+
+
+def named(work: Working, parts: dict[Expr, str], only_known: bool = False) -> tuple[dict[Expr, Expr], list[Expr]]:
+    """A name for each part, and those of the names that the problem has yet to define."""
+    known = [entry[1] for entry in work.shown if isinstance(entry, tuple) and entry[0] == "shorthand"]
+    names, new = {}, []
+    for part, letter in parts.items():
+        name = next((old.name for old in known if same(old.args[0], part)), None)
+        if name is None and only_known:
+            continue
+        if name is None:
+            taken = {*(old.name for old in known), *(s.name for s in symbols_of(part))}
+            suffixes = ["_n"] * any(isinstance(s, Element) for s in symbols_of(part)) + ["_prime", "_star", "_tilde"]
+            choices = (f"{stem}{suffix}" for stem in (letter, *"cdgh") for suffix in suffixes)
+            if letter == "Z":
+                choices = (f"Z{k or ''}" for k in range(len(taken) + 1))
+            name = next((choice for choice in choices if choice not in taken), f"c{len(known)}")
+            new.append(Named(part, name))
+            known.append(new[-1])
+            work.shown.add(("shorthand", new[-1]))
+        names[part] = Named(part, name)
+    return names, new
+
+
+def define(work: Working, lead: str, names: Sequence[Expr]) -> None:
+    for position, name in enumerate(names):
+        work.say("and" if position else lead)
+        work.chain(name).equals(name.args[0])
+
+
+class Shorthand:
+    """Lets a derivation run on laws whose long parameters are single symbols, which is quicker as well as clearer."""
+
+    def __init__(self, laws: Sequence[Law], keep: Collection[Symbol], facts: Facts) -> None:
+        members = [law.member for law in laws if law.member]
+        self._parts = {part: letter for law in laws for part, letter in parts_of(law, keep, LONG_TO_REUSE).items()}
+        self._symbols = {part: symbol(f"short {k}") for k, part in enumerate(self._parts)}
+        self._meanings = {short: part for part, short in self._symbols.items()}
+        self._outer, self.facts = facts, facts
+        if self._parts:
+            values = {short: facts.data.put_in(part) for short, part in self._meanings.items()}
+            data = facts.data.with_numbers({short: v for short, v in values.items() if facts.data.is_numeric(v)})
+            signs = [
+                relation(short, ">" if side == 1 else "<", S.Zero)
+                for short, part in self._meanings.items()
+                if (side := 1 if self._parts[part] == "Z" else facts.side(part))
+            ]
+            needs = [self.short(need) for member in members for need in member.conditions]
+            self.facts = Facts([*facts.conditions, *signs, *(c for c in needs if not symbols_of(c) & set(keep))], data)
+
+    def short(self, expr: Expr) -> Expr:
+        return rewritten(expr, self._symbols) if self._parts else expr
+
+    def law(self, law: Law) -> Law:
+        return law.mapped(self.short) if self._parts else law
+
+    def full(self, expr: Expr) -> Expr:
+        if not self._meanings.keys() & symbols_of(expr):
+            return expr
+        return self._outer.tidy(substitute(plain(expr), self._meanings))
+
+    def full_law(self, law: Law) -> Law:
+        return law.mapped(self.full) if self._parts else law
+
+    def open_conditions(self, conditions: Sequence[Expr]) -> list[Expr]:
+        restored = [substitute(condition, self._meanings) for condition in conditions]
+        return [condition for condition in restored if not self._outer.holds(condition)]
+
+    @contextmanager
+    def shown(self, work: Working) -> Iterator[None]:
+        """Working that is added inside may use the short symbols."""
+        names, new = named(work, self._parts)
+        define(work, "Write", new)
+        start = len(work.blocks)
+        yield
+        work.rewrite_from(start, {self._symbols[part]: name for part, name in names.items()})
+
+
+def _letter(part: Expr, parameter: str, x: Symbol) -> str:
+    """The prior's own letter where it can be told, as in `b + ...`."""
+    stems = {name.name.rstrip("0123456789"): name for name in symbols_of(part)}
+    if parameter in ("mean", "location", "meanlog"):
+        return next(
+            (stem for stem in ("m", "mu") if stem in stems), x.name.rstrip("0123456789") if x.name.isalnum() else "m"
+        )
+    alone = [stem for stem, name in stems.items() if name in Add.make_args(part) and stem not in ("n", "")]
+    return min(alone) if alone else _LETTERS.get(parameter, "b")

@@ -1,0 +1,171 @@
+"""Phrases and displays that several kinds of working share."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+
+from sympy import Add, Expr, S, Symbol, Tuple
+
+from symbayes.algebra.conditions import TRUE, Equal, Follows
+from symbayes.algebra.nodes import symbol, symbols_of
+from symbayes.algebra.queries import Conditions, density_of, subject
+from symbayes.algebra.tidy import size
+from symbayes.algebra.written import Dotted, Factors, Fraction, Negated, Terms, folded, plain, rewritten
+from symbayes.derive.context import Found
+from symbayes.derive.working.numbers import is_from_a_table, readable
+from symbayes.derive.working.shorthand import LONG_TO_STATE, define, named, parts_of
+from symbayes.families.family import Member, X
+from symbayes.model.data import Data
+from symbayes.model.laws import Law, MixtureLaw, TableLaw
+from symbayes.model.working import Explain, Sentence, Working
+
+_SPOKEN = {"var": "variance", "sd": "standard deviation", "p": "probability", "df": "degrees of freedom"}
+
+
+def listed(count: int, slot: str = "{}") -> str:
+    """`{}, {} and {}`."""
+    return " and ".join(filter(None, [", ".join([slot] * (count - 1)), slot])) if count else ""
+
+
+def article(word: str) -> str:
+    return f"{'an' if word[0].lower() in 'aeio' else 'a'} {word}"
+
+
+def described(member: Member) -> Sentence:
+    """`a gamma density with shape {} and rate {}`."""
+    family, names = member.family, member.form.names
+    kind = f"{article(family.title)} {'mass function' if family.discrete else 'density'}"
+    if list(names) == ["lower", "upper"]:
+        return Sentence(f"{kind} from {{}} to {{}}", member.arguments)
+    if any(len(name) < 3 and name not in ("sd", "df") for name in names):
+        return Sentence(f"{kind} with parameter{'s' * (len(names) > 1)} {listed(len(names))}", member.arguments)
+    slots = [f"{{}} {_SPOKEN[name]}" if name == "df" else f"{_SPOKEN.get(name, name)} {{}}" for name in names]
+    return Sentence(f"{kind} with {' and '.join(filter(None, [', '.join(slots[:-1]), slots[-1]]))}", member.arguments)
+
+
+def family_kernel(member: Member, x: Symbol) -> tuple[Expr, Expr]:
+    """The member's density as its family writes it, cut into the constant and the kernel."""
+    constant, kernel = _separated(Member(member.family, list(map(symbol, member.form.names)), member.form).density(X))
+    values = {**dict(zip(map(symbol, member.form.names), member.arguments, strict=True)), X: x}
+    return folded(rewritten(constant, values)), folded(rewritten(kernel, values))
+
+
+def side_by_side(*factors: Expr) -> Expr:
+    kept = [factor for factor in factors if factor != 1]
+    return Factors.of(kept)
+
+
+def weighted_sum(terms: Sequence[tuple[Expr, Expr]]) -> Expr:
+    """Each coefficient times its term, kept apart, with the minus signs out in front."""
+    written = []
+    for coefficient, term in terms:
+        negative = all(part.could_extract_minus_sign() for part in Add.make_args(coefficient))
+        coefficient = -coefficient if negative else coefficient
+        if not term.is_Add and term.could_extract_minus_sign():
+            negative, term = not negative, -term
+        top, bottom = term.as_numer_denom()
+        above = side_by_side(coefficient, top) if coefficient.is_Add else coefficient * top
+        whole = above if bottom == 1 else Fraction(above, bottom) if coefficient.is_Add else coefficient * term
+        written.append(Negated(whole) if negative else whole)
+    return Terms.of(written)
+
+
+def sum_of(terms: Sequence[Expr]) -> Expr:
+    """The terms in this order, each negative one subtracted."""
+    signed = [Negated(-term) if k and term.could_extract_minus_sign() else term for k, term in enumerate(terms)]
+    return Terms.of(signed)
+
+
+def dotted(factors: Sequence[Expr]) -> Expr:
+    return Dotted.of(factors)
+
+
+def with_values(values: dict[Expr, Expr]) -> Sentence:
+    """`With n = 100 and y = 2`."""
+    pairs = sorted(values.items(), key=lambda pair: (size(pair[0]), pair[0].name if pair[0].is_Symbol else ""))
+    short = [Equal(name, value if name.is_Symbol else readable(value)) for name, value in pairs if size(value) < 4]
+    return Sentence(
+        f"With {listed(len(short))}" if len(short) == len(values) else "With the data",
+        tuple(short) * (len(short) == len(values)),
+    )
+
+
+def state_law(work: Working, quantity: Expr, conditions: Conditions, law: Law) -> None:
+    """Displays `theta | y ~ Beta(...)`, or the density where the law has no name."""
+    law = in_short(work, law)
+    if (written := law.written()) is not None:
+        work.chain(subject(quantity, conditions)).then("~", written)
+    else:
+        varying = [] if law.normalised else sorted(symbols_of(law.variable), key=str)
+        chain = work.chain(density_of(quantity, conditions, law.variable), varying=varying)
+        chain.then("=" if law.normalised else "∝", law.density)
+        if not law.atoms and (inside := law.support.condition(law.variable)) != TRUE:
+            chain.note("for {}", inside)
+
+
+def in_short(work: Working, law: Law, lead: str | None = None) -> Law:
+    """With names for very long parameters: those already defined, and with a `lead` any others too."""
+    parts = parts_of(law, (), LONG_TO_STATE)
+    names, new = named(work, parts, only_known=lead is None)
+    define(work, lead or "", new)
+    return law.mapped(lambda expr: rewritten(expr, names)) if names else law
+
+
+def cited(quantity: Expr, conditions: Conditions, law: Law, derivation: Explain) -> Found:
+    """A law whose derivation is shown once in a problem."""
+
+    def explain(work: Working) -> None:
+        is_new = work.is_new(law_key(quantity, conditions, law))
+        if is_new:
+            derivation(work)
+        elif not work.is_uncited(law_key(quantity, conditions, law)):
+            return
+        values, here = _at_given_values(law, work.data)
+        if here and is_from_a_table(law.written()):
+            work.say("So {}." if is_new else "From above, {}.", Follows(subject(quantity, conditions), here[0]))
+            return
+        if not is_new and law.member and sum(map(size, law.member.parameters.values())) <= LONG_TO_STATE:
+            statement = Follows(subject(quantity, conditions), law.written())
+            work.say("From above, {}" + ", which here is {}" * bool(here) + ".", statement, *here)
+            return
+        if not is_new and isinstance(law, TableLaw | MixtureLaw):
+            work.say("The distribution of {} was found above.", subject(quantity, conditions))
+        elif not is_new:
+            work.say("From above,")
+            state_law(work, quantity, conditions, law)
+        if here:
+            opening = with_values(values)
+            work.say(f"{opening.template}, this is {{}}.", *opening.formulas, *here)
+
+    return Found(law, explain)
+
+
+def _at_given_values(law: Law, data: Data) -> tuple[dict[Expr, Expr], list[Expr]]:
+    """The values that a named law's parameters take, and the law with them put in, if they all come out short."""
+    data = data.without([law.variable])
+    values = data.values_in(Tuple(*law.member.parameters.values())) if law.member else {}
+    if not values:
+        return {}, []
+    numeric = law.mapped(lambda expr: data.put_in(plain(expr)))
+    assert numeric.member is not None
+    if not all(map(data.is_numeric, numeric.member.arguments)):
+        return values, []
+    return values, [numeric.mapped(lambda part: readable(part) if data.is_numeric(part) else part).written()]
+
+
+def law_key(quantity: Expr, conditions: Conditions, law: Law) -> Hashable:
+    form = (law.member.family, *law.member.standard.values()) if law.member and not law.shape else plain(law.density)
+    return (plain(quantity), frozenset(conditions.args), form, tuple(law.atoms), law.support)
+
+
+def _separated(density: Expr) -> tuple[Expr, Expr]:
+    if X not in symbols_of(density):
+        return density, S.One
+    if isinstance(density, Factors):
+        constants, kernels = zip(*map(_separated, density.args), strict=True)
+        return side_by_side(*constants), side_by_side(*kernels)
+    if isinstance(density, Fraction):
+        tops, bottoms = map(_separated, density.args)
+        constant, kernel = (top if low == 1 else Fraction(top, low) for top, low in zip(tops, bottoms, strict=True))
+        return constant, kernel
+    return S.One, density

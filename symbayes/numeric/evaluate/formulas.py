@@ -1,0 +1,371 @@
+"""Compiles an expression into nested closures over balls. Other modules register further kinds of node on `build`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache, reduce, singledispatch
+from operator import itemgetter
+from typing import Any
+
+import sympy
+from flint import arb
+from sympy import Add, Basic, Mul, Pow, S
+
+from symbayes.algebra import special as nodes
+from symbayes.algebra import written
+from symbayes.algebra.calculus import Computed, IntegralOf, SumOf
+from symbayes.algebra.conditions import Cases, Indicator, Largest, Least
+from symbayes.algebra.nodes import Element, Label, contains, occurs_in, symbols_of
+from symbayes.algebra.samples import loose_elements
+from symbayes.errors import CannotDerive, DoesNotExist, Undefined
+from symbayes.numeric.balls import INFINITY, MINUS_INFINITY, ONE, UNKNOWN, ZERO, Ball, ball, is_signed
+from symbayes.numeric.evaluate import elementary, incomplete, special
+from symbayes.numeric.evaluate.elementary import with_limits, within
+from symbayes.numeric.evaluate.scope import CLOSED, NESTED, SEARCHED, Constant, Formula, Scope, settled
+
+Varying = frozenset[Basic]
+"""The variables of the innermost loop."""
+FIXED: Varying = frozenset()
+
+
+@lru_cache(maxsize=4096)
+def compiled(expr: Basic, varying: Varying = FIXED) -> Formula:
+    if expr.is_Symbol:
+        return itemgetter(expr)
+    if varying and varying.isdisjoint(inputs(expr)):
+        return itemgetter(_constant(expr))
+    if hasattr(expr, "numeric_value"):
+        return _foreign(expr, varying)
+    return build(expr, varying)
+
+
+@lru_cache(maxsize=4096)
+def inputs(expr: Basic) -> frozenset[Basic]:
+    """The symbols that a loop can change. An aggregate reads whole samples, not the member that a loop is at."""
+    return frozenset(name for name in symbols_of(expr) if not isinstance(name, Element)) | loose_elements(expr)
+
+
+@lru_cache(maxsize=4096)
+def effort_of(expr: Basic) -> int:
+    inner = max(map(effort_of, expr.args), default=CLOSED)
+    if isinstance(expr, IntegralOf | SumOf):
+        return NESTED if is_costly(expr.body, expr.variable) else max(inner, SEARCHED)
+    if isinstance(expr, Computed) or hasattr(expr, "numeric_value"):
+        return NESTED
+    return inner
+
+
+@lru_cache(maxsize=4096)
+def is_costly(expr: Basic, variable: Basic) -> bool:
+    """Whether each new value of the variable calls for a new integral, sum or search."""
+    return occurs_in(variable, expr, (IntegralOf, SumOf, Computed))
+
+
+@lru_cache(maxsize=4096)
+def _constant(expr: Basic) -> Constant:
+    return Constant(compiled(expr), inputs(expr))
+
+
+def _foreign(expr: Basic, varying: Varying) -> Formula:
+    from symbayes.numeric.evaluate.recipes import foreign
+
+    return foreign(expr)
+
+
+@singledispatch
+def build(expr: Basic, varying: Varying) -> Formula:
+    if (function := _FUNCTIONS.get(type(expr))) is not None:
+        return _applied(function, [compiled(arg, varying) for arg in expr.args])
+    if (function := _SIGN_SENSITIVE.get(type(expr))) is not None:
+        return _applied(function, [signed(arg, varying) for arg in expr.args])
+    if (tail := _TAILS.get(type(expr))) is not None:
+        parts = [signed(arg, varying) for arg in expr.args]
+        return lambda scope: tail(*[part(scope) for part in parts], incomplete.goal_for(scope))
+    if expr in _CONSTANTS:
+        constant = _CONSTANTS[expr]
+        return lambda scope: constant()
+    if isinstance(expr, sympy.Trace | sympy.Determinant) and (worked := expr.doit()) != expr:
+        return compiled(worked, varying)
+
+    def refuse(scope: Scope) -> Ball:
+        if expr is S.ComplexInfinity:
+            raise Undefined("division by zero")
+        if expr is S.NaN or expr is S.ImaginaryUnit:
+            raise Undefined("the result is not a real number")
+        raise CannotDerive("{} cannot be worked out as a number", expr)
+
+    return refuse
+
+
+def _applied(function: Callable[..., Ball], parts: Sequence[Formula]) -> Formula:
+    if len(parts) == 1:
+        (only,) = parts
+        return lambda scope: function(only(scope))
+    return lambda scope: function(*[part(scope) for part in parts])
+
+
+def signed(expr: Basic, varying: Varying) -> Formula:
+    """Like `compiled`, where it matters whether the value is zero."""
+    formula, effort = compiled(expr, varying), effort_of(expr)
+
+    def run(scope: Scope) -> Ball:
+        value = formula(scope)
+        return value if is_signed(value) else settled(formula, scope, effort, value)
+
+    return run
+
+
+@build.register(sympy.Rational)
+@build.register(sympy.Float)
+def _number(expr: Any, varying: Varying) -> Formula:
+    if expr.is_Integer:
+        value = arb(expr.p)
+        return lambda scope: value
+    number = float(expr) if expr.is_Float and expr._prec == 53 else expr
+    return lambda scope: ball(number)
+
+
+@build.register(Label)
+def _label(expr: Label, varying: Varying) -> Formula:
+    return lambda scope: expr
+
+
+@build.register(written.Decimal)
+def _decimal(expr: written.Decimal, varying: Varying) -> Formula:
+    return compiled(expr.reduced())
+
+
+@build.register(written.Named)
+@build.register(written.Answered)
+def _meaning(expr: Basic, varying: Varying) -> Formula:
+    return compiled(expr.args[0], varying)
+
+
+@build.register(written.Filled)
+def _filled(expr: written.Filled, varying: Varying) -> Formula:
+    return compiled(written.rewritten(expr.args[0], expr.values), varying)
+
+
+def _grouped(args: Sequence[Basic], varying: Varying, join: Callable[..., Basic]) -> list[Basic]:
+    """The operands, with those that the loop does not change joined into one."""
+    fixed = [arg for arg in args if varying.isdisjoint(inputs(arg))]
+    if not varying or not 1 < len(fixed) < len(args):
+        return list(args)
+    return [join(*fixed), *(arg for arg in args if not varying.isdisjoint(inputs(arg)))]
+
+
+def _without_matrices(expr: Basic) -> Basic | None:
+    """The plain form of a number that is written with vectors."""
+    if contains(expr, (written.Vector, written.Transposed, sympy.MatrixBase)):
+        plain = written.plain(expr)
+        return plain if plain != expr else None
+    return None
+
+
+@build.register(Add)
+@build.register(written.Terms)
+def _sum(expr: Basic, varying: Varying) -> Formula:
+    if (plain := _without_matrices(expr)) is not None:
+        return compiled(plain, varying)
+    args = _grouped(expr.args, varying, written.Terms)
+    first, *added = (compiled(arg, varying) for arg in [arg for arg in args if _negated(arg) is None] or [S.Zero])
+    # Subtracting, unlike negating, does not round its operand: 1 - x stays accurate however near x is to 1.
+    subtracted = [compiled(term, varying) for arg in args if (term := _negated(arg)) is not None]
+
+    def run(scope: Scope) -> Ball:
+        total = first(scope)
+        for part in added:
+            total = total + part(scope)
+        for part in subtracted:
+            total = total - part(scope)
+        if total.is_finite():
+            return total
+        return elementary.infinite_sum(
+            [part(scope) for part in (first, *added)] + [-part(scope) for part in subtracted]
+        )
+
+    return run
+
+
+def _negated(term: Basic) -> Basic | None:
+    if term.is_Mul and term.args[0] is S.NegativeOne:
+        return Mul._from_args(term.args[1:])
+    return term.args[0] if isinstance(term, written.Negated) else None
+
+
+@build.register(Mul)
+@build.register(written.Factors)
+def _product(expr: Basic, varying: Varying) -> Formula:
+    if (plain := _without_matrices(expr)) is not None:
+        return compiled(plain, varying)
+    args = _grouped(expr.args, varying, written.Factors)
+    guards = [compiled(arg, varying) for arg in args if contains(arg, (Indicator, Cases))]
+    others = [compiled(arg, varying) for arg in args if not contains(arg, (Indicator, Cases))]
+    if guards:
+        return _guarded_product(guards, others)
+    first, *rest = others
+
+    def run(scope: Scope) -> Ball:
+        product = first(scope)
+        for part in rest:
+            product = product * part(scope)
+        return product if product.is_finite() else elementary.infinite_product([part(scope) for part in others])
+
+    return run
+
+
+def _guarded_product(guards: list[Formula], others: list[Formula]) -> Formula:
+    """Where an indicator is zero, so is the product, whether or not the other factors are defined."""
+
+    def run(scope: Scope) -> Ball:
+        product, failure = ONE, None
+        for guard in guards:
+            try:
+                factor = guard(scope)
+            except DoesNotExist as error:
+                failure = error
+                continue
+            if factor.is_zero():
+                return ZERO
+            product = product * factor
+        if failure is not None:
+            raise failure
+        for part in others:
+            product = product * part(scope)
+        if product.is_finite():
+            return product
+        return elementary.infinite_product([part(scope) for part in (*guards, *others)])
+
+    return run
+
+
+@build.register(written.Fraction)
+def _fraction(expr: Basic, varying: Varying) -> Formula:
+    return compiled(written.Factors(expr.args[0], written.Raised(expr.args[1], S.NegativeOne)), varying)
+
+
+@build.register(written.Root)
+def _root(expr: Basic, varying: Varying) -> Formula:
+    return compiled(written.Raised(expr.args[0], S.Half), varying)
+
+
+@build.register(Pow)
+@build.register(written.Raised)
+def _power(expr: Basic, varying: Varying) -> Formula:
+    base, exponent = (compiled(arg, varying) for arg in expr.args)
+    if expr.args[1] == 2:
+        return lambda scope: elementary.square(base(scope))
+    effort = effort_of(expr)
+
+    def run(scope: Scope) -> Ball:
+        x, y = base(scope), exponent(scope)
+        value = x**y
+        if value.is_finite():
+            return value
+        if not is_signed(x):
+            if y > 0 and y.is_integer() and x.is_finite():
+                return ZERO.union(x.abs_upper() ** y).union(-(x.abs_upper() ** y))
+            x = settled(base, scope, effort, x)
+        if not is_signed(y):
+            y = settled(exponent, scope, effort, y)
+        return value if (value := x**y).is_finite() else elementary.edge_power(x, y)
+
+    return run
+
+
+@build.register(Largest)
+@build.register(Least)
+@build.register(sympy.Max)
+@build.register(sympy.Min)
+def _extreme(expr: Basic, varying: Varying) -> Formula:
+    parts = [compiled(arg, varying) for arg in expr.args]
+    pick = larger if isinstance(expr, Largest | sympy.Max) else smaller
+    return lambda scope: reduce(pick, [part(scope) for part in parts])
+
+
+def larger(x: Ball, y: Ball) -> Ball:
+    return x if x >= y else y if y >= x else x.max(y)
+
+
+def smaller(x: Ball, y: Ball) -> Ball:
+    return x if x <= y else y if y <= x else x.min(y)
+
+
+@build.register(sympy.floor)
+@build.register(sympy.ceiling)
+def _rounded(expr: Basic, varying: Varying) -> Formula:
+    formula, effort = compiled(expr.args[0], varying), effort_of(expr)
+    down = isinstance(expr, sympy.floor)
+
+    def run(scope: Scope) -> Ball:
+        x = formula(scope)
+        if x.is_exact() and not x.is_finite():
+            return x
+        if x.is_exact() or (near := x.unique_fmpz()) is None:
+            return x.floor() if down else x.ceil()
+        excess = settled(lambda sharper: formula(sharper) - near, scope, effort, x - near)
+        if not (excess.is_zero() or is_signed(excess)):
+            return UNKNOWN
+        return arb(near - int(excess < 0) if down else near + int(excess > 0))
+
+    return run
+
+
+_CONSTANTS: dict[Basic, Callable[[], Ball]] = {
+    S.Pi: arb.pi,
+    S.Exp1: arb.const_e,
+    S.EulerGamma: arb.const_euler,
+    S.Infinity: lambda: INFINITY,
+    S.NegativeInfinity: lambda: MINUS_INFINITY,
+}
+_SIGN_SENSITIVE: dict[type, Callable[..., Ball]] = {
+    sympy.log: elementary.logarithm,
+    written.Log: elementary.logarithm,
+    sympy.sign: elementary.signum,
+    sympy.atan2: elementary.angle,
+    sympy.gamma: special.gamma,
+    nodes.GammaFunction: special.gamma,
+    nodes.BetaFunction: special.beta,
+}
+_TAILS: dict[type, Callable[..., Ball]] = {
+    nodes.LowerGamma: incomplete.lower_gamma,
+    nodes.UpperGamma: incomplete.upper_gamma,
+    nodes.IncompleteBeta: incomplete.incomplete_beta,
+    nodes.StudentCdf: incomplete.student_cdf,
+}
+_FUNCTIONS: dict[type, Callable[..., Ball]] = {
+    written.Negated: arb.__neg__,
+    written.Transposed: lambda x: x,
+    sympy.re: lambda x: x,
+    sympy.conjugate: lambda x: x,
+    sympy.exp: elementary.exponential,
+    written.Exp: elementary.exponential,
+    sympy.Abs: abs,
+    written.Absolute: abs,
+    sympy.sin: with_limits(arb.sin, None, None),
+    sympy.cos: with_limits(arb.cos, None, None),
+    sympy.tan: with_limits(arb.tan, None, None),
+    sympy.cot: with_limits(arb.cot, None, None),
+    sympy.atan: arb.atan,
+    sympy.asin: within(arb.asin, -ONE, ONE),
+    sympy.acos: within(arb.acos, -ONE, ONE),
+    sympy.atanh: within(arb.atanh, -ONE, ONE),
+    sympy.acosh: within(arb.acosh, ONE, INFINITY),
+    sympy.asinh: with_limits(arb.asinh, MINUS_INFINITY, INFINITY),
+    sympy.sinh: with_limits(arb.sinh, MINUS_INFINITY, INFINITY),
+    sympy.cosh: with_limits(arb.cosh, INFINITY, INFINITY),
+    sympy.tanh: with_limits(arb.tanh, -ONE, ONE),
+    sympy.sech: with_limits(arb.sech, ZERO, ZERO),
+    sympy.erf: special.erf,
+    sympy.loggamma: within(arb.lgamma, ZERO, INFINITY),
+    sympy.factorial: special.factorial,
+    sympy.binomial: special.choose,
+    sympy.polygamma: special.polygamma,
+    nodes.Factorial: special.factorial,
+    nodes.Choose: special.choose,
+    nodes.Polygamma: special.polygamma,
+    nodes.Phi: special.normal_cdf,
+    nodes.PhiInverse: special.normal_quantile,
+    nodes.BesselI: special.bessel_i,
+    nodes.BesselK: special.bessel_k,
+}

@@ -1,0 +1,1 @@
+"""Distributions in numbers."""

@@ -1,0 +1,1 @@
+"""Roots, maxima and least whole numbers."""

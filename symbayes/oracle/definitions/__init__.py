@@ -1,0 +1,1 @@
+"""Each named query, from its definition."""

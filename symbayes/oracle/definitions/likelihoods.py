@@ -1,0 +1,79 @@
+"""Maximum likelihood, which ignores every prior."""
+
+from __future__ import annotations
+
+from sympy import Symbol
+
+from symbayes.algebra.queries import Summary, subject, summary
+from symbayes.errors import CannotDerive
+from symbayes.oracle.definitions.summaries import defines
+from symbayes.oracle.evaluate.arithmetic import INF, Number
+from symbayes.oracle.evaluate.formulas import WORLD, Env, compiled, key, replaced
+from symbayes.oracle.integrate.averages import given_by
+from symbayes.oracle.integrate.network import descends
+from symbayes.oracle.integrate.passes import Given, World
+from symbayes.oracle.integrate.searches import UNDEFINED, Function, attempt
+from symbayes.oracle.integrate.spreads import Spread, greatest
+
+
+def log_likelihood(node: Summary, env: Env) -> Function:
+    """Of the conditions that lie below the subject, given the others. Further parameters take their best values."""
+    world: World = env[WORLD]
+    model, variable, given = world.model, node.subject.quantity, given_by(node.conditions, env)
+    below = {name for name in given.known if descends(model, name, variable)}
+    points = {name: given.env[key(name)] for name in below}
+    observed = [*below, *(name for event in given.events for name in model.random_in(event))]
+    parents = {parent for name in observed for parent in model.variables[model.owner(name)].parents}
+    others = sorted((name for name in parents - given.known if not descends(model, name, variable)), key=key)
+    starts = [_starts(name, given) for name in others]
+
+    def profile(held: Given, depth: int) -> Number:
+        if not _is_allowed(held, world):
+            return -INF
+        if depth == len(others):
+            return world.log_density(points, held, given.events)
+
+        def height(x: Number) -> Number:
+            return profile(held.also(others[depth], x), depth + 1)
+
+        return height(greatest(height, starts[depth][0], (-INF, INF), starts[depth][1]))
+
+    return lambda x: profile(Given(given.known - below, (), given.env).also(variable, x), 0)
+
+
+def _starts(name: Symbol, given: Given, claimed: Number = None) -> tuple[list[Number], Number]:
+    """Some values to search from, and their spread: from the posterior, if there is one."""
+    try:
+        spread = Spread(name, given)
+        return (spread.atoms, 1.0) if spread.atoms and spread.is_discrete else (spread.candidates(6), spread.width)
+    except (CannotDerive, *UNDEFINED):
+        return ([0.3, 0.7, 2.0], 1.0) if claimed is None else ([claimed], abs(claimed) or 1.0)
+
+
+def _is_allowed(held: Given, world: World) -> bool:
+    """Whether the families below take these values of their parameters."""
+    model = world.model
+    members = (other.law.member for other in model.variables.values() if other.symbol not in held.known)
+    tests = (test for member in members if member for test in member.limiting_conditions)
+    return all(
+        compiled(t, world.real)(held.env) for t in tests if (used := model.random_in(t)) and held.known >= {*used}
+    )
+
+
+@defines("mle", searched=True)
+def _mle(node: Summary, env: Env, claimed: Number) -> Number:
+    model, variable = env[WORLD].model, node.subject.quantity
+    if not variable.is_symbol:
+        best = {name: summary("mle", subject(name, node.conditions)) for name in model.random_in(variable)}
+        return compiled(replaced(variable, best), env[WORLD].real)(env)
+    height = log_likelihood(node, env)
+    law = model.variables[model.owner(variable)].law
+    candidates, width = _starts(variable, given_by(node.conditions, env), claimed)
+    if law.is_discrete:
+        rivals = [*candidates, *(() if claimed is None or law.atoms else (claimed - 1, claimed + 1))]
+        best = max(rivals, key=lambda x: attempt(height, x, -INF))
+        return claimed if claimed is not None and height(claimed) >= height(best) - 1e-7 else best
+    # A written likelihood does not say which values it takes, so there the prior's support does.
+    is_written = any(other.law.member is None for other in model.variables.values() if variable in other.parents)
+    lower, upper = (compiled(end, env[WORLD].real)(env) for end in law.support[:2]) if is_written else (-INF, INF)
+    return greatest(height, candidates, (lower, upper), width, claimed)

@@ -1,0 +1,1 @@
+"""The checker's own arithmetic, and formulas compiled to it."""

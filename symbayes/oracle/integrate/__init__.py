@@ -1,0 +1,1 @@
+"""Densities and averages by brute force."""

@@ -1,0 +1,1 @@
+"""Reads, judges and words `check` and `refute`."""

@@ -1,0 +1,1 @@
+"""Reads a question, and holds its answer."""

@@ -1,0 +1,196 @@
+"""Reads what stands after the bar of a query."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sympy import Expr, Symbol, Tuple
+
+from symbayes.algebra.conditions import FALSE, AllOf, Condition, Equal, conjuncts
+from symbayes.algebra.kernel import Support
+from symbayes.algebra.nodes import Element, Label, contains, has_arrays, symbols_of
+from symbayes.algebra.queries import Conditions, Event, Observed, observed
+from symbayes.algebra.rational import Ring, linear_in
+from symbayes.algebra.samples import Aggregate, loose_elements
+from symbayes.algebra.written import plain, substitute
+from symbayes.derive.context import Context
+from symbayes.errors import InputError, suggestion
+from symbayes.kernels.inversion import invert
+from symbayes.kernels.products import indicator
+from symbayes.kernels.regions import regions
+from symbayes.model.model import Model
+from symbayes.notation import tree
+from symbayes.notation.tree import Node, as_named
+from symbayes.problem.reading.expressions import ScopeLowering
+
+_KINDS = "a condition is a variable, a value such as y = 2, or an event such as y < 3"
+
+
+def read_conditions(nodes: Sequence[Node], of_member: bool, lowering: ScopeLowering, context: Context) -> Conditions:
+    """`of_member` says that the subject is like `x[i]`, so that a condition may be too."""
+    parts: list[Expr] = []
+    for node in nodes:
+        lowered = with_parameter_value(node, lowering)
+        if not of_member and lowering.is_general_member(node) and context.model.random_in(lowered):
+            raise InputError("a condition is the whole sample, or one member such as x[1]", span=node.span)
+        try:
+            parts += conditions_in(lowered, node, lowering, context)
+        except InputError as error:
+            error.span = error.span or node.span
+            raise
+    parts = list(dict.fromkeys(parts))
+    names = [part.variable for part in parts if isinstance(part, Observed)]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise InputError("{} stands twice among the conditions, with two values", repeated[0], span=nodes[-1].span)
+    for name in names:
+        size = context.model.variables[name].size if name in context.model.variables else None
+        if size is not None and (unknown := [n for n in context.model.random_in(size) if n not in names]):
+            raise InputError(f"the sample {name.name} shows its own size, so put {unknown[0].name} after the bar too")
+    conditions: Conditions = Conditions(*parts)
+    return conditions
+
+
+def with_parameter_value(node: Node, lowering: ScopeLowering) -> Expr:
+    """In `let L(theta) = p(y | theta)`, the condition is the variable theta at the value that L is called with."""
+    scope = lowering.scope
+    named = as_named(node)
+    name = named[0] if named else node.name if isinstance(node, tree.Name) else ""
+    if name in scope.sizes and named and isinstance(named[1], tree.Listing):
+        if name not in scope.givens or scope.givens[name].value != named[1]:
+            raise InputError(f"give a sample its values with `given {name} = [...]`", span=node.span)
+        return lowering.variable(name)
+    if named and isinstance(named[1], tree.Listing) and scope.is_random(name) and name not in scope.arrays:
+        raise InputError(f"{name} is one number; a sample is declared like `{name}[i] ~ ... for i in 1..n`")
+    if name not in lowering.local or not scope.is_random(name):
+        return lowering.lower_any(node)
+    variable = ScopeLowering(scope, "").lower(tree.Name(name, node.span))
+    value = lowering.lower(named[1]) if named else lowering.local[name]
+    return variable if plain(value) == plain(variable) else Equal(variable, value)
+
+
+def provide_possible(equation: Expr, lowering: ScopeLowering, context: Context, only_discrete: bool = False) -> Context:
+    """In `y = k`, a letter stands for a value that the variable can take; the context returned assumes so."""
+    model = context.model
+    name, value = map(plain, equation.args) if isinstance(equation, Equal) else (equation, equation)
+    if not (name.is_symbol and value.is_symbol and model.random_in(Tuple(name, value)) == [name] and name != value):
+        return context
+    if value.name in lowering.ranging:
+        return context
+    law = model.variables[model.owner(name)].law
+    if law.shape or law.atoms or value in context.data.symbols or only_discrete and not law.is_discrete:
+        return context
+    parts = law.range_conditions() if model.random_in(law.possible()) != [law.variable] else [law.possible()]
+    conditions = [substitute(plain(part), {law.variable: value}) for part in parts]
+    needs = [c for c in conditions if not model.random_in(c) and not context.facts().holds(c)]
+    context.provide(needs)
+    return context.with_(Model(list(model.variables.values()), [*model.assumptions, *needs])) if needs else context
+
+
+def as_variable(expr: Expr, model: Model) -> Symbol | None:
+    """The random variable that an expression names; the root of a declared square names the square."""
+    name = expr.base if expr.is_Pow and expr.exp * 2 == 1 and getattr(expr.base, "name", "").endswith("^2") else expr
+    return name if (name.is_symbol or hasattr(name, "whole")) and model.owner(name) in model.variables else None
+
+
+def needs_own_variable(event: Expr, context: Context) -> bool:
+    """An event about a whole sample, or an equation that continuous variables meet with probability zero."""
+    if contains(event, Aggregate):
+        return True
+    model = context.model
+    is_in_numbers = all(name in model.variables and not model.is_array(name) for name in model.random_in(event))
+    return isinstance(event, Equal) and is_in_numbers and _is_null(event, context)
+
+
+def _is_null(condition: Expr, context: Context) -> bool:
+    """Whether no range of the continuous variables meets it, nor any point mass that they have."""
+    laws = [law for law in map(context.model.law_of, context.model.random_in(condition)) if not law.is_discrete]
+    facts = context.facts()
+    if not laws:
+        return facts.holds(condition) is False
+    x = laws[-1].variable
+    ways = [AllOf(*part.conditions) for part in regions(indicator(condition), x, Support(), facts)]
+    ways += [substitute(condition, {x: plain(point)}) for point, _ in laws[-1].atoms]
+    return all(_is_null(way.reduced(), context) for way in ways)
+
+
+def conditions_in(lowered: Expr, node: Node, lowering: ScopeLowering, context: Context) -> list[Expr]:
+    parts = lowered if isinstance(lowered, Tuple) else _separated(lowered)
+    return [condition for part in parts for condition in _condition(part, node, lowering, context)]
+
+
+def _separated(expr: Expr) -> list[Expr]:
+    """`y = 2 and z = 3` is two conditions."""
+    has_value = isinstance(expr, AllOf) and any(isinstance(part, Equal) for part in conjuncts(expr))
+    return conjuncts(expr) if has_value else [expr]
+
+
+def _condition(expr: Expr, node: Node, lowering: ScopeLowering, context: Context) -> list[Expr]:
+    model, meaning = context.model, plain(expr)
+    random = model.random_in(meaning)
+    if samples := [name for name in random if isinstance(name, Element) and contains(meaning, Aggregate)]:
+        if isinstance(expr, Condition) and not loose_elements(meaning):
+            return [Event(meaning, *random)]
+        advice = f"give it a value, as in `| sum({samples[0].name}) = 4`, or condition on {samples[0].name}"
+        raise InputError(f"a statistic alone is not a condition: {advice}")
+    if isinstance(expr, Equal) and len(random) == 1 and (found := _observation(expr, random[0], lowering, context)):
+        return [found]
+    if isinstance(expr, Condition):
+        if meaning == FALSE:
+            raise InputError("this condition is impossible: it never holds")
+        if whole := [name for name in random if name in loose_elements(meaning)]:
+            raise InputError(f"{whole[0].name} is a whole sample: an event is of one member, like {whole[0].name}[1]")
+        return [Event(meaning, *random)] if random else []
+    if lowering.non_number(expr) not in ("", "a label"):
+        raise InputError(_KINDS)
+    if (name := as_variable(meaning, model)) is not None:
+        return [observed(name)]
+    if len(random) == 1 and _line(meaning, random[0]):
+        return [observed(random[0])]
+    is_name = isinstance(node, tree.Name | tree.Group) or bool(symbols_of(meaning))
+    if random or not is_name:
+        raise InputError(_KINDS)
+    if isinstance(node, tree.Name) and node.name not in lowering.local and not lowering.scope.is_in_model(node.name):
+        advice = suggestion(node.name, lowering.scope.declarations) or ": declare it with ~"
+        raise InputError(f"no line of the model has {node.name}{advice}")
+    return []  # a fixed parameter changes nothing
+
+
+def _observation(equation: Equal, x: Symbol, lowering: ScopeLowering, context: Context) -> Expr | None:
+    """`y = 2`, also where it is written `2 = y` or `10 - y = 8`."""
+    left, right = plain(equation.left), plain(equation.right)
+    if context.model.random_in(right):
+        left, right = right, left
+    if context.model.random_in(right):
+        return None
+    if isinstance(x, Element):
+        raise InputError(f"{x.name} is a sample: give it a list, as in `{x.name} = [3, 1, 4]`")
+    if (name := as_variable(left, context.model)) is None:
+        line = None if has_arrays(left) or isinstance(right, Label) else _line(left, x)
+        return observed(x, (right - line[1]) / line[0]) if line else _inverted(left, right, x, context)
+    if bool(name.is_Matrix) != bool(right.is_Matrix):
+        raise InputError("{} and its value must both be numbers, or both be vectors or matrices", name)
+    if name != left and context.all_facts().sign(right) == -1:
+        raise InputError("{} is the root of a square, so it cannot be negative", equation.left)
+    provide_possible(equation, lowering, context)
+    return observed(name, right if name == left else right**2)
+
+
+def _inverted(g: Expr, value: Expr, x: Symbol, context: Context) -> Expr | None:
+    """`exp(z) = 2` is an observation of `z`."""
+    law = context.model.law_of(x)
+    if law.is_discrete or law.shape or context.model.random_in(Tuple(*law.support[:2])) or has_arrays(g):
+        return None
+    support = Support(*map(plain, law.support[:2]))
+    found = invert(g, x, support, facts := context.facts().within(x, support))
+    is_reached = found and facts.holds(Support(found.lower, found.upper).condition(value))
+    return observed(x, facts.tidy(found.undo(value))) if found and is_reached else None
+
+
+def _line(expr: Expr, x: Symbol) -> tuple[Expr, Expr] | None:
+    """The slope and the rest, if the expression tells as much as the variable does."""
+    if has_arrays(expr) or isinstance(x, Element):
+        return None
+    if [generator for generator in Ring(expr).generators if x in symbols_of(generator)] != [x]:
+        return None
+    line = linear_in(expr, x)
+    return line if line and line[0] != 0 else None

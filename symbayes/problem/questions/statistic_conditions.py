@@ -1,0 +1,71 @@
+"""Conditions such as `sum(x) = 4`, `max(x) < 3` or `x + z = 3`: the quantity becomes a variable, with its own law."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from sympy import Expr, S, Symbol, Tuple
+
+from symbayes.algebra.conditions import AllOf, Equal
+from symbayes.algebra.nodes import Element, contains, symbols_of
+from symbayes.algebra.queries import Conditions, Event
+from symbayes.algebra.samples import Aggregate
+from symbayes.algebra.written import plain
+from symbayes.derive.context import Context
+from symbayes.derive.laws.distribution import law_of
+from symbayes.derive.laws.statistics import StandIn, with_statistic
+from symbayes.errors import CannotDerive
+from symbayes.model.model import Model, Variable
+from symbayes.model.working import Working
+from symbayes.problem.questions.conditioning import conditions_in, needs_own_variable
+
+if TYPE_CHECKING:
+    from symbayes.problem.questions.calls import QueryCall
+
+
+def observe_statistic(call: QueryCall) -> None:
+    """Gives the call a model with that variable, and conditions on it in place of those on its parts."""
+    record, model = call.asking.record, call.context.model
+    events = [p for p in call.conditions.args if isinstance(p, Event) and needs_own_variable(p.args[0], call.context)]
+    others = Conditions(*(part for part in call.conditions.args if part not in events))
+    event, context = AllOf(*(part.args[0] for part in events)).reduced(), call.context.with_(record.model)
+    asked = Tuple(*(plain(call.inside().lower_any(argument)) for argument in call.arguments))
+    if not contains(event, Aggregate):
+        standing = _of_several(event, Tuple(asked, *others.observed, *others.events), context)
+    elif any(isinstance(x, Element) and x in _ancestors(asked, model) for x in model.random_in(event)):
+        raise CannotDerive("given {}, questions may be about the parameters, but not about the sample itself", event)
+    else:
+        standing = with_statistic(event, others, context, asked)
+    record.model, call.context = standing.context.model, standing.context
+    record.stand_ins[standing.variable.symbol] = standing.statistic
+    parts = conditions_in(standing.formula, call.node, call.lowering, call.context)
+    call.conditions = Conditions(*parts, *others.args)
+
+    def lead(work: Working) -> None:
+        standing.lead(work)
+        work.say("Call this quantity {}.", standing.variable.symbol)
+
+    call.leads.append(lead)
+
+
+def _of_several(event: Expr, rest: Expr, context: Context) -> StandIn:
+    """The quantity takes the place of one of its variables, on which nothing else in the question may depend."""
+    model, inside = context.model, context.model.random_in(event)
+    free = [x for x in inside if x not in _ancestors(Tuple(rest, *(other for other in inside if other != x)), model)]
+    free = [x for x in free if not model.law_of(x).is_discrete]
+    if not isinstance(event, Equal) or not free:
+        raise CannotDerive("{} has probability zero; as a condition it needs a variable that stands only there", event)
+    g, value = (event.left - event.right, S.Zero) if model.random_in(event.right) else event.args
+    held = {*inside, *model.variables[free[-1]].parents} - {free[-1]}
+    given = Conditions().also(*model.random_in(Tuple(*held)))
+    found = law_of(g, given, context.with_(data=context.data.without(held)))
+    name = found.law.variable
+    if name in symbols_of(Tuple(event, rest)):
+        raise CannotDerive("the letter {} is needed for {}; use another for its value", name, g)
+    variable = Variable(name, found.law, frozenset(held & found.law.symbols))
+    extended = context.with_(Model([*model.variables.values(), variable], model.assumptions))
+    return StandIn(Equal(name, value), extended, found.explain, variable, g)
+
+
+def _ancestors(formula: Expr, model: Model) -> set[Symbol]:
+    return {variable.symbol for variable in model.ancestry(model.random_in(formula))}

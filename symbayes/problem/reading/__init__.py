@@ -1,0 +1,1 @@
+"""Gives the lines of a model their meaning."""

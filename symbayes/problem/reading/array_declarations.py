@@ -1,0 +1,121 @@
+"""Checks the declaration of a vector or a matrix."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from sympy import Expr, S, Symbol
+
+from symbayes.algebra.conditions import TRUE, Greater, InRange
+from symbayes.algebra.kernel import Support
+from symbayes.algebra.matrices import nodes
+from symbayes.algebra.matrices.arithmetic import described, fits
+from symbayes.algebra.matrices.nodes import ArraySymbol, arrays_in
+from symbayes.algebra.matrices.words import is_equal
+from symbayes.algebra.nodes import symbols_of
+from symbayes.algebra.written import Fraction, plain, rewritten
+from symbayes.derive.multivariate.factors import opened
+from symbayes.derive.multivariate.integrals import integrated
+from symbayes.errors import DoesNotExist, InputError
+from symbayes.families.array_family import ArrayFamily
+from symbayes.families.family import Form
+from symbayes.kernels.products import product
+from symbayes.model.array_laws import ArrayMember, refuse_outside
+from symbayes.model.laws import Law
+from symbayes.notation import tree
+from symbayes.problem.reading.distributions import DistributionReader
+from symbayes.problem.reading.priors import derived_prior
+
+if TYPE_CHECKING:
+    from symbayes.problem.reading.declarations import DeclarationReader
+
+UNNAMED_PRIORS = ("any", "conjugate", "jeffreys", "maxent", "fit")
+
+
+def array_member(family: ArrayFamily, form: Form, arguments: Sequence[Expr], x: Expr) -> ArrayMember:
+    """Refuses arguments of the wrong shape, and numbers that no member of the family has."""
+    sizes = [value.shape[0] for value in (x, *map(plain, arguments)) if value.is_Matrix]
+    size = next((S(size) for size in sizes if size != nodes.ANY_SIZE), nodes.ANY_SIZE)
+    checked = []
+    for name, argument in zip(form.names, arguments, strict=True):
+        argument = rewritten(argument, {nodes.ANY_SIZE: size})
+        value, space, what = plain(argument), family.arrays.get(name), f"the argument {name} of {family.name}"
+        if space is None and value.is_Matrix:
+            raise InputError(f"{what} is a number, not {described(value)}")
+        if space == nodes.REAL and value == 0:
+            argument = nodes.Zero(size, S.One)
+        elif space is not None:
+            if not value.is_Matrix and symbols_of(value):
+                shape = "matrix(k, k)" if space == nodes.DEFINITE else "vector(k)"
+                advice = f"a name is declared like `assume A is {shape}`"
+                raise InputError(f"{what} has to be a {shape.partition('(')[0]}, but {{}} is a number; {advice}", value)
+            refuse_outside(value, space, what, size)
+        checked.append(argument)
+    return ArrayMember(family, checked, form)
+
+
+def array_law(reader: DeclarationReader) -> Law:
+    x, declaration, law = reader.x, reader.declaration, None
+    if declaration.relation == "~" and getattr(declaration.right, "name", "") not in ("flat", *UNNAMED_PRIORS):
+        families = DistributionReader(x, reader.lowering, declaration.conventions, reader.facts)
+        law = families.law(declaration.right)
+        reader.usual += families.usual
+        reader.widest += families.widest
+    arrays = [name for name in reader.symbols if name.is_Matrix]
+    bounds = [plain(reader.lowering.condition(node)) for node in declaration.ranges]
+    if any(symbols_of(bound).intersection(arrays) for bound in bounds) or bounds and law is not None:
+        raise InputError("`for` cannot truncate a vector or a matrix", span=declaration.ranges[0].span)
+    if law is None:
+        law = _written(reader)
+    elif not isinstance(law.member, ArrayMember):
+        raise InputError(f"{x.name} is {described(x)}, but this is a distribution of numbers; try MVNormal")
+    elif x.is_Matrix and (
+        law.member.family.space != x.space
+        or not fits(x.shape[0], x.shape[1])
+        and x.space == nodes.DEFINITE
+        or x.space != nodes.DEFINITE
+        and x.cols != 1
+    ):
+        raise InputError(f"{x.name} is {described(x)}, which {law.family} does not give")
+    sizes = {size for array in (*arrays, *arrays_in(law.density)) for size in array.shape if not size.is_Number}
+    reader.need(*(InRange(size, S.One, S.Infinity) for size in sorted(sizes, key=str)))
+    return law
+
+
+def assumed_of_arrays(condition: Expr) -> Expr:
+    """`alpha > 0` is part of what the symbol is, so it adds no condition."""
+    if not any(side.is_Matrix for side in condition.args):
+        return condition
+    if isinstance(condition, Greater) and isinstance(condition.left, ArraySymbol) and condition.right == 0:
+        return TRUE
+    raise InputError("all that can be assumed of a whole vector or matrix is `> 0`; name an entry, such as v[1]")
+
+
+def _written(reader: DeclarationReader) -> Law:
+    x: Symbol = reader.x
+    declaration = reader.declaration
+    support = Support() if x.is_Matrix else reader.support(x)[0]
+    if declaration.relation == "~":
+        kind = getattr(declaration.right, "name", "")
+        if kind in ("conjugate", "jeffreys") and isinstance(declaration.right, tree.Call):
+            return derived_prior(declaration.right, reader)
+        if kind != "flat":
+            choices = "a family, `flat`, `conjugate`, `jeffreys`, or a written density"
+            raise InputError(f"{x.name} is {described(x)}: its prior is {choices}")
+        return Law(x, support, S.One, normalised=False)
+    density = reader.lowering.operand(declaration.right)
+    if plain(density).is_Matrix:
+        raise InputError(f"a density is a number, but this is {described(plain(density))}", span=declaration.right.span)
+    law = Law(x, support, density, normalised=declaration.relation == "=")
+    if len(reader.symbols) > 1 or not law.normalised and not law.symbols & reader.builder.random_symbols():
+        return law
+    try:
+        total = reader.facts.tidy(product(integrated(opened(density, reader.facts), x, reader.facts).factors))
+    except DoesNotExist:
+        if not law.normalised:
+            return law
+        raise InputError("this density has no finite integral; for an improper prior write ∝ in place of =") from None
+    if law.normalised and not is_equal(total, S.One):
+        raise InputError("this density integrates to {}, not 1: divide by that, or write ∝ in place of =", total)
+    return law if law.normalised else Law(x, support, Fraction(density, total))

@@ -1,0 +1,381 @@
+"""What the lines so far declare, still as written. Lines may come in any order, so their meaning is settled later."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from copy import copy
+from typing import Any, NamedTuple
+
+from symbayes.algebra.lowering import CONSTANTS, FUNCTIONS
+from symbayes.errors import InputError, LimitExceeded, suggestion
+from symbayes.families import all_families, families_named
+from symbayes.notation import tree
+from symbayes.notation.tree import Node, Statement, as_assignment, as_named, walk
+from symbayes.notation.vocabulary import Vocabulary
+from symbayes.problem.reading import lines
+from symbayes.problem.reading.lines import is_indexed, letter_of, names_in, root_of, variable_name
+
+MAX_VARIABLES = 2000
+
+
+class Unavailable(InputError):
+    """Something that this needs has an error, which is reported on its own line."""
+
+    def __init__(self, name: str, line: int) -> None:
+        super().__init__(f"{name} is not available, because line {line} has an error")
+        self.cause_line = line
+
+
+class Convention(NamedTuple):
+    names: tuple[str, ...]
+    options: Mapping[str, str]
+
+
+class Declaration(NamedTuple):
+    """`names relation right for ranges`, the relation being `~`, `=` or `∝`. A square is named like `sigma^2`."""
+
+    names: tuple[str, ...]
+    conditions: tuple[Node, ...]
+    relation: str
+    right: Node
+    ranges: tuple[Node, ...]
+    size: Node | None
+    conventions: Mapping[str, Convention]
+    statement: Statement
+
+    @property
+    def is_of_arrays(self) -> bool:
+        """Whether it names a family that has a vector or a matrix as a parameter."""
+        families = families_named(getattr(self.right, "name", "")) if self.relation == "~" else []
+        return any(hasattr(family, "arrays") for family in families)
+
+    @property
+    def is_unspecified(self) -> bool:
+        return isinstance(self.right, tree.Name | tree.Call) and self.right.name == "any"
+
+
+class Definition(NamedTuple):
+    """A `let`. `part` says which end of an interval the name takes."""
+
+    parameters: tuple[str, ...] | None
+    body: Node
+    part: tuple[int, int] | None
+    statement: Statement
+
+
+class Assigned(NamedTuple):
+    """A `given`. The value is a node, or a Python number or sequence."""
+
+    target: Node
+    value: Any
+    statement: Statement
+
+
+class Scope:
+    def __init__(self) -> None:
+        self.declarations: dict[str, Declaration] = {}
+        self.definitions: dict[str, Definition] = {}
+        self.assumptions: list[tuple[Node, Statement]] = []
+        self.givens: dict[str, Assigned] = {}  # under the name, or `name statistic` for a summary; oldest first
+        self.conventions: dict[str, Convention] = {}
+        self.spellings: dict[str, str] = {}
+        self.sizes: dict[str, tuple[Node, Statement]] = {}  # of samples, and of vectors that are indexed like them
+        self.indices: dict[str, str] = {}
+        self.shapes: dict[str, tuple[tuple[Node, ...], Statement]] = {}  # from `is vector(k)` and `is matrix(n, k)`
+        self.arrays: dict[str, Any] = {}  # the symbol of each vector and matrix, once the shapes are worked out
+        self.transposes = False  # whether a question has transposed a given list, which makes such lists vectors
+        self.hidden: set[str] = set()  # built-in names that the user has taken
+        self.bare: set[str] = set()  # names that stand somewhere without a bracket after them
+        self.known: dict[str, None] = {}  # every name, in order of appearance
+        self.invented: dict[str, str] = {}  # the letters of each conjugate prior, with its variable
+        self.broken: dict[str, int] = {}  # names whose line could not be read, with that line
+        self.suspended: dict[str, Declaration | Definition] = {}  # those of them that a later line may yet mend
+        self.unusable: dict[str, int] = {}  # names whose given value was refused, with that line
+
+    def copy(self) -> Scope:
+        twin = Scope()
+        vars(twin).update({name: copy(value) for name, value in vars(self).items()})
+        return twin
+
+    @property
+    def may_have_arrays(self) -> bool:
+        values = (given.value for given in self.givens.values())
+        firsts = (
+            next(iter(getattr(v, "items", v)), 0)
+            for v in values
+            if isinstance(v, tree.Listing | list) or type(v) is tuple
+        )
+        has_rows = any(isinstance(first, tree.Listing | list) or type(first) is tuple for first in firsts)
+        is_declared = any(declaration.is_of_arrays for declaration in self.declarations.values())
+        return bool(self.shapes or self.arrays or self.transposes) or has_rows or is_declared
+
+    def refuse_broken(self, name: str) -> None:
+        if name in self.broken:
+            raise Unavailable(name, self.broken[name])
+
+    def suspend(self, name: str, line: int) -> None:
+        """Takes a declaration or a definition out of use, because of the error on this line."""
+        self.suspended[name] = (self.declarations if name in self.declarations else self.definitions).pop(name)
+        self.broken[root_of(name)] = line
+
+    def revive(self) -> list[str]:
+        """Puts back all that was suspended, to be tried again."""
+        revived, self.suspended = self.suspended, {}
+        for name, entry in revived.items():
+            self.broken.pop(root_of(name), None)
+            if isinstance(entry, Declaration):
+                self.declarations[name] = entry
+            else:
+                self.definitions[name] = entry
+        return list(map(root_of, revived))
+
+    def reached_from(self, names: Iterable[str]) -> list[str]:
+        """These names, and those behind any `let` among them."""
+        found = dict.fromkeys(names)
+        waiting = list(found)
+        while waiting:
+            if definition := self.definitions.get(waiting.pop()):
+                own = definition.parameters or ()
+                new = [name for name in lines.used_names(definition.body) if name not in found and name not in own]
+                found.update(dict.fromkeys(new))
+                waiting += new
+        return list(found)
+
+    def model_lines(self) -> list[Statement]:
+        """The declarations and definitions that are in force."""
+        return [*(d.statement for d in self.declarations.values()), *(d.statement for d in self.definitions.values())]
+
+    def is_in_model(self, name: str) -> bool:
+        """Whether any line but a `given` has it."""
+        found = [*self.model_lines(), *(entry.statement for entry in self.suspended.values())]
+        found += [*(line for _, line in self.assumptions), *(line for _, line in self.shapes.values())]
+        return name in self.invented or any(name in names_in(*line.items, *line.ranges) for line in found)
+
+    def labels_of(self, name: str) -> list[str]:
+        """The values of a variable that is declared by a table of labels, or as one label."""
+        right = self.declarations[name].right if name in self.declarations else None
+        if not isinstance(right, tree.Call) or right.name != "table":
+            return []
+        keys = (row.left for row in right.arguments if isinstance(row, tree.Binary))
+        return [key.value for key in keys if isinstance(key, tree.Text)]
+
+    def is_random(self, name: str) -> bool:
+        return name in self.declarations or f"{name}^2" in self.declarations or name in self.observed_only
+
+    @property
+    def observed_only(self) -> list[str]:
+        """The `x` of `theta | x ~ any`."""
+        below = (node for d in self.declarations.values() for node in d.conditions if d.is_unspecified)
+        return [node.name for node in below if isinstance(node, tree.Name) and node.name not in self.declarations]
+
+    def vocabulary(self, macros: Mapping[str, Any]) -> Vocabulary:
+        sizes = {name: statement.text[slice(*node.span)] for name, (node, statement) in self.sizes.items()}
+        return Vocabulary(
+            names={name for name in self.known if name in self.bare or name in self.hidden or not _is_built_in(name)},
+            random={name.partition("^")[0] for name in (*self.declarations, *self.observed_only)},
+            samples=sizes,
+            vectors={name for name, array in self.arrays.items() if array.cols == 1},
+            matrices={name for name, array in self.arrays.items() if array.cols != 1},
+            functions={name for name, definition in self.definitions.items() if definition.parameters is not None},
+            definitions={name: each.body for name, each in self.definitions.items() if each.parameters is None},
+            lengths={str(length) for array in self.arrays.values() for length in array.shape},
+            spellings=self.spellings,
+            macros=macros,
+        )
+
+    def add(self, statement: Statement) -> None:
+        """Any statement that is not a question."""
+        if statement.ranges and statement.keyword:
+            raise InputError(f"`{statement.keyword}` takes no `for`", span=statement.ranges[0].span)
+        if statement.keyword in ("", "assume", "let", "given"):
+            self.note_names(statement)
+        if not statement.keyword:
+            self._declare(statement)
+        elif statement.keyword == "let":
+            self._define(statement)
+        else:
+            for node in statement.items:
+                getattr(self, f"_{statement.keyword}")(node, statement)
+
+    def note_names(self, statement: Statement) -> None:
+        for node in (inner for top in (*statement.items, *statement.ranges) for inner in walk(top)):
+            if isinstance(node, tree.Name | tree.Call):
+                self.known[node.name] = None
+                if isinstance(node, tree.Name):
+                    self.bare.add(node.name)
+
+    def give(self, target: Node, value: Any, statement: Statement) -> None:
+        name = variable_name(target)
+        if name is None:
+            key = self._summary_key(target, statement)
+            self.givens.pop(root_of(key), None)
+        else:
+            key = name
+            self.drop_value(name)
+            self.hidden.add(name)
+            self._drop_earlier_size(name, statement)
+        self.givens.pop(key, None)
+        self.givens[key] = Assigned(target, value, statement)
+        self.unusable.pop(root_of(key), None)
+
+    def drop_value(self, name: str) -> None:
+        self.givens = {key: given for key, given in self.givens.items() if root_of(key) != root_of(name)}
+
+    def remove(self, name: str) -> None:
+        """Whatever was declared or defined under this name, with any partners in a joint density."""
+        for spelling in (name, f"{name}^2"):
+            old = self.suspended.pop(spelling, None) or self.declarations.get(spelling)
+            for replaced in old.names if isinstance(old, Declaration) else ():
+                self.declarations.pop(replaced, None)
+                self.suspended.pop(replaced, None)
+                self.broken.pop(root_of(replaced), None)
+            if isinstance(old, Declaration) and old.size is not None:
+                self.sizes, self.indices = {}, {}
+                for kept in (*self.declarations.values(), *self.suspended.values()):
+                    if isinstance(kept, Declaration):
+                        self._note_samples(kept)
+        self.definitions.pop(name, None)
+        self.broken.pop(name, None)
+
+    def _summary_key(self, target: Node, statement: Statement) -> str:
+        """The sample's name, and then the summary as it was typed."""
+        names = [
+            node.name
+            for node in walk(target)
+            if isinstance(node, tree.Name) or isinstance(node, tree.Call) and node.square
+        ]
+        if not names:
+            raise InputError("give a value to a name, or to a summary such as mean(x)", span=target.span)
+        sample = next((name for name in names if name in self.sizes), names[0])
+        return f"{sample} {''.join(statement.text[slice(*target.span)].split())}"
+
+    def _drop_earlier_size(self, name: str, statement: Statement) -> None:
+        """A sample's length replaces the size, unless the summaries of another sample rest on that."""
+        size = variable_name(self.sizes[name][0]) if name in self.sizes else None
+        if size in self.givens and self.givens[size].statement != statement and not self.is_size_of_summaries(size):
+            del self.givens[size]
+
+    def is_size_of_summaries(self, name: str) -> bool:
+        summarised = (root_of(key) for key in self.givens if " " in key)
+        return any(variable_name(self.sizes[sample][0]) == name for sample in summarised if sample in self.sizes)
+
+    def _declare(self, statement: Statement) -> None:
+        sides = lines.sides_of(statement)
+        names = tuple(lines.declared_name(node, indexed=True) for node in sides.subjects)
+        if len({*map(root_of, names)}) < len(names):
+            raise InputError("this density has the same variable twice", span=sides.subjects[-1].span)
+        size, ranges = lines.size_and_ranges(sides, statement)
+        declaration = Declaration(names, *sides[1:], ranges, size, dict(self.conventions), statement)
+        for name in map(root_of, names):
+            self.remove(name)
+            self.hidden.add(name)
+        if len(self.declarations) >= MAX_VARIABLES:
+            raise LimitExceeded(f"a model has a limit of {MAX_VARIABLES} variables; a sample x[i] counts as one")
+        self.declarations.update(dict.fromkeys(names, declaration))
+        self._note_samples(declaration)
+
+    def _note_samples(self, declaration: Declaration) -> None:
+        """A sample's own line sets its size. A vector that is indexed like it takes that size too."""
+        if declaration.size is None:
+            return
+        statement = declaration.statement
+        indexed = [node for top in (*statement.items, *declaration.ranges) for node in walk(top) if is_indexed(node)]
+        letter = next(letter_of(node) for node in indexed if node.name in declaration.names)
+        for node in indexed:
+            if letter_of(node) == letter and (node.name in declaration.names or node.name not in self.sizes):
+                self.sizes[node.name], self.indices[node.name] = (declaration.size, statement), letter
+
+    def _define(self, statement: Statement) -> None:
+        for targets, body in lines.definitions_in(statement):
+            for position, target in enumerate(targets):
+                part = (position, len(targets)) if len(targets) > 1 else None
+                name, parameters = lines.signature(target)
+                self.remove(name)
+                self.drop_value(name)
+                self.unusable.pop(name, None)
+                self.definitions[name] = Definition(parameters, body, part, statement)
+                self.hidden.add(name)
+
+    def _assume(self, node: Node, statement: Statement) -> None:
+        if isinstance(node, tree.Binary) and node.operator == "is":
+            kind = node.right
+            counts = {"vector": 1, "matrix": 2}
+            if not (
+                isinstance(node.left, tree.Name)
+                and isinstance(kind, tree.Call)
+                and counts.get(kind.name) == len(kind.arguments)
+            ):
+                others = "`a > 0` for positive, `k in 0..inf` for an integer"
+                raise InputError(f"write {others}, `m is vector(k)` or `X is matrix(n, k)`", span=node.span)
+            self.shapes[node.left.name] = (kind.arguments, statement)
+        else:
+            self.assumptions.append((node, statement))
+        self.hidden.update(_assumed_names(node))
+
+    def _given(self, node: Node, statement: Statement) -> None:
+        sides = as_assignment(node)
+        if sides is None:
+            other = "; a condition goes after `assume`, or after the bar of a query" * isinstance(node, tree.Compare)
+            raise InputError(
+                lines.comma_advice(node, statement) or f"write `given name = value`{other}", span=node.span
+            )
+        earlier = self.givens.get(name := variable_name(sides[0]) or "")
+        if earlier and earlier.statement is statement:
+            raise InputError(f"{name} is given twice on this line", span=sides[0].span)
+        self.give(*sides, statement)
+
+    def _forget(self, node: Node, statement: Statement) -> None:
+        name = variable_name(node)
+        if name is None:
+            self.givens.pop(self._summary_key(node, statement), None)
+            return
+        if root_of(name) not in self.known and root_of(name) not in self.unusable:
+            raise InputError(f"no line above has {name}{suggestion(name, self.known)}", span=node.span)
+        self.drop_value(name)
+        self.unusable.pop(root_of(name), None)
+
+    def _convention(self, node: Node, statement: Statement) -> None:
+        if not isinstance(node, tree.Call):
+            raise InputError("write a family with its argument names, such as Gamma(shape, rate)", span=node.span)
+        variants = families_named(node.name)
+        if not variants:
+            raise unknown_family(node.name, node)
+        options = {
+            pair[0]: pair[1].value for pair in map(as_named, node.arguments) if pair and isinstance(pair[1], tree.Text)
+        }
+        names = tuple(argument.name for argument in node.arguments if isinstance(argument, tree.Name))
+        forms = [form.names for family in variants for form in family.forms]
+        if not any(options.items() <= family.options.items() for family in variants):
+            known = " or ".join(f'{key}="{value}"' for family in variants for key, value in family.options.items())
+            raise InputError(f"{variants[0].name} has {known or 'no such option'}", span=node.span)
+        if len(set(names)) + len(options) != len(node.arguments) or not any(set(names) <= set(form) for form in forms):
+            choices = " or ".join(dict.fromkeys(f"{variants[0].name}({', '.join(form)})" for form in forms))
+            raise InputError(f"these are not its arguments: write {choices}", span=node.span)
+        self.conventions[variants[0].name] = Convention(names, options)
+
+    def _notation(self, node: Node, statement: Statement) -> None:
+        named = as_named(node)
+        if named is None or not isinstance(named[1], tree.Latex):
+            raise InputError(r"write a name and its LaTeX, such as `notation s2 = $\sigma^2$`", span=node.span)
+        self.spellings[named[0]] = named[1].source.strip()
+        self.known[named[0]] = None
+
+
+def unknown_family(name: str, node: Node) -> InputError:
+    choices = [*(family.name for family in all_families()), "flat", "table", "curve", "conjugate", "jeffreys", "maxent"]
+    return InputError(f"there is no family called {name}{suggestion(name, choices)}", span=node.span)
+
+
+def _is_built_in(name: str) -> bool:
+    return name in FUNCTIONS or len(name) > 1 and name[0].isupper() and bool(families_named(name))
+
+
+def _assumed_names(node: Node) -> set[str]:
+    """Those that stand alone in an assumption. In `0 < t < pi`, the constant is only a bound on another name."""
+    if isinstance(node, tree.Binary) and node.operator == "and":
+        return _assumed_names(node.left) | _assumed_names(node.right)
+    sides = node.operands if isinstance(node, tree.Compare) else (node.left,) if isinstance(node, tree.Binary) else ()
+    names = {side.name for side in sides if isinstance(side, tree.Name)} - {"inf"}
+    if sides and {*names_in(node)} - {*CONSTANTS}:
+        return names - ({*CONSTANTS} - {variable_name(sides[(len(sides) - 1) // 2])})
+    return names

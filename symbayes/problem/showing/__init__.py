@@ -1,0 +1,1 @@
+"""Checks what a statement gives, and prints it."""

@@ -1,0 +1,82 @@
+"""Learns the user's notation from the lines that they wrote."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+from sympy import Rational
+
+from symbayes.notation import tree
+from symbayes.notation.tree import Node, Statement
+from symbayes.problem.reading.scope import Declaration, Scope
+from symbayes.problem.workspace import QUESTIONS
+from symbayes.render.notation import Notation
+
+_LONGEST_NUMBER = 20  # characters
+
+
+def note(statement: Statement, scope: Scope, notation: Notation) -> None:
+    """Takes in the order of its names, its decimals and its letter for a density."""
+    declaration = next((found for found in scope.declarations.values() if found.statement is statement), None)
+    declared = declaration.names if declaration else ()
+    nodes = _nodes(*statement.items, *statement.ranges)
+    # A variable comes after its parameters: `a theta`, `n y`.
+    for name in (*(name for name in _names(nodes) if name not in declared), *declared):
+        notation.order.setdefault(name, len(notation.order))
+    for node in nodes:
+        if isinstance(node, tree.Number) and _is_decimal(node.text):
+            notation.decimals.setdefault(Rational(node.text), node.text)
+    if statement.keyword in QUESTIONS:
+        notation.data = _data(scope)
+    if statement.keyword == "let":
+        functions = (found for found in scope.definitions.values() if found.statement is statement)
+        notation.arguments.update(name for function in functions for name in function.parameters or ())
+    if declaration:
+        written = tree.as_relation(statement.items[0])
+        if declaration.is_unspecified or written and getattr(written.operands[0], "name", "") == "f":
+            notation.density_letter = "f"
+
+
+def _is_decimal(text: str) -> bool:
+    digits, _, exponent = text.lower().partition("e")
+    return len(text) < _LONGEST_NUMBER and len(exponent) < 5 and (exponent[:1] == "-" or "." in digits and not exponent)
+
+
+def _nodes(*tops: Node) -> list[Node]:
+    return [node for top in tops for node in tree.walk(top)]
+
+
+def _names(nodes: list[Node]) -> list[str]:
+    """Without the labels of named arguments."""
+    arguments = (argument for node in nodes if isinstance(node, tree.Call) for argument in node.arguments)
+    labels = {sides[0] for sides in map(tree.as_assignment, arguments) if sides}
+    return [node.name for node in nodes if isinstance(node, tree.Name | tree.Call) and node not in labels]
+
+
+@lru_cache(maxsize=4096)
+def _names_under(*tops: Node) -> tuple[str, ...]:
+    return tuple(_names(_nodes(*tops)))
+
+
+def _mentions(declaration: Declaration, scope: Scope) -> set[str]:
+    """The other names in its line, with those behind any `let`."""
+    waiting = list(_names_under(declaration.right, *declaration.ranges, *filter(None, [declaration.size])))
+    found: set[str] = set()
+    while waiting:
+        if (name := waiting.pop()) not in found:
+            found.add(name)
+            waiting += _names_under(scope.definitions[name].body) if name in scope.definitions else ()
+    squares = {f"{name}^2" if f"{name}^2" in scope.declarations else name for name in found}
+    return squares - set(declaration.names)
+
+
+def _data(scope: Scope) -> set[str]:
+    """The variables that depend on another while none depends on them, and the letters that only their lines have."""
+    mentions = {name: _mentions(declaration, scope) for name, declaration in scope.declarations.items()}
+    for name, declaration in scope.declarations.items():
+        if getattr(declaration.right, "name", "") in ("conjugate", "jeffreys"):
+            mentions[name] -= mentions.keys()
+    mentioned = set().union(*mentions.values())
+    observed = {name for name, names in mentions.items() if name not in mentioned and names & mentions.keys()}
+    of_priors = set().union(*(names for name, names in mentions.items() if name not in observed))
+    return observed | set(scope.observed_only) | (mentioned - of_priors - mentions.keys())

@@ -1,0 +1,1 @@
+"""The values that `given` and `vary` lines supply."""

@@ -1,0 +1,293 @@
+"""Reads the `given` lines into data, and refuses values that the model rules out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, TypeGuard
+
+from sympy import Expr, Integer, S, Symbol
+
+from symbayes.algebra.conditions import Equal
+from symbayes.algebra.nodes import Element, Item, Label, by_name, element, subexpressions, symbols_of
+from symbayes.algebra.samples import Aggregate, SampleVariance, loose_elements
+from symbayes.algebra.written import plain, substitute
+from symbayes.errors import InputError, SymbayesError, as_error
+from symbayes.model.data import Data, exactly
+from symbayes.model.facts import Facts
+from symbayes.model.model import Model, Variable
+from symbayes.notation import tree
+from symbayes.problem.reading.building import Fault
+from symbayes.problem.reading.conditions_in_words import needed
+from symbayes.problem.reading.expressions import ScopeLowering
+from symbayes.problem.reading.lines import names_in, root_of, variable_name
+from symbayes.problem.reading.scope import Assigned, Scope, Unavailable
+from symbayes.problem.reading.soundness import refuse_huge, refuse_negative
+from symbayes.problem.values.columns import Columns
+from symbayes.problem.values.summaries import impossible_summaries, replaced_by
+
+
+class GivenReader:
+    """A value with a fault is taken out of the scope and its name marked as broken, so nothing uses it unawares."""
+
+    def __init__(self, scope: Scope, model: Model, requirements: list[Expr], columns: Columns) -> None:
+        self.scope, self.model, self.requirements, self.columns = scope, model, requirements, columns
+        self.numbers: dict[Symbol, Expr] = {}
+        self.samples: dict[Element, Sequence[Any]] = {}
+        self.summaries: dict[Expr, Expr] = {}
+        self.keys: dict[Symbol, str] = {}  # the entry of the scope that each symbol has its value from
+        self.rows: dict[Element, Any] = {}
+        self.faults: list[Fault] = []
+        self._lines: dict[Expr, tree.Statement] = {}  # of each summary
+        self._repeated: list[tuple[Expr, Expr]] = []  # summaries that others on their own line must agree with
+
+    def data(self) -> Data:
+        entries = self.scope.givens.items()
+        for key, given in sorted(entries, key=lambda entry: self._is_formula(entry[1].value)):
+            try:
+                self._read(key, given)
+            except Unavailable:
+                if root_of(key) not in self.scope.broken:
+                    self.scope.unusable[root_of(key)] = given.statement.line
+            except Exception as error:
+                self._refuse(key, as_error(error))
+        if not self.faults and self.scope.givens:
+            try:
+                self._validate()
+            except Exception as error:
+                self._refuse(next(reversed(self.scope.givens)), as_error(error))
+        if self.faults:
+            again = GivenReader(self.scope, self.model, self.requirements, self.columns)
+            data = again.data()
+            self.faults += again.faults
+            return data
+        return Data(self.numbers, self.samples, self.summaries)
+
+    def _refuse(self, key: str, error: SymbayesError) -> None:
+        if given := self.scope.givens.pop(key, None):
+            error.span = error.span or given.target.span
+            self.scope.unusable[root_of(key)] = given.statement.line
+            if all(statement != given.statement for statement, _ in self.faults):
+                self.faults.append((given.statement, error))
+
+    def _is_formula(self, value: Any) -> bool:
+        """Whether it needs other given values, which are therefore read first."""
+        is_short = isinstance(value, tree.Node) and not isinstance(value, tree.Listing)
+        return is_short and any(name in self.scope.givens for name in names_in(value))
+
+    def _latest(self, names: Iterable[Symbol]) -> str:
+        """Of values that do not go together, the fault is with the last."""
+        return max((self.keys[name] for name in names if name in self.keys), key=list(self.scope.givens).index)
+
+    def _read(self, key: str, given: Assigned) -> None:
+        lowering = ScopeLowering(self.scope, given.statement.text)
+        name = variable_name(given.target)
+        sample = (name or "").removesuffix("bar").removesuffix("_")
+        if sample != name and sample in self.scope.sizes and not self.scope.is_in_model(name or ""):
+            raise InputError(f"{name} is a name of its own; for the mean of the sample write mean({sample})")
+        if name in self.scope.definitions:
+            raise InputError(f"{name} is defined by `let`, so it cannot be given a value")
+        target = plain(lowering.lower(given.target))
+        if target.is_Matrix:
+            from symbayes.problem.values.array_givens import read_array
+
+            if members := read_array(self, key, given, target):
+                self._sample(target, members, lowering)
+                self.keys[target] = key
+            return
+        if isinstance(target, Element):
+            self._sample(target, self._members(given, target, lowering), lowering)
+            self.keys[target] = key
+            return
+        value = self._number(given.value, lowering)
+        self._refuse_wrong_kind(root_of(key), value)
+        if target.is_Pow and target.base.is_symbol and name:  # a square that is no variable, or the root of one that is
+            if Facts().sign(value) == -1:
+                raise InputError("{} must be positive, not negative", target)
+            target, value = target.base, value ** (1 / target.exp)
+        if target.is_symbol:
+            self.numbers[target], self.keys[target] = value, key
+        elif any(isinstance(node, Aggregate) for node in subexpressions(target)):
+            self._summary(target, value, given.statement)
+            self.keys.update(dict.fromkeys((s for s in symbols_of(target) if isinstance(s, Element)), key))
+        else:
+            raise InputError("give a value to a name, or to a summary such as mean(x)")
+
+    def _summary(self, target: Expr, value: Expr, statement: tree.Statement) -> None:
+        if target.has(SampleVariance) and Facts().sign(value) == -1:
+            raise InputError("{} cannot be negative: a variance or standard deviation is positive or zero", target)
+        replaced = {old: self.summaries.pop(old) for old in replaced_by(target, list(self.summaries))}
+        self.summaries[target], self._lines[target] = value, statement
+        self._repeated += [(old, replaced[old]) for old in replaced if self._lines[old] == statement]
+
+    def _refuse_wrong_kind(self, name: str, value: Expr) -> None:
+        """A label for a number, or a number for a label."""
+        if labels := self.scope.labels_of(name):
+            if not isinstance(value, Label):
+                raise InputError(f'{name} takes labels, such as "{labels[0]}", not numbers')
+        elif isinstance(value, Label):
+            lines = [line for line in self.scope.model_lines() if name in names_in(*line.items)]
+            if lines and not any('"' in line.text for line in lines):
+                raise InputError(f"{name} is a number, so its value goes without quotes")
+
+    def _number(self, value: Any, lowering: ScopeLowering) -> Expr:
+        if not isinstance(value, tree.Node):
+            if isinstance(value, Sequence) and not isinstance(value, str):
+                raise InputError("this is one number, not a sample")
+            return Label(value) if isinstance(value, str) else exactly(value)
+        if isinstance(value, tree.Listing | tree.Group) and len(value.items) != 1 or _is_column(value):
+            raise InputError(
+                "this is one number, not a sample; a sample is declared like `x[i] ~ ... for i in 1..n`",
+                span=value.span,
+            )
+        if isinstance(value, tree.Text):
+            return Label(value.value)
+        if isinstance(value, tree.Listing):
+            value = value.items[0]
+        number = Data(self.numbers, self.samples, self.summaries).put_in(plain(lowering.operand(value)))
+        if symbols_of(number) or number.is_Matrix:
+            unknown = "".join(f"{name.name} has no value: " for name in sorted(symbols_of(number), key=by_name)[:1])
+            cause = f"{unknown}a given value is a number; use `let` for a formula, and quotes for a label"
+            raise InputError(cause, span=value.span)
+        if number.has(S.ComplexInfinity, S.NaN, S.ImaginaryUnit, S.Infinity, S.NegativeInfinity):
+            raise InputError("a given value is a finite real number; for a limit ask limit(...)", span=value.span)
+        refuse_huge(number)
+        return number
+
+    def _members(self, given: Assigned, target: Element, lowering: ScopeLowering) -> Sequence[Any]:
+        value = given.value
+        if not isinstance(value, tree.Node):
+            if not isinstance(value, Sequence) or isinstance(value, str):
+                raise InputError(f"{target.name} is a sample: give it a sequence of numbers")
+            return [Label(member) for member in value] if value and isinstance(value[0], str) else value
+        if _is_column(value):
+            column = self.columns.read(value)
+            self.rows[target] = column
+            return column.values
+        if not isinstance(value, tree.Listing | tree.Group):
+            if isinstance(value, tree.Call) and value.name in ("c", "list", "array"):
+                raise lowering.unknown_function(value)
+            raise InputError(
+                f"{target.name} is a sample: give a list like [3, 1, 4], or a summary like mean({target.name})",
+                span=value.span,
+            )
+        return [self._number(member, lowering) for member in value.items]
+
+    def _sample(self, target: Element, members: Sequence[Any], lowering: ScopeLowering) -> None:
+        if not members:
+            raise InputError("the sample is empty")
+        self.samples[target] = members
+        if not target.is_Matrix:
+            for kind in sorted(set(map(type, members)), key=str):
+                example = next(member for member in members if type(member) is kind)
+                self._refuse_wrong_kind(target.name, exactly(example))
+        if (size := lowering.size_of(target)).is_symbol:
+            stated, own = self.scope.givens.get(size.name), self.scope.givens[target.name]
+            is_older = stated and stated.statement != own.statement and not self.scope.is_size_of_summaries(size.name)
+            if size not in self.numbers or is_older and self.keys.get(size) == size.name:
+                self.numbers[size], self.keys[size] = Integer(len(members)), target.name
+
+    def _validate(self) -> None:
+        if fault := next(self._conflicts(), None):
+            self._refuse(*fault)
+
+    def _conflicts(self) -> Iterator[tuple[str, SymbayesError]]:
+        """Each with the entry of the scope that is at fault. Only the first can be relied on."""
+        if self.scope.arrays:
+            from symbayes.problem.values.array_givens import array_fault
+
+            if fault := array_fault(self):
+                yield fault
+        data = Data(self.numbers, self.samples, self.summaries)
+        facts = Facts(self.model.assumptions, data)
+        for target, members in self.samples.items():
+            size = data.put_in(stated := ScopeLowering(self.scope, "").size_of(target))
+            if size.is_Number and size != len(members):
+                other = [s for s in self.samples if s != target and len(self.samples[s]) == size]
+                source = f"{other[0].name} has {size}" if other else f"its size is {size}"
+                error = InputError(f"the lengths do not match: {target.name} has {len(members)} values, but {source}")
+                yield self._latest([target, *symbols_of(stated)]), error
+        for summary, value in self._repeated:
+            if (found := data.put_in(summary)).is_Number and found != value:
+                error = InputError("these summaries contradict each other: the others make {}", Equal(summary, found))
+                yield self._latest(symbols_of(summary)), error
+        ranges = [
+            plain(variable.law.possible()) for name, variable in self.model.variables.items() if name in data.symbols
+        ]
+        for name in self.numbers:
+            if isinstance(name, Item) and (owner := self.model.variables.get(element(name.owner))):
+                ranges.append(substitute(plain(owner.law.possible()), {owner.symbol: name}))
+        unobserved = (v.law for name, v in self.model.variables.items() if name not in data.symbols and not v.parents)
+        facts = facts.also(*(plain(condition) for law in unobserved for condition in law.range_conditions()))
+        for condition in (*self.requirements, *ranges):
+            if symbols_of(condition) & self.keys.keys() and (cause := self._violation(condition, facts)):
+                yield self._latest(symbols_of(condition)), cause
+        for name, variable in self.model.variables.items():
+            if cause := self._fault_in(variable, facts):
+                yield self._latest([name] if name in data.summarised else variable.law.symbols), cause
+
+    def _fault_in(self, variable: Variable, facts: Facts) -> InputError | None:
+        name, law = variable.symbol, variable.law
+        if name.is_Matrix:
+            return None
+        if name in facts.data.summarised:
+            return impossible_summaries(variable, facts)
+        fixed = {other for other in law.symbols if other not in self.model.variables}
+        declaration = self.scope.declarations.get(name.name)
+        if declaration and declaration.relation != "~" and fixed and fixed <= self.numbers.keys():
+            try:
+                refuse_negative(law, self.model.facts(self.model.variables, facts.data.without(self.model.variables)))
+            except InputError as error:
+                error.message = f"with these values, the density of {name.name} is negative near {{}}"
+                return error
+        return None
+
+    def _violation(self, condition: Expr, facts: Facts) -> InputError | None:
+        members = sorted(loose_elements(condition), key=by_name)
+        values = {
+            name: self.numbers[name] for name in sorted(symbols_of(condition), key=by_name) if name in self.numbers
+        }
+        is_observed = bool(self.model.random_in(condition))
+        if not members:
+            return _ruled_out(condition, values, is_observed) if facts.holds(condition) is False else None
+        if not all(member in self.samples for member in members):
+            return None
+        for position in _telling_positions([self.samples[member] for member in members]):
+            row = {member: exactly(self.samples[member][position]) for member in members}
+            if facts.holds(substitute(condition, row)) is False:
+                column = self.rows.get(members[0])
+                place = f"row {column.row(position)}" if column else f"value {position + 1}"
+                error = _ruled_out(condition, {**row, **values}, is_observed)
+                error.message += f" ({place})"
+                return error
+        return None
+
+
+def _is_column(node: tree.Node) -> TypeGuard[tree.Call]:
+    return isinstance(node, tree.Call) and node.name == "column"
+
+
+def _telling_positions(columns: list[Sequence[Any]]) -> Sequence[int]:
+    """Every row of a short sample. Of a long one: its extremes, and its first value that is not a whole number."""
+    if len(columns[0]) <= 200:
+        return range(len(columns[0]))
+    if len(columns) > 1:
+        firsts: dict[tuple[Any, ...], int] = {}
+        for position, row in enumerate(zip(*columns, strict=True)):
+            firsts.setdefault(
+                (*(value % 1 == 0 for value in row), *(a <= b for a in row for b in row), *(v > 0 for v in row)),
+                position,
+            )
+        return sorted(firsts.values())
+    column = columns[0]
+    if len(set(column[:2000])) <= 200 and len(distinct := set(column)) <= 200:
+        return sorted(map(column.index, distinct))
+    return sorted(map(column.index, (min(column), max(column), *islice((v for v in column if v % 1), 1))))
+
+
+def _ruled_out(condition: Expr, values: dict[Expr, Expr], is_observed: bool) -> InputError:
+    shown = [Equal(name, value) for name, value in values.items()]
+    words, formulas = needed(condition)
+    listed = " with ".join(["{}"] * len(shown))
+    kind = "impossible, outside the support" if is_observed else "impossible"
+    return InputError(f"the model rules out {listed} as {kind}: {words}", *shown, *formulas)

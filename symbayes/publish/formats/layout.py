@@ -1,0 +1,152 @@
+"""Turns outcomes into paragraphs, tables, displays and figures, in the same way for every format."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+from symbayes.errors import InputError
+from symbayes.outcome import Block, Display, Figure, Math, Outcome, Paragraph, Prose, Table
+from symbayes.publish.formats.maths import formulas, refuse_unsafe
+from symbayes.sources.content import Content, Node
+
+DISPLAY_STYLE = "\\displaystyle "
+_LEAD_WORD = re.compile(r"(?:Claim|Proved|Confirmed|Refuted|Undecided)\b[.:]?")
+_TALL = re.compile(r"\\(?:[dc]?frac|int|sum|prod|binom)|\\\\")
+_CHARACTERS_IN_A_LINE = 90
+_OPENINGS = {"given": "Given ", "vary": "Given ", "let": "Let ", "assume": "Assume "}
+
+
+def lay_out(content: Content) -> Content:
+    """Content with no outcome left in it. Solutions that follow one another become one."""
+    nodes: list[Node] = []
+    for is_solution, group in groupby(content, lambda node: node.kind == "solution"):
+        run = list(group)
+        if is_solution:
+            run = [run[0]._replace(children=tuple(child for node in run for child in node.children))]
+        nodes += (new for node in run for new in _laid_out(node))
+    return tuple(nodes)
+
+
+def prose_nodes(prose: Prose, line: int = 0) -> Content:
+    return tuple(Node("math", line, it.latex) if isinstance(it, Math) else Node("text", line, it) for it in prose)
+
+
+def block_nodes(blocks: Iterable[Block], line: int = 0) -> Iterator[Node]:
+    for block in blocks:
+        if isinstance(block, Paragraph):
+            yield Node("paragraph", line, children=_with_lead_word(block.prose, line))
+        elif isinstance(block, Table):
+            yield Node("table", line, children=tuple(_row(cells, line) for cells in (block.header, *block.rows)))
+        else:
+            yield Node("figure" if isinstance(block, Figure) else "working", line, block=block)
+
+
+def length(content: Content) -> int:
+    """About how many characters wide inline content is."""
+    return sum(
+        len(re.sub(r"\\[A-Za-z]+|[{}^_ ]", lambda found: "x" * (len(found[0]) > 1), node.text))
+        if node.kind == "math"
+        else length(node.children) or len(node.text)
+        for node in content
+    )
+
+
+def height(node: Node) -> float:
+    """About how many lines a laid-out node takes."""
+    if isinstance(node.block, Display):
+        return 1 + sum(2.1 if _TALL.search(line.right.latex) else 1.3 for line in node.block.lines)
+    if node.kind == "display":
+        return 2.3 + min(2, len(_TALL.findall(node.text))) + node.text.count("\\\\")
+    if node.kind == "figure" or any(child.kind == "image" for child in node.children):
+        return 13
+    if node.kind == "code_block":
+        return 1 + node.text.count("\n")
+    if node.kind in ("paragraph", "heading", "lines", "tr"):
+        return 1.4 + length(node.children) // _CHARACTERS_IN_A_LINE + (node.kind == "lines")
+    return sum(map(height, node.children)) + (node.kind == "table")
+
+
+def _laid_out(node: Node) -> Iterator[Node]:
+    for outcome in node.outcomes:
+        _check_maths(outcome)
+    line = node.line
+    if node.kind == "model":
+        yield from _with_values_apart(_model(node.outcomes), node.outcomes)
+    elif node.kind == "prompt":
+        yield from _result(node.outcomes[0], "")
+    elif node.kind == "result":
+        yield from _result(node.outcomes[0], node.text)
+    elif node.kind == "value":
+        answer = node.outcomes[0].full_answer
+        yield Node("math", line, answer.latex) if answer else Node("text", line, "??")
+    elif node.kind == "question":
+        yield from lay_out(node.children)
+    elif (children := lay_out(node.children)) or node.kind not in ("paragraph", "solution"):
+        yield node._replace(children=children)
+
+
+def _check_maths(outcome: Outcome) -> None:
+    """A `notation` line or a claim may carry a user's LaTeX into the working."""
+    try:
+        refuse_unsafe(
+            " ".join(formula.latex for formula in formulas((outcome.question, outcome.blocks, outcome.full_answer)))
+        )
+    except InputError as error:
+        error.line = outcome.line
+        raise
+
+
+def _with_values_apart(model: Node, outcomes: tuple[Outcome, ...]) -> Iterator[Node]:
+    """Where a model takes more than a line, the values that end it start one of their own."""
+    start = max(place for place, it in enumerate(outcomes, 1) if place == 1 or it.keyword not in ("given", "vary"))
+    if model.kind == "lines" and start < len(outcomes) and length(model.children) > _CHARACTERS_IN_A_LINE:
+        yield from (model._replace(children=part) for part in (model.children[:start], model.children[start:]))
+    else:
+        yield model
+
+
+def _model(outcomes: tuple[Outcome, ...]) -> Node:
+    """Declarations are centred, with what follows them. Values or definitions alone make a sentence."""
+    first = outcomes[0]
+    lines = [(*outcome.question, "." if outcome is outcomes[-1] else ",") for outcome in outcomes]
+    if all(outcome.keyword for outcome in outcomes):
+        opening = _OPENINGS.get(first.keyword, "") if isinstance(first.question[0], Math) else ""
+        prose = (opening, *(piece for line in lines for piece in (*line, " ")))[:-1]
+        return Node("paragraph", first.line, children=prose_nodes(prose, first.line))
+    spans = (Node("span", first.line, children=prose_nodes(line, first.line)) for line in lines)
+    return Node("lines", first.line, children=tuple(spans))
+
+
+def _result(outcome: Outcome, place: str) -> Iterator[Node]:
+    """`place` says where a checked file has the statement."""
+    line = outcome.line
+    if outcome.error is not None:
+        outcome = outcome._replace(question=(f"Not checked: {outcome.error}",))
+    if outcome.keyword == "derive" and outcome.question:
+        heading: Content = (Node("strong", line, children=prose_nodes(outcome.question, line)),)
+    else:
+        heading = _with_lead_word(outcome.question, line) if outcome.keyword != "plot" else ()
+        heading = tuple(
+            it._replace(text=DISPLAY_STYLE + it.text) if it.kind == "math" and "\\frac" in it.text else it
+            for it in heading
+        )
+    if place:
+        heading = (Node("strong", line, children=(Node("text", line, f"{place}."),)), Node("text", line, " "), *heading)
+    if heading:
+        yield Node("paragraph", line, "lead" if outcome.keyword == "derive" else "claim", heading)
+    blocks = outcome.blocks
+    if not blocks and outcome.verdict:
+        blocks = (Paragraph((f"{outcome.verdict.capitalize()}. {outcome.summary}",)),)
+    yield from block_nodes(blocks, line)
+
+
+def _with_lead_word(prose: Prose, line: int) -> Content:
+    found = _LEAD_WORD.match(prose[0]) if prose and isinstance(prose[0], str) else None
+    if not found:
+        return prose_nodes(prose, line)
+    word = Node("strong", line, children=(Node("text", line, found[0]),))
+    return (word, *prose_nodes((found.string[found.end() :], *prose[1:]), line))
+
+
+def _row(cells: tuple[Prose, ...], line: int) -> Node:
+    return Node("tr", line, children=tuple(Node("cell", line, "center", prose_nodes(cell, line)) for cell in cells))

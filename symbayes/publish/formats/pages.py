@@ -1,0 +1,127 @@
+"""Sets a document in a style and a format, through templates that a user may override."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from symbayes.errors import InputError, SymbayesError
+from symbayes.publish import STYLES
+from symbayes.publish.formats.html import HtmlWriter
+from symbayes.publish.formats.latex import LatexWriter
+from symbayes.publish.formats.layout import lay_out
+from symbayes.publish.formats.markdown import MarkdownWriter
+from symbayes.publish.formats.slides import beamer_frames, frames
+from symbayes.publish.formats.templates import fill_template
+from symbayes.publish.formats.typed_text import beyond_pdftex, cjk_fonts
+from symbayes.publish.formats.writer import Writer
+from symbayes.publish.running.document import Document, Section
+from symbayes.publish.running.exam import questions_only, refuse_question_faults
+from symbayes.sources.content import Content, Node, plain_text
+
+FORMATS = ("tex", "html", "md")
+_TABLE_LINES_ON_A_SLIDE = 9
+
+
+class Page(NamedTuple):
+    text: str
+    assets: dict[str, bytes]  # images that must lie beside it
+
+
+class SectionText(NamedTuple):
+    """An exercise or a part as a template sees it. Every string is already in the output's format."""
+
+    label: str
+    title: str
+    points: str
+    body: str  # empty for slides
+    frames: tuple[str, ...]  # only for slides
+    parts: tuple[SectionText, ...]
+
+
+def typeset(document: Document, style: str = "handout", format: str = "tex", with_solutions: bool = True) -> Page:
+    if style not in STYLES or format not in FORMATS:
+        raise InputError(f"the styles are {', '.join(STYLES)}, and the formats of pages {', '.join(FORMATS)}")
+    notice = _notice(document, with_solutions)
+    if style == "exam" or not with_solutions:
+        refuse_question_faults(document)
+    if not with_solutions:
+        document = questions_only(document)
+    writer = _writer(format, style, document.settings.width)
+    try:
+        values = _values(document, writer, style) | {"with_solutions": with_solutions, "style": style}
+        values["notice"] = _text(notice, writer)
+        text = fill_template(style, format, values, document.templates)
+    except SymbayesError as error:
+        error.file = error.file or document.path
+        raise
+    return Page(text, {} if format == "html" else writer.images)
+
+
+def _writer(format: str, style: str, width: float) -> Writer:
+    if format == "tex":
+        return LatexWriter(width, _TABLE_LINES_ON_A_SLIDE) if style == "slides" else LatexWriter(width)
+    return HtmlWriter() if format == "html" else MarkdownWriter()
+
+
+def _values(document: Document, writer: Writer, style: str) -> dict[str, Any]:
+    titles = {"title": document.title, "subtitle": document.subtitle, "author": document.author, "date": document.date}
+    values: dict[str, Any] = {name: _phrase(content, writer) for name, content in titles.items()}
+    values |= {
+        "name": _text(plain_text(document.title) or Path(document.path).stem, writer),
+        "variant": _text(document.variant, writer),
+        "points": _points(document.points),
+        "detail": document.settings.detail,
+        "exercises": [_section(exercise, writer, style) for exercise in document.exercises],
+    }
+    if isinstance(writer, LatexWriter):
+        everything = repr(values)
+        values |= {
+            "preamble": re.sub(r"(?<!\\)%.*", "%", document.preamble).strip(),  # a comment may hold an answer
+            "has_plots": writer.has_plots,
+            "needs_unicode": beyond_pdftex(everything.replace("%", "")) is not None,
+            "cjk_fonts": cjk_fonts(everything),
+        }
+    return values
+
+
+def _section(section: Section, writer: Writer, style: str) -> SectionText:
+    title, content = _phrase(section.title, writer), lay_out(section.content)
+    slides: list[Content] = []
+    if style == "slides":
+        slides = (beamer_frames if isinstance(writer, LatexWriter) else frames)(content)
+        slides = slides or ([] if section.parts else [()])
+    return SectionText(
+        section.label,
+        title,
+        _points(section.points),
+        "" if style == "slides" else writer.finished(writer.blocks(content)),
+        tuple(writer.finished(writer.blocks(slide)) for slide in slides),
+        tuple(_section(part, writer, style) for part in section.parts),
+    )
+
+
+def _phrase(content: Content, writer: Writer) -> str:
+    return writer.finished(writer.inline(lay_out(content)))
+
+
+def _text(text: str, writer: Writer) -> str:
+    return _phrase((Node("text", 0, text),), writer)
+
+
+def _points(points: float | None) -> str:
+    return "" if points is None else f"{points:.10g} point{'' if points == 1 else 's'}"
+
+
+def _notice(document: Document, with_solutions: bool) -> str:
+    """The count of a checked file's verdicts, or a warning that a handout is not sound."""
+    if Path(document.path).suffix.lower() == ".tex" and with_solutions:
+        counts = Counter(
+            "not checked" if it.error else it.verdict for it in document.outcomes if it.error or it.verdict
+        )
+        return ", ".join(f"{count} {verdict}" for verdict, count in sorted(counts.items())) or "No claim was found."
+    lines = sorted({outcome.line for outcome in document.outcomes if outcome.status})
+    places = f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines))}"
+    return f"Not sound: the source has an error or a failed check at {places}." if lines else ""

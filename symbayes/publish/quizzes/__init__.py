@@ -1,0 +1,1 @@
+"""Writes variants as quizzes, with their key."""

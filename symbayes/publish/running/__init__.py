@@ -1,0 +1,1 @@
+"""Runs sources and their variants in worker processes."""

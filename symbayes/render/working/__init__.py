@@ -1,0 +1,1 @@
+"""Lays out working as paragraphs and displays."""

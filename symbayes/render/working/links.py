@@ -1,0 +1,109 @@
+"""A chain's steps, printed, without those that would say nothing."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from symbayes.algebra.nodes import Label
+from symbayes.algebra.written import Filled, Named
+from symbayes.model.working import Chain, Step
+from symbayes.outcome import Prose
+from symbayes.render.formulas.ink import Ink
+from symbayes.render.formulas.rounding import shows_rounding
+from symbayes.render.printer import Printer
+
+_SPACING = re.compile(r"\\cdot(?! \d| \\frac)|\\[,!]| ")
+_MASS = re.compile(r"^p\((?=(?:(?!\\mid).)*=)")
+_FILLING = "put in the values"
+_LONGEST_NUMBER = 26  # characters; a longer fraction tells a reader nothing that its decimal does not
+
+
+class Link(NamedTuple):
+    relation: str
+    right: Ink
+    reason: Prose = ()
+    boxed: bool = False
+    evident: str = ""  # a reason that goes without saying on a page
+
+
+class PrintedChain(NamedTuple):
+    start: Ink
+    links: list[Link]
+    inline: bool
+    boxed: bool  # whether any of it is a result
+
+
+def printed_chain(chain: Chain, printer: Printer) -> PrintedChain:
+    if isinstance(chain.start, Named) and chain.start.name == "decision" and isinstance(chain.last, Label):
+        return PrintedChain(printer.ink(chain.last), [], False, any(step.boxed for step in chain.steps))
+    start = printer.ink(chain.start)
+    links: list[Link] = []
+    for step, following in zip(chain.steps, (*chain.steps[1:], None), strict=False):
+        link = printed_link(step, printer)
+        if link.relation in ("=", "∝", "≈") and _look(link.right) == _look(links[-1].right if links else start):
+            if links:
+                links[-1] = links[-1]._replace(boxed=links[-1].boxed or link.boxed)
+        elif links and link.relation == "=" and not link.reason and _only_reorders(links[-1], link):
+            links[-1] = links[-1]._replace(right=link.right, boxed=link.boxed)
+        elif not (following and following.relation == "≈" and _is_unwieldy(step, link)):
+            links.append(link)
+    return PrintedChain(start, links, chain.inline, any(step.boxed for step in chain.steps))
+
+
+def _look(formula: Ink) -> str:
+    """Its LaTeX without spacing, or a dot that could be left out. A mass `p(y = 1)` looks like `P(y = 1)`."""
+    return _MASS.sub("P(", _SPACING.sub("", formula.latex))
+
+
+def _only_reorders(earlier: Link, link: Link) -> bool:
+    """Such as `1/(n + 1) = 1/(1 + n)`."""
+    is_plain = earlier.relation == "=" and not earlier.reason and not earlier.boxed
+    return is_plain and sorted(_look(earlier.right)) == sorted(_look(link.right))
+
+
+def printed_link(step: Step, printer: Printer) -> Link:
+    relation, right = step.relation, step.right
+    if relation == "≈":
+        right, is_exact = printer.decimals(right)
+        relation = "=" if is_exact else relation
+    values, digits = printer.notation.values, printer.settings.digits
+    if relation == "=" and any(shows_rounding(side, values, digits) for side in (step.left, right)):
+        relation = "≈"
+    reason = printer.prose(step.reason) if step.reason else ()
+    return Link(relation, printer.ink(right), reason, step.boxed, _evident_reason(step))
+
+
+def _evident_reason(step: Step) -> str:
+    if step.relation == "≈":
+        return "as a decimal"
+    if isinstance(step.right, Filled):
+        return _FILLING
+    return "work it out" if isinstance(step.left, Filled) else ""
+
+
+def _is_unwieldy(step: Step, link: Link) -> bool:
+    return bool(step.relation == "=" and step.right.is_Rational and len(link.right.text) > _LONGEST_NUMBER)
+
+
+def shortened(chain: PrintedChain, keep_first: bool) -> PrintedChain:
+    """Without reasons, and without the steps on the way. A decimal keeps the exact result before it."""
+    links = chain.links
+    kept = {len(links) - 1, *([0] if keep_first else ())} | {place for place, link in enumerate(links) if link.boxed}
+    if (
+        len(links) > 1
+        and links[-1].relation == "≈"
+        and len(links[-2].right.text) < 40
+        and links[-2].evident != _FILLING
+    ):
+        kept.add(len(links) - 2)
+    short: list[Link] = []
+    passed = "="
+    for place, link in enumerate(links):
+        following = links[place + 1].relation if place + 1 < len(links) else "="
+        passed = link.relation if passed == "=" else passed
+        # Two relations make one only if they are the same, or one of them is an equality.
+        if place in kept or "=" not in (passed, following) and passed != following:
+            short.append(Link(passed, link.right, link.reason if link.reason[:1] == ("for ",) else (), link.boxed))
+            passed = "="
+    return chain._replace(links=short)

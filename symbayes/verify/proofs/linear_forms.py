@@ -1,0 +1,95 @@
+"""Sums and integrals in the normal form: by linearity, down to one generator for each monomial."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from sympy import Basic, Expr, S
+
+from symbayes.algebra.calculus import Binder, IntegralOf, SumOf
+from symbayes.algebra.conditions import AtMost, Indicator
+from symbayes.algebra.nodes import contains, subexpressions, symbol, symbols_of
+from symbayes.algebra.samples import Mean, ProductOver, SampleVariance, Total, loose_elements
+from symbayes.algebra.written import substitute
+from symbayes.verify.proofs.exponentials import Value
+from symbayes.verify.proofs.field import ONE, ZERO, Ratio, separated
+from symbayes.verify.proofs.normal_form import NormalForm, rule
+
+_INFINITE = (S.Infinity, S.NegativeInfinity)
+
+
+class Primitive(Binder):
+    """`(term, variable, end)`: an integral or a sum from some fixed point. It may diverge, and has no known sign."""
+
+
+def _split(form: NormalForm, body: Ratio, varies: Callable[[Basic], object]) -> Iterator[tuple[Ratio, Ratio]]:
+    return separated(form.simplest(body), {slot for slot, meaning in form.meanings.items() if varies(meaning)})
+
+
+def _summed(form: NormalForm, body: Ratio, size: Expr) -> Ratio:
+    total = ZERO
+    for coefficient, part in _split(form, body, loose_elements):
+        if part.constant is not None:
+            total += coefficient * part * form.of(size)
+        else:
+            total += coefficient * form.call("total", Total, part, form.of(size))
+    return total
+
+
+@rule(Total)
+def _total(form: NormalForm, expr: Total) -> Ratio:
+    return _summed(form, form.of(expr.body), expr.size)
+
+
+@rule(Mean)
+def _mean(form: NormalForm, expr: Mean) -> Ratio:
+    return _summed(form, form.of(expr.body), expr.size) / form.of(expr.size)
+
+
+@rule(SampleVariance)
+def _variance(form: NormalForm, expr: SampleVariance) -> Ratio:
+    body, size = form.of(expr.body), form.of(expr.size)
+    return (_summed(form, body**2, expr.size) - _summed(form, body, expr.size) ** 2 / size) / (size - 1)
+
+
+@rule(ProductOver)
+def _product(form: NormalForm, expr: ProductOver) -> Value | Ratio:
+    if contains(expr.body, Indicator):
+        return form.opaque(expr)
+    sign = form.sign_of(expr.body)
+    signs = ONE if sign.whole == 1 else form.call("signs", ProductOver, sign, form.of(expr.size))
+    return Value(signs, _summed(form, form.log_of(expr.body), expr.size))
+
+
+@rule(IntegralOf, SumOf)
+def _integral(form: NormalForm, expr: Expr) -> Ratio:
+    """Each monomial's integral is a difference of two integrals from one fixed point, so that adjacent ranges join."""
+    body, x, lower, upper = expr.args
+    inner = symbol(f"#{len(form.meanings)} {x.name}")
+    is_ordered = lower is S.NegativeInfinity or upper is S.Infinity or form.facts.at_most(lower, upper)
+    if is_ordered:
+        bounds = [AtMost(lower, inner)] * (lower not in _INFINITE) + [AtMost(inner, upper)] * (upper not in _INFINITE)
+        form.facts = form.facts.also(*bounds)
+    elif isinstance(expr, SumOf):
+        return form.opaque(expr)  # an empty sum is zero, not the negative of another
+    form.value(inner)
+    neutral = symbol(f"#{sum(isinstance(node, IntegralOf | SumOf) for node in subexpressions(body))}")
+    before = lower - 1 if isinstance(expr, SumOf) else lower
+    total = ZERO
+    for coefficient, part in _split(form, form.of(substitute(body, {x: inner})), lambda g: inner in symbols_of(g)):
+        monomial = form.of(substitute(form.expression(part), {inner: neutral}))
+        ends = [_primitive(form, type(expr), monomial, neutral, end) for end in (upper, before)]
+        total += coefficient * (ends[0] - ends[1])
+    return total
+
+
+def _primitive(form: NormalForm, kind: type, monomial: Ratio, x: Expr, end: Expr) -> Ratio:
+    if kind is IntegralOf and monomial.constant is not None and end not in _INFINITE:
+        return monomial * form.of(end)
+
+    def meaning(*arguments: Expr) -> Expr:
+        return Primitive(arguments[0], x, *(arguments[1:] or [end]))
+
+    if end in _INFINITE:
+        return form.call((kind, x, end), meaning, monomial)
+    return form.call((kind, x), meaning, monomial, form.of(end))

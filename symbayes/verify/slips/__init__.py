@@ -1,0 +1,1 @@
+"""The likely slip behind a refuted claim."""
