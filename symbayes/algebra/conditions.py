@@ -117,6 +117,9 @@ class Indicator(Inert):
     def reduced(self) -> Expr:
         return {TRUE: S.One, FALSE: S.Zero}.get(self.args[0], self)
 
+    def _eval_power(self, exponent: Expr) -> Expr | None:
+        return self if exponent.is_Integer and exponent > 0 else None
+
     def _eval_derivative(self, variable: Symbol) -> Expr:
         return S.Zero  # away from the jump; whoever integrates it splits there first
 

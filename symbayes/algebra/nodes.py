@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import repeat
 from typing import Any, Self
 
-from sympy import Basic, Expr, ImmutableMatrix, Lambda, Symbol
+from sympy import Basic, Expr, ImmutableMatrix, Lambda, S, Symbol
 from sympy.core.symbol import Str
 
 
@@ -57,27 +57,64 @@ class OfArrays:
     """Marks the symbols and nodes of `algebra.matrices`, which is imported only where a problem needs it."""
 
 
+class Index(Symbol):
+    """A position that a sum, a product or a declaration runs over. One that is left free is a plain symbol."""
+
+
+EACH = Index("each", real=True)
+"""The index of an `Element`. Samples of one size run along it together, whatever letters they were declared with."""
+
+
 class Element(Symbol):
-    """The general member `x[i]` of a sample. As a condition or a subject it stands for the whole sample."""
+    """The general member `x[i]` of a sample with one index. As a condition or a subject it is the whole sample."""
 
-    def at(self, position: int) -> Item:
-        return item(self.name, position)
-
-
-class Item(Symbol):
-    """One member of a sample or a vector, named like `theta[1]`."""
-
-    @property
-    def owner(self) -> str:
-        return str(self.name.partition("[")[0])
+    indices = (EACH,)
 
     @property
     def sample(self) -> Element:
-        return element(self.owner)
+        return self
+
+    def at(self, *indices: Expr | int) -> Symbol:
+        return self if indices == (EACH,) else _at(self, *map(S, indices))
+
+    def member(self, indices: tuple[Expr, ...]) -> At:
+        return At(self, indices)
+
+
+class At(Symbol):
+    """Any other member: `x[1]`, `x[t - 1]`, `y[i, j]` or `mu[z[i]]`. It is a symbol, so algebra takes it whole."""
+
+    sample: Element
+    indices: tuple[Expr, ...]
+
+    def __new__(cls, sample: Element, indices: tuple[Expr, ...]) -> Any:
+        member = Symbol.__xnew__(cls, f"{sample.name}[{', '.join(map(str, indices))}]", real=True)
+        member.sample, member.indices = sample, indices
+        return member
+
+    def __getnewargs_ex__(self) -> Any:
+        return (self.sample, self.indices), {}
+
+    def _hashable_content(self) -> tuple[Any, ...]:
+        return (self.name, self.sample, *self.indices)
+
+    @property
+    def owner(self) -> str:
+        return str(self.sample.name)
+
+    @property
+    def is_numbered(self) -> bool:
+        """Whether it is like `x[3]`, with one index that is a number."""
+        return len(self.indices) == 1 and bool(self.indices[0].is_Integer)
 
     @property
     def position(self) -> int:
-        return int(self.name.partition("[")[2][:-1])
+        return int(self.indices[0])
+
+
+@lru_cache(maxsize=16384)
+def _at(sample: Element, *indices: Expr) -> At:
+    return sample.member(indices)
 
 
 class Label(Inert):
@@ -102,8 +139,13 @@ def element(name: str) -> Element:
     return Element(name, real=True)
 
 
-def item(name: str, position: int) -> Item:
-    return Item(f"{name}[{position}]", real=True)
+def item(name: str, position: int) -> At:
+    return _at(element(name), S(position))
+
+
+@lru_cache(maxsize=256)
+def index(letter: str) -> Index:
+    return Index(letter, real=True)
 
 
 def by_name(name: Symbol) -> str:
@@ -115,7 +157,7 @@ def by_name(name: Symbol) -> str:
 def symbols_of(expr: Basic) -> frozenset[Symbol]:
     """The free symbols, remembered. A sum over a sample depends on its `Element`."""
     if expr.is_symbol:
-        return frozenset((expr,))
+        return frozenset((expr,)).union(*map(symbols_of, expr.indices if isinstance(expr, At) else ()))
     if isinstance(expr, Lambda):
         return symbols_of(expr.expr) - set(expr.variables)
     if isinstance(expr, Inert) and (bound := expr.bound):
@@ -142,7 +184,7 @@ def contains(expr: Basic, kinds: type | tuple[type, ...]) -> bool:
 
 @lru_cache(maxsize=16384)
 def _types_in(expr: Basic) -> frozenset[type]:
-    return frozenset((type(expr),)).union(*map(_types_in, expr.args))
+    return frozenset((type(expr),)).union(*map(_types_in, expr.indices if isinstance(expr, At) else expr.args))
 
 
 @lru_cache(maxsize=4096)

@@ -11,7 +11,8 @@ from functools import lru_cache
 from sympy import Atom, Basic, Expr, S, Symbol, Tuple
 from sympy.core.symbol import Str
 
-from symbayes.algebra.nodes import Inert, symbols_of
+from symbayes.algebra.conditions import AllOf, AnyOf, AtLeast, AtMost, Unequal
+from symbayes.algebra.nodes import At, Element, Inert, symbols_of
 from symbayes.algebra.written import Written
 
 
@@ -53,8 +54,46 @@ class Event(Inert):
         return frozenset(self.args[1:])
 
 
+class Part(Inert):
+    """Some of the members of a sample, as a condition."""
+
+    @property
+    def variable(self) -> Element:
+        return self.args[0].expr.sample  # type: ignore[no-any-return]
+
+    def holds_at(self, *indices: Expr) -> Expr:
+        """The condition under which the member at these indices is among them."""
+        raise NotImplementedError
+
+
+class Slice(Part):
+    """`(Quoted sample, first, last)`: `y[1..t]`."""
+
+    def holds_at(self, *indices: Expr) -> Expr:
+        return AllOf(AtLeast(indices[0], self.args[1]), AtMost(indices[0], self.args[2]))
+
+
+class Others(Part):
+    """`(Quoted member)`: all of its sample but that member."""
+
+    @property
+    def member(self) -> At:
+        return self.args[0].expr  # type: ignore[no-any-return]
+
+    def holds_at(self, *indices: Expr) -> Expr:
+        return AnyOf.of([Unequal(*pair) for pair in zip(indices, self.member.indices, strict=True)])
+
+
+class Rest(Inert):
+    """Says that the conditions beside it were asked for as `rest`, and are printed so."""
+
+
 class Conditions(Inert):
-    """What stands after the bar: `Observed` variables and `Event`s."""
+    """What stands after the bar: `Observed` variables, `Part`s of samples and `Event`s."""
+
+    @property
+    def parts(self) -> list[Part]:
+        return [part for part in self.args if isinstance(part, Part)]
 
     @property
     def observed(self) -> dict[Symbol, Expr]:

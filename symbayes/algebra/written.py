@@ -14,7 +14,7 @@ from typing import Any
 from sympy import Abs, Add, Basic, Expr, Mul, Rational, S, Symbol, Tuple, exp, log
 
 from symbayes.algebra.conditions import FALSE, TRUE, Cases, Indicator
-from symbayes.algebra.nodes import Element, Inert, contains, symbols_of
+from symbayes.algebra.nodes import At, Element, Inert, contains, symbols_of
 from symbayes.algebra.operations import exp_of, multiplied, raised_to
 from symbayes.errors import InputError, LimitExceeded, Undefined
 
@@ -283,6 +283,10 @@ def rebuilt(expr: Basic, args: Sequence[Basic]) -> Expr:
 def _replaced(expr: Basic, values: Mapping[Basic, Expr], evaluate: bool) -> Expr:
     if expr in values:
         return values[expr]
+    if isinstance(expr, At):
+        indices = tuple(plain(_replaced(place, values, evaluate)) for place in expr.indices)
+        moved = expr if indices == expr.indices else expr.sample.at(*indices)
+        return values.get(moved, moved)
     if not (old := expr.args):
         return expr
     if evaluate and isinstance(expr, Cases):

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
-from sympy import Basic, Expr, Symbol
+from sympy import Basic, Expr, Mul, Symbol, Tuple
 
-from symbayes.algebra.nodes import symbol
-from symbayes.algebra.queries import NO_CONDITIONS, Conditions
-from symbayes.algebra.written import Named
+from symbayes.algebra.conditions import Indicator, InRange
+from symbayes.algebra.nodes import At, symbol
+from symbayes.algebra.queries import NO_CONDITIONS, Conditions, Part
+from symbayes.algebra.samples import Aggregate, ends_of, index_of
+from symbayes.algebra.written import Named, plain
 from symbayes.errors import DoesNotExist
 from symbayes.model.data import Data
 from symbayes.model.facts import Facts
@@ -98,10 +100,11 @@ class Context:
 
     def averaging(self, conditions: Conditions) -> Context:
         """For the inside of an expectation, where only the conditions keep their given values."""
-        return self.with_(data=self.data.without(self.model.variables.keys() - conditions.observed.keys()))
+        known = {*conditions.observed, *(part.variable for part in conditions.parts)}
+        return self.with_(data=self.data.without(self.model.variables.keys() - known))
 
     def facts(self, conditions: Conditions = NO_CONDITIONS) -> Facts:
-        known = frozenset(conditions.symbolic)
+        known = frozenset((*conditions.symbolic, *(part.variable for part in conditions.parts)))
         return self.remembered(("facts", known), lambda _: self.model.facts(known, self.data)).also(
             *self.provided, *self.assumed
         )
@@ -113,7 +116,17 @@ class Context:
     def unknown_in(self, expr: Basic, conditions: Conditions) -> list[Symbol]:
         """The random variables of an expression that the conditions do not fix, parents first."""
         known = conditions.observed
-        return [name for name in self.model.random_in(expr) if not (name in known or self.model.owner(name) in known)]
+        names = [name for name in self.model.random_in(expr) if not (name in known or self.model.owner(name) in known)]
+        if not (conditions.parts and names):
+            return names
+        outside = set(_outside(expr, conditions.parts, self.facts()))
+        return [name for name in names if name in outside]
+
+    def unknown_parents(self, x: Symbol, conditions: Conditions) -> list[Symbol]:
+        """Of a member, they are members too: `theta[j]` for `y[i, j]`."""
+        variable, owner = self.model.variables[x], self.model.owner
+        parents = (name for name in variable.law.symbols if {name, owner(name)} & variable.parents)
+        return self.unknown_in(Tuple(*parents), conditions)
 
     def provide(self, conditions: Iterable[Expr]) -> None:
         self.provided += [condition for condition in dict.fromkeys(conditions) if condition not in self.provided]
@@ -135,3 +148,17 @@ class Context:
         result, provided = self.memory[key]
         self.provide(provided)
         return result  # type: ignore[no-any-return]
+
+
+def _outside(expr: Basic, parts: list[Part], facts: Facts) -> Iterator[Symbol]:
+    """The symbols that are not plainly members of these parts, given the indicators that they are multiplied by."""
+    if isinstance(expr, Aggregate):
+        guards = (factor.args[0] for factor in Mul.make_args(plain(expr.body)) if isinstance(factor, Indicator))
+        facts = facts.also(*guards, InRange(index_of(expr.plate), *ends_of(expr.plate)))
+    if isinstance(expr, At):
+        own = (part for part in parts if part.variable == expr.sample)
+        yield from () if any(facts.holds(part.holds_at(*expr.indices)) for part in own) else (expr,)
+    elif expr.is_symbol:
+        yield expr
+    for arg in expr.indices if isinstance(expr, At) else expr.args:
+        yield from _outside(arg, parts, facts)

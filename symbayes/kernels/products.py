@@ -11,7 +11,7 @@ from symbayes.algebra.conditions import FALSE, AllOf, AnyOf, AtMost, Equal, Indi
 from symbayes.algebra.nodes import contains, symbols_of
 from symbayes.algebra.operations import multiplied
 from symbayes.algebra.rational import same
-from symbayes.algebra.samples import ProductOver, SampleMax, SampleMin, loose_elements, total
+from symbayes.algebra.samples import ProductOver, SampleMax, SampleMin, total, varies
 from symbayes.algebra.written import plain, power, substitute
 from symbayes.model.facts import Facts
 
@@ -150,18 +150,18 @@ def value_at(factors: Sequence[Factor], values: Mapping[Expr, Expr]) -> Expr:
     return Mul(*(power(substitute(base, values), substitute(exponent, values)) for base, exponent in merged(factors)))
 
 
-def over_sample(factors: Iterable[Factor], size: Expr) -> list[Factor]:
-    """The product of one member's factors over the whole sample."""
+def over_sample(factors: Iterable[Factor], plate: Expr) -> list[Factor]:
+    """The product of one member's factors along a plate."""
     result = []
     for base, exponent in merged(factors):
-        if not loose_elements(base):
-            result.append((base, S.One if isinstance(base, Indicator) else total(exponent, size)))
+        if not varies(base, plate):
+            result.append((base, S.One if isinstance(base, Indicator) else total(exponent, plate)))
         elif isinstance(base, Indicator):
-            result += [(_for_all(part, size), S.One) for part in relations_in(base.args[0])]
-        elif loose_elements(exponent):
-            result.append((ProductOver(power(base, exponent), size), S.One))
+            result += [(_for_all(part, plate), S.One) for part in relations_in(base.args[0])]
+        elif varies(exponent, plate):
+            result.append((ProductOver.over(power(base, exponent), plate), S.One))
         else:
-            result.append((ProductOver(base, size), exponent))
+            result.append((ProductOver.over(base, plate), exponent))
     return result
 
 
@@ -182,14 +182,14 @@ def indicator(*conditions: Expr) -> list[Factor]:
     return [(Indicator(condition), S.One) for condition in conjuncts(AllOf(*conditions))]
 
 
-def _for_all(condition: Expr, size: Expr) -> Expr:
-    if not loose_elements(condition):
+def _for_all(condition: Expr, plate: Expr) -> Expr:
+    if not varies(condition, plate):
         return Indicator(condition)
     if isinstance(condition, Relation) and condition.operator[0] in "<>":
         left, right = condition.args
         of_left, of_right = (SampleMax, SampleMin) if condition.operator[0] == "<" else (SampleMin, SampleMax)
-        if not loose_elements(right):
-            return Indicator(condition.func(of_left(left, size), right))
-        if not loose_elements(left):
-            return Indicator(condition.func(left, of_right(right, size)))
-    return ProductOver(Indicator(condition), size)
+        if not varies(right, plate):
+            return Indicator(condition.func(of_left.over(left, plate), right))
+        if not varies(left, plate):
+            return Indicator(condition.func(left, of_right.over(right, plate)))
+    return ProductOver.over(Indicator(condition), plate)

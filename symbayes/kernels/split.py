@@ -11,7 +11,7 @@ from symbayes.algebra.kernel import Kernel, Support
 from symbayes.algebra.nodes import symbols_of
 from symbayes.algebra.operations import multiplied
 from symbayes.algebra.rational import factorised, is_zero
-from symbayes.algebra.samples import Mean, ProductOver, Total, loose_elements, total
+from symbayes.algebra.samples import Mean, ProductOver, Total, total, varies
 from symbayes.algebra.special import GammaFunction, GammaRatio
 from symbayes.algebra.written import Absolute, Log, plain, power
 from symbayes.kernels.products import Factor, factors_of, merged, product, raised
@@ -46,17 +46,17 @@ def kernel_factors(kernel: Kernel) -> list[Factor]:
 
 def centred(summed: Total, x: Symbol) -> Expr | None:
     """`Σ (g_i - h)²` as `Σ (g_i - ḡ)² + n (ḡ - h)²`, where `h` holds the variable and is the same for all members."""
-    body, size = summed.args
+    body, plate = summed.args
     if not (body.is_Pow and body.exp == 2 and body.base.is_Add):
         return None
-    own = Add(*(term for term in body.base.args if loose_elements(term)))
+    own = Add(*(term for term in body.base.args if varies(term, plate)))
     shared = body.base - own
     if x in symbols_of(own):
         return None
     if own.could_extract_minus_sign():
         own, shared = -own, -shared
-    mean = Mean(own, size)
-    return None if own.is_Add else Total((own - mean) ** 2, size) + size * (mean + shared) ** 2
+    mean = Mean.over(own, plate)
+    return None if own.is_Add else Total.over((own - mean) ** 2, plate) + summed.size * (mean + shared) ** 2
 
 
 class Splitter:
@@ -173,16 +173,16 @@ class Splitter:
         return _scaled({**terms, S.One: rest}, Integer(2))
 
     def _constant_log(self, base: Expr) -> Expr:
-        return total(log(base.body), base.size) if isinstance(base, ProductOver) else log(base)
+        return total(log(base.body), base.plate) if isinstance(base, ProductOver) else log(base)
 
     def _total(self, summed: Total) -> Combination:
         if (recentred := centred(summed, self.x)) is not None:
             spread, offset = recentred.as_independent(self.x, as_Add=True)
             return _sum([{S.One: spread}, self.combination(offset)])
         terms = self.combination(summed.body)
-        if any(map(loose_elements, terms)):
+        if any(varies(key, summed.plate) for key in terms):
             return {summed: S.One}
-        return {key: total(value, summed.size) for key, value in terms.items()}
+        return {key: total(value, summed.plate) for key, value in terms.items()}
 
     def _of_line(self, expr: Expr, slope: Expr, intercept: Expr) -> Combination:
         x = self.x

@@ -7,24 +7,29 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Any
 
-from sympy import Add, Basic, Expr, Mul, Rational, S, Symbol, Tuple, exp, log
+from sympy import Basic, Expr, Rational, S, Symbol, Tuple, exp, log
 
 from symbayes.algebra.calculus import Binder, Values
-from symbayes.algebra.nodes import Element, Item, by_name, contains, has_arrays, symbols_of
+from symbayes.algebra.conditions import Indicator
+from symbayes.algebra.nodes import At, Element, Index, by_name, contains, has_arrays, symbols_of
 from symbayes.algebra.rational import Ring, linear_in
 from symbayes.algebra.samples import (
     Aggregate,
-    Mean,
+    Plate,
     ProductOver,
     SampleMax,
     SampleMin,
-    SampleVariance,
     Total,
+    combined_terms,
+    ends_of,
+    has_indices,
     in_totals,
+    index_of,
     loose_elements,
+    term_at,
 )
 from symbayes.algebra.tidy import size, tidy
-from symbayes.algebra.written import power, rebuilt, substitute
+from symbayes.algebra.written import rebuilt, substitute
 from symbayes.numeric.evaluate.values import evaluate
 
 EXACT_SAMPLE_SIZE = 3000  # a longer column is summed in floating point
@@ -32,15 +37,20 @@ SPELLED_OUT_SIZE = 12  # the most terms like log(x[i]) that an exact answer list
 
 
 class Data:
-    """Immutable. A sample is a sequence of SymPy or Python numbers; a summary is an equation for a statistic."""
+    """Immutable. A sample is a sequence of SymPy or Python numbers; a summary is an equation for a statistic.
+
+    A sample with several indices has its members among the `numbers`. `withheld` are members whose values do not count.
+    """
 
     def __init__(
         self,
         numbers: dict[Symbol, Expr] | None = None,
         samples: dict[Element, Sequence[Any]] | None = None,
         summaries: dict[Expr, Expr] | None = None,
+        withheld: frozenset[At] = frozenset(),
     ) -> None:
         self.numbers, self.samples, self.summaries = numbers or {}, samples or {}, summaries or {}
+        self.withheld = withheld
         self._statistics: dict[Expr, Expr] = {}
         self._narrowed: dict[frozenset[Symbol], Data] = {}
 
@@ -50,7 +60,7 @@ class Data:
     @cached_property
     def symbols(self) -> frozenset[Symbol]:
         """Everything that has a value, or at least a summary."""
-        return frozenset((*self.numbers, *self.samples)) | self.summarised
+        return frozenset((*self.numbers, *map(_whole, self.numbers), *self.samples)) | self.summarised
 
     @cached_property
     def summarised(self) -> frozenset[Element]:
@@ -63,21 +73,23 @@ class Data:
         return {**self.numbers, **self.samples, **{total: v for total, v in totals.items() if not symbols_of(v)}}
 
     def with_numbers(self, numbers: dict[Symbol, Expr]) -> Data:
-        return Data({**self.numbers, **numbers}, self.samples, self.summaries) if numbers else self
+        return Data({**self.numbers, **numbers}, self.samples, self.summaries, self.withheld) if numbers else self
 
     def without(self, symbols: Collection[Symbol]) -> Data:
-        dropped = self.symbols.intersection(symbols)
+        members = {name for name in symbols if isinstance(name, At) and name.sample in self.symbols} - self.withheld
+        dropped = self.symbols.intersection(symbols) | members
         if dropped and dropped not in self._narrowed:
             self._narrowed[dropped] = Data(
-                {name: value for name, value in self.numbers.items() if name not in dropped},
+                {name: value for name, value in self.numbers.items() if dropped.isdisjoint((name, _whole(name)))},
                 {name: value for name, value in self.samples.items() if name not in dropped},
                 {summary: value for summary, value in self.summaries.items() if not symbols_of(summary) & dropped},
+                self.withheld | members,
             )
         return self._narrowed.get(dropped, self)
 
     def put_in(self, expr: Expr) -> Expr:
         """The plain expression at the given values. A statistic with no short exact value stays, for `evaluate`."""
-        if not self or expr.is_Number or not (symbols_of(expr) & self.symbols or contains(expr, Item)):
+        if not self or expr.is_Number or not (symbols_of(expr) & self.symbols or contains(expr, (At, Plate))):
             return expr
         if contains(expr, Binder) and contains(expr, Aggregate):
             expr = self._with_statistics(expr)
@@ -94,9 +106,8 @@ class Data:
 
     def values_in(self, expr: Basic) -> dict[Expr, Expr]:
         """The value of each symbol and each whole statistic in the expression that has one."""
-        if isinstance(expr, Item) and expr not in self.numbers:
-            sample = self.samples.get(expr.sample, ())
-            return {expr: exactly(sample[expr.position - 1])} if 0 < expr.position <= len(sample) else {}
+        if isinstance(expr, At) and expr not in self.numbers:
+            return {} if expr in self.withheld or (value := self._member(expr)) == expr else {expr: value}
         if expr in self.numbers:
             return {expr: self.numbers[expr]}
         if isinstance(expr, Aggregate) and loose_elements(expr.body) <= self.symbols:
@@ -115,13 +126,35 @@ class Data:
         """Whether nothing is left unknown in an expression whose values have been put in."""
         return symbols_of(expr) <= self.samples.keys() and not loose_elements(expr)
 
+    def _member(self, name: At) -> Expr:
+        """Its value, or else the member that the given values make of it."""
+        name = name.sample.at(*map(self.put_in, name.indices))
+        sample = self.samples.get(name.sample, ())
+        if name not in self.withheld and name.is_numbered and 0 < name.position <= len(sample):
+            return exactly(sample[name.position - 1])
+        return self.numbers.get(name, name)
+
+    def _along_plate(self, node: Aggregate) -> Expr:
+        """Term by term, if the members that vary along the plate all have values."""
+        position, (first, last) = index_of(node.plate), map(self.put_in, ends_of(node.plate))
+        members = [name for name in symbols_of(node.body) if isinstance(name, At) and position in name.indices]
+        if not (first.is_Integer and last.is_Integer and all(name.sample in self.symbols for name in members)):
+            return node
+        places = range(int(first), int(last) + 1)
+        terms = Counter(self.put_in(term_at(node.body, position, S(place))) for place in places)
+        is_open = any(isinstance(name, Index) for term in terms for name in symbols_of(term))
+        return node if is_open else combined_terms(node, list(terms.items()), len(places))
+
     def _statistic(self, node: Aggregate) -> Expr:
+        if isinstance(node.plate, Plate):
+            return self._along_plate(node)
         if has_arrays(node):
             from symbayes.algebra.matrices.statistics import from_summaries, over_members
 
             if loose_elements(node.body) & self.summarised:
                 return from_summaries(node, self.summaries, self.without(self.summarised).put_in)
-            return over_members(node, self.put_in(node.body), self.samples)
+            found = over_members(node, self.put_in(node.body), self.samples)
+            return found if found == node else self.put_in(found)
         if loose_elements(node.body) & self.summarised:
             spelled = exp(in_totals(log(node))) if isinstance(node, ProductOver) else in_totals(node)
             found = substitute(substitute(spelled, self._totals), self.numbers)
@@ -132,14 +165,14 @@ class Data:
         if not members:
             return substitute(node.func(body, node.size).reduced(), self.numbers)
         columns = [self.samples[member] for member in members]
-        if len(columns[0]) > EXACT_SAMPLE_SIZE:
+        if len(columns[0]) > EXACT_SAMPLE_SIZE and not has_indices(body):
             return self._of_long_sample(node, body, dict(zip(members, columns, strict=True)))
-        polynomial = set(Ring(body).generators) <= set(members)
+        polynomial = all(g in members or isinstance(g, Indicator) for g in Ring(body).generators) or has_indices(body)
         if not polynomial and (len(columns[0]) > SPELLED_OUT_SIZE or contains(body, Binder)):
             return node
         rows = Counter(zip(*columns, strict=True))
         terms = [(substitute(body, dict(zip(members, map(exactly, row), strict=True))), k) for row, k in rows.items()]
-        return _combined(node, terms, len(columns[0]))
+        return combined_terms(node, [(self.put_in(term), k) for term, k in terms], len(columns[0]))
 
     def _of_long_sample(self, node: Aggregate, body: Expr, columns: dict[Element, Sequence[Any]]) -> Expr:
         from symbayes.numeric.evaluate.long_totals import long_total
@@ -175,14 +208,5 @@ def exactly(value: Any) -> Expr:
     return value if isinstance(value, Basic) else Rational(repr(value) if isinstance(value, float) else value)
 
 
-def _combined(node: Aggregate, terms: list[tuple[Expr, int]], count: int) -> Expr:
-    if isinstance(node, ProductOver):
-        return Mul(*(power(term, S(times)) for term, times in terms))
-    if isinstance(node, SampleMin | SampleMax):
-        if not all(term.is_Rational for term, _ in terms):
-            return node
-        return (min if isinstance(node, SampleMin) else max)(term for term, _ in terms)
-    whole = Add(*(term * times for term, times in terms))
-    if isinstance(node, SampleVariance):
-        return Add(*((term - whole / count) ** 2 * times for term, times in terms)) * power(S(count - 1), S(-1))
-    return whole if isinstance(node, Total) else whole / count if isinstance(node, Mean) else node
+def _whole(name: Symbol) -> Symbol:
+    return name.sample if isinstance(name, At) and len(name.indices) > 1 else name

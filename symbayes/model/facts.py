@@ -17,6 +17,7 @@ from symbayes.algebra.calculus import IntegralOf, SumOf
 from symbayes.algebra.conditions import (
     AllOf,
     AnyOf,
+    AtLeast,
     Cases,
     Condition,
     Equal,
@@ -25,17 +26,32 @@ from symbayes.algebra.conditions import (
     InRange,
     Largest,
     Least,
+    Less,
     Relation,
     Unequal,
     conjuncts,
     truth,
 )
 from symbayes.algebra.kernel import Support
-from symbayes.algebra.nodes import Label, by_name, contains, symbols_of
+from symbayes.algebra.nodes import At, Element, Index, Label, by_name, contains, symbols_of
 from symbayes.algebra.operations import multiplied
 from symbayes.algebra.queries import CdfOf, DensityOf, MeanOf, ProbabilityOf, Query, VarianceOf
 from symbayes.algebra.rational import Ring, factorised, is_irreducible, linear_in
-from symbayes.algebra.samples import Aggregate, Mean, ProductOver, SampleMax, SampleMin, SampleVariance, Total, total
+from symbayes.algebra.samples import (
+    Aggregate,
+    Mean,
+    ProductOver,
+    SampleMax,
+    SampleMin,
+    SampleVariance,
+    Total,
+    ends_of,
+    index_of,
+    loose_elements,
+    reindexed,
+    total,
+    varies,
+)
 from symbayes.algebra.tidy import tidy
 from symbayes.algebra.written import Raised, plain, quotient, rebuilt, substitute
 from symbayes.errors import CannotDerive, DoesNotExist, Undefined
@@ -121,7 +137,15 @@ class Facts:
             return all(map(self.is_whole, expr.args))
         if isinstance(expr, Total):
             return self.is_whole(expr.body)
-        return bool(expr.is_Integer or expr in self._whole or self.data.numbers.get(expr, S.Half).is_Integer)
+        about = self._about(expr) if isinstance(expr, Element | At) and expr not in self._whole else ()
+        if any(isinstance(fact, InRange) and fact.args[0] == expr for fact in about):
+            return True
+        return bool(
+            expr.is_Integer
+            or isinstance(expr, Index | Indicator)
+            or expr in self._whole
+            or self.data.numbers.get(expr, S.Half).is_Integer
+        )
 
     def tidy(self, expr: Expr) -> Expr:
         """The plain expression, decided as far as the facts go and in its shortest form."""
@@ -144,6 +168,8 @@ class Facts:
         node = rebuilt(expr, [self.decided(arg) for arg in expr.args])
         if isinstance(node, Relation | InRange) and (verdict := self.holds(node)) is not None:
             return truth(verdict)
+        if isinstance(node, Total) and isinstance(node.body, Indicator) and (count := self._counted(node)) is not None:
+            return self.decided(count)
         if isinstance(node, Abs) and (side := self.side(node.args[0])):
             return side * node.args[0]
         if isinstance(node, Extreme):
@@ -154,6 +180,18 @@ class Facts:
             return node.func(*kept).reduced()
         return node
 
+    def _counted(self, node: Total) -> Expr | None:
+        """How many positions meet a bound on the index: `Σ I(i <= k)` is `k`."""
+        test, (first, last) = node.body.args[0], ends_of(node.plate)
+        if not isinstance(test, Relation) or test.left != index_of(node.plate) or not self.is_whole(test.right):
+            return None
+        if isinstance(test, Equal | Unequal):
+            there = Indicator(InRange(test.right, first, last))
+            return there if isinstance(test, Equal) else node.size - there
+        up_to = test.right - (1 if isinstance(test, Less | AtLeast) else 0) - first + 1
+        below = Least(Largest(up_to, S.Zero), node.size)
+        return None if varies(up_to, node.plate) else below if test.operator[0] == "<" else node.size - below
+
     @cached_property
     def _whole(self) -> frozenset[Expr]:
         return frozenset(condition.args[0] for condition in self.conditions if isinstance(condition, InRange))
@@ -161,9 +199,25 @@ class Facts:
     def _margins(self, name: Symbol) -> list[tuple[Expr, Signs]]:
         """The facts about a symbol, as expressions with their signs."""
         if name not in self._margins_by_symbol:
-            about = (self.data.put_in(condition) for condition in self.conditions if name in symbols_of(condition))
+            about = map(self.data.put_in, self._about(name))
             self._margins_by_symbol[name] = [margin for condition in about for margin in self._margins_of(condition)]
         return self._margins_by_symbol[name]
+
+    def _about(self, name: Symbol) -> Iterator[Expr]:
+        """The conditions on a symbol. What holds of the general member of a sample holds of each."""
+        yield from (condition for condition in self.conditions if name in symbols_of(condition))
+        for general, condition in self._of_general_members.get(getattr(name, "sample", None), ()):
+            if general != name and len(general.indices) == len(name.indices):
+                yield plain(reindexed(condition, dict(zip(general.indices, name.indices, strict=True))))
+
+    @cached_property
+    def _of_general_members(self) -> dict[Symbol | None, list[tuple[Symbol, Expr]]]:
+        found: dict[Symbol | None, list[tuple[Symbol, Expr]]] = {}
+        for condition in self.conditions:
+            for name in symbols_of(condition) if contains(condition, Index) else loose_elements(condition):
+                if isinstance(name, Element | At) and all(isinstance(place, Index) for place in name.indices):
+                    found.setdefault(name.sample, []).append((name, condition))
+        return found
 
     def _margins_of(self, condition: Expr) -> Iterator[tuple[Expr, Signs]]:
         if isinstance(condition, InRange):
@@ -240,6 +294,8 @@ class Facts:
             elif not exponent.is_Number:
                 return ANY
             return base - ZERO or ANY if exponent.is_Number and exponent < 0 else base
+        if isinstance(expr, Index):
+            return POSITIVE
         if isinstance(expr, _ALWAYS_POSITIVE) or expr.is_NumberSymbol:
             return POSITIVE
         if hasattr(expr, "known_signs"):
@@ -327,6 +383,7 @@ class Facts:
             ):
                 bounds.append((quotient(-line[1], line[0]), _product(known, slope)))
         if generator.is_symbol:
+            bounds += [(S.One, NOT_NEGATIVE)] * isinstance(generator, Index)
             return sorted(bounds, key=lambda bound: not bound[0].is_Number)
         if (own := self._by_structure(generator, depth)) != ANY:
             bounds.append((S.Zero, own))
@@ -348,12 +405,12 @@ class Facts:
             inner = self._bounds(generator.args[0], depth)
             bounds += [(log(bound), gap) for bound, gap in inner if self._signs(bound, depth) == POSITIVE]
         elif isinstance(generator, Total) and generator.body.is_Pow and generator.body.exp == 2:
-            bounds.append((total(generator.body.base, generator.size) ** 2 / generator.size, NOT_NEGATIVE))
+            bounds.append((total(generator.body.base, generator.plate) ** 2 / generator.size, NOT_NEGATIVE))
         elif isinstance(generator, MeanOf) and generator.body.is_symbol:
             bounds += self._bounds(generator.body, depth)
         elif isinstance(generator, Total | Mean | SampleMin | SampleMax) and len(generator.body.args) < 2:
             inner = self._bounds(generator.body, depth)
-            bounds += [(generator.func(bound, generator.size).reduced(), gap) for bound, gap in inner]
+            bounds += [(generator.func(bound, generator.plate).reduced(), gap) for bound, gap in inner]
         return [(bound, gap) for bound, gap in bounds if gap != ANY]
 
 

@@ -6,10 +6,14 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from sympy import Basic, Expr, S, Symbol
+from sympy import Basic, Expr, S, Symbol, Tuple
 
+from symbayes.algebra.conditions import AllOf, AtLeast, AtMost
 from symbayes.algebra.kernel import Support
-from symbayes.algebra.nodes import Item, symbols_of
+from symbayes.algebra.nodes import At, symbols_of
+from symbayes.algebra.queries import Conditions
+from symbayes.algebra.samples import Plate, ends_of, has_indices, index_of, reindexed
+from symbayes.algebra.written import plain
 from symbayes.model.data import Data
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, UnspecifiedLaw
@@ -17,7 +21,10 @@ from symbayes.model.working import Explain
 
 
 class Variable(NamedTuple):
-    """A random variable with its law given its parents. A sample's symbol is an `Element`, and it has a size.
+    """A random variable with its law given its parents. A sample's symbol is an `Element`, and it has plates.
+
+    They come innermost first, and the law's variable is the general member. A member that stands apart, as `x[0]` does
+    before a chain, is a variable of its own.
 
     A joint density is carried by the last of its variables; the others are flat, and `partners` ties them together.
     Under `theta | x ~ any`, `x` has no law of its own and is only ever a condition.
@@ -26,9 +33,35 @@ class Variable(NamedTuple):
     symbol: Symbol
     law: Law
     parents: frozenset[Symbol]
-    size: Expr | None = None
+    plates: tuple[Expr, ...] = ()
     partners: frozenset[Symbol] = frozenset()
     origin: Explain | None = None  # the working of a prior that was itself derived
+    letter: str = "i"  # that `EACH` was declared with
+
+    @property
+    def size(self) -> Expr | None:
+        """Of a sample along `EACH`."""
+        return self.plates[0] if self.plates else None
+
+    @property
+    def is_indexed(self) -> bool:
+        """Whether it needs a named index, or picks a member by a label."""
+        return isinstance(self.size, Plate) or any(map(has_indices, self.law.symbols))
+
+    @property
+    def is_chain(self) -> bool:
+        """Whether a member depends on earlier ones."""
+        return any(isinstance(name, At) and name.sample == self.symbol for name in self.law.symbols)
+
+    def places(self, member: Symbol) -> dict[Expr, Expr]:
+        """The position of each of its indices at one of its members."""
+        return dict(zip(self.law.variable.indices, member.indices, strict=True))
+
+    def contains(self, member: Symbol) -> Expr:
+        """The condition on a member's indices that puts it within the plates."""
+        places = self.places(member)
+        spans = ((places[index_of(plate)], *ends_of(reindexed(plate, places))) for plate in self.plates)
+        return plain(AllOf(*(bound for at, first, last in spans for bound in (AtLeast(at, first), AtMost(at, last)))))
 
 
 class Model:
@@ -39,14 +72,42 @@ class Model:
         self.assumptions = tuple(assumptions)
 
     def owner(self, name: Symbol) -> Symbol:
-        """The sample that an item like `x[1]` belongs to; any other symbol itself."""
+        """The sample that a member like `x[1]` belongs to; any other symbol itself, as is a constant `x[0]`."""
         name = getattr(name, "whole", name)  # an entry of a vector, as a condition
-        is_member = isinstance(name, Item) and name not in self.variables and name.sample in self.variables
-        return name.sample if is_member else name
+        if not isinstance(name, At) or name in self.variables or name.sample not in self.variables:
+            return name
+        plate = self.variables[name.sample].size
+        return name if name.is_numbered and plate is not None and name.position < ends_of(plate)[0] else name.sample
+
+    def needs_indices(self, question: Basic, conditions: Conditions) -> bool:
+        """Whether the question, or a variable that it depends on, is beyond samples along `EACH`."""
+        if conditions.parts:
+            return True
+        named = self.random_in(Tuple(question, *conditions.observed, *conditions.events)) if self._is_indexed else []
+        return any(variable.is_indexed for variable in self.ancestry(named))
+
+    @cached_property
+    def _is_indexed(self) -> bool:
+        return any(variable.is_indexed for variable in self.variables.values())
 
     def law_of(self, name: Symbol) -> Law:
         """As declared; for a member, that of its sample."""
         return self.variables[self.owner(name)].law
+
+    def is_member(self, name: Symbol) -> bool:
+        """Whether it is a variable of its own, beside the others of its sample."""
+        return isinstance(name, At) and name in self.variables and name.sample in self.variables
+
+    def with_member(self, member: At) -> Model:
+        """With one member of a sample as a variable of its own. The sample's variable then stands for the others."""
+        sample = self.variables[member.sample]
+        law = sample.law.mapped(lambda expr: reindexed(expr, sample.places(member)))
+        own = Variable(member, law, sample.parents | ({sample.symbol} if sample.is_chain else set()))
+        variables = []
+        for v in self.variables.values():
+            is_child = sample.symbol in v.parents or sample.is_chain and v is sample
+            variables += [own] * (v is sample) + [v._replace(parents=v.parents | {member}) if is_child else v]
+        return Model(variables, self.assumptions)
 
     def with_parameter(self, name: Symbol, support: Support) -> Model:
         """With a fixed symbol as a variable under a flat prior: for questions about its likelihood alone."""
@@ -91,9 +152,11 @@ class Model:
             condition
             for name, conditions in self._ranges.items()
             for condition in conditions
-            if not (symbols_of(condition) - {name}) & unknown
+            if not {*map(self.owner, symbols_of(condition))} - {name} & unknown
         )
-        assumed = (condition for condition in self.assumptions if not symbols_of(condition) & unknown)
+        assumed = (
+            condition for condition in self.assumptions if unknown.isdisjoint(map(self.owner, symbols_of(condition)))
+        )
         return Facts((*assumed, *ranges), data.without(unknown))
 
     @cached_property

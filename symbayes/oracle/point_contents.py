@@ -8,7 +8,7 @@ from typing import Any
 from sympy import Basic, Expr, Integer, S, Symbol
 
 from symbayes.algebra.conditions import AtLeast, AtMost, Equal, Greater, InRange, Less, conjuncts
-from symbayes.algebra.nodes import Element, Item, contains, element, subexpressions, symbols_of
+from symbayes.algebra.nodes import At, Element, contains, element, subexpressions, symbols_of
 from symbayes.algebra.queries import Average, Event, Observed, Query, Quoted
 from symbayes.algebra.samples import Aggregate, loose_elements
 from symbayes.model.laws import Law
@@ -42,7 +42,7 @@ class Needs:
         seen: set[Symbol] = set()
         while fresh := needed - seen:
             seen |= fresh
-            needed |= {element(name.owner) for name in fresh if isinstance(name, Item)} & {
+            needed |= {element(name.owner) for name in fresh if isinstance(name, At)} & {
                 *model.variables,
                 *data.symbols,
             }
@@ -90,7 +90,7 @@ class Needs:
         elif any(name in symbols_of(test) and contains(test, Query) for test in self.conditions) or name in self.fixed:
             stage = 0 if any(name in self.law(other).symbols for other in self.model.variables) else 4
         else:
-            stage = int(isinstance(name, Element | Item))  # a member sorts after its sample
+            stage = int(isinstance(name, Element | At))  # a member sorts after its sample
         return stage, name in self.fixed, name not in self.counts, name.name
 
 

@@ -12,7 +12,7 @@ from sympy import Basic, Expr, Integer, Rational, Symbol, Tuple
 
 from symbayes.algebra.calculus import Computed, Values
 from symbayes.algebra.conditions import Equal, InRange, conjuncts
-from symbayes.algebra.nodes import Element, Item, Label, contains, element, item, symbols_of
+from symbayes.algebra.nodes import At, Element, Label, contains, element, item, symbols_of
 from symbayes.algebra.samples import Mean, SampleMax, SampleMin, loose_elements
 from symbayes.algebra.written import plain, rewritten
 from symbayes.errors import CannotDerive
@@ -109,7 +109,7 @@ class Sampler:
     def _assign(self, name: Symbol, by_law: bool) -> None:
         tests = [test for test in self.needs.conditions if name in symbols_of(test)]
         tests = [test for test in tests if all(other == name or self._has(other) for other in symbols_of(test))]
-        if isinstance(name, Item) and (sample := self.values.get(element(name.owner))) is not None:
+        if isinstance(name, At) and (sample := self.values.get(element(name.owner))) is not None:
             if name.position > len(sample) or not all(holds(test, self.env) for test in tests):
                 raise Impossible
             return
@@ -123,7 +123,7 @@ class Sampler:
             raise Impossible
 
     def _has(self, name: Symbol) -> bool:
-        return name in self.values or isinstance(name, Item) and element(name.owner) in self.values
+        return name in self.values or isinstance(name, At) and element(name.owner) in self.values
 
     def _sample(self, name: Element, tests: list[Expr], by_law: bool) -> Sequence[Any]:
         size = int(compiled(self.needs.sizes[name], float)(self.env))

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from sympy import Basic, S, Symbol
 
-from symbayes.algebra.nodes import Item, element, subexpressions, symbols_of
+from symbayes.algebra.nodes import At, element, subexpressions, symbols_of
 from symbayes.algebra.queries import Quoted
 from symbayes.model.data import Data
 from symbayes.model.model import Model, Variable
@@ -58,4 +58,4 @@ def _every_name(formula: Basic) -> Iterator[Symbol]:
         if isinstance(node, Quoted):
             yield from _every_name(node.expr)
         elif isinstance(node, Symbol):
-            yield from (node, element(node.owner)) if isinstance(node, Item) else (node,)
+            yield from (node, element(node.owner)) if isinstance(node, At) else (node,)

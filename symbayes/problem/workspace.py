@@ -21,7 +21,8 @@ from symbayes.notation.tree import Statement
 from symbayes.problem.questions.calls import Asking
 from symbayes.problem.reading.building import Fault, ModelBuilder
 from symbayes.problem.reading.expressions import ScopeLowering
-from symbayes.problem.reading.lines import DENSITY_LETTERS, names_in, names_meant
+from symbayes.problem.reading.lines import DENSITY_LETTERS, names_in, names_meant, variable_name
+from symbayes.problem.reading.positions import with_free_positions
 from symbayes.problem.reading.scope import Scope
 from symbayes.problem.reading.unknown_names import refuse_unknown_names
 from symbayes.problem.values.columns import Columns
@@ -138,7 +139,7 @@ class Workspace:
         self._note_transposes(statement)
         if context is None and (twin := self._with_listed_samples(statement)):
             return twin.lowering(statement, twin.context())
-        asking = Asking(context or self.context())
+        asking = Asking(with_free_positions(statement, self.scope, context or self.context()))
         lowering = ScopeLowering(self.scope, statement.text, asking)
         refuse_unknown_names(statement, lowering)
         for node in (inner for top in statement.items for inner in tree.walk(top)):
@@ -190,4 +191,5 @@ def _subjects_of(statement: Statement) -> set[str]:
         else:
             names.update(names_in(left))
     indexed = (inner for top in statement.items for inner in tree.walk(top) if isinstance(inner, tree.Call))
-    return names | {node.name for node in indexed if node.square}
+    apart = (variable_name(node, indexed=True) for top in statement.items for node in tree.walk(top))
+    return names | {node.name for node in indexed if node.square} | {name for name in apart if name and "[" in name}

@@ -10,7 +10,7 @@ from sympy import Expr, Rational, Symbol, Tuple
 
 from symbayes.algebra.calculus import Values
 from symbayes.algebra.conditions import Equal, Relation
-from symbayes.algebra.nodes import Element, Item, by_name, contains, symbols_of
+from symbayes.algebra.nodes import At, Element, by_name, contains, symbols_of
 from symbayes.algebra.queries import Subject
 from symbayes.algebra.samples import loose_elements
 from symbayes.algebra.written import plain
@@ -64,7 +64,7 @@ def _examined(about: Subject, context: Context, ranges: Sequence[Expr]) -> Exami
     unknowns, facts = context.unknown_in(quantity, conditions), context.facts(conditions).also(*ranges)
     involved = Tuple(quantity, *conditions.observed, *conditions.events)
     is_bayesian = all(variable.law.normalised for variable in model.ancestry(model.random_in(involved)))
-    is_plain = not (model.involves_arrays(involved) or contains(involved, Item) or model.is_unspecified)
+    is_plain = not (model.involves_arrays(involved) or contains(involved, At) or model.is_unspecified)
     found = [Doubt()]
     if is_plain and not is_bayesian:
         joint = Joint(unknowns, conditions, context.fresh())

@@ -8,7 +8,7 @@ from sympy import Symbol, Tuple
 
 from symbayes.algebra.calculus import Binder, Computed
 from symbayes.algebra.conditions import Equal
-from symbayes.algebra.nodes import Item, contains, element, symbol, symbols_of
+from symbayes.algebra.nodes import At, contains, element, symbol, symbols_of
 from symbayes.algebra.queries import DensityOf, Subject, density_of
 from symbayes.algebra.tidy import size
 from symbayes.algebra.written import Answered, Named, plain
@@ -110,7 +110,7 @@ def _given_values(claims: Sequence[Claim], data: Data) -> list[Sentence]:
     for claim in claims if data else ():
         own = symbols_of(claim.law.variable) if isinstance(claim, LawClaim) else set(getattr(claim, "varying", ()))
         used |= symbols_of(Tuple(*formulas_of(claim))) - own
-    used |= {element(name.owner) for name in used if isinstance(name, Item)}
+    used |= {element(name.owner) for name in used if isinstance(name, At)}
     values = values_of([name for name in data.numbers if name in used], data.numbers)
     for name, sample in data.samples.items():
         if name in used:

@@ -129,7 +129,7 @@ def explicit(array: Expr) -> Expr:
         return inner if isinstance(array, ShortArray) else turn(inner)
     if isinstance(array, ArrayTotal | ArrayMean):
         kind = Total if isinstance(array, ArrayTotal) else Mean
-        cells = [kind(cell, array.size).reduced() for cell in entries_of(explicit(array.body))]
+        cells = [kind(cell, array.plate).reduced() for cell in entries_of(explicit(array.body))]
     elif isinstance(array, Identity):
         cells = [S.One if i == j else S.Zero for i in range(rows) for j in range(rows)]
     else:
@@ -238,7 +238,7 @@ def entry_sum(body: Expr, size: Expr) -> Expr:
         elif isinstance(vector, ArraySymbol) and vector.total is not None:
             terms.append(common * vector.total)
         elif isinstance(varying, Total):
-            terms.append(common * total(entry_sum(varying.body, size), varying.size))
+            terms.append(common * total(entry_sum(varying.body, size), varying.plate))
         elif isinstance(varying, Indicator) and isinstance(varying.args[0], Equal) and J in varying.args[0].args:
             terms.append(common)  # a category is one of 1..k
         else:
@@ -329,7 +329,7 @@ def _split(term: Expr) -> tuple[Expr, Expr]:
 
 def _vector_of(body: Expr) -> Expr | None:
     if isinstance(body, Total) and (inner := _vector_of(body.body)) is not None:
-        return ArrayTotal(inner, body.size)
+        return ArrayTotal(inner, body.plate)
     return body.whole if isinstance(body, Entry) and body.args[1:] == (J,) else None
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 
 from sympy import Expr, Integer, S
@@ -10,7 +10,7 @@ from sympy import Expr, Integer, S
 from symbayes.algebra import conditions, written
 from symbayes.algebra.lowering import FUNCTIONS, Functions, Lowering
 from symbayes.algebra.matrices.arithmetic import described
-from symbayes.algebra.matrices.entries import explicit, is_listable, over_entries, sum_of_entries
+from symbayes.algebra.matrices.entries import entry, entrywise, explicit, is_listable, over_entries, sum_of_entries
 from symbayes.algebra.matrices.nodes import (
     ArrayMean,
     ArrayTotal,
@@ -97,21 +97,20 @@ def of_entries(name: str, body: Expr) -> Expr | None:
     return variance if name == "var" else written.Root(variance)
 
 
-def aggregate_of_arrays(name: str, body: Expr, sizes: Collection[Expr]) -> Expr | None:
-    """Over the members of a sample, where `sizes` has its size; else over entries. None for a sample of numbers."""
-    if not sizes:
-        return of_entries(name, body)
-    if len(sizes) > 1 or not plain(body).is_Matrix:
-        return None
+def aggregate_of_arrays(name: str, body: Expr, plate: Expr) -> Expr:
+    """Over the members of a sample of vectors or matrices."""
     if name not in ("sum", "mean"):
         raise InputError(f"{name} is not defined for a sample of vectors; write a sum, like sum((x - mu) (x - mu)')")
-    return (ArrayTotal if name == "sum" else ArrayMean)(body, *sizes)
+    return (ArrayTotal if name == "sum" else ArrayMean).over(body, plate)
 
 
 def indexed(array: Expr, position: Sequence[Expr]) -> Expr:
     value = plain(array)
     if len(position) > 2 or any(index.is_Matrix for index in position):
         raise InputError(f"{{}} is {described(value)}: write v[1] for a vector, and A[1, 2] for a matrix", array)
+    if len(position) == 1 and 1 not in shape_of(value):  # a row, as a vector
+        entry(value, position[0], S.One)
+        return entrywise(entry(value, position[0], J), shape_of(value)[1])
     found = plain(node := Entry(array, *position))
     return found if array.is_symbol else node
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from sympy import Basic, Expr, S, Symbol, Tuple
 
-from symbayes.algebra.nodes import Element, Inert, Item, OfArrays, by_name, subexpressions, symbols_of
-from symbayes.algebra.samples import Mean, Total
+from symbayes.algebra.nodes import EACH, At, Element, Inert, OfArrays, by_name, subexpressions, symbols_of
+from symbayes.algebra.samples import Mean, Total, reindexed
 from symbayes.algebra.written import Approximate, Negated, Terms, plain, rewritten, substitute
 
 Shape = tuple[Expr, Expr]
@@ -108,18 +108,18 @@ class ArraySymbol(Array, Symbol):
 class ArrayElement(ArraySymbol, Element):
     """The general member of a sample of vectors or matrices."""
 
-    def at(self, position: int) -> Item:
-        member: Item = ArrayItem(f"{self.name}[{position}]", self.shape, self.space, self.total)
+    def member(self, indices: tuple[Expr, ...]) -> At:
+        return ArrayAt(self, indices)
+
+
+class ArrayAt(At, ArraySymbol):
+    """Any other member of such a sample."""
+
+    def __new__(cls, sample: ArrayElement, indices: tuple[Expr, ...]) -> Any:
+        member = super().__new__(cls, sample, indices)
+        member._shape, member.space = sample.shape, sample.space
+        member.total = sample.total and reindexed(sample.total, {EACH: indices[0]})
         return member
-
-
-class ArrayItem(ArraySymbol, Item):
-    """One member of such a sample."""
-
-    @property
-    def sample(self) -> Element:
-        sample: Element = ArrayElement(self.owner, self.shape, self.space, self.total)
-        return sample
 
 
 class ArraySum(Array, Inert):

@@ -134,7 +134,7 @@ def _quadratic(expr: Expr, x: Symbol) -> Quadratic:
         return (base := _quadratic(expr.base, x)).times(base)
     if isinstance(expr, Total | Mean):
         each = _quadratic(expr.body, x)
-        whole = Quadratic(*(sample_total(part, expr.size) for part in each))
+        whole = Quadratic(*(sample_total(part, expr.plate) for part in each))
         return whole.scaled(1 / expr.size) if isinstance(expr, Mean) else whole
     if isinstance(expr, nodes.Short):
         return _quadratic(expr.args[0], x)

@@ -13,27 +13,27 @@ from symbayes.algebra.matrices.arithmetic import added, scaled_chain, terms_of, 
 from symbayes.algebra.matrices.entries import explicit
 from symbayes.algebra.matrices.nodes import ArrayMean, ArrayTotal, Zero, shape_of
 from symbayes.algebra.nodes import Element, by_name, subexpressions, symbols_of
-from symbayes.algebra.samples import Aggregate, Mean, ProductOver, Total, loose_elements, split_common, total
+from symbayes.algebra.samples import Aggregate, Mean, ProductOver, Total, loose_elements, split_common, total, varies
 from symbayes.algebra.written import power, rebuilt, substitute
 from symbayes.errors import CannotDerive
 
 Samples = Mapping[Element, Sequence[Any]]
 
 
-def sample_total(body: Expr, size: Expr) -> Expr:
+def sample_total(body: Expr, plate: Expr) -> Expr:
     """Sums are split, and the factors at either end that are the same for every member come out."""
     if not body.is_Matrix:
-        return total(body, size)
+        return total(body, plate)
     parts = [Zero(*shape_of(body))]
     for term in terms_of(body):
         coefficient, chain = scaled_chain(term)
-        common, varying = split_common(coefficient)
-        inside = [k for k, factor in enumerate(chain) if loose_elements(factor)]
+        common, varying = split_common(coefficient, plate)
+        inside = [k for k, factor in enumerate(chain) if varies(factor, plate)]
         if not inside:
-            parts.append(times(total(coefficient, size), *chain))
+            parts.append(times(total(coefficient, plate), *chain))
             continue
         summand = times(varying, *chain[inside[0] : inside[-1] + 1])
-        summed = ArrayTotal(summand, size) if summand.shape[0] != 1 else ArrayTotal(transposed(summand), size).T
+        summed = ArrayTotal.over(summand, plate) if summand.shape[0] != 1 else ArrayTotal.over(summand.T, plate).T
         parts.append(times(common, *chain[: inside[0]], summed, *chain[inside[-1] + 1 :]))
     return added(*parts)
 

@@ -34,7 +34,7 @@ from symbayes.algebra.matrices.nodes import (
 from symbayes.algebra.matrices.statistics import sample_total
 from symbayes.algebra.nodes import contains, has_arrays, subexpressions
 from symbayes.algebra.rational import is_zero
-from symbayes.algebra.samples import Mean, Total, in_totals, loose_elements, split_common
+from symbayes.algebra.samples import Mean, Total, in_totals, loose_elements, split_common, varies
 from symbayes.algebra.tidy import size, tidy
 from symbayes.algebra.written import rebuilt, substitute
 from symbayes.errors import CannotDerive
@@ -131,7 +131,7 @@ def normal_words(array: Expr) -> Words:
         return {tuple(letter for letter in chain if not isinstance(letter, Identity)): coefficient / lead}
     if isinstance(array, ArrayTotal | ArrayMean):
         whole, scale = Identity(shape_of(array)[0]), 1 / array.size if isinstance(array, ArrayMean) else S.One
-        parts = (sample_total(times(c, whole, *word), array.size) for word, c in normal_words(array.body).items())
+        parts = (sample_total(times(c, whole, *word), array.plate) for word, c in normal_words(array.body).items())
         return _collected((w, scale * c) for part in parts for c, w in expanded(part, lambda _: True))
     return {(array,): S.One}
 
@@ -210,17 +210,17 @@ def _trace(word: Chain, rows: Expr) -> Expr:
     return trace(times(*min(turns, key=_order)))
 
 
-def _total(summand: Expr, count: Expr) -> Expr:
+def _total(summand: Expr, plate: Expr) -> Expr:
     """A sum of quadratic forms over a sample, through the totals of its vectors and of their outer products."""
     if isinstance(summand, Inner):
-        inside = [k for k, factor in enumerate(summand.args) if loose_elements(factor)]
+        inside = [k for k, factor in enumerate(summand.args) if varies(factor, plate)]
         if inside == [0, len(summand.args) - 1]:
             first, *middle, last = summand.args
-            return normal_number(trace(times(*middle, ArrayTotal(times(last, first), count))))
+            return normal_number(trace(times(*middle, ArrayTotal.over(times(last, first), plate))))
         if len(inside) == 1:
-            factors = [sample_total(f, count) if loose_elements(f) else f for f in summand.args]
+            factors = [sample_total(f, plate) if varies(f, plate) else f for f in summand.args]
             return normal_number(times(*factors))
-    return in_totals(Total(summand, count).reduced())
+    return in_totals(Total(summand, plate).reduced())
 
 
 def _monic(words: Words, rows: Expr) -> tuple[Expr, Expr]:

@@ -12,7 +12,8 @@ from symbayes.algebra.queries import NO_CONDITIONS, Conditions, density_of
 from symbayes.algebra.written import Fraction, plain, rewritten, substitute
 from symbayes.derive.context import Answer, Context
 from symbayes.derive.laws.distribution import law_of, law_or_improper_prior
-from symbayes.derive.laws.joint import Joint, Term
+from symbayes.derive.laws.joint import Joint
+from symbayes.derive.laws.terms import Term
 from symbayes.derive.working.integral_steps import show_integral, show_value
 from symbayes.derive.working.wording import dotted, side_by_side
 from symbayes.errors import DoesNotExist

@@ -8,12 +8,12 @@ from sympy import Expr, S, Symbol, Tuple, ceiling, floor
 
 from symbayes.algebra.conditions import TRUE, Extreme
 from symbayes.algebra.nodes import Element, symbol, symbols_of
-from symbayes.algebra.queries import Conditions, density_of, subject
+from symbayes.algebra.queries import Conditions, Rest, density_of, subject
 from symbayes.algebra.samples import loose_elements
 from symbayes.algebra.written import Named, plain, rewritten, substitute
 from symbayes.derive.context import Context, Found, in_turn, nothing_to_show
 from symbayes.derive.laws.joint import Joint
-from symbayes.derive.laws.members import SET_APART, Apart, members_in, shared_unknowns
+from symbayes.derive.laws.members import SET_APART, Apart, members_in, shared_unknowns, shared_with_others, with_members
 from symbayes.derive.laws.posterior import posterior
 from symbayes.derive.laws.predictive import predictive
 from symbayes.derive.laws.transformation import transformed
@@ -47,7 +47,8 @@ def law_or_improper_prior(quantity: Expr, conditions: Conditions, context: Conte
 def informs(name: Symbol, conditions: Conditions, context: Context) -> bool:
     """Whether some condition depends on the variable, so that its law needs Bayes' theorem."""
     model = context.model
-    below = [*conditions.observed, *(other for event in conditions.events for other in model.random_in(event))]
+    below = [*conditions.observed, *(part.variable for part in conditions.parts)]
+    below += [*(other for event in conditions.events for other in model.random_in(event))]
     return any(variable.symbol == model.owner(name) for variable in model.ancestry(below))
 
 
@@ -62,6 +63,10 @@ def value_symbol(quantity: Expr, context: Context) -> Symbol:
 
 def _derive(quantity: Expr, conditions: Conditions, context: Context) -> Found:
     model, g = context.model, plain(quantity)
+    if model.needs_indices(g, conditions) and (view := with_members(g, conditions, context)):
+        return law_of(quantity, conditions, view)
+    if model.is_member(g) and (shared := shared_with_others(g, conditions, context)):
+        return predictive(quantity, conditions, shared, context, law_of)
     if model.involves_arrays(Tuple(g, *conditions.observed)) or isinstance(g, Tuple) or g.is_Matrix:
         from symbayes.derive.multivariate import multivariate_law
 
@@ -164,7 +169,7 @@ def _of_variable(x: Symbol, conditions: Conditions, context: Context) -> Found:
         if idle := _idle_parameters(x, conditions, context):
             return _regardless_of(idle, x, conditions, context)
         return posterior(x, conditions, context)
-    if parents := context.unknown_in(Tuple(*variable.parents), conditions):
+    if parents := context.unknown_parents(x, conditions):
         return predictive(x, conditions, parents, context, law_of)
     return _declared(x, conditions, context)
 
@@ -173,7 +178,7 @@ def _idle_parameters(x: Symbol, conditions: Conditions, context: Context) -> lis
     """The parameters among the conditions that have no bearing on `x`, whether they are known or not."""
     above = {parent for variable in context.model.ancestry(conditions.observed) for parent in variable.parents}
     held = [name for name, value in conditions.observed.items() if name == value and name in above]
-    if not held or conditions.events:
+    if not held or conditions.events or context.model.needs_indices(x, conditions) or Rest() in conditions.args:
         return []
     terms = Joint([x], conditions, context).terms
     return [name for name in held if not any(name in symbols_of(term.label) or term.mentions(name) for term in terms)]

@@ -2,48 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 from sympy import Add, Expr, S, Symbol, Tuple
 
-from symbayes.algebra.conditions import AllOf, AtMost, Indicator
+from symbayes.algebra.conditions import FALSE, TRUE, AllOf, AnyOf, AtMost, Cases, Equal, Indicator, InRange
 from symbayes.algebra.kernel import Support
-from symbayes.algebra.nodes import Element, Item, has_arrays, symbol, symbols_of
-from symbayes.algebra.queries import Conditions, DensityOf, ProbabilityOf, observed
-from symbayes.algebra.samples import ProductOver, loose_elements
+from symbayes.algebra.nodes import (
+    EACH,
+    At,
+    Element,
+    Index,
+    has_arrays,
+    index,
+    occurs_in,
+    subexpressions,
+    symbol,
+    symbols_of,
+)
+from symbayes.algebra.queries import Conditions, DensityOf, Others, Part, ProbabilityOf, observed
+from symbayes.algebra.samples import Aggregate, ProductOver, ends_of, has_indices, index_of, reindexed, varies
 from symbayes.algebra.written import Factors, plain, rewritten, settled, substitute
 from symbayes.derive.context import Context
+from symbayes.derive.laws.terms import Term, blanket
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.kernels.integrate import Integrated, integrate, written_down
-from symbayes.kernels.products import Factor, depends, factors_of, over_sample, partitioned, substituted, value_at
+from symbayes.kernels.products import Factor, factors_of, over_sample, partitioned, raised, substituted, value_at
+from symbayes.kernels.regions import as_cases
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MixtureLaw, TableLaw, UnspecifiedLaw, case_of, combined
 from symbayes.model.model import Variable
-from symbayes.model.working import Explain, Working
-
-
-class Term(NamedTuple):
-    """One factor of the joint density. For a sample, `written` and `factors` are one member's."""
-
-    variable: Variable | None  # None for an event
-    label: Expr  # as in p(y | theta)
-    written: Expr
-    factors: list[Factor]
-    size: Expr | None = None
-    derivation: Explain | None = None  # of an event's probability
-
-    @property
-    def whole(self) -> list[Factor]:
-        return self.factors if self.size is None else over_sample(self.factors, self.size)
-
-    @property
-    def whole_written(self) -> Expr:
-        return self.written if self.size is None else ProductOver(self.written, self.size)
-
-    def mentions(self, name: Symbol) -> bool:
-        own = self.variable is not None and (name == self.variable.symbol or name in self.variable.partners)
-        return own or any(depends(factor, name) for factor in self.factors)
+from symbayes.model.working import Working
 
 
 class Elimination(NamedTuple):
@@ -61,25 +53,94 @@ class Joint:
     ) -> None:
         """`fixed` are targets whose values count as known, as a density's arguments do."""
         self.conditions, self.context, self.facts = conditions, context, context.facts(conditions.also(*fixed))
-        self._fixed = fixed
+        self._fixed, self._targets = fixed, targets
         self.values = conditions.fixed
+        self.done: list[Elimination] = []  # the samples that had to go before a member could be set apart
         model, known = context.model, conditions.observed
         in_events = [name for event in conditions.events for name in model.random_in(event)]
-        variables = model.ancestry([*targets, *known, *in_events])
-        self.unknown = [variable.symbol for variable in variables if variable.symbol not in known]
-        reached, waiting = set(targets), list(targets)
+        variables = model.ancestry([*targets, *known, *in_events, *(part.variable for part in conditions.parts)])
+        named = {*targets, *known, *in_events}
+        variables = [v for v in variables if v.symbol in named or not self._is_one_of_many(v.symbol)]
+        singled = [
+            v.symbol for v in variables if model.is_member(v.symbol) and model.owner(v.symbol.sample) not in known
+        ]
+        singled += [name for name in targets if model.is_member(name) and name.sample in known]
+        seen = {v.symbol: self._seen(v, variables, singled) for v in variables if v.plates and v.symbol not in known}
+        self.unknown = [v.symbol for v in variables if v.symbol not in known and seen.get(v.symbol, FALSE) == FALSE]
         events = {event: set(model.random_in(event)) for event in conditions.events}
         links = [{v.symbol, *v.parents, *v.partners} for v in variables] + list(events.values())
-        while waiting:
-            name = waiting.pop()
-            new = {other for link in links if name in link for other in link if other not in known} - reached
-            reached |= new
-            waiting += new
-        self.terms = [self._term(v) for v, link in zip(variables, links, strict=False) if link & reached]
+        reached = self._reached(links)
+        self.terms = [self._term(v, seen) for v, link in zip(variables, links, strict=False) if link & reached]
         self.terms += [self._event(event) for event, link in events.items() if link & reached]
         self.latent = [name for name in self.unknown if name in reached and name not in targets]
+        if singled := [
+            name for name in singled if name in reached or name.sample in reached and self._is_one_of_many(name)
+        ]:
+            self._set_apart(singled)
         for name in self.latent[::-1] if events else ():
             self._censor(name)
+
+    def _is_one_of_many(self, name: Symbol) -> bool:
+        """Whether a member that is a variable of its own is within its sample's plates, as against before them."""
+        model = self.context.model
+        return model.is_member(name) and model.variables[name.sample].contains(name) != FALSE
+
+    def _reached(self, links: Sequence[set[Symbol]]) -> set[Symbol]:
+        """The targets, and the unknowns that a chain of terms ties to them."""
+        unknown, beside = set(self.unknown), defaultdict(list)
+        for link in links:
+            for name in link:
+                beside[name].append(link)
+        reached, waiting = set(self._targets), list(self._targets)
+        while waiting:
+            new = {other for link in beside[waiting.pop()] for other in link & unknown} - reached
+            reached |= new
+            waiting += new
+        return reached
+
+    def _seen(self, sample: Variable, variables: Sequence[Variable], singled: Sequence[At]) -> Expr:
+        """The condition on the indices of those members of a sample that are observed.
+
+        It is `TRUE` where all the others are set apart. Short of that, the others must have no bearing on anything.
+        """
+        model, name = self.context.model, sample.symbol
+        parts = [part for part in self.conditions.parts if part.variable == name]
+        members = [other for other in self.conditions.observed if isinstance(other, At) and model.owner(other) == name]
+        if not parts and not members:
+            return FALSE
+        if any(self._leaves_out_just(member, part, sample) for member in singled for part in parts):
+            return TRUE
+        has_children = any(name in v.parents for v in variables if v.symbol not in singled)
+        if has_children or sample.is_chain or self.values.keys() & members:
+            raise CannotDerive("only some members of {} are known here, so this needs their number", symbol(name.name))
+        general = [index(sample.letter) if place == EACH else place for place in sample.law.variable.indices]
+        ways = [
+            *(part.holds_at(*general) for part in parts),
+            *(AllOf(*map(Equal, general, m.indices)) for m in members),
+        ]
+        return Facts(self.facts.conditions).also(sample.contains(name.at(*general))).decided(plain(AnyOf(*ways)))
+
+    def _leaves_out_just(self, member: At, part: Part, sample: Variable) -> bool:
+        if isinstance(part, Others) or member.sample != sample.symbol:
+            return isinstance(part, Others) and part.member == member
+        (first, last), (start, end), (at,) = ends_of(sample.plates[0]), part.args[1:], member.indices
+        gaps = ((at - first, start - first - 1, end - last), (at - last, start - first, end - last + 1))
+        return any(all(self.facts.sign(gap) == 0 for gap in way) for way in gaps)
+
+    def _set_apart(self, members: Sequence[At]) -> None:
+        """Keeps what bears on these members, once each is a variable beside the others of its sample."""
+        model, terms = self.context.model, self.terms
+        others = {member.sample for member in members}
+        for name in reversed([name for name in self.latent if isinstance(name, Element) and name not in others]):
+            terms = self._eliminate_members(name, terms, self.done)
+        for member in members:
+            parts = (blanket(term, member, self.facts, own=False) for term in terms)
+            terms = [term for found in parts for term in (*found.pieces, *found.remainder)]
+        gone = {step.variable for step in self.done}
+        links = [{*map(model.owner, term.symbols)} - gone for term in terms]
+        reached = self._reached(links)
+        self.terms = [term for term, link in zip(terms, links, strict=True) if link & reached]
+        self.latent = [name for name in self.latent if name in reached]
 
     def law(self, name: Symbol) -> Law:
         """As declared, with the conditions' values put in."""
@@ -88,16 +149,18 @@ class Joint:
 
     def outer_support(self, name: Symbol) -> Support:
         """The bounds that hold whatever the other unknowns are. The rest are indicators among the factors."""
-        lower, upper, discrete = self.law(name).support
-        free = [not symbols_of(end).intersection(self.unknown) for end in (lower, upper)]
+        return self._outer(self.law(name).support)
+
+    def _outer(self, support: Support) -> Support:
+        lower, upper, discrete = support
+        free = [not self._has_unknown(end) for end in (lower, upper)]
         return Support(
             plain(lower) if free[0] else S.NegativeInfinity, plain(upper) if free[1] else S.Infinity, discrete
         )
 
     def eliminate(self, terms: Sequence[Term], latent: Collection[Symbol]) -> tuple[list[Factor], list[Elimination]]:
         """Integrates the latent variables out of the terms' product, each time choosing one with a closed form."""
-        done: list[Elimination] = []
-        terms = list(terms)
+        done, terms = list(self.done), list(terms)
         for name in reversed([name for name in latent if isinstance(name, Element)]):
             terms = self._eliminate_members(name, terms, done)
         factors = [factor for term in terms for factor in term.whole]
@@ -115,13 +178,13 @@ class Joint:
             waiting.remove(done[-1].variable)
             factors = done[-1].untouched + done[-1].result.factors
         for step in done:
-            self.context.provide(c for c in step.result.provided if not symbols_of(c).intersection(self.unknown))
+            self.context.provide(c for c in step.result.provided if not self._has_unknown(c))
         return factors, done
 
     def _censor(self, name: Symbol) -> None:
         """An observation that is only known to lie in a range gives the probability of that range as its likelihood."""
         own, *events = [term for term in self.terms if term.mentions(name)]
-        if not events or own.size is not None or not all(isinstance(term.written, Indicator) for term in events):
+        if not events or own.plates or not all(isinstance(term.written, Indicator) for term in events):
             return
         parents = own.label.conditions
         event = AllOf(*(term.written.args[0] for term in events)).reduced()
@@ -144,53 +207,120 @@ class Joint:
     def _is_unconditional(self, result: Integrated) -> bool:
         return not any(symbols_of(condition).intersection(self.latent) for condition in result.provided)
 
+    def _has_unknown(self, expr: Expr) -> bool:
+        return any(self.context.model.owner(name) in self.unknown for name in symbols_of(expr))
+
     def _eliminate_members(self, name: Element, terms: list[Term], done: list[Elimination]) -> list[Term]:
-        involved = [term for term in terms if term.mentions(name)]
-        size = self.context.model.variables[name].size
-        parts = [part for term in involved for factor in term.factors for part in factor]
-        if any(term.size != size for term in involved) or any(
-            name in symbols_of(part) - loose_elements(part) for part in parts
+        """Each member by itself, which takes that no factor holds two of them."""
+        sample = self.context.model.variables[name]
+        involved = [term for term in terms if any(getattr(s, "sample", None) == name for s in term.symbols)]
+        refusal = CannotDerive("the members of {} cannot be integrated out one at a time here", name)
+        if name.is_Matrix or any(
+            self.context.model.is_member(term.variable.symbol) and term.variable.symbol.sample == name
+            for term in involved
+            if term.variable
         ):
-            raise CannotDerive("the members of {} cannot be integrated out one at a time here", name)
-        member = symbol(name.name)  # an integral binds a plain symbol
-        factors = substituted([f for term in involved for f in term.factors], {name: member}, self.facts)
-        result = self._integrate(factors, name, member)
+            raise refusal
+        if any(
+            term.variable and term.variable is not sample and self._is_by_weights(term.variable) for term in involved
+        ):
+            raise refusal
+        if all(term.plates == sample.plates and not has_indices(term.written) for term in involved):
+            member, plates, pieces = name, sample.plates, involved
+            if any(occurs_in(name, term.written, Aggregate) for term in involved):
+                raise refusal
+        else:
+            running = [index_of(plate) for term in involved if term.variable is not sample for plate in term.plates]
+            own = self._term(sample, {}).with_named_index(running)
+            member, plates = own.each.points[-1].variable, own.plates
+            facts = self.facts.also(sample.contains(member))
+            blankets = [blanket(term, member, facts) for term in involved]
+            if any(found.is_shared for found in blankets):
+                raise refusal
+            pieces = [piece for found in blankets for piece in found.pieces]
+        x = symbol(name.name)  # an integral binds a plain symbol
+        inner = (
+            reduce(over_sample, piece.plates, piece.factors) if member != name else piece.factors for piece in pieces
+        )
+        factors = substituted([factor for whole in inner for factor in whole], {member: x}, self.facts)
+        law = self.law(name).mapped(lambda expr: rewritten(reindexed(expr, sample.places(member)), {member: x}))
+        result = self._integrate(factors, name, x, law)
         done.append(Elimination(name, [], result, True))
-        rest = [term for term in terms if not term.mentions(name)]
-        return [*rest, Term(None, S.One, result.value, result.factors, size)]
+        return [
+            *(term for term in terms if term not in involved),
+            Term(None, S.One, result.value, result.factors, plates),
+        ]
 
-    def _integrate(self, factors: list[Factor], name: Symbol, x: Symbol) -> Integrated:
-        law = self.law(name)
-        if not isinstance(law, TableLaw | MixtureLaw):
-            return integrate(factors, x, self.outer_support(name), self.facts)
-        law = law.mapped(lambda expr: rewritten(expr, {name: x}))
-        return average(factors, law, self.facts)
+    def _integrate(self, factors: list[Factor], name: Symbol, x: Symbol, law: Law | None = None) -> Integrated:
+        law = law or self.law(name)
+        if isinstance(law, TableLaw | MixtureLaw):
+            return average(factors, law, self.facts)
+        return integrate(factors, x, self._outer(law.support), self.facts)
 
-    def _term(self, variable: Variable) -> Term:
-        name, law = variable.symbol, self.law(variable.symbol)
+    def _is_by_weights(self, variable: Variable) -> bool:
+        """Whether it is summed over by its own weights, which are then no factors of its term."""
+        is_open = variable.symbol in self.unknown and variable.symbol not in self._fixed
+        return is_open and isinstance(variable.law, TableLaw | MixtureLaw)
+
+    def _term(self, variable: Variable, seen: Mapping[Symbol, Expr]) -> Term:
+        name, law, model = variable.symbol, self.law(variable.symbol), self.context.model
         if isinstance(law, UnspecifiedLaw):
             raise CannotDerive("only {} is declared, with `any`; nothing else about it can be derived", law.density)
-        at = self.values.get(name, name)
-        if single := [s for s in law.symbols if isinstance(s, Item) and s.sample in self.unknown]:
-            raise CannotDerive("{} depends on the one member {}, which cannot be integrated out here", name, single[0])
-        group = [v.symbol for v in self.context.model.ancestry([name]) if v.symbol in variable.partners | {name}]
-        given = [p for p in self.context.model.random_in(Tuple(*variable.parents)) if p not in group]
-        label = DensityOf(Conditions(*map(self._observed, given)), *map(self._observed, group))
+        group = [
+            v.symbol for v in model.ancestry(variable.partners) if v.symbol in variable.partners and v is not variable
+        ]
+        group = model.random_in(Tuple(name, *group)) if group else [name]
+        parents = [p for p in model.random_in(Tuple(*variable.law.symbols)) if p not in group]
+        running = set(map(index_of, variable.plates))
+        parents = [p if {s for s in symbols_of(p) if isinstance(s, Index)} <= running else p.sample for p in parents]
+        each = DensityOf(
+            Conditions(*map(self._observed, parents)),
+            *map(self._observed, group[:-1]),
+            self._observed(group[-1] if len(group) > 1 else law.variable),
+        )
+        label = reduce(ProductOver, variable.plates, each) if variable.is_indexed else each
+        written, factors = self._density(variable, law)
+        term = Term(variable, label, written, factors, variable.plates, each=each)
+        is_whole = seen.get(name, TRUE) in (TRUE, FALSE)
+        return term if is_whole else term.with_named_index().where(seen[name], self.facts)
+
+    def _density(self, variable: Variable, law: Law) -> tuple[Expr, list[Factor]]:
+        name = variable.symbol
+        at = self.values.get(name, law.variable)
         if isinstance(law, TableLaw | MixtureLaw):
             written = law.density_everywhere() if law.atoms else law.density
-            if name in self.unknown and name not in self._fixed:  # it is summed over by its own weights
-                return Term(variable, label, written, [], variable.size)
+            if self._is_by_weights(variable):
+                return written, []
         else:
             bounds = self._moving_bounds(law)
             written = Factors(law.density, *map(Indicator, bounds)) if bounds else law.density
-        if at != name:
+        if at != law.variable:
             self._refuse_impossible(law, at)
             written = settled(rewritten(written, {name: at}))
         if has_arrays(written) or law.family == "Categorical":
             from symbayes.derive.multivariate.factors import scalar_term
 
-            return Term(variable, label, *scalar_term(law, at, written, self.unknown, self.facts), variable.size)
-        return Term(variable, label, written, factors_of(written, self.facts), variable.size)
+            samples = {getattr(other, "sample", other) for other in self.unknown}
+            unknown = [other for other in symbols_of(written) if getattr(other, "sample", other) in samples]
+            return scalar_term(law, at, written, unknown, self.facts)
+        return written, self._by_cases(factors_of(written, self.facts), variable)
+
+    def _by_cases(self, factors: list[Factor], variable: Variable) -> list[Factor]:
+        """Where the members fall into two kinds, the factors of each kind, to the power of its indicator."""
+        model, own = self.context.model, variable.law.variable
+        arguments = Tuple(*variable.law.member.parameters.values()) if variable.law.member and variable.plates else ()
+        for switch in (
+            node for top in arguments for node in subexpressions(top) if isinstance(node, Cases | Indicator)
+        ):
+            then, condition, otherwise = as_cases(switch)
+            unknown = (name for name in model.random_in(condition) if model.owner(name) in self.unknown)
+            is_settled = all(model.law_of(name).is_discrete for name in unknown) and own not in symbols_of(condition)
+            if is_settled and any(varies(condition, plate) for plate in variable.plates):
+                inside = [factor for factor in factors if Tuple(*factor).has(switch)]
+                factors = [factor for factor in factors if factor not in inside]
+                for value, weight in zip((then, otherwise), _weights(condition, self.facts), strict=True):
+                    factors += raised(substituted(inside, {switch: value}, self.facts), weight, self.facts)
+        return factors
 
     def _observed(self, name: Symbol) -> Expr:
         return observed(name, self.values.get(name))
@@ -198,7 +328,7 @@ class Joint:
     def _moving_bounds(self, law: Law) -> list[Expr]:
         x, (lower, upper, _) = law.variable, law.support
         bounds = [(lower, AtMost(plain(lower), x)), (upper, AtMost(x, plain(upper)))]
-        return [bound for end, bound in bounds if symbols_of(end).intersection(self.unknown)]
+        return [bound for end, bound in bounds if self._has_unknown(end)]
 
     def _refuse_impossible(self, law: Law, at: Expr) -> None:
         if self.facts.holds(substitute(plain(law.possible()), {law.variable: at})) is False:
@@ -209,6 +339,18 @@ class Joint:
     def _event(self, event: Expr) -> Term:
         written = Indicator(rewritten(event, self.values))
         return Term(None, written, written, factors_of(written, self.facts))
+
+
+def _weights(condition: Expr, facts: Facts) -> tuple[Expr, Expr]:
+    """The indicators of a condition and of its opposite. A variable that is 0 or 1 is its own."""
+    if (
+        isinstance(condition, Equal)
+        and condition.right in (0, 1)
+        and facts.holds(InRange(condition.left, S.Zero, S.One))
+    ):
+        z = condition.left
+        return (z, 1 - z) if condition.right == 1 else (1 - z, z)
+    return Indicator(condition), Indicator(condition.negated())
 
 
 def average(factors: Sequence[Factor], law: Law, facts: Facts) -> Integrated:

@@ -15,7 +15,8 @@ from symbayes.algebra.queries import Conditions
 from symbayes.algebra.samples import loose_elements
 from symbayes.algebra.written import Named, plain
 from symbayes.derive.context import Answer, Context, Found, nothing_to_show
-from symbayes.derive.laws.joint import Joint, Term
+from symbayes.derive.laws.joint import Joint
+from symbayes.derive.laws.terms import Term
 from symbayes.derive.points.modes import Highest, highest_point, mode, peak, show_peak
 from symbayes.errors import CannotDerive, DoesNotExist, InputError
 from symbayes.kernels.products import Factor, indicator, partitioned, product, substituted, tidied, value_at

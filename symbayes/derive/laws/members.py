@@ -7,7 +7,19 @@ from functools import partial
 from sympy import Add, Basic, Expr, Mul, S, Symbol, Tuple
 
 from symbayes.algebra.conditions import Largest, Least
-from symbayes.algebra.nodes import Element, Item, by_name, element, has_arrays, occurs_in, subexpressions, symbols_of
+from symbayes.algebra.nodes import (
+    EACH,
+    At,
+    Element,
+    Index,
+    by_name,
+    contains,
+    element,
+    has_arrays,
+    occurs_in,
+    subexpressions,
+    symbols_of,
+)
 from symbayes.algebra.queries import Conditions, Event, observed
 from symbayes.algebra.samples import (
     Aggregate,
@@ -19,28 +31,52 @@ from symbayes.algebra.samples import (
     Total,
     in_totals,
     loose_elements,
+    reindexed,
 )
 from symbayes.algebra.written import plain, rewritten, substitute
 from symbayes.derive.context import Context
+from symbayes.derive.laws.joint import Joint
 from symbayes.errors import CannotDerive
 from symbayes.model.laws import Rewrite
 from symbayes.model.model import Model, Variable
 
 SET_APART = "Setting the named members apart from the others, of which they are independent given the parameters"
+MAX_APART = 3
 _OTHERS = "_others"  # ends the name of what is left of a sample
 
 
-def members_in(expr: Basic, conditions: Conditions, context: Context) -> list[Item]:
+def with_members(g: Expr, conditions: Conditions, context: Context) -> Context | None:
+    """A view in which each unknown member that `g` names is a variable. None if there is none left to set apart."""
+    model = context.model
+    for name in context.unknown_in(g, conditions):
+        if isinstance(name, At) and name not in model.variables and not contains(name, Index):
+            if sum(other.sample == name.sample for other in model.variables if model.is_member(other)) > MAX_APART:
+                raise CannotDerive("the members of {} depend on each other, so this needs their number", name.sample)
+            return context.with_(context.remembered(("member", name), lambda _, name=name: model.with_member(name)))
+    if any(isinstance(name, Element) or contains(name, Index) for name in context.unknown_in(g, conditions)):
+        raise CannotDerive("{} is about many members of a sample, so this needs their number", g)
+    return None
+
+
+def shared_with_others(member: At, conditions: Conditions, context: Context) -> list[Symbol]:
+    """The unknown numbers through which the other members, unknown too, tell us about this one."""
+    latent = Joint([member], conditions, context).latent
+    return [name for name in latent if not isinstance(name, Element | At)] if member.sample in latent else []
+
+
+def members_in(expr: Basic, conditions: Conditions, context: Context) -> list[At]:
     """The members of samples that a question treats as variables of their own."""
     model = context.model
+    if model.needs_indices(expr, conditions):
+        return []
     named = [*context.unknown_in(Tuple(expr, *conditions.events), conditions), *conditions.observed]
     members = [name for name in named if name.is_symbol and model.owner(name) != name]
-    parents = [name for v in model.ancestry(named) for name in v.law.symbols if isinstance(name, Item)]
+    parents = [name for v in model.ancestry(named) for name in v.law.symbols if isinstance(name, At)]
     parents = [name for name in context.unknown_in(Tuple(*parents), conditions) if model.owner(name) != name]
     return members + ([] if shared_unknowns(parents, conditions, context) else parents)
 
 
-def shared_unknowns(members: list[Item], conditions: Conditions, context: Context) -> list[Symbol]:
+def shared_unknowns(members: list[At], conditions: Conditions, context: Context) -> list[Symbol]:
     """The unknowns through which the rest of an observed sample tells us about these members."""
     model = context.model
     sizes = {model.variables[model.owner(member)].size for member in members}
@@ -59,9 +95,9 @@ class Apart:
     It is right once the shared unknowns are conditions.
     """
 
-    def __init__(self, members: list[Item], conditions: Conditions, context: Context, g: Expr = S.One) -> None:
+    def __init__(self, members: list[At], conditions: Conditions, context: Context, g: Expr = S.One) -> None:
         model = context.model
-        self._positions = sorted({member.position for member in members})
+        self._positions = sorted({member.indices[0] for member in members}, key=str)
         sizes = {model.variables[model.owner(member)].size for member in members}
         self._samples = [name for name, variable in model.variables.items() if variable.size in sizes]
         self._unknown = set(self._samples) - conditions.observed.keys()
@@ -107,7 +143,7 @@ class Apart:
             return [variable._replace(law=law)]
         left = variable.size - len(self._positions)
         laws = [law.mapped(copy) for copy in self._copies]
-        return [Variable(w.variable, w, frozenset(), left if isinstance(w.variable, Element) else None) for w in laws]
+        return [Variable(w.variable, w, frozenset(), (left,) if isinstance(w.variable, Element) else ()) for w in laws]
 
     def _condition(self, part: Expr) -> list[Expr]:
         if isinstance(part, Event) and self._has_statistic(part.args[0]):
@@ -138,15 +174,11 @@ def _parents(variable: Variable, random: set[Symbol]) -> frozenset[Symbol]:
     return frozenset(random & {*variable.law.symbols, *variable.parents})
 
 
-def _at_position(expr: Expr, position: int) -> Expr:
-    return _of_members(expr, {member: member.at(position) for member in loose_elements(expr)})
+def _at_position(expr: Expr, position: Expr) -> Expr:
+    return reindexed(expr, {EACH: position})
 
 
 def _of_the_others(expr: Expr) -> Expr:
-    return _of_members(expr, {member: element(member.name + _OTHERS) for member in loose_elements(expr)})
-
-
-def _of_members(expr: Expr, names: dict[Expr, Expr]) -> Expr:
     """A statistic in the expression stays one of the whole sample."""
     whole = {node: node for node in subexpressions(expr) if isinstance(node, Aggregate)}
-    return rewritten(expr, whole | names)
+    return rewritten(expr, whole | {member: element(member.name + _OTHERS) for member in loose_elements(expr)})

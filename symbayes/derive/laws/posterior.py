@@ -56,8 +56,9 @@ def _continuous_equations(event: Expr, context: Context) -> Iterator[Expr]:
 def _posterior(x: Symbol, conditions: Conditions, context: Context) -> Found:
     joint = Joint([x], conditions, context)
     prior, facts = joint.law(x), joint.facts
-    own = next(term for term in joint.terms if term.variable and term.variable.symbol == x)
-    by_components = isinstance(prior, TableLaw | MixtureLaw) and not prior.symbols.intersection(joint.latent)
+    own = next((term for term in joint.terms if term.variable and term.variable.symbol == x), None)
+    is_free = own and not set(map(context.model.owner, prior.symbols)).intersection(joint.latent)
+    by_components = isinstance(prior, TableLaw | MixtureLaw) and is_free
     terms = joint.terms
     if isinstance(prior, TableLaw | MixtureLaw) and not by_components:
         terms = [own._replace(factors=factors_of(own.written, facts)) if term is own else term for term in terms]
@@ -75,7 +76,7 @@ def _posterior(x: Symbol, conditions: Conditions, context: Context) -> Found:
     count = support.upper - support.lower + 1
     if support.discrete and count.is_Integer and count <= (2 if normalised.found else MAX_TABLE_ROWS):
         points = [support.lower + k for k in range(count)]
-        if joint.latent:
+        if joint.latent or own is None:
             return _tabulated(bayes, [(point, None) for point in points], context)
         likelihood = bayes._replace(factors=[f for term in terms if term is not own for f in term.whole])
         rows = [(point, facts.tidy(value_at(own.factors, {x: point}))) for point in points]

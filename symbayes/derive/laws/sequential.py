@@ -8,7 +8,8 @@ from symbayes.algebra.queries import NO_CONDITIONS, Conditions, density_of
 from symbayes.algebra.written import plain
 from symbayes.derive.context import Context, Found
 from symbayes.derive.laws.distribution import law_of, law_or_improper_prior
-from symbayes.derive.laws.joint import Joint, Term
+from symbayes.derive.laws.joint import Joint
+from symbayes.derive.laws.terms import Term
 from symbayes.derive.working.posterior_steps import show_product, show_recognition
 from symbayes.derive.working.wording import law_key, state_law
 from symbayes.errors import CannotDerive, DoesNotExist

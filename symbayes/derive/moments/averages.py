@@ -21,7 +21,7 @@ from symbayes.algebra.written import Factors, Negated, Raised, Root, Terms, plai
 from symbayes.derive.context import Answer, Context, Found, in_turn, nothing_to_show
 from symbayes.derive.laws.distribution import are_independent, informs, law_of, shared_by
 from symbayes.derive.laws.joint import Joint
-from symbayes.derive.laws.members import SET_APART, Apart, members_in, shared_unknowns
+from symbayes.derive.laws.members import SET_APART, Apart, members_in, shared_unknowns, shared_with_others, with_members
 from symbayes.derive.moments.expectation import against, declared_moment
 from symbayes.derive.moments.shrinkage import show_weighted_average
 from symbayes.derive.moments.tower import Tower
@@ -177,6 +177,8 @@ def _mean(query: Expr, g: Expr, conditions: Conditions, context: Context) -> Ans
     unknowns = context.unknown_in(body, conditions)
     if not unknowns:
         return Answer(facts.tidy(body), nothing_to_show)
+    if context.model.needs_indices(body, conditions) and (view := with_members(body, conditions, context)):
+        return mean(g, conditions, view)
     if answer := _of_arrays(query, body, conditions, context):
         return answer
     if members := members_in(body, conditions, context):
@@ -192,8 +194,11 @@ def _mean(query: Expr, g: Expr, conditions: Conditions, context: Context) -> Ans
         return answer
     x = unknowns[-1]
     if len(unknowns) > 1:
+        shared = (shared_with_others(name, conditions, context) for name in unknowns if context.model.is_member(name))
+        if common := next(filter(None, shared), None):
+            return _iterated(query, g, conditions, common, context)
         return _nested(query, g, conditions, unknowns, context)
-    parents = context.unknown_in(Tuple(*context.model.variables[x].parents), conditions)
+    parents = context.unknown_parents(x, conditions)
     if parents and not informs(x, conditions, context):
         return _of_prediction(query, g, x, parents, conditions, context)
     found = law_of(x, conditions, context)

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
+from functools import reduce
 
 from sympy import Add, Expr, Mul, S, Symbol, Tuple
 
-from symbayes.algebra.matrices.entries import entry_product, has_position, in_entries
+from symbayes.algebra.matrices.entries import entry, entry_product, has_position, in_entries
 from symbayes.algebra.matrices.nodes import ArraySymbol, Entry, EntryProduct, J, shape_of
 from symbayes.algebra.nodes import contains, subexpressions, symbols_of
 from symbayes.algebra.written import Exp, Factors, Negated, Terms, power, rewritten
-from symbayes.derive.laws.joint import Term
+from symbayes.derive.laws.terms import Term
 from symbayes.derive.working.wording import side_by_side
 from symbayes.kernels.products import Factor, factors_of, merged, over_sample, product
 from symbayes.model.array_laws import refuse_outside
@@ -30,8 +31,7 @@ def opened(density: Expr, facts: Facts) -> list[Factor]:
 
 def of_term(term: Term, facts: Facts) -> list[Factor]:
     """For a sample, the product over its members."""
-    factors = opened(term.written, facts)
-    return factors if term.size is None else over_sample(factors, term.size)
+    return reduce(over_sample, term.plates, opened(term.written, facts))
 
 
 def written_density(law: Law) -> Expr:
@@ -45,7 +45,9 @@ def scalar_term(
     """One variable's density for the scalar engine, which has to see each unknown number inside a matrix."""
     if isinstance(x := law.variable, ArraySymbol) and at != x:
         refuse_outside(at, x.space, x.name, x.shape[0], None if x.total is None else facts.data.put_in(x.total))
-    if law.member and law.atoms:
+    if law.member and law.family == "Categorical" and not any(name.is_Matrix for name in unknown):
+        written = entry(law.member.parameters["p"], at)
+    elif law.member and law.atoms:
         written = rewritten(written_density(law), {x: at})
     numbers = {name for name in unknown if not name.is_Matrix}
     pairs = factors_of(written, facts)

@@ -188,7 +188,7 @@ def _partners(core: Expr, x: Symbol) -> list[tuple[Expr, Expr]]:
     """Each `(x or x^-1, A)` of a number that is a sum of traces of `A` times that."""
     if isinstance(core, Total):
         coefficient, inner = split_off(core.body, x)
-        return [(letter, sample_total(times(coefficient, part), core.size)) for letter, part in _partners(inner, x)]
+        return [(letter, sample_total(times(coefficient, part), core.plate)) for letter, part in _partners(inner, x)]
     if not isinstance(core, nodes.Inner | nodes.Trace):
         raise NotPolynomial
     chain, found = core.args if isinstance(core, nodes.Inner) else scaled_chain(core.args[0])[1], []

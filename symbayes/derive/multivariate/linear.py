@@ -9,7 +9,7 @@ from symbayes.algebra.matrices.arithmetic import added, inverse, times, transpos
 from symbayes.algebra.matrices.entries import entry, stacked
 from symbayes.algebra.matrices.nodes import COUNTS, DEFINITE, SIMPLEX, ArraySymbol, Entry
 from symbayes.algebra.matrices.polynomials import affine_in, bilinear
-from symbayes.algebra.nodes import Item, symbol
+from symbayes.algebra.nodes import At, symbol
 from symbayes.algebra.queries import Conditions, Observed, subject
 from symbayes.algebra.written import Named, plain, substitute
 from symbayes.derive.context import Context, Found
@@ -96,7 +96,7 @@ def linear_image(
 
     def explain(work: Working) -> None:
         whole.explain(work)
-        if isinstance(quantity, Named) and not isinstance(u, Item):
+        if isinstance(quantity, Named) and not isinstance(u, At):
             work.say("Write {}.", Equal(u, quantity.args[0]))
         kind = "Student t" if df else "normal"
         if known:

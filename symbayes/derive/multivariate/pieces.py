@@ -18,7 +18,7 @@ from symbayes.algebra.matrices.entries import entry, in_entries, sum_of_entries
 from symbayes.algebra.matrices.nodes import ArraySymbol, Entry, Scalar
 from symbayes.algebra.matrices.polynomials import NotPolynomial, affine_in, is_nothing, quadratic_in
 from symbayes.algebra.matrices.words import is_equal, tidy_with_totals
-from symbayes.algebra.nodes import Item, item, subexpressions, symbol, symbols_of
+from symbayes.algebra.nodes import At, item, subexpressions, symbol, symbols_of
 from symbayes.algebra.queries import Conditions
 from symbayes.algebra.rational import factorised, is_zero, linear_in
 from symbayes.algebra.tidy import size, tidy
@@ -65,7 +65,7 @@ class Letters:
         if (
             isinstance(quantity, Entry)
             and quantity.whole.is_symbol
-            and not isinstance(quantity.whole, Item)
+            and not isinstance(quantity.whole, At)
             and quantity.args[-1].is_Integer
             and len(quantity.args) == 2
         ):
@@ -112,7 +112,7 @@ def _member(found: Found) -> Member:
 
 
 def _written(quantity: Expr, letter: Symbol) -> Expr:
-    return quantity if isinstance(letter, Item) else Named(quantity, letter.name)
+    return quantity if isinstance(letter, At) else Named(quantity, letter.name)
 
 
 def _piece(
@@ -124,7 +124,7 @@ def _piece(
 
     def explain(work: Working) -> None:
         whole.explain(work)
-        if not isinstance(letter, Item):
+        if not isinstance(letter, At):
             work.say("Write {}.", Equal(letter, quantity))
         work.say(why, whole.law.variable)
         state_law(work, _written(quantity, letter), conditions, law)

@@ -186,7 +186,12 @@ def _is_likelihood(term: Expr, x: Symbol) -> tuple[bool, bool, int]:
 def _centred(term: Expr, x: Symbol) -> list[Expr]:
     """`Σ (x_i - m)' W (x_i - m)` is `tr(W S) + n (x̄ - m)' W (x̄ - m)`."""
     coefficient, core = split_off(term, x)
-    if not (isinstance(core, Total) and isinstance(core.body, nodes.Inner) and is_mirrored(core.body.args)):
+    if not (
+        isinstance(core, Total)
+        and not core.bound
+        and isinstance(core.body, nodes.Inner)
+        and is_mirrored(core.body.args)
+    ):
         return [term]
     *_, deviation = core.body.args
     middle, members = core.body.args[1:-1], [part for part in terms_of(deviation) if loose_elements(part)]

@@ -90,7 +90,7 @@ def _law_of_variable(x: Symbol, conditions: Conditions, context: Context) -> Fou
             return tabulated(x, conditions, context)
         if variable.partners or informs(x, conditions, context):
             return _posterior(x, conditions, context)
-        if parents := context.unknown_in(Tuple(*variable.parents), conditions):
+        if parents := context.unknown_parents(x, conditions):
             return _predictive(x, conditions, min(parents, key=outermost_first), context)
         return _declared(x, conditions, context)
     except Singular as error:

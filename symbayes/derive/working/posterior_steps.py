@@ -14,7 +14,8 @@ from symbayes.algebra.queries import Conditions, density_of, subject
 from symbayes.algebra.samples import Total
 from symbayes.algebra.tidy import size
 from symbayes.algebra.written import Dotted, Exp, Factors, Fraction, Named, Negated, Raised, Terms, plain, rewritten
-from symbayes.derive.laws.joint import Elimination, Term
+from symbayes.derive.laws.joint import Elimination
+from symbayes.derive.laws.terms import Term
 from symbayes.derive.working.integral_steps import as_integral, show_integral, show_value, worked_out
 from symbayes.derive.working.numbers import is_from_a_table
 from symbayes.derive.working.shorthand import LONG_TO_REUSE, LONG_TO_STATE, define, long_parts, named, parts_of
@@ -228,7 +229,7 @@ def show_product(chain: Chain, terms: Sequence[Term], varying: Sequence[Symbol],
     chain.then("=" if exact else "∝", dotted([term.whole_written for term in terms]))
     kept = [[f for f in tidied(term.whole, facts) if any(depends(f, name) for name in varying)] for term in terms]
     kept = [_without_constant_exponents(factors, varying) for factors in kept]
-    verb = "multiply out; drop" if any(term.size is not None for term in terms) else "drop"
+    verb = "multiply out; drop" if any(term.plates for term in terms) else "drop"
     line = dotted([product(factors) for factors in kept if factors])
     if plain(line) != plain(chain.last):
         chain.proportional(line, f"{verb} factors free of {listed(len(varying))}", *varying)

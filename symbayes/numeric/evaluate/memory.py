@@ -9,7 +9,7 @@ from typing import Any
 
 from sympy import Basic
 
-from symbayes.algebra.nodes import Item, Label, symbols_of
+from symbayes.algebra.nodes import At, Label, symbols_of
 from symbayes.algebra.samples import Aggregate
 from symbayes.errors import CannotDerive
 from symbayes.numeric.balls import UNKNOWN, Ball, is_signed, two_to, widened
@@ -87,7 +87,7 @@ def _fingerprint(names: Iterable[Basic], scope: Scope) -> Iterable[object]:
     laws = (law for key, law in given.items() if isinstance(key, Label))
     for name in (*names, *(name for law in laws for name in law.symbols)):
         value = given.get(name)
-        if value is None and isinstance(name, Item):
+        if value is None and isinstance(name, At):
             value = scope.given(name)
         if is_sample(name, value):
             yield column_of(name, scope)

@@ -9,7 +9,7 @@ from flint import arb
 from sympy import Basic
 
 from symbayes.algebra.calculus import Values
-from symbayes.algebra.nodes import Element, Item, Label, element
+from symbayes.algebra.nodes import At, Element, Label, element
 from symbayes.errors import CannotDerive, InputError
 from symbayes.numeric.balls import MAX_PRECISION, ZERO, Ball, ball, is_infinite, is_signed, precision, real
 
@@ -62,7 +62,7 @@ class Scope(dict[Any, Ball]):
         """The caller's own value for a symbol."""
         if name in self.values_given:
             return self.values_given[name]
-        if isinstance(name, Item) and (owner := element(name.owner)) in self.values_given:
+        if isinstance(name, At) and (owner := element(name.owner)) in self.values_given:
             members = self.values_given[owner]
             if not 1 <= name.position <= len(members):
                 raise InputError(f"{name.owner} has {len(members)} members, so there is no {name.name}")

@@ -14,7 +14,7 @@ from sympy import Add, Basic, Expr, Mul, Pow, Rational, S, Symbol, Tuple
 
 from symbayes.algebra import conditions, special, written
 from symbayes.algebra.calculus import Binder, Computed
-from symbayes.algebra.nodes import Element, Item, Label, contains, symbols_of
+from symbayes.algebra.nodes import At, Element, Label, contains, symbols_of
 from symbayes.algebra.queries import Ends, Pieces, Query
 from symbayes.algebra.samples import Aggregate
 from symbayes.errors import CannotDerive, SymbayesError, Undefined
@@ -78,7 +78,7 @@ def keys_of(expr: Basic) -> tuple[str, ...]:
     keys = set()
     for name in symbols_of(expr):
         keys.add(key(name))
-        if isinstance(name, Item):
+        if isinstance(name, At):
             keys.add(f"{name.owner}[]")
         elif isinstance(name, Element):
             keys.add(member_key(name))
@@ -110,8 +110,8 @@ def _element(name: Element, real: Real) -> Formula:
     return lambda env: env[member] if member in env else env[sample].rows[0]
 
 
-@rule(Item)
-def _item(name: Item, real: Real) -> Formula:
+@rule(At)
+def _item(name: At, real: Real) -> Formula:
     own, sample, position = key(name), f"{name.owner}[]", name.position
     return lambda env: env[own] if own in env else env[sample].member(position)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sympy import Expr, S, Symbol
 
 from symbayes.algebra.conditions import AtMost, Indicator, InRange
-from symbayes.algebra.nodes import Element, Inert, Item, contains, item, symbols_of
+from symbayes.algebra.nodes import At, Element, Inert, contains, item, symbols_of
 from symbayes.algebra.queries import Query
 from symbayes.algebra.samples import Aggregate, Total, loose_elements
 from symbayes.algebra.written import Factors, plain, rewritten
@@ -176,7 +176,7 @@ class Network:
         waiting = list(symbols)
         while waiting:
             name = waiting.pop()
-            if isinstance(name, Item) and self._is_whole(self.model.owner(name), known):
+            if isinstance(name, At) and self._is_whole(self.model.owner(name), known):
                 name = self.model.owner(name)
             if isinstance(name, Element):
                 self.require_size(name, known)
@@ -190,7 +190,7 @@ class Network:
             found.values(), key=lambda unit: (positions.index(self.model.owner(unit.symbol)), key(unit.symbol))
         )
 
-    def members(self, sample: Symbol) -> list[Item]:
+    def members(self, sample: Symbol) -> list[At]:
         if (size := self.sizes[sample]) is None or size > MOST_MEMBERS:
             raise OutOfReach("the checker cannot integrate over all of {}", sample)
         return [item(sample.name, position) for position in range(1, size + 1)]
@@ -220,7 +220,7 @@ class Network:
 
         def own(expr: Expr) -> Expr:
             expr = plain(expr) if contains(expr, Query) else expr
-            return of_member(expr, name.position) if isinstance(name, Item) else expr
+            return of_member(expr, name.position) if isinstance(name, At) else expr
 
         branches = [
             b._replace(density=own(b.density), lower=own(b.lower), upper=own(b.upper)) for b in branches_of(law, S.One)

@@ -11,7 +11,7 @@ from numpy.random import Generator
 from sympy import Expr, S, Symbol
 
 from symbayes.algebra.conditions import Equal, conjuncts
-from symbayes.algebra.nodes import Element, Item, contains
+from symbayes.algebra.nodes import At, Element, contains
 from symbayes.algebra.queries import Query
 from symbayes.algebra.samples import Aggregate, Total
 from symbayes.algebra.written import plain
@@ -118,7 +118,7 @@ class Ensemble:
             drawn = _best_fitting(drawn, fits, self.random)
         if drawn.places is not None:
             self.places[name] = drawn.places
-        if members := [known for known in self.given.known if isinstance(known, Item) and known.sample == name]:
+        if members := [known for known in self.given.known if isinstance(known, At) and known.sample == name]:
             drawn = self._with_members(drawn, law, {known.position: at.env[key(known)] for known in members})
             self._weigh(np.where(within[max(known.position for known in members) - 1], 0.0, -np.inf))  # type: ignore[index]
         at.arrays[name] = drawn.values
@@ -135,7 +135,7 @@ class Ensemble:
             and child.size == sample.size
             and sample.symbol in child.parents
             and child.parents <= ready
-            and not any(isinstance(name, Item) for name in child.law.symbols)
+            and not any(isinstance(name, At) for name in child.law.symbols)
             and not contains(child.law.density_everywhere(), Aggregate)
         ]
 
@@ -221,10 +221,8 @@ class Ensemble:
         self._draw(sample)
         at, name, law = self.particles, sample.symbol, self._law(sample)
         values = at.arrays[name] = np.array(at.arrays[name])
-        named = {member.position - 1 for member in inside if isinstance(member, Item) and member.sample == name}
-        known = {
-            member.position - 1 for member in self.given.known if isinstance(member, Item) and member.sample == name
-        }
+        named = {member.position - 1 for member in inside if isinstance(member, At) and member.sample == name}
+        known = {member.position - 1 for member in self.given.known if isinstance(member, At) and member.sample == name}
         rows = (set(range(len(values))) if name in inside else named) - known
         if not rows or at.varies(sample.size) or name in self.places or law.atoms:
             raise CannotDerive("the checker cannot solve this equation for a member of {}", name)

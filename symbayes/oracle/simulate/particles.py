@@ -16,7 +16,7 @@ import sympy
 from sympy import Add, Basic, Expr, Mul, Pow, Symbol
 
 from symbayes.algebra import conditions, samples, special, written
-from symbayes.algebra.nodes import Element, Item, symbols_of
+from symbayes.algebra.nodes import At, Element, symbols_of
 from symbayes.errors import CannotDerive
 from symbayes.oracle.evaluate.columns import Column, Statistic
 from symbayes.oracle.evaluate.formulas import GAMMAS, WORLD, Env, compiled, gamma_arguments, key, replaced
@@ -58,7 +58,7 @@ class Particles:
         raise CannotDerive("the checker cannot simulate {}", expr)
 
     def varies(self, expr: Basic) -> bool:
-        return any(n in self.arrays or isinstance(n, Item) and n.sample in self.arrays for n in symbols_of(expr))
+        return any(n in self.arrays or isinstance(n, At) and n.sample in self.arrays for n in symbols_of(expr))
 
     def number(self, value: Any) -> Array:
         """A label gets a number of its own, as only equality is ever asked of it."""
@@ -193,8 +193,8 @@ def _element(name: Element, at: Particles) -> Array:
     return at.column(at.env[key(name)])
 
 
-@_rule(Item)
-def _item(name: Item, at: Particles) -> Array:
+@_rule(At)
+def _item(name: At, at: Particles) -> Array:
     if name.position > len(members := at.arrays[name.sample]):
         raise CannotDerive("the sample has no member {}", name)
     return members[name.position - 1]

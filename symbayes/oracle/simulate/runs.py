@@ -10,7 +10,7 @@ import numpy as np
 from sympy import Expr, Symbol
 
 from symbayes.algebra.conditions import Equal, Indicator
-from symbayes.algebra.nodes import Element, Item, contains, symbol
+from symbayes.algebra.nodes import At, Element, contains, symbol
 from symbayes.algebra.queries import Query
 from symbayes.errors import CannotDerive, Undefined
 from symbayes.model.data import Data
@@ -174,7 +174,7 @@ class Run(World):
         whole = self.ensemble(targets, given)
         scope = Scope(targets, given)
         scope.events += further.events[len(given.events) :]
-        pinned = {name.sample for name in further.known - given.known if isinstance(name, Item)}
+        pinned = {name.sample for name in further.known - given.known if isinstance(name, At)}
         proposals = {name: proposal for name, proposal in whole.proposals.items() if name not in pinned}
         above = self._drawn(scope, further, proposals).log_total
         # Where no draw gives the point any weight, that is no evidence that it has none.

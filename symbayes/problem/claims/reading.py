@@ -25,6 +25,7 @@ from symbayes.problem.claims.variables import Way, ways_to_vary
 from symbayes.problem.questions.calls import Asked, Asking
 from symbayes.problem.reading.distributions import DistributionReader
 from symbayes.problem.reading.expressions import ScopeLowering
+from symbayes.problem.reading.lines import names_in
 from symbayes.problem.reading.members import AGGREGATES
 from symbayes.verify.claims import Claim, LawClaim, Link, ProperClaim
 
@@ -47,7 +48,8 @@ def read_claims(node: Node, lowering: ScopeLowering) -> list[Stated]:
     assert asking is not None
     while isinstance(node, tree.Group) and len(node.items) == 1:
         node = node.items[0]
-    node = _about_first_members(node, lowering)
+    if "rest" not in names_in(node) and not any(v.is_indexed for v in asking.context.model.variables.values()):
+        node = _about_first_members(node, lowering)
     if isinstance(node, tree.Binary) and node.operator == "and":
         return read_claims(node.left, lowering) + read_claims(node.right, lowering)
     if isinstance(node, tree.Distributed):

@@ -9,7 +9,7 @@ import sympy
 from sympy import Basic, Dummy, Expr, IndexedBase, Piecewise, Symbol, UnevaluatedExpr, erf, gamma, sqrt
 
 from symbayes.algebra import calculus, conditions, samples, special
-from symbayes.algebra.nodes import Element, Inert, Item, Label, OfArrays
+from symbayes.algebra.nodes import At, Element, Inert, Label, OfArrays
 from symbayes.algebra.operations import exp_of, multiplied, raised_to
 from symbayes.algebra.queries import ClosedEnds, Ends, Pieces
 from symbayes.algebra.written import Raised, plain
@@ -88,8 +88,8 @@ def _converted(expr: Basic, own: Mapping[str, Symbol], index: Symbol) -> Any:
         if (array := exported(expr, lambda part: _converted(part, own, index))) is None:
             raise _NoClosedForm
         return array
-    if isinstance(expr, Element | Item):
-        return IndexedBase(expr.owner)[expr.position] if isinstance(expr, Item) else IndexedBase(expr.name)[index]
+    if isinstance(expr, Element | At):
+        return IndexedBase(expr.owner)[expr.position] if isinstance(expr, At) else IndexedBase(expr.name)[index]
     if isinstance(expr, Symbol):
         root, square, _ = expr.name.partition("^")
         name = own.get(root) or Symbol(root)

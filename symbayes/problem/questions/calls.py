@@ -144,8 +144,7 @@ class QueryCall:
             if isinstance(part, tree.Number):
                 usage = f"{node.name}(theta | y, {_USAGES[node.name]}={part.text})"
                 raise InputError(f"an argument after the subject is named: write {usage}", span=part.span)
-        of_member = any(map(lowering.is_general_member, self.arguments))
-        self.conditions = read_conditions(given, of_member, lowering, self.context)
+        self.conditions = read_conditions(given, self.arguments, lowering, self.context)
         if any(needs_own_variable(event, self.context) for event in self.conditions.events):
             from symbayes.problem.questions.statistic_conditions import observe_statistic
 

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from sympy import Expr, Symbol, Tuple
 
 from symbayes.algebra.conditions import FALSE, AllOf, Condition, Equal, conjuncts
 from symbayes.algebra.kernel import Support
-from symbayes.algebra.nodes import Element, Label, contains, has_arrays, symbols_of
-from symbayes.algebra.queries import Conditions, Event, Observed, observed
+from symbayes.algebra.nodes import At, Element, Label, contains, has_arrays, symbols_of
+from symbayes.algebra.queries import Conditions, Event, Observed, Others, Quoted, Rest, Slice, observed
 from symbayes.algebra.rational import Ring, linear_in
 from symbayes.algebra.samples import Aggregate, loose_elements
 from symbayes.algebra.written import plain, substitute
 from symbayes.derive.context import Context
-from symbayes.errors import InputError, suggestion
+from symbayes.errors import CannotDerive, InputError, suggestion
 from symbayes.kernels.inversion import invert
 from symbayes.kernels.products import indicator
 from symbayes.kernels.regions import regions
@@ -22,23 +22,34 @@ from symbayes.model.model import Model
 from symbayes.notation import tree
 from symbayes.notation.tree import Node, as_named
 from symbayes.problem.reading.expressions import ScopeLowering
+from symbayes.problem.reading.lines import names_in
 
 _KINDS = "a condition is a variable, a value such as y = 2, or an event such as y < 3"
 
 
-def read_conditions(nodes: Sequence[Node], of_member: bool, lowering: ScopeLowering, context: Context) -> Conditions:
-    """`of_member` says that the subject is like `x[i]`, so that a condition may be too."""
+def read_conditions(
+    nodes: Sequence[Node], about: Sequence[Node], lowering: ScopeLowering, context: Context
+) -> Conditions:
+    """`about` is what stands before the bar. Where that has a member like `x[i]`, a condition may have one too."""
     parts: list[Expr] = []
     for node in nodes:
+        if isinstance(node, tree.Name) and node.name == "rest" and not lowering.scope.is_in_model("rest"):
+            if len(nodes) > 1:
+                raise InputError("rest is everything else, so it stands alone after the bar", span=node.span)
+            return rest_of(Tuple(*(plain(lowering.lower_any(part)) for part in about)), context.model)
         lowered = with_parameter_value(node, lowering)
-        if not of_member and lowering.is_general_member(node) and context.model.random_in(lowered):
+        if (
+            lowering.is_general_member(node)
+            and context.model.random_in(lowered)
+            and not {*names_in(*about)} & {*names_in(*tree.children(node))} - {getattr(node, "name", "")}
+        ):
             raise InputError("a condition is the whole sample, or one member such as x[1]", span=node.span)
         try:
             parts += conditions_in(lowered, node, lowering, context)
         except InputError as error:
             error.span = error.span or node.span
             raise
-    parts = list(dict.fromkeys(parts))
+    parts = list(dict.fromkeys([*parts, *_members_apart(parts, context)]))
     names = [part.variable for part in parts if isinstance(part, Observed)]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise InputError("{} stands twice among the conditions, with two values", repeated[0], span=nodes[-1].span)
@@ -48,6 +59,28 @@ def read_conditions(nodes: Sequence[Node], of_member: bool, lowering: ScopeLower
             raise InputError(f"the sample {name.name} shows its own size, so put {unknown[0].name} after the bar too")
     conditions: Conditions = Conditions(*parts)
     return conditions
+
+
+def rest_of(about: Expr, model: Model) -> Conditions:
+    """Every other random variable, and every other member."""
+    own = model.random_in(about)
+    members = [name for name in own if name not in model.variables]
+    if len({name.sample for name in members}) < len(members):
+        raise CannotDerive("rest goes with one member of a sample at a time")
+    others = model.variables.keys() - set(map(model.owner, own))
+    known = [observed(name) for name in model.variables if name in others]
+    conditions: Conditions = Conditions(Rest(), *known, *(Others(Quoted(name)) for name in members))
+    return conditions
+
+
+def _members_apart(parts: Sequence[Expr], context: Context) -> Iterator[Expr]:
+    """A member with a line of its own belongs to its sample, and to a slice that takes it in."""
+    for name in filter(context.model.is_member, context.model.variables):
+        slices = (part for part in parts if isinstance(part, Slice) and part.variable == name.sample)
+        if observed(name.sample) in parts or any(
+            context.facts().holds(part.holds_at(*name.indices)) for part in slices
+        ):
+            yield observed(name)
 
 
 def with_parameter_value(node: Node, lowering: ScopeLowering) -> Expr:
@@ -126,6 +159,11 @@ def _separated(expr: Expr) -> list[Expr]:
 
 def _condition(expr: Expr, node: Node, lowering: ScopeLowering, context: Context) -> list[Expr]:
     model, meaning = context.model, plain(expr)
+    if isinstance(expr, Slice):
+        is_whole = expr.args[1:] == (1, lowering.size_of(expr.variable))
+        return [] if expr.variable not in model.variables else [observed(expr.variable) if is_whole else expr]
+    if isinstance(meaning, At) and model.random_in(meaning):
+        return [observed(meaning)] if model.owner(meaning) in model.variables else []
     random = model.random_in(meaning)
     if samples := [name for name in random if isinstance(name, Element) and contains(meaning, Aggregate)]:
         if isinstance(expr, Condition) and not loose_elements(meaning):

@@ -8,7 +8,7 @@ from copy import copy
 from sympy import Expr, Symbol
 
 from symbayes.algebra.conditions import TRUE, Unequal
-from symbayes.algebra.nodes import element, has_arrays, symbol, symbols_of
+from symbayes.algebra.nodes import has_arrays, symbols_of
 from symbayes.algebra.written import plain
 from symbayes.errors import InputError, SymbayesError, as_error
 from symbayes.model.facts import Facts
@@ -19,7 +19,7 @@ from symbayes.notation.tree import Statement
 from symbayes.problem.reading.declarations import DERIVED_PRIORS, Built, DeclarationReader
 from symbayes.problem.reading.definitions import check_definition
 from symbayes.problem.reading.expressions import ScopeLowering
-from symbayes.problem.reading.lines import root_of, used_names
+from symbayes.problem.reading.lines import root_of, shifted_letter, used_names
 from symbayes.problem.reading.scope import Declaration, Scope, Unavailable
 from symbayes.problem.reading.soundness import Misplaced
 
@@ -95,11 +95,7 @@ class ModelBuilder:
         ]
 
     def random_symbols(self) -> set[Symbol]:
-        scope = self.scope
-        return {
-            scope.arrays[name] if name in scope.arrays else element(name) if name in scope.sizes else symbol(name)
-            for name in (*scope.declarations, *scope.observed_only)
-        }
+        return set(map(ScopeLowering(self.scope, "").variable, (*self.scope.declarations, *self.scope.observed_only)))
 
     def assumed(self) -> list[Expr]:
         for entry in [entry for entry in self.scope.assumptions if entry not in self._assumed]:
@@ -190,18 +186,34 @@ class ModelBuilder:
         """The names in its line, through any `let`. A derived prior does not depend on the data that it is for."""
         right = declaration.right
         from_likelihood = isinstance(right, tree.Call) and right.name in DERIVED_PRIORS[:2]
-        nodes = [*([] if from_likelihood else [right]), *declaration.ranges, *filter(None, [declaration.size])]
+        nodes = [*([] if from_likelihood else [right]), *declaration.ranges, *(axis.last for axis in declaration.axes)]
         own = {*map(root_of, declaration.names)}
         if declaration.relation == "~" and isinstance(right, tree.Call) and not from_likelihood:
             nodes[0] = right._replace(name="")  # the family `t` is not the variable t
-        return [
-            name for name in self.scope.reached_from(used_names(*nodes, *declaration.conditions)) if name not in own
-        ]
+        names = self.scope.reached_from(used_names(*nodes, *declaration.conditions))
+        apart = [member for name in (*own, *names) for member in self.scope.members_apart(name)]
+        letters = {axis.letter for axis in declaration.axes}
+        return [name for name in (*names, *apart) if name not in own and name not in letters]
 
     def _parents(self, declaration: Declaration) -> list[Declaration]:
         declarations = self.scope.declarations
         found = (declarations.get(name) or declarations.get(f"{name}^2") for name in self._mentioned(declaration))
-        return [parent for parent in found if parent]
+        return [parent for parent in found if parent and not self._is_earlier_step(parent, declaration)]
+
+    def _is_earlier_step(self, parent: Declaration, child: Declaration) -> bool:
+        """Two chains may depend on each other, if one looks only at the steps before."""
+        if not (parent.axes and child.axes):
+            return False
+        uses = [node for node in tree.walk(child.right) if getattr(node, "name", "") in parent.names]
+        shifts = (shifted_letter(node.arguments[0]) if isinstance(node, tree.Call) else None for node in uses)
+        if not uses or not all(shift and shift[1] < 0 for shift in shifts):
+            return False
+        reached, waiting = set[str](), [parent]
+        while waiting:
+            new = self.scope.declarations.keys() & set(self._mentioned(waiting.pop())) - reached
+            reached |= new
+            waiting += map(self.scope.declarations.__getitem__, new)
+        return child.names[0] in reached
 
 
 def _circular(cycle: list[Declaration]) -> Misplaced:

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from sympy import Expr, S, Symbol, Tuple
 
 from symbayes.algebra.conditions import FALSE, AllOf, AtMost, Indicator, InRange, Largest, Least, Less, conjuncts
 from symbayes.algebra.kernel import Support
-from symbayes.algebra.nodes import Element, Item, by_name, has_arrays, symbols_of
+from symbayes.algebra.nodes import EACH, At, Index, by_name, contains, has_arrays, index, symbols_of
 from symbayes.algebra.queries import Conditions, observed
-from symbayes.algebra.samples import loose_elements
+from symbayes.algebra.samples import ends_of, index_of, loose_elements
 from symbayes.algebra.written import Factors, Fraction, plain
 from symbayes.derive.laws.joint import average
 from symbayes.errors import InputError, suggestion
@@ -24,8 +25,11 @@ from symbayes.model.working import Explain
 from symbayes.notation import tree
 from symbayes.notation.names import GREEK
 from symbayes.notation.tree import as_named
+from symbayes.problem.reading.axes import runs_along_each
 from symbayes.problem.reading.distributions import DistributionReader
 from symbayes.problem.reading.expressions import ScopeLowering
+from symbayes.problem.reading.members import plates_at
+from symbayes.problem.reading.positions import label_ranges, refuse_bad_member
 from symbayes.problem.reading.scope import Declaration
 from symbayes.problem.reading.soundness import assumptions_from, normalised_density
 
@@ -53,26 +57,34 @@ class DeclarationReader:
         self.declaration, self.builder, self.facts = declaration, builder, facts
         self.lowering = ScopeLowering(builder.scope, declaration.statement.text)
         self.lowering.answer_in_model = self._answer
-        self.symbols = [self.lowering.variable(name) for name in declaration.names]
+        self.samples = [self.lowering.variable(name) for name in declaration.names]
+        places = {axis.letter: index(axis.letter) for axis in declaration.axes}
+        first, formulas = next(iter(declaration.axes), None), (declaration.right, *declaration.ranges)
+        if first and len(places) == first.first == 1 and runs_along_each(formulas, first.letter, builder.scope.axes):
+            places = {first.letter: EACH}
+        self.lowering = self.lowering.binding(places)
+        self.symbols = [name.at(*places.values()) if places else name for name in self.samples]
         self.x = self.symbols[-1]
         self.usual: list[Expr] = []
         self.widest: list[Expr] = []
         self.origin: Explain | None = None
 
     def built(self) -> Built:
-        x = self.x
-        size = self.lowering.size_of(x) if isinstance(x, Element) else None
-        if size is not None:
-            if size.is_Number and not (size.is_Integer and size > 0):
-                raise InputError("the size of a sample must be a positive integer (a whole number), not {}", size)
-            self.need(InRange(size, S.One, S.Infinity))
+        axes = self.declaration.axes
+        plates = plates_at(self.declaration.names[-1], self.x.indices, self.lowering) if axes else ()
+        for first, last in map(ends_of, plates):
+            if last.is_Number and not (last.is_Integer and last >= first):
+                raise InputError(
+                    "the size of a sample must be a positive integer (a whole number), not {}", last - first + 1
+                )
+            self.need(InRange(last, first, S.Infinity))
         flat, law = self._partners(), self.law()
         self._refuse_misspelt_conditions()
-        self._refuse_stray_members(law, size)
-        partners = frozenset(self.symbols) if flat else frozenset()
+        self._refuse_stray_members(law, plates)
+        partners, letter = frozenset(self.samples) if flat else frozenset(), axes[0].letter if axes else "i"
         variables = [
-            Variable(part.variable, part, self._parents(part), size, partners - {part.variable}, self.origin)
-            for part in (*flat, law)
+            Variable(name, part, self._parents(part) - {name}, plates, partners - {name}, self.origin, letter)
+            for name, part in zip(self.samples, (*flat, law), strict=True)
         ]
         if isinstance(law, UnspecifiedLaw):
             only = [name for name in law.conditions.observed if name.name not in self.builder.scope.declarations]
@@ -80,8 +92,17 @@ class DeclarationReader:
                 *(Variable(name, Law(name, Support(), S.One, False), frozenset()) for name in only),
                 *variables,
             ]
-        assumptions, requirements = assumptions_from(self.usual, self.widest, self.builder.random_symbols(), self.facts)
+        self.need(*label_ranges(Tuple(*law.symbols, law.density), self.lowering, self.facts))
+        assumptions, requirements = assumptions_from(self.usual, self.widest, self.random, self.facts)
         return Built(variables, assumptions, requirements, self.lowering.used)
+
+    @property
+    def random(self) -> set[Symbol]:
+        """The random variables, and those of their members that this line has."""
+        whole = self.builder.random_symbols()
+        return whole | {
+            name for name in symbols_of(Tuple(*self.widest, *self.usual)) if getattr(name, "sample", None) in whole
+        }
 
     def need(self, *conditions: Expr) -> None:
         self.usual += conditions
@@ -112,7 +133,7 @@ class DeclarationReader:
         self.usual += reader.usual
         self.widest += reader.widest
         if declaration.ranges:
-            assumptions_from([], self.widest, self.builder.random_symbols(), self.facts)
+            assumptions_from([], self.widest, self.random, self.facts)
             conditions = [part for node in declaration.ranges for part in conjuncts(self._range(node))]
             own = [condition for condition in conditions if self.x in symbols_of(condition) or condition == FALSE]
             self.need(*(condition for condition in conditions if condition not in own))
@@ -219,15 +240,20 @@ class DeclarationReader:
         return UnspecifiedLaw(self.x, self.support(self.x)[0], Conditions(*map(observed, given)), centre)
 
     def _parents(self, law: Law) -> frozenset[Symbol]:
-        random = self.builder.random_symbols()
-        return frozenset(random & {name.sample if isinstance(name, Item) else name for name in law.symbols})
+        random, scope = self.builder.random_symbols(), self.builder.scope
+        names = {name if name in random else getattr(name, "sample", name) for name in law.symbols}
+        apart = (member for name in names for member in scope.members_apart(name.name))
+        return frozenset(random & {*names, *map(self.lowering.variable, apart)})
 
-    def _refuse_stray_members(self, law: Law, size: Expr | None) -> None:
+    def _refuse_stray_members(self, law: Law, plates: Sequence[Expr]) -> None:
         parts = Tuple(law.density, *law.support[:2], *(part for atom in law.atoms for part in atom))
         for member in loose_elements(parts) - {self.x}:
-            if size is None or self.lowering.size_of(member) != size:
+            if tuple(plates) != (self.lowering.size_of(member),):
                 cause = f"{member.name} is a sample of another size: use one member, such as {member.name}[1], or a sum"
                 raise InputError(cause)
+        ends = {index_of(plate): ends_of(plate)[1] for plate in plates}
+        for member in (name for name in law.symbols if isinstance(name, At) and contains(name, Index)):
+            refuse_bad_member(member, self.x, ends, self.lowering)
 
 
 def _without_indicators(density: Expr) -> Expr:

@@ -11,7 +11,7 @@ from sympy import Expr, Integer, Symbol, Tuple
 
 from symbayes.algebra.conditions import Condition
 from symbayes.algebra.lowering import CONSTANTS, Lowering, is_array
-from symbayes.algebra.nodes import Element, Label, element, symbol, symbols_of
+from symbayes.algebra.nodes import Element, Index, Label, element, symbol, symbols_of
 from symbayes.algebra.queries import Ends, Pieces
 from symbayes.algebra.written import Named, Root, plain, rewritten
 from symbayes.errors import InputError, LimitExceeded, SymbayesError
@@ -43,7 +43,7 @@ class ScopeLowering(Lowering):
         self.scope, self.asking = scope, asking
         self.local: Mapping[str, Expr] = {}  # a function's parameters, and variables of integration
         self.parameters: Mapping[str, bool] = {}  # those of the function that this is in, and whether its body has each
-        self.letters: frozenset[str] = frozenset()  # the indices of the sums that this stands in
+        self.is_in_sum = False  # over a sample, so that `x[i]` in a `let` is the general member
         self.ranging: frozenset[str] = frozenset()  # the variables of the series and integrals that it stands in
         self.answer_in_model: Callable[[tree.Call, ScopeLowering], Expr] | None = None
         self.sizes: dict[int, tuple[Expr, int]] = {}  # how many nodes each expanded definition has, by its id
@@ -61,10 +61,9 @@ class ScopeLowering(Lowering):
         inner.local = {name: value for name, value in self.local.items() if name not in names}
         return inner
 
-    def with_index(self, letter: str) -> ScopeLowering:
-        inner = copy(self)
-        inner.local = {name: value for name, value in self.local.items() if name != letter}
-        inner.letters = self.letters | {letter}
+    def in_sum(self, letters: Mapping[str, Expr]) -> ScopeLowering:
+        inner = self.binding(letters)
+        inner.is_in_sum = True
         return inner
 
     def asking_within(self, asking: Asking) -> ScopeLowering:
@@ -112,6 +111,9 @@ class ScopeLowering(Lowering):
         """The symbol that a declaration or a `given` of this name is about."""
         if name in self.scope.arrays:
             return self.scope.arrays[name]
+        if name.endswith("]"):
+            sample, _, position = name[:-1].partition("[")
+            return self.scope.arrays.get(sample, element(sample)).at(int(position))
         return element(name) if name in self.scope.sizes or self._is_given_list(name) else symbol(name)
 
     def call(self, node: tree.Call) -> Expr:
@@ -128,7 +130,7 @@ class ScopeLowering(Lowering):
             node = node._replace(name=OF_DISTRIBUTIONS[node.name])
         if node.name in AGGREGATES and len(node.arguments) == 1 and not node.conditions:
             return aggregate(node, self)
-        if node.name in ("sum", "prod") and (written_out := over_members(node, self)) is not None:
+        if node.name in AGGREGATES and not node.conditions and (written_out := over_members(node, self)) is not None:
             return written_out
         if node.name in ARRAY_FUNCTIONS and not node.conditions:
             from symbayes.algebra.matrices import functions
@@ -231,9 +233,13 @@ class ScopeLowering(Lowering):
         """Whether it is a letter that stands for any position, as against a size or a name with a value."""
         scope = self.scope
         if not isinstance(node, tree.Name) or node.name in self.local:
-            return False
+            return isinstance(node, tree.Name) and isinstance(self.local[node.name], Index)
         name = node.name
-        if name in self.letters or name in scope.indices.values():
+        if (
+            any(axis.letter == name for axes in scope.axes.values() for axis in axes)
+            and name not in scope.givens
+            and not scope.is_random(name)
+        ):
             return True
         return name not in scope.hidden and name not in names_in(*(size for size, _ in scope.sizes.values()))
 

@@ -13,6 +13,7 @@ from symbayes.notation import tree
 from symbayes.notation.names import canonical
 from symbayes.notation.tree import Node, Statement, as_assignment, as_relation, walk
 
+MAX_INDICES = 3
 DENSITY_LETTERS = ("p", "f", "pi")
 _SPECIAL_PRIORS = ("flat", "any", "table", "curve", "conjugate", "jeffreys", "maxent", "fit")
 _NAME = r"[^\W\d]\w*"
@@ -27,9 +28,11 @@ class Sides(NamedTuple):
 
 def variable_name(node: Node, indexed: bool = False) -> str | None:
     """The name in `theta` or `sigma^2`, or with `indexed` in `x[i]`."""
-    if isinstance(node, tree.Name) or indexed and is_indexed(node):
-        return node.name
+    if isinstance(node, tree.Name) or indexed and letters_of(node):
+        return node.name  # type: ignore[attr-defined, no-any-return]
     match node:
+        case tree.Call(name, (tree.Number(position),), (), True) if indexed and position.isdigit():
+            return f"{name}[{int(position)}]"
         case tree.Binary("^", tree.Name(name), tree.Number("2")):
             return f"{name}^2"
     return None
@@ -42,7 +45,7 @@ def declared_name(node: Node, indexed: bool = False) -> str:
         advice = "give it a name, as in `tau ~ Gamma(...)`, and then write `let sigma2 = 1/tau`"
         raise InputError(f"a function of a variable cannot be declared: {advice}", span=node.span)
     if indexed and isinstance(node, tree.Call):
-        cause = "a sample has one index, a letter, as in `x[i] ~ ... for i in 1..n`; name a single variable like x1"
+        cause = "an index here is a letter, as in `x[i] ~ ... for i in 1..n`, or one number, as in `x[0] ~ ...`"
         raise InputError(cause, span=node.span)
     raise InputError("expected the name of a variable here, such as theta, sigma^2 or x[i]", span=node.span)
 
@@ -76,6 +79,26 @@ def is_indexed(node: Node) -> TypeGuard[tree.Call]:
     )
 
 
+def letters_of(node: Node) -> tuple[str, ...]:
+    """The indices of something written like `y[i, j]`, if all are letters."""
+    if not (isinstance(node, tree.Call) and node.square) or node.conditions:
+        return ()
+    letters = tuple(place.name for place in node.arguments if isinstance(place, tree.Name))
+    return letters if len(letters) == len(node.arguments) else ()
+
+
+def shifted_letter(node: Node) -> tuple[str, int] | None:
+    """The letter and the offset of an index like `t - 1`."""
+    match node:
+        case tree.Name(letter):
+            return letter, 0
+        case tree.Group((inner,)):
+            return shifted_letter(inner)
+        case tree.Sum((tree.Name(letter), tree.Number(offset)), (sign,)) if offset.isdigit():
+            return letter, int(sign + offset)
+    return None
+
+
 def letter_of(node: tree.Call) -> str:
     return getattr(node.arguments[0], "name", "")
 
@@ -103,29 +126,46 @@ def sides_of(statement: Statement) -> Sides:
     raise InputError(f"this is not a declaration like `theta ~ Beta(a, b)`; start the line with {advice}")
 
 
-def size_and_ranges(sides: Sides, statement: Statement) -> tuple[Node | None, tuple[Node, ...]]:
-    """What follows `for`: the size of a sample, and the other conditions."""
-    letters = sorted({letter_of(node) for node in sides.subjects if is_indexed(node)})
-    size, ranges = None, []
+class Axis(NamedTuple):
+    """`letter in first..last`, on a line."""
+
+    letter: str
+    first: int
+    last: Node
+    statement: Statement
+
+
+def axes_and_ranges(sides: Sides, statement: Statement) -> tuple[tuple[Axis, ...], tuple[Node, ...]]:
+    """What follows `for`: the range of each index, in the order of the subject's brackets, and the other conditions."""
+    brackets = {letters_of(node) for node in sides.subjects}
+    if len(brackets) > 1:
+        raise InputError("the members of one line share one index", span=sides.subjects[-1].span)
+    letters, axes, ranges = brackets.pop(), {}, []
+    if len(letters) > MAX_INDICES or len({*letters}) < len(letters):
+        raise InputError(f"a sample has up to {MAX_INDICES} indices, each its own letter", span=sides.subjects[0].span)
     for node in map(_as_membership, statement.ranges):
         if isinstance(node, tree.Binary) and node.operator == "in" and getattr(node.left, "name", "") in letters:
-            size = _size(node)
+            if (axis := _axis(node, statement)).letter in axes:
+                raise InputError(f"the index {axis.letter} has two ranges", span=node.span)
+            axes[axis.letter] = axis
         else:
             ranges.append(node)
-    if letters and size is None:
-        cause = f"the index {letters[0]} has no range: say how many there are, with `for {letters[0]} in 1..n`"
-        raise InputError(cause, span=sides.subjects[0].span)
-    if size and {*names_in(size)} & {*names_in(*sides.subjects)}:
-        raise InputError("the size of a sample cannot depend on its members or its index", span=size.span)
-    if letters and not (len(letters) == 1 and all(map(is_indexed, sides.subjects))):
-        raise InputError("the members of one line share one index", span=sides.subjects[-1].span)
-    for node in walk(sides.right) if letters else ():
-        if is_indexed(node) and letter_of(node) in {"i", "j"} - {*letters} and "sum" not in names_in(sides.right):
-            raise InputError(f"the index of this line is {letters[0]}, not {letter_of(node)}", span=node.span)
-    if letters and not {"sum", "prod"} & {*names_in(sides.right)}:
-        _refuse_bare_index(sides.right, letters[0])
+    for letter in letters:
+        if letter not in axes:
+            cause = f"the index {letter} has no range: say how many there are, with `for {letter} in 1..n`"
+            raise InputError(cause, span=sides.subjects[0].span)
+        others = (
+            other for other in letters if other != letter and letter not in names_in(axes.get(other, axes[letter]).last)
+        )
+        if {*names_in(axes[letter].last)} & {*names_in(*sides.subjects)} - {*others}:
+            raise InputError(
+                "the size of a sample cannot depend on its members or its index", span=axes[letter].last.span
+            )
+    for node in walk(sides.right) if letters and not {"sum", "prod", "mean"} & {*names_in(sides.right)} else ():
+        if stray := {"i", "j"}.intersection(letters_of(node)).difference(letters):
+            raise InputError(f"the index of this line is {letters[0]}, not {min(stray)}", span=node.span)
     _refuse_idle_ranges(sides, ranges)
-    return size, tuple(ranges)
+    return tuple(map(axes.__getitem__, letters)), tuple(ranges)
 
 
 def definitions_in(statement: Statement) -> Iterator[tuple[list[Node], Node]]:
@@ -201,19 +241,14 @@ def _as_membership(node: Node) -> Node:
     return node
 
 
-def _size(node: tree.Binary) -> Node:
-    match node.right:
-        case tree.Binary("..", tree.Number("1"), size):
-            return size
-    raise InputError("a sample is indexed from 1, as in `for i in 1..n`", span=node.right.span)
-
-
-def _refuse_bare_index(right: Node, letter: str) -> None:
-    indices = {node.arguments[0] for node in walk(right) if is_indexed(node)}
-    for node in walk(right):
-        if isinstance(node, tree.Name) and node.name == letter and node not in indices:
-            cause = f"the members of a sample are alike and independent, so {letter} can only stand as in t[{letter}]"
-            raise InputError(f"{cause}; give what varies as a list, or declare each variable apart", span=node.span)
+def _axis(node: tree.Binary, statement: Statement) -> Axis:
+    match node:
+        case tree.Binary(_, tree.Name(letter), tree.Binary("..", tree.Number(first), last)) if first.isdigit() and int(
+            first
+        ):
+            return Axis(letter, int(first), last, statement)
+    advice = "a chain may start later, as in `for t in 2..T`, and a member before it is declared apart"
+    raise InputError(f"a sample is indexed from 1, as in `for i in 1..n`; {advice}", span=node.right.span)
 
 
 def _refuse_idle_ranges(sides: Sides, ranges: list[Node]) -> None:
@@ -228,7 +263,7 @@ def _refuse_idle_ranges(sides: Sides, ranges: list[Node]) -> None:
         if {*own, *others}.intersection(names):
             continue
         name = names[0] if names else ""
-        if isinstance(node, tree.Binary) and name in ("i", "j", "k", "t") and not is_indexed(sides.subjects[0]):
+        if isinstance(node, tree.Binary) and name in ("i", "j", "k", "t") and not letters_of(sides.subjects[0]):
             sample = own[0].removesuffix(f"_{name}")
             raise InputError(f"a sample has its index in square brackets: write {sample}[{name}]", span=node.span)
         cause = f"this range is {f'of {name}, ' * bool(name)}not of {own[0]}, which the line declares"

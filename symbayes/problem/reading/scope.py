@@ -13,7 +13,8 @@ from symbayes.notation import tree
 from symbayes.notation.tree import Node, Statement, as_assignment, as_named, walk
 from symbayes.notation.vocabulary import Vocabulary
 from symbayes.problem.reading import lines
-from symbayes.problem.reading.lines import is_indexed, letter_of, names_in, root_of, variable_name
+from symbayes.problem.reading.axes import axes_of
+from symbayes.problem.reading.lines import Axis, names_in, root_of, variable_name
 
 MAX_VARIABLES = 2000
 
@@ -39,7 +40,7 @@ class Declaration(NamedTuple):
     relation: str
     right: Node
     ranges: tuple[Node, ...]
-    size: Node | None
+    axes: tuple[Axis, ...]
     conventions: Mapping[str, Convention]
     statement: Statement
 
@@ -79,8 +80,9 @@ class Scope:
         self.givens: dict[str, Assigned] = {}  # under the name, or `name statistic` for a summary; oldest first
         self.conventions: dict[str, Convention] = {}
         self.spellings: dict[str, str] = {}
-        self.sizes: dict[str, tuple[Node, Statement]] = {}  # of samples, and of vectors that are indexed like them
-        self.indices: dict[str, str] = {}
+        self.axes: dict[str, tuple[Axis, ...]] = {}  # of samples, and of constants that are indexed like them
+        self.sizes: dict[str, tuple[Node, Statement]] = {}  # the end of the first axis of each
+        self.indices: dict[str, str] = {}  # and its letter
         self.shapes: dict[str, tuple[tuple[Node, ...], Statement]] = {}  # from `is vector(k)` and `is matrix(n, k)`
         self.arrays: dict[str, Any] = {}  # the symbol of each vector and matrix, once the shapes are worked out
         self.transposes = False  # whether a question has transposed a given list, which makes such lists vectors
@@ -208,7 +210,8 @@ class Scope:
         name = variable_name(target)
         if name is None:
             key = self._summary_key(target, statement)
-            self.givens.pop(root_of(key), None)
+            if not key.endswith("[0]"):  # that one comes before the sample's list
+                self.givens.pop(root_of(key), None)
         else:
             key = name
             self.drop_value(name)
@@ -219,7 +222,9 @@ class Scope:
         self.unusable.pop(root_of(key), None)
 
     def drop_value(self, name: str) -> None:
-        self.givens = {key: given for key, given in self.givens.items() if root_of(key) != root_of(name)}
+        self.givens = {
+            key: given for key, given in self.givens.items() if root_of(key) != root_of(name) or key.endswith("[0]")
+        }
 
     def remove(self, name: str) -> None:
         """Whatever was declared or defined under this name, with any partners in a joint density."""
@@ -229,11 +234,8 @@ class Scope:
                 self.declarations.pop(replaced, None)
                 self.suspended.pop(replaced, None)
                 self.broken.pop(root_of(replaced), None)
-            if isinstance(old, Declaration) and old.size is not None:
-                self.sizes, self.indices = {}, {}
-                for kept in (*self.declarations.values(), *self.suspended.values()):
-                    if isinstance(kept, Declaration):
-                        self._note_samples(kept)
+            if isinstance(old, Declaration) and old.axes:
+                self._note_samples()
         self.definitions.pop(name, None)
         self.broken.pop(name, None)
 
@@ -264,26 +266,42 @@ class Scope:
         names = tuple(lines.declared_name(node, indexed=True) for node in sides.subjects)
         if len({*map(root_of, names)}) < len(names):
             raise InputError("this density has the same variable twice", span=sides.subjects[-1].span)
-        size, ranges = lines.size_and_ranges(sides, statement)
-        declaration = Declaration(names, *sides[1:], ranges, size, dict(self.conventions), statement)
+        axes, ranges = lines.axes_and_ranges(sides, statement)
+        declaration = Declaration(names, *sides[1:], ranges, axes, dict(self.conventions), statement)
         for name in map(root_of, names):
             self.remove(name)
-            self.hidden.add(name)
+            self.hidden.update((name, name.partition("[")[0]))
         if len(self.declarations) >= MAX_VARIABLES:
             raise LimitExceeded(f"a model has a limit of {MAX_VARIABLES} variables; a sample x[i] counts as one")
         self.declarations.update(dict.fromkeys(names, declaration))
-        self._note_samples(declaration)
+        if "[" in statement.text:
+            self._note_samples()
 
-    def _note_samples(self, declaration: Declaration) -> None:
-        """A sample's own line sets its size. A vector that is indexed like it takes that size too."""
-        if declaration.size is None:
-            return
-        statement = declaration.statement
-        indexed = [node for top in (*statement.items, *declaration.ranges) for node in walk(top) if is_indexed(node)]
-        letter = next(letter_of(node) for node in indexed if node.name in declaration.names)
-        for node in indexed:
-            if letter_of(node) == letter and (node.name in declaration.names or node.name not in self.sizes):
-                self.sizes[node.name], self.indices[node.name] = (declaration.size, statement), letter
+    def _note_samples(self) -> None:
+        lines = dict.fromkeys(entry.statement for entry in (*self.declarations.values(), *self.suspended.values()))
+        entries = {entry.statement: entry for entry in (*self.declarations.values(), *self.suspended.values())}
+        declared = [entry for line in lines if isinstance(entry := entries[line], Declaration) and "[" in line.text]
+        self.axes = axes_of(
+            [(d.names, d.axes, (*d.statement.items, *d.ranges)) for d in declared],
+            self.shapes,
+            self.declarations.keys() | self.definitions.keys(),
+        )
+        self.sizes = {name: (axes[0].last, axes[0].statement) for name, axes in self.axes.items()}
+        self.indices = {name: axes[0].letter for name, axes in self.axes.items()}
+
+    def is_chain(self, name: str) -> bool:
+        """Whether some line looks back at its earlier members."""
+        nodes = (node for d in self.declarations.values() if d.axes for node in walk(d.right))
+        shifts = (
+            lines.shifted_letter(node.arguments[0])
+            for node in nodes
+            if getattr(node, "square", 0) and node.name == name
+        )  # type: ignore[attr-defined]
+        return any(shift and shift[1] < 0 for shift in shifts)
+
+    def members_apart(self, name: str) -> list[str]:
+        """Those of a sample that have a line of their own, like `x[0]`."""
+        return [other for other in self.declarations if other.startswith(f"{name}[")] if name in self.axes else []
 
     def _define(self, statement: Statement) -> None:
         for targets, body in lines.definitions_in(statement):
@@ -308,6 +326,7 @@ class Scope:
                 others = "`a > 0` for positive, `k in 0..inf` for an integer"
                 raise InputError(f"write {others}, `m is vector(k)` or `X is matrix(n, k)`", span=node.span)
             self.shapes[node.left.name] = (kind.arguments, statement)
+            self._note_samples()
         else:
             self.assumptions.append((node, statement))
         self.hidden.update(_assumed_names(node))

@@ -13,7 +13,7 @@ from symbayes.algebra.matrices import nodes
 from symbayes.algebra.matrices.arithmetic import scaled_chain, terms_of
 from symbayes.algebra.matrices.functions import size_from
 from symbayes.algebra.matrices.nodes import ArrayElement, ArraySymbol, Shape, shape_of
-from symbayes.algebra.nodes import symbol
+from symbayes.algebra.nodes import index, symbol
 from symbayes.algebra.written import plain
 from symbayes.errors import SymbayesError
 from symbayes.families.array_family import ArrayFamily
@@ -88,7 +88,10 @@ class _Inference:
                     yield Use(declaration, family, dict(zip(form.names, arguments, strict=True)))  # type: ignore[arg-type]
 
     def _lowering(self, declaration: Declaration) -> ScopeLowering:
-        return ScopeLowering(self.scope, declaration.statement.text)
+        letters = {axis.letter: index(axis.letter) for axis in declaration.axes}
+        return ScopeLowering(self.scope, declaration.statement.text).binding(
+            letters if len(letters) > 1 or declaration.names[0] in names_in(declaration.right) else {}
+        )
 
     def _value(self, node: Node, declaration: Declaration) -> Expr:
         try:
@@ -99,7 +102,13 @@ class _Inference:
     def _from_givens(self, random: bool) -> bool:
         count = len(self.arrays)
         for name, given in self.scope.givens.items():
-            if name in self.arrays or " " in name or self.scope.is_random(name) != random or not self._is_open(name):
+            if (
+                name in self.arrays
+                or " " in name
+                or len(self.scope.axes.get(name, ())) > 1
+                or self.scope.is_random(name) != random
+                or not self._is_open(name)
+            ):
                 continue
             with suppress(SymbayesError):
                 value = given_array(given, self.scope, self.columns)
@@ -157,10 +166,13 @@ class _Inference:
             node = use.arguments.get(parameter)
             if node is None or self._value(node, use.declaration).is_Matrix:
                 continue
-            names = [name for name in dict.fromkeys(names_in(node)) if self._is_open(name)]
+            is_member = isinstance(node, tree.Call) and node.square
+            names = [
+                name for name in dict.fromkeys([node.name] if is_member else names_in(node)) if self._is_open(name)
+            ]  # type: ignore[attr-defined]
             names = [name for name in names if name not in self.scope.givens or self.scope.is_random(name)]
             # Of several names, as in `Sigma/kappa`, the matrix is the one that is random or has a capital.
-            alone = names * isinstance(node, tree.Name)
+            alone = names * (is_member or isinstance(node, tree.Name))
             for chosen in (alone, [n for n in names if n in self.uses], [n for n in names if n[0].isupper()]):
                 if len(chosen) == 1:
                     self.settle(chosen[0], shape(space))
@@ -198,11 +210,13 @@ class _Inference:
                 self._mark(middle.args[0] if isinstance(middle, nodes.Inverse) else middle, space)
             elif isinstance(middle, nodes.Diagonal):
                 self._mark(middle.args[0], nodes.POSITIVE)
-            elif isinstance(middle, ArraySymbol) and middle.name not in self.uses:
+            elif (
+                isinstance(middle, ArraySymbol) and (middle := getattr(middle, "sample", middle)).name not in self.uses
+            ):
                 fits = middle.shape[0] == middle.shape[1] if space == nodes.DEFINITE else middle.cols == 1
                 if (
                     fits
                     and self.arrays[middle.name].space != nodes.SIMPLEX
-                    and (space != nodes.SIMPLEX or term == middle)
+                    and (space != nodes.SIMPLEX or getattr(term, "sample", term) == middle)
                 ):
                     self.settle(middle.name, middle.shape, space)

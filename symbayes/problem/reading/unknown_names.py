@@ -11,9 +11,9 @@ from symbayes.notation.tree import Node, Statement, as_named
 from symbayes.problem.reading.expressions import ScopeLowering
 from symbayes.problem.reading.members import AGGREGATES
 
-_WORDS = ("true", "false", "True", "False")
+_WORDS = ("rest", "true", "false", "True", "False")
 _AVERAGES = ("E", "Var", "SD", "Cov")
-_BINDERS = ("integral", "derivative", "limit", "sum", "prod")
+_BINDERS = ("integral", "derivative", "limit", "sum", "prod", "mean")
 
 
 def refuse_unknown_names(statement: Statement, lowering: ScopeLowering) -> None:
@@ -26,6 +26,11 @@ def refuse_unknown_names(statement: Statement, lowering: ScopeLowering) -> None:
     }
     compared = (part for node in statement.ranges if isinstance(node, tree.Compare) for part in node.operands)
     bound |= {part.name for part in compared if isinstance(part, tree.Name) and part.name not in scope.known}
+    bound |= (
+        {name.name for span in lowering.asking.context.model.assumptions for name in span.args[:1] if name.is_symbol}
+        if lowering.asking
+        else set()
+    )
     used = [node for top in statement.items for node in _free_names(top, bound, lowering)]
     is_claim = statement.keyword in ("check", "refute")
     for node in used:

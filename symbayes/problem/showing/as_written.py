@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 
-from sympy import Expr, S, Symbol, Tuple
+from sympy import Expr, Integer, S, Symbol, Tuple
 
 from symbayes.algebra import queries
 from symbayes.algebra.calculus import DerivativeOf, IntegralOf, LimitOf, SumOf
 from symbayes.algebra.conditions import AllOf
-from symbayes.algebra.nodes import Element, Inert, Item, symbol
+from symbayes.algebra.nodes import Element, Inert, element, symbol
 from symbayes.algebra.queries import Conditions, Distribution, Quoted, labelled, observed
-from symbayes.algebra.written import Named
+from symbayes.algebra.written import Named, plain
 from symbayes.errors import InputError
 from symbayes.notation import tree
 from symbayes.notation.tree import Node, as_named
@@ -56,9 +56,9 @@ class Quoting(ScopeLowering):
         if isinstance(node, tree.Given):
             return queries.subject(self._one(node.subjects), self.conditions(node.conditions))
         if isinstance(node, tree.Index) and isinstance(node.base, tree.Name):
-            positions = [getattr(index, "name", "") or getattr(index, "text", "") for index in node.indices]
-            if all(positions) and positions != [self.scope.indices.get(node.base.name)]:
-                return member(node.base.name, ",".join(positions))
+            letters = [getattr(index, "name", "") for index in node.indices]
+            if letters != [self.scope.indices.get(node.base.name)]:
+                return element(node.base.name).at(*(plain(self.lower(index)) for index in node.indices))
         return super().other(node)
 
     def conditions(self, nodes: Sequence[Node]) -> Conditions:
@@ -111,6 +111,6 @@ class Quoting(ScopeLowering):
         return (node.arguments, last[:cut], last[cut:]) if node.conditions else (last[:cut], (), last[cut:])
 
 
-def member(name: str, index: str) -> Symbol:
+def member(name: str, *indices: str) -> Symbol:
     """A symbol that prints with this subscript wherever it stands."""
-    return Item(f"{name}[{index}]", real=True)
+    return element(name).at(*(Integer(place) if place.isdigit() else symbol(place) for place in indices))

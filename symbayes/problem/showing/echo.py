@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from sympy import Add, Expr, S, Tuple
 
 from symbayes.algebra.conditions import Cases, Equal, Follows, InRange, Stated
-from symbayes.algebra.nodes import Element, Label, contains
+from symbayes.algebra.nodes import Element, Label, contains, symbol
 from symbayes.algebra.queries import Conditions, Distribution, Quoted, density_of, labelled, observed, subject
 from symbayes.algebra.samples import loose_elements
 from symbayes.algebra.written import plain
@@ -21,6 +21,7 @@ from symbayes.notation import tree
 from symbayes.notation.tree import Node, Statement, as_assignment, as_named, as_relation
 from symbayes.outcome import Prose
 from symbayes.problem.reading.distributions import DistributionReader
+from symbayes.problem.reading.lines import names_in
 from symbayes.problem.reading.scope import Declaration, Scope
 from symbayes.problem.showing.as_written import Quoting, member
 from symbayes.problem.values.columns import chosen_rows
@@ -109,15 +110,17 @@ class _Declared:
         ranges = [self.quoting.lower_any(node) for node in declaration.ranges]
         link = " for" if len(opening) == 1 else ", on"
         clauses = [Sentence(f"{link} {listed(len(ranges))}", tuple(ranges))] if ranges else []
-        if declaration.size is not None:
-            index = self.quoting.variable(self.quoting.scope.indices[declaration.names[0]])
-            size = self.quoting.lower(declaration.size)
-            clauses.append(Sentence(", independently for {}", (InRange(index, S.One, plain(size)),)))
+        if axes := [
+            InRange(symbol(axis.letter), S(axis.first), plain(self.quoting.lower(axis.last)))
+            for axis in declaration.axes
+        ]:
+            is_chain = declaration.names[0] in names_in(declaration.right)
+            clauses.append(Sentence(f",{' independently' * (not is_chain)} for {listed(len(axes))}", tuple(axes)))
         return (*opening, *printer.prose(_joined(clauses, "")))
 
     def _named(self, name: str) -> Expr:
-        is_member = self.declaration.size is not None and name in self.quoting.scope.indices
-        return member(name, self.quoting.scope.indices[name]) if is_member else self.quoting.variable(name)
+        letters = [axis.letter for axis in self.quoting.scope.axes.get(name, ())] if self.declaration.axes else []
+        return member(name, *letters) if letters else self.quoting.variable(name)
 
     def _conditions(self, parameters: Expr) -> Expr:
         """As written, or else the random variables that the distribution depends on."""

@@ -60,7 +60,7 @@ def _names_under(*tops: Node) -> tuple[str, ...]:
 
 def _mentions(declaration: Declaration, scope: Scope) -> set[str]:
     """The other names in its line, with those behind any `let`."""
-    waiting = list(_names_under(declaration.right, *declaration.ranges, *filter(None, [declaration.size])))
+    waiting = list(_names_under(declaration.right, *declaration.ranges, *(axis.last for axis in declaration.axes)))
     found: set[str] = set()
     while waiting:
         if (name := waiting.pop()) not in found:

@@ -9,8 +9,17 @@ from typing import Any, TypeGuard
 from sympy import Expr, Integer, S, Symbol
 
 from symbayes.algebra.conditions import Equal
-from symbayes.algebra.nodes import Element, Item, Label, by_name, element, subexpressions, symbols_of
-from symbayes.algebra.samples import Aggregate, SampleVariance, loose_elements
+from symbayes.algebra.nodes import At, Element, Index, Label, by_name, contains, index, subexpressions, symbols_of
+from symbayes.algebra.samples import (
+    Aggregate,
+    SampleVariance,
+    along_each,
+    ends_of,
+    index_of,
+    loose_elements,
+    plate_of,
+    reindexed,
+)
 from symbayes.algebra.written import plain, substitute
 from symbayes.errors import InputError, SymbayesError, as_error
 from symbayes.model.data import Data, exactly
@@ -21,6 +30,7 @@ from symbayes.problem.reading.building import Fault
 from symbayes.problem.reading.conditions_in_words import needed
 from symbayes.problem.reading.expressions import ScopeLowering
 from symbayes.problem.reading.lines import names_in, root_of, variable_name
+from symbayes.problem.reading.members import plates_at
 from symbayes.problem.reading.scope import Assigned, Scope, Unavailable
 from symbayes.problem.reading.soundness import refuse_huge, refuse_negative
 from symbayes.problem.values.columns import Columns
@@ -88,6 +98,10 @@ class GivenReader:
         if name in self.scope.definitions:
             raise InputError(f"{name} is defined by `let`, so it cannot be given a value")
         target = plain(lowering.lower(given.target))
+        if isinstance(target, Element) and len(self.scope.axes.get(target.name, ())) > 1:
+            self._grid(target, given.value, lowering)
+            self.keys[target] = key
+            return
         if target.is_Matrix:
             from symbayes.problem.values.array_givens import read_array
 
@@ -187,6 +201,39 @@ class GivenReader:
             if size not in self.numbers or is_older and self.keys.get(size) == size.name:
                 self.numbers[size], self.keys[size] = Integer(len(members)), target.name
 
+    def _grid(self, target: Element, value: Any, lowering: ScopeLowering) -> None:
+        """Nested lists. The outer one is along the index that another's range depends on, or else the first."""
+        general = [index(axis.letter) for axis in self.scope.axes[target.name]]
+        plates = plates_at(target.name, general, lowering)
+        plates = sorted(plates, key=lambda plate: len(symbols_of(plate).intersection(general)))
+
+        def read(node: Any, places: dict[Expr, Expr]) -> None:
+            if len(places) == len(plates):
+                self.numbers[target.at(*map(places.__getitem__, general))] = self._number(node, lowering)
+                return
+            rows = node.items if isinstance(node, tree.Listing) else node
+            if isinstance(rows, tree.Node | str) or not isinstance(rows, Sequence) or not rows:
+                cause = f"{target.name} has {len(plates)} indices: give it lists within a list, like [[1, 2], [3, 5]]"
+                raise InputError(cause, span=getattr(node, "span", None))
+            first, last = ends_of(reindexed(plates[len(places)], places))
+            self._set_size(last, first + len(rows) - 1, target)
+            for position, row in enumerate(rows):
+                read(row, {**places, index_of(plates[len(places)]): first + position})
+
+        read(value, {})
+
+    def _set_size(self, size: Expr, count: Expr, source: Element) -> None:
+        stated = Data(self.numbers, self.samples).put_in(size)
+        if stated.is_Number and stated != count:
+            raise InputError(
+                f"the lengths do not match: a list of {source.name} has {count} values, but {{}} is {stated}", size
+            )
+        if stated.is_symbol and isinstance(stated, At) and stated.is_numbered:
+            self.samples[stated.sample] = [*self.samples.get(stated.sample, ()), count]
+            self.keys[stated.sample] = source.name
+        elif stated.is_symbol:
+            self.numbers[stated], self.keys[stated] = count, source.name
+
     def _validate(self) -> None:
         if fault := next(self._conflicts(), None):
             self._refuse(*fault)
@@ -215,13 +262,16 @@ class GivenReader:
             plain(variable.law.possible()) for name, variable in self.model.variables.items() if name in data.symbols
         ]
         for name in self.numbers:
-            if isinstance(name, Item) and (owner := self.model.variables.get(element(name.owner))):
-                ranges.append(substitute(plain(owner.law.possible()), {owner.symbol: name}))
+            if isinstance(name, At) and name != (owner := self.model.owner(name)):
+                sample = self.model.variables[owner]
+                ranges.append(plain(reindexed(sample.law.possible(), sample.places(name))))
         unobserved = (v.law for name, v in self.model.variables.items() if name not in data.symbols and not v.parents)
         facts = facts.also(*(plain(condition) for law in unobserved for condition in law.range_conditions()))
         for condition in (*self.requirements, *ranges):
-            if symbols_of(condition) & self.keys.keys() and (cause := self._violation(condition, facts)):
-                yield self._latest(symbols_of(condition)), cause
+            names = {*symbols_of(condition), *(name.sample for name in symbols_of(condition) if isinstance(name, At))}
+            for case in _at_each_position(condition, data) if names & self.keys.keys() else ():
+                if cause := self._violation(case, facts):
+                    yield self._latest(names), cause
         for name, variable in self.model.variables.items():
             if cause := self._fault_in(variable, facts):
                 yield self._latest([name] if name in data.summarised else variable.law.symbols), cause
@@ -245,7 +295,9 @@ class GivenReader:
     def _violation(self, condition: Expr, facts: Facts) -> InputError | None:
         members = sorted(loose_elements(condition), key=by_name)
         values = {
-            name: self.numbers[name] for name in sorted(symbols_of(condition), key=by_name) if name in self.numbers
+            name: value
+            for name in sorted(symbols_of(condition), key=by_name)
+            if (value := facts.data.put_in(name)) != name
         }
         is_observed = bool(self.model.random_in(condition))
         if not members:
@@ -261,6 +313,24 @@ class GivenReader:
                 error.message += f" ({place})"
                 return error
         return None
+
+
+def _at_each_position(condition: Expr, data: Data) -> list[Expr]:
+    """A condition with named indices, as one along `EACH` if it can be; else at each member that has a value."""
+    general = [name for name in symbols_of(condition) if isinstance(name, At) and contains(name, Index)]
+    if not general:
+        return [] if contains(condition, Index) else [condition]
+    member = max(general, key=lambda name: (len(name.indices), name.name))
+    if (
+        simple := along_each(
+            condition, plate_of(min((s for s in symbols_of(member) if isinstance(s, Index)), key=by_name), S.One, S.One)
+        )
+    ) is not None:
+        return [simple]
+    if not all(isinstance(place, Index) for place in member.indices):
+        return []
+    given = (name for name in data.numbers if isinstance(name, At) and name.sample == member.sample)
+    return [plain(reindexed(condition, dict(zip(member.indices, name.indices, strict=True)))) for name in given]
 
 
 def _is_column(node: tree.Node) -> TypeGuard[tree.Call]:

@@ -8,7 +8,7 @@ import sympy
 from sympy import Expr, Integer, Rational, S, Symbol
 
 from symbayes.algebra import written
-from symbayes.algebra.nodes import Element, Item, Label, contains
+from symbayes.algebra.nodes import At, Element, Label, contains
 from symbayes.algebra.queries import Query
 from symbayes.algebra.samples import ProductOver, SampleVariance, Total
 from symbayes.outcome import Math
@@ -62,8 +62,11 @@ def _element(pen: Pen, symbol: Element) -> Ink:
     return name_ink(symbol.name, pen.notation, pen.index_of(symbol))
 
 
-def _item(pen: Pen, symbol: Item) -> Ink:
-    return name_ink(symbol.owner, pen.notation, symbol.name[len(symbol.owner) + 1 : -1])
+def _item(pen: Pen, symbol: At) -> Ink:
+    places = [pen.small(place) for place in symbol.indices]
+    is_tight = all(len(place.text) == 1 and not place.text.isdigit() for place in places)
+    joined = (("" if is_tight else ",").join(place[k].replace(" ", " " * (1 - k)) for place in places) for k in (0, 1))
+    return name_ink(symbol.owner, pen.notation, Math(*joined))
 
 
 def _label(pen: Pen, label: Label) -> Ink:
@@ -267,7 +270,7 @@ RULES: dict[type, Rule] = {
     written.Decimal: lambda pen, number: decimal_ink(number.text),
     Symbol: _symbol,
     Element: _element,
-    Item: _item,
+    At: _item,
     Label: _label,
     written.Named: _named,
     written.Answered: lambda pen, node: pen.write(node.args[1]),

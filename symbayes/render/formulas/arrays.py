@@ -7,7 +7,7 @@ from sympy import Expr, S
 from symbayes.algebra import written
 from symbayes.algebra.matrices import nodes
 from symbayes.algebra.matrices.concrete import entries_of, is_concrete, scaled
-from symbayes.algebra.nodes import Element, Item, contains
+from symbayes.algebra.nodes import At, Element, contains
 from symbayes.algebra.samples import Total
 from symbayes.outcome import Math
 from symbayes.render.formulas import ink
@@ -55,9 +55,7 @@ def _entry(pen: Pen, node: nodes.Entry) -> Ink:
     whole, index = node.whole, ink.joined([pen.small(position) for position in node.args[1:]], _TIGHT_COMMA)
     if pen.is_filled(whole):
         return pen.write(written.substitute(node, pen.values or {}))
-    is_name = (
-        whole.is_symbol and not isinstance(whole, Item) or isinstance(whole, written.Named) and len(whole.args) == 2
-    )
+    is_name = whole.is_symbol and not isinstance(whole, At) or isinstance(whole, written.Named) and len(whole.args) == 2
     member = pen.notation.indices.get(whole.name, "i") if isinstance(whole, Element) else ""
     shown = name_ink(whole.name, pen.notation) if is_name else pen.write(whole)
     if not is_name or "_" in shown.latex or shown.level < ATOM:

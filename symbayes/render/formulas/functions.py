@@ -136,6 +136,8 @@ def _derivative(pen: Pen, node: calculus.DerivativeOf) -> Ink:
 
 def _running(pen: Pen, node: samples.Aggregate) -> tuple[Ink, Ink]:
     """The index letter, which differs from that of any enclosing sum, and the body under it."""
+    if node.bound:
+        return pen.write(samples.index_of(node.plate)), pen.write(node.body)
     members = sorted(member.name for member in samples.loose_elements(node.body))
     index = pen.notation.indices.get(members[0], "i") if members else "i"
     if index == pen.bound:
@@ -146,8 +148,13 @@ def _running(pen: Pen, node: samples.Aggregate) -> tuple[Ink, Ink]:
 def _over_sample(latex: str, text: str) -> Rule:
     def rule(pen: Pen, node: samples.Aggregate) -> Ink:
         index, body = _running(pen, node)
-        limits = "" if pen.inline else f"_{{{index.latex}=1}}^{ink.group(pen.small(node.size).latex)}"
-        shown = ink.affixed(Math(f"{latex}{limits} ", text + " "), at_least(body, SLASH), level=OPEN)
+        first, last = (pen.small(end).latex for end in samples.ends_of(node.plate))
+        limits = f"_{index.latex}" * bool(node.bound) if pen.inline else f"_{{{index.latex}={first}}}^{ink.group(last)}"
+        shown = ink.affixed(
+            Math(f"{latex}{limits} ", text + ink.subscript(index.text) * bool(node.bound) + " "),
+            at_least(body, SLASH),
+            level=OPEN,
+        )
         return shown._replace(tall=body.tall or not pen.inline)
 
     return rule
@@ -157,7 +164,7 @@ def _mean(pen: Pen, node: samples.Mean) -> Ink:
     if isinstance(node.body, Element):
         return name_ink(node.body.name, pen.notation, accent="bar")
     body = pen._replace(bound="").small(node.body)
-    if len(body.text) <= 12:
+    if len(body.text) <= 12 and not node.bound:
         return Ink(rf"\overline{{{body.latex}}}", f"mean({body.text})", POWER, ATOM)
     return ink.bracketed(pen.write(written.Factors(written.Fraction(S.One, node.size), samples.Total(*node.args))))
 

@@ -22,7 +22,7 @@ _SPELLING_TOKEN = re.compile(
 )
 
 
-def name_ink(name: str, notation: Notation, index: str = "", accent: str = "") -> Ink:
+def name_ink(name: str, notation: Notation, index: str | Math = "", accent: str = "") -> Ink:
     """`index` is one more subscript, as for a member of a sample, and `accent` one more accent."""
     if name in notation.spellings:
         return _spelled(notation.spellings[name], index, accent)
@@ -42,7 +42,7 @@ def function_name(name: str, notation: Notation) -> Math:
 
 
 @lru_cache(maxsize=4096)
-def _printed(name: str, index: str, accent: str) -> Ink:
+def _printed(name: str, index: str | Math, accent: str) -> Ink:
     squared = name.endswith("^2")
     name = name.removesuffix("^2")
     marks = name[len(name.rstrip("'")) :]
@@ -68,7 +68,7 @@ def _printed(name: str, index: str, accent: str) -> Ink:
     for mark in (*accents, accent) if accent else accents:
         latex, text = _accented(Math(latex, text), mark)
     if index:
-        lowered.append(_word(index, "mathrm"))
+        lowered.append(_subscript(index))
     if lowered:
         latex += "_" + group(",".join(part.latex for part in lowered))
         text += subscript(",".join(part.text for part in lowered))
@@ -80,6 +80,10 @@ def _printed(name: str, index: str, accent: str) -> Ink:
         latex, text = f"{{{latex}}}^2" if marks else latex + "^2", text + "²"
     level = POWER if squared or marks else ATOM
     return Ink(latex, text, level, level)
+
+
+def _subscript(index: str | Math) -> Math:
+    return _word(index, "mathrm") if isinstance(index, str) else index
 
 
 def _is_letter(stem: str) -> bool:
@@ -111,12 +115,12 @@ def _accented(name: Math, accent: str) -> Math:
 
 
 @lru_cache(maxsize=1024)
-def _spelled(latex: str, index: str, accent: str) -> Ink:
+def _spelled(latex: str, index: str | Math, accent: str) -> Ink:
     name = Math(latex, re.sub(r"[{}\\]", "", _SPELLING_TOKEN.sub(_token_text, latex)).strip())
     if accent:
         name = _accented(name, accent)
     if index:
-        lowered = _word(index, "mathrm")
+        lowered = _subscript(index)
         base = f"{{{name.latex}}}" if "_" in latex else name.latex
         name = Math(f"{base}_{group(lowered.latex)}", name.text + subscript(lowered.text))
     outside = re.sub(r"\{[^{}]*\}", "", latex)

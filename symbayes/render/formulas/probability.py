@@ -5,7 +5,7 @@ from __future__ import annotations
 from sympy import Expr, Lambda, Tuple
 
 from symbayes.algebra import queries
-from symbayes.algebra.nodes import Element, Label
+from symbayes.algebra.nodes import At, Element, Label
 from symbayes.algebra.queries import Distribution, Observed
 from symbayes.algebra.samples import loose_elements
 from symbayes.outcome import Math
@@ -61,6 +61,25 @@ def _point(pen: Pen, node: Observed) -> Ink:
     value = pen.write(node.value)
     is_letter = any(map(str.isalpha, value.text)) and not isinstance(node.value, Label)
     return value if is_letter else _observed(pen, node)
+
+
+def _conditions(pen: Pen, node: queries.Conditions) -> Ink:
+    """A member that is declared apart goes without saying beside its sample."""
+    if queries.Rest() in node.args:
+        return Ink(r"\text{rest}", "rest")
+    whole = {*node.observed, *(part.variable for part in node.parts if isinstance(part, queries.Others))}
+    idle = [queries.observed(name) for name in node.symbolic if isinstance(name, At) and name.sample in whole]
+    return ink.joined(pen.each(part for part in node.args if part not in idle))
+
+
+def _slice(pen: Pen, node: queries.Slice) -> Ink:
+    first, last = (pen.small(end) for end in node.args[1:])
+    return name_ink(node.variable.name, pen.notation, Math(f"{first.latex}:{last.latex}", f"{first.text}:{last.text}"))
+
+
+def _others(pen: Pen, node: queries.Others) -> Ink:
+    places = ink.joined([pen.small(place) for place in node.member.indices], Math("", ""))
+    return name_ink(node.variable.name, pen.notation, Math(f"-{places.latex}", f"-{places.text}"))
 
 
 def _given(pen: Pen, subject: Ink, conditions: queries.Conditions) -> Ink:
@@ -185,7 +204,9 @@ RULES: dict[type, Rule] = {
     queries.Quoted: lambda pen, node: _quantity(pen, node.expr),
     Observed: _observed,
     queries.Event: lambda pen, node: _unbound(pen, node).write(node.args[0]),
-    queries.Conditions: lambda pen, node: ink.joined(pen.each(node.args)),
+    queries.Conditions: _conditions,
+    queries.Slice: _slice,
+    queries.Others: _others,
     queries.Subject: _subject,
     queries.DensityOf: _density,
     queries.DensitySlope: lambda pen, node: _density(pen, node, "'"),

@@ -11,7 +11,7 @@ from sympy import Basic, Expr, Symbol, Tuple
 
 from symbayes.algebra.calculus import Values
 from symbayes.algebra.conditions import InRange
-from symbayes.algebra.nodes import Element, Item, by_name, element, has_arrays, item, subexpressions, symbols_of
+from symbayes.algebra.nodes import At, Element, by_name, element, has_arrays, item, subexpressions, symbols_of
 from symbayes.algebra.samples import Aggregate, loose_elements
 from symbayes.algebra.written import plain
 from symbayes.derive.context import Context
@@ -142,30 +142,28 @@ class Domain:
 
     def _holder(self, name: Symbol) -> Symbol:
         """The sample that a member belongs to; any other symbol itself."""
-        return element(name.owner) if isinstance(name, Item) and element(name.owner) in self.sizes else name
+        return element(name.owner) if isinstance(name, At) and element(name.owner) in self.sizes else name
 
     def _for_items(self, tests: Sequence[Expr]) -> Iterator[Expr]:
         """What holds of a sample's general member holds of those that the claim names."""
-        for name in sorted((name for name in self.symbols if isinstance(name, Item)), key=by_name):
+        for name in sorted((name for name in self.symbols if isinstance(name, At)), key=by_name):
             own = (test for test in tests if element(name.owner) in loose_elements(test))
             yield from (_of_member(test, partial(_at, name.position)) for test in own)
 
     def _has_members(self, point: Values) -> bool:
-        members = (name for name in self.symbols if isinstance(name, Item) and element(name.owner) in point)
+        members = (name for name in self.symbols if isinstance(name, At) and element(name.owner) in point)
         return all(name.position <= len(point[element(name.owner)]) for name in members)
 
 
 def _without_stray_members(point: Values) -> Values:
     """A member takes its value from its sample, where the point has that."""
-    return {
-        name: value for name, value in point.items() if not (isinstance(name, Item) and element(name.owner) in point)
-    }
+    return {name: value for name, value in point.items() if not (isinstance(name, At) and element(name.owner) in point)}
 
 
 def is_met(test: Expr, point: Values) -> bool:
     """A condition on a symbol that the point leaves open is met; one on a sample is asked of each member."""
     for name in symbols_of(test) - point.keys():
-        if not (isinstance(name, Item) and element(name.owner) in point):
+        if not (isinstance(name, At) and element(name.owner) in point):
             return True
     members = sorted(loose_elements(test), key=by_name)
     try:

@@ -1,0 +1,223 @@
+"""One factor of the joint density, and the parts of it that bear on one member of a sample."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial, reduce
+from itertools import starmap
+from typing import NamedTuple
+
+from sympy import Add, Basic, Expr, S, Symbol, Tuple
+
+from symbayes.algebra.conditions import FALSE, TRUE, AllOf, AtLeast, AtMost, Equal, Indicator
+from symbayes.algebra.nodes import EACH, At, Element, Index, by_name, index, subexpressions, symbols_of
+from symbayes.algebra.queries import DensityOf, Observed, observed
+from symbayes.algebra.samples import (
+    Aggregate,
+    Mean,
+    Plate,
+    ProductOver,
+    Total,
+    ends_of,
+    index_of,
+    plate_of,
+    reindexed,
+    total,
+    varies,
+)
+from symbayes.algebra.written import Raised, plain, rebuilt, rewritten, substitute
+from symbayes.errors import CannotDerive
+from symbayes.kernels.products import Factor, depends, factors_of, over_sample, raised
+from symbayes.model.facts import Facts
+from symbayes.model.laws import Rewrite
+from symbayes.model.model import Variable
+from symbayes.model.working import Explain
+
+
+class Term(NamedTuple):
+    """For a sample, `written` and `factors` are the general member's, and stand for their product over the plates."""
+
+    variable: Variable | None  # None for an event, or for what an integral has left
+    label: Expr  # as in p(y | theta)
+    written: Expr
+    factors: list[Factor]
+    plates: tuple[Expr, ...] = ()
+    derivation: Explain | None = None  # of an event's probability
+    each: Expr = S.One  # the general member's label, as in p(y[i] | theta[i])
+
+    @property
+    def whole(self) -> list[Factor]:
+        return reduce(over_sample, self.plates, self.factors)
+
+    @property
+    def whole_written(self) -> Expr:
+        return reduce(ProductOver.over, self.plates, self.written)
+
+    @property
+    def symbols(self) -> frozenset[Symbol]:
+        return symbols_of(Tuple(self.written, self.each, *self.plates))
+
+    def mentions(self, name: Symbol) -> bool:
+        own = self.variable is not None and (name == self.variable.symbol or name in self.variable.partners)
+        return own or any(depends(factor, name) for factor in self.factors)
+
+    def where(self, condition: Expr, facts: Facts) -> Term:
+        """With only the positions that meet the condition."""
+        if condition == TRUE:
+            return self
+        weight = Indicator(condition)
+        each = Raised(self.each, weight)
+        label = reduce(ProductOver, self.plates, each)
+        factors = raised(self.factors, weight, facts)
+        return self._replace(label=label, written=Raised(self.written, weight), factors=factors, each=each)
+
+    def with_named_index(self, taken: Collection[Symbol] = ()) -> Term:
+        """With a letter in the place of `EACH`, and none of these indices."""
+        term = self
+        for place, plate in enumerate(self.plates):
+            if index_of(plate) == EACH or index_of(plate) in taken:
+                own = [self.variable.letter] if self.variable else []
+                new = unused_index(own, {*taken, *map(index_of, term.plates)}, term.written)
+                move = partial(reindexed, places={index_of(plate): new})
+                plates = [move(other) if isinstance(other, Plate) else other for other in term.plates]
+                plates[place] = plate_of(new, *ends_of(term.plates[place]))
+                factors = [(plain(move(base)), plain(move(exponent))) for base, exponent in term.factors]
+                each = _relabelled(term.each, move)
+                term = term._replace(written=move(term.written), factors=factors, plates=tuple(plates), each=each)
+        return term
+
+
+def unused_index(wanted: Sequence[str], taken: Collection[Symbol], beside: Expr) -> Index:
+    inner = (index_of(node) for node in subexpressions(beside) if isinstance(node, Plate))
+    used = {*taken, *inner, *symbols_of(beside)}
+    return next(index(letter) for letter in (*wanted, *"ijlrsu", "i_prime", "j_prime") if index(letter) not in used)
+
+
+class Blanket(NamedTuple):
+    """A term as the `pieces` that hold one member, and the `remainder`, which does not."""
+
+    pieces: list[Term]
+    remainder: list[Term]
+    is_shared: bool = False  # whether one factor holds this member and another of its sample
+
+
+def blanket(term: Term, member: At, facts: Facts, own: bool = True) -> Blanket:
+    """A label becomes an exponent: `p(y[i] | mu[g[i]])` holds `mu[k]` as `p(y[i] | mu[k])^I(g[i] = k)`.
+
+    Without `own`, the member's own density is left out of the pieces.
+    """
+    if not any(getattr(name, "sample", None) == member.sample and name != member for name in term.symbols):
+        return Blanket([term], []) if member in term.symbols else Blanket([], [term])
+    term = term.with_named_index(symbols_of(member))
+    running = set(map(index_of, term.plates))
+    others = [name for name in term.symbols if getattr(name, "sample", None) == member.sample and name != member]
+    outer = {name for name in others if _indices_in(name) <= running}
+    if any(_runs_over(node, member.sample) for node in subexpressions(term.written)):
+        if outer & symbols_of(term.written):
+            raise CannotDerive("{} stands in one density both alone and in a sum", member.sample)
+        written = set_apart(plain(term.written), member, facts)
+        return Blanket([term._replace(written=written, factors=factors_of(written, facts))], [], True)
+    matches = {name: _match(name, member, term.plates, facts) for name in sorted(outer, key=by_name)}
+    matches = {name: match for name, match in matches.items() if match.condition != FALSE}
+    if len(matches) > 1 and any(match.labels for match in matches.values()):
+        raise CannotDerive("one density has {} at two places that may be the same", member.sample)
+    itself = _own_member(term) if not own else None
+    pieces = [_piece(term, name, member, match, facts) for name, match in matches.items() if name != itself]
+    if member in term.symbols:
+        return Blanket([term], [], bool(matches))
+    elsewhere = AllOf(*(match.whole.negated() for match in matches.values())).reduced()
+    return Blanket(pieces, [] if elsewhere == FALSE else [term.where(elsewhere, facts)], len(outer) > 1)
+
+
+def set_apart(expr: Expr, member: At, facts: Facts) -> Expr:
+    """With each sum over the member's sample as that member's terms, plus a sum over the others."""
+    if not any(_runs_over(node, member.sample) for node in subexpressions(expr)):
+        return expr
+    if not _runs_over(expr, member.sample):
+        return rebuilt(expr, [set_apart(arg, member, facts) for arg in expr.args])
+    if not isinstance(expr, Total | Mean):
+        raise CannotDerive("{} cannot be set apart in {}", member, expr)
+    plates, body = [expr.plate], expr.body
+    while isinstance(body, Total) and isinstance(body.plate, Plate):
+        plates, body = [body.plate, *plates], body.body
+    found = blanket(Term(None, S.One, body, [], tuple(plates)), member, facts)
+    parts = [reduce(total, part.plates, _weighted(part.written)) for part in (*found.pieces, *found.remainder)]
+    return Add(*parts) / (expr.size if isinstance(expr, Mean) else 1)
+
+
+def _weighted(written: Expr) -> Expr:
+    """In a sum, a position is left out by a factor, where in a product it is by an exponent."""
+    is_weight = isinstance(written, Raised) and isinstance(written.args[1], Indicator)
+    return _weighted(written.args[0]) * plain(written.args[1]) if is_weight else plain(written)
+
+
+def _runs_over(node: Basic, sample: Element) -> bool:
+    if not isinstance(node, Aggregate):
+        return False
+    members = (name for name in symbols_of(node.body) if getattr(name, "sample", None) == sample)
+    return any(varies(name, node.plate) for name in members)
+
+
+def _indices_in(member: Symbol) -> set[Symbol]:
+    """An `Element` that is left in a term with a named index is under a sum of its own."""
+    return {
+        EACH if isinstance(name, Element) else name for name in symbols_of(member) if isinstance(name, Index | Element)
+    }
+
+
+def _own_member(term: Term) -> Symbol | None:
+    densities = (node for node in subexpressions(term.each) if isinstance(node, DensityOf))
+    return next((node.points[-1].variable for node in densities), None)
+
+
+class _Match(NamedTuple):
+    """Where a member with running indices is one particular member."""
+
+    places: dict[Expr, Expr]  # of the indices that this settles
+    labels: dict[Expr, Expr]
+    condition: Expr  # on the indices that still run
+    whole: Expr  # on all of them
+
+
+def _match(name: At, member: At, plates: Sequence[Expr], facts: Facts) -> _Match:
+    places: dict[Expr, Expr] = {}
+    labels: dict[Expr, Expr] = {}
+    for at, wanted in zip(name.indices, member.indices, strict=True):
+        offset, running = at.as_coeff_Add()
+        if running in map(index_of, plates) and running not in places:
+            places[running] = wanted - offset
+        else:
+            labels[at] = wanted
+    equations = [Equal(substitute(at, places), wanted).reduced() for at, wanted in labels.items()]
+    spans = (
+        (places[index_of(plate)], *ends_of(reindexed(plate, places))) for plate in plates if index_of(plate) in places
+    )
+    bounds = [bound for at, first, last in spans for bound in (AtLeast(at, first), AtMost(at, last))]
+    condition = Facts(facts.conditions).decided(plain(AllOf(*equations, *bounds)))
+    whole = AllOf(*starmap(Equal, (*places.items(), *labels.items()))).reduced()
+    return _Match(places, {at: wanted for at, wanted in labels.items() if not at.is_Number}, condition, whole)
+
+
+def _piece(term: Term, name: At, member: At, match: _Match, facts: Facts) -> Term:
+    def move(expr: Expr) -> Expr:
+        return reindexed(rewritten(expr, {name: member, **match.labels}), match.places)
+
+    plates = tuple(reindexed(plate, match.places) for plate in term.plates if index_of(plate) not in match.places)
+    each, written = _relabelled(term.each, move, match.places), move(term.written)
+    piece = Term(
+        term.variable, reduce(ProductOver, plates, each), written, factors_of(written, facts), plates, each=each
+    )
+    return piece.where(match.condition, facts)
+
+
+def _relabelled(label: Expr, move: Rewrite, places: Mapping[Expr, Expr] | None = None) -> Expr:
+    """The names in a density are quoted, so a move has to be made inside them. A label that it sets keeps its name."""
+
+    def moved(node: Observed) -> Expr:
+        value = move(node.value)
+        is_member = getattr(value, "sample", None) == getattr(node.variable, "sample", node.variable)
+        return observed(value if is_member else reindexed(node.variable, places or {}), value)
+
+    names = (node for node in subexpressions(label) if isinstance(node, Observed))
+    indicators = (node for node in subexpressions(label) if isinstance(node, Indicator))
+    return rewritten(label, {node: moved(node) for node in names} | {node: move(node) for node in indicators})
