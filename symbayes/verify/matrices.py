@@ -17,10 +17,10 @@ from symbayes.algebra.matrices.words import is_equal, normal_number
 from symbayes.algebra.nodes import by_name, has_arrays, subexpressions, symbols_of
 from symbayes.algebra.written import Approximate, plain
 from symbayes.derive.context import Context
-from symbayes.derive.multivariate.factors import closed, opened, varying_in
-from symbayes.derive.multivariate.joints import member_as
+from symbayes.derive.laws.several import member_as
 from symbayes.derive.working.wording import article, listed
 from symbayes.errors import CannotDerive, DoesNotExist, InputError
+from symbayes.kernels.spaces.powers import closed, opened, varying_in
 from symbayes.model.data import Data
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MemberLaw

@@ -49,7 +49,7 @@ class Exercise:
         self.lead: Explain = nothing_to_show
         g = plain(self.written)
         if any(name.is_Matrix for name in context.unknown_in(g, self.conditions)):
-            from symbayes.derive.multivariate.distribution import as_numbers
+            from symbayes.derive.laws.of_arrays import as_numbers
 
             g, self.context, self.lead = as_numbers(g, self.conditions, context)
         self.body = self.facts.data.put_in(substitute(g, self.conditions.observed))

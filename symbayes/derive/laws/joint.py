@@ -298,7 +298,7 @@ class Joint:
             self._refuse_impossible(law, at)
             written = settled(rewritten(written, {name: at}))
         if has_arrays(written) or law.family == "Categorical":
-            from symbayes.derive.multivariate.factors import scalar_term
+            from symbayes.derive.laws.array_terms import scalar_term
 
             samples = {getattr(other, "sample", other) for other in self.unknown}
             unknown = [other for other in symbols_of(written) if getattr(other, "sample", other) in samples]

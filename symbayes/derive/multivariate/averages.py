@@ -19,8 +19,7 @@ from symbayes.algebra.written import Fraction, Terms, plain, substitute
 from symbayes.derive.context import Answer, Context, in_turn, nothing_to_show
 from symbayes.derive.laws.distribution import informs
 from symbayes.derive.laws.joint import Joint
-from symbayes.derive.moments import averages as moments
-from symbayes.derive.multivariate.distribution import (
+from symbayes.derive.laws.of_arrays import (
     are_independent,
     fixed,
     of_members,
@@ -28,13 +27,14 @@ from symbayes.derive.multivariate.distribution import (
     refuse_other_entries,
     show_pieces,
 )
-from symbayes.derive.multivariate.kernels import tidied
+from symbayes.derive.moments import averages as moments
 from symbayes.derive.multivariate.linear import array_law_of, known_entries, still_unknown
 from symbayes.derive.multivariate.pieces import with_pieces
 from symbayes.derive.multivariate.quadratics import by_moments, partial_covariance
 from symbayes.derive.multivariate.variables import outermost_first
 from symbayes.derive.working.conclusion import conclude
 from symbayes.errors import CannotDerive, DoesNotExist, InputError
+from symbayes.kernels.spaces.collect import tidied
 from symbayes.model.working import Chain, Step, Working
 
 MAX_LISTED_ENTRIES = 36

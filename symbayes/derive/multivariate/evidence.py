@@ -12,14 +12,15 @@ from symbayes.algebra.nodes import Element
 from symbayes.algebra.queries import NO_CONDITIONS, Conditions, DensityOf, density_of, observed
 from symbayes.algebra.written import Fraction, plain, substitute
 from symbayes.derive.context import Answer, Context, Found
+from symbayes.derive.laws.array_terms import of_term
 from symbayes.derive.laws.distribution import law_of
-from symbayes.derive.multivariate.factors import of_term, opened, with_exponents_tidied
 from symbayes.derive.multivariate.integrals import Removed, integrated, show_removal, value_of
-from symbayes.derive.multivariate.squares import Singular
 from symbayes.derive.multivariate.variables import in_order, joint_of, mark_of
 from symbayes.derive.working.posterior_steps import Bayes, show_table
 from symbayes.derive.working.wording import cited, dotted, side_by_side
 from symbayes.errors import CannotDerive, DoesNotExist
+from symbayes.kernels.spaces.kernel import Singular
+from symbayes.kernels.spaces.powers import opened, with_exponents_tidied
 from symbayes.model.array_laws import refuse_outside
 from symbayes.model.laws import TableLaw
 from symbayes.model.working import Working

@@ -18,17 +18,18 @@ from symbayes.algebra.queries import NO_CONDITIONS, Conditions, MeanOf, Variance
 from symbayes.algebra.samples import total
 from symbayes.algebra.written import Named, Root, plain, power, rewritten, substitute
 from symbayes.derive.context import Answer, Context, called
+from symbayes.derive.laws.array_terms import written_density
 from symbayes.derive.laws.joint import average
 from symbayes.derive.laws.priors import Prior
-from symbayes.derive.multivariate.factors import opened, shown, varying_in, written_density
 from symbayes.derive.multivariate.information import spelled_out
-from symbayes.derive.multivariate.kernels import collected, tidied
 from symbayes.derive.multivariate.quadratics import mean_of_quadratic
 from symbayes.derive.working.wording import article
 from symbayes.errors import CannotDerive, DoesNotExist, InputError
 from symbayes.families import all_families
 from symbayes.families.array_family import ArrayFamily, ArrayKernel
 from symbayes.kernels.products import factors_of
+from symbayes.kernels.spaces.collect import collected, tidied
+from symbayes.kernels.spaces.powers import opened, shown, varying_in
 from symbayes.model.array_laws import ArrayLaw, ArrayMember
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law

@@ -16,11 +16,11 @@ from symbayes.algebra.written import plain, rewritten, substitute
 from symbayes.derive.context import Answer, Context, Found, saying
 from symbayes.derive.information.entropy import logs_joined
 from symbayes.derive.moments import averages as moments
-from symbayes.derive.multivariate.factors import opened, summands
 from symbayes.derive.multivariate.integrals import integrated, value_of
-from symbayes.derive.multivariate.squares import Singular
 from symbayes.derive.working.wording import article, weighted_sum
 from symbayes.errors import CannotDerive, DoesNotExist
+from symbayes.kernels.spaces.kernel import Singular
+from symbayes.kernels.spaces.powers import opened, summands
 from symbayes.model.array_laws import ArrayMember
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law

@@ -12,14 +12,15 @@ from symbayes.algebra.matrices import nodes
 from symbayes.algebra.matrices.nodes import ArraySymbol, VolumeIntegral
 from symbayes.algebra.nodes import contains, symbols_of
 from symbayes.algebra.written import Dotted, Exp, Factors, Negated, plain
-from symbayes.derive.multivariate.factors import closed, opened, shown, summands, varying_in, with_exponents_tidied
-from symbayes.derive.multivariate.kernels import Recognised, recognised
-from symbayes.derive.multivariate.squares import Completed, show_square, show_square_in_exponent
+from symbayes.derive.working.array_steps import show_square, show_square_in_exponent
 from symbayes.derive.working.wording import article, described, sum_of
 from symbayes.errors import CannotDerive
 from symbayes.families.family import Member
 from symbayes.kernels.integrate import integrate
 from symbayes.kernels.products import Factor, depends, factors_of, inverse, merged, partitioned
+from symbayes.kernels.spaces.collect import Recognised, recognised
+from symbayes.kernels.spaces.kernel import Completed
+from symbayes.kernels.spaces.powers import closed, opened, shown, summands, varying_in, with_exponents_tidied
 from symbayes.model.facts import Facts
 from symbayes.model.working import Chain, Sentence, Working
 

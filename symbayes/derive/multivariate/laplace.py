@@ -14,18 +14,19 @@ from symbayes.algebra.nodes import contains
 from symbayes.algebra.queries import Conditions, subject, summary
 from symbayes.algebra.written import Named, plain, substitute
 from symbayes.derive.context import Context, Found
+from symbayes.derive.laws.array_terms import of_term
 from symbayes.derive.laws.joint import Joint
 from symbayes.derive.multivariate.decisions import as_vector
-from symbayes.derive.multivariate.factors import of_term, opened, varying_in, with_exponents_tidied
 from symbayes.derive.multivariate.fisher import second_derivatives
-from symbayes.derive.multivariate.kernels import tidied
 from symbayes.derive.multivariate.linear import elliptical
 from symbayes.derive.multivariate.modes import array_mode
-from symbayes.derive.multivariate.squares import Singular, need_definite
 from symbayes.derive.points.smoothness import interior_maximum
 from symbayes.derive.working.conclusion import conclude
 from symbayes.derive.working.wording import state_law
 from symbayes.errors import CannotDerive, DoesNotExist
+from symbayes.kernels.spaces.collect import tidied
+from symbayes.kernels.spaces.kernel import Singular, need_definite
+from symbayes.kernels.spaces.powers import opened, varying_in, with_exponents_tidied
 from symbayes.model.facts import Facts
 from symbayes.model.working import Working
 

@@ -14,12 +14,12 @@ from symbayes.algebra.queries import Conditions, Observed, subject
 from symbayes.algebra.written import Named, plain, substitute
 from symbayes.derive.context import Context, Found
 from symbayes.derive.laws.distribution import law_or_improper_prior
-from symbayes.derive.multivariate.kernels import tidied
-from symbayes.derive.multivariate.squares import Singular, need_definite
 from symbayes.derive.working.wording import cited, state_law
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.families import families_named
 from symbayes.families.family import Member
+from symbayes.kernels.spaces.collect import tidied
+from symbayes.kernels.spaces.kernel import Singular, need_definite
 from symbayes.model.array_laws import ArrayLaw, ArrayMember
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MemberLaw

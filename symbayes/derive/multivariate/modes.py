@@ -12,20 +12,21 @@ from symbayes.algebra.nodes import symbols_of
 from symbayes.algebra.queries import Conditions, subject, summary
 from symbayes.algebra.written import Named, plain, substitute
 from symbayes.derive.context import Answer, Context, Found
+from symbayes.derive.laws.array_terms import of_term
 from symbayes.derive.laws.distribution import law_of
 from symbayes.derive.laws.joint import Joint
 from symbayes.derive.laws.likelihood import mle
-from symbayes.derive.multivariate.factors import of_term, opened, shown, varying_in, with_exponents_tidied
+from symbayes.derive.laws.several import factorised, variables_of
 from symbayes.derive.multivariate.integrals import show_kernel
-from symbayes.derive.multivariate.joints import factorised, variables_of
-from symbayes.derive.multivariate.kernels import recognised, tidied
 from symbayes.derive.multivariate.quadratics import declared_moment
-from symbayes.derive.multivariate.squares import Singular
 from symbayes.derive.points.modes import mode
 from symbayes.derive.working.conclusion import conclude
 from symbayes.derive.working.wording import article
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.kernels.products import Factor, product
+from symbayes.kernels.spaces.collect import recognised, tidied
+from symbayes.kernels.spaces.kernel import Singular
+from symbayes.kernels.spaces.powers import opened, shown, varying_in, with_exponents_tidied
 from symbayes.model.array_laws import ArrayMember
 from symbayes.model.laws import Law
 from symbayes.model.working import Working

@@ -18,9 +18,9 @@ from symbayes.algebra.rational import linear_in
 from symbayes.algebra.written import plain, substitute
 from symbayes.derive.context import Answer, Context, Found
 from symbayes.derive.laws.distribution import law_of
-from symbayes.derive.multivariate.kernels import tidied
 from symbayes.derive.multivariate.linear import array_law_of, spread_between
 from symbayes.derive.working.wording import article
+from symbayes.kernels.spaces.collect import tidied
 from symbayes.kernels.tails import positive
 from symbayes.model.array_laws import ArrayMember
 from symbayes.model.working import Working

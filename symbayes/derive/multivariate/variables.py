@@ -18,18 +18,11 @@ from symbayes.algebra.queries import Conditions, Distribution, MeanOf, Quoted, d
 from symbayes.algebra.rational import factorised
 from symbayes.algebra.written import Dotted, Factors, rewritten
 from symbayes.derive.context import Context, Found, in_turn, saying
+from symbayes.derive.laws.array_terms import of_term, written_density
 from symbayes.derive.laws.distribution import informs, law_of, law_or_improper_prior
 from symbayes.derive.laws.joint import Joint
 from symbayes.derive.laws.members import Apart, members_in
 from symbayes.derive.moments import averages as moments
-from symbayes.derive.multivariate.factors import (
-    of_term,
-    opened,
-    shown,
-    varying_in,
-    with_exponents_tidied,
-    written_density,
-)
 from symbayes.derive.multivariate.integrals import (
     Removed,
     integral,
@@ -38,8 +31,6 @@ from symbayes.derive.multivariate.integrals import (
     show_kernel,
     show_removal,
 )
-from symbayes.derive.multivariate.kernels import Collected, collected, recognised
-from symbayes.derive.multivariate.squares import Singular
 from symbayes.derive.working.posterior_steps import show_origin, show_recognition
 from symbayes.derive.working.wording import cited, dotted, listed, side_by_side, state_law
 from symbayes.errors import CannotDerive, Improper
@@ -48,6 +39,9 @@ from symbayes.kernels.finiteness import finite_provided, single_integral
 from symbayes.kernels.integrate import is_closed
 from symbayes.kernels.naming import Normalised
 from symbayes.kernels.products import Factor
+from symbayes.kernels.spaces.collect import collected, recognised
+from symbayes.kernels.spaces.kernel import Collected, Singular
+from symbayes.kernels.spaces.powers import opened, shown, varying_in, with_exponents_tidied
 from symbayes.kernels.tails import Diverges
 from symbayes.model.array_laws import ArrayLaw, member_law
 from symbayes.model.facts import Facts

@@ -15,10 +15,10 @@ from symbayes.algebra.written import Decimal, plain, rewritten, substitute
 from symbayes.derive import multivariate
 from symbayes.derive.context import Answer
 from symbayes.derive.laws.distribution import informs, law_or_improper_prior
+from symbayes.derive.laws.of_arrays import has_unknown_array
 from symbayes.derive.moments import averages as moments
 from symbayes.derive.multivariate.averages import deviations
 from symbayes.derive.multivariate.decisions import as_vector
-from symbayes.derive.multivariate.distribution import has_unknown_array
 from symbayes.derive.multivariate.evidence import evidence
 from symbayes.derive.multivariate.fisher import array_fisher
 from symbayes.derive.multivariate.modes import array_mle, array_mode

@@ -15,12 +15,12 @@ from symbayes.algebra.matrices.nodes import ArraySymbol, arrays_in
 from symbayes.algebra.matrices.words import is_equal
 from symbayes.algebra.nodes import symbols_of
 from symbayes.algebra.written import Fraction, plain, rewritten
-from symbayes.derive.multivariate.factors import opened
 from symbayes.derive.multivariate.integrals import integrated
 from symbayes.errors import DoesNotExist, InputError
 from symbayes.families.array_family import ArrayFamily
 from symbayes.families.family import Form
 from symbayes.kernels.products import product
+from symbayes.kernels.spaces.powers import opened
 from symbayes.model.array_laws import ArrayMember, refuse_outside
 from symbayes.model.laws import Law
 from symbayes.notation import tree

@@ -61,7 +61,7 @@ class Presenter:
     def worked(self, work: Working, model: Model, context: Context, statement: Statement) -> Outcome:
         """An outcome that holds this working, once the checker has passed it."""
         if self.workspace.scope.arrays:
-            from symbayes.derive.multivariate.naming import name_short_forms
+            from symbayes.derive.working.short_forms import name_short_forms
 
             name_short_forms(work, self.workspace.scope.known)
         unchecked = check_working(work, model, context)

@@ -1,11 +1,11 @@
-"""Completing the square in a vector."""
+"""The kernel of a real vector, by completing the square."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from sympy import Add, Expr, Integer, Mul, S, Symbol
+from sympy import Add, Expr, Mul, S, Symbol
 
 from symbayes.algebra.conditions import Greater
 from symbayes.algebra.matrices import nodes
@@ -21,21 +21,20 @@ from symbayes.algebra.matrices.arithmetic import (
     trace,
     transposed,
 )
-from symbayes.algebra.matrices.nodes import Identity, ShortArray, Squares, shortened
-from symbayes.algebra.matrices.polynomials import affine_in, is_nothing, quadratic_in, split_off
-from symbayes.algebra.matrices.signs import POSITIVE, definiteness
+from symbayes.algebra.matrices.nodes import ArraySymbol, Identity, ShortArray, Squares, shortened
+from symbayes.algebra.matrices.polynomials import NotPolynomial, affine_in, quadratic_in, split_off
 from symbayes.algebra.matrices.statistics import scatter
 from symbayes.algebra.matrices.words import multiplied_out
-from symbayes.algebra.nodes import Element, contains, subexpressions, symbols_of
+from symbayes.algebra.nodes import Element, contains, symbols_of
 from symbayes.algebra.rational import factorised
 from symbayes.algebra.samples import Aggregate, Total, loose_elements
 from symbayes.algebra.tidy import size, tidy
-from symbayes.algebra.written import Factors, Negated, Transposed, substitute
-from symbayes.derive.multivariate.factors import common_factor
-from symbayes.derive.working.wording import side_by_side, sum_of
-from symbayes.errors import DoesNotExist
+from symbayes.algebra.written import substitute
+from symbayes.families.array_family import ArrayKernel
+from symbayes.kernels.products import Factor, factors_of
+from symbayes.kernels.spaces.kernel import Collected, Completed, Singular, need_definite, number_and_rest
+from symbayes.kernels.spaces.powers import common_factor, summands
 from symbayes.model.facts import Facts
-from symbayes.model.working import Chain
 
 
 class Square(NamedTuple):
@@ -56,34 +55,6 @@ class Square(NamedTuple):
         return added(self.shift * 0, *(times(number, term) for term in terms_of(self.shift)))
 
 
-class Completed(NamedTuple):
-    """`sum(terms) = scale ((x - centre)' precision (x - centre) + remainder)`."""
-
-    x: Symbol
-    scale: Expr
-    terms: list[Expr]  # over the scale
-    centred: list[Expr]  # the same, with each sum over a sample taken about its mean
-    matrix: Expr  # the precision, written out
-    linear: Expr
-    constant: Expr
-    precision: Expr
-    centre: Expr
-    remainder: Expr
-    provided: list[Expr]
-
-    @property
-    def square(self) -> Expr:
-        return self.about(self.precision)
-
-    def about(self, weight: Expr) -> Expr:
-        deviation = added(self.x, *(-term for term in terms_of(self.centre)))
-        return times(transposed(deviation), weight, deviation)
-
-    @property
-    def is_trivial(self) -> bool:
-        return len(self.terms) == 1 and self.centred == self.terms and self.remainder == 0
-
-
 def completed(
     terms: Sequence[Expr], x: Symbol, facts: Facts, unknown: Collection[Symbol] = (), mark: str = "n"
 ) -> Completed:
@@ -97,7 +68,7 @@ def completed(
     linear = added(*(times(-S.Half, term) for part in parts for term in terms_of(part.first)), x * 0)
     constant = Add(*(part.constant for part in parts))
     provided = need_definite(matrix, x, facts)
-    number, whole = _number_and_rest(gathered(matrix) if len(parts) > 1 else matrix)
+    number, whole = number_and_rest(gathered(matrix) if len(parts) > 1 else matrix)
     squares = [_square(term, x) for term in varying]
     if len(squares) == 1 and squares[0] and squares[0].is_centred:
         precision, centre = matrix, squares[0].centre
@@ -110,70 +81,6 @@ def completed(
     left = _remainder(varying, x, constant, precision, centre, arrays, facts)
     remainder = Add(left, *(term for term in centred if x not in symbols_of(term)))
     return Completed(x, scale, terms, centred, matrix, linear, constant, precision, centre, remainder, provided)
-
-
-def need_definite(matrix: Expr, x: Symbol, facts: Facts) -> list[Expr]:
-    """The condition for a kernel with this matrix to have a finite integral, if the facts do not settle it."""
-    if definiteness(matrix, facts.signs) == POSITIVE:
-        return []
-    known = facts.data.put_in(matrix)
-    if is_nothing(known) or not symbols_of(known) and definiteness(known, facts.signs) != POSITIVE:
-        cause = "the matrix {} is not positive definite, so the integral over {} is infinite"
-        raise Singular(cause, matrix, x)
-    whole = _number_and_rest(matrix)[1]
-    if (determinant := det(whole)).is_number and facts.sign(determinant) != 1 or facts.sign(determinant) == 0:
-        raise Singular("the matrix {} is singular, so the integral over {} is infinite", matrix, x)
-    return [] if facts.sign(determinant) == 1 else [Greater(determinant, S.Zero)]
-
-
-class Singular(DoesNotExist):
-    """A kernel that is flat, or grows, in some direction."""
-
-
-def show_square(chain: Chain, square: Completed) -> None:
-    """Goes on from the sum of the terms, as an identity."""
-    _show_centring(chain, square, sum_of, "=")
-    free = [term for term in square.centred if square.x not in symbols_of(term)]
-    if len(square.centred) - len(free) > 1 or square.remainder != Add(*free):
-        constants = [*Add.make_args(square.constant), *free]
-        chain.equals(
-            sum_of([*_expanded(square), *filter(None, constants)]), "expand; collect the terms in {}", square.x
-        )
-    chain.equals(sum_of([square.square, *filter(None, Add.make_args(square.remainder))]), "complete the square")
-
-
-def show_square_in_exponent(chain: Chain, square: Completed, wrap: Callable[[Expr], Expr]) -> None:
-    """Goes on from a kernel that is the exponential of the terms. `wrap` makes that kernel from a sum."""
-    _show_centring(chain, square, lambda terms: wrap(sum_of([t for t in terms if square.x in symbols_of(t)])), "∝")
-    if (
-        sum(square.x in symbols_of(term) for term in square.centred) > 1
-        or square.remainder != 0
-        and square.centred == square.terms
-    ):
-        chain.proportional(wrap(sum_of(_expanded(square))), "expand; drop terms free of {}", square.x)
-        chain.proportional(wrap(square.square), "complete the square")
-
-
-def _show_centring(chain: Chain, square: Completed, line: Callable[[list[Expr]], Expr], relation: str) -> None:
-    if square.centred != square.terms:
-        mean = next(node for node in subexpressions(Add(*square.centred)) if isinstance(node, nodes.ArrayMean))
-        chain.then(relation, line(square.centred), "add and subtract {}; the cross terms sum to zero", mean)
-
-
-def _expanded(square: Completed) -> list[Expr]:
-    x = square.x
-    second = _between(x, square.matrix, x)
-    return [second] if is_nothing(square.linear) else [second, Negated(Factors(Integer(2), _between(x, square.linear)))]
-
-
-def _between(x: Symbol, array: Expr, *last: Expr) -> Expr:
-    number, rest = _number_and_rest(array) if not isinstance(array, nodes.ArraySum) else (S.One, array)
-    return side_by_side(number, Transposed(x), *[rest] * (not isinstance(rest, Identity)), *last)
-
-
-def _number_and_rest(array: Expr) -> tuple[Expr, Expr]:
-    number, chain = scaled_chain(array)
-    return number, times(*chain)
 
 
 def _is_likelihood(term: Expr, x: Symbol) -> tuple[bool, bool, int]:
@@ -255,7 +162,7 @@ def _of_pair(first: Square, second: Square, unknown: set[Symbol], facts: Facts) 
     variance = added(inverse(second.weight), times(second.slope, variance, transposed(second.slope)))
     if not gap.is_Matrix:
         return gap**2 / facts.tidy(variance)
-    number, rest = _number_and_rest(
+    number, rest = number_and_rest(
         gathered(variance) if len({scaled_chain(t)[0] for t in terms_of(variance)}) == 1 else variance
     )
     content, factors = factorised(1 / number)
@@ -271,3 +178,43 @@ def _turned(gap: Expr, unknown: set[Symbol]) -> Expr:
 
 def _named(left: Expr, unknown: set[Symbol]) -> Expr:
     return left if symbols_of(left) & unknown or left == 0 else Squares(left, "Q_n").reduced()
+
+
+def of_vector(
+    powers: list[Factor], terms: list[Expr], x: ArraySymbol, facts: Facts, unknown: Collection[Symbol], mark: str
+) -> Collected:
+    if not powers:
+        if not terms:
+            raise Singular("nothing bounds {}, so the integral over it is infinite", x)
+        square = completed([-2 * term for term in terms], x, facts, unknown, mark)
+        kernel = ArrayKernel(x, {"centre": square.centre, "square": times(square.scale, square.precision)})
+        exponents = (
+            -square.scale * square.square / 2,
+            Add(*(-square.scale * part / 2 for part in Add.make_args(square.remainder))),
+        )
+        return Collected(kernel, [(S.Exp1, exponents[0])], [(S.Exp1, exponents[1])], square.provided, square)
+    if terms or len(powers) > 1 or x in symbols_of(powers[0][1]):
+        raise NotPolynomial
+    (base, exponent), constant = powers[0], []
+    if isinstance(base, nodes.Det):
+        determinant, base = _by_determinant_lemma(base.args[0], x)
+        constant = factors_of(determinant, facts, exponent)
+    parts = summands(base)
+    square = completed([part for part in parts if x in symbols_of(part)], x, facts, unknown, mark)
+    floor = Add(*(part for part in parts if x not in symbols_of(part)), square.scale * square.remainder)
+    if facts.side(floor) == -1:
+        raise Singular("the kernel is infinite at {}, and has no finite integral", square.centre)
+    form = times(facts.tidy(square.scale / floor), square.precision)
+    kernel = ArrayKernel(x, {"centre": square.centre, "form": form, "power": exponent})
+    provided = [*square.provided, *[Greater(floor, S.Zero)] * (facts.sign(floor) != 1)]
+    return Collected(kernel, [(1 + square.about(form), exponent)], [*constant, (floor, exponent)], provided, square)
+
+
+def _by_determinant_lemma(matrix: Expr, x: Symbol) -> tuple[Expr, Expr]:
+    """`det(A + c u u')` is `det(A)` times `1 + c u' A^-1 u`."""
+    varying = [term for term in terms_of(matrix) if x in symbols_of(term)]
+    coefficient, chain = scaled_chain(varying[0])
+    if len(varying) != 1 or len(chain) != 2 or chain[0].shape[1] != 1 or len(terms_of(matrix)) < 2:
+        raise NotPolynomial
+    rest = added(*(term for term in terms_of(matrix) if term not in varying))
+    return det(rest), 1 + times(coefficient, chain[1], inverse(rest), chain[0])

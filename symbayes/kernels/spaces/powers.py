@@ -3,20 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
-from functools import reduce
 
 from sympy import Add, Expr, Mul, S, Symbol, Tuple
 
-from symbayes.algebra.matrices.entries import entry, entry_product, has_position, in_entries
+from symbayes.algebra.matrices.entries import entry_product, has_position
 from symbayes.algebra.matrices.nodes import ArraySymbol, Entry, EntryProduct, J, shape_of
 from symbayes.algebra.nodes import contains, subexpressions, symbols_of
-from symbayes.algebra.written import Exp, Factors, Negated, Terms, power, rewritten
-from symbayes.derive.laws.terms import Term
-from symbayes.derive.working.wording import side_by_side
-from symbayes.kernels.products import Factor, factors_of, merged, over_sample, product
-from symbayes.model.array_laws import refuse_outside
+from symbayes.algebra.written import Exp, Factors, Negated, Terms, power
+from symbayes.kernels.products import Factor, factors_of, merged, product
 from symbayes.model.facts import Facts
-from symbayes.model.laws import Law
 
 
 def opened(density: Expr, facts: Facts) -> list[Factor]:
@@ -27,32 +22,6 @@ def opened(density: Expr, facts: Facts) -> list[Factor]:
         else:
             factors.append((base, exponent))
     return factors
-
-
-def of_term(term: Term, facts: Facts) -> list[Factor]:
-    """For a sample, the product over its members."""
-    return reduce(over_sample, term.plates, opened(term.written, facts))
-
-
-def written_density(law: Law) -> Expr:
-    """As a product, even for a table of categories."""
-    return law.member.density(law.variable) if law.member and law.atoms else law.density
-
-
-def scalar_term(
-    law: Law, at: Expr, written: Expr, unknown: Collection[Symbol], facts: Facts
-) -> tuple[Expr, list[Factor]]:
-    """One variable's density for the scalar engine, which has to see each unknown number inside a matrix."""
-    if isinstance(x := law.variable, ArraySymbol) and at != x:
-        refuse_outside(at, x.space, x.name, x.shape[0], None if x.total is None else facts.data.put_in(x.total))
-    if law.member and law.family == "Categorical" and not any(name.is_Matrix for name in unknown):
-        written = entry(law.member.parameters["p"], at)
-    elif law.member and law.atoms:
-        written = rewritten(written_density(law), {x: at})
-    numbers = {name for name in unknown if not name.is_Matrix}
-    pairs = factors_of(written, facts)
-    spelled = [[in_entries(part, lambda node: bool(symbols_of(node) & numbers)) for part in pair] for pair in pairs]
-    return written, [factor for base, exponent in spelled for factor in factors_of(base, facts, exponent)]
 
 
 def closed(factors: Iterable[Factor]) -> Expr:
@@ -67,7 +36,7 @@ def shown(factors: Iterable[Factor]) -> Expr:
     powers = [power(base, exponent) for base, exponent in others if base is not S.Exp1]
     exponentials = [Exp(as_exponent(exponent)) for base, exponent in others if base is S.Exp1]
     entries = [EntryProduct(product(group), size) for size, group in general.items()]
-    return side_by_side(Mul(*powers), *exponentials, *entries)
+    return Factors.of([part for part in (Mul(*powers), *exponentials, *entries) if part != 1])
 
 
 def as_exponent(exponent: Expr) -> Expr:

@@ -18,7 +18,7 @@ from symbayes.derive.context import Context, Found
 from symbayes.derive.laws.distribution import law_of, value_symbol
 from symbayes.derive.laws.joint import Joint
 from symbayes.derive.laws.members import Apart, members_in, shared_unknowns
-from symbayes.derive.multivariate.joints import joint_law
+from symbayes.derive.laws.several import joint_law
 from symbayes.derive.multivariate.linear import array_law_of, elliptical, known_entries, linear_image
 from symbayes.derive.multivariate.pieces import Letters, Piece, in_pieces, with_pieces
 from symbayes.derive.multivariate.variables import law_of_variable

@@ -16,10 +16,9 @@ from symbayes.algebra.rational import linear_in
 from symbayes.algebra.samples import in_totals
 from symbayes.algebra.written import Factors, plain, substitute
 from symbayes.derive.context import Context, Found
+from symbayes.derive.laws.array_terms import of_term
 from symbayes.derive.laws.distribution import law_of
 from symbayes.derive.laws.joint import Joint
-from symbayes.derive.multivariate.factors import of_term, shown, varying_in, with_exponents_tidied
-from symbayes.derive.multivariate.kernels import tidied
 from symbayes.derive.multivariate.variables import outermost_first, show_bayes, vouched
 from symbayes.derive.working.wording import cited, state_law
 from symbayes.errors import CannotDerive, InputError
@@ -28,6 +27,8 @@ from symbayes.families.family import Member
 from symbayes.kernels.integrate import is_closed
 from symbayes.kernels.products import factors_of
 from symbayes.kernels.recognise import recognise_as
+from symbayes.kernels.spaces.collect import tidied
+from symbayes.kernels.spaces.powers import shown, varying_in, with_exponents_tidied
 from symbayes.kernels.split import split
 from symbayes.model.array_laws import JointLaw
 from symbayes.model.facts import Facts

@@ -1,0 +1,1 @@
+"""Collecting the kernel of a vector or a matrix. A problem that has only numbers never imports this."""
