@@ -252,6 +252,11 @@ def observed(variable: Expr, value: Expr | None = None) -> Observed:
     return Observed(Quoted(variable), variable if value is None else value)
 
 
+def has_parts(quantity: Expr) -> bool:
+    """Whether a plain subject is a vector, a matrix, or several quantities together."""
+    return bool(quantity.is_Matrix) or isinstance(quantity, Tuple)
+
+
 def subject(quantity: Expr, conditions: Conditions) -> Subject:
     return Subject(Quoted(quantity), conditions)
 

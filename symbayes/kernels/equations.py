@@ -90,7 +90,7 @@ def numeric_solution(residuals: Sequence[Expr], unknowns: Sequence[Symbol], fact
 
 def numeric_roots(residual: Expr, x: Symbol, span: Support, values: Values, digits: int) -> list[Any]:
     """Those that a grid over the whole range shows, with the pairs that hide between its points."""
-    from symbayes.numeric.search import roots
+    from symbayes.numeric.search.roots import roots
 
     function = function_of(residual, [x], values, digits + 3)
 

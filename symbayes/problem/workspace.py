@@ -18,6 +18,7 @@ from symbayes.model.model import Model
 from symbayes.notation import tree
 from symbayes.notation.plain import KEYWORDS, parse_statement
 from symbayes.notation.tree import Statement
+from symbayes.problem.queries.catalogue import QUERIES
 from symbayes.problem.questions.calls import Asking
 from symbayes.problem.reading.building import Fault, ModelBuilder
 from symbayes.problem.reading.expressions import ScopeLowering
@@ -39,7 +40,7 @@ def keyword_of(text: str) -> str:
 
 class Workspace:
     def __init__(self, folder: Path | None = None) -> None:
-        self.scope = Scope()
+        self.scope = Scope(QUERIES)
         self.builder = ModelBuilder(self.scope)
         self.columns = Columns(folder or Path())
         self.macros: Mapping[str, Any] = {}

@@ -11,7 +11,7 @@ from symbayes.algebra.calculus import DerivativeOf
 from symbayes.algebra.conditions import Condition, Equal, Extreme, Relation
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import Element, contains, symbol, symbols_of
-from symbayes.algebra.queries import NO_CONDITIONS, Conditions, MeanOf
+from symbayes.algebra.queries import NO_CONDITIONS, Conditions, MeanOf, has_parts
 from symbayes.algebra.rational import linear_in
 from symbayes.algebra.samples import total
 from symbayes.algebra.written import Named, Negated, Raised, plain, rewritten, substitute
@@ -163,6 +163,10 @@ def _refuse_moving_jump(density: Expr, x: Symbol, theta: Symbol, facts: Facts) -
 def fisher(theta: Symbol, conditions: Conditions, context: Context) -> Answer:
     if not conditions.observed or conditions.events:
         raise InputError("write fisher(theta | x), with the observed variables after the bar")
+    if has_parts(theta):
+        from symbayes.derive.multivariate.fisher import array_fisher
+
+        return array_fisher(theta, conditions, context)
     model, parts = context.model, []
     for name in conditions.observed:
         variable = model.variables[model.owner(name)]

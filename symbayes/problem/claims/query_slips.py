@@ -9,7 +9,6 @@ from symbayes.errors import SymbayesError
 from symbayes.model.working import Sentence
 from symbayes.notation import tree
 from symbayes.notation.tree import Node
-from symbayes.problem.queries import QUERY_MODULES
 from symbayes.problem.reading.expressions import ScopeLowering
 from symbayes.problem.reading.lines import DENSITY_LETTERS
 from symbayes.problem.showing.as_written import Quoting
@@ -52,7 +51,7 @@ def _changes(claim: Node, lowering: ScopeLowering) -> Iterator[Change]:
 
 
 def _is_query(node: tree.Call, lowering: ScopeLowering) -> bool:
-    return node.name in QUERY_MODULES and lowering.is_call(node)
+    return node.name in lowering.scope.queries and lowering.is_call(node)
 
 
 def _repeated_terms(claim: Node) -> Iterator[Change]:

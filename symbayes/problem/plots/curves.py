@@ -34,6 +34,7 @@ from symbayes.model.laws import Law
 from symbayes.model.working import Sentence, Working
 from symbayes.numeric.evaluate.values import evaluate, function_of, holds
 from symbayes.outcome import Prose
+from symbayes.problem.queries.catalogue import QUERIES
 from symbayes.problem.questions.derivation import Derivation, DistributionDerivation
 from symbayes.problem.questions.tables import Row
 from symbayes.problem.showing.checking import Unchecked, check_working
@@ -41,14 +42,8 @@ from symbayes.render.figures.curves import Curve, Window, bulk
 from symbayes.render.printer import Printer
 
 DIGITS = 6
-_INTERVALS = {
-    "equal_tail": "equal-tail interval",
-    "hpd": "HPD interval",
-    "interval": "optimal interval",
-    "lower_bound": "one-sided interval",
-    "upper_bound": "one-sided interval",
-}
-_ESTIMATES = ("mode", "median", "quantile", "mle", "estimate")
+_INTERVALS = {name: query.shaded_as for name, query in QUERIES.items() if query.shaded_as}
+_ESTIMATES = [name for name, query in QUERIES.items() if query.is_point]
 
 
 class Drawn(NamedTuple):

@@ -16,6 +16,7 @@ from symbayes.errors import InputError, LimitExceeded
 from symbayes.model.model import Model, Variable
 from symbayes.model.working import Explain, Sentence
 from symbayes.problem.questions.calls import Asked, QueryCall, Reply
+from symbayes.problem.reading.query_record import Query, Takes
 
 if TYPE_CHECKING:
     from symbayes.derive.approximate.in_numbers import Exercise
@@ -110,5 +111,8 @@ def _monte_carlo(call: QueryCall) -> Reply:
     return Reply(*exercise.answered(estimate, written), ask)
 
 
-SUBJECTS = {"laplace": _laplace}
-QUERIES = {"gauss": _gauss, "monte_carlo": _monte_carlo}
+QUERIES = (
+    Query("laplace", distribution=_laplace, takes=Takes.NUMERIC),
+    Query("gauss", _gauss, ("nodes",)),
+    Query("monte_carlo", _monte_carlo, ("draws", "seed")),
+)

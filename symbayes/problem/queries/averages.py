@@ -13,8 +13,11 @@ from symbayes.derive.context import Answer, Context, in_turn
 from symbayes.derive.moments import averages as moments
 from symbayes.errors import InputError
 from symbayes.model.working import Sentence
+from symbayes.notation import tree
+from symbayes.problem.queries.densities import array_density
 from symbayes.problem.questions.calls import QueryCall, Reply
 from symbayes.problem.questions.conditioning import provide_possible
+from symbayes.problem.reading.query_record import Query, Takes
 
 Derivation = Callable[[Expr, Conditions, Context], Answer]
 
@@ -33,6 +36,8 @@ def _pair(call: QueryCall) -> tuple[Expr, Expr]:
     if len(call.arguments) not in (1, 2):
         raise InputError(f"write {call.node.name}[g, h | y]")
     lowered = [call.inside().operand(argument) for argument in call.arguments]
+    for part in lowered:
+        call.refuse_other_spaces(part)
     return lowered[0], lowered[-1]
 
 
@@ -53,7 +58,14 @@ def _correlation(call: QueryCall) -> Reply:
     return Reply(query, Answer(value, in_turn(shared.answer.explain, *(part.explain for part in spreads))), ask)
 
 
+def _is_point_of_counts(call: QueryCall) -> bool:
+    named = tree.as_named(call.arguments[0]) if len(call.arguments) == 1 else None
+    return bool(named and getattr(call.lowering.scope.arrays.get(named[0]), "space", "") == "counts")
+
+
 def _probability(call: QueryCall) -> Reply:
+    if _is_point_of_counts(call) and (reply := array_density(call)):
+        return reply
     events = [call.inside().condition(argument) for argument in call.arguments]
     if not events:
         raise InputError("write an event, as in P(theta < 0.5 | y)")
@@ -63,12 +75,11 @@ def _probability(call: QueryCall) -> Reply:
     return Reply(query, moments.probability(event, call.conditions, context))
 
 
-QUERIES = {
-    "E": _of_one(MeanOf, moments.mean),
-    "Var": _of_one(VarianceOf, moments.variance),
-    "SD": _of_one(DeviationOf, moments.deviation),
-    "Cov": _covariance,
-    "Corr": _correlation,
-    "P": _probability,
-    "Pr": _probability,
-}
+QUERIES = (
+    Query("E", _of_one(MeanOf, moments.mean), takes=Takes.NUMERIC, is_average=True),
+    Query("Var", _of_one(VarianceOf, moments.variance), takes=Takes.NUMERIC, is_average=True),
+    Query("SD", _of_one(DeviationOf, moments.deviation), takes=Takes.NUMERIC, is_average=True),
+    Query("Cov", _covariance, takes=Takes.NUMERIC, is_average=True),
+    Query("Corr", _correlation, takes=Takes.NUMBER, is_average=True),
+    *(Query(name, _probability, takes_values=True, is_average=True) for name in ("P", "Pr")),
+)

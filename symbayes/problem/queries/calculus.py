@@ -8,11 +8,11 @@ from symbayes.algebra.calculus import DerivativeOf, LimitOf, SumOf
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.written import Exp, Log, plain
 from symbayes.derive.context import Answer, Context, nothing_to_show
-from symbayes.derive.formulas import calculus
 from symbayes.errors import DoesNotExist, InputError
 from symbayes.kernels.equations import range_of
 from symbayes.model.facts import Facts
 from symbayes.problem.questions.calls import Asking, QueryCall, Reply
+from symbayes.problem.reading.query_record import Query
 
 
 def _body(call: QueryCall, counts: tuple[int, ...], usage: str) -> tuple[Expr, Symbol, Context]:
@@ -36,6 +36,8 @@ def _range(call: QueryCall, x: Symbol, discrete: bool) -> Support:
 
 
 def _integral(call: QueryCall) -> Reply:
+    from symbayes.derive.formulas import calculus
+
     discrete = call.node.name == "sum"
     body, x, context = _body(call, (2, 4), f"{call.node.name}(formula, x, lower, upper)")
     support = _range(call, x, discrete)
@@ -50,6 +52,8 @@ def _integral(call: QueryCall) -> Reply:
 
 
 def _product(call: QueryCall) -> Reply:
+    from symbayes.derive.formulas import calculus
+
     body, x, context = _body(call, (4,), "prod(formula, k, lower, upper)")
     support = _range(call, x, True)
     summed = SumOf(Log(body), x, support.lower, support.upper)
@@ -57,6 +61,8 @@ def _product(call: QueryCall) -> Reply:
 
 
 def _derivative(call: QueryCall) -> Reply:
+    from symbayes.derive.formulas import calculus
+
     body, x, context = _body(call, (2, 3), "derivative(formula, t)")
     order = plain(call.lowering.operand(call.arguments[2])) if len(call.arguments) == 3 else S.One
     if not order.is_Integer or not 0 < order <= 12:
@@ -66,9 +72,17 @@ def _derivative(call: QueryCall) -> Reply:
 
 
 def _limit(call: QueryCall) -> Reply:
+    from symbayes.derive.formulas import calculus
+
     body, x, context = _body(call, (3,), "limit(formula, n, inf)")
     query = LimitOf(body, x, call.lowering.operand(call.arguments[2]))
     return Reply(query, calculus.limit(query, context))
 
 
-QUERIES = {"integral": _integral, "sum": _integral, "prod": _product, "derivative": _derivative, "limit": _limit}
+QUERIES = (
+    Query("integral", _integral, binds=True),
+    Query("derivative", _derivative, binds=True),
+    Query("limit", _limit, binds=True),
+    Query("sum", _integral, binds=True),
+    Query("prod", _product, binds=True),
+)

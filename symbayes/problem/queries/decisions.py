@@ -7,15 +7,17 @@ from sympy import Expr, S
 from symbayes.algebra.nodes import Label
 from symbayes.algebra.queries import NO_CONDITIONS, Summary, labelled, subject, summary
 from symbayes.algebra.written import plain
-from symbayes.derive.decisions import actions
 from symbayes.derive.working.wording import listed
 from symbayes.errors import InputError
 from symbayes.model.working import Sentence
 from symbayes.problem.questions.calls import QueryCall, Reply
+from symbayes.problem.reading.query_record import Query
+
+_COSTS = ("false_accept", "false_reject")
 
 
 def _costs(call: QueryCall) -> dict[str, Expr]:
-    return {name: call.option(name) for name in ("false_accept", "false_reject")}
+    return {name: call.option(name) for name in _COSTS}
 
 
 def _null(call: QueryCall) -> Expr:
@@ -26,6 +28,8 @@ def _null(call: QueryCall) -> Expr:
 
 
 def _test(call: QueryCall) -> Reply:
+    from symbayes.derive.decisions import actions
+
     null, costs = _null(call), _costs(call)
     ask = Sentence(
         "Test {}, if accepting it wrongly costs {} and rejecting it wrongly costs {}.", (null, *costs.values())
@@ -35,6 +39,8 @@ def _test(call: QueryCall) -> Reply:
 
 
 def _threshold(call: QueryCall) -> Reply:
+    from symbayes.derive.decisions import actions
+
     costs = _costs(call)
     if call.arguments:
         raise InputError("write threshold(false_accept=a0, false_reject=a1)")
@@ -58,6 +64,8 @@ def _losses(call: QueryCall, averaged: bool) -> dict[Expr, Expr]:
 
 
 def _decide(call: QueryCall) -> Reply:
+    from symbayes.derive.decisions import actions
+
     asked, losses = call.subject(), _losses(call, averaged=False)
     query = Summary("decide", asked.node, *labelled((a.text, loss) for a, loss in losses.items()))
     ask = Sentence(f"Choose between {listed(len(losses))}.", tuple(losses))
@@ -65,6 +73,8 @@ def _decide(call: QueryCall) -> Reply:
 
 
 def _value_of_information(call: QueryCall) -> Reply:
+    from symbayes.derive.decisions import actions
+
     asked, losses = call.subject(), _losses(call, averaged=True)
     query = Summary("value_of_information", asked.node, *labelled((a.text, loss) for a, loss in losses.items()))
     learned = asked.conditions if asked.conditions.args else asked.quantity
@@ -73,6 +83,8 @@ def _value_of_information(call: QueryCall) -> Reply:
 
 
 def _bayes_factor(call: QueryCall) -> Reply:
+    from symbayes.derive.decisions import actions
+
     null = _null(call)
     if not call.conditions.args:
         raise InputError("a Bayes factor weighs data: write bayes_factor(theta <= c | y)")
@@ -84,10 +96,10 @@ def _bayes_factor(call: QueryCall) -> Reply:
     )
 
 
-QUERIES = {
-    "test": _test,
-    "threshold": _threshold,
-    "decide": _decide,
-    "value_of_information": _value_of_information,
-    "bayes_factor": _bayes_factor,
-}
+QUERIES = (
+    Query("test", _test, _COSTS),
+    Query("threshold", _threshold, _COSTS, has_subject=False),
+    Query("decide", _decide, names_actions=True),
+    Query("value_of_information", _value_of_information, names_actions=True),
+    Query("bayes_factor", _bayes_factor),
+)

@@ -2,28 +2,32 @@
 
 from __future__ import annotations
 
-from sympy import Expr
+from sympy import Expr, Tuple
 
 from symbayes.algebra.conditions import AtMost, Condition, Equal
 from symbayes.algebra.nodes import Element, Label
 from symbayes.algebra.queries import DensityOf, cdf_of, density_of, observed, subject
 from symbayes.algebra.written import Named, plain, rewritten, substitute
 from symbayes.derive.context import Answer, nothing_to_show
-from symbayes.derive.laws.densities import density, joint_density
-from symbayes.derive.laws.distribution import informs, value_symbol
-from symbayes.derive.laws.sequential import sequential
+from symbayes.derive.laws.distribution import informs, law_or_improper_prior, value_symbol
 from symbayes.derive.moments import averages as moments
-from symbayes.errors import InputError, suggestion
+from symbayes.errors import CannotDerive, InputError, suggestion
 from symbayes.model.laws import UnspecifiedLaw
-from symbayes.model.working import Sentence
+from symbayes.model.working import Sentence, Working
 from symbayes.problem.questions.calls import Asked, QueryCall, Reply
 from symbayes.problem.questions.conditioning import provide_possible, with_parameter_value
+from symbayes.problem.reading.lines import DENSITY_LETTERS
+from symbayes.problem.reading.query_record import Query
 
 
 def _density(call: QueryCall) -> Reply:
+    from symbayes.derive.laws.densities import density, joint_density
+
     context, conditions = call.context, call.conditions
     if not call.arguments:
         raise InputError("write p(theta | y)")
+    if call.lowering.scope.arrays and (reply := array_density(call)):
+        return reply
     points = [_point(call, with_parameter_value(argument, call.inside())) for argument in call.arguments]
     quantity, at = points[0]
     if (
@@ -120,9 +124,61 @@ def _parameter(call: QueryCall) -> Reply:
 
 
 def _sequential(call: QueryCall) -> Asked:
+    from symbayes.derive.laws.sequential import sequential
+
     asked = call.subject()
     return asked._replace(found=sequential(asked.quantity, asked.conditions, asked.context))
 
 
-QUERIES = {"p": _density, "f": _density, "pi": _density, "F": _cdf, "parameter": _parameter}
-SUBJECTS = {"sequential": _sequential}
+def array_density(call: QueryCall) -> Reply | None:
+    from symbayes.algebra.matrices.nodes import ArraySymbol
+    from symbayes.derive.laws.of_arrays import has_unknown_array
+    from symbayes.derive.multivariate.evidence import evidence
+    from symbayes.model.array_laws import refuse_outside
+
+    context, conditions = call.context, call.conditions
+    lowered = [call.inside().lower_any(argument) for argument in call.arguments]
+    lowered = [part for whole in lowered for part in (whole.args if isinstance(whole, Tuple) else [whole])]
+    points = [(plain(p.left), plain(p.right)) if isinstance(p, Equal) else (plain(p), None) for p in lowered]
+    names = [name for name, _ in points]
+    if not all(name.is_symbol and name in context.model.variables for name in names):
+        return None
+    is_single = len(names) == 1 and not isinstance(names[0], Element)
+    if not has_unknown_array(names, conditions, context) or is_single and not names[0].is_Matrix:
+        return None
+    values = {name: at for name, at in points if at is not None}
+    for name, at in values.items():
+        if isinstance(name, ArraySymbol):
+            refuse_outside(at, name.space, name.name, name.shape[0], name.total and context.data.put_in(name.total))
+    query = DensityOf(conditions, *(observed(name, values.get(name)) for name in names))
+    declared = context.model.variables[names[0]].law
+    if is_single and (conditions.args or not declared.normalised or declared.is_discrete):
+        answer = _from_law(names[0], call)
+    else:
+        answer = evidence(names, conditions, context)
+    return Reply(query, answer._replace(value=substitute(answer.value, values)))
+
+
+def _from_law(x: Expr, call: QueryCall) -> Answer:
+    found = law_or_improper_prior(x, call.conditions, call.context)
+    if not found.law.normalised and (
+        call.context.model.variables[x].law.normalised or informs(x, call.conditions, call.context)
+    ):
+        raise CannotDerive("no formula is found for the constant of {}", density_of(x, call.conditions))
+
+    def explain(work: Working) -> None:
+        found.explain(work)
+        if work.blocks:
+            work.say("so that")
+        relation = "=" if found.law.normalised else "∝"
+        work.chain(density_of(x, call.conditions), varying=[x] * (relation == "∝")).then(relation, found.law.density)
+
+    return Answer(plain(found.law.density), explain)
+
+
+QUERIES = (
+    *(Query(letter, _density, takes_values=True) for letter in DENSITY_LETTERS),
+    Query("F", _cdf),
+    Query("parameter", _parameter, ("name",)),
+    Query("sequential", distribution=_sequential),
+)

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from sympy import Expr, Lambda
 
 from symbayes.algebra.conditions import Equal
 from symbayes.algebra.nodes import Label, symbol, symbols_of
-from symbayes.algebra.queries import NO_CONDITIONS, MeanOf, summary
+from symbayes.algebra.queries import NO_CONDITIONS, MeanOf, has_parts, summary
 from symbayes.algebra.written import plain, rewritten
 from symbayes.derive.context import ITSELF, Answer, Context, called
-from symbayes.derive.decisions.estimates import estimate, expected_loss
-from symbayes.derive.decisions.losses import Decision, estimate_name
-from symbayes.derive.decisions.risks import linear_estimate, over_the_data
 from symbayes.derive.moments import averages as moments
-from symbayes.errors import InputError
+from symbayes.errors import CannotDerive, InputError
 from symbayes.model.working import Sentence, Working
 from symbayes.problem.questions.calls import Asked, QueryCall, Reply
+from symbayes.problem.reading.query_record import Query
+
+if TYPE_CHECKING:
+    from symbayes.derive.decisions.losses import Decision
 
 
 class Loss:
@@ -43,12 +46,20 @@ class Loss:
 
 
 def _decision(asked: Asked, loss: Loss, context: Context) -> Decision:
+    from symbayes.derive.decisions.losses import Decision
+
     found = asked._replace(context=context).law()
     return Decision(asked.quantity, asked.conditions, found, loss.written, loss.t, context)
 
 
 def _estimate(call: QueryCall) -> Reply:
+    from symbayes.derive.decisions.estimates import estimate
+    from symbayes.derive.decisions.losses import estimate_name
+    from symbayes.derive.decisions.risks import linear_estimate
+
     asked = call.subject()
+    if has_parts(plain(asked.quantity)):
+        return _of_vector(call, asked, "estimate of")
     loss = Loss(call, asked.quantity)
     decision = _decision(asked, loss, asked.context)
     if call.flag("linear"):
@@ -75,7 +86,11 @@ def _estimate(call: QueryCall) -> Reply:
 
 
 def _expected_loss(call: QueryCall) -> Reply:
+    from symbayes.derive.decisions.estimates import expected_loss
+
     asked = call.subject()
+    if has_parts(plain(asked.quantity)):
+        return _of_vector(call, asked, "least expected loss in estimating")
     loss = Loss(call, asked.quantity)
     decision = _decision(asked, loss, asked.context)
     answer = expected_loss(decision)
@@ -84,7 +99,12 @@ def _expected_loss(call: QueryCall) -> Reply:
 
 
 def _bayes_risk(call: QueryCall) -> Reply:
+    from symbayes.derive.decisions.estimates import expected_loss
+    from symbayes.derive.decisions.risks import over_the_data
+
     asked = call.subject()
+    if has_parts(plain(asked.quantity)):
+        return _of_vector(call, asked, "Bayes risk of estimating")
     loss, context = Loss(call, asked.quantity), asked.context.averaging(NO_CONDITIONS)
     unseen = context.fresh()
     decision = _decision(asked, loss, unseen)
@@ -121,4 +141,34 @@ def _risk(call: QueryCall) -> Reply:
     return Reply(query, moments.mean(body, asked.conditions, asked.context), ask)
 
 
-QUERIES = {"estimate": _estimate, "expected_loss": _expected_loss, "bayes_risk": _bayes_risk, "risk": _risk}
+def _of_vector(call: QueryCall, asked: Asked, what: str) -> Reply:
+    from symbayes.algebra.matrices.arithmetic import described
+    from symbayes.algebra.matrices.nodes import ArraySymbol, shape_of
+    from symbayes.derive.multivariate import decisions
+
+    derive = {
+        "estimate": decisions.vector_estimate,
+        "expected_loss": decisions.vector_expected_loss,
+        "bayes_risk": decisions.vector_bayes_risk,
+    }[call.node.name]
+    node, lowering, vector = call.option_node("loss", "K"), call.inside(), decisions.as_vector(asked.quantity)
+    if vector.shape[1] != 1:
+        raise CannotDerive(f"an estimate is of a number or a vector, and this is {described(vector)}")
+    taken = {name.name for name in asked.context.model.variables} | {name.name for name in asked.context.data.symbols}
+    letter = next(name for name in (*lowering.parameters_of(node)[:1], "t", "d", "t_prime") if name not in taken)
+    t, truth = ArraySymbol(letter, shape_of(vector)), ArraySymbol("the unknown", shape_of(vector))
+    loss = lowering.function(node, [t, truth])
+    if plain(loss).is_Matrix:
+        raise InputError(f"a loss is a number, but this is {described(plain(loss))}", span=node.span)
+    query = summary(call.node.name, asked.node, loss=Lambda((t, truth), plain(loss)))
+    shown = rewritten(loss, {truth: vector})
+    ask = Sentence(f"Find the {what} {{}} under the loss {{}}.", (asked.quantity, Equal(shown, shown.args[0])))
+    return Reply(query, derive(query, asked.context), ask)
+
+
+QUERIES = (
+    Query("estimate", _estimate, ("loss", "linear"), is_point=True),
+    Query("expected_loss", _expected_loss, ("loss",)),
+    Query("bayes_risk", _bayes_risk, ("loss",)),
+    Query("risk", _risk, ("loss",)),
+)

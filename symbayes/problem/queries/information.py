@@ -4,40 +4,65 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from sympy import Expr
+from sympy import Expr, Tuple
 
 from symbayes.algebra.queries import NO_CONDITIONS, Conditions, summary
 from symbayes.algebra.written import plain
 from symbayes.derive.context import Answer, Context
-from symbayes.derive.information import entropy as information
-from symbayes.derive.information import fisher
 from symbayes.derive.laws.distribution import law_of
 from symbayes.errors import InputError
 from symbayes.model.working import Sentence
 from symbayes.problem.questions.calls import QueryCall, Reply
+from symbayes.problem.reading.query_record import Query, Takes
 
-Derivation = Callable[[Expr, Conditions, Context], Answer]
+
+def _about_data(
+    call: QueryCall, derive: Callable[[Expr, Conditions, Context], Answer], title: str, is_parameter: bool = False
+) -> Reply:
+    name, asked = call.node.name, call.parameter() if is_parameter else call.subject()
+    quantity = plain(asked.quantity) if is_parameter else asked.quantity
+    parts = quantity if isinstance(quantity, Tuple) else [quantity]
+    if not asked.conditions.args or is_parameter and not all(part.is_symbol for part in parts):
+        raise InputError(f"write {name}(theta | x): a variable, and the data that tell us about it")
+    ask = Sentence(f"Find the {title} about {{}} in {{}}.", (asked.quantity, asked.conditions))
+    return Reply(summary(name, asked.node), derive(quantity, asked.conditions, asked.context), ask)
 
 
-def _about_data(derive: Derivation, title: str, needs_variable: bool = False) -> Callable[[QueryCall], Reply]:
-    def reply(call: QueryCall) -> Reply:
-        name, asked = call.node.name, call.parameter() if needs_variable else call.subject()
-        if not asked.conditions.args or needs_variable and not plain(asked.quantity).is_symbol:
-            raise InputError(f"write {name}(theta | x): a variable, and the data that tell us about it")
-        quantity = plain(asked.quantity) if needs_variable else asked.quantity
-        ask = Sentence(f"Find the {title} about {{}} in {{}}.", (asked.quantity, asked.conditions))
-        return Reply(summary(name, asked.node), derive(quantity, asked.conditions, asked.context), ask)
+def _quadratic_information(call: QueryCall) -> Reply:
+    from symbayes.derive.information.entropy import quadratic_information
 
-    return reply
+    return _about_data(call, quadratic_information, "quadratic information")
+
+
+def _mutual_information(call: QueryCall) -> Reply:
+    from symbayes.derive.information.entropy import mutual_information
+
+    return _about_data(call, mutual_information, "mutual information")
+
+
+def _fisher(call: QueryCall) -> Reply:
+    from symbayes.derive.information.fisher import fisher
+
+    return _about_data(call, fisher, "Fisher information", is_parameter=True)
+
+
+def _observed_information(call: QueryCall) -> Reply:
+    from symbayes.derive.information.fisher import observed_information
+
+    return _about_data(call, observed_information, "observed information", is_parameter=True)
 
 
 def _entropy(call: QueryCall) -> Reply:
+    from symbayes.derive.information.entropy import entropy
+
     asked = call.subject()
-    answer = information.entropy(asked.quantity, asked.conditions, asked.context)
+    answer = entropy(asked.quantity, asked.conditions, asked.context)
     return Reply(summary("entropy", asked.node), answer, Sentence("Find the entropy of {}.", (asked.node,)))
 
 
 def _divergence(call: QueryCall) -> Reply:
+    from symbayes.derive.information.entropy import divergence
+
     asked = call.subject()
     if "to" in call.options:
         other = call.asking.subject(call.option_node("to"), call.lowering)
@@ -48,14 +73,14 @@ def _divergence(call: QueryCall) -> Reply:
         ask = Sentence("Find the divergence of the posterior of {} from its prior.", (asked.quantity,))
     else:
         raise InputError("write KL(theta | y) for the posterior from the prior, or KL(theta, to=z)")
-    return Reply(query, information.divergence(asked.quantity, asked.conditions, base, asked.context), ask)
+    return Reply(query, divergence(asked.quantity, asked.conditions, base, asked.context), ask)
 
 
-QUERIES = {
-    "quadratic_information": _about_data(information.quadratic_information, "quadratic information"),
-    "mutual_information": _about_data(information.mutual_information, "mutual information"),
-    "fisher": _about_data(fisher.fisher, "Fisher information", needs_variable=True),
-    "observed_information": _about_data(fisher.observed_information, "observed information", needs_variable=True),
-    "entropy": _entropy,
-    "KL": _divergence,
-}
+QUERIES = (
+    Query("quadratic_information", _quadratic_information, takes=Takes.NUMBER | Takes.ARRAY),
+    Query("entropy", _entropy, takes=~Takes.SEVERAL),
+    Query("KL", _divergence, ("to",), takes=~Takes.SEVERAL),
+    Query("mutual_information", _mutual_information, takes=~Takes.SEVERAL),
+    Query("fisher", _fisher, takes=Takes.NUMERIC),
+    Query("observed_information", _observed_information, takes=Takes.NUMBER | Takes.LABEL),
+)

@@ -4,26 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
 from sympy import Expr, Lambda
 
 from symbayes.algebra.conditions import Equal
 from symbayes.algebra.nodes import symbol, symbols_of
-from symbayes.algebra.queries import summary
+from symbayes.algebra.queries import has_parts, summary
 from symbayes.algebra.written import Decimal, plain
 from symbayes.derive.context import Answer
-from symbayes.derive.intervals.highest_density import hpd
-from symbayes.derive.intervals.subject import IntervalSubject
-from symbayes.derive.intervals.tails import bound, equal_tail
 from symbayes.errors import InputError
 from symbayes.model.working import Sentence
 from symbayes.problem.queries.summaries import probability_option
 from symbayes.problem.questions.calls import Asked, QueryCall, Reply
+from symbayes.problem.reading.query_record import Query, Takes
+
+if TYPE_CHECKING:
+    from symbayes.derive.intervals.subject import IntervalSubject
 
 USUAL_LEVEL = Decimal("0.95")
 
 
 def _about(asked: Asked) -> IntervalSubject:
+    from symbayes.derive.intervals.subject import IntervalSubject
+
     return IntervalSubject(asked.quantity, asked.conditions, asked.law(), asked.context)
 
 
@@ -32,8 +36,8 @@ def _target(asked: Asked) -> Sentence:
     return Sentence("{}" + " given {}" * len(given), (asked.quantity, *given))
 
 
-def _at_level(derive: Callable[[IntervalSubject, Expr], Answer], what: str, call: QueryCall) -> Reply:
-    asked, level = call.subject(), probability_option(call, "level", USUAL_LEVEL)
+def _at_level(call: QueryCall, asked: Asked, derive: Callable[[IntervalSubject, Expr], Answer], what: str) -> Reply:
+    level = probability_option(call, "level", USUAL_LEVEL)
     about = _about(asked)
     about.avoid(level)
     target = _target(asked)
@@ -42,6 +46,32 @@ def _at_level(derive: Callable[[IntervalSubject, Expr], Answer], what: str, call
     else:
         ask = Sentence(f"Find the {what} of probability {{}} for {target.template}.", (level, *target.formulas))
     return Reply(summary(call.node.name, asked.node, level=level), derive(about, level).after(about.found.explain), ask)
+
+
+def _equal_tail(call: QueryCall) -> Reply:
+    from symbayes.derive.intervals.tails import equal_tail
+
+    return _at_level(call, call.subject(), equal_tail, "equal-tail credible interval")
+
+
+def _bound(side: str, call: QueryCall) -> Reply:
+    from symbayes.derive.intervals.tails import bound
+
+    return _at_level(call, call.subject(), partial(bound, is_lower=side == "lower"), f"{side} credible bound")
+
+
+def _hpd(call: QueryCall) -> Reply:
+    from symbayes.derive.intervals.highest_density import hpd
+
+    asked = call.subject()
+    if not has_parts(plain(asked.quantity)):
+        return _at_level(call, asked, hpd, "highest-density (HPD) set")
+    from symbayes.derive.multivariate.regions import region
+
+    level = probability_option(call, "level", USUAL_LEVEL)
+    query = summary("hpd", asked.node, level=level)
+    ask = Sentence("Find the region of highest density that has probability {} for {}.", (level, asked.node))
+    return Reply(query, region(query, asked.context), ask)
 
 
 def _interval(call: QueryCall) -> Reply:
@@ -66,10 +96,10 @@ def _interval(call: QueryCall) -> Reply:
     return Reply(summary("interval", asked.node, penalty=Lambda(anonymous, body)), answer, ask)
 
 
-QUERIES = {
-    "interval": _interval,
-    "equal_tail": partial(_at_level, equal_tail, "equal-tail credible interval"),
-    "hpd": partial(_at_level, hpd, "highest-density (HPD) set"),
-    "lower_bound": partial(_at_level, partial(bound, is_lower=True), "lower credible bound"),
-    "upper_bound": partial(_at_level, partial(bound, is_lower=False), "upper credible bound"),
-}
+QUERIES = (
+    Query("equal_tail", _equal_tail, ("level",), Takes.NUMBER, shaded_as="equal-tail interval"),
+    Query("hpd", _hpd, ("level",), shaded_as="HPD interval"),
+    Query("lower_bound", partial(_bound, "lower"), ("level",), Takes.NUMBER, shaded_as="one-sided interval"),
+    Query("upper_bound", partial(_bound, "upper"), ("level",), Takes.NUMBER, shaded_as="one-sided interval"),
+    Query("interval", _interval, ("penalty",), Takes.NUMBER, shaded_as="optimal interval"),
+)

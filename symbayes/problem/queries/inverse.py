@@ -6,11 +6,11 @@ from sympy import Symbol
 
 from symbayes.algebra.conditions import Equal, Relation
 from symbayes.algebra.written import Named, plain
-from symbayes.derive.formulas import inverse
 from symbayes.errors import InputError
 from symbayes.model.facts import Facts
 from symbayes.model.working import Sentence
 from symbayes.problem.questions.calls import Asking, QueryCall, Reply
+from symbayes.problem.reading.query_record import Query
 
 
 def _read(call: QueryCall, example: str) -> tuple[Relation, Symbol, Facts]:
@@ -31,15 +31,19 @@ def _read(call: QueryCall, example: str) -> tuple[Relation, Symbol, Facts]:
 
 
 def _solve(call: QueryCall) -> Reply:
+    from symbayes.derive.formulas import inverse
+
     equation, x, facts = _read(call, "E[theta | y] = 0.15, unknown=a")
     answer = inverse.solve(equation, x, facts)
     return Reply(Named(answer.value, x.name), answer, Sentence("Find the {} for which {}.", (x, equation)))
 
 
 def _least(call: QueryCall) -> Reply:
+    from symbayes.derive.formulas import inverse
+
     condition, x, facts = _read(call, "SD[theta | y] < 0.01, unknown=n")
     answer = inverse.least(condition, x, facts)
     return Reply(Named(answer.value, x.name), answer, Sentence("Find the least {} for which {}.", (x, condition)))
 
 
-QUERIES = {"solve": _solve, "least": _least}
+QUERIES = (Query("solve", _solve, ("unknown",)), Query("least", _least, ("unknown",)))

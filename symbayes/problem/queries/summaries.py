@@ -5,15 +5,13 @@ from __future__ import annotations
 from sympy import Expr, S
 
 from symbayes.algebra.conditions import AllOf, Less
-from symbayes.algebra.queries import summary
+from symbayes.algebra.queries import has_parts, summary
 from symbayes.algebra.written import plain, substitute
 from symbayes.derive.context import Answer, in_turn
-from symbayes.derive.laws.likelihood import mle
-from symbayes.derive.points.modes import mode
-from symbayes.derive.points.quantiles import quantile
 from symbayes.errors import InputError
 from symbayes.model.working import Sentence
 from symbayes.problem.questions.calls import Asked, QueryCall, Reply
+from symbayes.problem.reading.query_record import Query, Takes
 
 
 def probability_option(call: QueryCall, name: str, default: Expr | None = None) -> Expr:
@@ -38,7 +36,13 @@ def _finding(what: str, asked: Asked, *formulas: Expr) -> Sentence:
 
 
 def _mode(call: QueryCall) -> Reply:
+    from symbayes.derive.points.modes import mode
+
     asked = call.subject()
+    if has_parts(plain(asked.quantity)):
+        from symbayes.derive.multivariate.modes import array_mode
+
+        return Reply(query := summary("mode", asked.node), array_mode(query, asked.context), _finding("mode", asked))
     found = asked.law()
     answer = mode(asked.quantity, asked.conditions, found, asked.context)
     ask = _finding("mode", asked)
@@ -46,6 +50,8 @@ def _mode(call: QueryCall) -> Reply:
 
 
 def _quantile_of(asked: Asked, p: Expr, name: str) -> Answer:
+    from symbayes.derive.points.quantiles import quantile
+
     found = asked.law()
     answer = quantile(asked.quantity, asked.conditions, found, p, asked.context, name)
     return answer.after(found.explain)
@@ -64,8 +70,15 @@ def _quantile(call: QueryCall) -> Reply:
 
 
 def _mle(call: QueryCall) -> Reply:
+    from symbayes.derive.laws.likelihood import mle
+
     asked = call.parameter()
     g, context = plain(asked.quantity), asked.context
+    if has_parts(g):
+        from symbayes.derive.multivariate.modes import array_mle
+
+        ask = Sentence("Find the maximum likelihood estimate of {}.", (asked.quantity,))
+        return Reply(query := summary("mle", asked.node), array_mle(query, context), ask)
     estimates = {x: mle(x, asked.conditions, context) for x in context.unknown_in(g, asked.conditions)}
     value = context.facts(asked.conditions).tidy(substitute(g, {x: answer.value for x, answer in estimates.items()}))
     explain = in_turn(*(answer.explain for answer in estimates.values()))
@@ -73,4 +86,9 @@ def _mle(call: QueryCall) -> Reply:
     return Reply(summary("mle", asked.node), Answer(value, explain), ask)
 
 
-QUERIES = {"mode": _mode, "median": _median, "quantile": _quantile, "mle": _mle}
+QUERIES = (
+    Query("mode", _mode, is_point=True),
+    Query("median", _median, takes=Takes.NUMBER, is_point=True),
+    Query("quantile", _quantile, ("p",), Takes.NUMBER, is_point=True),
+    Query("mle", _mle, is_point=True),
+)

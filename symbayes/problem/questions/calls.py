@@ -3,44 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from importlib import import_module
 from typing import NamedTuple
 
 from sympy import Expr, Symbol, Tuple
 
 from symbayes.algebra.conditions import Equal
 from symbayes.algebra.nodes import symbol, symbols_of
-from symbayes.algebra.queries import Conditions, Subject, subject
+from symbayes.algebra.queries import Conditions, Subject, has_parts, subject
 from symbayes.algebra.written import Answered, filled, plain, substitute
 from symbayes.derive.context import Answer, Context, Found, in_turn, nothing_to_show, saying
 from symbayes.derive.laws.distribution import law_of
 from symbayes.derive.working.wording import listed
-from symbayes.errors import DoesNotExist, InputError, suggestion
+from symbayes.errors import CannotDerive, DoesNotExist, InputError, suggestion
 from symbayes.kernels.equations import range_of
 from symbayes.model.facts import Facts
 from symbayes.model.model import Model
 from symbayes.model.working import Explain, Sentence
 from symbayes.notation import tree
 from symbayes.notation.tree import Node, as_named
-from symbayes.problem.queries import QUERY_MODULES, SUBJECT_QUERIES
 from symbayes.problem.questions.conditioning import needs_own_variable, read_conditions
 from symbayes.problem.reading.arguments import conditioned_on_arguments, refuse_out_of_range, shadowed_constants
 from symbayes.problem.reading.expressions import ScopeLowering
-from symbayes.problem.reading.lines import DENSITY_LETTERS, names_in
+from symbayes.problem.reading.lines import names_in
+from symbayes.problem.reading.query_record import Query, Takes
 
-_AVERAGES = ("E", "Var", "SD", "Cov", "Corr", "P", "Pr")
-_WITHOUT_OPTIONS = ("", *_AVERAGES, *DENSITY_LETTERS, "F", "mode", "median")
-_USAGES = {"quantile": "p", **dict.fromkeys(("equal_tail", "hpd", "lower_bound", "upper_bound"), "level")}
-_OPTIONS = set(_USAGES.items())
-_OF_NUMBERS = (
-    *_AVERAGES,
-    *_USAGES.keys() - {"hpd"},
-    "median",
-    "interval",
-    "laplace",
-    "fisher",
-    "quadratic_information",
-)
+_BARE_SUBJECT = Query("")
 
 
 class Reply(NamedTuple):
@@ -84,16 +71,17 @@ class Asking:
         self.context, self.record, self.within = context, record or Record(context.model), within
 
     def answer(self, node: tree.Call, lowering: ScopeLowering) -> Expr:
+        query = lowering.scope.queries[node.name]
         if node.name == "laplace" and self.within:  # as in P(laplace(theta | y) > 0.5)
             return self.within.adopted(node).quantity
-        if node.name in SUBJECT_QUERIES:
+        if query.reply is None:
             raise InputError(f"{node.name}(...) is a distribution, not a number; did you mean E[...] of it?")
-        if not QUERY_MODULES[node.name].endswith("calculus"):  # there the queries inside take the arguments
+        if not query.binds:  # there the queries inside take the arguments
             node = conditioned_on_arguments(node, lowering, self.context.model)
             if values := shadowed_constants(lowering, self.context.model):
                 return self._answer_at(values, node, lowering)
         call = QueryCall(node, lowering, self)
-        reply: Reply = _of_arrays(call) or import_module(QUERY_MODULES[node.name]).QUERIES[node.name](call)
+        reply = query.reply(call)
         call.refuse_unread_options()
         if call.leads:
             reply = reply._replace(answer=reply.answer.after(*call.leads))
@@ -137,19 +125,19 @@ class QueryCall:
         self.options: dict[str, Node] = {}
         self.leads: list[Explain] = []
         self._read: list[str] = []
-        keeps_first = node.name != "threshold"
-        self.arguments = self._before_options(node.arguments, keeps_first) if not node.conditions else node.arguments
+        self.query = query = lowering.scope.queries.get(node.name, _BARE_SUBJECT)
+        self.arguments = node.arguments if node.conditions else self._before_options(node.arguments, query.has_subject)
         given = self._before_options(node.conditions, False)
-        for part in (*self.arguments[1:], *given) if node.name in _USAGES else ():
+        for part in (*self.arguments[1:], *given) if query.options in (("p",), ("level",)) else ():
             if isinstance(part, tree.Number):
-                usage = f"{node.name}(theta | y, {_USAGES[node.name]}={part.text})"
+                usage = f"{node.name}(theta | y, {query.options[0]}={part.text})"
                 raise InputError(f"an argument after the subject is named: write {usage}", span=part.span)
         self.conditions = read_conditions(given, self.arguments, lowering, self.context)
         if any(needs_own_variable(event, self.context) for event in self.conditions.events):
             from symbayes.problem.questions.statistic_conditions import observe_statistic
 
             observe_statistic(self)
-        if node.name in _AVERAGES:
+        if query.is_average:
             self._refuse_missing_prior()
 
     def inside(self, conditions: Conditions | None = None) -> ScopeLowering:
@@ -168,7 +156,8 @@ class QueryCall:
     def adopted(self, node: tree.Call) -> Asked:
         """A query that gives a distribution. Its conditions and its model become this query's."""
         inner = QueryCall(node, self.lowering, self.asking)
-        asked: Asked = import_module(QUERY_MODULES[node.name]).SUBJECTS[node.name](inner)
+        assert inner.query.distribution is not None
+        asked = inner.query.distribution(inner)
         inner.refuse_unread_options()
         if self.conditions.args and not (self.leads and self.conditions == asked.conditions):
             raise InputError(f"the conditions go inside {node.name}(...)")
@@ -178,15 +167,16 @@ class QueryCall:
 
     def subject(self, needs_random: bool = True) -> Asked:
         first = self.arguments[0] if self.arguments else self.only_argument()
-        if isinstance(first, tree.Call) and first.name in SUBJECT_QUERIES and len(self.arguments) == 1:
+        if isinstance(first, tree.Call) and self.lowering.scope.gives_distribution(first) and len(self.arguments) == 1:
             return self.adopted(first)
         inside = self.inside()
         parts = [inside.lower(argument) for argument in self.arguments]
-        if self.node.name in _OF_NUMBERS and "a label" in map(inside.non_number, parts):
+        if Takes.LABEL not in self.query.takes and "a label" in map(inside.non_number, parts):
             raise InputError("{} is a label, not a number; ask for P(...) of a value", parts[0], span=first.span)
         if not all(inside.non_number(part) in ("", "a label") or isinstance(part, Tuple) for part in parts):
             raise InputError("a subject is a variable or a formula in variables, not an interval", span=first.span)
         quantity = parts[0] if len(parts) == 1 else Tuple(*parts)
+        self.refuse_other_spaces(quantity)
         if needs_random and not self.context.model.random_in(plain(quantity)):
             what = quantity.name if quantity.is_symbol else quantity
             raise InputError("{} is not random: declare it with ~, as a prior or a likelihood", what, span=first.span)
@@ -194,11 +184,19 @@ class QueryCall:
             raise InputError("{} stands on both sides of the bar, so it is not random", quantity, span=first.span)
         return Asked(quantity, self.conditions, self.context)
 
+    def refuse_other_spaces(self, quantity: Expr) -> None:
+        if not has_parts(g := plain(quantity)):
+            return
+        is_one = g.is_Matrix and any(name.is_Matrix for name in self.context.model.random_in(g))
+        if (Takes.ARRAY if is_one else Takes.SEVERAL) not in self.query.takes:
+            advice = "name an entry, such as theta[1], or one variable"
+            raise CannotDerive(f"{self.node.name} is for one number at a time: {advice}")
+
     def parameter(self) -> Asked:
         """A subject whose prior does not matter, and which therefore need not have one."""
         asked = self.subject(needs_random=False)
         x, model = plain(asked.quantity), asked.context.model
-        if model.random_in(x):
+        if model.random_in(x) or has_parts(x):
             return asked
         if not x.is_symbol or not any(x in variable.law.symbols for variable in model.variables.values()):
             raise InputError("{} is not a parameter of the model", asked.quantity)
@@ -263,10 +261,10 @@ class QueryCall:
 
     def _is_value(self, name: str) -> bool:
         """Whether `name = ...` gives a variable its value, as against naming an argument."""
-        scope, query = self.lowering.scope, self.node.name
-        if not (self.node.conditions or query in (*DENSITY_LETTERS, "P", "Pr")) or (query, name) in _OPTIONS:
+        scope, query = self.lowering.scope, self.query
+        if not (self.node.conditions or query.takes_values) or name in query.options:
             return False
-        if name in scope.definitions and query in _WITHOUT_OPTIONS:
+        if name in scope.definitions and not (query.options or query.names_actions):
             return any(map(scope.is_random, scope.reached_from([name])))
         return scope.is_random(name) or name in scope.broken
 
@@ -287,10 +285,3 @@ def _with_subject_written_out(node: tree.Call, lowering: ScopeLowering) -> tree.
     if isinstance(subject, tree.Given):
         return node._replace(arguments=subject.subjects, conditions=(*subject.conditions, *node.arguments[1:]))
     return node._replace(arguments=(subject, *node.arguments[1:])) if subject else node
-
-
-def _of_arrays(call: QueryCall) -> Reply | None:
-    lists = (node for node in call.arguments if isinstance(node, tree.Group | tree.Listing) and len(node.items) > 1)
-    if not (call.lowering.scope.arrays or any(lists) or len(call.arguments) > 1 and call.node.name in ("mode", "hpd")):
-        return None
-    return import_module("symbayes.problem.queries.arrays").array_reply(call)  # type: ignore[no-any-return]

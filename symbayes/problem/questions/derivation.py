@@ -24,7 +24,6 @@ from symbayes.notation.tree import Node
 from symbayes.numeric.balls import MP
 from symbayes.numeric.evaluate.values import evaluate
 from symbayes.outcome import PastFloats
-from symbayes.problem.queries import SUBJECT_QUERIES
 from symbayes.problem.questions.calls import Asked, Record
 from symbayes.problem.reading.expressions import ScopeLowering
 
@@ -172,7 +171,7 @@ def derivation(node: Node, lowering: ScopeLowering) -> Derivation:
     while isinstance(node, tree.Group) and len(node.items) == 1:
         node = node.items[0]
     node = lowering.named_subject(node) or node
-    if isinstance(node, tree.Given) or isinstance(node, tree.Call) and node.name in SUBJECT_QUERIES:
+    if lowering.scope.gives_distribution(node):
         return DistributionDerivation(asking.subject(node, lowering), lowering)
     if isinstance(node, tree.Compare | tree.Distributed):
         raise InputError("this is a claim or an event: test it with `check`, or ask for P(...) of it", span=node.span)

@@ -21,7 +21,6 @@ from symbayes.notation import tree
 from symbayes.notation.names import GREEK
 from symbayes.notation.resolve import resolved
 from symbayes.notation.tree import Node, Statement
-from symbayes.problem.queries import QUERY_MODULES, SUBJECT_QUERIES
 from symbayes.problem.reading.lines import names_in
 from symbayes.problem.reading.members import AGGREGATES, OF_DISTRIBUTIONS, aggregate, indexed, over_members
 from symbayes.problem.reading.scope import Definition, Scope
@@ -83,7 +82,7 @@ class ScopeLowering(Lowering):
             return True
         if name in scope.hidden or name in self.local or name in scope.sizes:
             return len(node.arguments) > 1 and not node.square or self._is_built_in_all_the_same(node)
-        if name in (*AGGREGATES, *ARRAY_FUNCTIONS) or name in QUERY_MODULES and (name != "F" or name not in scope.bare):
+        if name in (*AGGREGATES, *ARRAY_FUNCTIONS) or name in scope.queries and (name != "F" or name not in scope.bare):
             return True
         return super().is_call(node) or not (node.square or name in scope.bare or _LETTER.fullmatch(name))
 
@@ -118,7 +117,7 @@ class ScopeLowering(Lowering):
 
     def call(self, node: tree.Call) -> Expr:
         self.used.add(node.name)
-        if node.name not in QUERY_MODULES:
+        if node.name not in self.scope.queries:
             self.scope.refuse_broken(node.name)
         if definition := self._function(node.name):
             arguments = [self.lower(argument) for argument in self.arguments(node, len(definition.parameters or ()))]
@@ -136,7 +135,7 @@ class ScopeLowering(Lowering):
             from symbayes.algebra.matrices import functions
 
             return functions.ARRAY_FUNCTIONS[node.name][1](self.operand(*self.arguments(node, 1)))
-        if node.name in QUERY_MODULES:
+        if node.name in self.scope.queries:
             if self.asking:
                 return self.asking.answer(node, self)
             if self.answer_in_model:
@@ -148,7 +147,7 @@ class ScopeLowering(Lowering):
 
     def function_names(self) -> list[str]:
         own = filter(self._function, self.scope.definitions)
-        return [*super().function_names(), *AGGREGATES, *ARRAY_FUNCTIONS, *QUERY_MODULES, *own]
+        return [*super().function_names(), *AGGREGATES, *ARRAY_FUNCTIONS, *self.scope.queries, *own]
 
     def unknown_function(self, node: tree.Call) -> InputError:
         if node.name[0].isupper() and families_named(node.name):
@@ -175,7 +174,7 @@ class ScopeLowering(Lowering):
         """What a name stands for after `let post = theta | y`, placed where the name is."""
         name = node.name if isinstance(node, tree.Name) and node.name not in self.local else ""
         body = self.scope.definitions[name].body if name in self.scope.definitions else None
-        if isinstance(body, tree.Given) or isinstance(body, tree.Call) and body.name in SUBJECT_QUERIES:
+        if self.scope.gives_distribution(body):
             return tree.placed(body, node.span)  # type: ignore[no-any-return]
         return None
 

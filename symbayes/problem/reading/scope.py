@@ -15,6 +15,7 @@ from symbayes.notation.vocabulary import Vocabulary
 from symbayes.problem.reading import lines
 from symbayes.problem.reading.axes import axes_of
 from symbayes.problem.reading.lines import Axis, names_in, root_of, variable_name
+from symbayes.problem.reading.query_record import Query
 
 MAX_VARIABLES = 2000
 
@@ -73,7 +74,8 @@ class Assigned(NamedTuple):
 
 
 class Scope:
-    def __init__(self) -> None:
+    def __init__(self, queries: Mapping[str, Query]) -> None:
+        self.queries = queries
         self.declarations: dict[str, Declaration] = {}
         self.definitions: dict[str, Definition] = {}
         self.assumptions: list[tuple[Node, Statement]] = []
@@ -95,9 +97,14 @@ class Scope:
         self.unusable: dict[str, int] = {}  # names whose given value was refused, with that line
 
     def copy(self) -> Scope:
-        twin = Scope()
+        twin = Scope(self.queries)
         vars(twin).update({name: copy(value) for name, value in vars(self).items()})
         return twin
+
+    def gives_distribution(self, node: Node | None) -> bool:
+        """Whether this is a subject with its conditions, or a query such as `laplace`."""
+        query = self.queries.get(node.name) if isinstance(node, tree.Call) else None
+        return isinstance(node, tree.Given) or bool(query and query.distribution)
 
     @property
     def may_have_arrays(self) -> bool:

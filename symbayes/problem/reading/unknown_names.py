@@ -13,7 +13,6 @@ from symbayes.problem.reading.members import AGGREGATES
 
 _WORDS = ("rest", "true", "false", "True", "False")
 _AVERAGES = ("E", "Var", "SD", "Cov")
-_BINDERS = ("integral", "derivative", "limit", "sum", "prod", "mean")
 
 
 def refuse_unknown_names(statement: Statement, lowering: ScopeLowering) -> None:
@@ -65,9 +64,11 @@ def _free_names(node: Node, bound: set[str], lowering: ScopeLowering) -> Iterato
         yield node
         parts = [part for part in parts if not (node.square and isinstance(part, tree.Name))]
     elif isinstance(node, tree.Call):
-        if node.name in _BINDERS and len(node.arguments) > 1 and isinstance(node.arguments[1], tree.Name):
+        query = lowering.scope.queries.get(node.name)
+        binds = query.binds if query else node.name == "mean"
+        if binds and len(node.arguments) > 1 and isinstance(node.arguments[1], tree.Name):
             bound = bound | {node.arguments[1].name}
-        first = parts[:1] if node.name != "threshold" else []
+        first = [] if query and not query.has_subject else parts[:1]
         parts = first + [named[1] if (named := as_named(part)) else part for part in parts[len(first) :]]
     for part in parts:
         yield from _free_names(part, bound, lowering)

@@ -16,7 +16,6 @@ from symbayes.algebra.written import Named, plain
 from symbayes.errors import InputError
 from symbayes.notation import tree
 from symbayes.notation.tree import Node, as_named
-from symbayes.problem.queries import QUERY_MODULES
 from symbayes.problem.reading.expressions import ScopeLowering
 from symbayes.problem.reading.lines import DENSITY_LETTERS
 from symbayes.problem.reading.members import AGGREGATES
@@ -44,7 +43,7 @@ class Quoting(ScopeLowering):
             if name in AGGREGATES and len(node.arguments) == 1:
                 with suppress(InputError):  # the sample may be declared on a later line
                     return super().call(node)
-            elif name in QUERY_MODULES:
+            elif name in self.scope.queries:
                 return self._query(node)
             elif name in (*self.functions, "I", "min", "max"):
                 return super().call(node)
@@ -105,7 +104,7 @@ class Quoting(ScopeLowering):
     def _split(self, node: tree.Call) -> tuple[Sequence[Node], Sequence[Node], Sequence[Node]]:
         """The arguments, the conditions and the options."""
         last = node.conditions or node.arguments
-        first = 0 if node.conditions or node.name == "threshold" else 1
+        first = 0 if node.conditions or not self.scope.queries[node.name].has_subject else 1
         named = ((place, as_named(part)) for place, part in enumerate(last) if place >= first)
         cut = next((place for place, pair in named if pair and not self.scope.is_random(pair[0])), len(last))
         return (node.arguments, last[:cut], last[cut:]) if node.conditions else (last[:cut], (), last[cut:])

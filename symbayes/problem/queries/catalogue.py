@@ -1,0 +1,30 @@
+"""Every query, by name."""
+
+from symbayes.problem.queries import (
+    approximations,
+    averages,
+    calculus,
+    decisions,
+    densities,
+    estimates,
+    information,
+    intervals,
+    inverse,
+    summaries,
+)
+
+QUERIES = {
+    query.name: query
+    for query in (
+        *averages.QUERIES,
+        *densities.QUERIES,
+        *calculus.QUERIES,
+        *summaries.QUERIES,
+        *intervals.QUERIES,
+        *approximations.QUERIES,
+        *estimates.QUERIES,
+        *decisions.QUERIES,
+        *information.QUERIES,
+        *inverse.QUERIES,
+    )
+}

@@ -1,0 +1,38 @@
+"""What a query declares about itself. The records stand in `problem/queries/`, each beside its reader."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from enum import Flag, auto
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from symbayes.problem.questions.calls import Asked, QueryCall, Reply
+
+
+class Takes(Flag):
+    """What a query's subject may be. `QueryCall.subject` refuses the rest."""
+
+    NUMBER = auto()
+    LABEL = auto()
+    ARRAY = auto()  # a function of one random vector or matrix
+    SEVERAL = auto()  # variables together, or a vector made of numbers
+    NUMERIC = NUMBER | ARRAY | SEVERAL
+    ANY = NUMERIC | LABEL
+
+
+class Query(NamedTuple):
+    """Has `reply` if it gives a value, or `distribution` if it gives a subject for other queries, as `laplace` does."""
+
+    name: str
+    reply: Callable[[QueryCall], Reply] | None = None
+    options: tuple[str, ...] = ()  # its named arguments
+    takes: Takes = Takes.ANY
+    distribution: Callable[[QueryCall], Asked] | None = None
+    has_subject: bool = True  # if not, every argument is named
+    names_actions: bool = False  # it has further named arguments, whose names are the user's
+    takes_values: bool = False  # `y = 3` before the bar is a value, not a named argument
+    is_average: bool = False  # of a constant it is that constant, so a forgotten prior would pass unseen
+    binds: bool = False  # its second argument is a variable of its own, as in an integral
+    is_point: bool = False  # a plot marks it on the density of its subject
+    shaded_as: str = ""  # a plot shades it under that density, with this legend
