@@ -243,7 +243,9 @@ class Lowering:
         entries = [self.operand(entry) for entry in node.items]
         if len({len(entry.args) if isinstance(entry, written.Vector) else 0 for entry in entries}) > 1:
             raise InputError("the rows of a matrix must have the same length")
-        return written.Vector(*entries)
+        from symbayes.algebra.matrices.entries import vector_of
+
+        return vector_of(entries)
 
     def _binary(self, node: tree.Binary) -> Expr:
         match node:
@@ -286,7 +288,7 @@ def _applied(build: Callable[..., Expr], arguments: list[Expr]) -> Expr:
     """A function of numbers acts on a vector entry by entry."""
     if not any(map(is_array, arguments)):
         return build(*arguments)
-    from symbayes.algebra.matrices.functions import at_each_entry
+    from symbayes.algebra.matrices.entries import at_each_entry
 
     return at_each_entry(build, arguments)
 

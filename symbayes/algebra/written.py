@@ -8,8 +8,6 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
-from importlib import import_module
-from typing import Any
 
 from sympy import Abs, Add, Basic, Expr, Mul, Rational, S, Symbol, Tuple, exp, log
 
@@ -19,6 +17,8 @@ from symbayes.algebra.operations import exp_of, multiplied, raised_to
 from symbayes.errors import InputError, LimitExceeded, Undefined
 
 EXACT_POWER_BITS = 4096
+ARRAY_RULES: dict[type, Callable[..., Expr]] = {}
+"""What a node means where it has arrays. `algebra.matrices` fills this in, and is loaded with the first array."""
 
 
 class Written(Inert):
@@ -51,7 +51,7 @@ class Terms(Written):
         return super().of(parts or [S.Zero])
 
     def reduced(self) -> Expr:
-        return _matrices().added(*self.args) if _has_matrix(self.args) else Add(*self.args)
+        return ARRAY_RULES[Terms](*self.args) if _has_matrix(self.args) else Add(*self.args)
 
 
 class Negated(Written):
@@ -67,7 +67,7 @@ class Factors(Written):
         return super().of(parts or [S.One])
 
     def reduced(self) -> Expr:
-        return _matrices().times(*self.args) if _has_matrix(self.args) else multiplied(*self.args)
+        return ARRAY_RULES[Factors](*self.args) if _has_matrix(self.args) else multiplied(*self.args)
 
 
 class Dotted(Factors):
@@ -119,12 +119,12 @@ class Vector(Written):
     """A column of its entries, or a matrix of its rows."""
 
     def reduced(self) -> Expr:
-        return _matrices("entries").stacked(self.args)
+        return ARRAY_RULES[Vector](self.args)
 
 
 class Transposed(Written):
     def reduced(self) -> Expr:
-        return _matrices().transposed(self.args[0]) if self.args[0].is_Matrix else self.args[0]
+        return ARRAY_RULES[Transposed](self.args[0]) if self.args[0].is_Matrix else self.args[0]
 
 
 class Named(Written):
@@ -165,7 +165,7 @@ def power(base: Expr, exponent: Expr) -> Expr:
     if exponent is S.One:
         return base
     if base.is_Matrix or exponent.is_Matrix:
-        return _matrices().raised(base, exponent)
+        return ARRAY_RULES[Raised](base, exponent)
     if base is S.Exp1:
         return exponential(exponent)
     if (
@@ -318,8 +318,3 @@ def _too_large(base: Expr, exponent: Rational) -> bool:
 
 def _has_matrix(args: Sequence[Expr]) -> bool:
     return any(arg.is_Matrix for arg in args)
-
-
-def _matrices(module: str = "arithmetic") -> Any:
-    """Imported late, as most problems have no arrays."""
-    return import_module(f"symbayes.algebra.matrices.{module}")

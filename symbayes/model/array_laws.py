@@ -10,8 +10,8 @@ from sympy import Add, Dummy, Expr, Integer, S, Symbol, Tuple
 from symbayes.algebra.conditions import AtLeast, Equal, Greater, InRange
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.matrices import concrete, nodes
-from symbayes.algebra.matrices.arithmetic import described, fits, is_symmetric, scaled_chain, terms_of
-from symbayes.algebra.matrices.entries import entry, explicit, is_listable, sum_of_entries
+from symbayes.algebra.matrices.arithmetic import described, fits, is_listable, is_symmetric, scaled_chain, terms_of
+from symbayes.algebra.matrices.entries import entry, explicit, sum_of_entries
 from symbayes.algebra.matrices.functions import FamilyLowering
 from symbayes.algebra.matrices.nodes import ArraySymbol, has_unknown_arrays, shape_of
 from symbayes.algebra.matrices.words import is_equal

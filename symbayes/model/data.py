@@ -149,7 +149,8 @@ class Data:
         if isinstance(node.plate, Plate):
             return self._along_plate(node)
         if has_arrays(node):
-            from symbayes.algebra.matrices.statistics import from_summaries, over_members
+            from symbayes.algebra.matrices.statistics import over_members
+            from symbayes.algebra.matrices.summaries import from_summaries
 
             if loose_elements(node.body) & self.summarised:
                 return from_summaries(node, self.summaries, self.without(self.summarised).put_in)

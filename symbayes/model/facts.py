@@ -33,7 +33,7 @@ from symbayes.algebra.conditions import (
     truth,
 )
 from symbayes.algebra.kernel import Support
-from symbayes.algebra.nodes import At, Element, Index, Label, by_name, contains, symbols_of
+from symbayes.algebra.nodes import At, Element, Index, Label, OfArrays, by_name, contains, symbols_of
 from symbayes.algebra.operations import multiplied
 from symbayes.algebra.queries import CdfOf, DensityOf, MeanOf, ProbabilityOf, Query, VarianceOf
 from symbayes.algebra.rational import Ring, factorised, is_irreducible, linear_in
@@ -298,8 +298,10 @@ class Facts:
             return POSITIVE
         if isinstance(expr, _ALWAYS_POSITIVE) or expr.is_NumberSymbol:
             return POSITIVE
-        if hasattr(expr, "known_signs"):
-            return expr.known_signs(of)  # type: ignore[no-any-return]
+        if isinstance(expr, OfArrays) and not expr.is_Matrix and hasattr(expr, "numeric_value"):
+            from symbayes.algebra.matrices.signs import signs
+
+            return signs(expr, of)
         if isinstance(expr, _NEVER_NEGATIVE):
             return NOT_NEGATIVE
         if isinstance(expr, special.GammaFunction) or isinstance(expr, special.Polygamma) and expr.args[0] == 1:

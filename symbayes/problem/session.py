@@ -82,7 +82,7 @@ class Session:
         if len(statement.items) != 1:
             raise InputError(f"`{statement.keyword}` takes one thing at a time", span=statement.items[1].span)
         if statement.keyword != "derive":
-            from symbayes.problem.claims.running import run_claim
+            from symbayes.problem.claims.verdicts import run_claim
 
             return run_claim(statement, workspace, presenter)
         if statement.ranges:

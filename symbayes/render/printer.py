@@ -13,14 +13,24 @@ from symbayes.model.working import Sentence
 from symbayes.outcome import Math, Prose, Settings
 from symbayes.render.formulas import arithmetic, functions, logic, matrices, probability
 from symbayes.render.formulas.ink import Ink
-from symbayes.render.formulas.pen import Pen, Rules
+from symbayes.render.formulas.pen import Pen, Rule, Rules
 from symbayes.render.formulas.rounding import Rounded, rounded
 from symbayes.render.notation import Notation
 
 _UNBROKEN = 24  # characters of a formula in running text
 _STRETCHED = re.compile(r"\\(?=left|right)(.)(?:eft|ight)(?![A-Za-z])")
 _IN_LIST = re.compile(r"(?<=\d), (?=[-\d])")
-_RULES = Rules({**arithmetic.RULES, **functions.RULES, **logic.RULES, **matrices.RULES, **probability.RULES})
+
+
+def _rules_of_arrays() -> dict[type, Rule]:
+    from symbayes.render.formulas import arrays
+
+    return arrays.RULES
+
+
+_RULES = Rules(
+    {**arithmetic.RULES, **functions.RULES, **logic.RULES, **matrices.RULES, **probability.RULES}, _rules_of_arrays
+)
 
 
 class Printer:

@@ -10,8 +10,8 @@ from sympy import Expr, Integer, Rational, Symbol, Tuple
 
 from symbayes.algebra.conditions import Equal
 from symbayes.algebra.matrices import concrete
-from symbayes.algebra.matrices.arithmetic import described, fits, inverse
-from symbayes.algebra.matrices.entries import explicit, finished, is_listable, stacked
+from symbayes.algebra.matrices.arithmetic import described, fits, inverse, is_listable
+from symbayes.algebra.matrices.entries import explicit, finished, stacked
 from symbayes.algebra.matrices.nodes import COUNTS, DEFINITE, REAL, SIMPLEX, Entry, shape_of
 from symbayes.algebra.matrices.words import is_equal, normal_number
 from symbayes.algebra.nodes import by_name, has_arrays, subexpressions, symbols_of

@@ -1,14 +1,13 @@
-"""Where a mode, a quantile or an estimate is tied, any of the tied values satisfies a claim."""
+"""Where a mode, an MLE or an estimate is tied, any of the tied values satisfies a claim."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from sympy import Expr, Rational, S, Tuple
+from sympy import Expr, Rational, Tuple
 
 from symbayes.algebra.calculus import Computed
-from symbayes.algebra.conditions import AtMost, Less
 from symbayes.algebra.nodes import Label, contains
 from symbayes.algebra.queries import Summary
 from symbayes.algebra.written import Answered, plain, substitute
@@ -120,12 +119,6 @@ def _mle(query: Summary, found: Expr, other: Expr, context: Context) -> Iterator
         raise CannotDerive("the parameter may not take this value")
 
 
-def _quantile(query: Summary, found: Expr, other: Expr, context: Context) -> Iterator[Link]:
-    level, quantity = plain(query.options.get("p", S.Half)), query.subject.quantity
-    for event, operator in ((Less, "<="), (AtMost, ">=")):
-        yield Link(moments.probability(event(quantity, other), query.conditions, context).value, operator, level)
-
-
 def _estimate(query: Summary, found: Expr, other: Expr, context: Context) -> Iterator[Link]:
     (guess, truth), loss = query.options["loss"].variables, query.options["loss"].expr
     losses = (substitute(loss, {guess: value, truth: plain(query.subject.quantity)}) for value in (other, found))
@@ -137,7 +130,5 @@ def _estimate(query: Summary, found: Expr, other: Expr, context: Context) -> Ite
 _PROPERTIES: dict[str, Property] = {
     "mode": _mode,
     "mle": _mle,
-    "median": _quantile,
-    "quantile": _quantile,
     "estimate": _estimate,
 }

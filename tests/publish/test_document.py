@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from symbayes.publish.formats.pages import typeset
-from symbayes.publish.running.document import run_source
+from symbayes.publish.running.source import run_source
 from symbayes.sources.content import plain_text
 
 MODEL = "```bayes\ntheta ~ Beta(1, 1)\ny ~ Binomial(10, theta)\ngiven y = 3\n```\n"
@@ -63,7 +63,7 @@ def test_every_fault_is_reported_with_its_line(tmp_path):
 
 def test_a_script_needs_no_markdown_or_templates():
     code = (
-        "import sys; from symbayes.publish.running.document import run_source;"
+        "import sys; from symbayes.publish.running.source import run_source;"
         "assert run_source('a.bayes', text='x ~ Poisson(2)').status == 0;"
         "assert not {'markdown_it', 'jinja2', 'math_core'} & set(sys.modules)"
     )

@@ -8,8 +8,8 @@ import pytest
 from symbayes.errors import InputError
 from symbayes.publish import STYLES
 from symbayes.publish.formats.pages import FORMATS, typeset
-from symbayes.publish.running.document import run_source
 from symbayes.publish.running.exam import question_faults
+from symbayes.publish.running.source import run_source
 
 PICTURE = b"\x89PNG\r\n\x1a\n the marking scheme"
 SOURCE = """\

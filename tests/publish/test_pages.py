@@ -8,7 +8,8 @@ from symbayes.errors import InputError
 from symbayes.outcome import Display, Line, Math, Outcome, Paragraph, Settings, Table
 from symbayes.publish.formats.html import content_html
 from symbayes.publish.formats.pages import FORMATS, typeset
-from symbayes.publish.running.document import Document, Section, run_source
+from symbayes.publish.running.document import Document, Section
+from symbayes.publish.running.source import run_source
 from symbayes.publish.running.statements import arrange
 from symbayes.sources.content import Node, plain_text, walk
 from symbayes.sources.markdown import read_handout

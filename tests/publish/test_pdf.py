@@ -7,7 +7,7 @@ from symbayes.errors import LimitExceeded
 from symbayes.publish.formats.allowed_maths import SYMBOLS
 from symbayes.publish.formats.pages import typeset
 from symbayes.publish.formats.pdf import _RESTRICTIONS, TexError, compile_pdf, find_engine
-from symbayes.publish.running.document import run_source
+from symbayes.publish.running.source import run_source
 
 pytestmark = pytest.mark.typeset
 TYPED = r"50% & a_b #1 \ <b> {{ x }} ~ ^ -- Zoë Łukasz"

@@ -16,7 +16,7 @@ from symbayes.publish.quizzes import quiz
 from symbayes.publish.quizzes.answer_key import key_csv
 from symbayes.publish.quizzes.moodle import moodle_xml
 from symbayes.publish.quizzes.qti import qti_package
-from symbayes.publish.running.document import run_source
+from symbayes.publish.running.source import run_source
 
 TITLE = "R&D <b> ]]> 50% a/b Проба 試験"
 SHEET = """\

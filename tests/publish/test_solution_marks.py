@@ -6,8 +6,8 @@ from symbayes.errors import InputError
 from symbayes.publish import STYLES
 from symbayes.publish.formats.pages import FORMATS, typeset
 from symbayes.publish.quizzes import quiz
-from symbayes.publish.running.document import run_source
 from symbayes.publish.running.exam import question_faults
+from symbayes.publish.running.source import run_source
 
 FIRST_LINE = 5
 

@@ -12,8 +12,8 @@ import pytest
 from symbayes.publish import STYLES
 from symbayes.publish.formats.pages import typeset
 from symbayes.publish.formats.pdf import run_tex
-from symbayes.publish.running.document import run_source
 from symbayes.publish.running.exam import question_faults
+from symbayes.publish.running.source import run_source
 from symbayes.sources.content import walk
 
 pytestmark = pytest.mark.typeset

@@ -16,6 +16,7 @@ from symbayes.algebra.matrices.concrete import is_concrete
 from symbayes.algebra.matrices.nodes import (
     ANY_SIZE,
     DEFINITE,
+    Array,
     ArrayMean,
     ArrayProduct,
     ArraySum,
@@ -23,10 +24,14 @@ from symbayes.algebra.matrices.nodes import (
     ArrayTotal,
     Det,
     Diagonal,
+    Entry,
+    EntrySum,
     Entrywise,
     Identity,
     Inner,
     Inverse,
+    J,
+    OverEntries,
     Shape,
     ShortArray,
     Trace,
@@ -37,7 +42,7 @@ from symbayes.algebra.matrices.nodes import (
 )
 from symbayes.algebra.nodes import symbols_of
 from symbayes.algebra.tidy import tidy
-from symbayes.algebra.written import Raised, plain, power
+from symbayes.algebra.written import ARRAY_RULES, Raised, plain, power
 from symbayes.errors import InputError, Undefined
 
 Chain = tuple[Expr, ...]
@@ -142,9 +147,7 @@ def inverse(array: Expr) -> Expr:
 def raised(array: Expr, exponent: Expr) -> Expr:
     """A vector is raised entry by entry, as in R."""
     if exponent.is_Matrix or array.shape[1] == 1 != array.shape[0]:
-        from symbayes.algebra.matrices.entries import over_entries
-
-        return plain(over_entries(Entrywise, Raised(array, exponent)))
+        return plain(ARRAY_RULES[OverEntries](Entrywise, Raised(array, exponent)))
     _need_square(array, "powers")
     if not exponent.is_Integer or abs(exponent) > MAX_POWER:
         raise InputError(f"the power of a matrix is a whole number from -{MAX_POWER} to {MAX_POWER}")
@@ -172,9 +175,7 @@ def trace(array: Expr) -> Expr:
     if (spelled := _spelled_out(_chained(S.One, chain))) is not None:
         return coefficient * Add(*concrete.entries_of(spelled)[:: spelled.shape[0] + 1])
     if len(chain) == 1 and isinstance(chain[0], Diagonal):
-        from symbayes.algebra.matrices.entries import sum_of_entries
-
-        return coefficient * sum_of_entries(chain[0].args[0])
+        return coefficient * plain(EntrySum(Entry(chain[0].args[0], J), shape_of(chain[0])[0]))
     for k, factor in enumerate(chain):
         if factor.shape[0] == 1:  # the trace of an outer product is the inner product
             return times(coefficient, *chain[k:], *chain[:k])
@@ -261,9 +262,7 @@ def _folded(terms: list[Expr]) -> list[Expr]:
 
 
 def _spelled_out(array: Expr) -> Expr | None:
-    from symbayes.algebra.matrices.entries import explicit, is_listable
-
-    return explicit(array) if is_listable(array) and is_written_out(array) else None
+    return ARRAY_RULES[Array](array) if is_listable(array) and is_written_out(array) else None
 
 
 def _simplified(chain: Sequence[Expr]) -> tuple[Expr, Chain]:
@@ -352,3 +351,11 @@ def _det(array: Expr) -> Expr:
         return power(det(array.args[0]), S.NegativeOne) if isinstance(array, Inverse) else det(array.args[0])
     spelled = _spelled_out(array)
     return Det(array) if spelled is None else concrete.det(spelled)
+
+
+def is_listable(array: Expr) -> bool:
+    """Whether its size, and that of each part, is a number."""
+    if is_concrete(array):
+        return True
+    parts = [arg for arg in array.args if arg.is_Matrix] if not isinstance(array, OverEntries) else []
+    return all(S(size).is_Integer for size in array.shape) and all(map(is_listable, parts))

@@ -10,7 +10,7 @@ from sympy import Add, Basic, Expr, ImmutableMatrix, Integer, Mul, S
 from symbayes.algebra import written
 from symbayes.algebra.conditions import Equal, Indicator
 from symbayes.algebra.matrices import concrete
-from symbayes.algebra.matrices.arithmetic import added, described, is_symmetric, scaled_chain, times
+from symbayes.algebra.matrices.arithmetic import added, described, is_listable, is_symmetric, scaled_chain, times
 from symbayes.algebra.matrices.concrete import entries_of, is_concrete
 from symbayes.algebra.matrices.nodes import (
     ArrayMean,
@@ -43,6 +43,11 @@ from symbayes.algebra.written import plain, power, rebuilt
 from symbayes.errors import InputError
 
 SPELLED_OUT = 6  # the most entries that a sum or product over them lists
+
+
+def vector_of(entries: Sequence[Expr]) -> Expr:
+    """As it was written. Unlike the bare node, this brings the rules that give it its meaning."""
+    return written.Vector(*entries)
 
 
 def stacked(rows: Sequence[Expr]) -> Expr:
@@ -101,14 +106,6 @@ def cells_of(array: Expr) -> list[Expr]:
     """Row by row. An entry of an inverse is only named, where `explicit` would work it out."""
     rows, columns = map(int, array.shape)
     return [_entry(array, Integer(i + 1), Integer(j + 1)) for i in range(rows) for j in range(columns)]
-
-
-def is_listable(array: Expr) -> bool:
-    """Whether its size, and that of each part, is a number."""
-    if is_concrete(array):
-        return True
-    parts = [arg for arg in array.args if arg.is_Matrix] if not isinstance(array, OverEntries) else []
-    return all(S(size).is_Integer for size in array.shape) and all(map(is_listable, parts))
 
 
 @lru_cache(maxsize=1024)
@@ -337,3 +334,15 @@ def _listed(body: Expr, size: Expr) -> list[Expr]:
     if size.is_Integer and (size <= SPELLED_OUT or contains(body, ImmutableMatrix) or not has_unknown_arrays(body)):
         return [at_position(body, Integer(k + 1)) for k in range(size)]
     return []
+
+
+def at_each_entry(build: Callable[..., Expr], arguments: Sequence[Expr]) -> Expr:
+    """A function of numbers, applied to vectors as in R."""
+    places = [written.Decimal(str(position)) for position in range(len(arguments))]
+    shell = build(*places)
+    found = None
+    if not shell.is_Function and not shell.is_Number and not isinstance(shell, written.Named):
+        found = over_entries(Entrywise, build(*arguments))
+    if found is None:
+        raise InputError("this function takes numbers, not vectors or matrices")
+    return found

@@ -9,8 +9,8 @@ from sympy import Expr, Integer, S
 
 from symbayes.algebra import conditions, written
 from symbayes.algebra.lowering import FUNCTIONS, Functions, Lowering
-from symbayes.algebra.matrices.arithmetic import described
-from symbayes.algebra.matrices.entries import entry, entrywise, explicit, is_listable, over_entries, sum_of_entries
+from symbayes.algebra.matrices.arithmetic import described, is_listable
+from symbayes.algebra.matrices.entries import entry, entrywise, explicit, over_entries, sum_of_entries
 from symbayes.algebra.matrices.nodes import (
     ArrayMean,
     ArrayTotal,
@@ -62,18 +62,6 @@ ARRAY_FUNCTIONS: Functions = {
     "Identity": (1, lambda size: Identity(size_from(size))),
     "Ones": (1, lambda size: Entrywise(S.One, size_from(size))),
 }
-
-
-def at_each_entry(build: Callable[..., Expr], arguments: Sequence[Expr]) -> Expr:
-    """A function of numbers, applied to vectors as in R."""
-    places = [written.Decimal(str(position)) for position in range(len(arguments))]
-    shell = build(*places)
-    found = None
-    if not shell.is_Function and not shell.is_Number and not isinstance(shell, Named):
-        found = over_entries(Entrywise, build(*arguments))
-    if found is None:
-        raise InputError("this function takes numbers, not vectors or matrices")
-    return found
 
 
 def of_entries(name: str, body: Expr) -> Expr | None:

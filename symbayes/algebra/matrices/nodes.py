@@ -1,17 +1,26 @@
-"""The nodes of matrix algebra. Build them with the functions of `arithmetic` and `entries`, which keep them reduced."""
+"""The nodes of matrix algebra. The functions of `arithmetic` and `entries` build them, and keep them reduced."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from functools import cache, lru_cache
-from importlib import import_module
+from functools import lru_cache
 from typing import Any
 
 from sympy import Basic, Expr, S, Symbol, Tuple
 
 from symbayes.algebra.nodes import EACH, At, Element, Inert, OfArrays, by_name, subexpressions, symbols_of
 from symbayes.algebra.samples import Mean, Total, reindexed
-from symbayes.algebra.written import Approximate, Negated, Terms, plain, rewritten, substitute
+from symbayes.algebra.written import (
+    ARRAY_RULES,
+    Approximate,
+    Factors,
+    Negated,
+    Terms,
+    plain,
+    power,
+    rewritten,
+    substitute,
+)
 
 Shape = tuple[Expr, Expr]
 SignsOf = Callable[[Expr], frozenset[int]]
@@ -20,10 +29,9 @@ REAL, DEFINITE, POSITIVE, SIMPLEX, COUNTS = "real", "definite", "positive", "sim
 ANY_SIZE = Symbol("size")  # of a bare `I`, until what stands beside it settles that
 
 
-@cache
-def _rules(module: str) -> Any:
-    """The modules that reduce these nodes import them, so they are looked up late."""
-    return import_module(f"{__package__}.{module}")
+class ByRule(Inert):
+    def reduced(self) -> Expr:
+        return ARRAY_RULES[type(self)](*self.args)
 
 
 class Array(OfArrays):
@@ -39,41 +47,41 @@ class Array(OfArrays):
 
     @property
     def T(self) -> Expr:
-        return _rules("arithmetic").transposed(self)
+        return Transpose(self).reduced()
 
     @property
     def cols(self) -> Expr:
         return self.shape[1]
 
     def __add__(self, other: Any) -> Expr:
-        return _rules("arithmetic").added(self, S(other))
+        return ARRAY_RULES[Terms](self, S(other))
 
     def __radd__(self, other: Any) -> Expr:
-        return _rules("arithmetic").added(S(other), self)
+        return ARRAY_RULES[Terms](S(other), self)
 
     def __sub__(self, other: Any) -> Expr:
         return self + -S(other)
 
     def __rsub__(self, other: Any) -> Expr:
-        return _rules("arithmetic").added(S(other), -self)
+        return ARRAY_RULES[Terms](S(other), -self)
 
     def __neg__(self) -> Any:
-        return _rules("arithmetic").times(S.NegativeOne, self)
+        return ARRAY_RULES[Factors](S.NegativeOne, self)
 
     def __mul__(self, other: Any) -> Expr:
-        return _rules("arithmetic").times(self, S(other))
+        return ARRAY_RULES[Factors](self, S(other))
 
     def __rmul__(self, other: Any) -> Expr:
-        return _rules("arithmetic").times(S(other), self)
+        return ARRAY_RULES[Factors](S(other), self)
 
     def __truediv__(self, other: Any) -> Expr:
         return self * S(other) ** -1
 
     def __pow__(self, exponent: Any) -> Expr:
-        return _rules("arithmetic").raised(self, S(exponent))
+        return power(self, S(exponent))
 
     def doit(self, **hints: Any) -> Expr:
-        return _rules("entries").explicit(self)
+        return ARRAY_RULES[Array](self)
 
     def tolist(self) -> list[list[Expr]]:
         return self.doit().tolist()  # type: ignore[no-any-return]
@@ -122,34 +130,26 @@ class ArrayAt(At, ArraySymbol):
         return member
 
 
-class ArraySum(Array, Inert):
-    def reduced(self) -> Expr:
-        return _rules("arithmetic").added(*self.args)
+class ArraySum(Array, ByRule):
+    pass
 
 
-class ArrayProduct(Array, Inert):
+class ArrayProduct(Array, ByRule):
     """`(coefficient, *arrays)`."""
 
     @property
     def shape(self) -> Shape:
         return shape_of(self.args[1])[0], shape_of(self.args[-1])[1]
 
-    def reduced(self) -> Expr:
-        return _rules("arithmetic").times(*self.args)
+
+class Inverse(Array, ByRule):
+    pass
 
 
-class Inverse(Array, Inert):
-    def reduced(self) -> Expr:
-        return _rules("arithmetic").inverse(self.args[0])
-
-
-class Transpose(Array, Inert):
+class Transpose(Array, ByRule):
     @property
     def shape(self) -> Shape:
         return shape_of(self.args[0])[::-1]
-
-    def reduced(self) -> Expr:
-        return _rules("arithmetic").transposed(self.args[0])
 
 
 class Identity(Array, Inert):
@@ -168,20 +168,16 @@ class Zero(Array, Inert):
         return self.args[0], self.args[1]
 
 
-class Diagonal(Array, Inert):
+class Diagonal(Array, ByRule):
     """`(vector)`."""
 
     @property
     def shape(self) -> Shape:
         return shape_of(self.args[0])[0], shape_of(self.args[0])[0]
 
-    def reduced(self) -> Expr:
-        return _rules("entries").diagonal(self.args[0])
 
-
-class ArrayTotal(Array, Total):
-    def reduced(self) -> Expr:
-        return _rules("statistics").sample_total(*self.args)
+class ArrayTotal(Array, ByRule, Total):
+    pass
 
 
 class ArrayMean(Array, Mean):
@@ -195,7 +191,7 @@ class Position(OfArrays, Inert):
 J: Expr = Position()
 
 
-class OverEntries(OfArrays, Inert):
+class OverEntries(OfArrays, ByRule):
     """`(formula in J, size)`."""
 
 
@@ -206,28 +202,20 @@ class Entrywise(Array, OverEntries):
     def shape(self) -> Shape:
         return self.args[1], S.One
 
-    def reduced(self) -> Expr:
-        return _rules("entries").entrywise(*self.args)
 
-
-class Scalar(OfArrays, Inert):
+class Scalar(OfArrays, ByRule):
     """A number made from arrays."""
 
-    def known_signs(self, signs_of: SignsOf) -> frozenset[int]:
-        return _rules("signs").signs(self, signs_of)  # type: ignore[no-any-return]
-
     def numeric_value(self, values: Mapping[Basic, Any], digits: int) -> Expr:
-        return _rules("statistics").at_values(self, values)
+        return ARRAY_RULES[Scalar](self, values)
 
 
 class EntrySum(Scalar, OverEntries):
-    def reduced(self) -> Expr:
-        return _rules("entries").entry_sum(*self.args)
+    pass
 
 
 class EntryProduct(Scalar, OverEntries):
-    def reduced(self) -> Expr:
-        return _rules("entries").entry_product(*self.args)
+    pass
 
 
 class Entry(Scalar):
@@ -237,25 +225,17 @@ class Entry(Scalar):
     def whole(self) -> Expr:
         return self.args[0]
 
-    def reduced(self) -> Expr:
-        return _rules("entries").entry(*self.args)
-
 
 class Inner(Scalar):
     """`(row, *matrices, column)`: a product that is one number, such as a quadratic form."""
 
-    def reduced(self) -> Expr:
-        return _rules("arithmetic").times(*self.args)
-
 
 class Det(Scalar):
-    def reduced(self) -> Expr:
-        return _rules("arithmetic").det(self.args[0])
+    pass
 
 
 class Trace(Scalar):
-    def reduced(self) -> Expr:
-        return _rules("arithmetic").trace(self.args[0])
+    pass
 
 
 class Short(OfArrays, Inert):
@@ -276,7 +256,7 @@ class ShortArray(Array, Short):
         return self if symbols_of(self.args[0]) and isinstance(self.args[0], Array) else self.args[0]
 
 
-class Squares(Scalar, Short):
+class Squares(Short, Scalar):
     """A sum of squares, such as what is left over when a square has been completed."""
 
 

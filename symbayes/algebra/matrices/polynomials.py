@@ -9,8 +9,17 @@ from sympy import Add, Expr, Integer, Mul, S, Symbol
 
 from symbayes.algebra.conditions import Equal, Indicator
 from symbayes.algebra.matrices import concrete, nodes
-from symbayes.algebra.matrices.arithmetic import Chain, added, scaled_chain, terms_of, times, trace, transposed
-from symbayes.algebra.matrices.entries import entry, entrywise, explicit, in_entries, is_listable, stacked, unit
+from symbayes.algebra.matrices.arithmetic import (
+    Chain,
+    added,
+    is_listable,
+    scaled_chain,
+    terms_of,
+    times,
+    trace,
+    transposed,
+)
+from symbayes.algebra.matrices.entries import entry, entrywise, explicit, in_entries, stacked, unit
 from symbayes.algebra.matrices.nodes import Identity, J, Zero, shape_of
 from symbayes.algebra.matrices.statistics import sample_total
 from symbayes.algebra.matrices.words import expanded, expanded_chain, symmetrised

@@ -12,8 +12,18 @@ from functools import lru_cache
 from sympy import Add, Expr, S
 
 from symbayes.algebra.matrices import concrete
-from symbayes.algebra.matrices.arithmetic import Chain, added, det, is_symmetric, scaled_chain, times, trace, transposed
-from symbayes.algebra.matrices.entries import entry, explicit, in_entries, is_listable
+from symbayes.algebra.matrices.arithmetic import (
+    Chain,
+    added,
+    det,
+    is_listable,
+    is_symmetric,
+    scaled_chain,
+    times,
+    trace,
+    transposed,
+)
+from symbayes.algebra.matrices.entries import entry, explicit, in_entries
 from symbayes.algebra.matrices.nodes import (
     ArrayMean,
     ArrayProduct,

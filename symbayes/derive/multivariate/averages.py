@@ -9,8 +9,8 @@ from sympy import Expr, Symbol, Tuple, sqrt
 
 from symbayes.algebra.conditions import AllOf, Condition, Indicator
 from symbayes.algebra.matrices import concrete
-from symbayes.algebra.matrices.arithmetic import added, times, transposed
-from symbayes.algebra.matrices.entries import cells_of, is_listable, stacked
+from symbayes.algebra.matrices.arithmetic import added, is_listable, times, transposed
+from symbayes.algebra.matrices.entries import cells_of, stacked
 from symbayes.algebra.matrices.nodes import ArraySymbol
 from symbayes.algebra.matrices.polynomials import NotPolynomial
 from symbayes.algebra.nodes import Element, contains, subexpressions, symbols_of

@@ -8,8 +8,8 @@ from sympy import Add, Dummy, Expr, S, Symbol, Tuple, log
 
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.matrices import nodes
-from symbayes.algebra.matrices.arithmetic import added, det, inverse, times, trace
-from symbayes.algebra.matrices.entries import cells_of, entry, entry_product, in_entries, is_listable, stacked
+from symbayes.algebra.matrices.arithmetic import added, det, inverse, is_listable, times, trace
+from symbayes.algebra.matrices.entries import cells_of, entry, entry_product, in_entries, stacked
 from symbayes.algebra.matrices.nodes import ArraySymbol, J
 from symbayes.algebra.matrices.polynomials import NotPolynomial, quadratic_in
 from symbayes.algebra.matrices.statistics import sample_total

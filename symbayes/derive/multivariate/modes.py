@@ -6,7 +6,8 @@ from sympy import Expr, S, Symbol, Tuple
 
 from symbayes.algebra.conditions import AtLeast, Equal, Greater
 from symbayes.algebra.matrices import concrete, nodes
-from symbayes.algebra.matrices.entries import cells_of, entry, is_listable, stacked, sum_of_entries
+from symbayes.algebra.matrices.arithmetic import is_listable
+from symbayes.algebra.matrices.entries import cells_of, entry, stacked, sum_of_entries
 from symbayes.algebra.matrices.nodes import ArraySymbol, J
 from symbayes.algebra.nodes import symbols_of
 from symbayes.algebra.queries import Conditions, subject, summary

@@ -5,8 +5,8 @@ from __future__ import annotations
 from sympy import Expr, Symbol, Tuple
 
 from symbayes.algebra.matrices import nodes
-from symbayes.algebra.matrices.arithmetic import added, scaled_chain, terms_of, times, transposed
-from symbayes.algebra.matrices.entries import cells_of, is_listable, stacked
+from symbayes.algebra.matrices.arithmetic import added, is_listable, scaled_chain, terms_of, times, transposed
+from symbayes.algebra.matrices.entries import cells_of, stacked
 from symbayes.algebra.nodes import symbols_of
 from symbayes.algebra.queries import Conditions
 from symbayes.algebra.rational import linear_in

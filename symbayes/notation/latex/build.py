@@ -1,6 +1,7 @@
 """Small constructors and inspectors for the written tree."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from symbayes.errors import Span
 from symbayes.notation import tree
@@ -130,3 +131,8 @@ def inner_product(left: Node, right: Node, vocabulary: Vocabulary) -> Node:
     if is_list_of_numbers(left, vocabulary):
         return call("sum", across(left.span, right.span), times(left, right))
     return times(tree.Unary("'", left, left.span), right)
+
+
+class Factor(NamedTuple):
+    operator: str  # `*`, `/`, or a space where it only stands beside the last
+    node: Node

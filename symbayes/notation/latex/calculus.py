@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING
 
 from symbayes.errors import InputError, LimitExceeded, Span
 from symbayes.notation import tree
-from symbayes.notation.latex import build, products, sequences
+from symbayes.notation.latex import build, sequences
+from symbayes.notation.latex.build import Factor
 from symbayes.notation.latex.layout import Box
 from symbayes.notation.latex.tokens import MAX_TOKENS
 from symbayes.notation.tree import Node
 
 if TYPE_CHECKING:
     from symbayes.notation.latex.meaning import Reader
-    from symbayes.notation.latex.products import Factor, Run
+    from symbayes.notation.latex.products import Run
 
 MAX_ORDER = 10
 MAX_TERMS = 50
@@ -44,7 +45,7 @@ def operator(reader: Reader, piece: Box, run: Run) -> list[Factor] | None:
         node = _derivative(reader, piece, run)
     else:
         return None
-    return [products.Factor(" ", node)]
+    return [Factor(" ", node)]
 
 
 def _limits(scripts: tuple[Box, ...]) -> tuple[Box | None, Box | None]:
@@ -57,7 +58,7 @@ def _limits(scripts: tuple[Box, ...]) -> tuple[Box | None, Box | None]:
 def _operand(reader: Reader, piece: Box, run: Run) -> list[Factor]:
     if not run or run[0].kind == "OPERATOR":
         raise InputError("what this applies to should follow it; a sign there needs brackets", span=piece.span)
-    return products.factors(reader, run)
+    return reader.factors(run)
 
 
 def _series(reader: Reader, name: str, piece: Box, run: Run) -> list[Factor]:
@@ -70,7 +71,7 @@ def _series(reader: Reader, name: str, piece: Box, run: Run) -> list[Factor]:
     reach = max((k + 1 for k, factor in enumerate(found) if _varies(reader, factor.node, index)), default=len(found))
     if name == "prod":
         reach = _reach_of_product(found, reach, ends)
-    body = products.multiplied(reader, found[:reach])
+    body = reader.multiplied(found[:reach])
     span = build.across(piece.span, body.span)
     if _runs_over_sample(reader, body, index, ends):
         node: Node = build.call(name, span, body)
@@ -81,7 +82,7 @@ def _series(reader: Reader, name: str, piece: Box, run: Run) -> list[Factor]:
         raise InputError("cannot tell what this runs over: give it limits, as in _{i=1}^n, over a sample", span=span)
     else:
         node = build.call(name, span, body, index, *(ends or _implied_ends(reader, body, index)))
-    return [products.Factor(" ", node), *found[reach:]]
+    return [Factor(" ", node), *found[reach:]]
 
 
 def _index_and_ends(reader: Reader, piece: Box) -> tuple[tree.Name | None, tuple[Node, ...]]:
@@ -200,11 +201,11 @@ def _runs_over_sample(reader: Reader, body: Node, index: tree.Name | None, ends:
 def _integral(reader: Reader, piece: Box, run: Run) -> Node:
     _, *scripts, integrand, differential = piece.parts
     lower, upper = _limits(tuple(scripts))
-    variable = build.unbracketed(products.product(reader, deque([differential])))
+    variable = build.unbracketed(reader.product(deque([differential])))
     if integrand.kind != "nothing":
         body = reader.read(integrand)
     else:  # the differential comes first
-        body = products.product(reader, run) if run and run[0].kind != "OPERATOR" else build.number(1, piece.span)
+        body = reader.product(run) if run and run[0].kind != "OPERATOR" else build.number(1, piece.span)
     if (
         run
         and run[0].nucleus.text == "()"
@@ -256,7 +257,7 @@ def _limit(reader: Reader, piece: Box, run: Run) -> Node:
     variable, _, point = approach.parts
     if point.flat() == "0+":  # a limit at 0 is taken from above
         point = point._replace(parts=(point.parts[0]._replace(parts=point.parts[0].parts[:1]),))
-    body = products.multiplied(reader, _operand(reader, piece, run))
+    body = reader.multiplied(_operand(reader, piece, run))
     return build.call("limit", build.across(piece.span, body.span), body, reader.read(variable), reader.read(point))
 
 
@@ -265,7 +266,7 @@ def _mode(reader: Reader, piece: Box, run: Run) -> Node:
     last = run.popleft() if piece.flat() == "arg" and run else piece
     variable, upper = _limits(last.scripts)
     if last.nucleus.text in ("max", "argmax") and variable and not upper:
-        body = products.multiplied(reader, _operand(reader, piece, run))
+        body = reader.multiplied(_operand(reader, piece, run))
         subject = tree.form((reader.read(variable),))
         if isinstance(body, tree.Call) and body.name in ("p", "f", "pi") and tree.form(body.arguments) == subject:
             return body._replace(name="mode", span=build.across(piece.span, body.span))
@@ -329,7 +330,7 @@ def _derivative(reader: Reader, piece: Box, run: Run) -> Node:
     order = build.integer(reader.read(raised)) if raised else 1
     variables = _variables(reader, bottom, order or 0, piece.span)
     if top and top[0].kind != "OPERATOR":
-        body = products.product(reader, deque(top))
+        body = reader.product(deque(top))
         if build.atom_text(body) in reader.vocabulary.random and tree.form(body) not in map(tree.form, variables):
             cause = f"{build.atom_text(body)} is a variable of its own: write the formula that is to be differentiated"
             raise InputError(cause, span=body.span)
@@ -337,7 +338,7 @@ def _derivative(reader: Reader, piece: Box, run: Run) -> Node:
         raise InputError("cannot read this derivative", span=piece.span)
     else:
         end = next((k for k, part in enumerate(run) if part[:2] == ("OPERATOR", "*")), len(run))
-        body = products.multiplied(reader, _operand(reader, piece, deque(run.popleft() for _ in range(end))))
+        body = reader.multiplied(_operand(reader, piece, deque(run.popleft() for _ in range(end))))
     for variable in variables:
         body = build.call("derivative", build.across(piece.span, body.span), body, variable)
     return reader.scripted(body, piece.scripts)
@@ -352,5 +353,5 @@ def _variables(reader: Reader, bottom: list[Box], order: int, span: Span) -> lis
         if len(pieces) == 1 and order > 1 and last.flat() == f"{{^{order}}}":
             pieces = [pieces[0]._replace(parts=pieces[0].parts[:-1])] * order
         if len(pieces) == order:
-            return [build.unbracketed(products.product(reader, deque([piece]))) for piece in pieces]
+            return [build.unbracketed(reader.product(deque([piece]))) for piece in pieces]
     raise InputError("cannot read this derivative: its order must be the same above and below", span=span)

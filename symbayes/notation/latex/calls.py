@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from symbayes.errors import InputError
 from symbayes.notation import tree
-from symbayes.notation.latex import build, commands, letters, probability, products, special
+from symbayes.notation.latex import build, commands, letters, probability, special
 from symbayes.notation.latex.layout import Box
 from symbayes.notation.tree import Node
 
@@ -204,7 +204,7 @@ def _bare_argument(head: Head) -> Node:
     if not run or run[0].kind == "OPERATOR":
         raise InputError(f"{head.word} lacks its argument; one with a sign needs brackets", span=head.piece.span)
     is_simple = run[0].nucleus.kind in ("NUMBER", "LETTER", "accent")
-    found = products.next_factors(reader, run)
+    found = reader.next_factors(run)
     is_simple = is_simple and not (
         isinstance(found[0].node, tree.Call)
         and found[0].node.name not in (*reader.vocabulary.samples, *reader.vocabulary.vectors, "mean", "sqrt")
@@ -213,8 +213,8 @@ def _bare_argument(head: Head) -> Node:
         if not is_simple or run[0].spaced or run[0].nucleus.kind not in ("LETTER", "accent", "root"):
             cause = f"cannot tell whether {head.word} covers this too: put brackets round its argument"
             raise InputError(cause, span=run[0].span)
-        found += products.next_factors(reader, run)
-    return products.multiplied(reader, found)
+        found += reader.next_factors(run)
+    return reader.multiplied(found)
 
 
 def _starts_function(reader: Reader, run: Run) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from symbayes.errors import InputError, Span
 from symbayes.notation import tree
-from symbayes.notation.latex import build, products, sequences
+from symbayes.notation.latex import build, calls, products, sequences
 from symbayes.notation.latex.layout import Box
 from symbayes.notation.latex.letters import Scripts, Spelling
 from symbayes.notation.tree import Node
@@ -29,10 +29,17 @@ class Reader:
         self.laws: set[Span] = set()  # the pieces that stand to the right of a `~`
         self.columns: set[Span] = set()  # those of two rows, which may be binomial coefficients
 
+    # The parts of a formula read each other, so they all come back through the reader.
+    product = products.product
+    factors = products.factors
+    next_factors = products.next_factors
+    multiplied = products.multiplied
+    applied = staticmethod(calls.applied)
+
     def read(self, box: Box) -> Node:
         match box.kind:
             case "run":
-                return products.product(self, deque(box.parts))
+                return self.product(deque(box.parts))
             case "signed":
                 return self._signed(box.parts[0], self.read(box.parts[1]))
             case "sum":

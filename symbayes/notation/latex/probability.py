@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from symbayes.errors import InputError
 from symbayes.notation import tree
-from symbayes.notation.latex import build, calls, commands
+from symbayes.notation.latex import build, commands
 from symbayes.notation.tree import Node
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def query(head: Head) -> Node | None:
 
 
 def _average(head: Head, name: str) -> Node | None:
-    node = calls.applied(head, name)
+    node = head.reader.applied(head, name)
     whole = any(build.has_sample(part, head.reader.vocabulary) for part in node.arguments)
     if head.word in ("var", "sd") and whole and not node.conditions:
         return head.finished(node._replace(name=head.word))

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import deque
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from symbayes.errors import InputError, Span
 from symbayes.notation import tree
 from symbayes.notation.latex import build, calculus, calls, letters, sequences
+from symbayes.notation.latex.build import Factor
 from symbayes.notation.latex.layout import Box
 from symbayes.notation.tree import Node
 
@@ -15,11 +16,6 @@ if TYPE_CHECKING:
     from symbayes.notation.latex.meaning import Reader
 
 Run = deque[Box]
-
-
-class Factor(NamedTuple):
-    operator: str  # `*`, `/`, or a space where it only stands beside the last
-    node: Node
 
 
 def product(reader: Reader, run: Run) -> Node:

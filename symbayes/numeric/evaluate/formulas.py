@@ -21,7 +21,7 @@ from symbayes.errors import CannotDerive, DoesNotExist, Undefined
 from symbayes.numeric.balls import INFINITY, MINUS_INFINITY, ONE, UNKNOWN, ZERO, Ball, ball, is_signed
 from symbayes.numeric.evaluate import elementary, incomplete, special
 from symbayes.numeric.evaluate.elementary import with_limits, within
-from symbayes.numeric.evaluate.scope import CLOSED, NESTED, SEARCHED, Constant, Formula, Scope, settled
+from symbayes.numeric.evaluate.scope import CLOSED, NESTED, SEARCHED, Constant, Formula, Scope, settled, value_in
 
 Varying = frozenset[Basic]
 """The variables of the innermost loop."""
@@ -35,7 +35,7 @@ def compiled(expr: Basic, varying: Varying = FIXED) -> Formula:
     if varying and varying.isdisjoint(inputs(expr)):
         return itemgetter(_constant(expr))
     if hasattr(expr, "numeric_value"):
-        return _foreign(expr, varying)
+        return lambda scope: scope.trusted(expr.numeric_value(scope.as_values(), scope.digits))
     return build(expr, varying)
 
 
@@ -66,10 +66,7 @@ def _constant(expr: Basic) -> Constant:
     return Constant(compiled(expr), inputs(expr))
 
 
-def _foreign(expr: Basic, varying: Varying) -> Formula:
-    from symbayes.numeric.evaluate.recipes import foreign
-
-    return foreign(expr)
+value_in.register(Basic, lambda value, scope: compiled(value)(scope))
 
 
 @singledispatch

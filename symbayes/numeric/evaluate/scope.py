@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator
+from functools import singledispatch
 from typing import Any
 
 from flint import arb
@@ -11,7 +12,19 @@ from sympy import Basic
 from symbayes.algebra.calculus import Values
 from symbayes.algebra.nodes import At, Element, Label, element
 from symbayes.errors import CannotDerive, InputError
-from symbayes.numeric.balls import MAX_PRECISION, ZERO, Ball, ball, is_infinite, is_signed, precision, real
+from symbayes.numeric.balls import (
+    MAX_PRECISION,
+    ZERO,
+    Ball,
+    ball,
+    digits_for,
+    is_infinite,
+    is_signed,
+    precision,
+    real,
+    two_to,
+    widened,
+)
 
 Formula = Callable[["Scope"], Ball]
 
@@ -26,6 +39,15 @@ class Constant:
 
     def __init__(self, formula: Formula, inputs: frozenset[Basic] = frozenset()) -> None:
         self.formula, self.inputs = formula, inputs
+
+
+_MARGIN = 14  # bits to spare, so that mild cancellation does not call for a second search
+
+
+@singledispatch
+def value_in(value: object, scope: Scope) -> Ball:
+    """A given value may itself be a formula. The compiler registers how to work one out."""
+    raise CannotDerive("{} has no value", value)
 
 
 class Scope(dict[Any, Ball]):
@@ -69,14 +91,24 @@ class Scope(dict[Any, Ball]):
             return members[name.position - 1]
         raise CannotDerive("{} has no value", name)
 
+    @property
+    def digits(self) -> int:
+        """To ask of a search that runs outside this package."""
+        return digits_for(self.goal + _MARGIN)
+
+    def trusted(self, result: Any) -> Ball:
+        """What such a search gave, as a ball: a short binary number, like a count, is taken to be exact."""
+        value = self.converted(result)
+        if isinstance(result, Basic) or not value.is_finite() or value.is_exact() and value.bits() < 48:
+            return value
+        return widened(value, value * two_to(-self.goal - _MARGIN))
+
     def converted(self, value: Any) -> Ball:
         if isinstance(value, Label):
             return value
         if isinstance(value, Basic) and not value.is_Rational:
-            from symbayes.numeric.evaluate.formulas import compiled
-
             others = {name: other for name, other in self.values_given.items() if other is not value}
-            return compiled(value)(Scope(others, self.bits, self.goal))
+            return value_in(value, Scope(others, self.bits, self.goal))
         if isinstance(value, list | tuple):
             raise CannotDerive("a whole sample stands where one number is needed")
         return ball(value)

@@ -22,7 +22,6 @@ from symbayes.notation import tree
 from symbayes.notation.tree import Node, Statement
 from symbayes.numeric.evaluate.formulas import effort_of
 from symbayes.numeric.evaluate.scope import CLOSED
-from symbayes.outcome import Outcome
 from symbayes.problem.claims.constants import IN_LOGS, without_constants
 from symbayes.problem.claims.reading import Stated, read_claims, read_ranges
 from symbayes.problem.questions.derivation import Derivation
@@ -35,7 +34,7 @@ from symbayes.verify.ties import by_a_tied_value
 from symbayes.verify.wording import said
 
 if TYPE_CHECKING:
-    from symbayes.problem.showing.presenter import Presenter
+    pass
 
 SMALL_SIZE = Integer(3)
 _MAXIMA = ("mode", "mle")
@@ -168,12 +167,6 @@ def _on_divergence(claim: Claim, errors: list[DoesNotExist]) -> Finding | None:
     if all(causes) or not is_equation or any(plain(side).is_infinite for side in sides):
         raise error
     return Finding(REFUTED, evidence=said("But {}.", Sentence(error.message, error.formulas)))
-
-
-def run_claim(statement: Statement, workspace: Workspace, presenter: Presenter) -> Outcome:
-    from symbayes.problem.claims.verdicts import presented
-
-    return presented(judge(statement, workspace, explained=True), statement, presenter)
 
 
 def likely_slip_of(judgement: Judgement) -> Sentence | None:

@@ -20,9 +20,10 @@ from symbayes.model.working import Sentence, Step, Working
 from symbayes.notation import tree
 from symbayes.notation.tree import Statement
 from symbayes.outcome import Math, Outcome, StepText
-from symbayes.problem.claims.running import Judgement, likely_slip_of
+from symbayes.problem.claims.running import Judgement, judge, likely_slip_of
 from symbayes.problem.questions.calls import Reply
 from symbayes.problem.showing.presenter import Presenter
+from symbayes.problem.workspace import Workspace
 from symbayes.render.printer import Printer
 from symbayes.render.terminal import prose_text
 from symbayes.render.working.layout import lay_out
@@ -216,3 +217,7 @@ def _as_one_formula(sentence: Sentence, printer: Printer) -> Math:
     formulas = [*map(printer.math, sentence.formulas), Math("", "")]
     parts = [part for pair in zip(words, formulas, strict=True) for part in pair]
     return Math("".join(part.latex for part in parts), "".join(part.text for part in parts))
+
+
+def run_claim(statement: Statement, workspace: Workspace, presenter: Presenter) -> Outcome:
+    return presented(judge(statement, workspace, explained=True), statement, presenter)

@@ -85,7 +85,7 @@ class Problem:
         return Result(answer, self._later(statement, _presenting(answer)), self._checking(statement), self._own_symbols)
 
     def check(self, claim: str, /, **formulas: object) -> Verdict:
-        from symbayes.problem.claims.running import run_claim
+        from symbayes.problem.claims.verdicts import run_claim
 
         problem = self.add("", **formulas)
         outcome = problem._later(problem._question("check", claim), run_claim)()

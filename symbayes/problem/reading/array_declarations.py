@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from sympy import Expr, S, Symbol
@@ -14,14 +13,12 @@ from symbayes.algebra.matrices.arithmetic import described, fits
 from symbayes.algebra.matrices.nodes import ArraySymbol, arrays_in
 from symbayes.algebra.matrices.words import is_equal
 from symbayes.algebra.nodes import symbols_of
-from symbayes.algebra.written import Fraction, plain, rewritten
+from symbayes.algebra.written import Fraction, plain
 from symbayes.derive.multivariate.integrals import integrated
 from symbayes.errors import DoesNotExist, InputError
-from symbayes.families.array_family import ArrayFamily
-from symbayes.families.family import Form
 from symbayes.kernels.products import product
 from symbayes.kernels.spaces.powers import opened
-from symbayes.model.array_laws import ArrayMember, refuse_outside
+from symbayes.model.array_laws import ArrayMember
 from symbayes.model.laws import Law
 from symbayes.notation import tree
 from symbayes.problem.reading.distributions import DistributionReader
@@ -31,28 +28,6 @@ if TYPE_CHECKING:
     from symbayes.problem.reading.declarations import DeclarationReader
 
 UNNAMED_PRIORS = ("any", "conjugate", "jeffreys", "maxent", "fit")
-
-
-def array_member(family: ArrayFamily, form: Form, arguments: Sequence[Expr], x: Expr) -> ArrayMember:
-    """Refuses arguments of the wrong shape, and numbers that no member of the family has."""
-    sizes = [value.shape[0] for value in (x, *map(plain, arguments)) if value.is_Matrix]
-    size = next((S(size) for size in sizes if size != nodes.ANY_SIZE), nodes.ANY_SIZE)
-    checked = []
-    for name, argument in zip(form.names, arguments, strict=True):
-        argument = rewritten(argument, {nodes.ANY_SIZE: size})
-        value, space, what = plain(argument), family.arrays.get(name), f"the argument {name} of {family.name}"
-        if space is None and value.is_Matrix:
-            raise InputError(f"{what} is a number, not {described(value)}")
-        if space == nodes.REAL and value == 0:
-            argument = nodes.Zero(size, S.One)
-        elif space is not None:
-            if not value.is_Matrix and symbols_of(value):
-                shape = "matrix(k, k)" if space == nodes.DEFINITE else "vector(k)"
-                advice = f"a name is declared like `assume A is {shape}`"
-                raise InputError(f"{what} has to be a {shape.partition('(')[0]}, but {{}} is a number; {advice}", value)
-            refuse_outside(value, space, what, size)
-        checked.append(argument)
-    return ArrayMember(family, checked, form)
 
 
 def array_law(reader: DeclarationReader) -> Law:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from sympy import Add, Expr, Integer, S, Symbol
 
@@ -21,9 +22,11 @@ from symbayes.model.laws import Law, MemberLaw, MixtureLaw, TableLaw
 from symbayes.notation import tree
 from symbayes.notation.tree import Node, as_named
 from symbayes.problem.reading.conditions_in_words import demand, parameter_title
-from symbayes.problem.reading.expressions import ScopeLowering
 from symbayes.problem.reading.scope import Convention, unknown_family
 from symbayes.problem.reading.soundness import refuse_huge
+
+if TYPE_CHECKING:
+    from symbayes.problem.reading.expressions import ScopeLowering
 
 
 class DistributionReader:
@@ -73,7 +76,7 @@ class DistributionReader:
     def member(self, node: tree.Call) -> Member:
         family, form, nodes = self.arguments(node)
         if hasattr(family, "arrays"):
-            from symbayes.problem.reading.array_declarations import array_member
+            from symbayes.problem.reading.array_arguments import array_member
 
             return array_member(family, form, [self.lowering.operand(n) for n in nodes], self.x)  # type: ignore[arg-type]
         return Member(family, [number(n) if isinstance(n, str) else self._argument(n) for n in nodes], form)

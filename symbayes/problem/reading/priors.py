@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from sympy import Expr, S, Symbol
 
@@ -21,10 +22,12 @@ from symbayes.model.laws import Law, MemberLaw, UnspecifiedLaw
 from symbayes.model.model import Model, Variable
 from symbayes.notation import tree
 from symbayes.problem.questions.calls import Asking
-from symbayes.problem.reading.declarations import DeclarationReader
 from symbayes.problem.reading.distributions import chosen_variant, signatures
 from symbayes.problem.reading.lines import names_in
 from symbayes.problem.reading.scope import Convention, unknown_family
+
+if TYPE_CHECKING:
+    from symbayes.problem.reading.declarations import DeclarationReader
 
 _LETTERS = {
     "shape": "a",
@@ -76,7 +79,7 @@ def _from_likelihood(call: tree.Call, reader: DeclarationReader, namer: _Namer) 
         raise InputError(f"write {call.name}(x), where x is the variable whose distribution depends on {theta.name}")
     stated = reader.support(theta)[0] if reader.declaration.ranges else None
     facts = reader.facts.within(theta, stated) if stated else reader.facts
-    data_reader = DeclarationReader(builder.scope.declarations[name], builder, facts)
+    data_reader = type(reader)(builder.scope.declarations[name], builder, facts)
     data_reader.awaits_prior = True
     data = data_reader.law()
     reader.lowering.used |= data_reader.lowering.used

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from sympy import Add, Expr, Integer, Rational, S, Symbol
 
 from symbayes.algebra.matrices import concrete, nodes
-from symbayes.algebra.matrices.arithmetic import described, fits
-from symbayes.algebra.matrices.entries import explicit, is_listable, stacked
+from symbayes.algebra.matrices.arithmetic import described, fits, is_listable
+from symbayes.algebra.matrices.entries import explicit, stacked
 from symbayes.algebra.matrices.nodes import ArraySymbol, shape_of
 from symbayes.algebra.nodes import Element, subexpressions, symbols_of
 from symbayes.algebra.samples import Aggregate, loose_elements

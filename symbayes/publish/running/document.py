@@ -1,10 +1,10 @@
-"""A source that has been run, as plain data, and `run_source`, which makes it."""
+"""A source that has been run, as plain data."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from symbayes.outcome import Outcome, Settings
 from symbayes.sources.content import Content, Node, walk, without
@@ -70,31 +70,6 @@ class Document(NamedTuple):
     @property
     def points(self) -> float | None:
         return total_points(self.exercises)
-
-
-def run_source(
-    path: str | Path,
-    overrides: Mapping[str, Any] | None = None,
-    seed: int | None = None,
-    open_session: OpenSession | None = None,
-    text: str | None = None,
-) -> Document:
-    """Run a `.md` handout, a `.tex` file or a script. Only an unreadable file raises; other faults are outcomes.
-
-    `overrides` are fields of `Settings`, and win over the front matter. `open_session` makes each fresh model. `text`
-    stands in for the file's own.
-    """
-    from symbayes.publish.running.statements import Runner
-    from symbayes.sources.files import read_text
-
-    source = read_text(path) if text is None else text
-    runner = Runner(str(path), overrides or {}, seed, open_session)
-    suffix = Path(path).suffix.lower()
-    if suffix in (".md", ".markdown"):
-        from symbayes.publish.running.handout import run_handout
-
-        return run_handout(source, runner)
-    return runner.run_tex(source) if suffix == ".tex" else runner.run_script(source)
 
 
 def total_points(sections: tuple[Section, ...]) -> float | None:

@@ -9,7 +9,8 @@ from symbayes.outcome import Outcome
 from symbayes.publish.outputs import marked
 from symbayes.publish.quizzes import quiz
 from symbayes.publish.quizzes.answer_key import Row, key_rows
-from symbayes.publish.running.document import Document, run_source
+from symbayes.publish.running.document import Document
+from symbayes.publish.running.source import run_source
 from symbayes.publish.running.variants import as_first_variant
 from symbayes.sources.content import plain_text
 from symbayes.sources.files import read_text

@@ -30,7 +30,7 @@ class RunSource(NamedTuple):
         text = read_text(self.path) if self.text is None else self.text
         open_session = as_first_variant(self.path, text, watch)
         if self.path.lower().endswith(DOCUMENT_SUFFIXES):
-            from symbayes.publish.running.document import run_source
+            from symbayes.publish.running.source import run_source
 
             yield from run_source(self.path, self.overrides, open_session=open_session, text=text).outcomes
             return

@@ -24,7 +24,7 @@ class FindModels(NamedTuple):
 
     def run(self, watch: Watch) -> Iterator[Lines]:
         from symbayes.problem.workspace import keyword_of
-        from symbayes.publish.running.document import run_source
+        from symbayes.publish.running.source import run_source
 
         notes: list[_Notes] = []
 

@@ -17,15 +17,14 @@ Rule = Callable[["Pen", Any], Ink]
 
 
 class Rules:
-    def __init__(self, by_class: Mapping[type, Rule]) -> None:
-        self.for_class = cache(lambda kind: _rule(by_class, kind))
+    def __init__(self, by_class: Mapping[type, Rule], of_arrays: Callable[[], Mapping[type, Rule]]) -> None:
+        """The rules for arrays are asked for only when one is met."""
+        self.for_class = cache(
+            lambda kind: _rule({**by_class, **of_arrays()} if issubclass(kind, OfArrays) else by_class, kind)
+        )
 
 
 def _rule(by_class: Mapping[type, Rule], kind: type) -> Rule:
-    if issubclass(kind, OfArrays):
-        from symbayes.render.formulas import arrays
-
-        by_class = {**by_class, **arrays.RULES}
     if hasattr(kind, "written"):
         return lambda pen, node: pen.write(node.written())
     return next(by_class[base] for base in kind.__mro__ if base in by_class)
