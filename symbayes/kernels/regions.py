@@ -37,7 +37,7 @@ from symbayes.algebra.queries import Query
 from symbayes.algebra.rational import factorised, linear_in
 from symbayes.algebra.samples import Aggregate, SampleMax, SampleMin
 from symbayes.algebra.written import power, substitute, to_whole
-from symbayes.kernels.inversion import invert
+from symbayes.kernels.inversion import INFINITIES, invert
 from symbayes.kernels.products import Factor, indicator, relations_in, substituted
 from symbayes.kernels.split import Splitter
 from symbayes.model.facts import Facts
@@ -245,8 +245,12 @@ def _inequality(margin: Expr, operator: str, x: Symbol, support: Support, facts:
     shift, g = margin.as_independent(x, as_Add=True)
     if found := invert(g, x, support, facts):
         level, operator_in_x = -shift, operator if found.increasing else MIRRORED[operator]
-        within = [c for c in (Less(found.lower, level), Less(level, found.upper)) if not facts.holds(c)]
-        beyond = AtLeast(level, found.upper) if operator[0] == "<" else AtMost(level, found.lower)
+        # A count takes the ends of its range, where a continuous variable has no probability.
+        ends = support[:2] if found.increasing else support[1::-1]
+        low, high = (AtMost if support.discrete and end not in INFINITIES else Less for end in ends)
+        above, below = low(found.lower, level), high(level, found.upper)
+        within = [c for c in (above, below) if not facts.holds(c)]
+        beyond = below.negated() if operator[0] == "<" else above.negated().mirrored()
         if any(facts.holds(c) is False for c in within):
             return [[beyond]]
         return [[relation(x, operator_in_x, facts.tidy(found.undo(level))), *within], [beyond]]

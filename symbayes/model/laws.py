@@ -18,6 +18,7 @@ from symbayes.algebra.conditions import (
     InRange,
     Largest,
     Least,
+    Less,
     conjuncts,
 )
 from symbayes.algebra.kernel import Support
@@ -76,7 +77,14 @@ class Law:
             ends = [(lower, S.Infinity), (S.NegativeInfinity, upper), (S.NegativeInfinity, S.Infinity)]
             return [InRange(x, *span) for span in dict.fromkeys(ends)]
         if self.atoms:
-            return [AtMost(lower, x), AtMost(x, upper)] if self.support.is_bounded else []
+            if any(isinstance(point, Label) for point, _ in self.atoms):
+                return []
+            points = [plain(point) for point, _ in self.atoms]
+            low, high = (
+                Less if all(gap.is_Number and gap != 0 for gap in (point - plain(end) for point in points)) else AtMost
+                for end in (lower, upper)
+            )
+            return [low(lower, x)] * (lower is not S.NegativeInfinity) + [high(x, upper)] * (upper is not S.Infinity)
         return conjuncts(self.support.condition(x))
 
     def possible(self) -> Expr:

@@ -216,7 +216,7 @@ def _of_a_point(null: Equal, conditions: Conditions, context: Context) -> Answer
     else:
         givens = [Conditions(observed(x, point)), NO_CONDITIONS]
         top, bottom = (joint_density(list(seen), given, context) for given in givens)
-        labels = [DensityOf(given, *map(observed, seen)) for given in givens]
+        labels = [DensityOf(given, *(observed(name, value) for name, value in seen.items())) for given in givens]
     value = facts.tidy(substitute(top.value / bottom.value, seen))
 
     def explain(work: Working) -> None:

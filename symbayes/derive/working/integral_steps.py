@@ -117,8 +117,9 @@ def _by_family(chain: Chain, result: Integrated, facts: Facts) -> None:
     front *= product(factor for factor in _indicators(result) if not front.has(factor[0]))
     name = described(member)
     if result.found.truncated and facts.tidy(front / plain(constant)) == 1:
-        chain.equals(support.integral(member.density(x), x))
-        chain.equals(mass, f"the {member.family.title} cdf")
+        guard = product(_indicators(result))
+        chain.equals(side_by_side(guard, support.integral(member.density(x), x)))
+        chain.equals(side_by_side(guard, mass), f"the {member.family.title} cdf")
         return
     collect = "complete the square" if member.family.name == "Normal" else "collect the factors in {}"
     collect = collect if chain.steps else ""

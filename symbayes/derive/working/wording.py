@@ -98,7 +98,7 @@ def state_law(work: Working, quantity: Expr, conditions: Conditions, law: Law) -
     else:
         varying = [] if law.normalised else sorted(symbols_of(law.variable), key=str)
         chain = work.chain(density_of(quantity, conditions, law.variable), varying=varying)
-        chain.then("=" if law.normalised else "∝", law.density)
+        chain.then("=" if law.normalised else "∝", law.density_everywhere() if law.atoms else law.density)
         if not law.atoms and (inside := law.support.condition(law.variable)) != TRUE:
             chain.note("for {}", inside)
 

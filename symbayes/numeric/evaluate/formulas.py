@@ -164,6 +164,8 @@ def _without_matrices(expr: Basic) -> Basic | None:
 def _sum(expr: Basic, varying: Varying) -> Formula:
     if (plain := _without_matrices(expr)) is not None:
         return compiled(plain, varying)
+    if (tails := _by_smaller_tails(expr, varying)) is not None:
+        return tails
     args = _grouped(expr.args, varying, written.Terms)
     first, *added = (compiled(arg, varying) for arg in [arg for arg in args if _negated(arg) is None] or [S.Zero])
     # Subtracting, unlike negating, does not round its operand: 1 - x stays accurate however near x is to 1.
@@ -180,6 +182,23 @@ def _sum(expr: Basic, varying: Varying) -> Formula:
         return elementary.infinite_sum(
             [part(scope) for part in (first, *added)] + [-part(scope) for part in subtracted]
         )
+
+    return run
+
+
+def _by_smaller_tails(expr: Basic, varying: Varying) -> Formula | None:
+    """`Φ(b) - Φ(a)` is `Φ(-a) - Φ(-b)`, which does not cancel far to the right. `Φ(b)` may be a plain 1."""
+    if len(expr.args) != 2:
+        return None
+    top, other = expr.args if _negated(expr.args[0]) is None else expr.args[::-1]
+    if not (isinstance(below := _negated(other), nodes.Phi) and (top is S.One or isinstance(top, nodes.Phi))):
+        return None
+    lower, upper = (compiled(end, varying) for end in (*below.args, *(top.args or [S.Infinity])))
+
+    def run(scope: Scope) -> Ball:
+        a, b = lower(scope), upper(scope)
+        a, b = (-b, -a) if a > 0 else (a, b)
+        return special.normal_cdf(b) - special.normal_cdf(a)
 
     return run
 
@@ -262,7 +281,9 @@ def _power(expr: Basic, varying: Varying) -> Formula:
         if not is_signed(x):
             if y > 0 and y.is_integer() and x.is_finite():
                 return ZERO.union(x.abs_upper() ** y).union(-(x.abs_upper() ** y))
-            x = settled(base, scope, effort, x)
+            was_zero, x = x.is_zero(), settled(base, scope, effort, x)
+            if scope.diffuse and y < 0 and x.is_zero() and not was_zero:
+                return UNKNOWN  # far in a tail, a difference of probabilities is too small to tell from 0
         if not is_signed(y):
             y = settled(exponent, scope, effort, y)
         return value if (value := x**y).is_finite() else elementary.edge_power(x, y)
