@@ -40,6 +40,8 @@ class SymbayesError(Exception):
 class InputError(SymbayesError):
     """The input is malformed, ambiguous or contradicts itself."""
 
+    names_its_definition = False  # of the `let` lines that it passes through, only the innermost is named
+
 
 class LimitExceeded(InputError):
     """The input is past a documented limit."""

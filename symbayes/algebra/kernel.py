@@ -102,5 +102,6 @@ class Kernel(NamedTuple):
             slope = argument.coeff(self.x)
             if slope not in (1, -1) or abs(count) > 3:
                 return None
-            shape[(1 if slope == 1 else 3) + bool(count < 0)].extend([argument - slope * self.x] * abs(count))
+            above, below = shape[1:3] if slope == 1 else shape[3:]
+            (below if count < 0 else above).extend([argument - slope * self.x] * abs(count))
         return shape

@@ -86,7 +86,7 @@ def single_integral(factors: Sequence[Factor], x: Symbol, support: Support, fact
     factors, facts = [factor for factor in merged(factors) if depends(factor, x)], facts.within(x, support)
     ends = [(end, side) for end, side in zip(support[:2], (1, -1), strict=True) if end.is_infinite or not support[2]]
     tests = [partial(_at_end, factors, x, support, end, side) for end, side in ends]
-    all_of([*tests, partial(_at_poles, factors, x, support)][: len(tests) + (not support.discrete)], facts)
+    all_of(tests if support.discrete else [*tests, partial(_at_poles, factors, x, support)], facts)
 
 
 def all_of(tests: Sequence[Test], facts: Facts) -> None:
@@ -125,7 +125,7 @@ def _diverges(factors: Sequence[Factor], paths: Mapping[Symbol, Series], degree:
             failures.append(error)
     if failures:
         raise failures[0]
-    border = expansion.series((S(1 + degree * (k == 1)), iterated_log(k)) for k in range(1, _LOGS + 1))
+    border = expansion.series((S(1 + degree if k == 1 else 1), iterated_log(k)) for k in range(1, _LOGS + 1))
     excess = expansion.added(border, *logs)
     sign = expansion.eventual_sign(expansion.growing(excess))
     if not sign:

@@ -330,7 +330,7 @@ class _Smooth:
         part = rest.family_integral()
         if part is None or part.found is None or part.found.truncated:
             return None
-        moments = [part.found.member.moment(name) for name in ("mean", "variance")[: 1 + (x**2 in terms)]]
+        moments = [part.found.member.moment(name) for name in (("mean", "variance") if x**2 in terms else ("mean",))]
         if not all(moments) or not all(self.facts.holds(need) for _, *needs in moments for need in needs):
             return None
         average = substitute(product(whole), {x: plain(moments[0][0])}) + terms.get(x**2, S.Zero) * plain(

@@ -112,7 +112,8 @@ def _power_layer(base: Expr, exponent: Expr, facts: Facts) -> _Layer | None:
 
     def limit(end: Expr, _: int) -> Expr:
         if end in (0, S.Infinity):
-            return S.Zero if (end == 0) == (direction == 1) else S.Infinity
+            turned = S.Infinity if end == 0 else S.Zero
+            return end if direction == 1 else turned
         return power(end, exponent)
 
     return _Layer(base, lambda u: power(u, 1 / exponent), limit, direction == 1)

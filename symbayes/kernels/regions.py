@@ -257,7 +257,7 @@ def _inequality(margin: Expr, operator: str, x: Symbol, support: Support, facts:
     weight, square = g.as_independent(x, as_Add=False)
     if square.is_Pow and square.exp.is_Integer and square.exp % 2 == 0 and facts.sign(-shift / weight) == 1:
         radius = power(-shift / weight, 1 / square.exp)
-        turned = (facts.sign(weight) == -1) != (square.exp < 0)
+        turned = facts.sign(weight * square.exp) == -1
         return _solved(
             relation(Abs(square.base), MIRRORED[operator] if turned else operator, radius), x, support, facts
         )

@@ -37,7 +37,7 @@ def display_latex(
     for line in display.lines:
         reason = reason_style + prose_latex(_in_text_style(line.reason), escape)
         beside = rf" &&\text{{{reason}}}" if in_column else rf" \tag*{{\quad {reason}}}"
-        rows.append(_row(line, not rows, indent) + beside * bool(line.reason))
+        rows.append(_row(line, not rows, indent) + (beside if line.reason else ""))
     body = " \\\\\n".join(rows)
     return f"\\begin{{{environment}}}\n{body}\n\\end{{{environment}}}"
 

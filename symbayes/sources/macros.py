@@ -86,4 +86,4 @@ def _signature(definer: str, cursor: Cursor) -> Macro | None:
         marks = found[0].strip() if found else ""
         return Macro("", len(marks) // 2) if "#1#2#3#4#5#6#7#8#9".startswith(marks) else None
     kinds = _XPARSE.fullmatch((cursor.within("{}") or "").replace(" ", ""))
-    return Macro("", len(kinds[3]) + (kinds[2] is not None), kinds[2]) if kinds and not kinds[1] else None
+    return Macro("", len(kinds[3]) + (0 if kinds[2] is None else 1), kinds[2]) if kinds and not kinds[1] else None

@@ -83,7 +83,7 @@ def _best_reading(lines: list[str], name: str) -> tuple[str, _Header, list[Row]]
     if " " in headers and any(_is_delimited(readings[mark], headers[" "].row) for mark in DELIMITERS[:-1]):
         del headers[" "]
     if not headers:
-        raise _no_column(name, max(readings.values(), key=lambda rows: _evenness(rows) * (rows is not readings[" "])))
+        raise _no_column(name, max(readings.values(), key=lambda rows: 0 if rows is readings[" "] else _evenness(rows)))
     for mark, header in headers.items():
         if _has_row_names(readings[mark][header.row :], header, lines[header.row :], mark):
             headers[mark] = _Header(header.row, header.place + 1, header.width + 1)

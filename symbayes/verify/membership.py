@@ -206,5 +206,5 @@ def _places(support: Support, point: Values, count: int) -> list[Any]:
     lower, upper = (evaluate(end, point, DIGITS) for end in support[:2])
     start = lower if MP.isfinite(lower) else min(upper, 2) - count - 1
     step = 1 if support.discrete else min((upper - start) / (count + 1), 1) * MP.mpf(61) / 64
-    places = [start + step * (k + (not support.discrete)) for k in range(count)]
+    places = [start + step * (k if support.discrete else k + 1) for k in range(count)]
     return [value for value in places if value < upper]

@@ -118,7 +118,7 @@ def _of_members(quantity: Expr, conditions: Conditions, apart: Apart) -> Found:
 def _of_several(quantity: Expr, unknowns: list[Symbol], conditions: Conditions, context: Context) -> Found:
     """By a change of variable in one of them; the working of a sum of independent normals quotes the rule instead."""
     shared = shared_by(unknowns, conditions, context)
-    found = predictive(quantity, conditions, [*shared * (len(shared) == 1), *unknowns[::-1]], context, law_of)
+    found = predictive(quantity, conditions, [*(shared if len(shared) == 1 else []), *unknowns[::-1]], context, law_of)
     slopes = Tuple(*(plain(quantity).diff(name) for name in unknowns)) if found.law.family == "Normal" else None
     if slopes is None or context.unknown_in(slopes, conditions):
         return found

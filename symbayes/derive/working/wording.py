@@ -86,7 +86,7 @@ def with_values(values: dict[Expr, Expr]) -> Sentence:
     short = [Equal(name, value if name.is_Symbol else readable(value)) for name, value in pairs if size(value) < 4]
     return Sentence(
         f"With {listed(len(short))}" if len(short) == len(values) else "With the data",
-        tuple(short) * (len(short) == len(values)),
+        tuple(short) if len(short) == len(values) else (),
     )
 
 

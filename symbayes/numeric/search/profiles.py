@@ -260,7 +260,9 @@ def _integer_segments(expr: Basic, variable: Basic, piece: Piece, scope: Scope) 
     else:
         places = (u for u in _sampled(integrand).places if abs(u) <= 100)
         inside = {whole(x) for u in places if start < (x := integrand.chart.point(u)) < stop}
-        points = sorted(inside | {whole(end) - (end is stop) for end in (start, stop) if end.is_finite()})
+        points = sorted(
+            inside | {whole(end) - 1 if end is stop else whole(end) for end in (start, stop) if end.is_finite()}
+        )
         integrand.negligible = ZERO
     direction, turns = _turns([height(k) for k in points])
     ends = [points[0], *_integer_turns(height, points, turns, direction), points[-1]]

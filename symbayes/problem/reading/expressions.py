@@ -328,7 +328,8 @@ class ScopeLowering(Lowering):
         try:
             value = inner.lower_any(definition.body)
         except SymbayesError as error:
-            if type(error) is InputError and " (line " not in error.message:
+            if type(error) is InputError and not error.names_its_definition:
+                error.names_its_definition = True
                 error.message += f", in the definition of {name} (line {definition.statement.line})"
             error.span = None
             raise

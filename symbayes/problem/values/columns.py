@@ -28,7 +28,7 @@ class Columns:
         parts = [part for part in node.arguments if not tree.as_named(part)]
         parts += [part for name, part in named.items() if name != "rows"]
         texts = [part.value for part in parts if isinstance(part, tree.Text)]
-        if len(texts) != len(node.arguments) - ("rows" in named) or len(texts) not in (2, 3):
+        if len(texts) != len(node.arguments) - (1 if "rows" in named else 0) or len(texts) not in (2, 3):
             raise InputError(
                 'write column("file.csv", "name"), with sheet="name" for a workbook, and rows=2..40 for a part of it',
                 span=node.span,

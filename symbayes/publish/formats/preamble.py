@@ -35,7 +35,7 @@ def expanded(latex: str, macros: Mapping[str, Macro]) -> str:
             cursor = Cursor(latex, position)
             body = _body(found[1], macro, cursor)
             latex = f"{latex[: found.start()]}{body} {latex[cursor.at :]}"
-            position = found.start() + len(body) * macro.is_alias
+            position = found.start() + (len(body) if macro.is_alias else 0)
     return latex
 
 

@@ -57,7 +57,7 @@ def _add_display(blocks: list[Block], shown: Display, page_width: float) -> None
     word = next((word for word in ("and", "where") if blocks[-1:] == [Paragraph((word,))]), "")
     earlier = blocks[-2:-1] if word else blocks[-1:]
     if earlier and isinstance(earlier[0], Display) and (both := beside(earlier[0], word, shown, page_width)):
-        blocks[-1 - bool(word) :] = [both]
+        blocks[-2 if word else -1 :] = [both]
     else:
         blocks.append(shown)
 
