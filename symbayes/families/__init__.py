@@ -24,6 +24,10 @@ def families_named(name: str) -> list[Family]:
     return _by_spelling().get(name.lower().replace("_", ""), [])
 
 
+def gaussian_family(of_vectors: bool) -> Family:
+    return next(f for f in all_families() if f.is_gaussian and bool(f.space) == of_vectors)
+
+
 @cache
 def _by_spelling() -> dict[str, list[Family]]:
     spellings: dict[str, list[Family]] = {}

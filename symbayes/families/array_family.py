@@ -35,6 +35,14 @@ class ArrayKernel(NamedTuple):
         return [self.statistics[name] for name in statistics] if self.statistics.keys() == set(statistics) else None
 
 
+class Rule(NamedTuple):
+    """The law of something made from an array: a family, and its arguments in the form with this place in `forms`."""
+
+    family: str
+    arguments: str
+    form: int = 0
+
+
 class ArrayFamily(Family):
     space: ClassVar[str]
     """Of the variable: real, simplex, counts or definite; or category, for one whole number."""
@@ -43,6 +51,19 @@ class ArrayFamily(Family):
     mode: ClassVar[str] = ""
     mean_log: ClassVar[str] = ""  # the logarithm that stands in the log density, and its mean; `j` is any entry
     total: ClassVar[str] = ""  # the parameter that counts add up to
+
+    marginal: ClassVar[Rule | None] = None
+    """The law of one number, for a family that is closed under the maps of its space.
+
+    | space of x | number | the rule may use |
+    |---|---|---|
+    | real | `a' x + b` | its `centre` and `spread`; the family is elliptical, with these as its last two parameters |
+    | simplex | the share of some entries in more | the sums `part` and `whole` of the parameter's entries |
+    | counts | the sum of some entries, given others | those, and the `trials` that are left |
+    | definite | `a' x a` | `part`, the same form in the last parameter |
+    """
+    distance: ClassVar[Rule | None] = None  # of `(x - centre)' spread^-1 (x - centre)`, for an elliptical family
+    inverse: ClassVar[str] = ""  # the family of the inverse matrix, whose last parameter is the inverse of this one's
 
     conditions, support, rank = "", "-inf, inf", None
 

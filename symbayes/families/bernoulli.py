@@ -9,6 +9,7 @@ class Bernoulli(Family):
     parameters, conditions, limiting, support = "p", "0 < p < 1", "0 <= p <= 1", "0, 1"
     density = "p^x (1 - p)^(1 - x)"
     mean, variance = "p", "p (1 - p)"
+    is_its_probabilities = is_binary = True
 
     def recognise(self, kernel: Kernel) -> Parameters:
         shape = kernel.gamma_shape()

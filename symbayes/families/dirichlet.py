@@ -3,7 +3,7 @@
 from sympy import S
 
 from symbayes.algebra.written import Terms
-from symbayes.families.array_family import ArrayFamily, ArrayKernel
+from symbayes.families.array_family import ArrayFamily, ArrayKernel, Rule
 from symbayes.families.family import Parameters
 
 
@@ -15,6 +15,7 @@ class Dirichlet(ArrayFamily):
     variance = "(1/(sum(alpha)^2 (sum(alpha) + 1))) (sum(alpha) diag(alpha) - alpha alpha')"
     mode = "(alpha - 1)/(sum(alpha) - k)"
     mean_log = "log(x[j]), digamma(alpha[j]) - digamma(sum(alpha))"
+    marginal = Rule("Beta", "part, whole - part")
 
     def recognise_array(self, kernel: ArrayKernel) -> Parameters:
         found = kernel.coefficients("log")

@@ -1,6 +1,6 @@
 """The Dirichlet-multinomial family: multinomial counts whose probabilities are Dirichlet."""
 
-from symbayes.families.array_family import ArrayFamily, ArrayKernel
+from symbayes.families.array_family import ArrayFamily, ArrayKernel, Rule
 from symbayes.families.family import Parameters
 
 
@@ -11,6 +11,7 @@ class DirichletMultinomial(ArrayFamily):
     density = "(n! Gamma(sum(alpha))/Gamma(sum(alpha) + n)) prod(Gamma(alpha + x)/(x! Gamma(alpha)))"
     mean = "(n/sum(alpha)) alpha"
     variance = "(n (sum(alpha) + n)/(sum(alpha)^2 (sum(alpha) + 1))) (sum(alpha) diag(alpha) - alpha alpha')"
+    marginal = Rule("BetaBinomial", "trials, part, whole - part")
 
     def recognise_array(self, kernel: ArrayKernel) -> Parameters:
         found = kernel.coefficients("log_gamma")

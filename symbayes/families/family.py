@@ -46,6 +46,7 @@ class Family:
     conditions: ClassVar[str]
     limiting: ClassVar[str] = ""  # wider conditions, where a value on the edge (p = 0) is still meaningful
     support: ClassVar[str]
+    space: ClassVar[str] = ""  # of a vector or a matrix; see `ArrayFamily`
     discrete: ClassVar[bool] = False
     density: ClassVar[str]
     other_forms: ClassVar[tuple[Form, ...]] = ()
@@ -61,6 +62,16 @@ class Family:
     """Lower ranks are tried first. None marks a special case of another family, named only when the prior was."""
 
     is_catch_all: ClassVar[bool] = False  # if so, a more usual family is named first, even truncated
+
+    is_gaussian: ClassVar[bool] = False
+    """Its log density is quadratic, and its first form is a mean and a variance. So linear maps and independent sums
+    stay in the family, and what is uncorrelated is independent."""
+    is_its_probabilities: ClassVar[bool] = (
+        False  # its one parameter is the chances of its values, so mixing averages it
+    )
+    is_binary: ClassVar[bool] = False  # its values are 0 and 1, and its one parameter is the chance of 1
+    with_normal: ClassVar[str] = ""  # the name of its joint law with a normal whose variance it scales
+    is_precision: ClassVar[bool] = False  # there it scales the precision instead
 
     def recognise(self, kernel: Kernel) -> Parameters:
         """The parameters, in the first form, that give this kernel. The caller compares supports and conditions."""

@@ -20,6 +20,7 @@ class Gamma(Family):
     )
     mean, variance = "shape/rate", "shape/rate^2"
     cdf, survival = "lower_gamma(shape, rate x)", "upper_gamma(shape, rate x)"
+    with_normal, is_precision = "NormalGamma", True
 
     def recognise(self, kernel: Kernel) -> Parameters:
         found = kernel.coefficients(Log(kernel.x), kernel.x)

@@ -11,6 +11,7 @@ class InverseGamma(Family):
     density = "(scale^shape/Gamma(shape)) x^(-shape - 1) exp(-scale/x)"
     mean, variance = "scale/(shape - 1), shape > 1", "scale^2/((shape - 1)^2 (shape - 2)), shape > 2"
     cdf, survival = "upper_gamma(shape, scale/x)", "lower_gamma(shape, scale/x)"
+    with_normal = "NormalInverseGamma"
 
     def recognise(self, kernel: Kernel) -> Parameters:
         found = kernel.coefficients(Log(kernel.x), 1 / kernel.x)

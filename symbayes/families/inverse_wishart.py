@@ -1,6 +1,6 @@
 """The inverse Wishart family: the inverse of a Wishart matrix."""
 
-from symbayes.families.array_family import ArrayFamily, ArrayKernel
+from symbayes.families.array_family import ArrayFamily, ArrayKernel, Rule
 from symbayes.families.family import Parameters
 
 
@@ -14,6 +14,8 @@ class InverseWishart(ArrayFamily):
         "/((df - k) (df - k - 1)^2 (df - k - 3)), df > k + 3"
     )
     mean_log = "log(det(x)), log(det(scale)) - k log(2) - digamma_k(df/2)"
+    marginal, inverse = Rule("InverseGamma", "(df - k + 1)/2, part/2"), "Wishart"
+    with_normal = "NormalInverseWishart"
 
     def recognise_array(self, kernel: ArrayKernel) -> Parameters:
         found = kernel.coefficients("log_det", "inverse")

@@ -1,6 +1,6 @@
 """The multinomial family: how many of n trials fall into each category."""
 
-from symbayes.families.array_family import ArrayFamily, ArrayKernel
+from symbayes.families.array_family import ArrayFamily, ArrayKernel, Rule
 from symbayes.families.family import Parameters
 
 
@@ -10,6 +10,7 @@ class Multinomial(ArrayFamily):
     space, total, arrays = "counts", "n", {"p": "simplex"}
     density = "(n!/prod(x!)) prod(p^x)"
     mean, variance = "n p", "n (diag(p) - p p')"
+    marginal = Rule("Binomial", "trials, part/whole")
 
     def recognise_array(self, kernel: ArrayKernel) -> Parameters:
         from symbayes.algebra.matrices.entries import sum_of_entries

@@ -3,7 +3,7 @@
 from sympy import S
 
 from symbayes.algebra.written import power
-from symbayes.families.array_family import ArrayFamily, ArrayKernel
+from symbayes.families.array_family import ArrayFamily, ArrayKernel, Rule
 from symbayes.families.family import Form, Parameters
 
 
@@ -22,6 +22,8 @@ class MVNormal(ArrayFamily):
         ),
     )
     mean, variance, mode = "mean", "cov", "mean"
+    is_gaussian = True
+    marginal, distance = Rule("Normal", "centre, spread"), Rule("ChiSquared", "k")
 
     def recognise_array(self, kernel: ArrayKernel) -> Parameters:
         found = kernel.coefficients("centre", "square")

@@ -3,7 +3,7 @@
 from sympy import S
 
 from symbayes.algebra.written import power
-from symbayes.families.array_family import ArrayFamily, ArrayKernel
+from symbayes.families.array_family import ArrayFamily, ArrayKernel, Rule
 from symbayes.families.family import Parameters
 
 
@@ -17,6 +17,7 @@ class MVStudentT(ArrayFamily):
     )
     mean, variance, mode = "location, df > 1", "(df/(df - 2)) shape, df > 2", "location"
     mean_log = "log(1 + (1/df) (x - location)' shape^-1 (x - location)), digamma((df + k)/2) - digamma(df/2)"
+    marginal, distance = Rule("StudentT", "df, centre, sqrt(spread)"), Rule("BetaPrime", "k/2, df/2, df")
 
     def recognise_array(self, kernel: ArrayKernel) -> Parameters:
         found = kernel.coefficients("centre", "form", "power")

@@ -30,6 +30,7 @@ class Normal(Family):
     mean, variance = "mean", "var"
     cdf, survival = "Phi((x - mean)/sqrt(var))", "Phi((mean - x)/sqrt(var))"
     quantile = "mean + sqrt(var) Phi_inverse(x)"
+    is_gaussian = True
 
     def recognise(self, kernel: Kernel) -> Parameters:
         found = kernel.coefficients(kernel.x, kernel.x**2)

@@ -3,7 +3,7 @@
 from sympy import S
 
 from symbayes.algebra.written import power
-from symbayes.families.array_family import ArrayFamily, ArrayKernel
+from symbayes.families.array_family import ArrayFamily, ArrayKernel, Rule
 from symbayes.families.family import Parameters
 
 
@@ -14,6 +14,8 @@ class Wishart(ArrayFamily):
     mean, mode = "df scale", "(df - k - 1) scale, df > k + 1"
     variance = "df (scale[a, c] scale[b, d] + scale[a, d] scale[b, c])"  # the covariance of x[a, b] and x[c, d]
     mean_log = "log(det(x)), digamma_k(df/2) + k log(2) + log(det(scale))"
+    marginal, inverse = Rule("Gamma", "df/2, 2 part", form=1), "InverseWishart"
+    with_normal, is_precision = "NormalWishart", True
 
     def recognise_array(self, kernel: ArrayKernel) -> Parameters:
         found = kernel.coefficients("log_det", "linear")

@@ -18,8 +18,9 @@ from symbayes.algebra.matrices.words import is_equal
 from symbayes.algebra.nodes import subexpressions, symbol, symbols_of
 from symbayes.algebra.tidy import tidy
 from symbayes.algebra.written import Dotted, Factors, Raised, plain, rewritten
-from symbayes.errors import InputError
-from symbayes.families.array_family import ArrayFamily
+from symbayes.errors import CannotDerive, InputError
+from symbayes.families import families_named
+from symbayes.families.array_family import ArrayFamily, Rule
 from symbayes.families.family import Form, Member, X
 from symbayes.model.laws import Law, MemberLaw, Rewrite, TableLaw
 
@@ -55,6 +56,13 @@ class ArrayMember(Member):
 
     def declared(self, text: str, at: Expr = X) -> list[Expr]:
         return list(map(plain, self.written(text, x=at)))
+
+    def by_rule(self, rule: Rule | None, **values: Expr) -> Member:
+        """The law that one of its family's rules gives."""
+        if rule is None:
+            raise CannotDerive(f"the {self.family.title} family has no rule for this function of its variable")
+        family = families_named(rule.family)[0]
+        return Member(family, list(map(plain, self.written(rule.arguments, **values))), family.forms[rule.form])
 
     def moment(self, name: str) -> list[Expr]:
         return self.written(text) if (text := getattr(self.family, name)) else []
@@ -184,6 +192,12 @@ class JointLaw(Law):
 def _is_square(part: Expr, space: str) -> bool:
     """A probability such as `theta^2` asks nothing of `theta`."""
     return bool(space == nodes.SIMPLEX and part.is_nonnegative)
+
+
+def member_of(law: Law) -> ArrayMember:
+    if not isinstance(law.member, ArrayMember):
+        raise CannotDerive("for a vector or a matrix, this is found only in a standard family")
+    return law.member
 
 
 def member_law(variable: Symbol, member: ArrayMember) -> Law:

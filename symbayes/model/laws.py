@@ -25,7 +25,8 @@ from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import Label, symbols_of
 from symbayes.algebra.queries import Conditions, Distribution, Quoted, density_of, labelled
 from symbayes.algebra.written import Factors, Fraction, Terms, plain
-from symbayes.families.family import Member
+from symbayes.families import families_named
+from symbayes.families.family import Family, Member
 
 Atoms = Sequence[tuple[Expr, Expr]]
 Rewrite = Callable[[Expr], Expr]
@@ -55,6 +56,11 @@ class Law:
     @property
     def is_discrete(self) -> bool:
         return self.support.discrete
+
+    @property
+    def traits(self) -> Family:
+        """What its family declares that it can do: nothing, if the law is truncated or in no family."""
+        return next(iter(families_named(self.family or "")), Family())
 
     @cached_property
     def symbols(self) -> frozenset[Symbol]:

@@ -18,7 +18,7 @@ from symbayes.derive.working.conclusion import conclude
 from symbayes.derive.working.shorthand import Shorthand
 from symbayes.derive.working.wording import state_law, weighted_sum
 from symbayes.errors import CannotDerive, DoesNotExist
-from symbayes.families import families_named
+from symbayes.families import gaussian_family
 from symbayes.families.family import Member
 from symbayes.kernels.products import factors_of
 from symbayes.kernels.split import split
@@ -64,7 +64,7 @@ def laplace(quantity: Expr, conditions: Conditions, found: Found, stand_in: Symb
     if facts.sign(-curvature) in (0, -1):
         raise DoesNotExist(f"{_NO_APPROXIMATION}: the logarithm of the density has no curvature at the mode")
     variance = facts.tidy(-1 / curvature)
-    normal = MemberLaw(stand_in, Member(families_named("Normal")[0], [at, variance]))
+    normal = MemberLaw(stand_in, Member(gaussian_family(of_vectors=False), [at, variance]))
 
     def explain(work: Working) -> None:
         found.explain(work)

@@ -60,7 +60,7 @@ def quadratic_information(g: Expr, conditions: Conditions, context: Context) -> 
 def entropy(g: Expr, conditions: Conditions, context: Context) -> Answer:
     found = law_of(g, conditions, context)
     if found.law.variable.is_Matrix:
-        from symbayes.derive.multivariate.information import array_entropy
+        from symbayes.derive.information.array_logs import array_entropy
 
         return array_entropy(g, conditions, found, context)
     facts = context.facts(conditions)
@@ -81,7 +81,7 @@ def divergence(g: Expr, conditions: Conditions, other: Found, context: Context) 
     found, facts = law_of(g, conditions, context), context.facts(conditions)
     law, x = found.law, found.law.variable
     if x.is_Matrix or other.law.variable.is_Matrix:
-        from symbayes.derive.multivariate.information import array_divergence
+        from symbayes.derive.information.array_logs import array_divergence
 
         return array_divergence(g, conditions, found, other, context)
     base = other.law.mapped(lambda expr: rewritten(expr, {other.law.variable: x}))

@@ -71,7 +71,7 @@ def information_in(
 ) -> tuple[Expr, Explain]:
     """The expected information about `theta` in one variable, or in a sample of this size."""
     if law.variable.is_Matrix:
-        from symbayes.derive.multivariate.fisher import information_about
+        from symbayes.derive.information.hessians import information_about
 
         return information_about(law, size, theta, facts)
     parts = [law, *(part for _, part in getattr(law, "components", ()))]
@@ -164,7 +164,7 @@ def fisher(theta: Symbol, conditions: Conditions, context: Context) -> Answer:
     if not conditions.observed or conditions.events:
         raise InputError("write fisher(theta | x), with the observed variables after the bar")
     if has_parts(theta):
-        from symbayes.derive.multivariate.fisher import array_fisher
+        from symbayes.derive.information.hessians import array_fisher
 
         return array_fisher(theta, conditions, context)
     model, parts = context.model, []

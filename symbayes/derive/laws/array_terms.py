@@ -35,7 +35,7 @@ def scalar_term(
     """One variable's density for the scalar engine, which has to see each unknown number inside a matrix."""
     if isinstance(x := law.variable, ArraySymbol) and at != x:
         refuse_outside(at, x.space, x.name, x.shape[0], None if x.total is None else facts.data.put_in(x.total))
-    if law.member and law.family == "Categorical" and not any(name.is_Matrix for name in unknown):
+    if law.member and law.traits.space == "category" and not any(name.is_Matrix for name in unknown):
         written = entry(law.member.parameters["p"], at)
     elif law.member and law.atoms:
         written = rewritten(written_density(law), {x: at})

@@ -68,7 +68,7 @@ def _derive(quantity: Expr, conditions: Conditions, context: Context) -> Found:
     if model.is_member(g) and (shared := shared_with_others(g, conditions, context)):
         return predictive(quantity, conditions, shared, context, law_of)
     if model.involves_arrays(Tuple(g, *conditions.observed)) or isinstance(g, Tuple) or g.is_Matrix:
-        from symbayes.derive.multivariate import multivariate_law
+        from symbayes.derive.laws.of_arrays import multivariate_law
 
         if (found := multivariate_law(quantity, conditions, context)) is not None:
             return found
@@ -119,7 +119,7 @@ def _of_several(quantity: Expr, unknowns: list[Symbol], conditions: Conditions, 
     """By a change of variable in one of them; the working of a sum of independent normals quotes the rule instead."""
     shared = shared_by(unknowns, conditions, context)
     found = predictive(quantity, conditions, [*(shared if len(shared) == 1 else []), *unknowns[::-1]], context, law_of)
-    slopes = Tuple(*(plain(quantity).diff(name) for name in unknowns)) if found.law.family == "Normal" else None
+    slopes = Tuple(*(plain(quantity).diff(name) for name in unknowns)) if found.law.traits.is_gaussian else None
     if slopes is None or context.unknown_in(slopes, conditions):
         return found
 
@@ -131,7 +131,7 @@ def _of_several(quantity: Expr, unknowns: list[Symbol], conditions: Conditions, 
 
     def explain(work: Working) -> None:
         parts = [law_of(name, conditions, context) for name in unknowns]
-        if {part.law.family for part in parts} == {"Normal"} and are_independent(unknowns, conditions, context):
+        if all(part.law.traits.is_gaussian for part in parts) and are_independent(unknowns, conditions, context):
             cited(quantity, conditions, found.law, partial(by_the_rule, parts)).explain(work)
         else:
             found.explain(work)

@@ -297,7 +297,7 @@ class Joint:
         if at != law.variable:
             self._refuse_impossible(law, at)
             written = settled(rewritten(written, {name: at}))
-        if has_arrays(written) or law.family == "Categorical":
+        if has_arrays(written) or law.traits.space == "category":
             from symbayes.derive.laws.array_terms import scalar_term
 
             samples = {getattr(other, "sample", other) for other in self.unknown}

@@ -16,11 +16,11 @@ from symbayes.algebra.queries import Conditions
 from symbayes.algebra.written import Named, Vector, plain, rewritten, substitute
 from symbayes.derive.context import Context, Found
 from symbayes.derive.laws.distribution import law_of, value_symbol
+from symbayes.derive.laws.independent_parts import Letters, Piece, in_pieces, with_pieces
 from symbayes.derive.laws.joint import Joint
+from symbayes.derive.laws.linear_images import array_law_of, known_entries, linear_image, normal_law
 from symbayes.derive.laws.members import Apart, members_in, shared_unknowns
 from symbayes.derive.laws.several import joint_law
-from symbayes.derive.multivariate.linear import array_law_of, elliptical, known_entries, linear_image
-from symbayes.derive.multivariate.pieces import Letters, Piece, in_pieces, with_pieces
 from symbayes.derive.multivariate.variables import law_of_variable
 from symbayes.derive.working.wording import cited, listed, state_law
 from symbayes.errors import CannotDerive
@@ -181,8 +181,10 @@ def _of_matrix(g: Expr, x: Symbol, member: ArrayMember, context: Context) -> tup
     df, scale = member.parameters.values()
     if chain == (x,):
         return ArrayMember(member.family, [df, times(coefficient, scale)]), "A factor only changes the scale, so"
-    other = families_named("InverseWishart" if member.family.name == "Wishart" else "Wishart")[0]
-    why = "A matrix is Wishart just when its inverse is inverse Wishart, with the inverse scale. So"
+    if not member.family.inverse:
+        raise NotPolynomial
+    other = families_named(member.family.inverse)[0]
+    why = f"A matrix is {member.family.title} just when its inverse is {other.title}, with the inverse scale. So"
     return ArrayMember(other, [df, times(coefficient, inverse(scale))]), why
 
 
@@ -203,14 +205,14 @@ def _of_sum(
     quantity: Expr, u: Symbol, g: Expr, unknowns: list[Symbol], conditions: Conditions, context: Context
 ) -> Found:
     parts = [array_law_of(name, conditions, context) for name in unknowns]
-    if not are_independent(unknowns, conditions, context) or any(part.law.family != "MVNormal" for part in parts):
+    if not are_independent(unknowns, conditions, context) or any(not part.law.traits.is_gaussian for part in parts):
         raise NotPolynomial
     slopes = [affine_in(g, name)[0] for name in unknowns]
     if any(symbols_of(slope).intersection(unknowns) for slope in slopes):
         raise NotPolynomial
     means, spreads = zip(*(part.law.member.standard.values() for part in parts), strict=True)  # type: ignore[union-attr]
     shape = added(*(bilinear(slope, spread, slope) for slope, spread in zip(slopes, spreads, strict=True)))
-    law = elliptical(u, [], substitute(g, dict(zip(unknowns, means, strict=True))), shape, context.facts(conditions))
+    law = normal_law(u, substitute(g, dict(zip(unknowns, means, strict=True))), shape, context.facts(conditions))
 
     def explain(work: Working) -> None:
         for part in parts:

@@ -127,7 +127,7 @@ def _tabulated(
     masses = _shares(products, facts)
     law: Law = TableLaw(x, [(point, mass) for (point, _), mass in zip(rows, masses, strict=True)])
     table = law
-    if like and like.member and like.family == "Bernoulli":
+    if like and like.member and like.traits.is_binary:
         law = MemberLaw(x, type(like.member)(like.member.family, [masses[1]]))
     return cited(x, bayes.conditions, law, lambda work: show_table(work, bayes, rows, likelihoods, table, law))
 

@@ -77,7 +77,7 @@ def mixed(inner: Law, outer: Law, facts: Facts) -> tuple[Law, Integrated | None]
     if isinstance(inner, TableLaw) and not any(over in symbols_of(point) for point, _ in inner.atoms):
         masses = [facts.tidy(average(factors_of(mass, facts), outer, facts).value) for _, mass in inner.atoms]
         return TableLaw(z, [(point, mass) for (point, _), mass in zip(inner.atoms, masses, strict=True)]), None
-    if inner.member and inner.family == "Bernoulli":
+    if inner.member and inner.traits.is_binary:
         result = average(factors_of(inner.member.arguments[0], facts), outer, facts)
         return MemberLaw(z, Member(inner.member.family, [facts.tidy(result.value)])), result
     if isinstance(outer, TableLaw):
@@ -165,7 +165,7 @@ def _show(
     z, over = inner.variable, outer.variable
     weighting = "posterior" if conditions.args else "prior"
     kind = "probability" if inner.is_discrete else "density"
-    at = S.One if law.family == "Bernoulli" else z
+    at = S.One if law.traits.is_binary else z
     where = [] if at == 1 or isinstance(law, TableLaw) else [law.support.condition(z)]
     work.say(
         f"By the law of total probability, average the {kind} of {{}} over the {weighting} of {{}}.",
@@ -176,7 +176,7 @@ def _show(
         work.say("For {},", where[0])
     chain = work.chain(density_of(quantity, conditions, at), where=where)
     given_more = density_of(quantity, conditions.also(over), at)
-    if outer.family == "Bernoulli" or isinstance(outer, TableLaw) and len(outer.atoms) <= MAX_SHOWN_TERMS:
+    if outer.traits.is_binary or isinstance(outer, TableLaw) and len(outer.atoms) <= MAX_SHOWN_TERMS:
         points = [plain(point) for point, _ in outer.atoms] or [S.One, S.Zero]
         terms = [Factors(substitute(given_more, {over: p}), density_of(over, conditions, p)) for p in points]
         chain.equals(Terms.of(terms))
@@ -190,7 +190,7 @@ def _show(
     if result is not None:
         show_integral(chain, result, facts.also(*where))
         show_value(chain, facts.also(*where).tidy(result.value))
-    if law.member and law.family != "Bernoulli":
+    if law.member and not law.traits.is_binary:
         work.say(f"This is {article(law.member.family.title)} {'mass function' if law.is_discrete else 'density'}:")
     elif law.family:
         work.say("Hence")

@@ -22,7 +22,7 @@ from symbayes.derive.laws.joint import Joint
 from symbayes.derive.multivariate.variables import outermost_first, show_bayes, vouched
 from symbayes.derive.working.wording import cited, state_law
 from symbayes.errors import CannotDerive, InputError
-from symbayes.families import families_named
+from symbayes.families import all_families, families_named, gaussian_family
 from symbayes.families.family import Member
 from symbayes.kernels.integrate import is_closed
 from symbayes.kernels.products import factors_of
@@ -36,7 +36,6 @@ from symbayes.model.laws import Law
 from symbayes.model.working import Working
 
 MOST_VARIABLES = 6
-_TITLES = {"InverseGamma": "inverse gamma", "InverseWishart": "inverse Wishart", "Gamma": "gamma", "Wishart": "Wishart"}
 
 
 def variables_of(quantity: Expr, conditions: Conditions, context: Context) -> list[Symbol]:
@@ -92,12 +91,12 @@ def joint_law(quantity: Expr, conditions: Conditions, context: Context) -> Found
             if len(work.blocks) == count:
                 work.say("By the model,")
                 state_law(work, part.law.variable, given, part.law)
-        if family == "MVNormal":
+        if law.traits.is_gaussian:
             work.say("Each is normal, with a fixed variance and a mean that is linear in the others, so jointly")
         elif family:
-            title = _TITLES[family.removeprefix("Normal")]
-            spread = "covariance" if names[0].is_Matrix else "variance"
-            spread = spread if family.startswith("NormalInverse") else "precision"
+            second = next(other for other in all_families() if other.with_normal == family)
+            title, spread = second.title, "covariance" if names[0].is_Matrix else "variance"
+            spread = "precision" if second.is_precision else spread
             work.say(
                 f"The first is normal with its {spread} proportional to {{}}, and the second is {title}. Together,",
                 names[1],
@@ -128,18 +127,18 @@ def _kernel(whole: Tuple, conditions: Conditions, context: Context) -> Found:
 
 
 def _normal_with_scale(laws: list[Law], facts: Facts) -> tuple[str, list[tuple[str, Expr]]] | None:
-    if len(laws) != 2 or laws[0].family not in ("Normal", "MVNormal") or laws[1].member is None:
+    if len(laws) != 2 or not laws[0].traits.is_gaussian or laws[1].member is None:
         return None
     assert laws[0].member is not None
     (mean, variance), s = laws[0].member.standard.values(), laws[1].variable
     if s in symbols_of(mean):
         return None
-    for is_precision in (False, True):
-        weight = _weight(inverse(variance), s if is_precision else inverse(s), facts)
-        name = ("" if is_precision else "Inverse") + ("Wishart" if s.is_Matrix else "Gamma")
-        if s not in symbols_of(weight) and (member := member_as(laws[1], name, facts)):
+    scales = (family for family in all_families() if family.with_normal and bool(family.space) == bool(s.is_Matrix))
+    for family in sorted(scales, key=lambda family: family.is_precision):
+        weight = _weight(inverse(variance), s if family.is_precision else inverse(s), facts)
+        if s not in symbols_of(weight) and (member := member_as(laws[1], family.name, facts)):
             label = "precision" if weight.is_Matrix else "weight"
-            return f"Normal{name}", [("mean", mean), (label, weight), *member.parameters.items()]
+            return family.with_normal, [("mean", mean), (label, weight), *member.parameters.items()]
     return None
 
 
@@ -164,7 +163,7 @@ def member_as(law: Law, family: str, facts: Facts) -> Member | None:
 def _jointly_normal(
     laws: list[Law], variables: list[Symbol], facts: Facts
 ) -> tuple[str, list[tuple[str, Expr]]] | None:
-    if any(law.family != "Normal" for law in laws):
+    if any(law.shape or not law.traits.is_gaussian for law in laws):
         return None
     means: dict[Symbol, Expr] = {}
     spread: dict[tuple[Symbol, Symbol], Expr] = {}
@@ -182,4 +181,7 @@ def _jointly_normal(
         spread[x, x] = facts.tidy(variance + sum((slopes[name] * spread[x, name] for name in means), S.Zero))
         means[x] = facts.tidy(substitute(mean, means))
     covariance = stacked([stacked([spread[a, b] for b in variables]) for a in variables])
-    return "MVNormal", [("mean", stacked([means[name] for name in variables])), ("cov", covariance)]
+    return gaussian_family(of_vectors=True).name, [
+        ("mean", stacked([means[name] for name in variables])),
+        ("cov", covariance),
+    ]

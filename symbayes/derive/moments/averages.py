@@ -91,7 +91,7 @@ def _have_independent_unknowns(terms: list[Expr], conditions: Conditions, contex
 def deviation(g: Expr, conditions: Conditions, context: Context) -> Answer:
     squared = variance(g, conditions, context)
     if squared.value.is_Matrix:
-        from symbayes.derive.multivariate.averages import deviations
+        from symbayes.derive.moments.of_arrays import deviations
 
         return deviations(g, conditions, context)
     value = context.facts(conditions).tidy(power(squared.value, S.Half))
@@ -147,7 +147,7 @@ def _of_arrays(query: Expr, body: Expr, conditions: Conditions, context: Context
     sides = body if isinstance(query, CovarianceOf) else [body]
     if not any(has_arrays(side) or isinstance(side, Tuple) for side in sides):
         return None
-    from symbayes.derive.multivariate import multivariate_average
+    from symbayes.derive.moments.of_arrays import multivariate_average
 
     return multivariate_average(query, conditions, context)
 
@@ -356,7 +356,7 @@ def _by_difference(event: Condition, conditions: Conditions, context: Context) -
         return None
     gap = _body(Terms(event.left, Negated(event.right)), conditions)
     unknowns = context.unknown_in(gap, conditions)
-    if len(unknowns) < 2 or any(isinstance(name, Element) for name in unknowns):
+    if len(unknowns) < 2 or any(isinstance(name, Element) or name.is_Matrix for name in unknowns):
         return None
     if not all((line := linear_in(gap, name)) and not context.unknown_in(line[0], conditions) for name in unknowns):
         return None
@@ -373,12 +373,12 @@ def _by_difference(event: Condition, conditions: Conditions, context: Context) -
 def _are_normal(unknowns: list[Symbol], conditions: Conditions, context: Context) -> bool:
     """As declared; or, under improper priors, given the data and at most one unknown that they share."""
     laws = [context.model.variables[context.model.owner(name)].law for name in unknowns]
-    if all(law.family == "Normal" for law in laws) or any(law.normalised for law in laws):
-        return all(law.family == "Normal" for law in laws)
+    if all(law.traits.is_gaussian for law in laws) or any(law.normalised for law in laws):
+        return all(law.traits.is_gaussian for law in laws)
     shared = shared_by(unknowns, conditions, context)
     unknown = context.with_(data=context.data.without(shared)).fresh()
     return len(shared) < 2 and all(
-        law_of(x, conditions.also(*shared), unknown).law.family == "Normal" for x in unknowns
+        law_of(x, conditions.also(*shared), unknown).law.traits.is_gaussian for x in unknowns
     )
 
 

@@ -162,7 +162,7 @@ def declared_moment(
             work.say("As before,")
             work.chain(query, inline=True).equals(value)
             return
-        is_parameter = plain(declared[0]) in law.member.parameters.values() and law.family == "Normal"
+        is_parameter = plain(declared[0]) in law.member.parameters.values() and law.traits.is_gaussian
         source = "parameters" if is_parameter else f"formula for the {moment}"
         work.say(f"{'From' if is_parameter else 'By'} the {source} of {article(law.member.family.title)} distribution,")
         chain = work.chain(query, inline=True)
@@ -241,7 +241,7 @@ def _show_standardised(
     """A normal probability in numbers, as it is looked up in a table."""
     facts, chain = context.facts(conditions), Chain(query, (), (), inline=True)
     if (
-        law.family != "Normal"
+        not law.traits.is_gaussian
         or not law.member
         or not _show_probability(chain, event, law, quantity, conditions, facts)
     ):
@@ -268,7 +268,7 @@ def _decimal(number: Expr) -> Expr:
 
 def _as_table(law: Law) -> Law:
     """A mean over two values is written term by term."""
-    if law.family != "Bernoulli" or law.member is None:
+    if not law.traits.is_binary or law.member is None:
         return law
     chance = plain(law.member.arguments[0])
     return TableLaw(law.variable, [(S.Zero, 1 - chance), (S.One, chance)])

@@ -281,7 +281,7 @@ def _stages(x: Symbol, conditions: Conditions, over: Symbol, context: Context) -
 
 def _predictive(x: Symbol, conditions: Conditions, over: Symbol, context: Context) -> Found:
     declared = context.model.variables[x].law
-    if declared.family in ("Categorical", "Bernoulli"):
+    if declared.traits.is_its_probabilities:
         return _by_mean(x, conditions, declared, context)
     inner, outer = _stages(x, conditions, over, context)
     if over not in inner.law.symbols:
@@ -321,9 +321,9 @@ def _predictive(x: Symbol, conditions: Conditions, over: Symbol, context: Contex
 
 
 def _through_numbers(x: Symbol, conditions: Conditions, inner: Found, outer: Found, context: Context) -> Found | None:
-    from symbayes.derive.multivariate import predictions
+    from symbayes.derive.laws import through_one_number
 
-    rule = predictions.shifted_by_a_number if x.is_Matrix else predictions.through_a_share
+    rule = through_one_number.shifted_by_a_number if x.is_Matrix else through_one_number.through_a_share
     return rule(x, conditions, inner, outer, context)
 
 
@@ -333,7 +333,7 @@ def _by_mean(x: Symbol, conditions: Conditions, declared: Law, context: Context)
     probabilities = declared.member.arguments[0]
     average = moments.mean(probabilities, conditions, context)
     member = declared.member.mapped(lambda _: average.value)
-    law = member_law(x, member) if declared.family == "Categorical" else MemberLaw(x, member)  # type: ignore[arg-type]
+    law = member_law(x, member) if declared.traits.space == "category" else MemberLaw(x, member)  # type: ignore[arg-type]
 
     def explain(work: Working) -> None:
         average.explain(work)

@@ -72,7 +72,7 @@ def _is_certain(factor: Expr, facts: Facts) -> bool:
 def _is_part_of_a_normal(result: Integrated) -> bool:
     found = result.parts[0].found
     is_linear = all(linear_in(factor, result.variable) for factor in result.detail)
-    return bool(found and found.truncated and found.member.family.name == "Normal" and is_linear)
+    return bool(found and found.truncated and found.member.family.is_gaussian and is_linear)
 
 
 def worked_out(value: Expr, facts: Facts) -> Expr:
@@ -121,7 +121,7 @@ def _by_family(chain: Chain, result: Integrated, facts: Facts) -> None:
         chain.equals(side_by_side(guard, support.integral(member.density(x), x)))
         chain.equals(side_by_side(guard, mass), f"the {member.family.title} cdf")
         return
-    collect = "complete the square" if member.family.name == "Normal" else "collect the factors in {}"
+    collect = "complete the square" if member.family.is_gaussian else "collect the factors in {}"
     collect = collect if chain.steps else ""
     formulas = [x] * ("{}" in collect)
     chain.equals(side_by_side(front, support.integral(kernel, x)), collect, *formulas)

@@ -262,7 +262,7 @@ def _show_eliminations(work: Working, bayes: Bayes, inside: Expr) -> tuple[Chain
             member = result.found.member
             rest = [f for f in tidied(step.untouched + result.factors, facts) if any(depends(f, u) for u in unknowns)]
             rest = _without_constant_exponents(rest, unknowns)
-            how = "complete the square in {}" if member.family.name == "Normal" else "collect the factors in {}"
+            how = "complete the square in {}" if member.family.is_gaussian else "collect the factors in {}"
             chain.proportional(
                 Dotted(product(rest), Named(member.density(step.variable), "g", step.variable)), how, step.variable
             )

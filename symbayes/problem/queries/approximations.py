@@ -47,7 +47,7 @@ def _extended(asked: Asked, model: Model, context: Context) -> tuple[Model, Symb
     names = [f"{stem}_{mark}" for mark in ("tilde", "star", "prime")] + [f"u{k}" for k in range(len(taken) + 1)]
     stand_in = symbol(next(name for name in names if name not in taken))
     if isinstance(found.law.variable, Tuple) or found.law.variable.is_Matrix:
-        from symbayes.derive.multivariate.laplace import array_laplace
+        from symbayes.derive.approximate.array_laplace import array_laplace
 
         law, explain = array_laplace(asked.quantity, asked.conditions, found, stand_in.name, context)
         stand_in = law.variable

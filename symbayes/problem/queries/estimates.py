@@ -144,7 +144,7 @@ def _risk(call: QueryCall) -> Reply:
 def _of_vector(call: QueryCall, asked: Asked, what: str) -> Reply:
     from symbayes.algebra.matrices.arithmetic import described
     from symbayes.algebra.matrices.nodes import ArraySymbol, shape_of
-    from symbayes.derive.multivariate import decisions
+    from symbayes.derive.decisions import by_quadratic_form as decisions
 
     derive = {
         "estimate": decisions.vector_estimate,

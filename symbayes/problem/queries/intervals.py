@@ -66,7 +66,7 @@ def _hpd(call: QueryCall) -> Reply:
     asked = call.subject()
     if not has_parts(plain(asked.quantity)):
         return _at_level(call, asked, hpd, "highest-density (HPD) set")
-    from symbayes.derive.multivariate.regions import region
+    from symbayes.derive.intervals.regions import region
 
     level = probability_option(call, "level", USUAL_LEVEL)
     query = summary("hpd", asked.node, level=level)

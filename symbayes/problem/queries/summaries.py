@@ -40,7 +40,7 @@ def _mode(call: QueryCall) -> Reply:
 
     asked = call.subject()
     if has_parts(plain(asked.quantity)):
-        from symbayes.derive.multivariate.modes import array_mode
+        from symbayes.derive.points.array_modes import array_mode
 
         return Reply(query := summary("mode", asked.node), array_mode(query, asked.context), _finding("mode", asked))
     found = asked.law()
@@ -75,7 +75,7 @@ def _mle(call: QueryCall) -> Reply:
     asked = call.parameter()
     g, context = plain(asked.quantity), asked.context
     if has_parts(g):
-        from symbayes.derive.multivariate.modes import array_mle
+        from symbayes.derive.points.array_modes import array_mle
 
         ask = Sentence("Find the maximum likelihood estimate of {}.", (asked.quantity,))
         return Reply(query := summary("mle", asked.node), array_mle(query, context), ask)

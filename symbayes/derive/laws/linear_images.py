@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sympy import Add, Dummy, Expr, Integer, S, Symbol, sqrt
+from sympy import Add, Dummy, Expr, Integer, S, Symbol
 
 from symbayes.algebra.conditions import AtLeast, Equal, Greater, InRange
 from symbayes.algebra.matrices.arithmetic import added, inverse, times, transposed
@@ -14,13 +14,13 @@ from symbayes.algebra.queries import Conditions, Observed, subject
 from symbayes.algebra.written import Named, plain, substitute
 from symbayes.derive.context import Context, Found
 from symbayes.derive.laws.distribution import law_or_improper_prior
-from symbayes.derive.working.wording import cited, state_law
+from symbayes.derive.working.wording import article, cited, state_law
 from symbayes.errors import CannotDerive, DoesNotExist
-from symbayes.families import families_named
+from symbayes.families import gaussian_family
 from symbayes.families.family import Member
 from symbayes.kernels.spaces.collect import tidied
 from symbayes.kernels.spaces.kernel import Singular, need_definite
-from symbayes.model.array_laws import ArrayLaw, ArrayMember
+from symbayes.model.array_laws import ArrayLaw, ArrayMember, member_of
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MemberLaw
 from symbayes.model.working import Working
@@ -76,8 +76,11 @@ def linear_image(
     quantity: Expr, u: Symbol, x: ArraySymbol, whole: Found, conditions: Conditions, context: Context
 ) -> Found:
     """`quantity` is `M x + b`, a number or a vector, and `u` the variable of its law."""
-    member, facts = whole.law.member, context.facts(conditions)
-    assert member is not None
+    member, facts = member_of(whole.law), context.facts(conditions)
+    if member.family.marginal is None:
+        raise CannotDerive(
+            f"no rule gives the distribution of {{}} for {article(member.family.title)} vector", quantity
+        )
     *df, centre, spread = member.standard.values()
     known = known_entries(x, conditions)
     g = substitute(plain(quantity), {name: value for name, value in conditions.observed.items() if name not in known})
@@ -92,13 +95,19 @@ def linear_image(
             raise DoesNotExist("{} has no density: its entries are not linearly independent", quantity) from None
     elif facts.sign(shape) == 0:
         raise DoesNotExist("{} has no density: it is a constant", subject(quantity, conditions))
-    law = elliptical(u, df, location, shape, facts)
+    location, shape = tidied(location, facts), tidied(shape, facts)
+    arguments = list(map(facts.tidy, df))
+    if u.is_Matrix:
+        law: Law = ArrayLaw(u, ArrayMember(member.family, [*arguments, location, shape]))
+    else:
+        image = ArrayMember(member.family, [*arguments, centre, spread])
+        law = MemberLaw(u, image.by_rule(member.family.marginal, centre=location, spread=shape))
 
     def explain(work: Working) -> None:
         whole.explain(work)
         if isinstance(quantity, Named) and not isinstance(u, At):
             work.say("Write {}.", Equal(u, quantity.args[0]))
-        kind = "Student t" if df else "normal"
+        kind = member.family.title.removeprefix("multivariate ")
         if known:
             work.say(_CONDITIONED.format(kind=kind, more=_RESCALED * bool(df)), x)
         else:
@@ -139,13 +148,9 @@ _CONDITIONED = (
 _RESCALED = "; each known entry adds a degree of freedom, and their distance from the centre rescales the spread"
 
 
-def elliptical(u: Symbol, df: list[Expr], location: Expr, shape: Expr, facts: Facts) -> Law:
-    """Normal without degrees of freedom, else Student t."""
-    df, location, shape = [facts.tidy(part) for part in df], tidied(location, facts), tidied(shape, facts)
-    if u.is_Matrix:
-        return ArrayLaw(u, ArrayMember(families_named("MVStudentT" if df else "MVNormal")[0], [*df, location, shape]))
-    arguments = [*df, location, sqrt(shape)] if df else [location, shape]
-    return MemberLaw(u, Member(families_named("StudentT" if df else "Normal")[0], arguments))
+def normal_law(u: Symbol, mean: Expr, variance: Expr, facts: Facts) -> Law:
+    """Of a vector."""
+    return ArrayLaw(u, ArrayMember(gaussian_family(of_vectors=True), [tidied(mean, facts), tidied(variance, facts)]))
 
 
 def _given_entries(

@@ -18,7 +18,9 @@ from symbayes.algebra.queries import Conditions, CovarianceOf, DeviationOf, Mean
 from symbayes.algebra.written import Fraction, Terms, plain, substitute
 from symbayes.derive.context import Answer, Context, in_turn, nothing_to_show
 from symbayes.derive.laws.distribution import informs
+from symbayes.derive.laws.independent_parts import with_pieces
 from symbayes.derive.laws.joint import Joint
+from symbayes.derive.laws.linear_images import array_law_of, known_entries, still_unknown
 from symbayes.derive.laws.of_arrays import (
     are_independent,
     fixed,
@@ -28,9 +30,7 @@ from symbayes.derive.laws.of_arrays import (
     show_pieces,
 )
 from symbayes.derive.moments import averages as moments
-from symbayes.derive.multivariate.linear import array_law_of, known_entries, still_unknown
-from symbayes.derive.multivariate.pieces import with_pieces
-from symbayes.derive.multivariate.quadratics import by_moments, partial_covariance
+from symbayes.derive.moments.quadratics import by_moments, partial_covariance
 from symbayes.derive.multivariate.variables import outermost_first
 from symbayes.derive.working.conclusion import conclude
 from symbayes.errors import CannotDerive, DoesNotExist, InputError

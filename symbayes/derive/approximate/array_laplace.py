@@ -14,12 +14,12 @@ from symbayes.algebra.nodes import contains
 from symbayes.algebra.queries import Conditions, subject, summary
 from symbayes.algebra.written import Named, plain, substitute
 from symbayes.derive.context import Context, Found
+from symbayes.derive.decisions.by_quadratic_form import as_vector
+from symbayes.derive.information.hessians import second_derivatives
 from symbayes.derive.laws.array_terms import of_term
 from symbayes.derive.laws.joint import Joint
-from symbayes.derive.multivariate.decisions import as_vector
-from symbayes.derive.multivariate.fisher import second_derivatives
-from symbayes.derive.multivariate.linear import elliptical
-from symbayes.derive.multivariate.modes import array_mode
+from symbayes.derive.laws.linear_images import normal_law
+from symbayes.derive.points.array_modes import array_mode
 from symbayes.derive.points.smoothness import interior_maximum
 from symbayes.derive.working.conclusion import conclude
 from symbayes.derive.working.wording import state_law
@@ -59,7 +59,7 @@ def array_laplace(quantity: Expr, conditions: Conditions, found: Found, name: st
     except Singular:
         raise DoesNotExist("the normal approximation does not exist: the mode is flat in some direction") from None
     stand_in = ArraySymbol(name, shape_of(as_vector(quantity)))
-    law = elliptical(stand_in, [], top.value, _tidied(inverse(curvature), facts), facts)
+    law = normal_law(stand_in, top.value, _tidied(inverse(curvature), facts), facts)
 
     def explain(work: Working) -> None:
         work.say("The approximation matches the logarithm of the density to second order at its mode.")

@@ -18,7 +18,7 @@ from symbayes.algebra.queries import NO_CONDITIONS, Conditions, MeanOf, Variance
 from symbayes.algebra.written import Factors, Negated, Terms, Transposed, plain, substitute
 from symbayes.derive.context import Answer, Context
 from symbayes.derive.moments import averages as moments
-from symbayes.derive.multivariate.quadratics import trace_of_product
+from symbayes.derive.moments.quadratics import trace_of_product
 from symbayes.derive.working.wording import side_by_side
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.model.working import Working

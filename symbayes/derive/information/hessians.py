@@ -18,19 +18,20 @@ from symbayes.algebra.queries import NO_CONDITIONS, Conditions, MeanOf, Variance
 from symbayes.algebra.samples import total
 from symbayes.algebra.written import Named, Root, plain, power, rewritten, substitute
 from symbayes.derive.context import Answer, Context, called
+from symbayes.derive.information.array_logs import spelled_out
 from symbayes.derive.laws.array_terms import written_density
 from symbayes.derive.laws.joint import average
 from symbayes.derive.laws.priors import Prior
-from symbayes.derive.multivariate.information import spelled_out
-from symbayes.derive.multivariate.quadratics import mean_of_quadratic
+from symbayes.derive.moments.quadratics import mean_of_quadratic
 from symbayes.derive.working.wording import article
 from symbayes.errors import CannotDerive, DoesNotExist, InputError
 from symbayes.families import all_families
 from symbayes.families.array_family import ArrayFamily, ArrayKernel
+from symbayes.families.family import Member
 from symbayes.kernels.products import factors_of
 from symbayes.kernels.spaces.collect import collected, tidied
 from symbayes.kernels.spaces.powers import opened, shown, varying_in
-from symbayes.model.array_laws import ArrayLaw, ArrayMember
+from symbayes.model.array_laws import ArrayLaw, ArrayMember, member_of
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law
 from symbayes.model.working import Explain, Working
@@ -162,7 +163,7 @@ _LETTERS = {"cov": "V", "scale": "Psi"}
 
 
 def _of_probabilities(theta: ArraySymbol, data: Law) -> tuple[Expr, str]:
-    if data.family not in ("Multinomial", "Categorical") or plain(data.member.arguments[-1]) != theta:  # type: ignore[union-attr]
+    if not (data.is_discrete and data.member) or not _gives_chances(theta, data.member):
         raise CannotDerive("Jeffreys' prior for {} is derived only where it gives the chances of the categories", theta)
     why = (
         "The last probability is one minus the others. In those, the information of one trial is the diagonal matrix"
@@ -170,6 +171,18 @@ def _of_probabilities(theta: ArraySymbol, data: Law) -> tuple[Expr, str]:
         " of all the reciprocals, and Jeffreys' prior is proportional to the square root of that:"
     )
     return entry_product(entry(theta, J) ** -S.Half, theta.shape[0]), why
+
+
+def _gives_chances(theta: Symbol, member: Member) -> bool:
+    spaces = member.family.arrays if isinstance(member, ArrayMember) else {}
+    return any(value == theta and spaces.get(name) == nodes.SIMPLEX for name, value in member.parameters.items())
+
+
+def _sure_moment(member: ArrayMember, kind: type) -> Expr:
+    formula, *needs = member.moment(_MOMENTS[kind])
+    if needs:
+        raise NotPolynomial
+    return plain(formula)
 
 
 def _kernel_in(theta: ArraySymbol, data: Law, facts: Facts) -> ArrayKernel:
@@ -223,9 +236,9 @@ def _mean(g: Expr, law: Law, facts: Facts) -> Expr:
     try:
         if not x.is_Matrix and not g.is_Matrix:
             return Add(*(average(factors_of(term, facts), law, facts).value for term in Add.make_args(g)))
-        if law.family in ("MVNormal", "Multinomial"):
-            member: ArrayMember = law.member  # type: ignore[assignment]
-            return mean_of_quadratic(g, x, lambda kind: member.declared(getattr(member.family, _MOMENTS[kind]))[0])[0]
+        if x.is_Matrix and x.space != nodes.DEFINITE and law.traits.mean and law.traits.variance:
+            member = member_of(law)
+            return mean_of_quadratic(g, x, lambda kind: _sure_moment(member, kind))[0]
     except NotPolynomial:
         pass
     raise CannotDerive("no formula is found for the mean of {} over {}", g, x)

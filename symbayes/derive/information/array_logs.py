@@ -21,7 +21,7 @@ from symbayes.derive.working.wording import article, weighted_sum
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.kernels.spaces.kernel import Singular
 from symbayes.kernels.spaces.powers import opened, summands
-from symbayes.model.array_laws import ArrayMember
+from symbayes.model.array_laws import ArrayMember, member_of
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law
 from symbayes.model.working import Working
@@ -87,7 +87,7 @@ def _mean_of_logs(
     g: Expr, conditions: Conditions, found: Found, terms: Statistics, words: str, context: Context
 ) -> Answer:
     facts, x = context.facts(conditions), found.law.variable
-    member: ArrayMember = found.law.member  # type: ignore[assignment]
+    member = member_of(found.law)
     terms[S.One] = logs_joined(terms[S.One], facts)
     terms = {key: weight for key, raw in terms.items() if (weight := facts.tidy(raw)) != 0}
     bodies = {key: substitute(key, {x: plain(g)}) for key in terms if key != 1}
@@ -122,7 +122,7 @@ def _mean_of_logs(
 def mean_with_determinant(query: Expr, g: Expr, found: Found, conditions: Conditions, context: Context) -> Answer:
     """Of a line in the log determinant of a matrix, or of a power of its determinant. Raises `NotPolynomial`."""
     x, facts = found.law.variable, context.facts(conditions)
-    member: ArrayMember = found.law.member  # type: ignore[assignment]
+    member = member_of(found.law)
     title, statistic = article(member.family.title), log(Det(x))
     if (line := linear_in(g, statistic)) and x not in symbols_of(Tuple(*line)):
         value = line[0] * plain(declared_log_mean(statistic, x, member)) + line[1]

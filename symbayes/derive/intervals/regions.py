@@ -18,10 +18,10 @@ from symbayes.algebra.queries import Conditions
 from symbayes.algebra.written import plain, substitute
 from symbayes.derive.context import Answer, Context, Found
 from symbayes.derive.laws.distribution import law_or_improper_prior
-from symbayes.derive.multivariate.pieces import scalar_member
 from symbayes.derive.points.computed import numeric_law, searched
 from symbayes.errors import CannotDerive
-from symbayes.model.array_laws import JointLaw
+from symbayes.families.array_family import ArrayFamily
+from symbayes.model.array_laws import ArrayMember, JointLaw
 from symbayes.model.data import Data, exactly
 from symbayes.model.laws import Law, MemberLaw
 from symbayes.model.working import Working
@@ -35,8 +35,8 @@ def region(query: Expr, context: Context) -> Answer:
     """`query` is the `hpd` summary. The answer is a `Region`."""
     conditions, level = query.conditions, plain(query.options["level"])
     found = law_or_improper_prior(query.subject.quantity, conditions, context)
-    if found.law.family in ("MVNormal", "MVStudentT"):
-        return _ellipsoid(query, found, level, context)
+    if isinstance(family := found.law.traits, ArrayFamily) and family.distance:
+        return _ellipsoid(query, found, family, level, context)
     law = found.law
     _coordinates(law)
     data = context.data.without(symbols_of(law.variable))
@@ -68,7 +68,7 @@ def contours(
     return [(level, [surface.edge(level)]) for level in levels]
 
 
-def _ellipsoid(query: Expr, found: Found, level: Expr, context: Context) -> Answer:
+def _ellipsoid(query: Expr, found: Found, family: ArrayFamily, level: Expr, context: Context) -> Answer:
     law, facts = found.law, context.facts(query.conditions)
     if isinstance(law, JointLaw):
         x, df, (centre, spread) = stacked(law.variable.args), [], (value for _, value in law.parameters)
@@ -80,7 +80,7 @@ def _ellipsoid(query: Expr, found: Found, level: Expr, context: Context) -> Answ
         if isinstance(law, JointLaw)
         else times(transposed(deviation), inverse(spread), deviation)
     )
-    member = scalar_member("BetaPrime", k / 2, df[0] / 2, df[0]) if df else scalar_member("ChiSquared", k)
+    member = ArrayMember(family, [*df, centre, spread]).by_rule(family.distance)
     if facts.data.put_in(k) == 2:
         radius = df[0] * ((1 - level) ** (-2 / df[0]) - 1) if df else -2 * log(1 - level)
     else:

@@ -18,11 +18,11 @@ from symbayes.algebra.rational import linear_in
 from symbayes.algebra.written import plain, substitute
 from symbayes.derive.context import Answer, Context, Found
 from symbayes.derive.laws.distribution import law_of
-from symbayes.derive.multivariate.linear import array_law_of, spread_between
+from symbayes.derive.laws.linear_images import array_law_of, spread_between
 from symbayes.derive.working.wording import article
 from symbayes.kernels.spaces.collect import tidied
 from symbayes.kernels.tails import positive
-from symbayes.model.array_laws import ArrayMember
+from symbayes.model.array_laws import ArrayMember, member_of
 from symbayes.model.working import Working
 
 
@@ -42,7 +42,7 @@ def by_moments(query: Expr, sides: list[Expr], x: ArraySymbol, conditions: Condi
     if isinstance(query, ProbabilityOf):
         raise NotPolynomial
     found, facts = array_law_of(x, conditions, context), context.facts(conditions)
-    member: ArrayMember = found.law.member  # type: ignore[assignment]
+    member = member_of(found.law)
     used: dict[Expr, Expr] = {}
 
     def moment(kind: type) -> Expr:
@@ -52,13 +52,13 @@ def by_moments(query: Expr, sides: list[Expr], x: ArraySymbol, conditions: Condi
 
     if x.space == nodes.DEFINITE:
         if isinstance(query, MeanOf) and contains(sides[0], nodes.Det):
-            from symbayes.derive.multivariate.information import mean_with_determinant
+            from symbayes.derive.information.array_logs import mean_with_determinant
 
             return mean_with_determinant(query, sides[0], found, conditions, context)
         return _of_matrix(query, sides, x, found, conditions, context)
     if isinstance(query, MeanOf):
         value, why = mean_of_quadratic(sides[0], x, moment)
-    elif found.law.family == "MVNormal" and not any(side.is_Matrix for side in sides) and _is_curved(sides, x):
+    elif found.law.traits.is_gaussian and not any(side.is_Matrix for side in sides) and _is_curved(sides, x):
         left, right = (quadratic_in(side, x) for side in (sides[0], sides[-1]))
         mean, spread = moment(MeanOf), moment(VarianceOf)
         slopes = [added(times(S(2), part.second, mean), part.first) for part in (left, right)]
@@ -98,7 +98,7 @@ def _is_curved(sides: list[Expr], x: Symbol) -> bool:
 
 def partial_covariance(query: Expr, sides: list[Expr], x: Symbol, conditions: Conditions, context: Context) -> Answer:
     found = array_law_of(x, conditions, context)
-    if found.law.family != "MVNormal":
+    if not found.law.traits.is_gaussian:
         raise NotPolynomial
     left, right = (affine_in(side, x)[0] for side in sides)
     value = context.facts(conditions).tidy(spread_between(left, right, x, found.law.member, conditions))  # type: ignore[arg-type]
@@ -173,7 +173,7 @@ def trace_of_product(weights: Expr, spread: Expr) -> Expr:
 def _of_matrix(
     query: Expr, sides: list[Expr], x: ArraySymbol, found: Found, conditions: Conditions, context: Context
 ) -> Answer:
-    member: ArrayMember = found.law.member  # type: ignore[assignment]
+    member = member_of(found.law)
     facts, title = context.facts(conditions), article(member.family.title)
     if isinstance(query, MeanOf):
         g, letter = sides[0], x

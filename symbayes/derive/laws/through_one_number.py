@@ -13,8 +13,8 @@ from symbayes.algebra.rational import linear_in
 from symbayes.algebra.written import plain, substitute
 from symbayes.derive.context import Context, Found
 from symbayes.derive.laws.distribution import law_of
-from symbayes.derive.multivariate.linear import elliptical
-from symbayes.derive.multivariate.pieces import Letters, in_pieces, with_pieces
+from symbayes.derive.laws.independent_parts import Letters, in_pieces, with_pieces
+from symbayes.derive.laws.linear_images import normal_law
 from symbayes.derive.working.wording import cited, state_law
 from symbayes.errors import CannotDerive
 from symbayes.families.family import Member
@@ -55,14 +55,14 @@ def shifted_by_a_number(
 ) -> Found | None:
     """A normal vector whose mean is linear in a normal number."""
     theta = outer.law.variable
-    if (inner.law.family, outer.law.family) != ("MVNormal", "Normal"):
+    if not (inner.law.traits.is_gaussian and outer.law.traits.is_gaussian):
         return None
     (mean, spread), (centre, variance) = (found.law.member.standard.values() for found in (inner, outer))  # type: ignore[union-attr]
     slope = _slope(mean, theta)
     if slope is None or theta in symbols_of(Tuple(spread, slope)):
         return None
     spread = added(spread, times(variance, slope, transposed(slope)))
-    law = elliptical(x, [], substitute(mean, {theta: centre}), spread, context.facts(conditions))
+    law = normal_law(x, substitute(mean, {theta: centre}), spread, context.facts(conditions))
 
     def explain(work: Working) -> None:
         outer.explain(work)

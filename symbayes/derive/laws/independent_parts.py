@@ -24,11 +24,11 @@ from symbayes.algebra.rational import factorised, is_zero, linear_in
 from symbayes.algebra.tidy import size, tidy
 from symbayes.algebra.written import Named, plain, rebuilt, substitute
 from symbayes.derive.context import Context, Found
-from symbayes.derive.multivariate.linear import array_law_of, known_entries, linear_image, resting_on, spread_between
+from symbayes.derive.laws.linear_images import array_law_of, known_entries, linear_image, resting_on, spread_between
 from symbayes.derive.working.wording import cited, state_law
 from symbayes.errors import CannotDerive
-from symbayes.families import families_named
 from symbayes.families.family import Member
+from symbayes.model.array_laws import member_of
 from symbayes.model.facts import Facts
 from symbayes.model.laws import MemberLaw
 from symbayes.model.model import Model, Variable
@@ -102,15 +102,6 @@ def with_pieces(pieces: Sequence[Piece], context: Context) -> Context:
     return context.with_(Model([*model.variables.values(), *variables], [*model.assumptions, *needs]))
 
 
-def scalar_member(family: str, *arguments: Expr) -> Member:
-    return Member(families_named(family)[0], arguments)
-
-
-def _member(found: Found) -> Member:
-    assert found.law.member is not None
-    return found.law.member
-
-
 def _written(quantity: Expr, letter: Symbol) -> Expr:
     return quantity if isinstance(letter, At) else Named(quantity, letter.name)
 
@@ -145,14 +136,14 @@ def _of_vector(
     for line in dict.fromkeys(_linear_parts(g, x)):
         slope, rest, through = affine_in(line, x)[0], line, S.Zero
         for piece, other in zip(list(pieces), slopes, strict=False):
-            shared, own = (spread_between(row, other, x, _member(found), conditions) for row in (slope, other))
+            shared, own = (spread_between(row, other, x, member_of(found.law), conditions) for row in (slope, other))
             share = tidy(shared / own)
             rest, through = rest - share * piece.quantity, through + share * piece.letter
         rest = rest.expand(deep=False) if pieces else rest
         if is_nothing(slope := affine_in(rest, x)[0]):
             values[line] = through + affine_in(rest, x)[1]
             continue
-        if pieces and found.law.family != "MVNormal":
+        if pieces and not found.law.traits.is_gaussian:
             raise CannotDerive(
                 "this depends on {} in more than one direction, which is worked out only for a normal vector", x
             )
@@ -168,9 +159,10 @@ def _of_distance(
 ) -> tuple[Expr, list[Piece]] | None:
     """A quadratic form that is a multiple of a normal vector's squared distance from its mean, in its own metric."""
     forms = {n for n in subexpressions(g) if isinstance(n, nodes.Inner | nodes.EntrySum) and x in symbols_of(n)}
-    if found.law.family != "MVNormal" or len(forms) != 1 or known_entries(x, conditions):
+    if not found.law.traits.is_gaussian or len(forms) != 1 or known_entries(x, conditions):
         return None
-    (form,), (mean, spread), k = forms, _member(found).standard.values(), x.shape[0]
+    member = member_of(found.law)
+    (form,), (mean, spread), k = forms, member.standard.values(), x.shape[0]
     try:
         weight = tidy(trace(times(quadratic_in(form, x).second, spread)) / k)
     except NotPolynomial:
@@ -179,7 +171,7 @@ def _of_distance(
     if weight == 0 or not is_equal(form, times(weight, transposed(gap), inverse(spread), gap)):
         return None
     why = "Standardised, the entries of {} are independent standard normals, and this is the sum of their squares. So"
-    piece = _piece(form / weight, scalar_member("ChiSquared", k), found, why, conditions, context, letters)
+    piece = _piece(form / weight, member.by_rule(member.family.distance), found, why, conditions, context, letters)
     return substitute(g, {form: weight * piece.letter}), [piece]
 
 
@@ -223,7 +215,8 @@ def _of_probabilities(
     rewritten, order = min(
         choices, key=lambda choice: (len(symbols_of(choice[0]).intersection(sticks)), size(choice[0]))
     )
-    alpha, pieces = _member(found).parameters["alpha"], []
+    whole = member_of(found.law)
+    alpha, pieces = plain(whole.arguments[-1]), []
 
     def total(vector: Expr, count: int) -> Expr:
         if count > len(order) or count == len(order) and is_whole:
@@ -232,7 +225,7 @@ def _of_probabilities(
 
     for k, stick in enumerate(sticks, start=1):
         if stick in symbols_of(rewritten):
-            member = scalar_member("Beta", total(alpha, k), total(alpha, k + 1) - total(alpha, k))
+            member = whole.by_rule(whole.family.marginal, part=total(alpha, k), whole=total(alpha, k + 1))
             why = _SHARE if total(x, k + 1) != 1 else _PART
             pieces.append(_piece(total(x, k) / total(x, k + 1), member, found, why, conditions, context, letters))
             rewritten = substitute(rewritten, {stick: pieces[-1].letter})
@@ -320,12 +313,10 @@ def _of_counts(
     _refuse_known(groups, known)
     if len(groups) != 1:
         raise CannotDerive("only the distribution of one entry of {}, or of a sum of entries, is known", x)
-    count, weights = map(plain, _member(found).arguments)
-    count, share, taken = count - Add(*known.values()), _at_places(weights, groups[0]), _at_places(weights, known)
-    if found.law.family == "Multinomial":
-        member = scalar_member("Binomial", count, share / (1 - taken))
-    else:
-        member = scalar_member("BetaBinomial", count, share, sum_of_entries(weights) - taken - share)
+    whole = member_of(found.law)
+    count, weights = map(plain, whole.arguments)
+    trials, left = count - Add(*known.values()), sum_of_entries(weights) - _at_places(weights, known)
+    member = whole.by_rule(whole.family.marginal, trials=trials, part=_at_places(weights, groups[0]), whole=left)
     why = "Merging the other categories of {} leaves two, so"
     if known:
         why = "The trials that are left fall in the other categories of {}, with their weights as before. So"
@@ -340,18 +331,13 @@ def _of_matrix(
     forms = list(
         dict.fromkeys(node for node in subexpressions(g) if isinstance(node, Scalar) and x in symbols_of(node))
     )
-    form, k = forms[0], x.shape[0]
+    form = forms[0]
     is_diagonal = isinstance(form, Entry) and form.whole == x and form.args[1] == form.args[2]
     is_square = isinstance(form, nodes.Inner) and form.args[1:-1] == (x,) and is_mirrored(form.args)
     if len(forms) > 1 or not (is_diagonal or is_square):
         raise CannotDerive("only the distribution of a diagonal entry of {0}, or of a' {0} a, is known", x)
-    df, scale = _member(found).parameters.values()
-    half = substitute(form, {x: scale}) / 2
-    if found.law.family == "Wishart":
-        family = families_named("Gamma")[0]
-        member = Member(family, [df / 2, 4 * half], family.forms[1])
-    else:
-        member = scalar_member("InverseGamma", (df - k + 1) / 2, half)
+    whole = member_of(found.law)
+    member = whole.by_rule(whole.family.marginal, part=substitute(form, {x: plain(whole.arguments[-1])}))
     why = "Any one direction of {} has the one-dimensional law of the same kind:"
     piece = _piece(form, member, found, why, conditions, context, letters)
     return substitute(g, {form: piece.letter}), [piece]
