@@ -5,6 +5,7 @@ from symbayes.algebra.calculus import IntegralOf
 from symbayes.algebra.lowering import formula
 from symbayes.algebra.nodes import Inert, element, symbol
 from symbayes.algebra.queries import Conditions, Ends, MeanOf, density_of, observed, subject, summary
+from symbayes.algebra.samples import SampleMax
 from symbayes.errors import CheckFailed
 from symbayes.families import families_named
 from symbayes.families.family import Member
@@ -12,6 +13,8 @@ from symbayes.model.laws import MemberLaw
 from symbayes.model.working import Step
 from symbayes.oracle import check
 from symbayes.oracle.check import check_steps
+from symbayes.oracle.evaluate.formulas import compiled
+from symbayes.oracle.integrate.passes import QUICK, TooMuchWork, World
 
 theta, y, t = map(symbol, ["theta", "y", "t"])
 Y, X = Conditions(observed(y)), Conditions(observed(element("x")))
@@ -180,3 +183,11 @@ def test_a_slip_in_a_costly_step_is_still_caught(declared):
     risk = summary("bayes_risk", subject(theta, X), loss=Lambda((t, theta), abs(t - theta)))
     with pytest.raises(CheckFailed):
         check_steps([Step(risk, "=", formula("sqrt(1/(1/4 + 10/9))"))], *declared(script))
+
+
+def test_a_nest_that_is_too_dear_is_given_up_before_the_allowance_is_spent(declared):
+    model, data = declared("x[i] ~ Uniform(0, 1) for i in 1..n; given n = 4")
+    world, x = World(model, data, QUICK), element("x")
+    with pytest.raises(TooMuchWork):
+        compiled(MeanOf(SampleMax(x, S(4)) - x.at(1), Conditions(), x, x.at(1)), float)(world.env(data.values))
+    assert world.allowance > 0.99 * QUICK.budget

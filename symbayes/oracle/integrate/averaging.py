@@ -17,6 +17,7 @@ from symbayes.oracle.evaluate.arithmetic import INF, Number, log
 from symbayes.oracle.evaluate.columns import Column
 from symbayes.oracle.evaluate.formulas import SMOOTH, WORLD, Env, Formula, compiled, function_of, key, replaced
 from symbayes.oracle.evaluate.switches import cuts, switches
+from symbayes.oracle.integrate.forecast import INNERMOST_COST, Forecast
 from symbayes.oracle.integrate.lines import Line, Trail
 from symbayes.oracle.integrate.network import descends, of_member
 from symbayes.oracle.integrate.passes import Given, World, span
@@ -46,6 +47,7 @@ class Averaging:
         self.samples: dict[Symbol, list[str]] = {}
         self._variables = variables
         self.order = self._ordered([unknown for name in variables for unknown in self._unknowns(name)])
+        self._forecast = Forecast(self.world, len(self.order))
         self.body = unrolled(body, self.network, self.samples)
         if sum(not self._is_short(name) for name in self.order) > MOST_DIMENSIONS:
             raise CannotDerive("this has too many dimensions for the checker")
@@ -95,7 +97,8 @@ class Averaging:
             return (name,)
         self.network.require_size(name, given.known)
         parents = model.variables[name].parents - given.known
-        is_informed = given.events or any(above.symbol == name for above in model.ancestry(given.known))
+        is_open = any(not given.known.issuperset(model.random_in(event)) for event in given.events)
+        is_informed = is_open or any(above.symbol == name for above in model.ancestry(given.known))
         # A member, or a variable below the sample, is not independent of the sample's statistic.
         is_shared = any(other != name and descends(model, other, name) for other in self._variables)
         if not (self.statistic or is_informed or is_shared or any(isinstance(parent, Element) for parent in parents)):
@@ -159,7 +162,7 @@ class Averaging:
         # Where its gate is open, a bare indicator is 1.
         is_bare = gates == [self.body] and self.formula is compiled(self.body, real)
         is_one = gate and is_last and is_bare and SMOOTH not in inner
-        return line.mean(None if is_one else integrand, points, gate)
+        return line.mean(None if is_one else self._forecast.watched(integrand, line, depth), points, gate)
 
     def _over_statistic(self, statistic: SampleStatistic, line: Line, given: Given, env: Env) -> Sums:
         real, sample = self.world.real, key(statistic.sample)
@@ -177,7 +180,7 @@ class Averaging:
         return line.mean(lambda _, value: self._value(at(value)), points)
 
     def _value(self, env: Env) -> Number:
-        self.world.spend(0.5)
+        self.world.spend(INNERMOST_COST)
         for sample, members in self.samples.items():
             env[key(sample)] = Column([env[member] for member in members], len(members))
         return self.formula(env)

@@ -45,7 +45,8 @@ T = TypeVar("T")
 
 
 class TooMuchWork(CannotDerive):
-    pass
+    def __init__(self) -> None:
+        super().__init__("this is too much work for the checker")
 
 
 class Given(NamedTuple):
@@ -79,7 +80,7 @@ class World:
     def spend(self, evaluations: float) -> None:
         self.allowance -= evaluations
         if self.allowance < 0:
-            raise TooMuchWork("this is too much work for the checker")
+            raise TooMuchWork
 
     def remembered(self, name: Hashable, find: Callable[[], T]) -> T:
         if name not in self._memory:
