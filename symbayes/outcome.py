@@ -105,6 +105,19 @@ class Outcome(NamedTuple):
     rows: tuple[Math, ...] = ()  # of a table: what each item of `value` is for, such as `k = 2`
     provided: tuple[Math, ...] = ()  # the conditions under which the answer holds
     is_answer_unchecked: bool = False
+    parts: tuple[Outcome, ...] = ()  # the steps of an algorithm, each with its variable as the `question`
+
+    def after(self, parts: tuple[Outcome, ...]) -> Outcome:
+        """With the working of these before its own."""
+        whole = (*parts, self)
+        return self._replace(
+            parts=parts,
+            blocks=tuple(block for each in whole for block in each.blocks),
+            steps=tuple(step for each in whole for step in each.steps),
+            provided=tuple(dict.fromkeys(condition for each in whole for condition in each.provided)),
+            unchecked=sum(each.unchecked for each in whole),
+            is_answer_unchecked=any(each.is_answer_unchecked for each in whole),
+        )
 
     @property
     def full_answer(self) -> Math | None:

@@ -96,6 +96,11 @@ class Conditions(Inert):
         return [part for part in self.args if isinstance(part, Part)]
 
     @property
+    def are_the_others(self) -> bool:
+        """Whether they make a full conditional: `rest`, or else all the other members of a sample."""
+        return any(isinstance(part, Rest | Others) for part in self.args)
+
+    @property
     def observed(self) -> dict[Symbol, Expr]:
         return {part.variable: part.value for part in self.args if isinstance(part, Observed)}
 

@@ -127,12 +127,20 @@ class Transposed(Written):
         return ARRAY_RULES[Transposed](self.args[0]) if self.args[0].is_Matrix else self.args[0]
 
 
+class Subscripts(Inert):
+    """As the argument of a `Named`, it prints below each word of the name: `n_k`, or `n_k ȳ_k`."""
+
+
 class Named(Written):
     """`(meaning, name, *arguments)`: prints as a name or a call, such as `w`, `K(t, theta)` or `R'(t)`."""
 
     @property
     def name(self) -> str:
         return str(self.args[1].name)
+
+    @property
+    def is_subscripted(self) -> bool:
+        return isinstance(self.args[-1], Subscripts)
 
     def reduced(self) -> Expr:
         return self.args[0]

@@ -5,7 +5,7 @@ import math
 from collections import Counter
 from typing import Any
 
-from symbayes.outcome import Outcome, PastFloats
+from symbayes.outcome import Math, Outcome, PastFloats
 from symbayes.publish.running.workers import Failure
 
 VERDICTS = ("proved", "confirmed", "refuted", "undecided")
@@ -43,11 +43,19 @@ def json_text(file: str, outcome: Outcome) -> str:
         fields |= {"verdict": outcome.verdict, "summary": outcome.summary}
     fields["latex"], fields["text"] = outcome.full_answer or ("", "")
     fields["provided"] = [condition._asdict() for condition in outcome.provided]
+    if outcome.parts and not outcome.is_distribution:
+        fields["updates"] = list(map(_update, outcome.parts))
     fields["steps"] = [step._asdict() for step in outcome.steps]
     fields["unchecked"] = outcome.unchecked
     fields["answer_unchecked"] = outcome.is_answer_unchecked
     texts = {key: _json_value(outcome.value) if key == "value" else json.dumps(fields[key]) for key in fields}
     return "{" + ", ".join(f'"{key}": {text}' for key, text in texts.items()) + "}"
+
+
+def _update(part: Outcome) -> dict[str, Any]:
+    variable = next(piece for piece in part.question if isinstance(piece, Math))
+    latex, text = part.full_answer or ("", "")
+    return {"variable": variable._asdict(), "family": part.family, "latex": latex, "text": text}
 
 
 def _json_value(value: Any) -> str:

@@ -124,22 +124,25 @@ class Working:
 
     def rewrite_from(self, start: int, values: Mapping[Expr, Expr]) -> None:
         """Replace symbols in the sentences and chains from this block on."""
+        if values:
+            self.map_from(start, lambda formula: rewritten(formula, values))
 
+    def map_from(self, start: int, rewrite: Callable[[Expr], Expr]) -> None:
         def sentence(old: Sentence) -> Sentence:
-            return old._replace(formulas=tuple(rewritten(formula, values) for formula in old.formulas))
+            return old._replace(formulas=tuple(map(rewrite, old.formulas)))
 
-        for position, block in enumerate(self.blocks[start:] if values else (), start):
+        for position, block in enumerate(self.blocks[start:], start):
             if isinstance(block, Sentence):
                 self.blocks[position] = sentence(block)
             elif isinstance(block, Chain):
-                block.start, block.last = rewritten(block.start, values), rewritten(block.last, values)
-                block.where = tuple(rewritten(condition, values) for condition in block.where)
+                block.start, block.last = rewrite(block.start), rewrite(block.last)
+                block.where = tuple(map(rewrite, block.where))
                 block.steps = [
                     step._replace(
-                        left=rewritten(step.left, values),
-                        right=rewritten(step.right, values),
+                        left=rewrite(step.left),
+                        right=rewrite(step.right),
                         reason=step.reason and sentence(step.reason),
-                        where=block.where,
+                        where=tuple(map(rewrite, step.where)),
                     )
                     for step in block.steps
                 ]

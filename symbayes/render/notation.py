@@ -5,7 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from sympy import Rational
+    from collections.abc import Callable
+
+    from sympy import Expr, Rational
 
     from symbayes.algebra.calculus import Values
 
@@ -19,14 +21,19 @@ class Notation:
         self.random: set[str] = set()
         self.arguments: set[str] = set()  # of functions defined by `let`, such as the t of a loss
         self.spellings: dict[str, str] = {}  # LaTeX from `notation` lines
-        self.indices: dict[str, str] = {}  # each sample's index letter, where it is not i
+        self.letters: dict[str, tuple[str, ...]] = {}  # of each sample's indices, as declared
+        self.free_letters: set[str] = set()  # that stand for one position in this question, so no sum may use them
+        self.holds: Callable[[Expr], bool | None] = lambda _: None  # whether a sum's limits may take in a bound
         self.decimals: dict[Rational, str] = {}  # as typed
         self.density_letter = "p"  # or `f`, or `pi`
         self.values: Values = {}  # only for rounding numbers
 
+    def letter_of(self, sample: str) -> str:
+        return self.letters.get(sample, ("i",))[0]
+
     def copy(self) -> Notation:
         twin = Notation()
         twin.order, twin.data, twin.random = dict(self.order), set(self.data), set(self.random)
-        twin.spellings, twin.indices, twin.decimals = dict(self.spellings), dict(self.indices), dict(self.decimals)
+        twin.spellings, twin.letters, twin.decimals = dict(self.spellings), dict(self.letters), dict(self.decimals)
         twin.arguments, twin.density_letter, twin.values = set(self.arguments), self.density_letter, dict(self.values)
         return twin

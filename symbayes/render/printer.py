@@ -11,7 +11,7 @@ from sympy import Basic
 from symbayes.algebra.nodes import Label
 from symbayes.model.working import Sentence
 from symbayes.outcome import Math, Prose, Settings
-from symbayes.render.formulas import arithmetic, functions, logic, matrices, probability
+from symbayes.render.formulas import arithmetic, functions, logic, matrices, probability, samples
 from symbayes.render.formulas.ink import Ink
 from symbayes.render.formulas.pen import Pen, Rule, Rules
 from symbayes.render.formulas.rounding import Rounded, rounded
@@ -29,7 +29,8 @@ def _rules_of_arrays() -> dict[type, Rule]:
 
 
 _RULES = Rules(
-    {**arithmetic.RULES, **functions.RULES, **logic.RULES, **matrices.RULES, **probability.RULES}, _rules_of_arrays
+    arithmetic.RULES | functions.RULES | logic.RULES | matrices.RULES | probability.RULES | samples.RULES,
+    _rules_of_arrays,
 )
 
 

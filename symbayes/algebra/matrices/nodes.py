@@ -137,6 +137,8 @@ class ArraySum(Array, ByRule):
 class ArrayProduct(Array, ByRule):
     """`(coefficient, *arrays)`."""
 
+    is_product = True
+
     @property
     def shape(self) -> Shape:
         return shape_of(self.args[1])[0], shape_of(self.args[-1])[1]

@@ -14,6 +14,7 @@ from symbayes.algebra.written import plain
 from symbayes.derive.context import Context, Found
 from symbayes.derive.laws.joint import Joint, average
 from symbayes.derive.laws.propriety import has_proper_priors, propriety_test
+from symbayes.derive.working.full_conditionals import by_values, left_open
 from symbayes.derive.working.posterior_steps import Bayes, show_mixture, show_posterior, show_table
 from symbayes.derive.working.wording import cited
 from symbayes.errors import CannotDerive, DoesNotExist, Improper, Undefined
@@ -27,6 +28,7 @@ from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MemberLaw, MixtureLaw, TableLaw
 from symbayes.numeric.evaluate.values import evaluate
 
+FEW_VALUES = 3  # a full conditional on more is shown as a formula
 MAX_TABLE_ROWS = 12  # of a finite prior that was declared as a family, not as a table
 
 
@@ -77,10 +79,12 @@ def _posterior(x: Symbol, conditions: Conditions, context: Context) -> Found:
     if support.discrete and count.is_Integer and count <= (2 if normalised.found else MAX_TABLE_ROWS):
         points = [support.lower + k for k in range(count)]
         if joint.latent or own is None:
-            return _tabulated(bayes, [(point, None) for point in points], context)
-        likelihood = bayes._replace(factors=[f for term in terms if term is not own for f in term.whole])
-        rows = [(point, facts.tidy(value_at(own.factors, {x: point}))) for point in points]
-        return _tabulated(likelihood, rows, context, like=prior)
+            found = _tabulated(bayes, [(point, None) for point in points], context)
+        else:
+            likelihood = bayes._replace(factors=[f for term in terms if term is not own for f in term.whole])
+            rows = [(point, facts.tidy(value_at(own.factors, {x: point}))) for point in points]
+            found = _tabulated(likelihood, rows, context, like=prior)
+        return count > FEW_VALUES and left_open(bayes, normalised, found.law) or found
     law = normalised.law()
     proper_prior = has_proper_priors(joint)
     context.provide(need for need in normalised.provided if isinstance(need, Unequal))
@@ -90,6 +94,8 @@ def _posterior(x: Symbol, conditions: Conditions, context: Context) -> Found:
             whole = Joint([x], conditions, context.fresh())  # so that other orders of integration add no conditions
             context.provide(finite_provided(propriety_test(whole, [x]), facts.also(*context.provided)))
         _refuse_improper(law, bayes, context)
+    if not law.family and (kernel := left_open(bayes, normalised, law)):
+        return kernel
     return cited(x, conditions, law, lambda work: show_posterior(work, bayes, normalised, law, not proper_prior))
 
 
@@ -129,6 +135,8 @@ def _tabulated(
     table = law
     if like and like.member and like.traits.is_binary:
         law = MemberLaw(x, type(like.member)(like.member.family, [masses[1]]))
+    if found := by_values(bayes, [(point, weight) for (point, _), weight in zip(rows, products, strict=True)], law):
+        return found
     return cited(x, bayes.conditions, law, lambda work: show_table(work, bayes, rows, likelihoods, table, law))
 
 

@@ -9,8 +9,8 @@ from sympy import Add, Expr, S, Symbol, Tuple
 
 from symbayes.algebra.conditions import TRUE, Equal
 from symbayes.algebra.kernel import Kernel
-from symbayes.algebra.nodes import Label, subexpressions, symbols_of
-from symbayes.algebra.queries import Conditions, density_of, subject
+from symbayes.algebra.nodes import Label, contains, subexpressions, symbols_of
+from symbayes.algebra.queries import Conditions, Rest, density_of, subject
 from symbayes.algebra.samples import Total
 from symbayes.algebra.tidy import size
 from symbayes.algebra.written import Dotted, Exp, Factors, Fraction, Named, Negated, Raised, Terms, plain, rewritten
@@ -51,7 +51,8 @@ class Bayes(NamedTuple):
     facts: Facts
 
 
-def show_posterior(work: Working, bayes: Bayes, normalised: Normalised, law: Law, improper_prior: bool) -> None:
+def show_kernel(work: Working, bayes: Bayes, normalised: Normalised) -> tuple[Chain, list[Factor]]:
+    """From the theorem to the factors that hold the variable."""
     x = bayes.x
     for term in bayes.terms:
         if term.variable:
@@ -59,15 +60,28 @@ def show_posterior(work: Working, bayes: Bayes, normalised: Normalised, law: Law
         elif term.derivation:
             term.derivation(work)
     if bayes.eliminations:
-        chain, factors = _show_eliminations(work, bayes, normalised.support.condition(x))
+        chain, factors = show_eliminations(work, bayes, normalised.support.condition(x))
     else:
-        work.say(_OPENING if bayes.conditions.args else "Leaving out constant factors,")
+        work.say(opening(bayes), x)
         _say_range(work, bayes, normalised)
         chain = work.chain(density_of(x, bayes.conditions), varying=[x], where=[normalised.support.condition(x)])
         factors = show_product(chain, bayes.terms, [x], bayes.facts)
+    return chain, factors
+
+
+def opening(bayes: Bayes) -> str:
+    if Rest() in bayes.conditions.args:
+        return "The full conditional is proportional to the factors of the joint density that hold {}."
+    return _OPENING if bayes.conditions.args else "Leaving out constant factors,"
+
+
+def show_posterior(work: Working, bayes: Bayes, normalised: Normalised, law: Law, improper_prior: bool) -> None:
+    x = bayes.x
+    chain, factors = show_kernel(work, bayes, normalised)
     show_recognition(work, chain, factors, normalised, law, improper_prior)
     state_law(work, x, bayes.conditions, law)
     was_typed = any(t.variable and t.variable.symbol == x and not t.variable.law.family for t in bayes.terms)
+    was_typed = was_typed and not bayes.conditions.are_the_others
     if was_typed and isinstance(law, MemberLaw) and not bayes.facts.data.values_in(plain(law.density)):
         work.remarks[subject(x, bayes.conditions)] = lambda work: _show_density(work, bayes, law)
 
@@ -237,15 +251,19 @@ def show_product(chain: Chain, terms: Sequence[Term], varying: Sequence[Symbol],
 
 
 def _without_constant_exponents(factors: list[Factor], varying: Sequence[Symbol]) -> list[Factor]:
-    return [
-        (base, Add(*(term for term in Add.make_args(exponent) if symbols_of(term).intersection(varying))))
-        if base is S.Exp1
-        else (base, exponent)
-        for base, exponent in factors
-    ]
+    return [(base, _varying_terms(exponent, varying) if base is S.Exp1 else exponent) for base, exponent in factors]
 
 
-def _show_eliminations(work: Working, bayes: Bayes, inside: Expr) -> tuple[Chain, list[Factor]]:
+def _varying_terms(exponent: Expr, varying: Sequence[Symbol]) -> Expr:
+    scale, inner = exponent.as_independent(*varying, as_Add=False)
+    if not (
+        inner.is_Add and all(contains(term, Total) for term in inner.args) and symbols_of(scale).isdisjoint(varying)
+    ):
+        scale, inner = S.One, exponent
+    return scale * Add(*(term for term in Add.make_args(inner) if symbols_of(term).intersection(varying)))
+
+
+def show_eliminations(work: Working, bayes: Bayes, inside: Expr) -> tuple[Chain, list[Factor]]:
     x, facts, conditions = bayes.x, bayes.facts, bayes.conditions
     unknowns = [x, *(step.variable for step in bayes.eliminations if not step.of_each_member)]
     joint_first = not any(step.of_each_member or step.result.method != "family" for step in bayes.eliminations)

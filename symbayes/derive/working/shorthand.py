@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from sympy import Add, Expr, S, Symbol
 
 from symbayes.algebra.conditions import Cases, relation
-from symbayes.algebra.nodes import Element, subexpressions, symbol, symbols_of
+from symbayes.algebra.nodes import At, Element, subexpressions, symbol, symbols_of
 from symbayes.algebra.rational import same
 from symbayes.algebra.samples import loose_elements
 from symbayes.algebra.tidy import size
@@ -66,6 +66,16 @@ def named(work: Working, parts: dict[Expr, str], only_known: bool = False) -> tu
         if name is None:
             taken = {*(old.name for old in known), *(s.name for s in symbols_of(part))}
             suffixes = ["_n"] * any(isinstance(s, Element) for s in symbols_of(part)) + ["_prime", "_star", "_tilde"]
+            free = sorted(
+                {
+                    at.name
+                    for s in symbols_of(part)
+                    if isinstance(s, At)
+                    for at in s.indices
+                    if type(at) is Symbol and len(at.name) == 1
+                }
+            )
+            suffixes = [f"_star_{'_'.join(free)}", f"_tilde_{'_'.join(free)}"] if free else suffixes
             choices = (f"{stem}{suffix}" for stem in (letter, *"cdgh") for suffix in suffixes)
             if letter == "Z":
                 choices = (f"Z{k or ''}" for k in range(len(taken) + 1))

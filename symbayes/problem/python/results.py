@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from sympy import Expr, Symbol
@@ -14,7 +14,7 @@ from symbayes.errors import UncheckedWarning
 from symbayes.model.laws import Law
 from symbayes.outcome import Figure, Outcome, StepText
 from symbayes.problem.python.exporting import to_sympy
-from symbayes.problem.questions.derivation import Derivation
+from symbayes.problem.questions.derivation import AlgorithmDerivation, Derivation
 
 
 class Shown:
@@ -128,10 +128,25 @@ class Result(Shown):
             self._law.support.upper, self._own_symbols
         )
 
+    @cached_property
+    def updates(self) -> dict[str, Result]:
+        """Of `gibbs`: the full conditional of each step, in order, under a name such as `theta[j]`."""
+        if not isinstance(self._answers, AlgorithmDerivation):
+            return {}
+        return {
+            str(part.asked.quantity): Result(part, partial(self._part, k), self._is_checked, self._own_symbols)
+            for k, part in enumerate(self._answers.parts)
+        }
+
+    def _part(self, position: int) -> Outcome:
+        return self._outcome.parts[position]
+
     def __float__(self) -> float:
         return float(self.value)
 
     def _exact(self, answer: Derivation) -> Expr | None:
+        if isinstance(answer, AlgorithmDerivation):
+            return None
         law = answer.law
         if law is not None:
             return to_sympy(law.density_everywhere() if law.atoms else law.density, self._own_symbols)

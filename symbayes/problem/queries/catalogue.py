@@ -1,6 +1,7 @@
 """Every query, by name."""
 
 from symbayes.problem.queries import (
+    algorithms,
     approximations,
     averages,
     calculus,
@@ -26,5 +27,6 @@ QUERIES = {
         *decisions.QUERIES,
         *information.QUERIES,
         *inverse.QUERIES,
+        *algorithms.QUERIES,
     )
 }

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from sympy import Expr, Symbol, Tuple
@@ -17,8 +17,9 @@ from symbayes.derive.working.wording import listed
 from symbayes.errors import CannotDerive, DoesNotExist, InputError, suggestion
 from symbayes.kernels.equations import range_of
 from symbayes.model.facts import Facts
+from symbayes.model.laws import Law
 from symbayes.model.model import Model
-from symbayes.model.working import Explain, Sentence
+from symbayes.model.working import Explain, Sentence, Working
 from symbayes.notation import tree
 from symbayes.notation.tree import Node, as_named
 from symbayes.problem.questions.conditioning import needs_own_variable, read_conditions
@@ -55,6 +56,14 @@ class Asked(NamedTuple):
         return self.found or law_of(self.quantity, self.conditions, self.context)
 
 
+class Algorithm(NamedTuple):
+    """Distributions that are derived one after another. `close` shows what is done with their laws."""
+
+    steps: Sequence[Asked]
+    ask: Sentence
+    close: Callable[[Sequence[Law], Working], None]
+
+
 class Record:
     """What one statement has asked so far. A query that adds a variable, as `laplace` does, replaces `model`."""
 
@@ -74,6 +83,8 @@ class Asking:
         query = lowering.scope.queries[node.name]
         if node.name == "laplace" and self.within:  # as in P(laplace(theta | y) > 0.5)
             return self.within.adopted(node).quantity
+        if query.algorithm:
+            raise InputError(f"{node.name}(...) is an algorithm, not a number: it stands alone after `derive`")
         if query.reply is None:
             raise InputError(f"{node.name}(...) is a distribution, not a number; did you mean E[...] of it?")
         if not query.binds:  # there the queries inside take the arguments

@@ -3,28 +3,34 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import Any
 
-from sympy import Expr, Tuple
+from sympy import Expr, Symbol, Tuple
 
-from symbayes.algebra.nodes import Label, contains, symbols_of
-from symbayes.algebra.queries import Ends, Pieces, Query, Subject
+from symbayes.algebra.conditions import Follows, Indicator, Stated
+from symbayes.algebra.nodes import At, Element, Index, Label, contains, subexpressions, symbols_of
+from symbayes.algebra.queries import Ends, Pieces, Query, Quoted, Rest, Subject, density_of, subject
 from symbayes.algebra.written import Answered, Named, Vector, plain
+from symbayes.derive.algorithms import gibbs
 from symbayes.derive.laws.distribution import informs, law_or_improper_prior
 from symbayes.derive.working.conclusion import conclude, conclude_law, exact, exact_law, state_conditions
+from symbayes.derive.working.full_conditionals import is_in_symbols
+from symbayes.derive.working.groups import naming_groups
 from symbayes.derive.working.wording import state_law
 from symbayes.errors import DoesNotExist, InputError, LimitExceeded, NotFinite
+from symbayes.kernels.products import factors_of, partitioned, product
 from symbayes.model.data import Data
-from symbayes.model.laws import Law
-from symbayes.model.working import Sentence, Working
+from symbayes.model.laws import Law, MixtureLaw
+from symbayes.model.working import Chain, Sentence, Working
 from symbayes.notation import tree
 from symbayes.notation.tree import Node
 from symbayes.numeric.balls import MP
 from symbayes.numeric.evaluate.values import evaluate
 from symbayes.outcome import PastFloats
-from symbayes.problem.questions.calls import Asked, Record
+from symbayes.problem.questions.calls import Asked, Asking, QueryCall, Record
+from symbayes.problem.questions.conditioning import rest_of
 from symbayes.problem.reading.expressions import ScopeLowering
 
 SMALLEST_EXPONENT, LARGEST_EXPONENT = -(10**9), 10**6
@@ -34,6 +40,7 @@ class Derivation:
     """A formula, a number, an interval or an action."""
 
     law: Law | None = None
+    parts: Sequence[DistributionDerivation] = ()  # each is worked and checked by itself, before this one's working
 
     def __init__(self, query: Expr, lowering: ScopeLowering) -> None:
         assert lowering.asking is not None
@@ -115,7 +122,7 @@ class DistributionDerivation(Derivation):
 
     def __init__(self, asked: Asked, lowering: ScopeLowering) -> None:
         super().__init__(asked.node, lowering)
-        self.asked = asked
+        self.asked, self._lowering = asked, lowering
         self.found = asked.found or law_or_improper_prior(asked.quantity, asked.conditions, asked.context)
         self.facts = asked.context.facts(asked.conditions)
         self.refuse_unusable(Tuple(*self.found.law.symbols))
@@ -136,6 +143,8 @@ class DistributionDerivation(Derivation):
         quantity, conditions, context, *_ = self.asked
         if quantity in self.record.stand_ins:
             return Sentence("Find the normal approximation to {} at its mode.", (self.record.stand_ins[quantity],))
+        if Rest() in conditions.args:
+            return Sentence("Find the full conditional distribution of {}.", (Quoted(quantity),))
         unknowns = context.unknown_in(plain(quantity), conditions)
         if any(informs(name, conditions, context) for name in unknowns):
             kind = "posterior "
@@ -148,20 +157,103 @@ class DistributionDerivation(Derivation):
             return _with_stand_ins(question, self.record)
         return Sentence(f"Find the {kind}distribution of {{}}.", (quantity,))
 
+    @cached_property
+    def parts(self) -> Sequence[DistributionDerivation]:  # type: ignore[override]
+        """The full conditional of a chain's general member is shown for the interior and for each end."""
+        member, conditions, context, *_ = self.asked
+        if not (
+            isinstance(member, At) and Rest() in conditions.args and all(type(at) is Symbol for at in member.indices)
+        ):
+            return ()
+        switches = (node for node in subexpressions(self.result) if isinstance(node, Indicator))
+        if not any(
+            symbols_of(node) & {*member.indices} and not contains(node, (At, Element, Index)) for node in switches
+        ):
+            return ()
+        kinds = list(gibbs.kinds_of_member(context.model.variables[member.sample], context, member.indices))
+        updates = (
+            gibbs.Update(each, rest_of(each, context.model), gibbs.within(context, ranges, needs), ranges)
+            for each, ranges, needs in (kinds if len(kinds) > 1 else ())
+        )
+        steps = (Asked(*update[:3], update.heading("Take")) for update in updates)
+        return [_Step(step, self._lowering) for step in steps]
+
     def working(self, shown: set[Hashable] | None = None) -> Working:
         work, asked, law = Working(shown), self.asked, self.found.law
+        if self.parts:
+            work.unprinted += self.bare_working().steps()
+            return work
         self.show_queries(work)
         asked.lead(work)
-        self.found.explain(work)
-        conclude_law(work, asked.quantity, asked.conditions, law, self.facts)
+        with naming_groups(work, asked.context.model):
+            self.found.explain(work)
+            if self.is_left_open and (chains := [block for block in work.blocks if isinstance(block, Chain)]):
+                chains[-1].box()
+            else:
+                conclude_law(work, asked.quantity, asked.conditions, law, self.facts)
         state_conditions(work, self.context)
         return work
+
+    @property
+    def is_left_open(self) -> bool:
+        """Whether it is a full conditional in symbols that no family names."""
+        law = self.found.law
+        is_unnamed = self.asked.conditions.are_the_others and not law.member and not isinstance(law, MixtureLaw)
+        return is_unnamed and is_in_symbols(law, self.facts.data.without([law.variable]))
 
     def bare_working(self) -> Working:
         work, quantity = Working(), self.asked.quantity
         is_vector = isinstance(quantity, Tuple) and self.law.shape
         state_law(work, Vector(*quantity) if is_vector else quantity, self.asked.conditions, self.law)
         return work
+
+
+class _Step(DistributionDerivation):
+    """A part of a longer answer, in a model of its own that has the ranges of its letters."""
+
+    parts = ()
+
+    def __init__(self, asked: Asked, lowering: ScopeLowering) -> None:
+        super().__init__(asked, lowering.asking_within(Asking(asked.context)))
+
+    @property
+    def statement(self) -> Expr:
+        quantity, conditions, *_ = self.asked
+        if (written := self.law.written()) is not None:
+            return Follows(subject(quantity, conditions), written)
+        kernel = product(partitioned(factors_of(self.law.density, self.facts), self.law.variable)[1])
+        return Stated(density_of(quantity, conditions), kernel, "∝")
+
+
+class AlgorithmDerivation(Derivation):
+    parts: Sequence[_Step]
+
+    def __init__(self, call: QueryCall) -> None:
+        assert call.query.algorithm is not None
+        self.algorithm = call.query.algorithm(call)
+        call.refuse_unread_options()
+        self.parts = [_Step(step, call.lowering) for step in self.algorithm.steps]
+        super().__init__(Tuple(*(part.statement for part in self.parts)), call.lowering)
+
+    @cached_property
+    def result(self) -> Expr:
+        return self.query
+
+    @property
+    def value(self) -> Any:
+        return None
+
+    @property
+    def ask(self) -> Sentence:
+        return self.algorithm.ask
+
+    def working(self, shown: set[Hashable] | None = None) -> Working:
+        work = Working(shown)
+        self.algorithm.close([part.law for part in self.parts], work)
+        return work
+
+    def bare_working(self) -> Working:
+        return Working()
 
 
 def derivation(node: Node, lowering: ScopeLowering) -> Derivation:
@@ -171,6 +263,8 @@ def derivation(node: Node, lowering: ScopeLowering) -> Derivation:
     while isinstance(node, tree.Group) and len(node.items) == 1:
         node = node.items[0]
     node = lowering.named_subject(node) or node
+    if isinstance(node, tree.Call) and _is_algorithm(node, lowering):
+        return AlgorithmDerivation(QueryCall(node, lowering, asking))
     if lowering.scope.gives_distribution(node):
         return DistributionDerivation(asking.subject(node, lowering), lowering)
     if isinstance(node, tree.Compare | tree.Distributed):
@@ -181,6 +275,11 @@ def derivation(node: Node, lowering: ScopeLowering) -> Derivation:
     if random and (plain(query).is_symbol or not data.symbols.issuperset(map(model.owner, random))):
         return DistributionDerivation(asking.subject(node, lowering), lowering)
     return Derivation(query, lowering)
+
+
+def _is_algorithm(node: tree.Call, lowering: ScopeLowering) -> bool:
+    query = lowering.scope.queries.get(node.name)
+    return bool(query and query.algorithm) and node.name not in lowering.scope.definitions and lowering.is_call(node)
 
 
 def _numbers(result: Expr, values: Any) -> Any:

@@ -82,7 +82,11 @@ class ScopeLowering(Lowering):
             return True
         if name in scope.hidden or name in self.local or name in scope.sizes:
             return len(node.arguments) > 1 and not node.square or self._is_built_in_all_the_same(node)
-        if name in (*AGGREGATES, *ARRAY_FUNCTIONS) or name in scope.queries and (name != "F" or name not in scope.bare):
+        if (
+            name in (*AGGREGATES, *ARRAY_FUNCTIONS)
+            or name in scope.queries
+            and (name not in ("F", "gibbs") or name not in scope.bare)
+        ):
             return True
         return super().is_call(node) or not (node.square or name in scope.bare or _LETTER.fullmatch(name))
 

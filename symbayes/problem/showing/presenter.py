@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-from symbayes.algebra.queries import Ends, Pieces
+from sympy import Symbol
+
+from symbayes.algebra.conditions import InRange
+from symbayes.algebra.queries import Ends, Pieces, Quoted
 from symbayes.derive.context import Context
 from symbayes.errors import SymbayesError
 from symbayes.model.model import Model
 from symbayes.model.working import Working
 from symbayes.notation.tree import Statement
 from symbayes.outcome import Outcome, Settings
-from symbayes.problem.questions.derivation import Derivation
+from symbayes.problem.questions.derivation import Derivation, DistributionDerivation
 from symbayes.problem.showing.checking import check_working
 from symbayes.problem.showing.echo import echoed
 from symbayes.problem.showing.learned_notation import note
@@ -39,15 +42,26 @@ class Presenter:
             note(line, scope, notation)
         self._noted, self._question = len(self.workspace.statements), statement
         notation.random = {*scope.declarations, *scope.observed_only}
-        notation.spellings, notation.indices = scope.spellings, scope.indices
+        notation.spellings = scope.spellings
+        notation.letters = {name: tuple(axis.letter for axis in axes) for name, axes in scope.axes.items()}
+        spans = (span.args[0] for span in context.model.assumptions if isinstance(span, InRange)) if context else ()
+        letters = {letter for own in notation.letters.values() for letter in own}
+        notation.free_letters = {name.name for name in spans if type(name) is Symbol} & letters
+        notation.holds = lambda condition: context and context.all_facts().holds(condition)
         notation.values = context.data.values if context else {}
         return Printer(notation, self.settings)
 
     def derived(self, derivation: Derivation, statement: Statement) -> Outcome:
-        value, shown = derivation.value, set(self.shown)
+        before = self.shown
+        try:
+            parts = tuple(self._part(part, statement) for part in derivation.parts)
+            value, shown = derivation.value, set(self.shown)
+            outcome = self.worked(derivation.working(shown), derivation.record.model, derivation.context, statement)
+        except BaseException:
+            self.shown = before  # nothing of it reaches the page
+            raise
+        self.shown, outcome = shown, outcome.after(parts)
         printer = self.printer(statement, derivation.context)
-        outcome = self.worked(derivation.working(shown), derivation.record.model, derivation.context, statement)
-        self.shown = shown
         law, result = derivation.law, derivation.result
         return outcome._replace(
             question=printer.prose(derivation.ask),
@@ -58,6 +72,10 @@ class Presenter:
             is_interval=isinstance(result, Ends | Pieces),
         )
 
+    def _part(self, part: DistributionDerivation, statement: Statement) -> Outcome:
+        outcome = self.derived(part, statement)
+        return outcome._replace(question=(self.printer(statement, part.context).math(Quoted(part.asked.quantity)),))
+
     def worked(self, work: Working, model: Model, context: Context, statement: Statement) -> Outcome:
         """An outcome that holds this working, once the checker has passed it."""
         if self.workspace.scope.arrays:
@@ -66,6 +84,8 @@ class Presenter:
             name_short_forms(work, self.workspace.scope.known)
         unchecked = check_working(work, model, context)
         printer = self.printer(statement, context)
+        ranged = (span.args[0] for step in work.steps() for span in step.where if isinstance(span, InRange))
+        printer.notation.free_letters |= {name.name for name in ranged if type(name) is Symbol}
         blocks, steps = lay_out(work, printer), step_texts(work, printer)
         provided = tuple(map(printer.math, work.provisos))
         return unchecked.added_to(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 import sympy
 from sympy import Expr, Integer, Rational, S, Symbol
@@ -23,6 +24,7 @@ from symbayes.render.formulas.rounding import approximated
 
 _HALF = written.Fraction(S.One, Integer(2))  # as a coefficient it is never a decimal
 _LESS_ZERO = (written.Negated(S.Zero),)  # left in a family's formula where a location is 0
+_THERE_AND_BACK = (written.Negated(S.One), S.One)  # likewise, in the count of a range from 1
 _MINUS = Math("-", "-")
 _OVER = Glue(Math(r" \Big/ ", "/"), ink.NOTHING, Math(r"\Big/ ", "/ "))
 _FUNCTION_LETTER = r"(?:[A-Za-z]|\\Gamma|\\Phi(?:\^\{-1\})?|\\psi)'*"
@@ -63,10 +65,14 @@ def _element(pen: Pen, symbol: Element) -> Ink:
 
 
 def _item(pen: Pen, symbol: At) -> Ink:
-    places = [pen.small(place) for place in symbol.indices]
+    return name_ink(symbol.owner, pen.notation, subscripts([pen.small(place) for place in symbol.indices]))
+
+
+def subscripts(places: Sequence[Ink]) -> Math:
+    """Single letters stand side by side, and anything else between commas."""
     is_tight = all(len(place.text) == 1 and not place.text.isdigit() for place in places)
-    joined = (("" if is_tight else ",").join(place[k].replace(" ", " " * (1 - k)) for place in places) for k in (0, 1))
-    return name_ink(symbol.owner, pen.notation, Math(*joined))
+    latex = ("" if is_tight else ",").join(place.latex + " " * place.latex.startswith("\\") for place in places)
+    return Math(latex.strip(), ("" if is_tight else ",").join(place.text.replace(" ", "") for place in places))
 
 
 def _label(pen: Pen, label: Label) -> Ink:
@@ -74,6 +80,9 @@ def _label(pen: Pen, label: Label) -> Ink:
 
 
 def _named(pen: Pen, node: written.Named) -> Ink:
+    if node.is_subscripted:
+        below = subscripts([pen.small(place) for place in node.args[2].args])
+        return product([name_ink(name, pen.notation, below) for name in node.name.split()])
     if len(node.args) > 2:
         return ink.applied(function_name(node.name, pen.notation), pen.each(node.args[2:]))
     if node.name not in pen.notation.order:  # a word of ours, such as "decision"
@@ -95,6 +104,7 @@ def _ordinary(pen: Pen, expr: Expr) -> Ink:
 
 def _terms(pen: Pen, node: written.Terms) -> Ink:
     terms = node.args[:1] if node.args[1:] == _LESS_ZERO and node.args[0].is_Symbol else node.args
+    terms = terms[:-2] if terms[-2:] == _THERE_AND_BACK else terms
     if len(terms) < 2:
         return pen.write(terms[0] if terms else S.Zero)
     parts = []

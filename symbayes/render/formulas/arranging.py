@@ -8,9 +8,9 @@ from sympy import Add, Expr, Integer, Mul, Pow, Rational, S, exp
 
 from symbayes.algebra.calculus import Binder
 from symbayes.algebra.conditions import Cases, Indicator
-from symbayes.algebra.nodes import contains
+from symbayes.algebra.nodes import At, contains
 from symbayes.algebra.queries import Query
-from symbayes.algebra.samples import Aggregate, ProductOver, Total, loose_elements
+from symbayes.algebra.samples import Aggregate, Mean, ProductOver, Total, loose_elements
 from symbayes.algebra.special import Choose
 from symbayes.algebra.written import Decimal, Exp, Factors, Fraction, Log, Negated, Raised, Root, Terms
 from symbayes.render.formulas.numbers import decimal_text
@@ -156,6 +156,8 @@ def _reads_better_negated(terms: Expr, exponent: int, has_sign: bool, notation: 
         is_mostly_negative = 2 * sum(map(is_negative, terms.args)) > len(terms.args)
         is_unknown = names_in(terms) & notation.random - notation.data
         return bool(has_sign and (is_complement and is_unknown or is_mostly_negative and exponent > 0))
+    if contains(terms, At) and (outcome := _outcome(terms, notation)) is not None:
+        return is_negative(outcome)
     subtracted = [term for term in terms.args if is_negative(term)]
     if len(subtracted) != 1:
         return False
@@ -165,6 +167,21 @@ def _reads_better_negated(terms: Expr, exponent: int, has_sign: bool, notation: 
         return False
     rivals = {member.name for member in loose_elements(kept)} if loose_elements(taken) else names_in(kept)
     return observations.isdisjoint(rivals)
+
+
+def _outcome(terms: Expr, notation: Notation) -> Expr | None:
+    """The term of a deviation that the others predict: the variable declared last, at its latest position."""
+
+    def lateness(term: Expr) -> tuple[int, Expr]:
+        name = term.as_coeff_Mul()[1]
+        member = name.body if isinstance(name, Mean) else name
+        if not member.is_Symbol or (owner := member.name.partition("[")[0]) not in notation.random:
+            return -1, S.Zero
+        offset = member.indices[0].as_coeff_Add()[0] if isinstance(member, At) else S.Zero
+        return notation.order.get(owner, -1), offset if member is name else S.NegativeInfinity
+
+    latest = max(terms.args, key=lateness)
+    return latest if lateness(latest)[0] >= 0 else None
 
 
 def _fraction(number: Rational, powers: list[Power], notation: Notation, inline: bool) -> Expr:

@@ -11,7 +11,7 @@ from symbayes.algebra.nodes import At, Element, contains
 from symbayes.algebra.samples import Total
 from symbayes.outcome import Math
 from symbayes.render.formulas import ink
-from symbayes.render.formulas.arithmetic import raised
+from symbayes.render.formulas.arithmetic import raised, subscripts
 from symbayes.render.formulas.ink import ATOM, OPEN, SLASH, Ink, at_least
 from symbayes.render.formulas.names import name_ink
 from symbayes.render.formulas.ordering import is_negative
@@ -55,8 +55,11 @@ def _entry(pen: Pen, node: nodes.Entry) -> Ink:
     whole, index = node.whole, ink.joined([pen.small(position) for position in node.args[1:]], _TIGHT_COMMA)
     if pen.is_filled(whole):
         return pen.write(written.substitute(node, pen.values or {}))
-    is_name = whole.is_symbol and not isinstance(whole, At) or isinstance(whole, written.Named) and len(whole.args) == 2
-    member = pen.notation.indices.get(whole.name, "i") if isinstance(whole, Element) else ""
+    if isinstance(whole, At):
+        places = [pen.small(place) for place in (*whole.indices, *node.args[1:])]
+        return name_ink(whole.owner, pen.notation, subscripts(places))
+    is_name = whole.is_symbol or isinstance(whole, written.Named) and len(whole.args) == 2
+    member = pen.index_of(whole) if isinstance(whole, Element) else ""
     shown = name_ink(whole.name, pen.notation) if is_name else pen.write(whole)
     if not is_name or "_" in shown.latex or shown.level < ATOM:
         shown, member = ink.bracketed(pen.write(whole)) if not shown.latex.endswith("pmatrix}") else shown, ""
@@ -75,7 +78,7 @@ def _over_entries(latex: str, text: str) -> Rule:
 
 
 def _position(pen: Pen, node: Expr) -> Ink:
-    taken = {*pen.notation.order, *pen.notation.indices.values()}
+    taken = {*pen.notation.order, *pen.notation.free_letters}
     return name_ink(next((letter for letter in "jlrc" if letter not in taken), "j"), pen.notation)
 
 

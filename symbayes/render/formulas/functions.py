@@ -1,4 +1,4 @@
-"""Rules for functions, calculus and the statistics of a sample."""
+"""Rules for functions and calculus."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ import sympy
 from sympy import Basic, Expr, S
 from sympy.core.symbol import Str
 
-from symbayes.algebra import calculus, conditions, samples, special, written
-from symbayes.algebra.nodes import Element, Label
+from symbayes.algebra import calculus, conditions, special, written
+from symbayes.algebra.nodes import Label
 from symbayes.outcome import Math
 from symbayes.render.formulas import ink
-from symbayes.render.formulas.arithmetic import deviation, raised
+from symbayes.render.formulas.arithmetic import raised
 from symbayes.render.formulas.ink import ATOM, OPEN, POWER, PRODUCT, SLASH, Ink, applied, at_least
 from symbayes.render.formulas.names import name_ink
 from symbayes.render.formulas.pen import Pen, Rule
@@ -134,51 +134,6 @@ def _derivative(pen: Pen, node: calculus.DerivativeOf) -> Ink:
     return ink.affixed(sign, at_least(pen.write(body), OPEN), level=OPEN)._replace(tall=True)
 
 
-def _running(pen: Pen, node: samples.Aggregate) -> tuple[Ink, Ink]:
-    """The index letter, which differs from that of any enclosing sum, and the body under it."""
-    if node.bound:
-        return pen.write(samples.index_of(node.plate)), pen.write(node.body)
-    members = sorted(member.name for member in samples.loose_elements(node.body))
-    index = pen.notation.indices.get(members[0], "i") if members else "i"
-    if index == pen.bound:
-        index = next((letter for letter in "jkl" if letter != index and letter not in pen.notation.order), "j'")
-    return name_ink(index, pen.notation), pen._replace(bound=index).write(node.body)
-
-
-def _over_sample(latex: str, text: str) -> Rule:
-    def rule(pen: Pen, node: samples.Aggregate) -> Ink:
-        index, body = _running(pen, node)
-        first, last = (pen.small(end).latex for end in samples.ends_of(node.plate))
-        limits = f"_{index.latex}" * bool(node.bound) if pen.inline else f"_{{{index.latex}={first}}}^{ink.group(last)}"
-        shown = ink.affixed(
-            Math(f"{latex}{limits} ", text + ink.subscript(index.text) * bool(node.bound) + " "),
-            at_least(body, SLASH),
-            level=OPEN,
-        )
-        return shown._replace(tall=body.tall or not pen.inline)
-
-    return rule
-
-
-def _mean(pen: Pen, node: samples.Mean) -> Ink:
-    if isinstance(node.body, Element):
-        return name_ink(node.body.name, pen.notation, accent="bar")
-    body = pen._replace(bound="").small(node.body)
-    if len(body.text) <= 12 and not node.bound:
-        return Ink(rf"\overline{{{body.latex}}}", f"mean({body.text})", POWER, ATOM)
-    return ink.bracketed(pen.write(written.Factors(written.Fraction(S.One, node.size), samples.Total(*node.args))))
-
-
-def _sample_extreme(name: str) -> Rule:
-    def rule(pen: Pen, node: samples.Aggregate) -> Ink:
-        index, body = _running(pen, node)
-        sign = Math(f"\\{name}_{ink.group(index.latex)} ", f"{name}(")
-        closed = body if body.level >= PRODUCT else ink.bracketed(body)._replace(text=body.text)
-        return ink.affixed(sign, closed, Math("", ")"), OPEN, ATOM)
-
-    return rule
-
-
 def _function(pen: Pen, node: sympy.Lambda) -> Ink:
     variables = node.variables[0] if len(node.variables) == 1 else sympy.Tuple(*node.variables)
     return ink.joined(pen.each((variables, node.expr)), ink.operator(r"\mapsto", "↦"))
@@ -212,10 +167,4 @@ RULES: dict[type, Rule] = {
     calculus.LimitOf: _limit,
     calculus.DerivativeOf: _derivative,
     calculus.Computed: lambda pen, node: name_ink(node.recipe.name, pen.notation),
-    samples.Total: _over_sample(r"\sum", "Σ"),
-    samples.ProductOver: _over_sample(r"\prod", "Π"),
-    samples.Mean: _mean,
-    samples.SampleVariance: lambda pen, node: raised(deviation(pen, node), Ink("2", "2")),
-    samples.SampleMin: _sample_extreme("min"),
-    samples.SampleMax: _sample_extreme("max"),
 }

@@ -20,6 +20,8 @@ Rank = tuple[int, str]
 @lru_cache(maxsize=4096)
 def _letters(expr: Basic) -> frozenset[str]:
     """The names that a reader sees in it. A number with a name of its own hides what it depends on."""
+    if isinstance(expr, Named) and expr.is_subscripted:
+        return _letters(expr.args[0])  # it takes the place of the statistic that it names
     if isinstance(expr, Named) and len(expr.args) == 2:
         return frozenset((expr.name,))
     if isinstance(expr, Computed):
@@ -49,7 +51,7 @@ def loose_names(expr: Basic) -> frozenset[str]:
 
 @lru_cache(maxsize=4096)
 def size(expr: Basic) -> int:
-    return 1 + sum(map(size, expr.args))
+    return 1 if isinstance(expr, Named) and expr.is_subscripted else 1 + sum(map(size, expr.args))
 
 
 def ranks(expr: Basic, notation: Notation) -> list[Rank]:
@@ -58,7 +60,12 @@ def ranks(expr: Basic, notation: Notation) -> list[Rank]:
 
 
 def is_name(expr: Expr) -> bool:
-    return bool(expr.is_Symbol or isinstance(expr, Computed) or isinstance(expr, Named) and len(expr.args) == 2)
+    return bool(
+        expr.is_Symbol
+        or isinstance(expr, Computed)
+        or isinstance(expr, Named)
+        and (len(expr.args) == 2 or expr.is_subscripted)
+    )
 
 
 def is_negative(term: Expr) -> bool:

@@ -59,7 +59,7 @@ class Pen(NamedTuple):
         return (self if self.inline else self._replace(inline=True)).write(expr)
 
     def index_of(self, member: Symbol) -> str:
-        return self.notation.indices.get(member.name, "i") if self.bound is None else self.bound
+        return self.notation.letter_of(member.name) if self.bound is None else self.bound
 
     def unfilled(self) -> Pen:
         return self._replace(values=None) if self.values else self

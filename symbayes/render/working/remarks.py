@@ -36,21 +36,25 @@ def definitions(result: Chain, working: Working) -> list[Block]:
     earlier = [entry[-1] for entry in working.shown if isinstance(entry, tuple) and entry[0] in _KINDS_OF_NAME]
     here = [block.start for block in working.blocks if isinstance(block, Chain) and block is not result]
     known = {node.name for node in (*earlier, *here) if _is_short_name(node)}
-    used: dict[str, Named] = {}
+    used: dict[Named, None] = {}
     formulas = [result.last]
     for formula in formulas:  # a definition may use further names
         for node in filter(_is_short_name, _visible(formula)):
-            if node.name in known and node.name not in used:
-                used[node.name] = node
+            if (node.name in known or node.is_subscripted) and node not in used:
+                used[node] = None
                 formulas.append(node.args[0])
     blocks: list[Block] = []
-    for name in used.values():
+    for name in used:
         blocks += [Sentence("and" if blocks else "where"), Chain(name, (), (), False).equals(name.args[0])]
     return blocks
 
 
 def _is_short_name(node: Basic) -> TypeGuard[Named]:
-    return isinstance(node, Named) and len(node.args) == 2 and not isinstance(node.args[0], Computed)
+    return (
+        isinstance(node, Named)
+        and (len(node.args) == 2 or node.is_subscripted)
+        and not isinstance(node.args[0], Computed)
+    )
 
 
 def _printed_nodes(block: Block) -> Iterator[Basic]:

@@ -1,0 +1,1 @@
+"""The updates of samplers and other iterative methods."""

@@ -1,0 +1,65 @@
+"""`gibbs`."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from sympy import Expr, Tuple
+
+from symbayes.algebra.nodes import At, Element, symbols_of
+from symbayes.algebra.queries import Quoted
+from symbayes.algebra.written import plain
+from symbayes.derive.algorithms import gibbs
+from symbayes.derive.working.wording import listed
+from symbayes.errors import InputError
+from symbayes.model.working import Sentence
+from symbayes.notation import tree
+from symbayes.notation.tree import Node
+from symbayes.problem.questions.calls import Algorithm, Asked, QueryCall
+from symbayes.problem.reading.query_record import Query
+
+
+def _gibbs(call: QueryCall) -> Algorithm:
+    first = call.arguments[0] if call.arguments else call.only_argument()
+    nodes = first.items if isinstance(first, tree.Group) and len(call.arguments) == 1 else call.arguments
+    blocks = [_block(node, call) for node in nodes]
+    names = [name for block in blocks for name in (block if isinstance(block, Tuple) else [block])]
+    for name in names:
+        if names.count(name) > 1 or isinstance(name, At) and name.sample in names:
+            raise InputError("{} is listed twice", name, span=first.span)
+        if name in call.conditions.observed:
+            raise InputError("{} stands on both sides of the bar, so it is not drawn", name, span=first.span)
+    if call.conditions.are_the_others or any(part.variable in names for part in call.conditions.parts):
+        raise InputError("after the bar of gibbs go the data, as in gibbs((mu, v) | y), and nothing that it draws")
+    updates = list(gibbs.sweep(blocks, call.conditions, call.context))
+    steps = [
+        Asked(update.quantity, update.conditions, update.context, update.heading(f"Step {number}:"))
+        for number, update in enumerate(updates, 1)
+    ]
+    given = (call.conditions,) if call.conditions.args else ()
+    template = f"Derive a Gibbs sampler for {listed(len(names))}{' given {}' * len(given)}."
+    return Algorithm(steps, Sentence(template, (*map(Quoted, names), *given)), partial(gibbs.show_sweep, updates))
+
+
+def _block(node: Node, call: QueryCall) -> Expr:
+    """A variable, or a tuple of them that is drawn together."""
+    if isinstance(node, tree.Group):
+        parts = [_block(item, call) for item in node.items]
+        if len(parts) > 1 and any(isinstance(part, Element | Tuple) for part in parts):
+            raise InputError("only single variables can be drawn as a block; list a sample by itself", span=node.span)
+        return Tuple(*parts) if len(parts) > 1 else parts[0]
+    name, model = plain(call.lowering.lower(node)), call.context.model
+    if isinstance(name, At) and all(map(call.lowering.is_index_letter, getattr(node, "arguments", (node,)))):
+        name = name.sample
+    if name in model.variables:
+        return name
+    if name.is_symbol and not model.random_in(name):
+        raise InputError("{} is not random: declare it with ~, as a prior or a likelihood", name, span=node.span)
+    whole = min(map(model.owner, model.random_in(name) or symbols_of(name)), key=str, default=None)
+    advice = f", such as {whole.name}" if whole is not None else ""
+    raise InputError(
+        f"gibbs draws variables as they were declared{advice}, not parts or functions of them", span=node.span
+    )
+
+
+QUERIES = [Query("gibbs", algorithm=_gibbs)]
