@@ -21,6 +21,7 @@ from symbayes.algebra.written import Filled
 from symbayes.errors import CannotDerive, CheckFailed
 from symbayes.model.data import Data
 from symbayes.model.model import Model
+from symbayes.model.relevance import needs_flattening
 from symbayes.model.working import Step
 from symbayes.oracle.compare import TOLERANCE, Comparison, compare
 from symbayes.oracle.definitions import (
@@ -62,6 +63,14 @@ def check_steps(steps: Iterable[Step], model: Model, data: Data, provided: Seque
 def unchecked_steps(steps: Iterable[Step], model: Model, data: Data, provided: Sequence[Expr] = ()) -> dict[Step, str]:
     """The steps that could not be evaluated, each with the reason."""
     claims = list(dict.fromkeys(step._replace(reason=None, boxed=False) for step in steps if step.left != step.right))
+    if needs_flattening((side for step in claims for side in (step.left, step.right)), model):
+        from symbayes.oracle.indexed import unchecked_with_indices
+
+        return unchecked_with_indices(claims, model, data, provided, _of_single_variables)
+    return _of_single_variables(claims, model, data, provided)
+
+
+def _of_single_variables(claims: list[Step], model: Model, data: Data, provided: Sequence[Expr]) -> dict[Step, str]:
     if model.has_arrays or any(has_arrays(step.left) or has_arrays(step.right) for step in claims):
         from symbayes.oracle.matrices.check import unchecked_with_arrays
 

@@ -1,0 +1,123 @@
+"""Tests a working about an indexed model, by handing the checker the same steps about single variables."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from sympy import Basic, Expr, Tuple
+
+from symbayes.algebra.conditions import Cases, Indicator
+from symbayes.algebra.nodes import At, Element, contains, symbols_of
+from symbayes.algebra.queries import Query
+from symbayes.algebra.samples import ends_of
+from symbayes.algebra.written import Filled, plain
+from symbayes.errors import CannotDerive, CheckFailed
+from symbayes.model.data import Data
+from symbayes.model.flattening import Flat
+from symbayes.model.layouts import FIRST, INTERIOR, LAST, Layout, Style, layout_in
+from symbayes.model.model import Model
+from symbayes.model.relevance import every_node, part_for
+from symbayes.model.working import Step
+
+Check = Callable[[list[Step], Model, Data, Sequence[Expr]], dict[Step, str]]
+
+USUAL = Style((2, 3, 4), (INTERIOR,))
+AT_THE_ENDS = (Style((3, 2, 3), (FIRST, LAST), seed=1), Style((2, 2, 3), (LAST, FIRST), (3, 1, 2), seed=2))
+MOST_MEMBERS = 120  # of given data that are tested as they are
+
+
+def unchecked_with_indices(
+    steps: list[Step], model: Model, data: Data, provided: Sequence[Expr], check: Check
+) -> dict[Step, str]:
+    """The steps that could not be evaluated, each with the reason. Raises `CheckFailed` if one is false."""
+    formulas = [*(part for step in steps for part in _parts(step)), *provided]
+    model = part_for(formulas, model)
+    laws = (part for v in model.variables.values() for part in (v.symbol, *v.law.symbols, *v.plates))
+    names = {getattr(n, "sample", n) for part in (*formulas, *laws) for n in every_node(part) if n.is_symbol}
+    data = data.without({name for name in data.symbols if isinstance(name, Element)} - names)
+    if data.summaries or len(data.numbers) + sum(map(len, data.samples.values())) > MOST_MEMBERS:
+        return _beyond_the_data(steps, model, data, provided, check)
+    return _at_layouts(steps, model, data, provided, check)
+
+
+def _at_layouts(steps: list[Step], model: Model, data: Data, provided: Sequence[Expr], check: Check) -> dict[Step, str]:
+    """At an interior position; and at the first and the last too, for a step that can tell them apart."""
+    formulas = [part for step in steps for part in _parts(step)]
+    unchecked = dict.fromkeys(steps, "no small sizes meet the conditions")
+    shared = [test for step in steps[:1] for test in step.where if all(test in other.where for other in steps)]
+    for style in (USUAL, *AT_THE_ENDS):
+        if steps and (layout := layout_in(style, model, data, formulas, [*provided, *shared])):
+            reasons = _at_layout(steps, layout, provided, check, with_labels=style is USUAL)
+            unchecked = {step: reasons[step] for step in unchecked if step in reasons}
+            has_ends = _minds_the_position(formulas, layout)
+            steps = [step for step in steps if has_ends or step in unchecked and layout.chosen and style is USUAL]
+    return unchecked
+
+
+def _at_layout(
+    steps: list[Step], layout: Layout, provided: Sequence[Expr], check: Check, with_labels: bool
+) -> dict[Step, str]:
+    flat, flats, reasons = Flat(layout), {}, {}
+    try:
+        for step in steps:
+            try:
+                flats[step] = _flattened(step, flat)
+            except CannotDerive as error:
+                reasons[step] = str(error)
+        flat.choose_labels(layout.model.variables if with_labels else ())
+        model, data = flat.problem()
+        needs = flat.tests(provided)
+    except CannotDerive as error:
+        return dict.fromkeys(steps, str(error))
+    found = check([step for step in dict.fromkeys(flats.values()) if step.left != step.right], model, data, needs)
+    return reasons | {step: found[other] for step, other in flats.items() if other in found}
+
+
+def _flattened(step: Step, flat: Flat) -> Step:
+    left, right = flat.formula(step.left), flat.formula(step.right)
+    varying = tuple(member for name in step.varying for member in flat.each_of(name))
+    return step._replace(left=left, right=right, varying=varying, where=tuple(flat.tests(step.where)))
+
+
+def _minds_the_position(formulas: Sequence[Basic], layout: Layout) -> bool:
+    """In a chain it matters, and wherever a position is compared with anything but a label."""
+    positions = set(layout.positions)
+    if positions and any(variable.is_chain for variable in layout.model.variables.values()):
+        return True
+    switches = (n for formula in formulas for n in every_node(formula) if isinstance(n, Indicator | Cases))
+    tests = (symbols_of(node.args[isinstance(node, Cases)]) for node in switches)
+    return any(names & positions and not any(isinstance(n, At | Element) for n in names) for names in tests)
+
+
+def _beyond_the_data(
+    steps: list[Step], model: Model, data: Data, provided: Sequence[Expr], check: Check
+) -> dict[Step, str]:
+    """Arithmetic is tested on the data's own statistics, and formulas at small sizes, without the data.
+
+    A formula may hold only in the case that the data chose, so a mismatch there leaves it unchecked.
+    """
+    samples = {name for name in data.symbols if isinstance(name, Element)}
+    sizes = {n for v in model.variables.values() for plate in v.plates for n in symbols_of(Tuple(*ends_of(plate)))}
+    general = data.without(samples | sizes | {name for name in data.numbers if isinstance(name, At)})
+    numeric = {}
+    for step in (step for step in steps if step.relation in "=≈" and not contains(Tuple(*step[:3:2]), Query)):
+        if contains(Tuple(*step[:3:2]), Filled) or not symbols_of(step.right):
+            left, right = (data.put_in(plain(side)) for side in step[:3:2])
+            if not symbols_of(left) | symbols_of(right):
+                numeric[step] = Step(left, "=", right)
+    found = check([step for step in numeric.values() if step.left != step.right], Model(), Data(), ())
+    unchecked = {step: found[other] for step, other in numeric.items() if other in found}
+    others = [step for step in steps if step not in numeric]
+    try:
+        return unchecked | _at_layouts(others, model, general, provided, check)
+    except CheckFailed:
+        for step in others:
+            try:
+                unchecked |= _at_layouts([step], model, general, provided, check)
+            except CheckFailed:
+                unchecked[step] = "it holds only for the given data, which are too many"
+    return unchecked
+
+
+def _parts(step: Step) -> list[Expr]:
+    return [step.left, step.right, *step.varying, *step.where]
