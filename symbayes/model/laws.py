@@ -101,6 +101,14 @@ class Law:
         bounds = [AtMost(lower, x)] * (lower is not S.NegativeInfinity) + [AtMost(x, upper)] * (upper is not S.Infinity)
         return AllOf(*bounds).reduced()
 
+    def moving_atom(self, is_unknown: Callable[[Symbol], bool], is_discrete: Callable[[Symbol], bool]) -> Expr | None:
+        """A point mass whose place is unknown, unless all is discrete. An observation then has no likelihood."""
+        for point, _ in self.atoms:
+            unknown = list(filter(is_unknown, symbols_of(point)))
+            if unknown and not (self.is_discrete and all(map(is_discrete, unknown))):
+                return point
+        return None
+
     def density_everywhere(self) -> Expr:
         """The density, or for a table the mass, with an indicator of the support."""
         inside = Law.possible(self)

@@ -36,6 +36,7 @@ class Variable(NamedTuple):
     plates: tuple[Expr, ...] = ()
     partners: frozenset[Symbol] = frozenset()
     origin: Explain | None = None  # the working of a prior that was itself derived
+    made_of: frozenset[Symbol] = frozenset()  # where it stands in for a formula, the variables of that
     letter: str = "i"  # that `EACH` was declared with
 
     @property

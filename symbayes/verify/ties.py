@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from sympy import Expr, Rational, Tuple
+from sympy import Expr, Rational, S, Tuple
 
 from symbayes.algebra.calculus import Computed
 from symbayes.algebra.nodes import Label, contains
@@ -13,7 +13,7 @@ from symbayes.algebra.queries import Summary
 from symbayes.algebra.written import Answered, plain, substitute
 from symbayes.derive.context import Context
 from symbayes.derive.laws.distribution import law_of
-from symbayes.derive.laws.likelihood import likelihood
+from symbayes.derive.laws.likelihood import likelihood, restricted
 from symbayes.derive.moments import averages as moments
 from symbayes.derive.points.computed import numeric_law
 from symbayes.errors import CannotDerive, DoesNotExist
@@ -113,9 +113,9 @@ def _mle(query: Summary, found: Expr, other: Expr, context: Context) -> Iterator
     x = plain(query.subject.quantity)
     if not x.is_symbol or (of_x := likelihood(x, query.conditions, context)).nuisance:
         raise CannotDerive("the likelihood is not one of this quantity alone")
-    height, law = product(partitioned(of_x.factors, x)[1]), context.model.variables[x].law
+    height, allowed = product(partitioned(of_x.factors, x)[1]), restricted(of_x.factors, x, of_x, context).support
     yield Link(substitute(height, {x: other}), "=", substitute(height, {x: found}))
-    if context.all_facts().holds(substitute(plain(law.possible()), {x: other})) is not True:
+    if context.all_facts().holds(substitute(plain(Law(x, allowed, S.One).possible()), {x: other})) is not True:
         raise CannotDerive("the parameter may not take this value")
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from sympy import Expr, S, ceiling, floor
 
 from symbayes.algebra.calculus import Binder, DerivativeOf, IntegralOf, LimitOf, SumOf
-from symbayes.algebra.conditions import Condition
+from symbayes.algebra.conditions import Condition, InRange
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import contains, subexpressions, symbols_of
 from symbayes.algebra.queries import DensityOf, Query
@@ -34,6 +34,9 @@ def integral(query: IntegralOf | SumOf, context: Context) -> Answer:
     if isinstance(query, IntegralOf) and facts.sign(upper - lower) == -1:
         lower, upper, sign = upper, lower, S.NegativeOne
     support = Support(lower, upper, isinstance(query, SumOf))
+    if support.discrete:
+        ends = (end for end in (lower, upper) if symbols_of(end) and not facts.is_whole(facts.data.put_in(end)))
+        context.provide(InRange(end, lower if end != lower else S.NegativeInfinity, S.Infinity) for end in ends)
     if contains(body, DensityOf):
         law = next(v.law for v in context.model.variables.values() if isinstance(v.law, UnspecifiedLaw))
         return Answer(sign * unspecified_integral(body, x, support, law, facts), nothing_to_show)

@@ -291,6 +291,12 @@ class Joint:
             written = law.density_everywhere() if law.atoms else law.density
             if self._is_by_weights(variable):
                 return written, []
+            model = self.context.model
+            point = law.moving_atom(self._has_unknown, lambda other: model.law_of(other).is_discrete)
+            if point is not None and name not in self.unknown:
+                raise CannotDerive(
+                    "{} has a point mass at the unknown {}, so it has no density to observe", name, point
+                )
         else:
             bounds = self._moving_bounds(law)
             written = Factors(law.density, *map(Indicator, bounds)) if bounds else law.density

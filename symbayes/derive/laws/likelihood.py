@@ -131,8 +131,8 @@ def _laws(found: Likelihood, x: Symbol) -> list[Law]:
 
 def _is_hidden(name: Symbol, x: Symbol, joint: Joint) -> bool:
     """Whether a descendant of `x` is a missing observation, not a parameter that acts on the data beside `x`."""
-    parents = [term.variable.parents for term in joint.terms if term.variable and term.variable.symbol != name]
-    return not any({name, x} <= group for group in parents)
+    others = (term.variable for term in joint.terms if term.variable and term.variable.symbol != name)
+    return not any({name, x} <= other.parents and name not in other.made_of for other in others)
 
 
 def _maxima(law: Law, values: Values, digits: int) -> list[Any]:

@@ -18,6 +18,7 @@ from symbayes.errors import CannotDerive, InputError, suggestion
 from symbayes.kernels.inversion import invert
 from symbayes.kernels.products import indicator
 from symbayes.kernels.regions import regions
+from symbayes.model.laws import Law
 from symbayes.model.model import Model
 from symbayes.notation import tree
 from symbayes.notation.tree import Node, as_named
@@ -140,10 +141,12 @@ def _is_null(condition: Expr, context: Context) -> bool:
     facts = context.facts()
     if not laws:
         return facts.holds(condition) is False
-    x = laws[-1].variable
-    ways = [AllOf(*part.conditions) for part in regions(indicator(condition), x, Support(), facts)]
-    ways += [substitute(condition, {x: plain(point)}) for point, _ in laws[-1].atoms]
-    return all(_is_null(way.reduced(), context) for way in ways)
+
+    def ways_to_meet_it(law: Law) -> Iterator[Expr]:
+        yield from (AllOf(*part.conditions) for part in regions(indicator(condition), law.variable, Support(), facts))
+        yield from (substitute(condition, {law.variable: plain(point)}) for point, _ in law.atoms)
+
+    return any(all(_is_null(way.reduced(), context) for way in ways_to_meet_it(law)) for law in reversed(laws))
 
 
 def conditions_in(lowered: Expr, node: Node, lowering: ScopeLowering, context: Context) -> list[Expr]:
@@ -177,6 +180,11 @@ def _condition(expr: Expr, node: Node, lowering: ScopeLowering, context: Context
             raise InputError("this condition is impossible: it never holds")
         if whole := [name for name in random if name in loose_elements(meaning)]:
             raise InputError(f"{whole[0].name} is a whole sample: an event is of one member, like {whole[0].name}[1]")
+        is_of_vectors = any(model.is_array(name) and not model.law_of(name).is_discrete for name in random)
+        if is_of_vectors and contains(meaning, Equal):
+            raise CannotDerive(
+                "{} has probability zero; of a vector, such a condition is an entry, like x[2] = 1", meaning
+            )
         return [Event(meaning, *random)] if random else []
     if lowering.non_number(expr) not in ("", "a label"):
         raise InputError(_KINDS)

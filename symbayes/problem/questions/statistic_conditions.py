@@ -49,22 +49,26 @@ def observe_statistic(call: QueryCall) -> None:
 
 
 def _of_several(event: Expr, rest: Expr, context: Context) -> StandIn:
-    """The quantity takes the place of one of its variables, on which nothing else in the question may depend."""
+    """The quantity takes the place of some of its variables, on which nothing else in the question may depend."""
     model, inside = context.model, context.model.random_in(event)
-    free = [x for x in inside if x not in _ancestors(Tuple(rest, *(other for other in inside if other != x)), model)]
-    free = [x for x in free if not model.law_of(x).is_discrete]
-    if not isinstance(event, Equal) or not free:
-        raise CannotDerive("{} has probability zero; as a condition it needs a variable that stands only there", event)
-    g, value = (event.left - event.right, S.Zero) if model.random_in(event.right) else event.args
-    held = {*inside, *model.variables[free[-1]].parents} - {free[-1]}
-    given = Conditions().also(*model.random_in(Tuple(*held)))
-    found = law_of(g, given, context.with_(data=context.data.without(held)))
-    name = found.law.variable
-    if name in symbols_of(Tuple(event, rest)):
-        raise CannotDerive("the letter {} is needed for {}; use another for its value", name, g)
-    variable = Variable(name, found.law, frozenset(held & found.law.symbols))
-    extended = context.with_(Model([*model.variables.values(), variable], model.assumptions))
-    return StandIn(Equal(name, value), extended, found.explain, variable, g)
+    open_ = [x for x in inside if x not in _ancestors(rest, model) and not model.law_of(x).is_discrete]
+    last = [x for x in open_ if x not in _ancestors(Tuple(*(other for other in inside if other != x)), model)]
+    if isinstance(event, Equal) and last:
+        g, value = (event.left - event.right, S.Zero) if model.random_in(event.right) else event.args
+        for gone in [*([x] for x in reversed(last)), *([last] if last[1:] else [])]:
+            held = {*inside}.union(*(model.variables[x].parents for x in gone)) - {*gone}
+            given = Conditions().also(*model.random_in(Tuple(*held)))
+            found = law_of(g, given, context.with_(data=context.data.without(held)))
+            if found.law.moving_atom(held.__contains__, lambda x: model.law_of(x).is_discrete) is not None:
+                continue
+            name = found.law.variable
+            if name in symbols_of(Tuple(event, rest)):
+                raise CannotDerive("the letter {} is needed for {}; use another for its value", name, g)
+            variable = Variable(name, found.law, frozenset(held & found.law.symbols), made_of=frozenset(inside))
+            extended = context.with_(Model([*model.variables.values(), variable], model.assumptions))
+            return StandIn(Equal(name, value), extended, found.explain, variable, g)
+    cause = "{} has probability zero; as a condition it needs a variable that stands only there, and moves it smoothly"
+    raise CannotDerive(cause, event)
 
 
 def _ancestors(formula: Expr, model: Model) -> set[Symbol]:

@@ -83,7 +83,7 @@ class DeclarationReader:
         self._refuse_stray_members(law, plates)
         partners, letter = frozenset(self.samples) if flat else frozenset(), axes[0].letter if axes else "i"
         variables = [
-            Variable(name, part, self._parents(part) - {name}, plates, partners - {name}, self.origin, letter)
+            Variable(name, part, self._parents(part) - {name}, plates, partners - {name}, self.origin, letter=letter)
             for name, part in zip(self.samples, (*flat, law), strict=True)
         ]
         if isinstance(law, UnspecifiedLaw):
