@@ -35,6 +35,8 @@ class Support(NamedTuple):
 
     def integral(self, body: Expr, x: Symbol) -> Expr:
         """The integral over it, or the sum, written down."""
+        if x.is_Matrix:
+            return x.integral(body)
         return (SumOf if self.discrete else IntegralOf)(body, x, self.lower, self.upper)
 
 

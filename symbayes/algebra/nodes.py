@@ -80,6 +80,10 @@ class Element(Symbol):
     def member(self, indices: tuple[Expr, ...]) -> At:
         return At(self, indices)
 
+    def alone(self) -> Symbol:
+        """The plain symbol of the same name and kind."""
+        return symbol(self.name)
+
 
 class At(Symbol):
     """Any other member: `x[1]`, `x[t - 1]`, `y[i, j]` or `mu[z[i]]`. It is a symbol, so algebra takes it whole."""

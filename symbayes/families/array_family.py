@@ -19,7 +19,7 @@ class ArrayKernel(NamedTuple):
     | real | centre m, square P | exp(-(x - m)' P (x - m)/2) |
     | real | centre m, form P, power c | (1 + (x - m)' P (x - m))^c |
     | definite | log_det c, linear A, inverse B | det(x)^c exp(-trace(A x)/2 - trace(B x^-1)/2) |
-    | simplex | log c | prod(x^c) |
+    | simplex | exponents c | prod(x^(c - 1)) |
     | counts | ratio r, log_gamma c | prod(r^x Gamma(x + c)/x!) |
     """
 

@@ -1,8 +1,5 @@
 """The Dirichlet family: probabilities that add up to one."""
 
-from sympy import S
-
-from symbayes.algebra.written import Terms
 from symbayes.families.array_family import ArrayFamily, ArrayKernel, Rule
 from symbayes.families.family import Parameters
 
@@ -18,5 +15,4 @@ class Dirichlet(ArrayFamily):
     marginal = Rule("Beta", "part, whole - part")
 
     def recognise_array(self, kernel: ArrayKernel) -> Parameters:
-        found = kernel.coefficients("log")
-        return found and (Terms(found[0], S.One).reduced(),)
+        return kernel.coefficients("exponents")

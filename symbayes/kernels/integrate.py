@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from itertools import product as combinations
 from math import prod
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from sympy import Add, Expr, Mul, S, Symbol, log
 
@@ -37,6 +37,9 @@ from symbayes.kernels.substitutions import centre_of, shifts, substitutions
 from symbayes.kernels.tails import Diverges, convergence
 from symbayes.model.facts import Facts
 
+if TYPE_CHECKING:
+    from symbayes.kernels.spaces.kernel import Completed
+
 MAX_LISTED_TERMS = 12
 MAX_EXPANDED_TERMS = 64
 MAX_DERIVATIVES = 8
@@ -48,7 +51,7 @@ class Integrated(NamedTuple):
     """The value of an integral as a product, and how it was found, for the working.
 
     `method` is `family`, `antiderivative`, `listing`, `terms`, `components`, `cases`, `derivative`, `moments`, `parts`,
-    `substitution` or `numeric`.
+    `substitution` or `numeric`; or `mean`, for that of the `detail` under the density that was `found`.
     """
 
     factors: list[Factor]
@@ -60,6 +63,7 @@ class Integrated(NamedTuple):
     found: Recognised | None = None
     detail: Sequence[Expr] = ()  # the antiderivative; the new variable and its meaning; the quantities differentiated
     variable: Symbol | None = None
+    square: Completed | None = None  # in a vector
 
     @property
     def value(self) -> Expr:

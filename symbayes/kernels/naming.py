@@ -101,13 +101,3 @@ def truncated_law(x: Symbol, member: Member, support: Support, facts: Facts) -> 
     if mass is None:
         mass = written_down(factors_of(member.density(x), facts), x, support)
     return TruncatedLaw(x, member, support, facts.tidy(mass))
-
-
-def named_law(factors: Sequence[Factor], x: Symbol, support: Support, facts: Facts, like: Member | None = None) -> Law:
-    """The law of a density that is already normalised."""
-    if not all(is_closed(base) for base, _ in factors):
-        return Law(x, support, product(factors))
-    normalised = Normalised(factors, x, support, facts, like)
-    if normalised.found and not normalised.found.truncated:
-        return MemberLaw(x, normalised.found.member)
-    return Law(x, normalised.support, normalised.facts.tidy(product(normalised.factors)))

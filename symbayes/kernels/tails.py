@@ -16,8 +16,14 @@ from symbayes.errors import DoesNotExist
 from symbayes.model.facts import Facts
 
 
-class Diverges(DoesNotExist):
-    """The integral is infinite. `need` is the condition that fails, if there is one."""
+class NoIntegral(DoesNotExist):
+    """The integral is infinite. `cause` says why, with a place for each of the formulas."""
+
+    cause: str
+
+
+class Diverges(NoIntegral):
+    """Towards an end of the support. `need` is the condition that fails, if there is one."""
 
     def __init__(self, kernel: Kernel, end: Expr, need: Expr = FALSE) -> None:
         self.variable, self.end, self.need = kernel.x, end, need

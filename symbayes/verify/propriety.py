@@ -17,7 +17,7 @@ from symbayes.algebra.written import plain
 from symbayes.derive.context import Context
 from symbayes.derive.laws.distribution import law_or_improper_prior
 from symbayes.derive.laws.joint import Joint
-from symbayes.derive.laws.propriety import has_proper_priors, propriety_test
+from symbayes.derive.laws.propriety import propriety_test
 from symbayes.errors import CannotDerive, DoesNotExist, Improper
 from symbayes.kernels.finiteness import Doubt, always_diverges, doubts
 from symbayes.model.data import Data
@@ -68,7 +68,7 @@ def _examined(about: Subject, context: Context, ranges: Sequence[Expr]) -> Exami
     found = [Doubt()]
     if is_plain and not is_bayesian:
         joint = Joint(unknowns, conditions, context.fresh())
-        is_bayesian = has_proper_priors(joint)
+        is_bayesian = joint.has_proper_priors
         found = doubts(propriety_test(joint, unknowns), facts)
         if error := always_diverges(found):
             return Examined(Sentence(f"{{}} is improper: {error.cause}", (about, error.variable, error.end)))

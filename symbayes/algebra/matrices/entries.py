@@ -94,6 +94,8 @@ def _entry(array: Expr, row: Expr, column: Expr) -> Expr:
             return coefficient * _entry(chain[0], row, S.One) * _entry(chain[1], S.One, column)
         if coefficient != 1:
             return coefficient * _entry(ArrayProduct(S.One, *chain), row, column)
+    if is_concrete(array) and len(set(entries_of(array))) == 1:
+        return entries_of(array)[0]
     if row.is_Integer and column.is_Integer:
         if is_listable(array) and is_written_out(array):
             return entries_of(explicit(array))[(int(row) - 1) * int(array.shape[1]) + int(column) - 1]

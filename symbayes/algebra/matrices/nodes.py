@@ -112,12 +112,18 @@ class ArraySymbol(Array, Symbol):
     def shape(self) -> Shape:
         return self._shape
 
+    def integral(self, body: Expr) -> Expr:
+        return VolumeIntegral(body, self)
+
 
 class ArrayElement(ArraySymbol, Element):
     """The general member of a sample of vectors or matrices."""
 
     def member(self, indices: tuple[Expr, ...]) -> At:
         return ArrayAt(self, indices)
+
+    def alone(self) -> Symbol:
+        return ArraySymbol(self.name, self.shape, self.space, self.total)
 
 
 class ArrayAt(At, ArraySymbol):

@@ -19,7 +19,7 @@ from symbayes.derive.moments import averages as moments
 from symbayes.derive.points.modes import least_loss
 from symbayes.derive.working.conclusion import conclude, exact, is_readable, is_short
 from symbayes.derive.working.wording import listed
-from symbayes.errors import DoesNotExist, InputError
+from symbayes.errors import CannotDerive, DoesNotExist, InputError
 from symbayes.model.facts import Facts
 from symbayes.model.working import Sentence, Step, Working
 
@@ -168,9 +168,7 @@ def bayes_factor(null: Expr, conditions: Conditions, context: Context) -> Answer
     for name in context.unknown_in(null, conditions):
         law_of(name, NO_CONDITIONS, context)  # refuses an improper prior
     if isinstance(null, Equal) and plain(null.left).is_Matrix:
-        from symbayes.derive.multivariate.evidence import of_a_vector_point
-
-        return of_a_vector_point(null, conditions, context)
+        return _of_a_point(null, conditions, context)
     before = moments.probability(null, NO_CONDITIONS, context.averaging(NO_CONDITIONS))
     facts = context.facts(conditions)
     if facts.sign(before.value) == 0 and isinstance(null, Equal):
@@ -210,6 +208,17 @@ def bayes_factor(null: Expr, conditions: Conditions, context: Context) -> Answer
 def _of_a_point(null: Equal, conditions: Conditions, context: Context) -> Answer:
     x, point = map(plain, null.args if context.unknown_in(null.left, conditions) else null.args[::-1])
     facts, seen = context.facts(conditions), conditions.observed
+    if x.is_Matrix:
+        from symbayes.model.array_laws import refuse_outside
+
+        if (
+            not x.is_symbol
+            or context.model.law_of(x).is_discrete
+            or conditions.events
+            or context.model.random_in(point)
+        ):
+            raise CannotDerive("a point hypothesis about a vector gives the value of one unknown, like theta = [0, 0]")
+        refuse_outside(point, x.space, x.name, x.shape[0], x.total)
     if not x.is_symbol or conditions.events:
         top, bottom = (density(x, given, context, point) for given in (conditions, NO_CONDITIONS))
         labels = [DensityOf(given, observed(x, point)) for given in (conditions, NO_CONDITIONS)]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from sympy import Add, Expr, Integer, S, Symbol, Tuple, log
 
+from symbayes.algebra.kernel import Support
 from symbayes.algebra.matrices.arithmetic import described, fits
 from symbayes.algebra.matrices.entries import at_position, entry, entry_sum, has_position
 from symbayes.algebra.matrices.nodes import SIMPLEX, Det, EntrySum, J, shape_of
@@ -16,9 +17,10 @@ from symbayes.algebra.written import plain, rewritten, substitute
 from symbayes.derive.context import Answer, Context, Found, saying
 from symbayes.derive.information.entropy import logs_joined
 from symbayes.derive.moments import averages as moments
-from symbayes.derive.multivariate.integrals import integrated, value_of
 from symbayes.derive.working.wording import article, weighted_sum
 from symbayes.errors import CannotDerive, DoesNotExist
+from symbayes.kernels.any_space import integral_over, value_of
+from symbayes.kernels.products import factors_of
 from symbayes.kernels.spaces.kernel import Singular
 from symbayes.kernels.spaces.powers import opened, summands
 from symbayes.model.array_laws import ArrayMember, member_of
@@ -132,7 +134,7 @@ def mean_with_determinant(query: Expr, g: Expr, found: Found, conditions: Condit
         if any(x in symbols_of(Tuple(base, e)) and (base != Det(x) or x in symbols_of(e)) for base, e in factors):
             raise NotPolynomial
         try:
-            step = integrated([*opened(found.law.density, facts), *factors], x, facts)
+            step = integral_over([*factors_of(found.law.density, facts), *factors], x, Support(), facts)
         except Singular as error:
             raise DoesNotExist(f"{{}} does not exist: {error.message}", query, *error.formulas) from None
         context.provide(step.provided)

@@ -12,6 +12,7 @@ from symbayes.algebra.matrices.nodes import ArraySymbol
 from symbayes.algebra.nodes import symbols_of
 from symbayes.algebra.written import rewritten
 from symbayes.derive.laws.terms import Term
+from symbayes.kernels.any_space import any_array
 from symbayes.kernels.products import Factor, factors_of, over_sample
 from symbayes.kernels.spaces.powers import opened
 from symbayes.model.array_laws import refuse_outside
@@ -29,17 +30,17 @@ def written_density(law: Law) -> Expr:
     return law.member.density(law.variable) if law.member and law.atoms else law.density
 
 
-def scalar_term(
+def term_with_arrays(
     law: Law, at: Expr, written: Expr, unknown: Collection[Symbol], facts: Facts
 ) -> tuple[Expr, list[Factor]]:
-    """One variable's density for the scalar engine, which has to see each unknown number inside a matrix."""
+    """One variable's density. Unless an array in it is unknown, each unknown number is brought out of its matrix."""
     if isinstance(x := law.variable, ArraySymbol) and at != x:
         refuse_outside(at, x.space, x.name, x.shape[0], None if x.total is None else facts.data.put_in(x.total))
-    if law.member and law.traits.space == "category" and not any(name.is_Matrix for name in unknown):
+    if law.member and law.traits.space == "category" and not any_array(unknown):
         written = entry(law.member.parameters["p"], at)
     elif law.member and law.atoms:
         written = rewritten(written_density(law), {x: at})
-    numbers = {name for name in unknown if not name.is_Matrix}
+    numbers = set() if any_array(unknown) else set(unknown)
     pairs = factors_of(written, facts)
     spelled = [[in_entries(part, lambda node: bool(symbols_of(node) & numbers)) for part in pair] for pair in pairs]
     return written, [factor for base, exponent in spelled for factor in factors_of(base, facts, exponent)]

@@ -13,8 +13,8 @@ from symbayes.derive.context import Answer, Context, Found
 from symbayes.derive.laws.distribution import law_of
 from symbayes.derive.moments.averages import asked, probability
 from symbayes.derive.working.wording import article, cited, state_law
+from symbayes.kernels.any_space import named_law
 from symbayes.kernels.integrate import is_closed
-from symbayes.kernels.naming import named_law
 from symbayes.kernels.products import factors_of
 from symbayes.model.laws import Law
 from symbayes.model.working import Working

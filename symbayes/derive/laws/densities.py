@@ -15,10 +15,12 @@ from symbayes.derive.laws.distribution import law_of, law_or_improper_prior
 from symbayes.derive.laws.joint import Joint
 from symbayes.derive.laws.terms import Term
 from symbayes.derive.working.integral_steps import show_integral, show_value
+from symbayes.derive.working.posterior_steps import show_step
 from symbayes.derive.working.wording import dotted, side_by_side
 from symbayes.errors import DoesNotExist
+from symbayes.kernels.any_space import value_of
 from symbayes.kernels.products import factors_of, inverse, product, tidied
-from symbayes.kernels.tails import Diverges
+from symbayes.kernels.tails import NoIntegral
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MixtureLaw, TableLaw, UnspecifiedLaw
 from symbayes.model.working import Working
@@ -74,9 +76,10 @@ def joint_density(variables: Sequence[Symbol], conditions: Conditions, context: 
     try:
         factors, steps = joint.eliminate(terms, joint.latent)
         divisor, _ = joint.eliminate(known, [name for name in (*variables, *joint.latent) if name in above])
-    except Diverges as error:
-        raise DoesNotExist(f"{{}} does not exist: {error.cause}", query, error.variable, error.end) from None
-    value = facts.tidy(product(tidied(factors + inverse(divisor), facts)))
+    except NoIntegral as error:
+        raise DoesNotExist(f"{{}} does not exist: {error.cause}", query, *error.formulas) from None
+    whole = factors + inverse(divisor)
+    value = value_of(whole, facts) if joint.has_arrays else facts.tidy(product(tidied(whole, facts)))
 
     def explain(work: Working) -> None:
         def integrated(body: Expr) -> Expr:
@@ -92,9 +95,15 @@ def joint_density(variables: Sequence[Symbol], conditions: Conditions, context: 
         if simple:
             chain.equals(integrated(side_by_side(*dict.fromkeys(term.label for term in terms))))
             chain.equals(integrated(dotted([term.whole_written for term in terms])))
-            if len(steps) == 1:
+            if joint.has_arrays:
+                for position, step in enumerate(steps, start=1):
+                    left = Tuple(*variables, *(later.variable for later in steps[position:]))
+                    chain = show_step(work, density_of(left, conditions), step, None, facts)
+                if steps:
+                    return
+            elif len(steps) == 1:
                 show_integral(chain, steps[0].result.times(steps[0].untouched), facts)
-        elif known:
+        elif known and not joint.has_arrays:
             chain.equals(
                 Fraction(facts.tidy(product(factors)), facts.tidy(product(divisor))), "over the marginal density"
             )

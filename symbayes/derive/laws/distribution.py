@@ -14,15 +14,15 @@ from symbayes.algebra.written import Named, plain, rewritten, substitute
 from symbayes.derive.context import Context, Found, in_turn, nothing_to_show
 from symbayes.derive.laws.joint import Joint
 from symbayes.derive.laws.members import SET_APART, Apart, members_in, shared_unknowns, shared_with_others, with_members
-from symbayes.derive.laws.posterior import posterior
+from symbayes.derive.laws.posterior import Mixed, posterior
 from symbayes.derive.laws.predictive import predictive
 from symbayes.derive.laws.transformation import transformed
 from symbayes.derive.working.posterior_steps import show_origin, show_recognition
 from symbayes.derive.working.wording import cited, listed, state_law
 from symbayes.errors import CannotDerive, DoesNotExist, Improper
+from symbayes.kernels.any_space import normalise
 from symbayes.kernels.finiteness import finite_provided, single_integral
 from symbayes.kernels.integrate import is_closed
-from symbayes.kernels.naming import Normalised
 from symbayes.kernels.products import factors_of, partitioned, product
 from symbayes.kernels.tails import Diverges
 from symbayes.model.laws import Law, TableLaw, UnspecifiedLaw
@@ -99,7 +99,7 @@ def _derive(quantity: Expr, conditions: Conditions, context: Context) -> Found:
     if g != unknowns[0]:
         original = law_or_improper_prior(unknowns[0], conditions, context)
         return transformed(quantity, value_symbol(quantity, context), conditions, original, context)
-    return _of_variable(g, conditions, context)
+    return of_variable(g, conditions, context)
 
 
 def _of_members(quantity: Expr, conditions: Conditions, apart: Apart) -> Found:
@@ -158,7 +158,7 @@ def shared_by(unknowns: list[Symbol], conditions: Conditions, context: Context) 
     ]
 
 
-def _of_variable(x: Symbol, conditions: Conditions, context: Context) -> Found:
+def of_variable(x: Symbol, conditions: Conditions, context: Context) -> Found:
     variable = context.model.variables[x]
     if isinstance(variable.law, UnspecifiedLaw):
         if set(conditions.args) != set(variable.law.conditions.args):
@@ -168,7 +168,10 @@ def _of_variable(x: Symbol, conditions: Conditions, context: Context) -> Found:
     if variable.partners or informs(x, conditions, context):
         if idle := _idle_parameters(x, conditions, context):
             return _regardless_of(idle, x, conditions, context)
-        return posterior(x, conditions, context)
+        try:
+            return posterior(x, conditions, context)
+        except Mixed as error:
+            return predictive(x, conditions, [error.over], context, law_of)
     if parents := context.unknown_parents(x, conditions):
         return predictive(x, conditions, parents, context, law_of)
     return _declared(x, conditions, context)
@@ -205,8 +208,8 @@ def _declared(x: Symbol, conditions: Conditions, context: Context) -> Found:
         return Found(law, origin)
     factors = factors_of(law.density, facts)
     try:
-        normalised = Normalised(factors, x, law.support, facts)
-        if not (law.normalised or normalised.found):
+        normalised = normalise(factors, x, law.support, facts)
+        if not (law.normalised or normalised.found or x.is_Matrix):
             test = partial(single_integral, factors, x, law.support)
             normalised.provided += finite_provided(test, facts.also(*normalised.provided))
         proper = normalised.law() if not law.normalised or normalised.found and not normalised.found.truncated else law

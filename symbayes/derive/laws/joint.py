@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from functools import reduce
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from sympy import Add, Expr, S, Symbol, Tuple
 
@@ -27,15 +27,29 @@ from symbayes.algebra.queries import Conditions, DensityOf, Others, Part, Probab
 from symbayes.algebra.samples import Aggregate, ProductOver, ends_of, has_indices, index_of, reindexed, varies
 from symbayes.algebra.written import Factors, plain, rewritten, settled, substitute
 from symbayes.derive.context import Context
-from symbayes.derive.laws.terms import Term, blanket
+from symbayes.derive.laws.terms import Term, blanket, picked_member
 from symbayes.errors import CannotDerive, DoesNotExist
-from symbayes.kernels.integrate import Integrated, integrate, written_down
-from symbayes.kernels.products import Factor, factors_of, over_sample, partitioned, raised, substituted, value_at
+from symbayes.kernels.any_space import any_array, depth, integral_over
+from symbayes.kernels.integrate import Integrated, written_down
+from symbayes.kernels.products import (
+    Factor,
+    factors_of,
+    inverse,
+    partitioned,
+    product,
+    raised,
+    substituted,
+    tidied,
+    value_at,
+)
 from symbayes.kernels.regions import as_cases
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MixtureLaw, TableLaw, UnspecifiedLaw, case_of, combined
 from symbayes.model.model import Variable
 from symbayes.model.working import Working
+
+if TYPE_CHECKING:
+    from symbayes.kernels.spaces.kernel import Completed
 
 
 class Elimination(NamedTuple):
@@ -43,6 +57,7 @@ class Elimination(NamedTuple):
     untouched: list[Factor]
     result: Integrated
     of_each_member: bool
+    square: Completed | None = None  # in a target, completed first
 
 
 class Joint:
@@ -79,6 +94,17 @@ class Joint:
             self._set_apart(singled)
         for name in self.latent[::-1] if events else ():
             self._censor(name)
+
+    @property
+    def has_arrays(self) -> bool:
+        return any_array([*self._targets, *self.latent, *(step.variable for step in self.done)])
+
+    @property
+    def mark(self) -> str:
+        """The subscript of what the data have updated: `n` only where they have a size."""
+        seen = (*self.conditions.observed, *self._fixed)
+        is_sized = any(isinstance(name, Element) or name.is_Matrix and symbol("n") in name.shape for name in seen)
+        return "n" if is_sized else "star"
 
     def _is_one_of_many(self, name: Symbol) -> bool:
         """Whether a member that is a variable of its own is within its sample's plates, as against before them."""
@@ -132,6 +158,8 @@ class Joint:
         model, terms = self.context.model, self.terms
         others = {member.sample for member in members}
         for name in reversed([name for name in self.latent if isinstance(name, Element) and name not in others]):
+            if others.isdisjoint(self.latent) and others.isdisjoint(v.symbol for v in model.ancestry([name])):
+                continue  # the member picks one of this sample, which is clear only once it has been set apart
             terms = self._eliminate_members(name, terms, self.done)
         for member in members:
             parts = (blanket(term, member, self.facts, own=False) for term in terms)
@@ -164,22 +192,42 @@ class Joint:
         for name in reversed([name for name in latent if isinstance(name, Element)]):
             terms = self._eliminate_members(name, terms, done)
         factors = [factor for term in terms for factor in term.whole]
-        waiting = [name for name in reversed(list(latent)) if not isinstance(name, Element)]
+        waiting = sorted((name for name in latent if not isinstance(name, Element)), key=depth)[::-1]
+        vectors = [name for name in self._targets if depth(name) == 2 and name not in self._fixed]
         while waiting:
-            attempts = []
-            for name in waiting:
-                untouched, involved = partitioned(factors, name)
-                attempts.append(Elimination(name, untouched, self._integrate(involved, name, name), False))
-                if self._is_unconditional(attempts[-1].result) and attempts[-1].result.is_closed:
-                    break
-            else:
-                attempts.reverse()
-            done.append(attempts[-1])
+            square = None
+            if vectors and depth(waiting[0]) < 2:  # a mean's square is completed before its variance goes
+                from symbayes.kernels.spaces.integrals import with_square_completed
+
+                factors, square = with_square_completed(factors, vectors.pop(), self.facts, waiting)
+            done.append(self._next(factors, waiting)._replace(square=square))
             waiting.remove(done[-1].variable)
             factors = done[-1].untouched + done[-1].result.factors
-        for step in done:
+        for step in done if not (self.has_arrays and self.has_proper_priors) else ():
             self.context.provide(c for c in step.result.provided if not self._has_unknown(c))
         return factors, done
+
+    def _next(self, factors: list[Factor], waiting: Sequence[Symbol]) -> Elimination:
+        """The first with a closed form that holds whatever the others are, or else just the first."""
+        weighted = [self.law(name) for name in waiting if self._is_by_weights(self.context.model.variables[name])]
+        attempts, refusals = [], []
+        for name in (name for name in waiting if not any(name in law.symbols for law in weighted)):
+            untouched, involved = partitioned(factors, name)
+            try:
+                attempts.append(Elimination(name, untouched, self._integrate(involved, name, name), False))
+            except CannotDerive as error:
+                refusals.append(error)
+                continue
+            if self._is_unconditional(attempts[-1].result) and attempts[-1].result.is_closed:
+                return attempts[-1]
+        if not attempts or refusals and not attempts[0].result.is_closed:
+            raise refusals[0]
+        return attempts[0]
+
+    @property
+    def has_proper_priors(self) -> bool:
+        """Then the posterior is proper for almost all data."""
+        return all(term.variable.law.normalised for term in self.terms if term.variable)
 
     def _censor(self, name: Symbol) -> None:
         """An observation that is only known to lie in a range gives the probability of that range as its likelihood."""
@@ -215,7 +263,7 @@ class Joint:
         sample = self.context.model.variables[name]
         involved = [term for term in terms if any(getattr(s, "sample", None) == name for s in term.symbols)]
         refusal = CannotDerive("the members of {} cannot be integrated out one at a time here", name)
-        if name.is_Matrix or any(
+        if any(
             self.context.model.is_member(term.variable.symbol) and term.variable.symbol.sample == name
             for term in involved
             if term.variable
@@ -225,42 +273,73 @@ class Joint:
             term.variable and term.variable is not sample and self._is_by_weights(term.variable) for term in involved
         ):
             raise refusal
+        kept = [term for term in terms if term not in involved]
         if all(term.plates == sample.plates and not has_indices(term.written) for term in involved):
-            member, plates, pieces = name, sample.plates, involved
             if any(occurs_in(name, term.written, Aggregate) for term in involved):
                 raise refusal
-        else:
-            running = [index_of(plate) for term in involved if term.variable is not sample for plate in term.plates]
-            own = self._term(sample, {}).with_named_index(running)
-            member, plates = own.each.points[-1].variable, own.plates
-            facts = self.facts.also(sample.contains(member))
-            blankets = [blanket(term, member, facts) for term in involved]
+            done.append(Elimination(name, [], result := self._over_member(name, involved), True))
+            return [*kept, Term(None, S.One, result.value, result.factors, sample.plates)]
+        running = [index_of(plate) for term in involved if term.variable is not sample for plate in term.plates]
+        own = self._term(sample, {}).with_named_index(running)
+        general = own.each.points[-1].variable
+
+        def pieces(member: At, among: Sequence[Term]) -> list[Term]:
+            blankets = [blanket(term, member, self.facts.also(sample.contains(member))) for term in among]
             if any(found.is_shared for found in blankets):
                 raise refusal
-            pieces = [piece for found in blankets for piece in found.pieces]
-        x = symbol(name.name)  # an integral binds a plain symbol
-        inner = (
-            reduce(over_sample, piece.plates, piece.factors) if member != name else piece.factors for piece in pieces
+            return [piece for found in blankets for piece in found.pieces]
+
+        picked, picking = picked_member(involved, name) if sample.law.normalised else (None, [])
+        others = [term for term in involved if term not in picking]
+        each = self._over_member(general, pieces(general, others))
+        if picked is None or self._fixed or self._has_unknown(each.value):
+            done.append(Elimination(name, [], each, True))
+            kept.append(Term(None, S.One, each.value, each.factors, own.plates))
+        if picked is not None:
+            done.append(
+                Elimination(picked, [], result := self._over_picked(picked, pieces(picked, others), picking), True)
+            )
+            kept.append(Term(None, S.One, result.value, result.factors))
+        return kept
+
+    def _over_picked(self, member: At, others: Sequence[Term], picking: Sequence[Term]) -> Integrated:
+        """The mean of the terms that pick a member, given the others: its integral with them over that without."""
+        top, bottom = (self._over_member(member, terms) for terms in ([*others, *picking], others))
+        ratio = tidied(
+            factors_of(self.facts.tidy(product(top.factors + inverse(bottom.factors))), self.facts), self.facts
         )
+        own = substituted([f for term in picking for f in term.whole], {member: top.variable}, self.facts)
+        if not bottom.found or bottom.found.truncated:
+            return top._replace(factors=ratio, method="cases", parts=[top, bottom])
+        return top._replace(
+            factors=ratio,
+            method="mean",
+            found=bottom.found,
+            detail=top.detail if member.is_Matrix and top.detail else [product(own)],
+        )
+
+    def _over_member(self, member: Symbol, pieces: Sequence[Term]) -> Integrated:
+        name, sample = member.sample, self.context.model.variables[member.sample]
+        x = name.alone()  # an integral binds a plain symbol
+        inner = (piece.whole if member != name else piece.factors for piece in pieces)
         factors = substituted([factor for whole in inner for factor in whole], {member: x}, self.facts)
         law = self.law(name).mapped(lambda expr: rewritten(reindexed(expr, sample.places(member)), {member: x}))
-        result = self._integrate(factors, name, x, law)
-        done.append(Elimination(name, [], result, True))
-        return [
-            *(term for term in terms if term not in involved),
-            Term(None, S.One, result.value, result.factors, plates),
-        ]
+        return self._integrate(factors, name, x, law)
 
     def _integrate(self, factors: list[Factor], name: Symbol, x: Symbol, law: Law | None = None) -> Integrated:
         law = law or self.law(name)
-        if isinstance(law, TableLaw | MixtureLaw):
-            return average(factors, law, self.facts)
-        return integrate(factors, x, self._outer(law.support), self.facts)
+        beside = [other for other in (*self._targets, *self.latent) if other != name and other not in self._fixed]
+        if isinstance(law, TableLaw | MixtureLaw) and not _is_a_factor(law, self.unknown):
+            return average(factors, law, self.facts, beside, self.mark)
+        support = law.member.support if law.member and law.atoms else law.support
+        return integral_over(factors, x, self._outer(support), self.facts, beside, self.mark)
 
     def _is_by_weights(self, variable: Variable) -> bool:
         """Whether it is summed over by its own weights, which are then no factors of its term."""
         is_open = variable.symbol in self.unknown and variable.symbol not in self._fixed
-        return is_open and isinstance(variable.law, TableLaw | MixtureLaw)
+        return (
+            is_open and isinstance(variable.law, TableLaw | MixtureLaw) and not _is_a_factor(variable.law, self.unknown)
+        )
 
     def _term(self, variable: Variable, seen: Mapping[Symbol, Expr]) -> Term:
         name, law, model = variable.symbol, self.law(variable.symbol), self.context.model
@@ -304,11 +383,11 @@ class Joint:
             self._refuse_impossible(law, at)
             written = settled(rewritten(written, {name: at}))
         if has_arrays(written) or law.traits.space == "category":
-            from symbayes.derive.laws.array_terms import scalar_term
+            from symbayes.derive.laws.array_terms import term_with_arrays
 
             samples = {getattr(other, "sample", other) for other in self.unknown}
             unknown = [other for other in symbols_of(written) if getattr(other, "sample", other) in samples]
-            return scalar_term(law, at, written, unknown, self.facts)
+            return term_with_arrays(law, at, written, unknown, self.facts)
         return written, self._by_cases(factors_of(written, self.facts), variable)
 
     def _by_cases(self, factors: list[Factor], variable: Variable) -> list[Factor]:
@@ -347,6 +426,11 @@ class Joint:
         return Term(None, written, written, factors_of(written, self.facts))
 
 
+def _is_a_factor(law: Law, unknown: Collection[Symbol]) -> bool:
+    """Whether a table is a family's, in an unknown vector: its density is then part of that vector's kernel."""
+    return law.member is not None and any_array(s for s in law.symbols if getattr(s, "sample", s) in unknown)
+
+
 def _weights(condition: Expr, facts: Facts) -> tuple[Expr, Expr]:
     """The indicators of a condition and of its opposite. A variable that is 0 or 1 is its own."""
     if (
@@ -359,7 +443,9 @@ def _weights(condition: Expr, facts: Facts) -> tuple[Expr, Expr]:
     return Indicator(condition), Indicator(condition.negated())
 
 
-def average(factors: Sequence[Factor], law: Law, facts: Facts) -> Integrated:
+def average(
+    factors: Sequence[Factor], law: Law, facts: Facts, beside: Collection[Symbol] = (), mark: str = "star"
+) -> Integrated:
     """The mean of a product under a law: over its points, over its components, or against its density."""
     x = law.variable
     if isinstance(law, TableLaw):
@@ -368,14 +454,17 @@ def average(factors: Sequence[Factor], law: Law, facts: Facts) -> Integrated:
         return Integrated([*free, (Add(*terms), S.One)], [], "listing", law.support, factors, detail=terms, variable=x)
     if isinstance(law, MixtureLaw):
         components = [(weight, part) for weight, part in law.components if facts.sign(plain(weight)) != 0]
-        parts = [average([*factors_of(w, facts), *factors], part, facts.also(*case_of(w))) for w, part in components]
+        parts = [
+            average([*factors_of(w, facts), *factors], part, facts.also(*case_of(w)), beside, mark)
+            for w, part in components
+        ]
         cases = [weight if case_of(weight) else S.One for weight, _ in components]
         total = plain(combined(cases, [part.value for part in parts]))
         provided = [condition for part in parts for condition in part.provided]
         return Integrated([(total, S.One)], provided, "components", law.support, factors, parts, variable=x)
     support = Support(plain(law.support.lower), plain(law.support.upper), law.support.discrete)
     inside = facts.within(x, support)
-    return integrate([*factors, *factors_of(law.density, inside)], x, support, facts)
+    return integral_over([*factors, *factors_of(law.density, inside)], x, support, facts, beside, mark)
 
 
 def possible_atoms(law: Law, facts: Facts) -> list[tuple[Expr, Expr]]:

@@ -15,13 +15,13 @@ from symbayes.algebra.nodes import Element, symbols_of
 from symbayes.algebra.queries import Conditions
 from symbayes.algebra.written import Named, Vector, plain, rewritten, substitute
 from symbayes.derive.context import Context, Found
-from symbayes.derive.laws.distribution import law_of, value_symbol
+from symbayes.derive.laws.distribution import law_of, of_variable, value_symbol
 from symbayes.derive.laws.independent_parts import Letters, Piece, in_pieces, with_pieces
 from symbayes.derive.laws.joint import Joint
 from symbayes.derive.laws.linear_images import array_law_of, known_entries, linear_image, normal_law
 from symbayes.derive.laws.members import Apart, members_in, shared_unknowns
-from symbayes.derive.laws.several import joint_law
-from symbayes.derive.multivariate.variables import law_of_variable
+from symbayes.derive.laws.several import joint_law, vouched
+from symbayes.derive.laws.through_one_number import predicted_directly
 from symbayes.derive.working.wording import cited, listed, state_law
 from symbayes.errors import CannotDerive
 from symbayes.families import families_named
@@ -50,7 +50,7 @@ def multivariate_law(quantity: Expr, conditions: Conditions, context: Context) -
         )
     refuse_other_entries(unknowns, conditions)
     if g == unknowns[0] and not known_entries(g, conditions):
-        return law_of_variable(g, conditions, context)
+        return vouched(g, conditions, predicted_directly(g, conditions, context) or of_variable(g, conditions, context))
     if not any(name.is_Matrix for name in unknowns) and not g.is_Matrix:
         return None
     if g.is_Matrix:

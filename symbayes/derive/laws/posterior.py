@@ -13,23 +13,32 @@ from symbayes.algebra.queries import Conditions, subject
 from symbayes.algebra.written import plain
 from symbayes.derive.context import Context, Found
 from symbayes.derive.laws.joint import Joint, average
-from symbayes.derive.laws.propriety import has_proper_priors, propriety_test
+from symbayes.derive.laws.propriety import propriety_test
 from symbayes.derive.working.full_conditionals import by_values, left_open
 from symbayes.derive.working.posterior_steps import Bayes, show_mixture, show_posterior, show_table
 from symbayes.derive.working.wording import cited
 from symbayes.errors import CannotDerive, DoesNotExist, Improper, Undefined
+from symbayes.kernels.any_space import kernel_in, normalise
 from symbayes.kernels.finiteness import finite_provided
 from symbayes.kernels.integrate import is_closed
-from symbayes.kernels.naming import Impossible, Normalised
+from symbayes.kernels.naming import Impossible
 from symbayes.kernels.products import Factor, factors_of, partitioned, product, value_at
 from symbayes.kernels.split import kernel_factors, split
-from symbayes.kernels.tails import Diverges
+from symbayes.kernels.tails import NoIntegral
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MemberLaw, MixtureLaw, TableLaw
 from symbayes.numeric.evaluate.values import evaluate
 
 FEW_VALUES = 3  # a full conditional on more is shown as a formula
 MAX_TABLE_ROWS = 12  # of a finite prior that was declared as a family, not as a table
+
+
+class Mixed(CannotDerive):
+    """The posterior of an array is in no family, and is better found given `over` and then averaged."""
+
+    def __init__(self, x: Symbol, over: Symbol) -> None:
+        super().__init__("no formula is found for {} without {} among the conditions", x, over)
+        self.over = over
 
 
 def posterior(x: Symbol, conditions: Conditions, context: Context) -> Found:
@@ -44,8 +53,8 @@ def posterior(x: Symbol, conditions: Conditions, context: Context) -> Found:
             raise CannotDerive(message, equations[0]) from None
         message = "{} does not exist: the conditions are impossible under the model, with probability zero"
         raise DoesNotExist(message, about) from None
-    except Diverges as error:
-        raise Improper(f"{{}} is improper: {error.cause}", about, error.variable, error.end) from None
+    except NoIntegral as error:
+        raise Improper(f"{{}} is improper: {error.cause}", about, *error.formulas) from None
 
 
 def _continuous_equations(event: Expr, context: Context) -> Iterator[Expr]:
@@ -65,7 +74,9 @@ def _posterior(x: Symbol, conditions: Conditions, context: Context) -> Found:
     if isinstance(prior, TableLaw | MixtureLaw) and not by_components:
         terms = [own._replace(factors=factors_of(own.written, facts)) if term is own else term for term in terms]
     factors, eliminations = joint.eliminate(terms, joint.latent)
-    if any(symbols_of(part) & context.data.summarised for factor in factors for part in factor):
+    if joint.has_arrays and (conditions.parts or not by_components):
+        factors = kernel_in(factors, [x], facts)
+    elif not x.is_Matrix and any(symbols_of(part) & context.data.summarised for factor in factors for part in factor):
         factors = _through_statistics(factors, x, prior.support, facts)
     bayes = Bayes(x, conditions, terms, eliminations, factors, facts)
     if isinstance(prior, TableLaw):
@@ -74,7 +85,12 @@ def _posterior(x: Symbol, conditions: Conditions, context: Context) -> Found:
     if by_components and isinstance(prior, MixtureLaw):
         return _mixed(bayes, prior, context)
     support = joint.outer_support(x)
-    normalised = Normalised(factors, x, support, facts, like=prior.member)
+    normalised = normalise(factors, x, support, facts, prior.member, joint.mark)
+    mixing = [
+        step for step in eliminations if not step.result.is_closed or step.result.method in ("listing", "components")
+    ]
+    if x.is_Matrix and not normalised.found and mixing:
+        raise Mixed(x, mixing[-1].variable)
     count = support.upper - support.lower + 1
     if support.discrete and count.is_Integer and count <= (2 if normalised.found else MAX_TABLE_ROWS):
         points = [support.lower + k for k in range(count)]
@@ -86,11 +102,12 @@ def _posterior(x: Symbol, conditions: Conditions, context: Context) -> Found:
             found = _tabulated(likelihood, rows, context, like=prior)
         return count > FEW_VALUES and left_open(bayes, normalised, found.law) or found
     law = normalised.law()
-    proper_prior = has_proper_priors(joint)
+    proper_prior = joint.has_proper_priors
     context.provide(need for need in normalised.provided if isinstance(need, Unequal))
     if not proper_prior:  # otherwise the posterior is proper wherever the data are possible
         context.provide(normalised.provided)
-        if not law.family or any(step.result.provided for step in eliminations):
+        is_open = not law.family or not joint.has_arrays and any(step.result.provided for step in eliminations)
+        if is_open and not x.is_Matrix:
             whole = Joint([x], conditions, context.fresh())  # so that other orders of integration add no conditions
             context.provide(finite_provided(propriety_test(whole, [x]), facts.also(*context.provided)))
         _refuse_improper(law, bayes, context)
@@ -163,7 +180,7 @@ def reweighted(prior: Law, likelihood: list[Factor], facts: Facts) -> Law:
             x, [(point, share) for (point, _), share in zip(prior.atoms, _shares(weights, facts), strict=True)]
         )
     support = Support(plain(prior.support.lower), plain(prior.support.upper), prior.support.discrete)
-    return Normalised(factors_of(prior.density, facts) + likelihood, x, support, facts, like=prior.member).law()
+    return normalise(factors_of(prior.density, facts) + likelihood, x, support, facts, prior.member).law()
 
 
 def _shares(weights: list[Expr], facts: Facts) -> list[Expr]:

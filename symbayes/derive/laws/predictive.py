@@ -15,16 +15,17 @@ from symbayes.derive.context import Context, Found
 from symbayes.derive.laws.joint import as_table, average, possible_atoms
 from symbayes.derive.laws.posterior import reweighted
 from symbayes.derive.working.integral_steps import MAX_SHOWN_TERMS, show_integral, show_value
+from symbayes.derive.working.posterior_steps import show_recognition
 from symbayes.derive.working.shorthand import Shorthand
-from symbayes.derive.working.wording import article, cited, side_by_side, state_law
+from symbayes.derive.working.wording import article, cited, dotted, side_by_side, state_law
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.families.family import Member
+from symbayes.kernels.any_space import any_array, depth, kernel_in, named_law, normalise, value_of
 from symbayes.kernels.integrate import Integrated, is_closed
-from symbayes.kernels.naming import named_law
 from symbayes.kernels.products import factors_of, indicator, relations_in
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MemberLaw, MixtureLaw, TableLaw
-from symbayes.model.working import Working
+from symbayes.model.working import Chain, Working
 
 LawOf = Callable[[Expr, Conditions, Context], Found]
 
@@ -34,7 +35,7 @@ def predictive(
 ) -> Found:
     """Averages over whichever of the unknowns gives a closed form, or else over the first."""
     fallback: Found | CannotDerive | None = None
-    for over in unknowns:
+    for over in sorted(unknowns, key=depth):
         try:
             inner = law_of(quantity, conditions.also(over), context.with_(data=context.data.without([over])))
             found = _averaged(quantity, conditions, over, inner, law_of(over, conditions, context), context)
@@ -56,7 +57,10 @@ def _averaged(
     facts = context.facts(conditions)
     if over not in inner.law.symbols:
         return inner
-    shorthand = Shorthand([outer.law, inner.law], {over, inner.law.variable}, facts)
+    laws = (
+        [] if any_array([over, inner.law.variable]) else [outer.law, inner.law]
+    )  # arrays have short forms of their own
+    shorthand = Shorthand(laws, {over, inner.law.variable}, facts)
     given, weights = shorthand.law(inner.law), shorthand.law(outer.law)
     short, result = mixed(given, weights, shorthand.facts)
     law = shorthand.full_law(short)
@@ -100,9 +104,9 @@ def mixed(inner: Law, outer: Law, facts: Facts) -> tuple[Law, Integrated | None]
     moving = [bound for bound in inner.range_conditions() if over in symbols_of(bound)]
     facts = facts.within(z, fixed)
     inside = facts.within(over, outer.support).also(*map(plain, moving))
-    result = average(factors_of(inner.density, inside) + indicator(*map(plain, moving)), outer, facts)
+    result = average(factors_of(inner.density, inside) + indicator(*map(plain, moving)), outer, facts, [z])
     law = named_law(result.factors, z, fixed, facts, like=inner.member)
-    if not result.is_closed and not law.is_discrete:
+    if not result.is_closed and not law.is_discrete and not z.is_Matrix:
         law.cdf = _mixed_cdf(inner, outer, facts)
     return law, result
 
@@ -174,8 +178,14 @@ def _show(
     )
     if where and where != [TRUE]:
         work.say("For {},", where[0])
-    chain = work.chain(density_of(quantity, conditions, at), where=where)
+    by_kernels = result is not None and result.is_closed and law.member and at == z and any_array([z, over])
+    chain = work.chain(density_of(quantity, conditions, at), [z] if by_kernels else [], where)
     given_more = density_of(quantity, conditions.also(over), at)
+    if result and by_kernels:
+        chain.equals(outer.support.integral(Factors(given_more, density_of(over, conditions)), over))
+        _show_by_kernels(work, chain, inner, outer, law, result, facts.also(*where))
+        state_law(work, quantity, conditions, law)
+        return
     if outer.traits.is_binary or isinstance(outer, TableLaw) and len(outer.atoms) <= MAX_SHOWN_TERMS:
         points = [plain(point) for point, _ in outer.atoms] or [S.One, S.Zero]
         terms = [Factors(substitute(given_more, {over: p}), density_of(over, conditions, p)) for p in points]
@@ -187,7 +197,9 @@ def _show(
             moving = [Indicator(bound) for bound in bounds if over in symbols_of(bound)]
             density = inner.member.arguments[0] if at == 1 and inner.member else side_by_side(inner.density, *moving)
             chain.equals(outer.support.integral(Dotted(density, outer.density), over))
-    if result is not None:
+    if result is not None and any_array([z, over]):
+        chain.equals(value_of(result.factors, facts))
+    elif result is not None:
         show_integral(chain, result, facts.also(*where))
         show_value(chain, facts.also(*where).tidy(result.value))
     if law.member and not law.traits.is_binary:
@@ -196,3 +208,16 @@ def _show(
         work.say("Hence")
     if law.family or result is None:
         state_law(work, quantity, conditions, law)
+
+
+def _show_by_kernels(
+    work: Working, chain: Chain, inner: Law, outer: Law, law: Law, result: Integrated, facts: Facts
+) -> None:
+    """With arrays, the constants would hide the argument."""
+    from symbayes.derive.working.array_steps import as_kernel, show_removal
+
+    z, over = inner.variable, outer.variable
+    kernels = [as_kernel(factors_of(part.density, facts), [z, over], facts) for part in (inner, outer)]
+    chain.proportional(outer.support.integral(dotted([kernel for kernel in kernels if kernel != 1]), over))
+    chain, factors = show_removal(work, chain.start, result, [z], facts), kernel_in(result.factors, [z], facts)
+    show_recognition(work, chain, factors, normalise(factors, z, law.support, facts, inner.member), law)

@@ -18,15 +18,12 @@ from symbayes.model.facts import Facts
 from symbayes.model.laws import MixtureLaw, TableLaw
 
 
-def has_proper_priors(joint: Joint) -> bool:
-    """Then the posterior is proper for almost all data."""
-    return all(term.variable.law.normalised for term in joint.terms if term.variable)
-
-
 def propriety_test(joint: Joint, targets: Sequence[Symbol]) -> Test:
     """A marginal is proper just if the joint density is, so the unknowns are integrated in any order that works."""
     unknowns = [name for name in joint.unknown if name in (*targets, *joint.latent)]
-    inner = [n for n in unknowns if isinstance(n, Element) or isinstance(joint.law(n), TableLaw | MixtureLaw)]
+    inner = [
+        n for n in unknowns if isinstance(n, Element) or n.is_Matrix or isinstance(joint.law(n), TableLaw | MixtureLaw)
+    ]
     supports = {name: joint.outer_support(name) for name in unknowns if name not in inner}
 
     @cache

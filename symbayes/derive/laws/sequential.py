@@ -9,11 +9,12 @@ from symbayes.algebra.written import plain
 from symbayes.derive.context import Context, Found
 from symbayes.derive.laws.distribution import law_of, law_or_improper_prior
 from symbayes.derive.laws.joint import Joint
+from symbayes.derive.laws.members import Apart, members_in
 from symbayes.derive.laws.terms import Term
 from symbayes.derive.working.posterior_steps import show_product, show_recognition
 from symbayes.derive.working.wording import law_key, state_law
 from symbayes.errors import CannotDerive, DoesNotExist
-from symbayes.kernels.naming import Normalised
+from symbayes.kernels.any_space import normalise
 from symbayes.kernels.products import factors_of
 from symbayes.model.working import Working
 
@@ -41,12 +42,8 @@ def _updated(work: Working, x: Expr, earlier: Conditions, stage: Conditions, con
         before, after = (law_or_improper_prior(x, given, context) for given in (earlier, stage))
     except DoesNotExist:
         return False
-    if context.model.involves_arrays(x):
-        from symbayes.derive.multivariate.variables import show_update
-
-        if not (earlier.args and x.is_Matrix and show_update(work, x, earlier, stage, context)):
-            after.explain(work)
-        return True
+    if x.is_Matrix and (members := members_in(x, stage, context)):
+        context = Apart(members, stage, context).context
     joint = Joint([x], stage, context)
     seen = [term.label for term in Joint([x], earlier, context).terms]
     if not earlier.args or joint.latent or before.law.atoms or before.law.family == "Mixture" or after.law.atoms:
@@ -55,10 +52,12 @@ def _updated(work: Working, x: Expr, earlier: Conditions, stage: Conditions, con
     facts = joint.facts
     prior = Term(None, density_of(x, earlier), before.law.density, factors_of(before.law.density, facts))
     terms = [prior, *(term for term in joint.terms if term.label not in seen)]
-    normalised = Normalised([f for term in terms for f in term.whole], x, before.law.support, facts, before.law.member)
+    normalised = normalise(
+        [f for term in terms for f in term.whole], x, before.law.support, facts, before.law.member, "star"
+    )
     work.say("This posterior is the prior for the next observation:")
     chain = work.chain(density_of(x, stage), varying=[x])
     show_recognition(work, chain, show_product(chain, terms, [x], facts), normalised, after.law)
-    state_law(work, x, stage, after.law)
+    state_law(work, x, stage, normalised.law() if x.is_Matrix else after.law)
     work.is_new(law_key(x, stage, after.law))
     return True

@@ -11,7 +11,7 @@ from symbayes.algebra.matrices import concrete
 from symbayes.algebra.matrices.arithmetic import inverse, scaled_chain, times
 from symbayes.algebra.matrices.entries import stacked
 from symbayes.algebra.nodes import Element, symbols_of
-from symbayes.algebra.queries import Conditions, density_of, subject
+from symbayes.algebra.queries import Conditions, Distribution, Quoted, density_of, subject
 from symbayes.algebra.rational import linear_in
 from symbayes.algebra.samples import in_totals
 from symbayes.algebra.written import Factors, plain, substitute
@@ -19,11 +19,12 @@ from symbayes.derive.context import Context, Found
 from symbayes.derive.laws.array_terms import of_term
 from symbayes.derive.laws.distribution import law_of
 from symbayes.derive.laws.joint import Joint
-from symbayes.derive.multivariate.variables import outermost_first, show_bayes, vouched
+from symbayes.derive.working.posterior_steps import show_product
 from symbayes.derive.working.wording import cited, state_law
 from symbayes.errors import CannotDerive, InputError
 from symbayes.families import all_families, families_named, gaussian_family
 from symbayes.families.family import Member
+from symbayes.kernels.any_space import depth
 from symbayes.kernels.integrate import is_closed
 from symbayes.kernels.products import factors_of
 from symbayes.kernels.recognise import recognise_as
@@ -56,7 +57,7 @@ def factorised(variables: Sequence[Symbol], conditions: Conditions, context: Con
 
     def place(name: Symbol) -> tuple[int, bool, int]:
         law = context.model.variables[context.model.owner(name)].law
-        return -outermost_first(name), law.support != Support(), -order.index(context.model.owner(name))
+        return -depth(name), law.support != Support(), -order.index(context.model.owner(name))
 
     ordered, parts = sorted(variables, key=place), []
     for position, name in enumerate(ordered):
@@ -119,7 +120,9 @@ def _kernel(whole: Tuple, conditions: Conditions, context: Context) -> Found:
 
     def explain(work: Working) -> None:
         work.say("By Bayes' theorem, the joint posterior is proportional to the prior times the likelihood:")
-        show_bayes(work, joint, list(whole), conditions)
+        show_product(
+            work.chain(density_of(whole, conditions), varying=list(whole)), joint.terms, list(whole), joint.facts
+        )
         work.say("We leave its constant open, and give the kernel:")
         state_law(work, whole, conditions, law)
 
@@ -185,3 +188,16 @@ def _jointly_normal(
         ("mean", stacked([means[name] for name in variables])),
         ("cov", covariance),
     ]
+
+
+def vouched(quantity: Expr, conditions: Conditions, found: Found) -> Found:
+    """The checker tests other steps against this law, so it gets it even where the working only cites it."""
+    law = found.law
+
+    def explain(work: Working) -> None:
+        found.explain(work)
+        if law.normalised and (law.family or isinstance(law.variable, Tuple)):
+            written = law.written() or Distribution(law.density_everywhere(), Quoted(law.variable), "")
+            work.vouch(subject(quantity, conditions), "~", written)
+
+    return Found(law, explain)

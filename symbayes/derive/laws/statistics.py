@@ -38,7 +38,7 @@ from symbayes.derive.working.wording import article, cited, state_law
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.families import all_families
 from symbayes.families.family import Member
-from symbayes.kernels.naming import named_law
+from symbayes.kernels.any_space import named_law
 from symbayes.kernels.products import factors_of
 from symbayes.kernels.recognise import recognise_as
 from symbayes.kernels.split import split

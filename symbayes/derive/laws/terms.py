@@ -129,6 +129,17 @@ def blanket(term: Term, member: At, facts: Facts, own: bool = True) -> Blanket:
     return Blanket(pieces, [] if elsewhere == FALSE else [term.where(elsewhere, facts)], len(outer) > 1)
 
 
+def picked_member(terms: Sequence[Term], sample: Element) -> tuple[At | None, list[Term]]:
+    """The one member that is named outside any plate, as `phi[z[i]]` is once `z[i]` is set apart; and its terms."""
+    named = [
+        (term, {s for s in term.symbols if getattr(s, "sample", None) == sample}) for term in terms if not term.plates
+    ]
+    members = {member for _, found in named for member in found}
+    if len(members) != 1 or _indices_in(member := members.pop()):
+        return None, []
+    return member, [term for term, _ in named]
+
+
 def set_apart(expr: Expr, member: At, facts: Facts) -> Expr:
     """With each sum over the member's sample as that member's terms, plus a sum over the others."""
     if not any(_runs_over(node, member.sample) for node in subexpressions(expr)):

@@ -8,19 +8,59 @@ from symbayes.algebra.matrices import nodes
 from symbayes.algebra.matrices.arithmetic import added, is_listable, scaled_chain, terms_of, times, transposed
 from symbayes.algebra.matrices.entries import cells_of, stacked
 from symbayes.algebra.nodes import symbols_of
-from symbayes.algebra.queries import Conditions
+from symbayes.algebra.queries import Conditions, MeanOf
 from symbayes.algebra.rational import linear_in
 from symbayes.algebra.written import plain, substitute
 from symbayes.derive.context import Context, Found
-from symbayes.derive.laws.distribution import law_of
+from symbayes.derive.laws.distribution import informs, law_of
 from symbayes.derive.laws.independent_parts import Letters, in_pieces, with_pieces
 from symbayes.derive.laws.linear_images import normal_law
+from symbayes.derive.moments import averages as moments
 from symbayes.derive.working.wording import cited, state_law
 from symbayes.errors import CannotDerive
 from symbayes.families.family import Member
-from symbayes.model.laws import MemberLaw
+from symbayes.kernels.any_space import depth
+from symbayes.model.array_laws import member_law
+from symbayes.model.laws import Law, MemberLaw
 from symbayes.model.model import Model, Variable
 from symbayes.model.working import Working
+
+
+def predicted_directly(x: Symbol, conditions: Conditions, context: Context) -> Found | None:
+    """None where it takes an integral."""
+    variable, parents = context.model.variables[x], context.unknown_parents(x, conditions)
+    if not parents or variable.partners or informs(x, conditions, context):
+        return None
+    if variable.law.traits.is_its_probabilities:
+        return _by_mean(x, conditions, variable.law, context)
+    over = min(parents, key=depth)
+    if x.is_Matrix == over.is_Matrix:
+        return None
+    inner = law_of(x, conditions.also(over), context.with_(data=context.data.without([over])).fresh())
+    rule = shifted_by_a_number if x.is_Matrix else through_a_share
+    return rule(x, conditions, inner, law_of(over, conditions, context), context) if over in inner.law.symbols else None
+
+
+def _by_mean(x: Symbol, conditions: Conditions, declared: Law, context: Context) -> Found:
+    """A law whose parameter is its probabilities: averaging those gives the predictive."""
+    assert declared.member is not None
+    probabilities = declared.member.arguments[0]
+    average = moments.mean(probabilities, conditions, context)
+    member = declared.member.mapped(lambda _: average.value)
+    law = member_law(x, member) if declared.traits.space == "category" else MemberLaw(x, member)  # type: ignore[arg-type]
+
+    def explain(work: Working) -> None:
+        average.explain(work)
+        query = moments.asked(MeanOf, probabilities, conditions, context)
+        work.say(
+            "The probabilities of the values of {} are those of {}, on average: they are {}. Hence",
+            x,
+            probabilities,
+            query,
+        )
+        state_law(work, x, conditions, law)
+
+    return cited(x, conditions, law, explain)
 
 
 def through_a_share(x: Symbol, conditions: Conditions, inner: Found, outer: Found, context: Context) -> Found | None:

@@ -18,8 +18,9 @@ from symbayes.derive.laws.predictive import mixture_of
 from symbayes.derive.working.conclusion import exact
 from symbayes.derive.working.wording import article, cited, state_law
 from symbayes.errors import CannotDerive
+from symbayes.kernels.any_space import named_law
 from symbayes.kernels.inversion import Changed, changed, invert
-from symbayes.kernels.naming import Normalised, named_law
+from symbayes.kernels.naming import Normalised
 from symbayes.kernels.products import factors_of, indicator, product
 from symbayes.kernels.regions import as_cases, flat_when, level_of, regions, switches
 from symbayes.model.facts import Facts

@@ -31,9 +31,9 @@ from symbayes.derive.laws.of_arrays import (
 )
 from symbayes.derive.moments import averages as moments
 from symbayes.derive.moments.quadratics import by_moments, partial_covariance
-from symbayes.derive.multivariate.variables import outermost_first
 from symbayes.derive.working.conclusion import conclude
 from symbayes.errors import CannotDerive, DoesNotExist, InputError
+from symbayes.kernels.any_space import depth
 from symbayes.kernels.spaces.collect import tidied
 from symbayes.model.working import Chain, Step, Working
 
@@ -64,7 +64,7 @@ def multivariate_average(query: Expr, conditions: Conditions, context: Context) 
         )
     if conditions.events and any(name.is_Matrix for name in unknowns):
         return _given_events(query, g, conditions, context)
-    x = max(reversed(unknowns), key=outermost_first)
+    x = max(reversed(unknowns), key=depth)
     if len(unknowns) == 1 and isinstance(x, ArraySymbol) and not known_entries(x, conditions):
         if over := _mixed_over(x, conditions, context):
             return _iterated(query, over, conditions, context)

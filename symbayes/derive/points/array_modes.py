@@ -19,8 +19,8 @@ from symbayes.derive.laws.joint import Joint
 from symbayes.derive.laws.likelihood import mle
 from symbayes.derive.laws.several import factorised, variables_of
 from symbayes.derive.moments.quadratics import declared_moment
-from symbayes.derive.multivariate.integrals import show_kernel
 from symbayes.derive.points.modes import mode
+from symbayes.derive.working.array_steps import show_kernel
 from symbayes.derive.working.conclusion import conclude
 from symbayes.derive.working.wording import article
 from symbayes.errors import CannotDerive, DoesNotExist

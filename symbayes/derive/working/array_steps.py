@@ -1,19 +1,25 @@
-"""The lines of working that collect the kernel of a vector or a matrix."""
+"""The lines of working that collect a kernel, or take an integral, where there are vectors or matrices."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from sympy import Add, Expr, Integer, S, Symbol
 
 from symbayes.algebra.matrices import nodes
 from symbayes.algebra.matrices.nodes import Identity
 from symbayes.algebra.matrices.polynomials import is_nothing
-from symbayes.algebra.nodes import subexpressions, symbols_of
-from symbayes.algebra.written import Factors, Negated, Transposed
-from symbayes.derive.working.wording import side_by_side, sum_of
+from symbayes.algebra.nodes import contains, subexpressions, symbols_of
+from symbayes.algebra.written import Dotted, Exp, Factors, Negated, Transposed, plain
+from symbayes.derive.working.wording import described, dotted, listed, side_by_side, sum_of
+from symbayes.kernels.integrate import Integrated
+from symbayes.kernels.products import Factor, inverse
+from symbayes.kernels.spaces.collect import Recognised
+from symbayes.kernels.spaces.integrals import NormalisedArray
 from symbayes.kernels.spaces.kernel import Completed, number_and_rest
-from symbayes.model.working import Chain
+from symbayes.kernels.spaces.powers import separated, shown, tidily_opened, varying_in
+from symbayes.model.facts import Facts
+from symbayes.model.working import Chain, Working
 
 
 def show_square(chain: Chain, square: Completed) -> None:
@@ -55,3 +61,76 @@ def _expanded(square: Completed) -> list[Expr]:
 def _between(x: Symbol, array: Expr, *last: Expr) -> Expr:
     number, rest = number_and_rest(array) if not isinstance(array, nodes.ArraySum) else (S.One, array)
     return side_by_side(number, Transposed(x), *[rest] * (not isinstance(rest, Identity)), *last)
+
+
+def show_completion(work: Working, square: Completed) -> None:
+    """The identity that completes the square, on its own."""
+    if not square.is_trivial:
+        work.say("In the exponent, {} appears in", square.x)
+        show_square(work.chain(sum_of(square.terms)), square)
+
+
+def show_kernel(work: Working, chain: Chain, found: Recognised, facts: Facts) -> None:
+    """Carries a product on to the kernel, and names it."""
+    collected, square = found.collected, found.collected.square
+    if square and "square" in collected.kernel.statistics:
+        show_square_in_exponent(chain, square, lambda inside: Exp(Negated(Factors(square.scale / 2, inside))))
+    else:
+        kernel = shown(collected.varying)
+        reason = "collect exponents"
+        if collected.kernel.x.space == nodes.DEFINITE and contains(plain(chain.last), nodes.Inner):
+            reason = "a quadratic form is a trace; collect"
+        elif square:
+            reason = "matrix determinant lemma" if contains(chain.last, nodes.Det) else "take out the constant"
+        if plain(kernel) != plain(chain.last) or isinstance(chain.last, Dotted):
+            chain.proportional(kernel, reason)
+    name = described(found.member)
+    work.say(f"This is the kernel of {name.template}.", *name.formulas)
+
+
+def as_kernel(factors: Sequence[Factor], names: Collection[Symbol] | None, facts: Facts) -> Expr:
+    """The product as it is written; with `names`, only what depends on those."""
+    whole = tidily_opened(factors, facts)
+    return shown(whole if names is None else varying_in(whole, names))
+
+
+def show_kernels(chain: Chain, terms: Iterable[Sequence[Factor]], varying: Sequence[Symbol], facts: Facts) -> None:
+    """The whole densities of arrays are too long to be worth a line."""
+    kernels = [kernel for factors in terms if (kernel := as_kernel(factors, varying, facts)) != 1]
+    chain.proportional(dotted(kernels or [S.One]), f"leave out factors free of {listed(len(varying))}", *varying)
+
+
+def show_law(work: Working, chain: Chain, normalised: NormalisedArray) -> None:
+    if normalised.found is None:
+        work.say("We leave the constant open, and give the density up to it:")
+    else:
+        show_kernel(work, chain, normalised.found, normalised.facts)
+        work.say("Hence")
+
+
+def show_removal(work: Working, start: Expr, result: Integrated, left: Sequence[Symbol] | None, facts: Facts) -> Chain:
+    """From `start`, a density that is this integral, to its kernel in the variables that are `left`, or its value."""
+    x = result.variable
+    if result.square:
+        show_completion(work, result.square)
+    if result.found:
+        name = described(result.found.member)
+        work.say(f"As a function of {{}}, the integrand is the kernel of {name.template}.", x, *name.formulas)
+        work.say("Its integral is the reciprocal of that density's constant, so")
+    elif x.is_Matrix:
+        name = described(result.parts[0].found.member)  # type: ignore[union-attr]
+        work.say(
+            f"The integral over {{}} is a multiple of the mean of one entry under {name.template}, so",
+            x,
+            *name.formulas,
+        )
+    else:
+        work.say("Summing over {}," if result.method == "listing" else "Integrating out {},", x)
+    relation, chain = "=" if left is None else "∝", work.chain(start, varying=left or ())
+    if result.method not in ("listing", "components"):
+        outside, inside = separated(result.integrand, [x], facts)
+        front, value = (as_kernel(part, left, facts) for part in (outside, [*result.factors, *inverse(outside)]))
+        chain.then(relation, side_by_side(front, result.support.integral(as_kernel(inside, None, facts), x)))
+        if 1 not in (front, value):
+            chain.then(relation, Dotted(front, value))
+    return chain.then(relation, as_kernel(result.factors, left, facts))

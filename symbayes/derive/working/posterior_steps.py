@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from sympy import Add, Expr, S, Symbol, Tuple
 
 from symbayes.algebra.conditions import TRUE, Equal
 from symbayes.algebra.kernel import Kernel
-from symbayes.algebra.nodes import Label, contains, subexpressions, symbols_of
+from symbayes.algebra.nodes import Element, Label, contains, subexpressions, symbols_of
 from symbayes.algebra.queries import Conditions, Rest, density_of, subject
 from symbayes.algebra.samples import Total
 from symbayes.algebra.tidy import size
@@ -20,6 +20,7 @@ from symbayes.derive.working.integral_steps import as_integral, show_integral, s
 from symbayes.derive.working.numbers import is_from_a_table
 from symbayes.derive.working.shorthand import LONG_TO_REUSE, LONG_TO_STATE, define, long_parts, named, parts_of
 from symbayes.derive.working.wording import described, dotted, family_kernel, listed, side_by_side, state_law, sum_of
+from symbayes.kernels.any_space import any_array, kernel_in
 from symbayes.kernels.integrate import written_down
 from symbayes.kernels.naming import Normalised
 from symbayes.kernels.products import (
@@ -39,6 +40,9 @@ from symbayes.model.laws import Law, MemberLaw, MixtureLaw
 from symbayes.model.model import Variable
 from symbayes.model.working import Chain, Sentence, Step, Working
 
+if TYPE_CHECKING:
+    from symbayes.kernels.spaces.integrals import NormalisedArray
+
 
 class Bayes(NamedTuple):
     """One use of the theorem. `factors` are the terms' product once the other unknowns are integrated out."""
@@ -50,8 +54,12 @@ class Bayes(NamedTuple):
     factors: list[Factor]
     facts: Facts
 
+    @property
+    def has_arrays(self) -> bool:
+        return any_array([self.x, *(step.variable for step in self.eliminations)])
 
-def show_kernel(work: Working, bayes: Bayes, normalised: Normalised) -> tuple[Chain, list[Factor]]:
+
+def show_kernel(work: Working, bayes: Bayes, normalised: Normalised | NormalisedArray) -> tuple[Chain, list[Factor]]:
     """From the theorem to the factors that hold the variable."""
     x = bayes.x
     for term in bayes.terms:
@@ -75,13 +83,15 @@ def opening(bayes: Bayes) -> str:
     return _OPENING if bayes.conditions.args else "Leaving out constant factors,"
 
 
-def show_posterior(work: Working, bayes: Bayes, normalised: Normalised, law: Law, improper_prior: bool) -> None:
+def show_posterior(
+    work: Working, bayes: Bayes, normalised: Normalised | NormalisedArray, law: Law, improper_prior: bool
+) -> None:
     x = bayes.x
     chain, factors = show_kernel(work, bayes, normalised)
     show_recognition(work, chain, factors, normalised, law, improper_prior)
     state_law(work, x, bayes.conditions, law)
     was_typed = any(t.variable and t.variable.symbol == x and not t.variable.law.family for t in bayes.terms)
-    was_typed = was_typed and not bayes.conditions.are_the_others
+    was_typed = was_typed and not bayes.conditions.are_the_others and not bayes.has_arrays
     if was_typed and isinstance(law, MemberLaw) and not bayes.facts.data.values_in(plain(law.density)):
         work.remarks[subject(x, bayes.conditions)] = lambda work: _show_density(work, bayes, law)
 
@@ -105,9 +115,19 @@ def show_origin(work: Working, variable: Variable) -> None:
 
 
 def show_recognition(
-    work: Working, chain: Chain, factors: list[Factor], normalised: Normalised, law: Law, may_be_improper: bool = False
+    work: Working,
+    chain: Chain,
+    factors: list[Factor],
+    normalised: Normalised | NormalisedArray,
+    law: Law,
+    may_be_improper: bool = False,
 ) -> None:
     """Ends a chain whose last line is the product of `factors` at the kernel, and leads up to the law."""
+    if not isinstance(normalised, Normalised):
+        from symbayes.derive.working.array_steps import show_law
+
+        show_law(work, chain, normalised)
+        return
     x, facts, found = normalised.x, normalised.facts, normalised.found
     if found is None:
         if product(factors) != product(normalised.varying) or isinstance(chain.last, Dotted):
@@ -172,6 +192,7 @@ def show_table(
     products = [
         value if mass is None else plain(mass) * value for (_, mass), value in zip(rows, likelihoods, strict=True)
     ]
+    _show_likelihood(work, bayes)
     work.say(
         "By Bayes' rule, multiply each prior probability by its likelihood, and divide by the sum of the products."
     )
@@ -197,6 +218,7 @@ def show_mixture(
     law: Law,
 ) -> None:
     x, facts = bayes.x, bayes.facts
+    _show_likelihood(work, bayes)
     work.say("Each component of the prior is updated by itself.")
     marginals = []
     for k, ((_, prior, evidence), updated) in enumerate(zip(evidences, laws, strict=True), start=1):
@@ -221,7 +243,7 @@ def show_mixture(
     state_law(work, x, bayes.conditions, MixtureLaw(x, list(zip(letters, laws, strict=True))) if len(laws) > 1 else law)
 
 
-def _say_range(work: Working, bayes: Bayes, normalised: Normalised) -> None:
+def _say_range(work: Working, bayes: Bayes, normalised: Normalised | NormalisedArray) -> None:
     x, inside = bayes.x, normalised.support.condition(bayes.x)
     priors = [term.variable.law.support for term in bayes.terms if term.variable and term.variable.symbol == x]
     if priors and tuple(map(plain, priors[0][:2])) != tuple(map(plain, normalised.support[:2])):
@@ -240,6 +262,11 @@ def show_product(chain: Chain, terms: Sequence[Term], varying: Sequence[Symbol],
     labels = list(dict.fromkeys(term.label for term in terms))
     if labels != [chain.last]:
         chain.proportional(side_by_side(*labels))
+    if any_array(varying):
+        from symbayes.derive.working.array_steps import show_kernels
+
+        show_kernels(chain, [term.whole for term in terms], varying, facts)
+        return kernel_in([factor for term in terms for factor in term.whole], varying, facts)
     chain.then("=" if exact else "∝", dotted([term.whole_written for term in terms]))
     kept = [[f for f in tidied(term.whole, facts) if any(depends(f, name) for name in varying)] for term in terms]
     kept = [_without_constant_exponents(factors, varying) for factors in kept]
@@ -266,7 +293,8 @@ def _varying_terms(exponent: Expr, varying: Sequence[Symbol]) -> Expr:
 def show_eliminations(work: Working, bayes: Bayes, inside: Expr) -> tuple[Chain, list[Factor]]:
     x, facts, conditions = bayes.x, bayes.facts, bayes.conditions
     unknowns = [x, *(step.variable for step in bayes.eliminations if not step.of_each_member)]
-    joint_first = not any(step.of_each_member or step.result.method != "family" for step in bayes.eliminations)
+    is_plain = bayes.has_arrays or all(step.result.method == "family" for step in bayes.eliminations)
+    joint_first = is_plain and not any(step.of_each_member for step in bayes.eliminations)
     joint_first = joint_first and not conditions.events
     if joint_first:
         work.say("By Bayes' theorem, the joint posterior is proportional to the priors times the likelihood:")
@@ -276,6 +304,10 @@ def show_eliminations(work: Working, bayes: Bayes, inside: Expr) -> tuple[Chain,
         work.say(_OPENING)
     for step in bayes.eliminations:
         result = step.result
+        if joint_first and bayes.has_arrays:
+            unknowns.remove(step.variable)
+            chain = show_step(work, density_of(Tuple(*unknowns), conditions), step, unknowns, facts)
+            continue
         if joint_first and result.found and not result.found.truncated:
             member = result.found.member
             rest = [f for f in tidied(step.untouched + result.factors, facts) if any(depends(f, u) for u in unknowns)]
@@ -290,24 +322,57 @@ def show_eliminations(work: Working, bayes: Bayes, inside: Expr) -> tuple[Chain,
             work.say("It integrates to one, so integrating out {} leaves", step.variable)
             chain = work.chain(density_of(Tuple(*unknowns), conditions), varying=unknowns).proportional(product(rest))
             continue
-        if result.method == "listing" and not result.support.discrete:
-            work.say("Summing over the values of {},", step.variable)
-            work.chain(Named(result.value, "L", x)).equals(facts.tidy(result.value))
-            continue
-        action = "Summing" if result.support.discrete else "Integrating"
-        work.say(f"{action} {{}} out{' of each member' * step.of_each_member},", step.variable)
-        inner = work.chain(
-            as_integral(result) if result.method not in ("terms", "components") else Named(result.value, "L", x)
-        )
-        show_integral(inner, result, facts)
-        show_value(inner, facts.tidy(result.value))
+        _show_elimination(work, step._replace(untouched=[]), x, facts)
         joint_first = False
-    factors = made_positive(partitioned(tidied(bayes.factors, facts), x)[1], facts.also(inside))
+    factors = bayes.factors
+    if not bayes.has_arrays:
+        factors = made_positive(partitioned(tidied(factors, facts), x)[1], facts.also(inside))
     if not joint_first:
         work.say("With the other factors that depend on {},", x)
         chain = work.chain(density_of(x, conditions), varying=[x]).proportional(product(factors))
     chain.where = (inside,)
     return chain, factors
+
+
+def _show_elimination(work: Working, step: Elimination, x: Symbol, facts: Facts) -> None:
+    """The integral by itself."""
+    result, name = step.result, Named(step.result.value, "L", x)
+    if result.method == "listing" and not result.support.discrete:
+        work.say("Summing over the values of {},", step.variable)
+        work.chain(name).equals(facts.tidy(result.value))
+        return
+    if result.method == "mean" and result.found:
+        member, u = result.found.member, result.variable
+        law, g = described(member), Named(member.density(u), "g", u)
+        work.say(f"Without the terms that pick it, {{}} has {law.template}.", step.variable, *law.formulas)
+        work.say("Call that {}. Averaging those terms over it gives the factor", g)
+        work.chain(result.support.integral(Factors(result.detail[0], g), u)).equals(result.value)
+        return
+    each = " of each member" * (step.of_each_member and isinstance(step.variable, Element))
+    if step.variable.is_Matrix:
+        work.say(f"Integrating {{}} out{each} leaves a factor in {{}}.", step.variable, x)
+        show_step(work, Named(product(step.untouched + result.factors), "L", x), step, None, facts)
+        return
+    start = as_integral(result) if result.method not in ("terms", "components", "cases") else name
+    work.say(f"{'Summing' if result.support.discrete else 'Integrating'} {{}} out{each},", step.variable)
+    show_integral(chain := work.chain(start), result, facts)
+    show_value(chain, facts.tidy(result.value))
+
+
+def _show_likelihood(work: Working, bayes: Bayes) -> None:
+    """Where the likelihood of each row, or each component, comes from."""
+    for step in bayes.eliminations:
+        if step.variable.is_Matrix or step.result.method == "mean":
+            _show_elimination(work, step, bayes.x, bayes.facts)
+
+
+def show_step(work: Working, start: Expr, step: Elimination, left: Sequence[Symbol] | None, facts: Facts) -> Chain:
+    """An elimination where there are arrays: from the density that is left to its kernel in `left`, or its value."""
+    from symbayes.derive.working.array_steps import show_completion, show_removal
+
+    if step.square:
+        show_completion(work, step.square)
+    return show_removal(work, start, step.result.times(step.untouched), left, facts)
 
 
 def _complete_square(chain: Chain, factors: list[Factor], kernel: Kernel, facts: Facts) -> None:

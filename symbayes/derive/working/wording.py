@@ -19,7 +19,13 @@ from symbayes.model.data import Data
 from symbayes.model.laws import Law, MixtureLaw, TableLaw
 from symbayes.model.working import Explain, Sentence, Working
 
-_SPOKEN = {"var": "variance", "sd": "standard deviation", "p": "probability", "df": "degrees of freedom"}
+_SPOKEN = {
+    "var": "variance",
+    "cov": "covariance",
+    "sd": "standard deviation",
+    "p": "probability",
+    "df": "degrees of freedom",
+}
 
 
 def listed(count: int, slot: str = "{}") -> str:
@@ -35,6 +41,8 @@ def described(member: Member) -> Sentence:
     """`a gamma density with shape {} and rate {}`."""
     family, names = member.family, member.form.names
     kind = f"{article(family.title)} {'mass function' if family.discrete else 'density'}"
+    if len(names) == 1 and member.arguments[0].is_Matrix:
+        return Sentence(f"{kind} with parameter {{}}", member.arguments)
     if list(names) == ["lower", "upper"]:
         return Sentence(f"{kind} from {{}} to {{}}", member.arguments)
     if any(len(name) < 3 and name not in ("sd", "df") for name in names):

@@ -31,6 +31,7 @@ class Recognised(NamedTuple):
     member: ArrayMember
     collected: Collected
     provided: list[Expr]
+    truncated: bool = False  # an array never is
 
 
 def recognised(

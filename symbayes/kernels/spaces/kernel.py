@@ -18,14 +18,18 @@ from symbayes.algebra.matrices.arithmetic import (
 from symbayes.algebra.matrices.polynomials import is_nothing
 from symbayes.algebra.matrices.signs import POSITIVE, definiteness
 from symbayes.algebra.nodes import symbols_of
-from symbayes.errors import DoesNotExist
 from symbayes.families.array_family import ArrayKernel
 from symbayes.kernels.products import Factor
+from symbayes.kernels.tails import NoIntegral
 from symbayes.model.facts import Facts
 
 
-class Singular(DoesNotExist):
+class Singular(NoIntegral):
     """A kernel that is flat, or grows, in some direction."""
+
+    def __init__(self, cause: str, *formulas: Expr) -> None:
+        super().__init__(cause, *formulas)
+        self.cause = cause
 
 
 class Completed(NamedTuple):

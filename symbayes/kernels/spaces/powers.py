@@ -9,19 +9,30 @@ from sympy import Add, Expr, Mul, S, Symbol, Tuple
 from symbayes.algebra.matrices.entries import entry_product, has_position
 from symbayes.algebra.matrices.nodes import ArraySymbol, Entry, EntryProduct, J, shape_of
 from symbayes.algebra.nodes import contains, subexpressions, symbols_of
+from symbayes.algebra.samples import ProductOver
 from symbayes.algebra.written import Exp, Factors, Negated, Terms, power
-from symbayes.kernels.products import Factor, factors_of, merged, product
+from symbayes.kernels.products import Factor, factors_of, inverse, merged, over_sample, product, raised
 from symbayes.model.facts import Facts
 
 
 def opened(density: Expr, facts: Facts) -> list[Factor]:
-    factors = []
-    for base, exponent in factors_of(density, facts):
+    return _opened(factors_of(density, facts), facts)
+
+
+def tidily_opened(factors: Iterable[Factor], facts: Facts) -> list[Factor]:
+    return with_exponents_tidied(_opened(factors, facts), facts)
+
+
+def _opened(factors: Iterable[Factor], facts: Facts) -> list[Factor]:
+    result = []
+    for base, exponent in factors:
         if isinstance(base, EntryProduct) and contains(base, Entry):
-            factors += factors_of(base.args[0], facts, exponent)
+            result += factors_of(base.args[0], facts, exponent)
+        elif isinstance(base, ProductOver) and contains(base, EntryProduct):
+            result += raised(over_sample(opened(base.body, facts), base.plate), exponent, facts)
         else:
-            factors.append((base, exponent))
-    return factors
+            result.append((base, exponent))
+    return result
 
 
 def closed(factors: Iterable[Factor]) -> Expr:
@@ -30,13 +41,29 @@ def closed(factors: Iterable[Factor]) -> Expr:
     return Mul(product(others), *(entry_product(product(group), size) for size, group in general.items()))
 
 
+def reclosed(factors: Iterable[Factor], facts: Facts) -> list[Factor]:
+    """With no `J` left open, as every other list of factors is."""
+    general, others = _by_size(merged(factors))
+    return others + [
+        f for size, group in general.items() for f in factors_of(entry_product(product(group), size), facts)
+    ]
+
+
+def separated(factors: Iterable[Factor], names: Collection[Symbol], facts: Facts) -> tuple[list[Factor], list[Factor]]:
+    """The part of a product that is free of these variables, and the rest."""
+    whole = tidily_opened(factors, facts)
+    inside = varying_in(whole, names)
+    outside = [(b, Add(*summands(e)) if b is S.Exp1 else e) for b, e in whole] + inverse(inside)
+    return reclosed(outside, facts), reclosed(inside, facts)
+
+
 def shown(factors: Iterable[Factor]) -> Expr:
     """Their product as a kernel is written: the powers, then one exponential with its common factor in front."""
     general, others = _by_size(merged(factors))
     powers = [power(base, exponent) for base, exponent in others if base is not S.Exp1]
     exponentials = [Exp(as_exponent(exponent)) for base, exponent in others if base is S.Exp1]
     entries = [EntryProduct(product(group), size) for size, group in general.items()]
-    return Factors.of([part for part in (Mul(*powers), *exponentials, *entries) if part != 1])
+    return Factors.of([part for part in (Mul(*powers), *exponentials, *entries) if part != 1] or [S.One])
 
 
 def as_exponent(exponent: Expr) -> Expr:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from sympy import Add, Expr, Integer, S
 
 from symbayes.algebra.conditions import Equal, Indicator
@@ -14,18 +16,39 @@ from symbayes.algebra.written import power
 from symbayes.families.array_family import ArrayKernel
 from symbayes.kernels.products import Factor
 from symbayes.kernels.spaces.kernel import Collected
+from symbayes.kernels.spaces.powers import opened, reclosed
+from symbayes.model.facts import Facts
 
 
 def of_probabilities(powers: list[Factor], x: ArraySymbol) -> Collected:
     if any(not (isinstance(base, Entry) and base.whole == x) or x in symbols_of(e) for base, e in powers):
         raise NotPolynomial
-    exponents = _vector([(base.args[1], exponent) for base, exponent in powers], x)
+    exponents = _vector([(J, S.One), *((base.args[1], exponent) for base, exponent in powers)], x)
     if x.shape[0].is_Integer and all(base.args[1] != J for base, _ in powers):
         places = [Integer(k + 1) for k in range(x.shape[0])]
     else:
         places = [J]
-    varying = [(entry(x, place), entry(exponents, place)) for place in places]
-    return Collected(ArrayKernel(x, {"log": exponents}), varying, [], [])
+    varying = [(entry(x, place), entry(exponents, place) - 1) for place in places]
+    return Collected(ArrayKernel(x, {"exponents": exponents}), varying, [], [])
+
+
+def one_draw(factors: Sequence[Factor], x: ArraySymbol, facts: Facts) -> tuple[Expr, list[Factor]] | None:
+    """If some factors are just `x[z]`, the probability of one label, then that label and the other factors."""
+    draws: dict[Expr, list[Factor]] = {}
+    others = []
+    for factor in (factor for base, exponent in factors for factor in opened(power(base, exponent), facts)):
+        base, exponent = factor
+        test = exponent.args[0] if isinstance(exponent, Indicator) else None
+        if isinstance(base, Entry) and base.whole == x and isinstance(test, Equal) and test.right == base.args[1]:
+            draws.setdefault(test.left, []).append(factor)
+        else:
+            others.append(factor)
+    if len(draws) != 1:
+        return None
+    ((label, powers),) = draws.items()
+    places = [base.args[1] for base, _ in powers]
+    is_whole = places == [J] or J not in places and len(places) == len(set(places)) == x.shape[0]
+    return (label, reclosed(others, facts)) if is_whole else None
 
 
 def of_counts(powers: list[Factor], x: ArraySymbol) -> Collected:

@@ -132,8 +132,8 @@ def _sequential(call: QueryCall) -> Asked:
 
 def array_density(call: QueryCall) -> Reply | None:
     from symbayes.algebra.matrices.nodes import ArraySymbol
+    from symbayes.derive.laws.densities import joint_density
     from symbayes.derive.laws.of_arrays import has_unknown_array
-    from symbayes.derive.multivariate.evidence import evidence
     from symbayes.model.array_laws import refuse_outside
 
     context, conditions = call.context, call.conditions
@@ -155,7 +155,7 @@ def array_density(call: QueryCall) -> Reply | None:
     if is_single and (conditions.args or not declared.normalised or declared.is_discrete):
         answer = _from_law(names[0], call)
     else:
-        answer = evidence(names, conditions, context)
+        answer = joint_density(names, conditions, context)
     return Reply(query, answer._replace(value=substitute(answer.value, values)))
 
 

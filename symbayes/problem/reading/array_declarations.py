@@ -14,10 +14,9 @@ from symbayes.algebra.matrices.nodes import ArraySymbol, arrays_in
 from symbayes.algebra.matrices.words import is_equal
 from symbayes.algebra.nodes import symbols_of
 from symbayes.algebra.written import Fraction, plain
-from symbayes.derive.multivariate.integrals import integrated
 from symbayes.errors import DoesNotExist, InputError
-from symbayes.kernels.products import product
-from symbayes.kernels.spaces.powers import opened
+from symbayes.kernels.any_space import integral_over
+from symbayes.kernels.products import factors_of
 from symbayes.model.array_laws import ArrayMember
 from symbayes.model.laws import Law
 from symbayes.notation import tree
@@ -86,7 +85,7 @@ def _written(reader: DeclarationReader) -> Law:
     if len(reader.symbols) > 1 or not law.normalised and not law.symbols & reader.builder.random_symbols():
         return law
     try:
-        total = reader.facts.tidy(product(integrated(opened(density, reader.facts), x, reader.facts).factors))
+        total = reader.facts.tidy(integral_over(factors_of(density, reader.facts), x, support, reader.facts).value)
     except DoesNotExist:
         if not law.normalised:
             return law

@@ -1,1 +1,0 @@
-"""Derivations with vectors, matrices, or several unknowns at once."""
