@@ -66,6 +66,8 @@ def density_at(law: Law, at: Expr, facts: Facts) -> Expr:
 def joint_density(variables: Sequence[Symbol], conditions: Conditions, context: Context) -> Answer:
     """The joint density with the conditions, over that of the conditions alone."""
     query = density_of(Tuple(*variables), conditions)
+    apart = (name for name in context.model.variables if context.model.is_member(name) and name.sample in variables)
+    variables = [*(name for name in apart if name not in (*variables, *conditions.observed)), *variables]
     inner = context.with_(data=context.data.without([v for v in variables if not isinstance(v, Element)]))
     joint = Joint(variables, conditions, inner, fixed=variables)
     model, facts = context.model, joint.facts

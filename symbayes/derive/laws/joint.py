@@ -80,6 +80,7 @@ class Joint:
             v.symbol for v in variables if model.is_member(v.symbol) and model.owner(v.symbol.sample) not in known
         ]
         singled += [name for name in targets if model.is_member(name) and name.sample in known]
+        singled = [name for name in singled if not (name in fixed and name.sample in fixed)]
         seen = {v.symbol: self._seen(v, variables, singled) for v in variables if v.plates and v.symbol not in known}
         self.unknown = [v.symbol for v in variables if v.symbol not in known and seen.get(v.symbol, FALSE) == FALSE]
         events = {event: set(model.random_in(event)) for event in conditions.events}
