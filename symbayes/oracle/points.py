@@ -172,7 +172,7 @@ class Sampler:
             yield exact(image)
         if law and law.atoms:
             yield from (self._exact(point, env) for point, _ in self.random.sample(list(law.atoms), len(law.atoms)))
-            if law.is_discrete:
+            if law.is_discrete and plain(law.density) == 0:
                 return
         whole = name in self.needs.whole or bool(law and law.is_discrete)
         if not self.decades:

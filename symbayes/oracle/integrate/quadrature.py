@@ -285,13 +285,14 @@ def counted(log_weight: Function, lower: Number, upper: Number, effort: Effort) 
         return heights[x]
 
     def fading(start: Number, step: int) -> Iterator[Number]:
-        top = -INF
+        top, zeros = -INF, 0
         for k in range(run):
             if not lower <= (x := start + step * k) <= upper:
                 return
             yield x
             top = max(top, height(x))
-            if height(x) < top + 2.5 * math.log(effort.negligible):
+            zeros = zeros + 1 if height(x) == -INF else 0  # a factor such as x - 3 vanishes in passing
+            if zeros not in range(1, 5) and height(x) < top + 2.5 * math.log(effort.negligible):
                 return
 
     if len(head := list(fading(lower, 1))) < run:

@@ -7,6 +7,7 @@ evaluated at a seeded point with small sizes, or handed to the scalar checker if
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 
@@ -19,7 +20,7 @@ from symbayes.algebra.kernel import Support
 from symbayes.algebra.matrices import nodes
 from symbayes.algebra.nodes import contains, has_arrays, subexpressions, symbols_of
 from symbayes.algebra.queries import Average, Conditions, Query, Summary
-from symbayes.algebra.written import Factors, Raised, Transposed, plain, rewritten
+from symbayes.algebra.written import Factors, Filled, Raised, Transposed, plain, rewritten
 from symbayes.errors import CannotDerive, CheckFailed, DoesNotExist
 from symbayes.model.data import Data
 from symbayes.model.model import Model
@@ -28,6 +29,7 @@ from symbayes.numeric.balls import precision
 from symbayes.oracle.integrate.passes import CAREFUL, QUICK
 from symbayes.oracle.integrate.searches import UNABLE, UNDEFINED
 from symbayes.oracle.matrices import fits, numbers, summaries
+from symbayes.oracle.matrices.flat import Flat, named_first
 from symbayes.oracle.matrices.formulas import WORLD, Env, compiled
 from symbayes.oracle.matrices.members import unrolled
 from symbayes.oracle.matrices.numbers import Value
@@ -64,7 +66,26 @@ def unchecked_with_arrays(
     for originals, small_model, small_data in restated:
         reasons = scalar_check(list(originals), small_model, small_data, ())
         unchecked |= {originals[step]: why for step, why in reasons.items()}
-    return unchecked
+    tested = _tested_by_entries(list(unchecked), trial, scalar_check)
+    return {step: why for step, why in unchecked.items() if step not in tested}
+
+
+def _tested_by_entries(steps: list[Step], trial: Trial, scalar_check: ScalarCheck) -> set[Step]:
+    tested = set()
+    firsts = {step: named_first(step, trial.letters) for step in steps}
+    for first in dict.fromkeys(firsts.values()):
+        try:
+            flat = Flat(trial.model, trial.data, first, trial.letters)
+        except NotScalar:
+            break
+        restated = {}
+        for step in (step for step in steps if firsts[step] == first):
+            with suppress(NotScalar):
+                restated[flat.step(step)] = step
+        needs = [need for need in trial.provided if not has_arrays(need)]
+        left = scalar_check(list(restated), flat.model, flat.data, needs)
+        tested |= {original for step, original in restated.items() if step not in left}
+    return tested
 
 
 class Trial:
@@ -83,8 +104,12 @@ class Trial:
     def test(self, step: Step) -> str | None:
         why = "no point meets the conditions"
         try:
+            if self._changes_the_model(step):
+                return "the checker cannot change a parameter of the model beside vectors"
             if self._hand_on(step):
                 return None
+            if self._averages_over_a_letter(step):
+                return "the checker cannot average over a part of a vector here"
             for env in self._points():
                 try:
                     if all(compiled(test)(env) for test in step.where if symbols_of(test).isdisjoint(step.varying)):
@@ -95,6 +120,15 @@ class Trial:
         except UNABLE as error:
             why = f"{type(error).__name__}: {error}"
         return why
+
+    def _changes_the_model(self, step: Step) -> bool:
+        fixed = {name for v in self.model.variables.values() for name in v.law.symbols} - self.model.variables.keys()
+        filled = (node for node in subexpressions(Tuple(step.left, step.right)) if isinstance(node, Filled))
+        return any(contains(node, Query) and fixed & node.values.keys() for node in filled)
+
+    def _averages_over_a_letter(self, step: Step) -> bool:
+        averages = (node for node in subexpressions(Tuple(step.left, step.right)) if isinstance(node, Average))
+        return not self._is_restatement(step) and any(node.bound & self.letters.keys() for node in averages)
 
     def restated(self) -> list[tuple[dict[Step, Step], Model, Data]]:
         worlds = {chosen: self._restating.world(chosen) for chosen in self._handed_on}

@@ -78,6 +78,10 @@ class Restating:
         for letter, given in self.laws:
             if letter in self.letters.values() and letter in symbols_of(Tuple(left, right, *where)):
                 self._chosen.setdefault(letter, given)
+        held = {part.variable for given in self._chosen.values() for part in given if isinstance(part, Observed)}
+        pieces = (quantity for quantity, letter in self.letters.items() if letter in self._chosen)
+        if any(symbols_of(quantity) & self.model.variables.keys() <= held for quantity in pieces):
+            raise NotScalar  # one law holds fixed what another lets vary
         if not free <= self._chosen.keys() | self.letters.keys() and free & self.model.variables.keys():
             raise NotScalar
         return step._replace(left=left, right=right, where=tuple(where)), frozenset(self._chosen.items())
@@ -120,7 +124,11 @@ class Restating:
             if (value := plain(expr)) in self.letters:
                 return self.letters[value]
             if value in self.identities:
-                return self._restated(self.identities[value], free)
+                other = self.identities.pop(value)  # which may hold this very formula
+                try:
+                    return self._restated(other, free)
+                finally:
+                    self.identities[value] = other
         if (
             isinstance(expr, nodes.Scalar | Aggregate | Computed)
             or isinstance(expr, Written)

@@ -7,14 +7,14 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from flint import arb, arb_mat
-from sympy import Basic, Expr, Symbol, Tuple
+from sympy import Abs, Basic, Expr, Symbol, Tuple, ceiling, floor
 
 from symbayes.algebra import queries
 from symbayes.algebra.calculus import Computed, IntegralOf, SumOf
-from symbayes.algebra.conditions import Indicator
+from symbayes.algebra.conditions import Condition, Extreme, Indicator
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.matrices import nodes
-from symbayes.algebra.nodes import Element, contains, subexpressions, symbols_of
+from symbayes.algebra.nodes import Element, contains, occurs_in, subexpressions, symbols_of
 from symbayes.algebra.queries import Conditions
 from symbayes.algebra.samples import ProductOver
 from symbayes.algebra.written import Factors, Negated, Terms, Transposed, plain
@@ -175,6 +175,9 @@ class World(Memory):
         def given(value: Value) -> Value:
             return self.mean(body, conditions.also(x), {**env, x: value})
 
+        # Its few nodes would miss a jump or a corner.
+        if x.is_Matrix and x.space == nodes.COUNTS and occurs_in(x, body, (Condition, Extreme, Abs, floor, ceiling)):
+            raise CannotDerive("the checker cannot integrate an event over a vector")
         try:
             return law.mean(given)
         except CannotDerive:

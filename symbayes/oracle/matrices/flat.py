@@ -1,0 +1,197 @@
+"""Restates a step about short vectors in a model whose variables are their entries, each given the earlier ones.
+
+The scalar checker can then cut its integrals at an event or a corner, which the fits to whole vectors cannot.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from sympy import Add, Basic, Expr, ImmutableMatrix, S, Symbol
+
+from symbayes.algebra.calculus import Binder, Computed
+from symbayes.algebra.kernel import Support
+from symbayes.algebra.matrices import nodes
+from symbayes.algebra.matrices.entries import entry
+from symbayes.algebra.nodes import contains, has_arrays, subexpressions, symbol, symbols_of
+from symbayes.algebra.queries import Average, Conditions, DensityOf, Event, Observed, Query, Quoted, observed
+from symbayes.algebra.special import BetaFunction
+from symbayes.algebra.written import Factors, Fraction, Raised, plain, rewritten
+from symbayes.families import families_named
+from symbayes.families.family import Member
+from symbayes.model.data import Data
+from symbayes.model.laws import Law, MemberLaw, TableLaw
+from symbayes.model.model import Model, Variable
+from symbayes.model.working import Step
+from symbayes.oracle.matrices.scalars import NotScalar
+
+MAX_LENGTH = 6
+
+
+def named_first(step: Step, letters: Mapping[Symbol, Expr]) -> tuple[int, ...]:
+    """The positions that the step asks about. With those first, the later entries need no integral."""
+
+    def positions(expr: Basic) -> Iterator[int]:
+        for node in subexpressions(expr):
+            if isinstance(node, Quoted):
+                yield from positions(node.expr)
+            elif node in letters:
+                yield from positions(letters[node])
+            elif isinstance(node, nodes.Entry) and node.args[1].is_Integer:
+                yield int(node.args[1]) - 1
+
+    return tuple(sorted(set(positions(step.left)) or set(positions(step.right))))
+
+
+class Flat:
+    """Raises `NotScalar` for a model, or a step, that cannot be put so."""
+
+    def __init__(self, model: Model, data: Data, first: Sequence[int], letters: Mapping[Symbol, Expr]) -> None:
+        self._letters = letters  # that the working has given to functions of the vectors
+        arrays = {name: value for name, value in data.numbers.items() if name.is_Matrix}
+        self._values = {name: value for name, value in arrays.items() if name not in model.variables}
+        self._cells: dict[Symbol, dict[int, Symbol]] = {}
+        laws = []
+        for variable in model.variables.values():
+            is_plain = not (variable.symbol.is_Matrix or any(name.is_Matrix for name in variable.law.symbols))
+            if not is_plain and (variable.plates or variable.partners):
+                raise NotScalar
+            if variable.symbol.is_Matrix:
+                laws += [Variable(law.variable, law, frozenset()) for law in self._chain(variable, data, first)]
+            else:
+                laws.append(variable if is_plain else variable._replace(law=self._scalar_law(variable.law)))
+        self._random = {variable.symbol for variable in laws}
+        self.model = Model(
+            [v._replace(parents=frozenset({*v.parents, *v.law.symbols} & self._random)) for v in laws],
+            [test for test in model.assumptions if not has_arrays(test)],
+        )
+        known = (pair for name in arrays.keys() & self._cells.keys() for pair in self._paired(name, arrays[name]))
+        self.data = data.without(arrays).with_numbers(dict(known))
+
+    def step(self, step: Step) -> Step:
+        left, right, *where = map(self._restated, (step.left, step.right, *step.where))
+        varying = (self._cells[x].values() if x in self._cells else [self._name(x)] for x in step.varying)
+        return step._replace(left=left, right=right, where=tuple(where), varying=sum(map(tuple, varying), ()))
+
+    def _chain(self, variable: Variable, data: Data, first: Sequence[int]) -> list[Law]:
+        x, member = variable.symbol, variable.law.member
+        length = data.put_in(x.shape[0])
+        if member is None or not length.is_Integer or length > MAX_LENGTH or x.shape[1] != 1:
+            raise NotScalar
+        order = sorted(range(length), key=lambda k: k not in first)
+        parameters = [plain(rewritten(value, self._values)) for value in member.standard.values()]
+        cells = {k: symbol(f"{x.name} entry {k + 1}") for k in order}
+        names = list(cells.values())
+
+        def at(array: Expr, *place: int) -> Expr:
+            return self._restated(entry(array, *(S(k + 1) for k in place)))
+
+        if member.family.name == "MVNormal":
+            covariance = [[at(parameters[1], i, j) for j in order] for i in order]
+            laws = _normals(names, [at(parameters[0], k) for k in order], covariance)
+        elif member.family.name == "Dirichlet":
+            laws = _shares(names, [at(parameters[0], k) for k in order])
+        elif member.family.name == "Multinomial":
+            laws = _counts(names, self._restated(parameters[0]), [at(parameters[1], k) for k in order])
+        else:
+            raise NotScalar
+        self._cells[x] = {k: cells[k] for k in order[: len(laws)]}
+        if len(laws) < length:
+            cells[order[-1]] = (S.One if x.space == nodes.SIMPLEX else parameters[0]) - Add(*names[:-1])
+        self._values[x] = ImmutableMatrix([cells[k] for k in range(length)])
+        return laws
+
+    def _scalar_law(self, law: Law) -> Law:
+        if law.family == "Categorical":
+            return TableLaw(law.variable, [(point, self._restated(mass)) for point, mass in law.atoms])
+        return law.mapped(self._restated)
+
+    def _paired(self, x: Symbol, value: Expr) -> list[tuple[Symbol, Expr]]:
+        return [(cell, self._restated(entry(value, S(k + 1)))) for k, cell in self._cells[x].items()]
+
+    def _name(self, expr: Expr) -> Symbol:
+        if not (name := self._restated(expr)).is_symbol:
+            raise NotScalar
+        return name
+
+    def _observed(self, part: Expr) -> list[Expr]:
+        if isinstance(part, Observed) and part.variable in self._cells:
+            return [observed(*pair) for pair in self._paired(part.variable, plain(part.value))]
+        if isinstance(part, Event):
+            event = self._restated(part.args[0])
+            return [Event(event, *self.model.random_in(event))]
+        return [self._restated(part)]
+
+    def _restated(self, expr: Basic) -> Basic:
+        if isinstance(expr, Quoted):
+            return Quoted(self._restated(expr.expr))
+        if expr in self._letters:
+            return self._restated(self._letters[expr])
+        if not (has_arrays(expr) or contains(expr, (Query, Quoted)) or expr.has(*self._letters)):
+            return expr
+        if isinstance(expr, Conditions):
+            parts = [new for part in expr.args for new in self._observed(part)]
+            if not all(part.variable.is_symbol for part in parts if isinstance(part, Observed)):
+                raise NotScalar
+            return Conditions(*parts)
+        if isinstance(expr, DensityOf):
+            return DensityOf(self._restated(expr.conditions), *(new for p in expr.points for new in self._observed(p)))
+        if isinstance(expr, Average):
+            body = self._restated(expr.body)
+            wholes = {x for name in expr.bound for x in symbols_of(self._letters.get(name, name))}
+            bound = {cell for x in wholes for cell in self._cells.get(x, {0: x}).values()}
+            conditions = self._restated(expr.conditions)
+            names = [x for x in self.model.random_in(body) if x in bound and x not in conditions.observed]
+            return expr.func(body, conditions, *names)
+        if isinstance(expr, Binder) and expr.variable in self._letters and not contains(expr, Query):
+            return self._restated(_renamed(expr))
+        if isinstance(expr, Binder | Computed) and not isinstance(expr, nodes.VolumeIntegral):
+            bound = [self._name(expr.variable)] if isinstance(expr, Binder) else []
+            return expr.func(self._restated(expr.args[0]), *bound, *map(self._restated, expr.args[1 + len(bound) :]))
+        if expr.is_Matrix or isinstance(expr, nodes.VolumeIntegral | nodes.Region):
+            raise NotScalar
+        if not contains(expr, (Query, Quoted)) and (isinstance(expr, nodes.Scalar) or any(map(_is_array, expr.args))):
+            if has_arrays(value := plain(rewritten(expr, self._values))):
+                raise NotScalar
+            return value
+        return expr.func(*map(self._restated, expr.args))
+
+
+def _renamed(node: Binder) -> Expr:
+    """An integral's own variable is no function of the vectors, though it has the letter of one."""
+    own = symbol(f"bound {node.variable.name}")
+    return node.func(rewritten(node.body, {node.variable: own}), own, *node.args[2:])
+
+
+def _is_array(expr: Basic) -> bool:
+    return isinstance(expr, Expr) and not contains(expr, Query) and bool(plain(expr).is_Matrix)
+
+
+def _named(x: Symbol, family: str, *parameters: Expr) -> Law:
+    return MemberLaw(x, Member(families_named(family)[0], parameters))
+
+
+def _normals(names: list[Symbol], means: list[Expr], covariance: list[list[Expr]]) -> list[Law]:
+    if not names:
+        return []
+    (x, *later), (variance, *shared), rows = names, covariance[0], covariance[1:]
+    moved = [mean + c * (x - means[0]) / variance for mean, c in zip(means[1:], shared, strict=True)]
+    left = [[cell - row[0] * c / variance for cell, c in zip(row[1:], shared, strict=True)] for row in rows]
+    return [_named(x, "Normal", means[0], variance), *_normals(later, moved, left)]
+
+
+def _shares(names: list[Symbol], alphas: list[Expr]) -> list[Law]:
+    """Each breaks a beta share off what is left."""
+    laws = []
+    for k, x in enumerate(names[:-1]):
+        left, a, b = 1 - Add(*names[:k]), alphas[k], Add(*alphas[k + 1 :])
+        kernel = Factors(Raised(x, a - 1), Raised(left - x, b - 1))
+        density = Fraction(kernel, Factors(BetaFunction(a, b), Raised(left, a + b - 1)))
+        laws.append(Law(x, Support(S.Zero, left), density) if k else _named(x, "Beta", a, b))
+    return laws
+
+
+def _counts(names: list[Symbol], total: Expr, chances: list[Expr]) -> list[Law]:
+    return [
+        _named(x, "Binomial", total - Add(*names[:k]), chances[k] / Add(*chances[k:])) for k, x in enumerate(names[:-1])
+    ]
