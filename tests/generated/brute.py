@@ -150,7 +150,8 @@ class Cloud:
             raise Unsure
         remote = sizes[self.point["#remote"] | (self.weights < 1e-100 * self.mass)].sum()
         if remote > 1e-3 * total:
-            raise Missing if remote > 0.15 * total else Unsure
+            # A small total may come from nodes that rounding has put on an end, as where theta = 1 is asked about.
+            raise Missing if remote > 0.15 * total and total > 1e-3 * self.mass else Unsure
         return parts.sum()
 
     def mean(self, values):
