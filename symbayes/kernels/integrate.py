@@ -120,6 +120,8 @@ class _Smooth:
         self.provided = convergence(self.split.kernel, self.facts)
         self.facts = self.facts.also(*self.provided)
         found = recognise(self.split.kernel, self.facts)
+        if found and found.truncated and any(map(self._is_on_counts, found.provided)):
+            found = None  # the integral exists at counts, such as 0, where the whole family does not
         rules: list[Callable[[], Integrated | None]] = [
             lambda: self._by_family(found) if found and not found.truncated else None,
             lambda: self._listed() if self.support.discrete and 0 < self._count() <= MAX_LISTED_TERMS else None,
@@ -145,6 +147,9 @@ class _Smooth:
     def _result(self, factors: list[Factor], method: str, parts: Sequence[Integrated] = ()) -> Integrated:
         provided = self.provided + [condition for part in parts for condition in part.provided]
         return Integrated(merged(factors), provided, method, self.support, self.factors, parts, variable=self.x)
+
+    def _is_on_counts(self, condition: Expr) -> bool:
+        return any(map(self.facts.is_whole, symbols_of(self.facts.data.put_in(condition))))
 
     def _count(self) -> int:
         count = self.support.upper - self.support.lower + 1

@@ -16,6 +16,7 @@ from symbayes.algebra.samples import loose_elements
 from symbayes.algebra.written import Named, plain
 from symbayes.derive.context import Answer, Context, Found, nothing_to_show
 from symbayes.derive.laws.joint import Joint
+from symbayes.derive.laws.members import Apart, members_in
 from symbayes.derive.laws.terms import Term
 from symbayes.derive.points.modes import Highest, highest_point, mode, peak, show_peak
 from symbayes.errors import CannotDerive, DoesNotExist, InputError
@@ -38,6 +39,9 @@ class Likelihood(NamedTuple):
 
 
 def likelihood(x: Symbol, conditions: Conditions, context: Context) -> Likelihood:
+    if members := members_in(x, conditions, context):
+        apart = Apart(members, conditions, context)
+        return likelihood(x, apart.conditions, apart.context)
     joint, model = Joint([x], conditions, context), context.model
     between = [
         name

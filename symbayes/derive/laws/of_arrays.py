@@ -141,7 +141,8 @@ def _of_number(quantity: Expr, g: Expr, unknowns: list[Symbol], conditions: Cond
     def explain(work: Working) -> None:
         show_pieces(work, pieces)
         meaning = quantity.args[0] if isinstance(quantity, Named) else quantity
-        work.vouch(meaning, "=", rewritten(rewritten_g, {piece.letter: piece.written for piece in pieces}))
+        spelled = rewritten(rewritten_g, {piece.letter: piece.written for piece in pieces})
+        work.vouch(rewritten(meaning, conditions.fixed), "=", rewritten(spelled, conditions.fixed))
         if any(piece.written != piece.quantity for piece in pieces):
             work.say("In these terms, {}.", Equal(meaning, rewritten_g))
         inner.explain(work)

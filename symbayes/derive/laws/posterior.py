@@ -46,7 +46,7 @@ def posterior(x: Symbol, conditions: Conditions, context: Context) -> Found:
     try:
         return _posterior(x, conditions, context)
     except Impossible:
-        if equations := [node for event in conditions.events for node in _continuous_equations(event, context)]:
+        if equations := [node for event in conditions.events for node in continuous_equations(event, context)]:
             message = (
                 "{} has probability zero; such a condition must be one equation, in variables that are not members"
             )
@@ -57,7 +57,7 @@ def posterior(x: Symbol, conditions: Conditions, context: Context) -> Found:
         raise Improper(f"{{}} is improper: {error.cause}", about, *error.formulas) from None
 
 
-def _continuous_equations(event: Expr, context: Context) -> Iterator[Expr]:
+def continuous_equations(event: Expr, context: Context) -> Iterator[Expr]:
     model = context.model
     for node in subexpressions(event):
         if isinstance(node, Equal) and not all(model.law_of(name).is_discrete for name in model.random_in(node)):

@@ -87,7 +87,7 @@ def _folded(law: Law, g: Expr, u: Symbol, support: Support, facts: Facts) -> Law
     """Each monotone stretch of `g` adds its share of the density, and each flat one a point mass."""
     x = law.variable
     changes, atoms = [], []
-    for piece, part in _stretches(g, x, support, facts):
+    for piece, part in stretches(g, x, support, facts):
         inside = facts.within(x, part)
         if x not in symbols_of(piece):
             atoms.append((piece, facts.tidy(average(indicator(part.condition(x)), law, facts).value)))
@@ -108,7 +108,7 @@ def _folded(law: Law, g: Expr, u: Symbol, support: Support, facts: Facts) -> Law
     return Law(u, whole.support, plain(whole.density))
 
 
-def _stretches(g: Expr, x: Symbol, support: Support, facts: Facts) -> Iterator[tuple[Expr, Support]]:
+def stretches(g: Expr, x: Symbol, support: Support, facts: Facts) -> Iterator[tuple[Expr, Support]]:
     """Intervals that cover the support, cut at the kinks of `g` and where its slope changes sign."""
     g = facts.within(x, support).decided(g)
     if (switch := next(switches(g, x), None)) is not None:
@@ -123,7 +123,7 @@ def _stretches(g: Expr, x: Symbol, support: Support, facts: Facts) -> Iterator[t
         for part in regions(indicator(when), x, support, facts):
             if part.factors or part.conditions:
                 raise CannotDerive("the distribution of {} needs a function that can be inverted piece by piece", g)
-            yield from [(piece, part.support)] if switch is None else _stretches(piece, x, part.support, facts)
+            yield from [(piece, part.support)] if switch is None else stretches(piece, x, part.support, facts)
 
 
 def _show(

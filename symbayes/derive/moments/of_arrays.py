@@ -29,6 +29,7 @@ from symbayes.derive.laws.of_arrays import (
     refuse_other_entries,
     show_pieces,
 )
+from symbayes.derive.laws.posterior import continuous_equations
 from symbayes.derive.moments import averages as moments
 from symbayes.derive.moments.quadratics import by_moments, partial_covariance
 from symbayes.derive.working.conclusion import conclude
@@ -127,6 +128,8 @@ def _given_events(query: Expr, g: Expr, conditions: Conditions, context: Context
     bodies, facts = (inside, Indicator(event)), context.facts(others)
     top, bottom = (moments.mean(body, others, context.averaging(others)) for body in bodies)
     if facts.sign(bottom.value) == 0:
+        if (equation := next(continuous_equations(event, context), None)) is not None:
+            raise CannotDerive("{} has probability zero; as a condition, give one entry a value", equation)
         raise DoesNotExist("{} does not exist: the condition has probability zero", query)
     asked = [moments.asked(MeanOf, body, others, context) for body in bodies]
 

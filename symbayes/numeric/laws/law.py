@@ -15,7 +15,7 @@ from sympy import Basic, S
 from symbayes.algebra.calculus import Values
 from symbayes.algebra.nodes import Label
 from symbayes.algebra.written import Factors
-from symbayes.errors import CannotDerive, DoesNotExist, InputError, SymbayesError
+from symbayes.errors import CannotDerive, DoesNotExist, InputError, NotFinite, SymbayesError
 from symbayes.numeric.balls import HALF, MP, ONE, ZERO, Ball, Real, precision, real, two_to, whole, widened
 from symbayes.numeric.evaluate.formulas import compiled, effort_of
 from symbayes.numeric.evaluate.special import normal_quantile
@@ -277,7 +277,10 @@ class NumericLaw:
             rest = 1 - self._at(other, point.upper() if self.atoms.points else point)
             if self._is_accurate(rest, beside):
                 return rest
-        return self._tails.mass(point.mid(), upward) + self.atoms.mass(x, upward)
+        try:
+            return self._tails.mass(point.mid(), upward) + self.atoms.mass(x, upward)
+        except NotFinite:  # a probability is finite, though the density may have a pole
+            raise CannotDerive("the probabilities of this distribution cannot be worked out numerically") from None
 
     def _smaller_tail(self, p: Any) -> tuple[Ball, bool]:
         chance = self._argument(p)

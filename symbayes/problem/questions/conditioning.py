@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from sympy import Expr, Symbol, Tuple
+from sympy import Expr, S, Symbol, Tuple
 
-from symbayes.algebra.conditions import FALSE, AllOf, Condition, Equal, conjuncts
+from symbayes.algebra.conditions import FALSE, AllOf, AnyOf, Condition, Equal, Greater, Less, conjuncts
 from symbayes.algebra.kernel import Support
-from symbayes.algebra.nodes import At, Element, Label, contains, has_arrays, symbols_of
+from symbayes.algebra.nodes import At, Element, Label, contains, has_arrays, subexpressions, symbol, symbols_of
 from symbayes.algebra.queries import Conditions, Event, Observed, Others, Quoted, Rest, Slice, observed
 from symbayes.algebra.rational import Ring, linear_in
 from symbayes.algebra.samples import Aggregate, loose_elements
 from symbayes.algebra.written import plain, substitute
 from symbayes.derive.context import Context
+from symbayes.derive.laws.transformation import stretches
 from symbayes.errors import CannotDerive, InputError, suggestion
 from symbayes.kernels.inversion import invert
 from symbayes.kernels.products import indicator
@@ -222,14 +223,36 @@ def _observation(equation: Equal, x: Symbol, lowering: ScopeLowering, context: C
 
 
 def _inverted(g: Expr, value: Expr, x: Symbol, context: Context) -> Expr | None:
-    """`exp(z) = 2` is an observation of `z`."""
+    """`exp(z) = 2` is an observation of `z`, and so is `min(z, 4) = 2`: just one value of it meets the equation."""
     law = context.model.law_of(x)
-    if law.is_discrete or law.shape or context.model.random_in(Tuple(*law.support[:2])) or has_arrays(g):
+    if law.is_discrete:
         return None
-    support = Support(*map(plain, law.support[:2]))
-    found = invert(g, x, support, facts := context.facts().within(x, support))
-    is_reached = found and facts.holds(Support(found.lower, found.upper).condition(value))
-    return observed(x, facts.tidy(found.undo(value))) if found and is_reached else None
+    lower, upper = (
+        free if law.shape or context.model.random_in(end) else plain(end)
+        for end, free in zip(law.support[:2], Support()[:2], strict=True)
+    )
+    if law.shape:
+        entries = {node for node in subexpressions(g) if getattr(node, "whole", None) == x}
+        if len(entries) != 1:
+            return None
+        lower, upper = (S.Zero, S.One) if x.space == "simplex" else (lower, upper)
+        x = entries.pop()
+    own, found = symbol("own value"), []
+    if has_arrays(g := substitute(g, {x: own})):
+        return None
+    facts = context.facts()
+    try:
+        parts = list(stretches(g, own, Support(lower, upper), facts))
+    except CannotDerive:
+        return None
+    for piece, part in parts:
+        inverse = invert(piece, own, part, inside := facts.within(own, part)) if own in symbols_of(piece) else None
+        span = (inverse.lower, inverse.upper) if inverse else (piece, piece)
+        if inverse and inside.holds(Support(*span).condition(value)):
+            found.append(inside.tidy(inverse.undo(value)))
+        elif not facts.holds(AnyOf(Less(value, span[0]), Greater(value, span[1]))):
+            return None
+    return observed(x, found[0]) if len(found) == 1 else None
 
 
 def _line(expr: Expr, x: Symbol) -> tuple[Expr, Expr] | None:
