@@ -115,7 +115,7 @@ def _distributed(subject: Subject, law: Distribution, env: Env) -> Iterator[Comp
     points = spread.typical(0.07, 0.5, 0.93)
     if not spread.is_discrete:
         points = [x + spread.width * 0.013 for x in points]  # off any atom or corner
-    points += spread.atoms[:60]
+    points += [x for x in spread.atoms[:60] if spread.is_discrete or spread.density(x)]  # one may be ruled out
     if spread.quantity.is_symbol and not (spread.atoms and spread.is_discrete):
         step = 1 if spread.is_discrete else spread.width / 50
         ends = [end for end in spread.hull if abs(end) < INF]

@@ -22,7 +22,7 @@ from symbayes.algebra.samples import (
     in_totals,
     loose_elements,
 )
-from symbayes.algebra.written import Negated, Raised, Terms, plain
+from symbayes.algebra.written import Factors, Negated, Raised, Terms, plain
 from symbayes.errors import Undefined
 from symbayes.oracle.evaluate import arithmetic
 from symbayes.oracle.evaluate.arithmetic import INF, Number, Real
@@ -128,6 +128,9 @@ def _row_by_row(node: Basic, real: Real) -> Formula:
 
 @rule(Total)
 def _total(node: Total, real: Real) -> Formula:
+    if isinstance(node.body, Factors) and isinstance(shared := node.body.args[-1], LogOf) and not elements_of(shared):
+        # It stays outside the summed exponent, so that 0 log 0 is still 0.
+        return compiled(Factors(Total(Factors(*node.body.args[:-1]), node.size), shared), real)
     direct, samples = _row_by_row(node, real), [key(name) for name in elements_of(node.body)]
     split = cache(lambda: compiled(in_statistics(node), real))
     uses = count()
