@@ -245,7 +245,12 @@ def with_statistic(g: Expr, conditions: Conditions, context: Context, beside: Ex
     else:
         law = _extreme(one, statistic, value, facts)
     size, member = statistic.size, law.member
-    if generating is not None and context.model.random_in(size) and not law.is_discrete and facts.sign(size) != 1:
+    if (
+        generating is not None
+        and context.model.random_in(size)
+        and facts.sign(size) != 1
+        and _needs_members(law, size, facts)
+    ):
         law = either(Equal(size, S.Zero), TableLaw(value, [(S.Zero, S.One)]), law)
     parents = frozenset(name for name in law.symbols if name in context.model.variables)
     model = Model([*context.model.variables.values(), Variable(value, law, parents)], context.model.assumptions)
@@ -319,3 +324,9 @@ def _free_name(used: Expr, context: Context, *choices: str) -> str:
     laws = (variable.law.symbols for variable in context.model.variables.values())
     taken = {name.name for name in symbols_of(used).union(context.model.variables, context.data.symbols, *laws)}
     return next(name for name in choices if name not in taken)
+
+
+def _needs_members(law: Law, size: Expr, facts: Facts) -> bool:
+    """Whether the law of a sum fails to be one where there are no terms."""
+    needs = law.member.limiting_conditions if law.member else []
+    return not law.is_discrete or any(facts.holds(substitute(plain(need), {size: S.Zero})) is False for need in needs)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from sympy import Abs, Expr, S, Symbol, atan, cos, sin
+from sympy import Abs, Expr, S, Symbol, Tuple, atan, cos, sin
 
 from symbayes.algebra.conditions import Cases, Greater, Indicator, Unequal
 from symbayes.algebra.nodes import symbols_of
@@ -41,7 +41,7 @@ class Tower:
             chance = context.facts(self.conditions).tidy(self.mean(Indicator(need), self.conditions, context).value)
             if chance == 1:
                 continue
-            if isinstance(need, Unequal):
+            if self._fails_only_at_a_point(need):
                 inner = Cases(inner, need, self._where_it_fails(need))
             elif context.facts(self.conditions).sign(1 - chance) == 1:
                 raise DoesNotExist("{} does not exist: it needs {}, which is not certain", self.query, need)
@@ -77,10 +77,11 @@ class Tower:
         is_weakly_met = isinstance(need, Greater) and any(view.at_most(need.right, need.left) for view in views)
         return isinstance(need, Unequal) or is_weakly_met
 
-    def _where_it_fails(self, need: Unequal) -> Expr:
+    def _where_it_fails(self, need: Expr) -> Expr:
         for name in self.given:
             line = linear_in(need.left - need.right, name)
-            if line and line[0].is_Number and line[0] != 0 and not self.context.unknown_in(line[1], self.conditions):
+            is_solved = line and not self.context.unknown_in(Tuple(*line), self.conditions)
+            if line and is_solved and self.context.facts(self.conditions).sign(line[0]):
                 others = self.conditions.also(*(other for other in self.given if other != name))
                 return self.mean(self.g, Conditions(observed(name, -line[1] / line[0]), *others.args), self.open).value
         raise CannotDerive("{} needs a separate argument where {}", self.query, need.negated())

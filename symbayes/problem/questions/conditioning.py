@@ -11,7 +11,7 @@ from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import At, Element, Label, contains, has_arrays, subexpressions, symbol, symbols_of
 from symbayes.algebra.queries import Conditions, Event, Observed, Others, Quoted, Rest, Slice, observed
 from symbayes.algebra.rational import Ring, linear_in
-from symbayes.algebra.samples import Aggregate, loose_elements
+from symbayes.algebra.samples import Aggregate, has_indices, loose_elements
 from symbayes.algebra.written import plain, substitute
 from symbayes.derive.context import Context
 from symbayes.derive.laws.transformation import stretches
@@ -19,7 +19,6 @@ from symbayes.errors import CannotDerive, InputError, suggestion
 from symbayes.kernels.inversion import invert
 from symbayes.kernels.products import indicator
 from symbayes.kernels.regions import regions
-from symbayes.model.laws import Law
 from symbayes.model.model import Model
 from symbayes.notation import tree
 from symbayes.notation.tree import Node, as_named
@@ -132,22 +131,22 @@ def needs_own_variable(event: Expr, context: Context) -> bool:
     if contains(event, Aggregate):
         return True
     model = context.model
-    is_in_numbers = all(name in model.variables and not model.is_array(name) for name in model.random_in(event))
+    is_in_numbers = not any(map(model.is_array, model.random_in(event))) and not has_indices(event)
     return isinstance(event, Equal) and is_in_numbers and _is_null(event, context)
 
 
 def _is_null(condition: Expr, context: Context) -> bool:
     """Whether no range of the continuous variables meets it, nor any point mass that they have."""
-    laws = [law for law in map(context.model.law_of, context.model.random_in(condition)) if not law.is_discrete]
-    facts = context.facts()
-    if not laws:
+    model, facts = context.model, context.facts()
+    continuous = [name for name in model.random_in(condition) if not model.law_of(name).is_discrete]
+    if not continuous:
         return facts.holds(condition) is False
 
-    def ways_to_meet_it(law: Law) -> Iterator[Expr]:
-        yield from (AllOf(*part.conditions) for part in regions(indicator(condition), law.variable, Support(), facts))
-        yield from (substitute(condition, {law.variable: plain(point)}) for point, _ in law.atoms)
+    def ways_to_meet_it(x: Symbol) -> Iterator[Expr]:
+        yield from (AllOf(*part.conditions) for part in regions(indicator(condition), x, Support(), facts))
+        yield from (substitute(condition, {x: plain(point)}) for point, _ in model.law_of(x).atoms)
 
-    return any(all(_is_null(way.reduced(), context) for way in ways_to_meet_it(law)) for law in reversed(laws))
+    return any(all(_is_null(way.reduced(), context) for way in ways_to_meet_it(x)) for x in reversed(continuous))
 
 
 def conditions_in(lowered: Expr, node: Node, lowering: ScopeLowering, context: Context) -> list[Expr]:

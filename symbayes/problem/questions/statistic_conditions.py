@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 from sympy import Expr, S, Symbol, Tuple
 
 from symbayes.algebra.conditions import AllOf, Equal
-from symbayes.algebra.nodes import Element, contains, symbols_of
+from symbayes.algebra.nodes import At, Element, contains, symbols_of
 from symbayes.algebra.queries import Conditions, Event
 from symbayes.algebra.samples import Aggregate
 from symbayes.algebra.written import plain
-from symbayes.derive.context import Context
+from symbayes.derive.context import Context, in_turn, saying
 from symbayes.derive.laws.distribution import law_of
+from symbayes.derive.laws.members import Apart, members_in
 from symbayes.derive.laws.statistics import StandIn, with_statistic
 from symbayes.errors import CannotDerive
 from symbayes.model.model import Model, Variable
@@ -25,17 +26,26 @@ if TYPE_CHECKING:
 
 def observe_statistic(call: QueryCall) -> None:
     """Gives the call a model with that variable, and conditions on it in place of those on its parts."""
-    record, model = call.asking.record, call.context.model
+    record = call.asking.record
     events = [p for p in call.conditions.args if isinstance(p, Event) and needs_own_variable(p.args[0], call.context)]
     others = Conditions(*(part for part in call.conditions.args if part not in events))
     event, context = AllOf(*(part.args[0] for part in events)).reduced(), call.context.with_(record.model)
     asked = Tuple(*(plain(call.inside().lower_any(argument)) for argument in call.arguments))
+    if members := members_in(Tuple(event, asked), others, context):
+        event, others, context = _with_members_apart(members, event, asked, others, context)
     if not contains(event, Aggregate):
         standing = _of_several(event, Tuple(asked, *others.observed, *others.events), context)
-    elif any(isinstance(x, Element) and x in _ancestors(asked, model) for x in model.random_in(event)):
-        raise CannotDerive("given {}, questions may be about the parameters, but not about the sample itself", event)
+    elif any(isinstance(x, Element) and x in _ancestors(asked, context.model) for x in context.model.random_in(event)):
+        raise CannotDerive("given {}, questions may be about the parameters, or about single members", event)
     else:
         standing = with_statistic(event, others, context, asked)
+        if members and needs_own_variable(standing.formula, standing.context):
+            rest = standing
+            record.stand_ins[rest.variable.symbol] = rest.statistic
+            standing = _of_several(rest.formula, Tuple(asked, *others.observed, *others.events), rest.context)
+            standing = standing._replace(
+                lead=in_turn(rest.lead, saying("Call this {}.", rest.variable.symbol), standing.lead)
+            )
     record.model, call.context = standing.context.model, standing.context
     record.stand_ins[standing.variable.symbol] = standing.statistic
     parts = conditions_in(standing.formula, call.node, call.lowering, call.context)
@@ -46,6 +56,16 @@ def observe_statistic(call: QueryCall) -> None:
         work.say("Call this quantity {}.", standing.variable.symbol)
 
     call.leads.append(lead)
+
+
+def _with_members_apart(
+    members: list[At], event: Expr, asked: Expr, others: Conditions, context: Context
+) -> tuple[Expr, Conditions, Context]:
+    """In `E[x[1] | sum(x) = 6]`, the sum is that member plus a sum over the others."""
+    if contains(asked, Aggregate) or any(isinstance(name, Element) for name in others.observed):
+        raise CannotDerive("given {}, questions may be about the parameters or about single members", event)
+    apart = Apart(members, others, context, event)
+    return plain(apart.g), apart.conditions, apart.context
 
 
 def _of_several(event: Expr, rest: Expr, context: Context) -> StandIn:
