@@ -36,8 +36,9 @@ from symbayes.algebra.written import Factors, Filled, Fraction, Named, Raised, T
 from symbayes.errors import CannotDerive
 from symbayes.model.data import Data
 from symbayes.model.grounding import Ground
-from symbayes.model.layouts import Layout, NoLayout, runs_over_members
+from symbayes.model.layouts import Layout, NoLayout
 from symbayes.model.model import Model
+from symbayes.model.relevance import runs_over_members
 from symbayes.numeric.evaluate.values import evaluate
 
 Places = Mapping[Expr, Expr]

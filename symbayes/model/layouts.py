@@ -17,7 +17,7 @@ from symbayes.algebra.written import plain, substitute
 from symbayes.errors import CannotDerive
 from symbayes.model.data import Data, exactly
 from symbayes.model.model import Model
-from symbayes.model.relevance import every_node
+from symbayes.model.relevance import every_node, places_in, runs_over_members
 
 FIRST, INTERIOR, LAST = 0.0, 0.5, 1.0
 LARGEST_SIZE = 60
@@ -47,6 +47,7 @@ class Layout:
         self.model, self.style, self._random = model, style, Random(style.seed)
         self.given, self.numbers = data, numbers_of(data)
         self.chosen: dict[Symbol, Expr] = {}
+        self.settled: set[Symbol] = set()  # random members whose values are put in, like those of constants
         self._labels: dict[Symbol, list[Expr]] = {}
         self._waiting: set[Symbol] = set()
         self.tests = [part for test in (*model.assumptions, *conditions) for part in conjuncts(plain(test))]
@@ -57,7 +58,7 @@ class Layout:
         self._lengths = _names(size for node in nodes if node.is_Matrix and node.is_symbol for size in node.shape)
         free = _names(formulas) | _names(self._bounds)
         sizes = self._lengths | _names([*plates, *(end for node in nodes for end in _ends_in(node))])
-        places = _names(place for node in nodes for place in _places_in(node)) & free
+        places = _names(place for node in nodes for place in places_in(node)) & free
         bound = {node.variable for node in nodes if isinstance(node, SumOf)} - free
         names = sorted(filter(self._is_open, (sizes | places) - bound), key=by_name)
         names = [name for name in names if not isinstance(name, Index) or self._range(name)]
@@ -95,7 +96,7 @@ class Layout:
         self._set(member, next(allowed, None))
 
     def is_random(self, name: Symbol) -> bool:
-        return self.model.owner(name) in self.model.variables
+        return name not in self.settled and self.model.owner(name) in self.model.variables
 
     def _is_open(self, name: Symbol) -> bool:
         return not (isinstance(name, At | Element) or name in self.numbers or self.is_random(name))
@@ -175,15 +176,6 @@ def _ends_in(node: Basic) -> Sequence[Expr]:
     if isinstance(node, SumOf) and runs_over_members(node):
         return node.args[2:]  # type: ignore[no-any-return]
     return node.args[1:] if isinstance(node, Slice) else ()
-
-
-def runs_over_members(node: SumOf) -> bool:
-    """Whether its variable picks a member or an entry."""
-    return any(node.variable in symbols_of(place) for part in every_node(node.body) for place in _places_in(part))
-
-
-def _places_in(node: Basic) -> Sequence[Expr]:
-    return node.indices if isinstance(node, At) else node.args[1:] if hasattr(node, "whole") else ()
 
 
 def _ranges_needed(formula: Basic, model: Model) -> Iterator[Expr]:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from sympy import Basic
+from sympy import Basic, Expr
 
 from symbayes.algebra.calculus import SumOf
 from symbayes.algebra.nodes import At, Element, contains, symbols_of
@@ -52,3 +52,12 @@ def every_node(formula: Basic) -> Iterator[Basic]:
             seen.add(node)
             yield node
             waiting += [node.expr] if isinstance(node, Quoted) else node.indices if isinstance(node, At) else node.args
+
+
+def runs_over_members(node: SumOf) -> bool:
+    """Whether its variable picks a member or an entry."""
+    return any(node.variable in symbols_of(place) for part in every_node(node.body) for place in places_in(part))
+
+
+def places_in(node: Basic) -> Sequence[Expr]:
+    return node.indices if isinstance(node, At) else node.args[1:] if hasattr(node, "whole") else ()

@@ -64,7 +64,8 @@ def _at_layout(
                 flats[step] = _flattened(step, flat)
             except CannotDerive as error:
                 reasons[step] = str(error)
-        flat.choose_labels(layout.model.variables if with_labels else ())
+        parents = {name for variable in layout.model.variables.values() for name in variable.parents}
+        flat.choose_labels(name for name in layout.model.variables if with_labels and name in parents)
         model, data = flat.problem()
         needs = flat.tests(provided)
     except CannotDerive as error:

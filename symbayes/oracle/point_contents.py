@@ -36,7 +36,8 @@ class Needs:
     def _closure(self, wanted: list[Basic], conditions: Sequence[Expr]) -> tuple[set[Symbol], list[Expr]]:
         """The symbols that need values, and the conditions on them."""
         model, data = self.model, self.world.data
-        needed = {name for expr in (*wanted, *conditions) for name in _mentioned(expr)} | data.symbols
+        given = {*data.numbers, *data.samples, *data.summarised}
+        needed = {name for expr in (*wanted, *conditions) for name in _mentioned(expr)} | given
         waiting = [part for test in model.assumptions for part in conjuncts(test)]
         tests = [part for test in conditions for part in conjuncts(test)]
         seen: set[Symbol] = set()
@@ -44,7 +45,7 @@ class Needs:
             seen |= fresh
             needed |= {element(name.owner) for name in fresh if isinstance(name, At)} & {
                 *model.variables,
-                *data.symbols,
+                *given,
             }
             for variable in (model.variables[name] for name in fresh if name in model.variables):
                 law = self.law(variable.symbol)

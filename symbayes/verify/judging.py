@@ -6,7 +6,8 @@ from sympy import Tuple
 
 from symbayes.derive.context import Context
 from symbayes.model.laws import Law
-from symbayes.verify.claims import REFUTED, Claim, Finding, LawClaim, ProperClaim, has_arrays
+from symbayes.model.relevance import needs_flattening
+from symbayes.verify.claims import REFUTED, Claim, Finding, LawClaim, Link, ProperClaim, formulas_of, has_arrays
 from symbayes.verify.formulas import judge_link
 from symbayes.verify.laws import judge_law
 from symbayes.verify.propriety import judge_propriety
@@ -19,6 +20,18 @@ def judge_claim(claim: Claim, context: Context, explained: bool = True) -> Findi
         return judge_propriety(claim, context)
     if isinstance(claim, LawClaim) and claim.is_circular:
         return Finding(REFUTED, evidence=said("The distribution of {} cannot depend on itself.", claim.law.variable))
+    if is_indexed(claim, context):
+        from symbayes.verify.indexed import judge_with_indices
+
+        return judge_with_indices(claim, context, explained, _of_single_variables)
+    return _of_single_variables(claim, context, explained)
+
+
+def is_indexed(claim: Claim, context: Context) -> bool:
+    return needs_flattening(formulas_of(claim), context.model)
+
+
+def _of_single_variables(claim: Link | LawClaim, context: Context, explained: bool) -> Finding:
     if not isinstance(claim, LawClaim) and claim.relation == "≈":
         return judge_rounding(claim, context, explained)
     if is_multivariate(claim):

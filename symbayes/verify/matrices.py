@@ -126,14 +126,15 @@ def _same_parameters(law: Law, claimed: Law, data: Data) -> bool:
     assert law.member and claimed.member
 
     def same(left: Expr, right: Expr) -> bool:
-        if left.is_Matrix and left.shape[1] != 1:
-            return is_equal(left, right) or is_equal(inverse(left), inverse(right))
-        return (
-            is_equal(left, right) or law.family == "StudentT" and left.is_Pow | left.is_Mul and _same_roots(left, right)
-        )
+        return are_the_same(left, right) or law.family == "StudentT" and _same_roots(left, right)
 
     pairs = zip(law.member.standard.values(), claimed.member.standard.values(), strict=True)
     return all(same(a, b) or same(*(finished(data.put_in(part)) for part in (a, b))) for a, b in pairs)
+
+
+def are_the_same(left: Expr, right: Expr) -> bool:
+    is_square = left.is_Matrix and right.is_Matrix and left.shape[1] != 1 and left.shape[0] == left.shape[1]
+    return is_equal(left, right) or is_square and is_equal(inverse(left), inverse(right))
 
 
 def _same_roots(left: Expr, right: Expr) -> bool:

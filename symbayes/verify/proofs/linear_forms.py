@@ -9,11 +9,25 @@ from sympy import Basic, Expr, S
 from symbayes.algebra.calculus import Binder, IntegralOf, SumOf
 from symbayes.algebra.conditions import AtMost, Indicator
 from symbayes.algebra.nodes import contains, subexpressions, symbol, symbols_of
-from symbayes.algebra.samples import Mean, ProductOver, SampleVariance, Total, loose_elements
+from symbayes.algebra.samples import (
+    Aggregate,
+    Mean,
+    Plate,
+    ProductOver,
+    SampleVariance,
+    Total,
+    count_of,
+    ends_of,
+    index_of,
+    plate_of,
+    varies,
+)
 from symbayes.algebra.written import substitute
+from symbayes.model.relevance import runs_over_members
 from symbayes.verify.proofs.exponentials import Value
 from symbayes.verify.proofs.field import ONE, ZERO, Ratio, separated
 from symbayes.verify.proofs.normal_form import NormalForm, rule
+from symbayes.verify.proofs.plates import in_standard_indicators, neutral_index, simpler_total
 
 _INFINITE = (S.Infinity, S.NegativeInfinity)
 
@@ -26,30 +40,48 @@ def _split(form: NormalForm, body: Ratio, varies: Callable[[Basic], object]) -> 
     return separated(form.simplest(body), {slot for slot, meaning in form.meanings.items() if varies(meaning)})
 
 
-def _summed(form: NormalForm, body: Ratio, size: Expr) -> Ratio:
+def _summed(form: NormalForm, body: Ratio, plate: Expr) -> Ratio:
     total = ZERO
-    for coefficient, part in _split(form, body, loose_elements):
+    for coefficient, part in _split(form, body, lambda meaning: varies(meaning, plate)):
         if part.constant is not None:
-            total += coefficient * part * form.of(size)
+            total += coefficient * part * form.of(count_of(plate))
+        elif isinstance(plate, Plate):
+            total += coefficient * _along(form, form.expression(part), plate)
         else:
-            total += coefficient * form.call("total", Total, part, form.of(size))
+            total += coefficient * form.call("total", Total, part, form.of(plate))
     return total
+
+
+def _along(form: NormalForm, monomial: Expr, plate: Plate) -> Ratio:
+    if (simpler := simpler_total(monomial, plate, form.facts)) is not None:
+        return form.of(simpler)
+    letter = neutral_index(monomial, plate)
+
+    def meaning(term: Expr, first: Expr, last: Expr) -> Expr:
+        return Total(term, plate_of(letter, first, last))
+
+    term = form.of(substitute(monomial, {index_of(plate): letter}))
+    return form.call(("total", letter), meaning, term, *map(form.of, ends_of(plate)))
+
+
+def _term(form: NormalForm, expr: Aggregate) -> Ratio:
+    return form.of(in_standard_indicators(expr.body, expr.plate, form.facts))
 
 
 @rule(Total)
 def _total(form: NormalForm, expr: Total) -> Ratio:
-    return _summed(form, form.of(expr.body), expr.size)
+    return _summed(form, _term(form, expr), expr.plate)
 
 
 @rule(Mean)
 def _mean(form: NormalForm, expr: Mean) -> Ratio:
-    return _summed(form, form.of(expr.body), expr.size) / form.of(expr.size)
+    return _summed(form, _term(form, expr), expr.plate) / form.of(expr.size)
 
 
 @rule(SampleVariance)
 def _variance(form: NormalForm, expr: SampleVariance) -> Ratio:
     body, size = form.of(expr.body), form.of(expr.size)
-    return (_summed(form, body**2, expr.size) - _summed(form, body, expr.size) ** 2 / size) / (size - 1)
+    return (_summed(form, body**2, expr.plate) - _summed(form, body, expr.plate) ** 2 / size) / (size - 1)
 
 
 @rule(ProductOver)
@@ -57,8 +89,10 @@ def _product(form: NormalForm, expr: ProductOver) -> Value | Ratio:
     if contains(expr.body, Indicator):
         return form.opaque(expr)
     sign = form.sign_of(expr.body)
+    if sign.whole != 1 and isinstance(expr.plate, Plate):
+        return form.opaque(expr)
     signs = ONE if sign.whole == 1 else form.call("signs", ProductOver, sign, form.of(expr.size))
-    return Value(signs, _summed(form, form.log_of(expr.body), expr.size))
+    return Value(signs, _summed(form, form.log_of(expr.body), expr.plate))
 
 
 @rule(IntegralOf, SumOf)
@@ -67,6 +101,9 @@ def _integral(form: NormalForm, expr: Expr) -> Ratio:
     body, x, lower, upper = expr.args
     inner = symbol(f"#{len(form.meanings)} {x.name}")
     is_ordered = lower is S.NegativeInfinity or upper is S.Infinity or form.facts.at_most(lower, upper)
+    if is_ordered and isinstance(expr, SumOf) and upper not in _INFINITE and runs_over_members(expr):
+        letter = neutral_index(body, S.One)
+        return form.of(Total(substitute(body, {x: letter}), plate_of(letter, lower, upper)))
     if is_ordered:
         bounds = [AtMost(lower, inner)] * (lower not in _INFINITE) + [AtMost(inner, upper)] * (upper not in _INFINITE)
         form.facts = form.facts.also(*bounds)

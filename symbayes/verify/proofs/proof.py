@@ -34,7 +34,7 @@ def proves_equal(left: Expr, right: Expr, facts: Facts) -> bool:
 def proves_proportional(left: Expr, right: Expr, varying: Sequence[Symbol], facts: Facts, equal: Method) -> bool:
     """`L(x) R(x') = L(x') R(x)`, where `x'` is a second value of what varies."""
     left, right = facts.data.put_in(left), facts.data.put_in(right)
-    twins = {name: type(name)(f"{name.name}'", real=True) for name in varying}
+    twins = {name: (Element if isinstance(name, Element) else Symbol)(f"{name.name}'", real=True) for name in varying}
     copied = [rewritten(test, twins) for test in facts.conditions if symbols_of(test) & twins.keys()]
     return equal(left * substitute(right, twins), substitute(left, twins) * right, facts.also(*copied))
 

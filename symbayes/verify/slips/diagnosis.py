@@ -28,7 +28,7 @@ from symbayes.numeric.evaluate.formulas import effort_of
 from symbayes.numeric.evaluate.scope import CLOSED
 from symbayes.verify import formulas, laws
 from symbayes.verify.claims import REFUTED, Claim, Finding, LawClaim, Link, formulas_of, is_query
-from symbayes.verify.judging import is_multivariate, judge_claim
+from symbayes.verify.judging import is_indexed, is_multivariate, judge_claim
 from symbayes.verify.rounding import is_printed
 from symbayes.verify.slips.edits import TWO
 from symbayes.verify.slips.repairs import Repairer
@@ -77,7 +77,14 @@ def _holds(claim: Claim, context: Context) -> bool:
 
 
 def _repairer(link: Link, point: Values | None, context: Context) -> Repairer:
-    trial = Trial(link, formulas.domain_of(link, context))
+    return _repairer_on(Trial(link, formulas.domain_of(link, context)), point)
+
+
+def _repairer_on(trial: Trial, point: Values | None) -> Repairer:
+    if is_indexed(trial.link, trial.domain.context):
+        from symbayes.verify.slips.indexed import IndexedRepairer
+
+        return IndexedRepairer(trial)
     return Repairer(trial, point)
 
 
@@ -186,7 +193,7 @@ def _in_law(
         return
     x, whole = (
         claim.law.variable,
-        Repairer(Trial(laws.density_link(claim), laws.domain_of(claim, context, False)), point),
+        _repairer_on(Trial(laws.density_link(claim), laws.domain_of(claim, context, False)), point),
     )
     for member, slip in _misread(stated, true):
         if whole.fits(MemberLaw(x, member).density_everywhere()):
@@ -195,7 +202,7 @@ def _in_law(
     if true is not None and true.family is stated.family:
         pairs = zip(stated.form.names, true.in_form(stated.form).arguments, stated.arguments, strict=True)
         for name, right, wrong in pairs:
-            repairer = Repairer(Trial(Link(right, "=", wrong), whole.domain), point)
+            repairer = _repairer_on(Trial(Link(right, "=", wrong), whole.domain), point)
             repairers += [] if repairer.fits(wrong) else [(_place(stated, name), repairer)]
         if isinstance(claim.law, TruncatedLaw) and not repairers:
             yield said("a wrong support (the distribution is restricted to {})", claim.law.support.condition(x))

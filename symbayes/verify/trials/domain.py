@@ -146,7 +146,7 @@ class Domain:
 
     def _for_items(self, tests: Sequence[Expr]) -> Iterator[Expr]:
         """What holds of a sample's general member holds of those that the claim names."""
-        for name in sorted((name for name in self.symbols if isinstance(name, At)), key=by_name):
+        for name in sorted((name for name in self.symbols if isinstance(name, At) and name.is_numbered), key=by_name):
             own = (test for test in tests if element(name.owner) in loose_elements(test))
             yield from (_of_member(test, partial(_at, name.position)) for test in own)
 
