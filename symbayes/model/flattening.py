@@ -133,6 +133,8 @@ class Flat(Ground):
             return places.get(expr, self.layout.chosen.get(expr, expr) if isinstance(expr, Index) else expr)
         if not contains(expr, _CHANGING) and symbols_of(expr).isdisjoint(places):
             return expr
+        if hasattr(expr, "whole") and len(expr.args) == 2:
+            return self._entry(expr, places)
         for kinds, rule in _RULES:
             if isinstance(expr, kinds) and (flat := rule(self, expr, places)) is not None:
                 return flat
@@ -151,10 +153,16 @@ class Flat(Ground):
         options = [self._picked(sample, [*indices[:axis], k, *indices[axis + 1 :]], places) for k in values]
         if sample.is_Matrix:
             return plain(Terms(*(Factors(Indicator(Equal(label, k)), x) for k, x in zip(values, options, strict=True))))
-        choice = options.pop()
-        for k, option in zip(values[-2::-1], options[::-1], strict=True):
-            choice = Cases(option, Equal(label, k), choice)
-        return choice
+        return _choice(label, values, options)
+
+    def _entry(self, node: Expr, places: Places) -> Expr:
+        """Of a vector, where a label says which."""
+        whole, place = (self._at(places, arg) for arg in node.args)
+        if not (place.is_symbol and self.layout.is_random(place)):
+            is_label = isinstance(place, At) and not self.layout.is_random(place)
+            return node.func(whole, self.layout.value(place) if is_label else place)
+        values = self._between(self.source.law_of(place).support[:2], self._top)
+        return _choice(place, values, [node.func(whole, k) for k in values])
 
     def _values_of(self, label: Expr, sample: Element, axis: int) -> list[Expr]:
         if label.is_symbol and self.layout.is_random(label):
@@ -281,6 +289,13 @@ class Flat(Ground):
             densities.append(self._at({**own, **values}, source.law.density_everywhere()))
         needed = symbols_of(Tuple(*densities)) & variables.keys() - symbols_of(Tuple(*values.values()))
         return Factors.of(densities) if needed <= {*known, *names} else None
+
+
+def _choice(label: Expr, values: Sequence[Expr], options: Sequence[Expr]) -> Expr:
+    choice = options[-1]
+    for k, option in zip(values[-2::-1], options[-2::-1], strict=True):
+        choice = Cases(option, Equal(label, k), choice)
+    return choice
 
 
 _RULES = (

@@ -48,6 +48,7 @@ class Layout:
         self.given, self.numbers = data, numbers_of(data)
         self.chosen: dict[Symbol, Expr] = {}
         self.settled: set[Symbol] = set()  # random members whose values are put in, like those of constants
+        self.consulted: set[Symbol] = set()  # whose values have been put in
         self._labels: dict[Symbol, list[Expr]] = {}
         self._waiting: set[Symbol] = set()
         self.tests = [part for test in (*model.assumptions, *conditions) for part in conjuncts(plain(test))]
@@ -71,8 +72,8 @@ class Layout:
 
     def value(self, expr: Expr) -> Expr:
         """A plain size or position in numbers, but for the random variables in it."""
-        if expr.is_Integer or expr in self.chosen and not self.is_random(expr):
-            return self.chosen.get(expr, expr)
+        if expr.is_Integer:
+            return expr
         for name in sorted(symbols_of(expr), key=lambda name: (len(symbols_of(name)), name.name)):
             name = name.sample.at(*map(self.known, name.indices)) if isinstance(name, At) else name
             if name not in self.numbers and not self.is_random(name) and _is_single(name):
@@ -81,7 +82,11 @@ class Layout:
 
     def known(self, expr: Expr) -> Expr:
         """With the values that constants have so far."""
+        if expr in self.numbers and not self.is_random(expr):
+            self.consulted.add(expr)
+            return self.numbers[expr]
         while values := {n: self.numbers[n] for n in symbols_of(expr) if n in self.numbers and not self.is_random(n)}:
+            self.consulted |= values.keys()
             expr, before = substitute(expr, values), expr
             if expr == before:
                 break

@@ -11,7 +11,7 @@ from symbayes.algebra.conditions import FALSE, Equal, conjuncts
 from symbayes.algebra.nodes import At, Element, Index, by_name, contains, symbol, symbols_of
 from symbayes.algebra.queries import NO_CONDITIONS, subject
 from symbayes.algebra.samples import Aggregate
-from symbayes.algebra.written import plain
+from symbayes.algebra.written import plain, substitute
 from symbayes.derive.context import Context
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.model.data import Data
@@ -21,6 +21,7 @@ from symbayes.model.layouts import FIRST, INTERIOR, LARGEST_SIZE, LAST, Layout, 
 from symbayes.model.model import Model
 from symbayes.model.relevance import every_node, part_for, places_in
 from symbayes.model.working import Sentence
+from symbayes.oracle.points import sample_points
 from symbayes.verify.claims import (
     CONFIRMED,
     PROVED,
@@ -62,6 +63,12 @@ class Instance(NamedTuple):
     claim: Link | LawClaim
     context: Context
     flat: Flat
+    choices: dict[Symbol, Expr]  # those on which the claim depends
+
+    def formula(self, expr: Expr) -> Expr:
+        arrays = {name: value for name, value in self.choices.items() if name.is_Matrix}
+        flat = self.flat.formula(expr)
+        return self.context.data.put_in(plain(flat)) if arrays and has_arrays(flat) else flat
 
 
 class NoSuchMember(NoLayout):
@@ -73,7 +80,7 @@ def judge_with_indices(claim: Link | LawClaim, context: Context, explained: bool
         return Finding(PROVED)
     trials = _Trials(claim, context, judge)
     first = trials.at(USUAL)
-    if first and not first[0].flat.layout.chosen:
+    if first and not first[0].choices:
         return judge(first[0].claim, first[0].context, True) if explained and not first[1].holds else first[1]
     if first and first[1].holds and _proves(claim, context):
         return Finding(PROVED, _conditions(claim, context) if first[1].provided else ())
@@ -97,7 +104,7 @@ class _Trials:
     def at(self, style: Style) -> tuple[Instance, Finding] | None:
         try:
             instance = instance_of(self.claim, self.context, style)
-            if (key := frozenset(instance.flat.layout.chosen.items())) not in self.found:
+            if (key := frozenset(instance.choices.items())) not in self.found:
                 self.found[key] = instance, self.judge(instance.claim, instance.context, False)
         except NoSuchMember as error:
             self.needs += error.formulas
@@ -157,21 +164,35 @@ def instance_of(claim: Link | LawClaim, context: Context, style: Style) -> Insta
     for name in moving & layout.chosen.keys():
         del layout.chosen[name], layout.numbers[name]
     layout.settled |= layout.numbers.keys() - moving
-    _require_members(formulas, flat)
+    layout.consulted.clear()
     flattened = _rewritten(claim, flat.formula)
+    used = layout.consulted | symbols_of(Tuple(*_formulas(flattened)))
+    _require_members(formulas, flat)
     if isinstance(claim, Link):
         flattened = flattened._replace(varying=tuple(sorted(moving, key=by_name)), where=tuple(flat.tests(claim.where)))
     whole, values = flat.problem()
     provided = flat.tests(context.provided)
-    small = Context(part_for([*_formulas(flattened), *provided], whole), _with_summaries(values, context.data))
+    whole = part_for([*_formulas(flattened), *provided], whole)
+    arrays = _arrays_behind_entries(flattened, whole, values, provided, style)
+    small = Context(whole, Data(values.numbers | arrays, {}, context.data.summaries))
     small.provide(test for test in provided if not symbols_of(test) <= layout.chosen.keys())
-    return Instance(flattened, small, flat)
+    if arrays:
+        flattened = _rewritten(flattened, lambda expr: substitute(plain(expr), arrays | layout.chosen))
+    choices = {name: value for name, value in layout.chosen.items() if name in used or not isinstance(name, At)}
+    return Instance(flattened, small, flat, choices | arrays)
 
 
-def _with_summaries(values: Data, given: Data) -> Data:
-    if given.summaries:
-        return Data(values.numbers, values.samples, given.summaries)
-    return values
+def _arrays_behind_entries(
+    claim: Link | LawClaim, model: Model, data: Data, provided: Sequence[Expr], style: Style
+) -> dict[Symbol, Expr]:
+    """Values for the arrays of an identity that has only their entries, which leave it one between numbers."""
+    formulas = [plain(formula) for formula in _formulas(claim)]
+    arrays = sorted((n for n in symbols_of(Tuple(*formulas)) if n.is_Matrix and n not in data.numbers), key=by_name)
+    holders = (n for f in formulas for n in every_node(Tuple(f)) if any(arg.is_Matrix for arg in n.args))
+    if not arrays or getattr(claim, "relation", "=") not in "=∝" or not all(hasattr(n, "whole") for n in holders):
+        return {}
+    point = next(sample_points(arrays, model, data, provided, seed=sum(style.sizes) + style.seed), {})
+    return {name: point[name] for name in arrays if name in point}
 
 
 def _varying(claim: Link | LawClaim) -> tuple[Symbol, ...]:
@@ -244,18 +265,19 @@ def _refutation(instance: Instance, finding: Finding) -> Finding:
 
 def _choices(instance: Instance) -> Iterator[Expr]:
     """Sizes first, then positions, and then the members of each sample as a list."""
-    chosen, positions = instance.flat.layout.chosen, instance.flat.layout.positions
+    chosen, positions = instance.choices, instance.flat.layout.positions
     lists: dict[Element, list[At]] = {}
     for name in sorted(chosen, key=lambda name: (name in positions, getattr(name, "indices", ())[::-1], name.name)):
-        if isinstance(name, At):
+        if isinstance(name, At) and not name.is_Matrix:
             lists.setdefault(name.sample, []).append(name)
         else:
-            yield Equal(name, chosen[name])
+            yield from [] if name.is_Matrix else [Equal(name, chosen[name])]
     for sample, members in lists.items():
         if members[1:] and members == [sample.at(Integer(k + 1)) for k in range(len(members))]:
             yield Equal(symbol(sample.name), Tuple(*map(chosen.__getitem__, members)))
         else:
             yield from (Equal(member, chosen[member]) for member in members)
+    yield from (Equal(name, value) for name, value in chosen.items() if name.is_Matrix)
 
 
 def _facts(claim: Link | LawClaim, context: Context) -> Facts:

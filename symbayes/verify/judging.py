@@ -20,15 +20,11 @@ def judge_claim(claim: Claim, context: Context, explained: bool = True) -> Findi
         return judge_propriety(claim, context)
     if isinstance(claim, LawClaim) and claim.is_circular:
         return Finding(REFUTED, evidence=said("The distribution of {} cannot depend on itself.", claim.law.variable))
-    if is_indexed(claim, context):
+    if needs_flattening(formulas_of(claim), context.model):
         from symbayes.verify.indexed import judge_with_indices
 
         return judge_with_indices(claim, context, explained, _of_single_variables)
     return _of_single_variables(claim, context, explained)
-
-
-def is_indexed(claim: Claim, context: Context) -> bool:
-    return needs_flattening(formulas_of(claim), context.model)
 
 
 def _of_single_variables(claim: Link | LawClaim, context: Context, explained: bool) -> Finding:

@@ -89,9 +89,8 @@ def _member(sample: Element, node: tree.Index, lowering: ScopeLowering) -> Expr:
         _refuse_outside(lowering.value(last), S.Zero, lowering.value(lowering.size_of(sample)), node)
         _refuse_outside(lowering.value(first), S.Zero, S.Infinity, node)
         return Slice(Quoted(sample), first, last)
-    is_general = (
-        count == 1 and (lowering.is_in_sum or lowering.asking is None) and lowering.is_index_letter(node.indices[0])
-    )
+    is_over_all = lowering.is_in_sum and not any(isinstance(place, Index) for place in lowering.local.values())
+    is_general = count == 1 and (is_over_all or lowering.asking is None) and lowering.is_index_letter(node.indices[0])
     if is_general and node.indices[0].name not in lowering.local:  # type: ignore[attr-defined]
         return sample
     member = sample.at(*(plain(lowering.scalar(place)) for place in node.indices))

@@ -23,12 +23,13 @@ from symbayes.families.family import Member
 from symbayes.kernels.products import factors_of, partitioned
 from symbayes.model.data import Data
 from symbayes.model.laws import MemberLaw, TruncatedLaw
+from symbayes.model.relevance import needs_flattening
 from symbayes.model.working import Sentence
 from symbayes.numeric.evaluate.formulas import effort_of
 from symbayes.numeric.evaluate.scope import CLOSED
 from symbayes.verify import formulas, laws
 from symbayes.verify.claims import REFUTED, Claim, Finding, LawClaim, Link, formulas_of, is_query
-from symbayes.verify.judging import is_indexed, is_multivariate, judge_claim
+from symbayes.verify.judging import is_multivariate, judge_claim
 from symbayes.verify.rounding import is_printed
 from symbayes.verify.slips.edits import TWO
 from symbayes.verify.slips.repairs import Repairer
@@ -81,7 +82,7 @@ def _repairer(link: Link, point: Values | None, context: Context) -> Repairer:
 
 
 def _repairer_on(trial: Trial, point: Values | None) -> Repairer:
-    if is_indexed(trial.link, trial.domain.context):
+    if needs_flattening((*trial.link[:3:2], *trial.domain.symbols), trial.domain.model):
         from symbayes.verify.slips.indexed import IndexedRepairer
 
         return IndexedRepairer(trial)

@@ -22,13 +22,14 @@ _UNEQUAL = Style((2, 2, 3), (INTERIOR, FIRST))
 class IndexedRepairer(Repairer):
     def __init__(self, trial: Trial) -> None:
         super().__init__(trial, None)
-        link, context, self._flat = instance_of(trial.link, self.domain.context, _UNEQUAL)
+        self._instance = instance_of(trial.link, self.domain.context, _UNEQUAL)
+        link, context = self._instance[:2]
         assert isinstance(link, Link)
         self._small = Repairer(Trial(link, domain_of(link, context)), None)
 
     def fits(self, formula: Expr) -> bool:
         try:
-            small = self._flat.formula(formula)
+            small = self._instance.formula(formula)
             if not (symbols_of(small) <= self._small.domain.symbols | self._small.domain.data.symbols):
                 return False
             edited = self.trial.link._replace(right=formula)
