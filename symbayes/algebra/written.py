@@ -128,7 +128,7 @@ class Transposed(Written):
 
 
 class Subscripts(Inert):
-    """As the argument of a `Named`, it prints below each word of the name: `n_k`, or `n_k ȳ_k`."""
+    """As arguments of a `Named`, one prints below each word of the name: `n_k`, or `n_k ȳ_k`."""
 
 
 class Named(Written):

@@ -24,6 +24,10 @@ class Vocabulary(NamedTuple):
     random: Collection[str] = frozenset()
     samples: Mapping[str, str] = MappingProxyType({})
     """Each sample or vector of exposures, with its size: a name, or digits."""
+    axes: Mapping[str, tuple[str, ...]] = MappingProxyType({})
+    """The letters that each sample was declared with."""
+    chains: Collection[str] = frozenset()
+    """The samples that have, or may have, a member before their range."""
     vectors: Collection[str] = frozenset()
     matrices: Collection[str] = frozenset()
     functions: Collection[str] = frozenset()

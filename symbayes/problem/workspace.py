@@ -85,6 +85,19 @@ class Workspace:
         self.scope.add(statement)
         self.statements.append(statement)
         self.changed(statement)
+        if "$" in statement.text and not statement.keyword:
+            self._adopt_first_members()
+
+    def _adopt_first_members(self) -> None:
+        """In LaTeX, `x_0` reads as a name of its own until a chain `x_t` is declared that starts from it."""
+        scope = self.scope
+        for sample in filter(scope.is_chain, list(scope.axes)):
+            for name in (f"{sample}{position}" for position in range(scope.axes[sample][0].first)):
+                if name in scope.declarations and (line := scope.declarations[name].statement).text.startswith("$"):
+                    scope.remove(name)
+                    scope.known.pop(name, None)
+                    self.builder.touch([name])
+                    self.add(self.parse(line.text, line.line))
 
     def set_aside(self, text: str, line: int) -> str:
         """Marks the names that a statement with an error was to set, and returns its keyword."""
@@ -154,7 +167,7 @@ class Workspace:
         """`theta | x = [1, 2]` is asked as if the sample were given, so the question may use it in no other way."""
         nodes = [node for top in statement.items for node in tree.walk(top)]
         pairs = (tree.as_named(part) for node in nodes for part in getattr(node, "conditions", ()))
-        listed = [pair for pair in pairs if pair and pair[0] in self.scope.sizes and isinstance(pair[1], tree.Listing)]
+        listed = [pair for pair in pairs if pair and pair[0] in self.scope.axes and isinstance(pair[1], tree.Listing)]
         if not listed:
             return None
         self.context()

@@ -121,7 +121,7 @@ def test_names_depend_on_the_problem():
     assert latex(symbol("sigma2"), order={"sigma1": 0}) == r"\sigma_2"
     spelled = printer(spellings={"s2": r"\sigma^2"})
     assert spelled.math(symbol("s2") ** 2) == Math(r"(\sigma^2)^2", "(σ²)²")
-    assert latex(Total(x, n), indices={"x": "j"}) == r"\sum_{j=1}^n x_j"
+    assert latex(Total(x, n), letters={"x": ("j",)}) == r"\sum_{j=1}^n x_j"
 
 
 @pytest.mark.parametrize(

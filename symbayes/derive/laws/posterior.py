@@ -95,7 +95,9 @@ def _posterior(x: Symbol, conditions: Conditions, context: Context) -> Found:
     if support.discrete and count.is_Integer and count <= (2 if normalised.found else MAX_TABLE_ROWS):
         points = [support.lower + k for k in range(count)]
         if joint.latent or own is None:
-            found = _tabulated(bayes, [(point, None) for point in points], context)
+            found = _tabulated(
+                bayes, [(point, None) for point in points], context, prior if conditions.are_the_others else None
+            )
         else:
             likelihood = bayes._replace(factors=[f for term in terms if term is not own for f in term.whole])
             rows = [(point, facts.tidy(value_at(own.factors, {x: point}))) for point in points]

@@ -4,22 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sympy import Expr, Symbol, Tuple
+from sympy import Expr, Mul, S, Symbol, Tuple
 
-from symbayes.algebra.conditions import TRUE, Equal, InRange
+from symbayes.algebra.conditions import TRUE, Equal, Indicator, InRange
 from symbayes.algebra.kernel import Support
-from symbayes.algebra.nodes import At, Index, index, subexpressions, symbol, symbols_of
+from symbayes.algebra.nodes import At, Index, contains, index, subexpressions, symbol, symbols_of
 from symbayes.algebra.queries import ProbabilityOf, density_of
-from symbayes.algebra.samples import Plate, Total, index_of, plate_of
-from symbayes.algebra.written import Dotted, Fraction, Named, Subscripts, Terms, plain, rewritten
+from symbayes.algebra.samples import Plate, ProductOver, Total, index_of, plate_of
+from symbayes.algebra.special import BetaFunction, GammaFunction
+from symbayes.algebra.written import Dotted, Fraction, Named, Subscripts, Terms, plain, rewritten, substitute
 from symbayes.derive.context import Found
 from symbayes.derive.working.posterior_steps import Bayes, opening, show_eliminations, show_kernel
 from symbayes.derive.working.wording import cited, listed, side_by_side, state_law
 from symbayes.kernels.naming import Normalised
-from symbayes.kernels.products import product
+from symbayes.kernels.products import factors_of, product
 from symbayes.model.data import Data
+from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MemberLaw, TableLaw
 from symbayes.model.working import Working
+
+_GAMMAS = (BetaFunction, GammaFunction)
 
 
 def left_open(bayes: Bayes, normalised: Normalised, law: Law) -> Found | None:
@@ -50,8 +54,9 @@ def by_values(bayes: Bayes, weights: Sequence[tuple[Expr, Expr]], law: Law) -> F
             labels = side_by_side(*dict.fromkeys(term.label for term in bayes.terms))
             work.chain(density_of(x, conditions), varying=[x]).proportional(labels)
         letter, points = _unused("qrsu", bayes), [point for point, _ in weights]
-        names = [Named(bayes.facts.tidy(weight), letter, Subscripts(point)) for point, weight in weights]
-        work.say(f"At {listed(len(points))} this is", Equal(x, points[0]), *points[1:])
+        values = _in_lowest_terms([weight for _, weight in weights], bayes.facts)
+        names = [Named(value, letter, Subscripts(point)) for point, value in zip(points, values, strict=True)]
+        work.say(f"At {listed(len(points))} this is proportional to", Equal(x, points[0]), *points[1:])
         for name in names:
             work.chain(name).equals(name.args[0])
         work.say("Dividing by their sum,")
@@ -64,12 +69,35 @@ def by_values(bayes: Bayes, weights: Sequence[tuple[Expr, Expr]], law: Law) -> F
     return cited(x, conditions, law, explain)
 
 
+def _in_lowest_terms(weights: list[Expr], facts: Facts) -> list[Expr]:
+    """Without the factors that all share, or what the gamma functions of a collapsed conditional have in common."""
+    parts = [factors_of(_without_powers_of_zero(facts.tidy(weight)), facts) for weight in weights]
+    gammas = [product(f for f in factors if contains(f[0], _GAMMAS)) for factors in parts]
+    ratios = [facts.tidy(each / gammas[0]) for each in gammas]
+    if not any(contains(ratio, _GAMMAS) for ratio in ratios):
+        below = Mul(*{factor for ratio in ratios for factor in Mul.make_args(ratio.as_numer_denom()[1])})
+        parts = [
+            [*factors_of(ratio * below, facts), *(f for f in factors if not contains(f[0], _GAMMAS))]
+            for ratio, factors in zip(ratios, parts, strict=True)
+        ]
+    shared = [factor for factor in parts[0] if all(factor in others for others in parts) and facts.sign(factor[0]) == 1]
+    return [product(factor for factor in factors if factor not in shared) for factors in parts]
+
+
+def _without_powers_of_zero(weight: Expr) -> Expr:
+    """`0^y` says that `y` is 0."""
+    for factor in Mul.make_args(weight):
+        if factor.is_Pow and factor.base == 0 and factor.exp.is_Symbol:
+            return Indicator(Equal(factor.exp, S.Zero)) * substitute(weight, {factor.exp: S.Zero})
+    return weight
+
+
 def _show(work: Working, bayes: Bayes, normalised: Normalised) -> None:
     x, support = bayes.x, normalised.support
     chain, factors = show_kernel(work, bayes, normalised)
     kernel, is_finite = product(normalised.varying), support.discrete and support.is_bounded
     if is_finite and isinstance(x, At):
-        _show_label(work, bayes, support, kernel)
+        _show_label(work, bayes, support, _under_one_sign(kernel))
         return
     if product(factors) != kernel or isinstance(chain.last, Dotted):
         chain.proportional(kernel, "collect factors")
@@ -84,9 +112,18 @@ def _show_label(work: Working, bayes: Bayes, support: Support, kernel: Expr) -> 
     value, running = symbol(first), index(_unused("lrsu", bayes, first))
     inside = InRange(value, support.lower, support.upper)
     total = Total(rewritten(kernel, {x: running}), plate_of(running, support.lower, support.upper))
-    work.say("Dividing by the sum over the values of {},", x)
+    work.say("Dividing by the sum over the values of {} gives, for {},", x, inside)
     last = work.chain(ProbabilityOf(Equal(x, value), bayes.conditions, x), where=[inside])
-    last.equals(Fraction(rewritten(kernel, {x: value}), total)).note("for {}", inside)
+    last.equals(Fraction(rewritten(kernel, {x: value}), total))
+
+
+def _under_one_sign(kernel: Expr) -> Expr:
+    """With the products over one plate as one."""
+    bodies: dict[Expr, Expr] = {}
+    products = [factor for factor in Mul.make_args(kernel) if isinstance(factor, ProductOver)]
+    for factor in products:
+        bodies[factor.plate] = bodies.get(factor.plate, S.One) * factor.body
+    return kernel / Mul(*products) * Mul(*(ProductOver(body, plate) for plate, body in bodies.items()))
 
 
 def _unused(letters: str, bayes: Bayes, *others: str) -> str:

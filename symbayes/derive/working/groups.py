@@ -2,37 +2,50 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import reduce
 from typing import NamedTuple
 
-from sympy import Expr, Mul, Symbol, Tuple
+from sympy import Expr, ImmutableMatrix, Mul, Symbol, Tuple
 
 from symbayes.algebra.conditions import AllOf, Equal, Indicator
 from symbayes.algebra.nodes import At, Element, contains, index, symbol, symbols_of
 from symbayes.algebra.queries import Distribution
-from symbayes.algebra.samples import Total, along_each, index_of, varies
-from symbayes.algebra.written import Named, Subscripts, plain, rewritten
+from symbayes.algebra.samples import Total, count_of, index_of, reindexed, varies
+from symbayes.algebra.written import Factors, Named, Subscripts, plain, rewritten
 from symbayes.model.model import Model
 from symbayes.model.working import Sentence, Working
 
 
 class _Group(NamedTuple):
-    """A sum over the positions at which labels have certain values. `places` are all that it leaves free."""
+    """The positions along some plates at which each of some labels has a value."""
 
-    total: Expr
-    labels: tuple[Expr, ...]  # the equations
-    member: Symbol | None  # that is summed; None in a count
-    places: tuple[Expr, ...]
+    plates: tuple[Expr, ...]  # innermost first
+    labels: tuple[Symbol, ...]
+    values: tuple[Expr, ...]
 
-    def at(self, letters: Collection[Expr]) -> _Group:
-        """With these in its places. Two of those may be the same number, so each label is set by itself."""
-        own = dict(zip(self.places, letters, strict=False)) if len(self.places) > len(self.labels) else {}
-        free = dict(list(own.items())[: len(self.places) - len(self.labels)])
-        values = list(letters)[len(self.places) - len(self.labels) :]
-        labels = [Equal(rewritten(old.left, free), value) for old, value in zip(self.labels, values, strict=True)]
-        moved = _replaced(self.total, dict(zip(self.labels, labels, strict=True)), free)
-        return _Group(moved, tuple(labels), self.member and rewritten(self.member, free), tuple(letters))
+    def free_in(self, *members: Symbol) -> list[Expr]:
+        places = (at for member in members if isinstance(member, At) for at in member.indices)
+        return list(dict.fromkeys(at for at in places if not any(varies(at, plate) for plate in self.plates)))
+
+    @property
+    def places(self) -> Expr:
+        return Subscripts(*self.free_in(*self.labels), *self.values)
+
+    @property
+    def condition(self) -> Expr:
+        return AllOf.of(list(map(Equal, self.labels, self.values)))
+
+    def total(self, *factors: Expr) -> Expr:
+        return reduce(Total, self.plates, Factors(*factors, *map(Indicator, map(Equal, self.labels, self.values))))
+
+    def kind(self, *members: Symbol) -> Expr:
+        """The same whatever the letters, the values and the free positions."""
+        letters = {index_of(plate): index(f"at {depth}") for depth, plate in enumerate(self.plates)}
+        free = {at: symbol(f"free {k}") for k, at in enumerate(self.free_in(*self.labels, *members))}
+        parts = Tuple(*self.labels, *members, *map(count_of, self.plates))
+        return Tuple(*(reindexed(rewritten(part, free), letters) for part in parts))
 
 
 @contextmanager
@@ -40,113 +53,90 @@ def naming_groups(work: Working, model: Model) -> Iterator[None]:
     """Working that is added inside calls group counts and sums by name, and opens with the names that are new."""
     start = len(work.blocks)
     yield
-    symbols = {name for variable in model.variables.values() for name in (variable.symbol, *variable.law.symbols)}
-    namer = _Namer(work, symbols | symbols_of(Tuple(*(p for v in model.variables.values() for p in v.plates))))
+    formulas = (part for v in model.variables.values() for part in (v.symbol, *v.law.symbols, *v.plates))
+    namer = _Namer(work, symbols_of(Tuple(*formulas)))
     work.map_from(start, namer.named)
     work.blocks[start:start] = namer.definitions
 
 
 class _Namer:
-    def __init__(self, work: Working, symbols: set[Symbol]) -> None:
+    def __init__(self, work: Working, symbols: frozenset[Symbol]) -> None:
         self.work, self.definitions = work, list[Sentence]()
-        self.plain_names = {name.name for name in symbols}
-        self.indexed = {name.name.partition("[")[0] for name in symbols if isinstance(name, At | Element)}
-        self.indexed |= {name.name for name in symbols if name.is_Matrix}
-        self.indexed |= {name[0] for name in self.plain_names if name[1:2].isdigit() or name[1:2] == "_"}
+        self.names = {name.name for name in symbols}
+        whole = (name for name in symbols if isinstance(name, At | Element) or name.is_Matrix)
+        self.subscripted = {name.name.partition("[")[0] for name in whole}
+        self.subscripted |= {name[0] for name in self.names if name[1:2].isdigit() or name[1:2] == "_"}
 
     def named(self, expr: Expr) -> Expr:
-        if not contains(expr, Indicator) or not expr.args or isinstance(expr, Named):
-            return expr
-        if (group := _as_group(expr)) and (name := self._name(group)):
-            return Named(expr, name, Subscripts(*group.places))
-        if hasattr(expr, "applyfunc") and expr.is_Matrix and hasattr(expr, "tolist"):
+        if isinstance(expr, ImmutableMatrix):
             return expr.applyfunc(self.named)
+        if not contains(expr, Indicator) or isinstance(expr, Named) or not expr.args:
+            return expr
+        if (found := _as_group(expr)) and (name := self._name(expr, *found)) is not None:
+            return name
         hidden = int(isinstance(expr, Distribution))
-        args = [*expr.args[:hidden], *map(self.named, expr.args[hidden:])]
-        return expr if tuple(args) == expr.args else expr.func(*args)
+        args = (*expr.args[:hidden], *map(self.named, expr.args[hidden:]))
+        return expr if args == expr.args else expr.func(*args)
 
-    def _name(self, group: _Group) -> str | None:
-        """The same for every group of one kind, throughout a problem."""
-        kind = group.at([symbol(f"place {k}") for k in range(len(group.places))])
-        labels = tuple(_owner(label.left) for label in kind.labels)
-        known = {entry[1]: entry[2] for entry in self.work.shown if isinstance(entry, tuple) and entry[0] == "group"}
-        key = _in_fixed_letters(kind.total)
-        if key in known:
-            return str(known[key])
-        if group.member is None:
-            used = {name for other, name in known.items()}
-            name = next((letter for letter in "nmcN" if letter not in used | self.indexed), None)
-        else:
-            count = self._name(_counting(group))
-            name = count and f"{count} {_owner(group.member)}_bar"
-        if name and labels:
-            self.work.shown.add(("group", key, name))
-            self.definitions.append(self._definition(group, name))
-        return name
+    def _name(self, total: Expr, group: _Group, members: Sequence[Symbol]) -> Expr | None:
+        """Each kind of count has one letter throughout a problem, and is defined once."""
+        known = {entry[1]: entry[2] for entry in self.work.shown if isinstance(entry, tuple) and entry[0] == "count"}
+        spare = (letter for letter in "nmcN" if letter not in {*known.values(), *self.subscripted})
+        if (letter := known.get(group.kind()) or next(spare, None)) is None:
+            return None
+        general = self._general(group)
+        if self.work.is_new(("count", group.kind(), letter)):
+            equation = Equal(Named(general.total(), letter, general.places), general.total())
+            self.definitions.append(Sentence("Let {} count the cases with {}.", (equation, general.condition)))
+        if not members:
+            return Named(total, letter, group.places)
+        (member,) = members
+        mean = f"{member.sample.name}_bar"
 
-    def _definition(self, group: _Group, name: str) -> Sentence:
-        taken = self.plain_names | {place.name for place in group.places if type(place) is Symbol}
-        spare = (symbol(letter) for letter in "klvrsuabcefgh" if letter not in taken)
-        general = group.at([place if type(place) is Symbol else next(spare) for place in group.places])
-        equation = Equal(Named(general.total, name, Subscripts(*general.places)), general.total)
-        if group.member is None:
-            return Sentence("Let {} count the cases with {}.", (equation, AllOf.of(general.labels)))
-        mean = Named(general.total, name.split()[1], Subscripts(*general.places))
-        template = "Let {} be the mean of the {} with {}, so that {}."
-        return Sentence(template, (mean, general.member, AllOf.of(general.labels), equation))
+        def sum_of(total: Expr, group: _Group) -> Expr:
+            below = Subscripts(*dict.fromkeys((*group.places.args, *group.free_in(member))))
+            return Named(total, f"{letter} {mean}", group.places, below)
+
+        if self.work.is_new(("group mean", group.kind(member))):
+            whole = sum_of(general.total(member), general)
+            formulas = (Named(member, mean, whole.args[-1]), member, general.condition, Equal(whole, whole.args[0]))
+            self.definitions.append(Sentence("Let {} be the mean of the {} with {}, so that {}.", formulas))
+        return sum_of(total, group)
+
+    def _general(self, group: _Group) -> _Group:
+        """With a letter for each number."""
+        taken = self.names | {name.name for name in symbols_of(Tuple(*group.values, *group.labels))}
+        spare = (symbol(letter) for letter in "klvrsuefgh" if letter not in taken)
+        numbers = {at: next(spare, at) for at in group.free_in(*group.labels) if at.is_Number}
+        plates, labels = (tuple(rewritten(part, numbers) for part in parts) for parts in group[:2])
+        return _Group(plates, labels, tuple(at if type(at) is Symbol else next(spare, at) for at in group.values))
 
 
-def _as_group(expr: Expr) -> _Group | None:
-    plates, body = [], expr
+def _as_group(expr: Expr) -> tuple[_Group, list[Symbol]] | None:
+    """A count, or with the member that it adds up, a sum."""
+    plates, body = list[Expr](), expr
     while isinstance(body, Total):
-        plates, body = [*plates, body.plate], body.body
-    if not plates:
-        return None
+        plates, body = [body.plate, *plates], body.body
 
     def runs(part: Expr) -> bool:
         return any(varies(part, plate) for plate in plates)
 
-    factors = _factors(plain(body))
-    labels = [factor.args[0] for factor in factors if isinstance(factor, Indicator)]
-    others = [factor for factor in factors if not isinstance(factor, Indicator)]
-    if not labels or len(others) > 1 or not all(isinstance(label, Equal) and not runs(label.right) for label in labels):
+    factors = _factors(plain(body)) if plates else []
+    tests = sorted((factor.args[0] for factor in factors if isinstance(factor, Indicator)), key=_by_value)
+    members = [factor for factor in factors if not isinstance(factor, Indicator)]
+    if not tests or len(members) > 1 or not all(isinstance(test, Equal) and not runs(test.right) for test in tests):
         return None
-    members = [*(label.left for label in labels), *others]
-    if not all(isinstance(member, At | Element) and runs(member) for member in members):
+    labels = tuple(test.left for test in tests)
+    if not all(isinstance(member, At | Element) and runs(member) for member in (*labels, *members)):
         return None
-    labels.sort(key=lambda label: (not label.right.is_Symbol or label.right.is_Dummy, str(label.left)))
-    free = dict.fromkeys(at for member in members if isinstance(member, At) for at in member.indices if not runs(at))
-    return _Group(expr, tuple(labels), others[0] if others else None, (*free, *(label.right for label in labels)))
+    return _Group(tuple(plates), labels, tuple(test.right for test in tests)), members
+
+
+def _by_value(test: Expr) -> tuple[bool, str]:
+    """The label that picks the member in question comes first."""
+    return type(test.args[-1]) is not Symbol, str(test.args[0])
 
 
 def _factors(product: Expr) -> list[Expr]:
-    is_product = product.is_Mul or hasattr(product, "is_product")
+    is_product = isinstance(product, Mul) or hasattr(product, "is_product")
     return [inner for part in product.args for inner in _factors(part) if inner != 1] if is_product else [product]
-
-
-def _counting(group: _Group) -> _Group:
-    def emptied(node: Expr) -> Expr:
-        is_sum = isinstance(node, Total)
-        return Total.over(emptied(node.body), node.plate) if is_sum else Mul(*map(Indicator, group.labels))
-
-    return group._replace(total=emptied(group.total), member=None)
-
-
-def _replaced(total: Expr, labels: dict[Expr, Expr], free: dict[Expr, Expr]) -> Expr:
-    if isinstance(total, Total):
-        return Total(_replaced(total.body, labels, free), rewritten(total.plate, free))
-    return rewritten(plain(total), labels | free)
-
-
-def _in_fixed_letters(total: Expr, depth: int = 0) -> Expr:
-    """So that sums which differ only in their letters are equal."""
-    if not isinstance(total, Total) or not total.bound:
-        return total
-    inner = _in_fixed_letters(total.body, depth + 1)
-    if (simple := along_each(inner, total.plate)) is not None:
-        return Total(simple, total.size)
-    return Tuple(rewritten(inner, {index_of(total.plate): index(f"at {depth}")}), total.size)
-
-
-def _owner(member: Symbol) -> str:
-    return str(member.sample.name)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from sympy import Add, Expr, S, Symbol
 
-from symbayes.algebra.conditions import Cases, relation
+from symbayes.algebra.conditions import Cases, Equal, relation
 from symbayes.algebra.nodes import At, Element, subexpressions, symbol, symbols_of
 from symbayes.algebra.rational import same
 from symbayes.algebra.samples import loose_elements
@@ -66,16 +66,8 @@ def named(work: Working, parts: dict[Expr, str], only_known: bool = False) -> tu
         if name is None:
             taken = {*(old.name for old in known), *(s.name for s in symbols_of(part))}
             suffixes = ["_n"] * any(isinstance(s, Element) for s in symbols_of(part)) + ["_prime", "_star", "_tilde"]
-            free = sorted(
-                {
-                    at.name
-                    for s in symbols_of(part)
-                    if isinstance(s, At)
-                    for at in s.indices
-                    if type(at) is Symbol and len(at.name) == 1
-                }
-            )
-            suffixes = [f"_star_{'_'.join(free)}", f"_tilde_{'_'.join(free)}"] if free else suffixes
+            if free := "_".join(_free_letters(part)):
+                suffixes = [f"_star_{free}", f"_tilde_{free}"]
             choices = (f"{stem}{suffix}" for stem in (letter, *"cdgh") for suffix in suffixes)
             if letter == "Z":
                 choices = (f"Z{k or ''}" for k in range(len(taken) + 1))
@@ -85,6 +77,13 @@ def named(work: Working, parts: dict[Expr, str], only_known: bool = False) -> tu
             work.shown.add(("shorthand", new[-1]))
         names[part] = Named(part, name)
     return names, new
+
+
+def _free_letters(part: Expr) -> list[str]:
+    """Of the member or the group that a formula is about."""
+    places = [at for name in symbols_of(part) if isinstance(name, At) for at in name.indices]
+    places += [node.right for node in subexpressions(part) if isinstance(node, Equal) and node.left.is_Symbol]
+    return sorted({at.name for at in places if type(at) is Symbol and len(at.name) == 1})
 
 
 def define(work: Working, lead: str, names: Sequence[Expr]) -> None:

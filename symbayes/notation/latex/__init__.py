@@ -38,8 +38,9 @@ def read_latex_with_ranges(
         claim, stated = _laid_out(node.source, node.span[0] + 1, vocabulary.names, vocabulary.macros).parts
         reader = _reader(vocabulary)
         claim, trailing = _cut_at_comma(claim, distribution)
-        ranges = tuple(found for box in (trailing, stated) for found in _ranges(reader, box, box is stated))
-        reader.indices = _indices(ranges) - frozenset(vocabulary.random)
+        for _ in range(2):  # one range may end at another's index, as `n_j` does
+            ranges = tuple(found for box in (trailing, stated) for found in _ranges(reader, box, box is stated))
+            reader.indices = _indices(ranges) - frozenset(vocabulary.random)
         formula = reader.law(claim) if distribution else reader.operand(claim, may_be_label=True)
     except RecursionError:
         raise too_deep(node.span) from None

@@ -90,7 +90,7 @@ def has_sample(node: Node, vocabulary: Vocabulary) -> bool:
 def mentions(node: Node, name: str) -> bool:
     if isinstance(node, tree.Name):
         return node.name == name
-    if isinstance(node, tree.Call) and node.name in ("sum", "prod") and len(node.arguments) > 1:
+    if isinstance(node, tree.Call) and node.name in ("sum", "prod", "mean") and len(node.arguments) > 1:
         parts = node.arguments[2:] if atom_text(node.arguments[1]) == name else node.arguments
         return any(mentions(part, name) for part in parts)
     return not is_aggregate(node) and any(mentions(child, name) for child in tree.children(node))

@@ -62,6 +62,8 @@ def _operand(reader: Reader, piece: Box, run: Run) -> list[Factor]:
 
 
 def _series(reader: Reader, name: str, piece: Box, run: Run) -> list[Factor]:
+    if name in ("sum", "prod") and (picked := _picked_series(reader, name, piece, run)):
+        return picked
     index, ends = _index_and_ends(reader, piece)
     outer = reader.indices
     reader.indices = outer | {index.name} if index else outer
@@ -83,6 +85,48 @@ def _series(reader: Reader, name: str, piece: Box, run: Run) -> list[Factor]:
     else:
         node = build.call(name, span, body, index, *(ends or _implied_ends(reader, body, index)))
     return [Factor(" ", node), *found[reach:]]
+
+
+def _picked_series(reader: Reader, name: str, piece: Box, run: Run) -> list[Factor] | None:
+    """Over the members that meet a condition, as in `_{i: z_i = k}` and `_{j \\ne i}`, or over two indices."""
+    lower, upper = _limits(piece.scripts)
+    if lower is None or upper is not None:
+        return None
+    letters, conditions = _letters_and_conditions(list(map(reader.read, lower.listed("items"))))
+    if not letters or len(letters) == 1 and not conditions:
+        return None
+    outer, reader.indices = reader.indices, reader.indices | {letter.name for letter in letters}
+    found = _operand(reader, piece, run)
+    reader.indices = outer
+    varying = (k + 1 for k, factor in enumerate(found) if any(_varies(reader, factor.node, at) for at in letters))
+    reach = max(varying, default=len(found))
+    reach = _reach_of_product(found, reach, ()) if name == "prod" else reach
+    node = reader.multiplied(found[:reach])
+    span = build.across(piece.span, node.span)
+    if not any(_members(reader, part) for part in (node, *conditions)):
+        raise InputError("cannot read these limits: write them as in _{i=1}^n", span=piece.span)
+    for weight in (build.call("I", span, condition) for condition in conditions):
+        node = (build.times if name == "sum" else build.power)(tree.Group((node,), span), weight)
+    for letter in letters:
+        node = build.call(name, span, node, letter)
+    return [Factor(" ", node), *found[reach:]]
+
+
+def _letters_and_conditions(items: list[Node]) -> tuple[list[tree.Name], list[Node]]:
+    letters: list[tree.Name] = []
+    for position, item in enumerate(items):
+        match item:
+            case tree.Name():
+                letters.append(item)
+            case tree.Compare((tree.Binary(":", tree.Name() as letter, left), right)):
+                return [*letters, letter], [item._replace(operands=(left, right)), *items[position + 1 :]]
+            case tree.Compare((tree.Call(_, (tree.Name() as letter,), square=True), _), ("=",)) if len(items) == 1:
+                return [letter], items
+            case tree.Compare((tree.Name() as letter, _), ("<" | "<=" | ">" | "!=",)) if len(items) == 1:
+                return [letter], items
+            case _:
+                return [], []
+    return letters, []
 
 
 def _index_and_ends(reader: Reader, piece: Box) -> tuple[tree.Name | None, tuple[Node, ...]]:
@@ -113,7 +157,7 @@ def _members(reader: Reader, node: Node) -> list[tree.Call]:
 
 
 def _implied_index(reader: Reader, found: list[Factor]) -> tree.Name | None:
-    places = [member.arguments[0] for factor in found for member in _members(reader, factor.node)]
+    places = [place for factor in found for member in _members(reader, factor.node) for place in member.arguments]
     sizes = reader.vocabulary.samples.values()
     names = [place for place in places if isinstance(place, tree.Name) and place.name not in (*reader.indices, *sizes)]
     return names[0] if len({name.name for name in names}) == 1 else None
@@ -147,10 +191,15 @@ def _numbered_terms(reader: Reader, body: Node, index: tree.Name, ends: tuple[No
 def _implied_ends(reader: Reader, body: Node, index: tree.Name) -> tuple[Node, ...]:
     """An index with no limits runs over the sample that it indexes."""
     samples = reader.vocabulary.samples
-    for member in _members(reader, body):
+    members = _members(reader, body)
+    for member in members if all(_is_simple(reader, member) for member in members) else ():
         if (size := samples.get(member.name)) and build.atom_text(member.arguments[0]) == index.name:
             return build.number(1, index.span), (tree.Number if size.isdigit() else tree.Name)(size, index.span)
     return ()
+
+
+def _is_simple(reader: Reader, member: tree.Call) -> bool:
+    return len(member.arguments) == 1 and member.name not in reader.vocabulary.chains
 
 
 def _varies(reader: Reader, node: Node, index: tree.Name | None) -> bool:
@@ -193,7 +242,8 @@ def _runs_over_sample(reader: Reader, body: Node, index: tree.Name | None, ends:
         sizes = {samples[name] for name in whole} if not members else set()
     else:
         uses = sum(isinstance(part, tree.Name) and part.name == index.name for part in build.loose(body))
-        regular = uses == len(members) and all(build.atom_text(m.arguments[0]) == index.name for m in members)
+        at_index = (_is_simple(reader, m) and build.atom_text(m.arguments[0]) == index.name for m in members)
+        regular = uses == len(members) and all(at_index)
         sizes = {samples[member.name] for member in members} if regular and not whole else set()
     return len(sizes) == 1 and (not ends or list(map(build.atom_text, ends)) == ["1", *sizes])
 

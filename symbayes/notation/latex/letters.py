@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from symbayes.errors import InputError
 from symbayes.notation import tree
-from symbayes.notation.latex import build, commands
+from symbayes.notation.latex import build, commands, subscripts
 from symbayes.notation.latex.layout import Box
 from symbayes.notation.names import canonical
 from symbayes.notation.tree import Node
@@ -51,7 +51,7 @@ def letter_of(piece: Box) -> Letter | None:
         nucleus, scripts = inner.nucleus, inner.scripts + scripts
     if nucleus.kind not in ("LETTER", "WORD"):
         return None
-    subscripts = tuple(part for script in scripts if script.kind == "sub" for part in script.inside.listed("items"))
+    below = tuple(part for script in scripts if script.kind == "sub" for part in script.inside.listed("items"))
     others = tuple(script for script in scripts if script.kind != "sub")
     while others and others[0][:2] == ("MARK", ""):
         others = others[1:]
@@ -60,11 +60,11 @@ def letter_of(piece: Box) -> Letter | None:
     spelling = Spelling(
         nucleus.text,
         tuple(sorted(accents)),
-        tuple(part.flat() for part in subscripts),
+        tuple(part.flat() for part in below),
         tuple(_MARKS[script.text] for script in others[:count]),
         font=nucleus.font if nucleus.font in ("bold", "script", "double") else "",
     )
-    return Letter(spelling, subscripts, others)
+    return Letter(spelling, below, others)
 
 
 @lru_cache(maxsize=4096)
@@ -102,7 +102,8 @@ def known(reader: Reader, piece: Box, letter: Letter) -> tuple[Node, Scripts] | 
         marked = letter._replace(
             spelling=spelling._replace(marks=spelling.marks[:count]), scripts=letter.scripts[count:]
         )
-        found = _whole(reader, piece, marked) or _member(reader, piece, marked) or _statistic(reader, piece, marked)
+        readings = (_whole, _group_mean, _member, _statistic)
+        found = next(filter(None, (reading(reader, piece, marked) for reading in readings)), None)
         if found and (count == len(spelling.marks) or _takes_prime(reader, found)):
             return found
     return None
@@ -166,27 +167,35 @@ def _member(reader: Reader, piece: Box, letter: Letter) -> tuple[Node, Scripts] 
         owner = letter._replace(spelling=letter.spelling._replace(lowered=lowered[:kept]))
         name = _lookup(reader, owner.spelling) or _lookup(reader, owner.spelling._replace(raised="2"))
         places = letter.subscripts[kept:]
-        if name is None and lowered[kept:] and lowered[-1] in reader.indices and kept == len(lowered) - 1:
-            return tree.Call(owner.spelling.name(), (reader.read(places[0]),), (), True, piece.span), letter.scripts
         size = vocabulary.samples.get(name or "")
-        if name and size and (whole := _part_of_sample(name, size, lowered[kept:], piece)):
+        running = subscripts.running_places(reader, places)
+        if running and kept and subscripts.running_places(reader, letter.subscripts[kept - 1 : kept]):
+            continue  # the subscript before is an index too
+        if name is None and running:
+            at = tuple(map(reader.read, running))
+            return tree.Call(owner.spelling.name(), at, (), True, piece.span), letter.scripts
+        if name and size and (whole := _part_of_sample(name, size, lowered[kept:], piece, name in vocabulary.chains)):
             return whole, letter.scripts
-        if name in vocabulary.matrices and not size:
+        if name and size:
+            member, entry = subscripts.indices(reader, name, places)
+            found = _whole(reader, piece, owner, member)
+            return (tree.Index(found[0], entry, piece.span), found[1]) if found and entry else found
+        if name in vocabulary.matrices:
             if any(script.kind == "sup" and script.inside.flat() == "-1" for script in letter.scripts):
                 raise InputError("this may be an entry of the inverse or the inverse of an entry", span=piece.span)
             return _whole(reader, piece, owner, _entry(reader, places))
-        if size or name in vocabulary.vectors or name and lowered[-1] in reader.indices:
-            return _whole(reader, piece, owner, tuple(map(reader.read, places)))
+        if name in vocabulary.vectors or name and running:
+            return _whole(reader, piece, owner, tuple(map(reader.read, running or places)))
     return None
 
 
-def _part_of_sample(name: str, size: str, lowered: tuple[str, ...], piece: Box) -> Node | None:
+def _part_of_sample(name: str, size: str, lowered: tuple[str, ...], piece: Box, is_chain: bool) -> Node | None:
     whole, place = tree.Name(name, piece.span), ",".join(lowered)
-    if place in (f"1:{size}", f"1,...,{size}", f"1...{size}"):
+    if place in (f"1:{size}", f"1,...,{size}", f"1...{size}") and not is_chain:
         return whole
     if place in ("(1)", "min", f"({size})", "max"):
         return build.call("min" if place in ("(1)", "min") else "max", piece.span, whole)
-    if place[0] in "(-" or ":" in place:
+    if place[0] == "(":
         raise InputError(f"cannot read this part of the sample {name}, which runs from 1 to {size}", span=piece.span)
     return None
 
@@ -196,6 +205,14 @@ def _entry(reader: Reader, places: tuple[Box, ...]) -> tuple[Node, ...]:
     if len(places) == 1 and len(text) == 2 and text.isalnum():
         return tuple(tree.Number(mark, span) if mark.isdigit() else tree.Name(mark, span) for mark in text)
     return tuple(map(reader.read, places))
+
+
+def _group_mean(reader: Reader, piece: Box, letter: Letter) -> tuple[Node, Scripts] | None:
+    spelling = letter.spelling
+    name = _lookup(reader, spelling._replace(accents=(), lowered=())) if spelling.accents == ("bar",) else None
+    if name and letter.subscripts and len(reader.vocabulary.axes.get(name, ())) > 1:
+        return subscripts.mean_over_dots(reader, name, letter.subscripts, piece), letter.scripts
+    return None
 
 
 def _statistic(reader: Reader, piece: Box, letter: Letter) -> tuple[Node, Scripts] | None:

@@ -10,6 +10,7 @@ from symbayes.notation.latex import commands
 from symbayes.notation.latex.build import across
 from symbayes.notation.latex.layout import Box
 from symbayes.notation.latex.remarks import is_remark
+from symbayes.notation.latex.subscripts import DOT
 from symbayes.notation.latex.tokens import Token
 
 Tokens = deque[Token]
@@ -23,6 +24,7 @@ _NUMBER = {
 }
 _RAISED_MARKS = {"\\cdot": "*", "\\top": "T", "+": "+", "'": "'", "''": "''"}
 _HARMLESS_NOTE = re.compile(r"(?i)i\.?i\.?d\.?|ind(ep)?\.?|def\.?|\\Delta|\\triangle|[?!]|\(.*\)|\\(eq)?ref.*|")
+_PLACE_DOT = "\\ dot"  # no command has this name
 _DIGITS = frozenset("0123456789")
 
 
@@ -70,6 +72,8 @@ class Lexer:
         text = token.text
         if text == "\\,":
             self.spaced = True
+        elif text == _PLACE_DOT:
+            self._emit("LETTER", DOT, token.span)
         elif text in _DIGITS or text == "." and rest and rest[0].text in _DIGITS:
             self._number(token, rest, font)
         elif text.isalpha():
@@ -186,6 +190,8 @@ class Lexer:
         elif token.text == "^" and argument.held and argument.held[0].text in ("'", "\\cdot"):
             self._emit("MARK", _RAISED_MARKS[argument.held[0].text], argument.span)
             argument = argument._replace(held=argument.held[1:])
+        if token.text == "_":
+            argument = _with_dots(argument, after_accent=bool(self.terminals) and self.terminals[-1].kind == "_UNBRACE")
         self.brackets += 1  # so that the comma of `x_{1,100}` separates
         self._with_arguments("SUP" if token.text == "^" else "SUB", token, font, argument)
         self.brackets -= 1
@@ -345,6 +351,17 @@ def _peek(rest: Tokens) -> str:
 
 def _held(argument: Token) -> tuple[Token, ...]:
     return argument.held if argument.text == "{" else (argument,)
+
+
+def _with_dots(subscript: Token, after_accent: bool) -> Token:
+    """A dot stands for an index where it cannot be a product, or on a letter with a bar."""
+    held = [token for token in _held(subscript) if token.text != " "]
+    for k, token in enumerate(held):
+        is_alone = k in (0, len(held) - 1) or "," in (held[k - 1].text, held[k + 1].text)
+        is_mark = token.text in ("\\cdot", "\\bullet") and (is_alone or after_accent) or token.text == "." and is_alone
+        if is_mark and len(held) > 1 and not (token.text == "." and held[k - 1 if k else 1].text.isdigit()):
+            held[k] = token._replace(text=_PLACE_DOT)
+    return Token("{", subscript.span, tuple(held)) if any(token.text == _PLACE_DOT for token in held) else subscript
 
 
 def _argument(command: Token, rest: Tokens) -> Token:

@@ -15,6 +15,7 @@ _RELATES = ("RELATION", "SIM")
 _VALUES = ("NUMBER", "LETTER", "WORD", "DOTS", "nest")
 _ENDS_OPERAND = (*_VALUES, "MARK")
 _STARTS_OPERAND = (*_VALUES, "FRACTION", "BINOMIAL", "ROOT", "ACCENT", "INTEGRAL")
+_SIM = Box("SIM", "~", (0, 0))
 _PAUSES = ("_COMMA", "STOP", "GAP", "_CELL", "_ROW")
 
 
@@ -138,7 +139,7 @@ def _with_double_bars(level: list[Box]) -> list[Box]:
 
 
 def _worded(level: list[Box], names: Collection[str]) -> list[Box]:
-    """A label becomes `label =`, and the halves of `\\text{Inv-}\\chi^2` one word."""
+    """A label becomes `label =`, a dot after the bar `rest`, and the halves of `\\text{Inv-}\\chi^2` one word."""
     kept: list[Box] = []
     for box, following in zip(level, [*level[1:], None], strict=False):
         if kept and kept[-1].kind == "WORD" and (box.text, box.font) == ("-", "text"):
@@ -150,6 +151,8 @@ def _worded(level: list[Box], names: Collection[str]) -> list[Box]:
         elif box.kind == "nest" and (count := _script_family(kept, names)):
             word = "".join(letter.text for letter in kept[-count:])
             kept[-count:] = [kept[-count]._replace(kind="WORD", text=word), box]
+        elif kept and kept[-1].text == "|" and box[:2] == ("OPERATOR", "*") and (following or _SIM).kind == "SIM":
+            kept.append(box._replace(kind="WORD", text="rest"))
         elif box.kind == "LABEL":
             kept += _label(box, following, names)
         else:

@@ -26,7 +26,7 @@ from symbayes.problem.questions.calls import Asked, Asking
 from symbayes.problem.reading.distributions import DistributionReader
 from symbayes.problem.reading.expressions import ScopeLowering
 from symbayes.problem.reading.lines import names_in
-from symbayes.problem.reading.members import AGGREGATES
+from symbayes.problem.reading.sums import AGGREGATES
 from symbayes.verify.claims import Claim, LawClaim, Link, ProperClaim
 
 _FORMS = "a claim is like `A = B`, `A ≈ 0.25`, `A ∝ B`, `A < B`, `theta | y ~ Beta(a, b)` or `proper(theta | y)`"
@@ -68,7 +68,7 @@ def read_ranges(statement: Statement, lowering: ScopeLowering) -> list[Expr]:
     found: list[Expr] = []
     for node in statement.ranges:
         letter = getattr(node.left, "name", "") if isinstance(node, tree.Binary) else ""
-        if letter not in scope.indices.values() or letter in scope.hidden:
+        if not scope.is_letter(letter) or letter in scope.hidden:
             found += map(_as_range, conjuncts(plain(lowering.condition(node))))
     return found
 

@@ -134,7 +134,7 @@ class Problem:
             value = importing.python_value(value)
         except InputError as error:
             raise InputError(f"{name}: {error.message}") from None
-        if name in workspace.scope.sizes and isinstance(value, tuple) and {*map(type, value)} <= {int, float}:
+        if name in workspace.scope.axes and isinstance(value, tuple) and {*map(type, value)} <= {int, float}:
             # A column may be long, so it is never written out.
             statement = workspace.parse(f"given {name} = [0]")._replace(text=f"given {name} = [...]")
             workspace.add(statement)

@@ -64,7 +64,7 @@ def _member_density(call: QueryCall, member: Element) -> Reply:
         raise InputError(f"the density of {member.name}[i] is given just what its declaration has; {advice}")
     written = rewritten(variable.law.density_everywhere(), conditions.observed)
     value = call.context.facts(conditions.also(member)).decided(plain(written))
-    shown = Named(member, f"{member.name}_{call.lowering.scope.indices[member.name]}")
+    shown = Named(member, f"{member.name}_{call.lowering.scope.letter_of(member.name)}")
     return Reply(Named(value, call.node.name, subject(shown, conditions)), Answer(value, nothing_to_show))
 
 

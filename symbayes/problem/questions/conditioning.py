@@ -9,9 +9,9 @@ from sympy import Expr, S, Symbol, Tuple
 from symbayes.algebra.conditions import FALSE, AllOf, AnyOf, Condition, Equal, Greater, Less, conjuncts
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import At, Element, Label, contains, has_arrays, subexpressions, symbol, symbols_of
-from symbayes.algebra.queries import Conditions, Event, Observed, Others, Quoted, Rest, Slice, observed
+from symbayes.algebra.queries import Conditions, Event, Observed, Others, Part, Quoted, Rest, Slice, observed
 from symbayes.algebra.rational import Ring, linear_in
-from symbayes.algebra.samples import Aggregate, has_indices, loose_elements
+from symbayes.algebra.samples import Aggregate, ends_of, has_indices, loose_elements
 from symbayes.algebra.written import plain, substitute
 from symbayes.derive.context import Context
 from symbayes.derive.laws.transformation import stretches
@@ -24,6 +24,7 @@ from symbayes.notation import tree
 from symbayes.notation.tree import Node, as_named
 from symbayes.problem.reading.expressions import ScopeLowering
 from symbayes.problem.reading.lines import names_in
+from symbayes.problem.reading.members import all_but_one
 
 _KINDS = "a condition is a variable, a value such as y = 2, or an event such as y < 3"
 
@@ -38,6 +39,9 @@ def read_conditions(
             if len(nodes) > 1:
                 raise InputError("rest is everything else, so it stands alone after the bar", span=node.span)
             return rest_of(Tuple(*(plain(lowering.lower_any(part)) for part in about)), context.model)
+        if others := all_but_one(node, lowering):
+            parts += [others] if others.variable in context.model.variables else []
+            continue
         lowered = with_parameter_value(node, lowering)
         if (
             lowering.is_general_member(node)
@@ -50,7 +54,7 @@ def read_conditions(
         except InputError as error:
             error.span = error.span or node.span
             raise
-    parts = list(dict.fromkeys([*parts, *_members_apart(parts, context)]))
+    parts = list(dict.fromkeys(_as_whole(part, context.model) for part in (*parts, *_members_apart(parts, context))))
     names = [part.variable for part in parts if isinstance(part, Observed)]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise InputError("{} stands twice among the conditions, with two values", repeated[0], span=nodes[-1].span)
@@ -75,13 +79,21 @@ def rest_of(about: Expr, model: Model) -> Conditions:
 
 
 def _members_apart(parts: Sequence[Expr], context: Context) -> Iterator[Expr]:
-    """A member with a line of its own belongs to its sample, and to a slice that takes it in."""
+    """A member with a line of its own belongs to its sample, and to a part that takes it in."""
     for name in filter(context.model.is_member, context.model.variables):
-        slices = (part for part in parts if isinstance(part, Slice) and part.variable == name.sample)
-        if observed(name.sample) in parts or any(
-            context.facts().holds(part.holds_at(*name.indices)) for part in slices
-        ):
+        own = (part for part in parts if isinstance(part, Part) and part.variable == name.sample)
+        if observed(name.sample) in parts or any(context.facts().holds(part.holds_at(*name.indices)) for part in own):
             yield observed(name)
+
+
+def _as_whole(part: Expr, model: Model) -> Expr:
+    """A part that leaves out no member of its sample's line is that variable."""
+    if isinstance(part, Slice):
+        first, last = ends_of(model.variables[part.variable].plates[0])
+        is_whole = part.args[1].is_Integer and part.args[1] <= first and part.args[2] == last
+    else:
+        is_whole = isinstance(part, Others) and part.member in model.variables
+    return observed(part.variable) if is_whole else part
 
 
 def with_parameter_value(node: Node, lowering: ScopeLowering) -> Expr:
@@ -89,7 +101,7 @@ def with_parameter_value(node: Node, lowering: ScopeLowering) -> Expr:
     scope = lowering.scope
     named = as_named(node)
     name = named[0] if named else node.name if isinstance(node, tree.Name) else ""
-    if name in scope.sizes and named and isinstance(named[1], tree.Listing):
+    if name in scope.axes and named and isinstance(named[1], tree.Listing):
         if name not in scope.givens or scope.givens[name].value != named[1]:
             raise InputError(f"give a sample its values with `given {name} = [...]`", span=node.span)
         return lowering.variable(name)
@@ -163,8 +175,7 @@ def _separated(expr: Expr) -> list[Expr]:
 def _condition(expr: Expr, node: Node, lowering: ScopeLowering, context: Context) -> list[Expr]:
     model, meaning = context.model, plain(expr)
     if isinstance(expr, Slice):
-        is_whole = expr.args[1:] == (1, lowering.size_of(expr.variable))
-        return [] if expr.variable not in model.variables else [observed(expr.variable) if is_whole else expr]
+        return [expr] if expr.variable in model.variables else []
     if isinstance(meaning, At) and model.random_in(meaning):
         return [observed(meaning)] if model.owner(meaning) in model.variables else []
     random = model.random_in(meaning)

@@ -23,9 +23,10 @@ def axes_of(lines: Sequence[Line], shapes: Shapes, defined: Collection[str]) -> 
         has_sums = bool(_SUMS.intersection(names_in(*formulas)))
         letters = everywhere | own if has_sums else own
         for node in (node for top in (*formulas, *(axis.last for axis in axes)) for node in tree.walk(top)):
-            is_open = isinstance(node, tree.Call) and node.square and node.name not in (*found, *_NOT_SAMPLES)
-            if is_open and (used := _axes_at(node, letters, defined)) and _has_members(node.name, used, shapes):  # type: ignore[arg-type, attr-defined]
-                found[node.name] = used  # type: ignore[attr-defined]
+            if not (isinstance(node, tree.Call) and node.square) or node.name in (*found, *_NOT_SAMPLES):
+                continue
+            if (used := _axes_at(node, letters, defined)) and _has_members(node.name, used, shapes):
+                found[node.name] = used
     return found
 
 

@@ -22,8 +22,9 @@ from symbayes.notation.names import GREEK
 from symbayes.notation.resolve import resolved
 from symbayes.notation.tree import Node, Statement
 from symbayes.problem.reading.lines import names_in
-from symbayes.problem.reading.members import AGGREGATES, OF_DISTRIBUTIONS, aggregate, indexed, over_members
+from symbayes.problem.reading.members import indexed
 from symbayes.problem.reading.scope import Definition, Scope
+from symbayes.problem.reading.sums import AGGREGATES, OF_DISTRIBUTIONS, aggregate, over_members
 
 if TYPE_CHECKING:
     from symbayes.problem.questions.calls import Asking
@@ -80,7 +81,7 @@ class ScopeLowering(Lowering):
         name, scope = node.name, self.scope
         if node.conditions or not node.arguments or self._function(name):
             return True
-        if name in scope.hidden or name in self.local or name in scope.sizes:
+        if name in scope.hidden or name in self.local or name in scope.axes:
             return len(node.arguments) > 1 and not node.square or self._is_built_in_all_the_same(node)
         if (
             name in (*AGGREGATES, *ARRAY_FUNCTIONS)
@@ -106,7 +107,7 @@ class ScopeLowering(Lowering):
             from symbayes.algebra.matrices.nodes import ANY_SIZE, Identity
 
             return Identity(ANY_SIZE)
-        if name in CONSTANTS and name not in scope.hidden and name not in scope.sizes:
+        if name in CONSTANTS and name not in scope.hidden and name not in scope.axes:
             return CONSTANTS[name]
         return self.variable(name)
 
@@ -117,7 +118,7 @@ class ScopeLowering(Lowering):
         if name.endswith("]"):
             sample, _, position = name[:-1].partition("[")
             return self.scope.arrays.get(sample, element(sample)).at(int(position))
-        return element(name) if name in self.scope.sizes or self._is_given_list(name) else symbol(name)
+        return element(name) if name in self.scope.axes or self._is_given_list(name) else symbol(name)
 
     def call(self, node: tree.Call) -> Expr:
         self.used.add(node.name)
@@ -220,17 +221,17 @@ class ScopeLowering(Lowering):
         return super().other(node)
 
     def size_of(self, member: Element) -> Expr:
-        if member.name not in self.scope.sizes:
+        if member.name not in self.scope.axes:
             return Integer(len(self.scope.givens[member.name].value.items))
-        node, statement = self.scope.sizes[member.name]
-        return plain(self.reading(statement).scalar(node))
+        axis = self.scope.axes[member.name][0]
+        return plain(self.reading(axis.statement).scalar(axis.last))
 
     def is_general_member(self, node: Node) -> bool:
         """Whether it is written like `x[i]`, as against the whole sample `x` or the member `x[1]`."""
         node = resolved(node, self.is_call)
         if not (isinstance(node, tree.Index) and isinstance(node.base, tree.Name) and len(node.indices) == 1):
             return False
-        return node.base.name in self.scope.sizes and self.is_index_letter(node.indices[0])
+        return node.base.name in self.scope.axes and self.is_index_letter(node.indices[0])
 
     def is_index_letter(self, node: Node) -> bool:
         """Whether it is a letter that stands for any position, as against a size or a name with a value."""
@@ -238,13 +239,11 @@ class ScopeLowering(Lowering):
         if not isinstance(node, tree.Name) or node.name in self.local:
             return isinstance(node, tree.Name) and isinstance(self.local[node.name], Index)
         name = node.name
-        if (
-            any(axis.letter == name for axes in scope.axes.values() for axis in axes)
-            and name not in scope.givens
-            and not scope.is_random(name)
-        ):
+        if scope.is_letter(name) and name not in scope.givens and not scope.is_random(name):
             return True
-        return name not in scope.hidden and name not in names_in(*(size for size, _ in scope.sizes.values()))
+        return name not in scope.hidden and name not in names_in(
+            *(axis.last for axes in scope.axes.values() for axis in axes)
+        )
 
     def value(self, expr: Expr) -> Expr:
         """With the given values put in, where a question is being asked."""
@@ -256,7 +255,7 @@ class ScopeLowering(Lowering):
         if name in ("I", "P"):
             return isinstance(first, tree.Compare)
         if name in AGGREGATES:
-            return isinstance(first, tree.Name) and first.name in scope.sizes
+            return isinstance(first, tree.Name) and first.name in scope.axes
         return (
             name in ("E", "Var", "SD")
             and node.square

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import NamedTuple, TypeGuard
 
@@ -28,9 +28,11 @@ class Sides(NamedTuple):
 
 def variable_name(node: Node, indexed: bool = False) -> str | None:
     """The name in `theta` or `sigma^2`, or with `indexed` in `x[i]`."""
-    if isinstance(node, tree.Name) or indexed and letters_of(node):
-        return node.name  # type: ignore[attr-defined, no-any-return]
     match node:
+        case tree.Name(name):
+            return name
+        case tree.Call(name) if indexed and letters_of(node):
+            return name
         case tree.Call(name, (tree.Number(position),), (), True) if indexed and position.isdigit():
             return f"{name}[{int(position)}]"
         case tree.Binary("^", tree.Name(name), tree.Number("2")):
@@ -99,6 +101,19 @@ def shifted_letter(node: Node) -> tuple[str, int] | None:
     return None
 
 
+def offsets_of(name: str, formula: Node) -> list[int]:
+    """How far each index of this sample in the formula is from a letter: -1 for `x[t-1]`."""
+    uses = (node for node in walk(formula) if isinstance(node, tree.Call) and node.square and node.name == name)
+    return [shift[1] for node in uses for shift in map(shifted_letter, node.arguments) if shift]
+
+
+def places_of(node: Node, is_call: Callable[[tree.Call], bool]) -> tuple[Node, ...]:
+    """The indices of a member or an entry; none for any other node."""
+    if isinstance(node, tree.Call):
+        return node.arguments if node.square and not is_call(node) else ()
+    return node.indices if isinstance(node, tree.Index) else ()
+
+
 def letter_of(node: tree.Call) -> str:
     return getattr(node.arguments[0], "name", "")
 
@@ -154,13 +169,10 @@ def axes_and_ranges(sides: Sides, statement: Statement) -> tuple[tuple[Axis, ...
         if letter not in axes:
             cause = f"the index {letter} has no range: say how many there are, with `for {letter} in 1..n`"
             raise InputError(cause, span=sides.subjects[0].span)
-        others = (
-            other for other in letters if other != letter and letter not in names_in(axes.get(other, axes[letter]).last)
-        )
-        if {*names_in(axes[letter].last)} & {*names_in(*sides.subjects)} - {*others}:
-            raise InputError(
-                "the size of a sample cannot depend on its members or its index", span=axes[letter].last.span
-            )
+    for axis in axes.values():
+        outer = {other.letter for other in axes.values() if axis.letter not in names_in(other.last)} - {axis.letter}
+        if {*names_in(axis.last)} & {*names_in(*sides.subjects)} - outer:
+            raise InputError("the size of a sample cannot depend on its members or its index", span=axis.last.span)
     for node in walk(sides.right) if letters and not {"sum", "prod", "mean"} & {*names_in(sides.right)} else ():
         if stray := {"i", "j"}.intersection(letters_of(node)).difference(letters):
             raise InputError(f"the index of this line is {letters[0]}, not {min(stray)}", span=node.span)
@@ -243,12 +255,15 @@ def _as_membership(node: Node) -> Node:
 
 def _axis(node: tree.Binary, statement: Statement) -> Axis:
     match node:
-        case tree.Binary(_, tree.Name(letter), tree.Binary("..", tree.Number(first), last)) if first.isdigit() and int(
-            first
-        ):
-            return Axis(letter, int(first), last, statement)
+        case tree.Binary(_, tree.Name(letter), tree.Binary("..", first, last)) if _whole_number(first):
+            return Axis(letter, _whole_number(first), last, statement)
     advice = "a chain may start later, as in `for t in 2..T`, and a member before it is declared apart"
     raise InputError(f"a sample is indexed from 1, as in `for i in 1..n`; {advice}", span=node.right.span)
+
+
+def _whole_number(node: Node) -> int:
+    """Or else 0."""
+    return int(node.text) if isinstance(node, tree.Number) and node.text.isdigit() and len(node.text) < 10 else 0
 
 
 def _refuse_idle_ranges(sides: Sides, ranges: list[Node]) -> None:

@@ -18,21 +18,21 @@ from symbayes.model.model import Model
 from symbayes.notation import tree
 from symbayes.notation.tree import Node, Statement
 from symbayes.problem.reading.expressions import ScopeLowering
-from symbayes.problem.reading.lines import names_in
-from symbayes.problem.reading.members import AGGREGATES, ranges_of, slice_ends
+from symbayes.problem.reading.lines import names_in, places_of
+from symbayes.problem.reading.members import ranges_of, slice_ends
 from symbayes.problem.reading.scope import Scope
+from symbayes.problem.reading.sums import AGGREGATES
+
+MAX_LABELS = 10**6
 
 
 def with_free_positions(statement: Statement, scope: Scope, context: Context) -> Context:
     """A free letter in `theta[j]` or `w[k]` is assumed to lie in the range that it indexes."""
-    if "[" not in statement.text and not scope.definitions or not (scope.axes or scope.arrays):
+    if not (scope.axes or scope.arrays) or not ({"[", "$"} & {*statement.text} or scope.definitions):
         return context
     lowering = ScopeLowering(scope, statement.text)
-    bodies = (
-        scope.definitions[name].body
-        for name in scope.reached_from(names_in(*statement.items))
-        if name in scope.definitions
-    )
+    reached = scope.reached_from(names_in(*statement.items))
+    bodies = (scope.definitions[name].body for name in reached if name in scope.definitions)
     ranges: dict[Symbol, Expr] = {}
     for node, letters in (found for top in (*statement.items, *bodies) for found in _indexings(top, set(), lowering)):
         with suppress(SymbayesError):  # reported when the question is read
@@ -53,8 +53,7 @@ def _indexings(node: Node, bound: set[str], lowering: ScopeLowering) -> Iterator
         if len(node.arguments) == 1:
             return
         bound = bound | {*names_in(*node.arguments[1:2])}
-    is_member = isinstance(node, tree.Call) and node.square and not lowering.is_call(node)
-    places = node.arguments if is_member else getattr(node, "indices", ())  # type: ignore[attr-defined]
+    places = places_of(node, lowering.is_call)
     ends = [end for place in places for end in slice_ends(place) or (place,)]
     if letters := {end.name for end in ends if lowering.is_index_letter(end)} - bound:
         yield node, letters
@@ -111,6 +110,3 @@ def refuse_bad_member(member: At, own: Symbol, ends: Mapping[Index, Expr], lower
                 symbol(member.owner),
                 span.args[2],
             )
-
-
-MAX_LABELS = 10**6

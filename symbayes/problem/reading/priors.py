@@ -87,7 +87,7 @@ def _from_likelihood(call: tree.Call, reader: DeclarationReader, namer: _Namer) 
         raise InputError(f"the distribution of {name} does not depend on {theta.name}")
     usual = [part for whole in data_reader.usual for part in conjuncts(whole)]
     facts = facts.also(*(part for part in usual if theta not in symbols_of(part)))
-    size = data_reader.lowering.size_of(data.variable) if name in builder.scope.sizes else None
+    size = data_reader.lowering.size_of(data.variable) if name in builder.scope.axes else None
     if theta.is_Matrix:
         from symbayes.derive.information.hessians import array_conjugate, array_jeffreys
 

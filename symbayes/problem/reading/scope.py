@@ -52,6 +52,10 @@ class Declaration(NamedTuple):
         return any(hasattr(family, "arrays") for family in families)
 
     @property
+    def has_indices(self) -> bool:
+        return "[" in self.statement.text or bool(self.axes)
+
+    @property
     def is_unspecified(self) -> bool:
         return isinstance(self.right, tree.Name | tree.Call) and self.right.name == "any"
 
@@ -83,8 +87,6 @@ class Scope:
         self.conventions: dict[str, Convention] = {}
         self.spellings: dict[str, str] = {}
         self.axes: dict[str, tuple[Axis, ...]] = {}  # of samples, and of constants that are indexed like them
-        self.sizes: dict[str, tuple[Node, Statement]] = {}  # the end of the first axis of each
-        self.indices: dict[str, str] = {}  # and its letter
         self.shapes: dict[str, tuple[tuple[Node, ...], Statement]] = {}  # from `is vector(k)` and `is matrix(n, k)`
         self.arrays: dict[str, Any] = {}  # the symbol of each vector and matrix, once the shapes are worked out
         self.transposes = False  # whether a question has transposed a given list, which makes such lists vectors
@@ -178,11 +180,13 @@ class Scope:
         return [node.name for node in below if isinstance(node, tree.Name) and node.name not in self.declarations]
 
     def vocabulary(self, macros: Mapping[str, Any]) -> Vocabulary:
-        sizes = {name: statement.text[slice(*node.span)] for name, (node, statement) in self.sizes.items()}
+        firsts = {name: axes[0] for name, axes in self.axes.items()}
         return Vocabulary(
             names={name for name in self.known if name in self.bare or name in self.hidden or not _is_built_in(name)},
-            random={name.partition("^")[0] for name in (*self.declarations, *self.observed_only)},
-            samples=sizes,
+            random={name.partition("^")[0].partition("[")[0] for name in (*self.declarations, *self.observed_only)},
+            samples={name: axis.statement.text[slice(*axis.last.span)] for name, axis in firsts.items()},
+            axes={name: tuple(axis.letter for axis in axes) for name, axes in self.axes.items()},
+            chains={name for name, axis in firsts.items() if axis.first > 1 or self.is_chain(name)},
             vectors={name for name, array in self.arrays.items() if array.cols == 1},
             matrices={name for name, array in self.arrays.items() if array.cols != 1},
             functions={name for name, definition in self.definitions.items() if definition.parameters is not None},
@@ -255,18 +259,18 @@ class Scope:
         ]
         if not names:
             raise InputError("give a value to a name, or to a summary such as mean(x)", span=target.span)
-        sample = next((name for name in names if name in self.sizes), names[0])
+        sample = next((name for name in names if name in self.axes), names[0])
         return f"{sample} {''.join(statement.text[slice(*target.span)].split())}"
 
     def _drop_earlier_size(self, name: str, statement: Statement) -> None:
         """A sample's length replaces the size, unless the summaries of another sample rest on that."""
-        size = variable_name(self.sizes[name][0]) if name in self.sizes else None
+        size = variable_name(self.axes[name][0].last) if name in self.axes else None
         if size in self.givens and self.givens[size].statement != statement and not self.is_size_of_summaries(size):
             del self.givens[size]
 
     def is_size_of_summaries(self, name: str) -> bool:
         summarised = (root_of(key) for key in self.givens if " " in key)
-        return any(variable_name(self.sizes[sample][0]) == name for sample in summarised if sample in self.sizes)
+        return any(variable_name(self.axes[sample][0].last) == name for sample in summarised if sample in self.axes)
 
     def _declare(self, statement: Statement) -> None:
         sides = lines.sides_of(statement)
@@ -281,30 +285,26 @@ class Scope:
         if len(self.declarations) >= MAX_VARIABLES:
             raise LimitExceeded(f"a model has a limit of {MAX_VARIABLES} variables; a sample x[i] counts as one")
         self.declarations.update(dict.fromkeys(names, declaration))
-        if "[" in statement.text:
+        if declaration.has_indices:
             self._note_samples()
 
     def _note_samples(self) -> None:
-        lines = dict.fromkeys(entry.statement for entry in (*self.declarations.values(), *self.suspended.values()))
         entries = {entry.statement: entry for entry in (*self.declarations.values(), *self.suspended.values())}
-        declared = [entry for line in lines if isinstance(entry := entries[line], Declaration) and "[" in line.text]
-        self.axes = axes_of(
-            [(d.names, d.axes, (*d.statement.items, *d.ranges)) for d in declared],
-            self.shapes,
-            self.declarations.keys() | self.definitions.keys(),
-        )
-        self.sizes = {name: (axes[0].last, axes[0].statement) for name, axes in self.axes.items()}
-        self.indices = {name: axes[0].letter for name, axes in self.axes.items()}
+        declared = (entry for entry in entries.values() if isinstance(entry, Declaration) and entry.has_indices)
+        indexed = [(entry.names, entry.axes, (*entry.statement.items, *entry.ranges)) for entry in declared]
+        self.axes = axes_of(indexed, self.shapes, self.declarations.keys() | self.definitions.keys())
+
+    def letter_of(self, sample: str) -> str:
+        """Of its first index, as declared."""
+        return self.axes[sample][0].letter if sample in self.axes else "i"
+
+    def is_letter(self, name: str) -> bool:
+        return any(axis.letter == name for axes in self.axes.values() for axis in axes)
 
     def is_chain(self, name: str) -> bool:
         """Whether some line looks back at its earlier members."""
-        nodes = (node for d in self.declarations.values() if d.axes for node in walk(d.right))
-        shifts = (
-            lines.shifted_letter(node.arguments[0])
-            for node in nodes
-            if getattr(node, "square", 0) and node.name == name
-        )  # type: ignore[attr-defined]
-        return any(shift and shift[1] < 0 for shift in shifts)
+        formulas = (declaration.right for declaration in self.declarations.values() if declaration.axes)
+        return any(offset < 0 for formula in formulas for offset in lines.offsets_of(name, formula))
 
     def members_apart(self, name: str) -> list[str]:
         """Those of a sample that have a line of their own, like `x[0]`."""

@@ -59,7 +59,7 @@ class _Inference:
         self.uses = {use.declaration.names[0]: use for use in self._uses()}
 
     def settle(self, name: str, shape: Shape, space: str = nodes.REAL, total: Expr | None = None) -> None:
-        self.arrays[name] = (ArrayElement if name in self.scope.sizes else ArraySymbol)(name, shape, space, total)
+        self.arrays[name] = (ArrayElement if name in self.scope.axes else ArraySymbol)(name, shape, space, total)
 
     def completed(self) -> dict[str, Symbol]:
         self._from_givens(random=False)
@@ -112,8 +112,8 @@ class _Inference:
                 continue
             with suppress(SymbayesError):
                 value = given_array(given, self.scope, self.columns)
-                if value is not None and (name not in self.scope.sizes or value.shape[1] != 1):
-                    self.settle(name, (S(value.shape[1]), S.One) if name in self.scope.sizes else shape_of(value))
+                if value is not None and (name not in self.scope.axes or value.shape[1] != 1):
+                    self.settle(name, (S(value.shape[1]), S.One) if name in self.scope.axes else shape_of(value))
         return len(self.arrays) > count
 
     def _is_open(self, name: str) -> bool:

@@ -9,7 +9,7 @@ from symbayes.errors import InputError, suggestion
 from symbayes.notation import tree
 from symbayes.notation.tree import Node, Statement, as_named
 from symbayes.problem.reading.expressions import ScopeLowering
-from symbayes.problem.reading.members import AGGREGATES
+from symbayes.problem.reading.sums import AGGREGATES
 
 _WORDS = ("rest", "true", "false", "True", "False")
 _AVERAGES = ("E", "Var", "SD", "Cov")

@@ -18,7 +18,7 @@ from symbayes.notation import tree
 from symbayes.notation.tree import Node, as_named
 from symbayes.problem.reading.expressions import ScopeLowering
 from symbayes.problem.reading.lines import DENSITY_LETTERS
-from symbayes.problem.reading.members import AGGREGATES
+from symbayes.problem.reading.sums import AGGREGATES
 
 _AVERAGES = {"E": queries.MeanOf, "Var": queries.VarianceOf, "SD": queries.DeviationOf, "Cov": queries.CovarianceOf}
 _CALCULUS = {("integral", 4): IntegralOf, ("sum", 4): SumOf, ("limit", 3): LimitOf, ("derivative", 3): DerivativeOf}
@@ -56,7 +56,7 @@ class Quoting(ScopeLowering):
             return queries.subject(self._one(node.subjects), self.conditions(node.conditions))
         if isinstance(node, tree.Index) and isinstance(node.base, tree.Name):
             letters = [getattr(index, "name", "") for index in node.indices]
-            if letters != [self.scope.indices.get(node.base.name)]:
+            if letters != [axis.letter for axis in self.scope.axes.get(node.base.name, ())] or len(letters) > 1:
                 return element(node.base.name).at(*(plain(self.lower(index)) for index in node.indices))
         return super().other(node)
 
@@ -74,7 +74,7 @@ class Quoting(ScopeLowering):
         """As a subject or a condition, where `x[i]` keeps its index and `x` is the whole sample."""
         lowered = self.lower_any(node)
         if isinstance(lowered, Element) and not isinstance(node, tree.Name):
-            return member(lowered.name, self.scope.indices.get(lowered.name, "i"))
+            return member(lowered.name, self.scope.letter_of(lowered.name))
         return lowered
 
     def _one(self, nodes: Sequence[Node]) -> Expr:

@@ -93,7 +93,7 @@ class GivenReader:
         lowering = ScopeLowering(self.scope, given.statement.text)
         name = variable_name(given.target)
         sample = (name or "").removesuffix("bar").removesuffix("_")
-        if sample != name and sample in self.scope.sizes and not self.scope.is_in_model(name or ""):
+        if sample != name and sample in self.scope.axes and not self.scope.is_in_model(name or ""):
             raise InputError(f"{name} is a name of its own; for the mean of the sample write mean({sample})")
         if name in self.scope.definitions:
             raise InputError(f"{name} is defined by `let`, so it cannot be given a value")

@@ -148,6 +148,6 @@ def _value(target: Node, source: Node | None, statement: Statement, workspace: W
         return simulation.observed(name, target)
     options = choices(source, statement, workspace)
     random = Random(f"{seed} {statement.line} {target.span}")
-    if name in workspace.scope.sizes and not options[0].startswith("["):
+    if name in workspace.scope.axes and not options[0].startswith("["):
         return f"[{', '.join(random.choice(options) for _ in range(simulation.size(name)))}]"
     return random.choice(options)

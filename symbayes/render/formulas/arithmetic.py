@@ -24,7 +24,7 @@ from symbayes.render.formulas.rounding import approximated
 
 _HALF = written.Fraction(S.One, Integer(2))  # as a coefficient it is never a decimal
 _LESS_ZERO = (written.Negated(S.Zero),)  # left in a family's formula where a location is 0
-_THERE_AND_BACK = (written.Negated(S.One), S.One)  # likewise, in the count of a range from 1
+_THERE_AND_BACK = (S.NegativeOne, S.One)  # likewise, in the count of a range from 1
 _MINUS = Math("-", "-")
 _OVER = Glue(Math(r" \Big/ ", "/"), ink.NOTHING, Math(r"\Big/ ", "/ "))
 _FUNCTION_LETTER = r"(?:[A-Za-z]|\\Gamma|\\Phi(?:\^\{-1\})?|\\psi)'*"
@@ -81,8 +81,8 @@ def _label(pen: Pen, label: Label) -> Ink:
 
 def _named(pen: Pen, node: written.Named) -> Ink:
     if node.is_subscripted:
-        below = subscripts([pen.small(place) for place in node.args[2].args])
-        return product([name_ink(name, pen.notation, below) for name in node.name.split()])
+        below = (subscripts([pen.small(place) for place in places.args]) for places in node.args[2:])
+        return product([name_ink(name, pen.notation, at) for name, at in zip(node.name.split(), below, strict=True)])
     if len(node.args) > 2:
         return ink.applied(function_name(node.name, pen.notation), pen.each(node.args[2:]))
     if node.name not in pen.notation.order:  # a word of ours, such as "decision"

@@ -117,7 +117,7 @@ def _over_sample(latex: str, text: str) -> Rule:
         elif pen.inline and not conditions:
             sign = Math(f"{latex}_{at.latex} " if node.bound else f"{latex} ", text + _below(at, node))
         else:
-            limits = f"[{at.text} = {lower.text}..{upper.text}] " if conditions else _below(at, node)
+            limits = f"[{at.text} = {lower.text}..{upper.text}] " if conditions or first != 1 else _below(at, node)
             sign = Math(f"{latex}_{{{at.latex}={lower.latex}}}^{ink.group(upper.latex)} ", text + limits)
         shown = inner.write(body)
         return ink.affixed(sign, at_least(shown, SLASH), level=OPEN)._replace(tall=shown.tall or not pen.inline)
