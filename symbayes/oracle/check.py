@@ -33,7 +33,7 @@ from symbayes.oracle.definitions import (
 from symbayes.oracle.evaluate.arithmetic import MP
 from symbayes.oracle.evaluate.closed_forms import with_closed_forms_evaluated
 from symbayes.oracle.evaluate.columns import Column
-from symbayes.oracle.integrate.passes import AGAIN, CAREFUL, FINEST, PRECISE, QUICK, TooMuchWork, World
+from symbayes.oracle.integrate.passes import AGAIN, CAREFUL, FINEST, QUICK, TooMuchWork, World
 from symbayes.oracle.integrate.quadrature import Effort
 from symbayes.oracle.integrate.searches import UNABLE, UNDEFINED, Diverges
 from symbayes.oracle.integrate.stand_ins import stand_ins
@@ -72,27 +72,44 @@ def unchecked_steps(steps: Iterable[Step], model: Model, data: Data, provided: S
 
 def _of_single_variables(claims: list[Step], model: Model, data: Data, provided: Sequence[Expr]) -> dict[Step, str]:
     if model.has_arrays or any(has_arrays(step.left) or has_arrays(step.right) for step in claims):
-        from symbayes.oracle.matrices.check import unchecked_with_arrays
-
-        return unchecked_with_arrays(claims, model, data, provided, _unchecked)
+        return _with_arrays(claims, model, data, provided)
     formulas = (part for step in claims for part in (step.left, step.right, *step.varying, *step.where))
-    return _unchecked(claims, *connected_part((*formulas, *provided), model, data), provided)
+    return _in_numbers(claims, *connected_part((*formulas, *provided), model, data), provided)
 
 
-def _unchecked(claims: list[Step], model: Model, data: Data, provided: Sequence[Expr]) -> dict[Step, str]:
-    unchecked = {}
-    with _LOCK:
-        for stand_in in range(len(stand_ins(model))) if claims else ():
-            trial = Trial(claims, model, data, tuple(provided), stand_in)
-            reasons = {step: trial.test(step) for step in (claims[-1], *claims[:-1])}  # the answer comes first
-            unchecked = {step: why for step, why in reasons.items() if why and (step in unchecked or not stand_in)}
-            _test_at_small_values([step for step, why in reasons.items() if not why], trial)
+def _with_arrays(claims: list[Step], model: Model, data: Data, provided: Sequence[Expr]) -> dict[Step, str]:
+    from symbayes.oracle.portions import Portions
+
+    portions = Portions(claims, model, data, provided)
+    unchecked = Checker(portions.points, portions.worlds).unchecked(portions.of_arrays) if portions.of_arrays else {}
+    for originals, *setting in portions.in_numbers():
+        unchecked |= {originals[step]: why for step, why in _in_numbers(list(originals), *setting).items()}
+    for originals, *setting in portions.by_entries(list(unchecked)):
+        for step in originals.keys() - _in_numbers(list(originals), *setting).keys():
+            del unchecked[originals[step]]
     return unchecked
 
 
-def _test_at_small_values(steps: list[Step], trial: Trial) -> None:
+def _in_numbers(claims: list[Step], model: Model, data: Data, provided: Sequence[Expr]) -> dict[Step, str]:
+    """Under `any`, a step is unchecked only if it is so under each law that stands in."""
+    unchecked = dict.fromkeys(claims, "")
+    with _LOCK:
+        for stand_in in range(len(stand_ins(model))) if claims else ():
+            checker = _checker(claims, model, data, provided, stand_in)
+            reasons = checker.unchecked(claims)
+            unchecked = {step: why for step, why in reasons.items() if step in unchecked}
+            _test_at_small_values([step for step in claims if step not in reasons], checker, stand_in)
+    return unchecked
+
+
+def _checker(steps: list[Step], model: Model, data: Data, provided: Sequence[Expr], stand_in: int) -> Checker:
+    worlds = partial(_world, model, data, stand_in=stand_in)
+    return Checker(TrialPoints(steps, worlds(QUICK), provided), worlds)
+
+
+def _test_at_small_values(steps: list[Step], checker: Checker, stand_in: int) -> None:
     """A formula may hold only in the case that the given values chose, so they have the last word, at 45 digits."""
-    data = trial.data
+    data = checker.data
     large = {name for name, value in data.numbers.items() if value.is_Rational and abs(value) >= LARGE}
     large |= {name for name, sample in data.samples.items() if len(sample) >= LARGE}
     large |= {*data.samples, *data.summarised} if large else set()
@@ -103,12 +120,14 @@ def _test_at_small_values(steps: list[Step], trial: Trial) -> None:
         and symbols_of(step.right) & large
         and not any(contains(side, (Filled, Computed)) for side in (step.left, step.right))
     ]
-    small = Trial(general, trial.model, data.without(large), trial.provided, trial.stand_in) if general else trial
+    if not general:
+        return
+    small = _checker(general, checker.model, data.without(large), checker.points.provided, stand_in)
     for step in general:
         try:
             small.by_quadrature(step)
         except CheckFailed:
-            if trial.is_slightly_false(step):
+            if checker.is_slightly_false(step):
                 raise
 
 
@@ -117,28 +136,31 @@ def _world(model: Model, data: Data, effort: Effort, stand_in: int) -> World:
     return World(model, data, effort, stand_ins(model)[stand_in])
 
 
-class Undecided(CannotDerive):
+class PassesDisagree(CannotDerive):
     pass
 
 
-class Trial:
-    """The testing of one working, within one allowance of work."""
+class Checker:
+    """The testing of one working, within one allowance of work. `worlds` gives the integrator for each effort."""
 
-    def __init__(self, steps: list[Step], model: Model, data: Data, provided: tuple[Expr, ...], stand_in: int) -> None:
-        self.model, self.data, self.provided, self.stand_in = model, data, provided, stand_in
-        self._world = partial(_world, model, data, stand_in=stand_in)
-        self._points = TrialPoints(steps, self._world(QUICK), provided)
+    def __init__(self, points: TrialPoints, worlds: Callable[[Effort], World]) -> None:
+        self.points, self._world = points, worlds
+        self.model, self.data = points.world.model, points.data
+        self._is_of_arrays = worlds(QUICK).is_of_arrays
         self._work = {True: float(WORK), False: float(WORK)}  # for quick passes, and for the others
         # The logarithm of 10^9! has only five decimals in a float.
-        largest = max((abs(value.p) for value in data.numbers.values() if value.is_Integer), default=0)
+        largest = max((abs(value.p) for value in self.data.numbers.values() if value.is_Integer), default=0)
         self._rounding = ROUGH * min(largest, 10**9) / 10**9
         self._is_costly = False
         self._simulated_work = float(SIMULATED_WORK)
 
-    def test(self, step: Step) -> str | None:
-        """Why the step could not be tested, if it could not."""
+    def unchecked(self, steps: Sequence[Step]) -> dict[Step, str]:
+        """The answer is tested first."""
+        return {step: why for step in (steps[-1], *steps[:-1]) if (why := self._test(step))}
+
+    def _test(self, step: Step) -> str | None:
         why = self.by_quadrature(step)
-        if why and (contains(step.left, Query) or contains(step.right, Query)):
+        if why and not self._is_of_arrays and (contains(step.left, Query) or contains(step.right, Query)):
             return (further := self._at_some_point(step, self._simulated)) and f"{why}; {further}"
         return why
 
@@ -148,7 +170,7 @@ class Trial:
     def is_slightly_false(self, step: Step) -> bool:
         """Whether two passes at full precision find the same mismatch, however far below the tolerance."""
         try:
-            for points in islice(self._points.groups(step), 1):
+            for points in islice(self.points.groups(step), 1):
                 self._work[False] = float(WORK)
                 efforts = (FINEST._replace(spacing=spacing, budget=QUICK.budget) for spacing in (0.77, 0.69))
                 first, second = (max(abs(pair.mismatch) for pair in self._pass(step, points, e)) for e in efforts)
@@ -161,7 +183,7 @@ class Trial:
         is_cheap = not any(contains(side, (Query, Binder, Computed)) for side in (step.left, step.right))
         passed, why = 0, "no point meets the conditions"
         try:
-            for points in self._points.groups(step):
+            for points in self.points.groups(step):
                 try:
                     found = test(step, points)
                 except UNDEFINED as error:
@@ -171,7 +193,7 @@ class Trial:
                 if found is None:
                     break
                 says_little = is_cheap and step.relation != "∝" or not any(pair.left or pair.right for pair in found)
-                if passed > says_little:
+                if passed > 1 or not says_little:
                     break
         except UNABLE as error:
             why = f"{type(error).__name__}: {error}"
@@ -193,7 +215,7 @@ class Trial:
     def _run(self) -> Run:
         from symbayes.oracle.simulate.runs import Run
 
-        return Run(self.model, self.data, stand_ins(self.model)[self.stand_in])
+        return Run(self.model, self.data, self.points.world.laws)
 
     @cached_property
     def _extremity(self) -> int:
@@ -206,7 +228,9 @@ class Trial:
     def _appealed(self, step: Step, points: list[Values]) -> list[Comparison]:
         try:
             return self._settled(step, points)
-        except (CheckFailed, Undecided) as verdict:
+        except (CheckFailed, PassesDisagree) as verdict:
+            if self._is_of_arrays:  # whose closed forms have error bounds already
+                raise
             left, right = (with_closed_forms_evaluated(side, points[0]) for side in (step.left, step.right))
             if step.relation == "∝" or (left, right) == (step.left, step.right):
                 raise
@@ -221,9 +245,10 @@ class Trial:
     def _settled(self, step: Step, points: list[Values]) -> list[Comparison]:
         worst: list[Comparison] = []
         undefined = 0
-        for effort in (QUICK, AGAIN, CAREFUL, PRECISE, FINEST):
+        for effort in (efforts := self._world(QUICK).efforts):
             if effort is AGAIN and not (worst and self._is_costly):
                 continue
+            is_rounded = self._world(effort).is_rounded
             try:
                 found = self._pass(step, points, effort)
             except TooMuchWork:
@@ -232,18 +257,23 @@ class Trial:
                 raise
             except UNDEFINED as error:
                 # Another point is quicker, if there is one; else cancellation may have made a variance negative.
-                undefined += effort.real is not float or self._extremity < BEYOND_FLOATS
-                if effort is FINEST or undefined > 1 and (self._points.is_general(step) or isinstance(error, Diverges)):
+                if not is_rounded or self._extremity < BEYOND_FLOATS:
+                    undefined += 1
+                if (
+                    effort is efforts[-1]
+                    or undefined > 1
+                    and (self.points.is_general(step) or isinstance(error, Diverges))
+                ):
                     raise
                 continue
             if all(abs(pair.error) <= self._tolerance(effort) for pair in found):
                 return found
-            if self._extremity >= (BEYOND_FLOATS if effort.real is float else BEYOND_EVERY_PASS):
+            if self._extremity >= (BEYOND_FLOATS if is_rounded else BEYOND_EVERY_PASS):
                 continue  # a mismatch that rounding explains is no evidence
             worst.append(max(found, key=lambda pair: abs(pair.error)))
-            if effort.real is not float and len(worst) > 1 and _agree(step, *worst[-2:]):
+            if not is_rounded and len(worst) > 1 and _agree(step, *worst[-2:]):
                 raise _failure(step, points[0], worst[-1])
-        raise Undecided("the checker's passes disagree")
+        raise PassesDisagree("the checker's passes disagree")
 
     def _pass(self, step: Step, points: list[Values], effort: Effort) -> list[Comparison]:
         world, price = self._world(effort), QUICK.budget / effort.budget
@@ -255,15 +285,15 @@ class Trial:
             self._is_costly |= effort is QUICK and allowed - world.allowance > COSTLY
 
     def _tolerance(self, effort: Effort) -> float:
-        if effort.real is not float:
+        if not self._world(effort).is_rounded:
             return TOLERANCE
         return ROUGH if self._is_costly else max(TOLERANCE, self._rounding)
 
 
 def _agree(step: Step, first: Comparison, second: Comparison) -> bool:
-    """The points of a `~` move from pass to pass, so there only the size of the mismatch can be compared."""
-    if step.relation == "~":
-        return bool(min(abs(first.error), abs(second.error)) > BEYOND_ROUNDING)
+    """The points of a `~` may move from pass to pass, so there two large mismatches agree too."""
+    if step.relation == "~" and min(abs(first.error), abs(second.error)) > BEYOND_ROUNDING:
+        return True
     return bool(abs(first.error - second.error) <= 0.01 * abs(second.error))
 
 

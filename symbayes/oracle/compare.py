@@ -22,7 +22,7 @@ from symbayes.oracle.evaluate.formulas import WORLD, Env, compiled, key
 from symbayes.oracle.evaluate.noise import noise
 from symbayes.oracle.integrate import averages
 from symbayes.oracle.integrate.averaging import mean
-from symbayes.oracle.integrate.passes import UNNORMALISED
+from symbayes.oracle.integrate.passes import UNNORMALISED, VARYING
 from symbayes.oracle.integrate.searches import Diverges
 from symbayes.oracle.integrate.spreads import Spread
 
@@ -47,6 +47,10 @@ def compare(step: Step, envs: Sequence[Env]) -> list[Comparison]:
     """A `∝` takes several environments, which differ in what varies; any other step takes one."""
     if step.relation == "∝":
         return list(_proportional(step, envs))
+    if envs[0][WORLD].is_of_arrays:
+        from symbayes.oracle.definitions.arrays.steps import compared
+
+        return [Comparison(*pair) for pair in compared(step, envs[0], TOLERANCE)]
     if step.relation == "~":
         return list(_distributed(step.left, step.right, envs[0]))
     env, real = envs[0], envs[0][WORLD].real
@@ -59,7 +63,7 @@ def compare(step: Step, envs: Sequence[Env]) -> list[Comparison]:
             summaries.answer(query, env, left) if query and step.relation in "=≈" else compiled(step.right, real)(env)
         )
     error = _error(left, right)
-    if step.relation not in "=≈" and (left < right) == (step.relation[0] == "<"):
+    if step.relation not in "=≈" and (left < right if step.relation[0] == "<" else left >= right):
         error = 0.0
     if abs(error) > TOLERANCE and not isinstance(left, tuple | str) and not isinstance(right, tuple | str):
         # A closed form that cancels in floats is left to a later pass; but a point that solves an equation is rounded.
@@ -86,17 +90,18 @@ def _error(left: Any, right: Any) -> Number:
 
 def _proportional(step: Step, envs: Sequence[Env]) -> Iterator[Comparison]:
     """On the support of the left side. The right is scaled to meet it at the first point."""
-    real = envs[0][WORLD].real
+    value = envs[0][WORLD].value
+    envs = [{**env, VARYING: frozenset(step.varying)} for env in envs]
     is_density = isinstance(step.left, DensityOf) and all(point.variable.is_symbol for point in step.left.points)
     flags = {UNNORMALISED: True} if is_density and symbols_of(step.left.conditions).isdisjoint(step.varying) else {}
-    lefts = (compiled(step.left, real)({**env, **flags}) for env in envs)
-    found = [(left, compiled(step.right, real)(env), env) for left, env in zip(lefts, envs, strict=True) if left]
+    lefts = (value(step.left, {**env, **flags}) for env in envs)
+    found = [(left, value(step.right, env), env) for left, env in zip(lefts, envs, strict=True) if left]
     if len(found) < min(2, len(envs)):
         raise Undefined("the left side vanishes")
     factor = next((MP.mpf(left) / right for left, right, _ in found if right), 1.0)
     factor = abs(factor) if isinstance(step.left, DensityOf) else factor
     for left, right, env in found:
-        at = tuple((name, env.get(key(name)) or compiled(name, real)(env)) for name in step.varying)
+        at = tuple((name, env.get(key(name)) or value(name, env)) for name in step.varying)
         yield Comparison(left, factor * right, _error(left, factor * right), at)
 
 

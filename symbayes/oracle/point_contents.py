@@ -5,29 +5,41 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from sympy import Basic, Expr, Integer, S, Symbol
+from sympy import Basic, Expr, Integer, S, Symbol, Tuple
 
 from symbayes.algebra.conditions import AtLeast, AtMost, Equal, Greater, InRange, Less, conjuncts
-from symbayes.algebra.nodes import At, Element, contains, element, subexpressions, symbols_of
+from symbayes.algebra.nodes import At, Element, by_name, contains, has_arrays, subexpressions, symbols_of
 from symbayes.algebra.queries import Average, Event, Observed, Query, Quoted
 from symbayes.algebra.samples import Aggregate, loose_elements
 from symbayes.model.laws import Law
 from symbayes.model.model import Model
 from symbayes.oracle.integrate.passes import World
 
+MOST_SPARE_ENTRIES = 12
+
 
 class Needs:
-    """`symbols` need values that meet the `conditions`. `counts` are sample sizes, and `fixed` are set by equations."""
+    """`symbols` need values that meet the `conditions`. The conditions `of_arrays` are tested on the whole point.
+
+    `counts` are sample sizes and the `lengths` of arrays, and `fixed` are set by equations.
+    """
 
     def __init__(self, world: World, wanted: Iterable[Basic], conditions: Sequence[Expr]) -> None:
         self.world, self.model = world, world.model
         wanted = list(wanted)
-        self.symbols, self.conditions = self._closure(wanted, conditions)
-        self.sizes = self._sample_sizes([*wanted, *self.conditions])
+        self.symbols, tests = self._closure(wanted, conditions)
+        self.of_arrays = [test for test in tests if has_arrays(test)]
+        self.conditions = [test for test in tests if not has_arrays(test)]
+        arrays = [name for name in self.symbols if name.is_Matrix]
+        self.lengths = symbols_of(Tuple(*(size for array in arrays for size in array.shape)))
+        self.columns = symbols_of(Tuple(*(array.shape[1] for array in arrays)))
+        self.conditions += _on_lengths(self.lengths - world.data.symbols, [*wanted, *tests])
+        self.sizes = self._sample_sizes([*wanted, *tests])
         self.symbols |= {name for size in self.sizes.values() for name in symbols_of(size)}
-        self.counts = {name for size in self.sizes.values() for name in symbols_of(size)}
+        self.counts = {name for size in self.sizes.values() for name in symbols_of(size)} | self.lengths
         self.whole = self.counts | {test.args[0] for test in self.conditions if isinstance(test, InRange)}
-        self.fixed = {test.left for test in self.conditions if isinstance(test, Equal)}
+        self.whole |= symbols_of(Tuple(*(size for array in arrays for size in _sizes_of(array))))
+        self.fixed = {test.left for test in self.conditions if isinstance(test, Equal)} - self.lengths
         self.free = frozenset().union(*map(symbols_of, (*wanted, *conditions)))
         self.images = dict(_images(wanted, self.model))
         self.free |= {name for quantity in self.images.values() for name in symbols_of(quantity)}
@@ -43,10 +55,8 @@ class Needs:
         seen: set[Symbol] = set()
         while fresh := needed - seen:
             seen |= fresh
-            needed |= {element(name.owner) for name in fresh if isinstance(name, At)} & {
-                *model.variables,
-                *given,
-            }
+            needed |= {name.sample for name in fresh if isinstance(name, At)} & {*model.variables, *given}
+            needed |= symbols_of(Tuple(*(size for name in fresh if name.is_Matrix for size in _sizes_of(name))))
             for variable in (model.variables[name] for name in fresh if name in model.variables):
                 law = self.law(variable.symbol)
                 needed |= (
@@ -88,11 +98,29 @@ class Needs:
             stage = 4
         elif owner in self.model.variables:
             return 3, name not in likely, list(self.model.variables).index(owner), name.name
+        elif name.is_Matrix:
+            return 1, True, True, name.name  # after the samples of numbers, which may be its totals
         elif any(name in symbols_of(test) and contains(test, Query) for test in self.conditions) or name in self.fixed:
             stage = 0 if any(name in self.law(other).symbols for other in self.model.variables) else 4
         else:
-            stage = int(isinstance(name, Element | At))  # a member sorts after its sample
+            stage = 1 if isinstance(name, Element | At) else 0  # a member sorts after its sample
         return stage, name in self.fixed, name not in self.counts, name.name
+
+
+def _sizes_of(array: Any) -> tuple[Expr, ...]:
+    return (*array.shape, *([] if array.total is None else [array.total]))
+
+
+def _on_lengths(lengths: frozenset[Symbol], exprs: Sequence[Basic]) -> list[Expr]:
+    """A vector is short, but has every entry that is named."""
+    if not lengths:
+        return []
+    from symbayes.algebra.matrices.nodes import Entry, shape_of
+
+    entries = (node for expr in exprs for node in subexpressions(expr) if isinstance(node, Entry))
+    places = (place for node in entries if not shape_of(node.whole)[0].is_Number for place in node.args[1:])
+    least = max([Integer(2), *(place for place in places if place.is_Integer)])
+    return [InRange(name, least, least + MOST_SPARE_ENTRIES) for name in sorted(lengths, key=by_name)]
 
 
 def _range_of(law: Law, closed: bool) -> list[Expr]:
@@ -120,7 +148,7 @@ def _images(exprs: Iterable[Basic], model: Model) -> Iterator[tuple[Symbol, Expr
     """Each letter that stands for the value of a function of random variables, with that function."""
     for node in (node for expr in exprs if contains(expr, Observed) for node in subexpressions(expr)):
         is_image = isinstance(node, Observed) and not node.variable.is_symbol and node.value.is_symbol
-        if is_image and not model.random_in(node.value):
+        if is_image and not has_arrays(node.variable) and not model.random_in(node.value):
             yield node.value, node.variable
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, islice, pairwise
 from random import Random
 from typing import Any
 
@@ -12,7 +12,7 @@ from sympy import Basic, Expr, Integer, Rational, Symbol, Tuple
 
 from symbayes.algebra.calculus import Computed, Values
 from symbayes.algebra.conditions import Equal, InRange, conjuncts
-from symbayes.algebra.nodes import At, Element, Label, contains, element, item, symbols_of
+from symbayes.algebra.nodes import At, Element, Label, contains, has_arrays, item, symbols_of
 from symbayes.algebra.samples import Mean, SampleMax, SampleMin, loose_elements
 from symbayes.algebra.written import plain, rewritten
 from symbayes.errors import CannotDerive
@@ -48,11 +48,6 @@ def sample_points(
 
     `symbols` may hold whole expressions, whose sums then give the size of a fixed sample such as exposures.
     """
-    symbols = list(symbols)
-    if model.involves_arrays(Tuple(*symbols, *conditions)):
-        from symbayes.oracle.matrices.points import array_points
-
-        return (point.values for point in array_points(symbols, conditions, model, data, seed))
     return Sampler(World(model, data, QUICK, stand_ins(model)[0]), symbols, conditions, seed, extreme).points()
 
 
@@ -76,7 +71,7 @@ class Sampler:
         self.needs = Needs(world, wanted, [*conditions, *of_sizes])
         self.drawn = 0
         self.decades = 0.0  # how far magnitudes range; further, as draws keep failing
-        self.asked = [part for test in conditions for part in conjuncts(test)]
+        self.asked = [part for test in conditions for part in conjuncts(test) if not has_arrays(part)]
         self.values: dict[Basic, Any] = {}
         self.env: Env = {}
 
@@ -91,17 +86,22 @@ class Sampler:
         failures, settled = 0, [test for test in self.asked if symbols_of(test) <= start.keys()]
         if settled and not all(holds(test, self.world.env(start)) for test in settled):
             return
+        of_arrays = [test for test in self.needs.of_arrays if not symbols_of(test) <= start.keys()]
+        has_laws = not (self.model.has_arrays and self.model.involves_arrays(Tuple(*likely, *possible)))  # to draw by
         while failures < ATTEMPTS:
             self.values, self.env = dict(start), self.world.env(start)
             self.world.allowance = self.world.effort.budget
             self.decades = 6.0 if self.extreme else failures // 4 * 0.75
             try:
                 for name in order:
-                    self._assign(name, by_law=name in likely and failures < ATTEMPTS // 2)
+                    self._assign(name, by_law=has_laws and name in likely and failures < ATTEMPTS // 2)
             except Impossible:
                 failures += 1
                 if failures % 2 and self.needs.rank(name, likely)[:2] == (0, False):
                     order.insert(0, order.pop(order.index(name)))  # so that it bounds the others instead
+                continue
+            if not all(meets(self.values, test, self.world) for test in of_arrays):
+                failures += 1
                 continue
             failures, self.drawn = 0, self.drawn + 1
             yield self.values
@@ -109,7 +109,7 @@ class Sampler:
     def _assign(self, name: Symbol, by_law: bool) -> None:
         tests = [test for test in self.needs.conditions if name in symbols_of(test)]
         tests = [test for test in tests if all(other == name or self._has(other) for other in symbols_of(test))]
-        if isinstance(name, At) and (sample := self.values.get(element(name.owner))) is not None:
+        if isinstance(name, At) and (sample := self.values.get(name.sample)) is not None:
             if name.position > len(sample) or not all(holds(test, self.env) for test in tests):
                 raise Impossible
             return
@@ -123,12 +123,12 @@ class Sampler:
             raise Impossible
 
     def _has(self, name: Symbol) -> bool:
-        return name in self.values or isinstance(name, At) and element(name.owner) in self.values
+        return name in self.values or isinstance(name, At) and name.sample in self.values
 
     def _sample(self, name: Element, tests: list[Expr], by_law: bool) -> Sequence[Any]:
         size = int(compiled(self.needs.sizes[name], float)(self.env))
         data = self.world.data
-        if name in data.summarised:
+        if name in data.summarised and not name.is_Matrix:
             given = (data.put_in(kind(name, self.needs.sizes[name])) for kind in (SampleMax, SampleMin, Mean))
             pattern = [value for value in given if not symbols_of(value)]
             if any(isinstance(test, InRange) for test in tests):
@@ -159,6 +159,11 @@ class Sampler:
         raise Impossible
 
     def _candidates(self, name: Symbol, tests: list[Expr], env: Env, by_law: bool, position: int) -> Iterator[Any]:
+        if name.is_Matrix:
+            from symbayes.oracle.spaces import drawn_array
+
+            yield drawn_array(name, env, self.random)
+            return
         owner = self.model.owner(name)
         law = self.needs.law(owner) if owner in self.model.variables else None
         if (
@@ -219,6 +224,8 @@ class Sampler:
                 )
 
     def _usual(self, name: Symbol, whole: bool) -> Rational:
+        if name in self.needs.columns:
+            return Integer(2)
         if whole:
             least = 2 if self.needs.averages_a_sample else 3
             return Integer(
@@ -248,7 +255,7 @@ class Sampler:
         random = self.random
         least = math.ceil(lower - 1e-9) if lower > -INF else 1 if upper == INF else math.floor(upper) - 9
         most = math.floor(upper + 1e-9) if upper < INF else least + 4999
-        least = max(least, int(most != 0)) if is_count else least  # a random size may be held to 0
+        least = max(least, 1 if most else 0) if is_count else least  # a random size may be held to 0
         if least > most:
             return None
         if self.decades > 2:
@@ -260,6 +267,38 @@ class Sampler:
             if inner and random.random() < 0.9
             else random.randint(least, least + min(most - least, 2))
         )
+
+
+def varied_points(
+    point: Values, names: Sequence[Symbol], where: Sequence[Expr], world: World, seed: int
+) -> Iterator[Values]:
+    """Up to a dozen distinct points that differ from this one only in these names, the usual ones first."""
+    owners = {name: world.model.owner(name) for name in names}
+    start = {name: value for name, value in point.items() if symbols_of(name).isdisjoint(owners.values())}
+    samplers = (Sampler(world, names, where, seed, extreme) for extreme in (False, True))
+    seen = []
+    for other in chain.from_iterable(islice(sampler.points(start), 6) for sampler in samplers):
+        moved = _moved(point, other, owners)
+        if (values := [moved[owner] for owner in owners.values()]) not in seen:
+            seen.append(values)
+            yield moved
+
+
+def _moved(point: Values, other: Values, owners: dict[Symbol, Symbol]) -> Values:
+    """The other point; but where one member of a sample varies, the rest stay as they were."""
+    members = {name: owner for name, owner in owners.items() if name != owner}
+    samples = {owner: list(point[owner]) for owner in members.values()}
+    for name, owner in members.items():
+        samples[owner][name.position - 1] = other[owner][name.position - 1]
+    return {**other, **samples}
+
+
+def meets(point: Values, condition: Expr, world: World) -> bool:
+    if not has_arrays(condition):
+        return holds(condition, world.env(point))
+    from symbayes.oracle.spaces import arrays_meet
+
+    return arrays_meet(condition, point, world)
 
 
 def holds(condition: Expr, env: Env, each: bool = True) -> bool:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from itertools import chain, count, islice
+from functools import partial
+from itertools import count, islice
 
-from sympy import Basic, Expr, Symbol
+from sympy import Basic, Expr
 
 from symbayes.algebra.calculus import Values
 from symbayes.algebra.conditions import Indicator
@@ -14,18 +15,23 @@ from symbayes.algebra.queries import DensityOf, Distribution, Event
 from symbayes.algebra.written import Answered, Factors, Filled, rewritten
 from symbayes.model.working import Step
 from symbayes.oracle.integrate.passes import World
-from symbayes.oracle.points import Sampler, holds
+from symbayes.oracle.points import Sampler, meets, varied_points
 
 TRIES = 5  # points at which a step may be undefined
 
 
 class TrialPoints:
-    def __init__(self, steps: Sequence[Step], world: World, provided: Sequence[Expr]) -> None:
+    """`also` are symbols that need values though no step shows them."""
+
+    def __init__(self, steps: Sequence[Step], world: World, provided: Sequence[Expr], also: Sequence[Basic] = ()):
         self.world, self.data, self.provided = world, world.data, tuple(provided)
-        self._wanted = [part for step in steps for part in _parts(step)]
+        self._wanted = [*(part for step in steps for part in _parts(step)), *also]
         variables = world.model.variables
         self._fixed = {name for variable in variables.values() for name in variable.law.symbols} - variables.keys()
         self._streams: dict[Hashable, tuple[list[Values], Iterator[Values]]] = {}
+
+    def usual(self) -> Iterator[Values]:
+        return self._stream((), lambda: Sampler(self.world, self._wanted, self.provided).points())
 
     def is_general(self, step: Step) -> bool:
         """Whether one point differs from another for this step."""
@@ -36,7 +42,7 @@ class TrialPoints:
         """The points for one try after another: three for a `∝`, else one."""
         for index, point in enumerate(islice(self._points(step), TRIES if self.is_general(step) else 1)):
             if step.relation == "∝":
-                if len(group := self._varied(step, point, index)) > (not self._is_counted(step)):
+                if len(group := self._varied(step, point, index)) >= (1 if self._is_counted(step) else 2):
                     yield group
             elif self._varies_a_given_value(step):
                 yield from ([other] for other in self._varied(step, point, index)[:1])
@@ -54,13 +60,13 @@ class TrialPoints:
         where = tuple(test for test in step.where if step.relation != "∝" or symbols_of(test).isdisjoint(step.varying))
         if step.relation != "∝":
             where += tuple(test for test in _on_support(step) if test not in where and self._is_open(test))
-        for point in self._stream((), lambda: Sampler(world, self._wanted, self.provided).points()):
-            if where and not all(holds(test, world.env(point)) for test in where):
+        for point in self.usual():
+            if where and not all(meets(point, test, world) for test in where):
                 break
             yield point
         # A general result may be derived under a condition that the given values do not meet.
         given = self.data.values
-        unmet = (test for test in where if symbols_of(test) <= given.keys() and not holds(test, world.env(given)))
+        unmet = (test for test in where if symbols_of(test) <= given.keys() and not meets(given, test, world))
         start = self.data.without(set(step.varying).union(*map(symbols_of, unmet))).values
         wanted, conditions = [*self._wanted, *where], (*self.provided, *where)
         yield from self._stream(where, lambda: Sampler(world, wanted, conditions).points(start)) if where else ()
@@ -75,20 +81,10 @@ class TrialPoints:
 
     def _varied(self, step: Step, point: Values, index: int) -> list[Values]:
         """Three points that differ from this one only in what varies."""
-        owners = {name: self.world.model.owner(name) for name in step.varying}
-        where = (*step.where, *(test for test in _where_positive(step.left) if symbols_of(test) <= {*point, *owners}))
-
-        def distinct() -> Iterator[Values]:
-            start = {name: value for name, value in point.items() if symbols_of(name).isdisjoint(owners.values())}
-            samplers = (Sampler(self.world, step.varying, where, index, extreme) for extreme in (False, True))
-            seen = []
-            for other in chain.from_iterable(islice(sampler.points(start), 6) for sampler in samplers):
-                moved = _moved(point, other, owners)
-                if (values := [moved[owner] for owner in owners.values()]) not in seen:
-                    seen.append(values)
-                    yield moved
-
-        return list(islice(self._stream((id(point), step.varying, where), distinct), 3))
+        known = {*point, *step.varying}
+        where = (*step.where, *(test for test in _where_positive(step.left) if symbols_of(test) <= known))
+        start = partial(varied_points, point, step.varying, where, self.world, index)
+        return list(islice(self._stream((id(point), step.varying, where), start), 3))
 
     def _stream(self, name: Hashable, start: Callable[[], Iterator[Values]]) -> Iterator[Values]:
         """Points that are drawn once, however many steps ask for them."""
@@ -101,15 +97,6 @@ class TrialPoints:
             if index == len(drawn):
                 return
             yield drawn[index]
-
-
-def _moved(point: Values, other: Values, owners: dict[Symbol, Symbol]) -> Values:
-    """The other point; but where one member of a sample varies, the rest stay as they were."""
-    members = {name: owner for name, owner in owners.items() if name != owner}
-    samples = {owner: list(point[owner]) for owner in members.values()}
-    for name, owner in members.items():
-        samples[owner][name.position - 1] = other[owner][name.position - 1]
-    return {**other, **samples}
 
 
 def _parts(step: Step) -> list[Basic]:

@@ -14,7 +14,7 @@ from symbayes.algebra.matrices.arithmetic import described, fits, inverse, is_li
 from symbayes.algebra.matrices.entries import explicit, finished, stacked
 from symbayes.algebra.matrices.nodes import COUNTS, DEFINITE, REAL, SIMPLEX, Entry, shape_of
 from symbayes.algebra.matrices.words import is_equal, normal_number
-from symbayes.algebra.nodes import by_name, has_arrays, subexpressions, symbols_of
+from symbayes.algebra.nodes import Element, by_name, has_arrays, subexpressions, symbols_of
 from symbayes.algebra.written import Approximate, plain
 from symbayes.derive.context import Context
 from symbayes.derive.laws.several import member_as
@@ -26,7 +26,7 @@ from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MemberLaw
 from symbayes.model.working import Sentence
 from symbayes.numeric.evaluate.values import evaluate
-from symbayes.oracle.matrices.points import array_points
+from symbayes.oracle.points import sample_points
 from symbayes.verify import formulas, laws
 from symbayes.verify.claims import CONFIRMED, PROVED, REFUTED, UNDECIDED, Finding, LawClaim, Link, weakest
 
@@ -152,7 +152,10 @@ def _is_proportional(left: Expr, right: Expr, varying: Sequence[Symbol], context
 def _points(
     exprs: Sequence[Expr], conditions: Sequence[Expr], data: Data, context: Context, seed: int = 0
 ) -> Iterator[Data]:
-    return islice(array_points(exprs, [*context.provided, *conditions], context.model, data, seed), POINTS * 2)
+    for values in islice(sample_points(exprs, context.model, data, [*context.provided, *conditions], seed), POINTS * 2):
+        own = {name: x for name, x in values.items() if name.is_symbol and name not in data.summarised}
+        samples = {name: x for name, x in own.items() if isinstance(name, Element)}
+        yield Data({name: x for name, x in own.items() if name not in samples}, samples, data.summaries)
 
 
 def _points_of_each_size(exprs: Sequence[Expr], where: Sequence[Expr], data: Data, context: Context) -> Iterator[Data]:

@@ -29,8 +29,8 @@ def unable(monkeypatch):
     def refuse(*_):
         raise CannotDerive("out of reach")
 
-    monkeypatch.setattr(check.Trial, "_appealed", refuse)
-    monkeypatch.setattr(check.Trial, "_simulated", refuse)
+    monkeypatch.setattr(check.Checker, "_appealed", refuse)
+    monkeypatch.setattr(check.Checker, "_simulated", refuse)
 
 
 @pytest.mark.parametrize("detail", ["full", "answer"])

@@ -262,13 +262,13 @@ class Network:
     def _components(self, terms: list[Term], unknown: list[Symbol]) -> list[Plan]:
         plans, left = [], unknown
         while left:
-            group = _connected(left[0], terms, left)
+            group = connected(left[0], terms, left)
             plans.append(self._plan(left[0], terms, left))
             left = [name for name in left if name not in group]
         return plans
 
     def _plan(self, variable: Symbol, terms: list[Term], unknown: list[Symbol]) -> Plan:
-        group = _connected(variable, terms, unknown)
+        group = connected(variable, terms, unknown)
         terms = [term for term in terms if term.random & group]
         if (signature := (variable, frozenset(terms), frozenset(group))) not in self._plans:
             rest = [name for name in unknown if name in group and name != variable]
@@ -278,7 +278,7 @@ class Network:
         return self._plans[signature]
 
 
-def _connected(start: Symbol, terms: list[Term], unknown: Collection[Symbol]) -> set[Symbol]:
+def connected(start: Symbol, terms: Sequence[Term], unknown: Collection[Symbol]) -> set[Symbol]:
     group, among = {start}, set(unknown)
     while grown := {name for term in terms if term.random & group for name in term.random & among} - group:
         group |= grown

@@ -10,7 +10,7 @@ from sympy import Basic, Expr, Symbol
 
 from symbayes.algebra.calculus import Values
 from symbayes.algebra.conditions import Equal
-from symbayes.algebra.nodes import Element, contains, symbols_of
+from symbayes.algebra.nodes import Element, contains, has_arrays, symbols_of
 from symbayes.algebra.samples import Aggregate, Mean, ProductOver, Total, loose_elements
 from symbayes.algebra.tidy import size as length
 from symbayes.errors import CannotDerive, Undefined
@@ -39,6 +39,7 @@ PRECISE = Effort(
 )
 FINEST = PRECISE._replace(settled=1e-15, negligible=1e-32, spacing=0.77, gauss_nodes=14, halvings=6)
 UNNORMALISED = "<unnormalised>"  # in an environment where a density is wanted only up to a constant
+VARYING = "<varying>"  # in the environment of a `∝`: a factor that is free of these may be left out
 MOST_REMEMBERED = 5000
 LEAST_LOG_MASS = -25.0  # an equation seems about this probable where it holds only by rounding
 T = TypeVar("T")
@@ -67,6 +68,8 @@ class World:
     """`laws` stand in for those of the model, under `any`."""
 
     most_dimensions = 3  # of nested integrals; more never fit the allowance
+    efforts: Sequence[Effort] = (QUICK, AGAIN, CAREFUL, PRECISE, FINEST)  # for one pass after another
+    is_of_arrays = False
 
     def __init__(self, model: Model, data: Data, effort: Effort, laws: dict[Symbol, Law] | None = None) -> None:
         self.model, self.data, self.effort, self.real, self.laws = model, data, effort, effort.real, laws or {}
@@ -76,6 +79,14 @@ class World:
         self._networks: dict[tuple[int | None, ...], Network] = {}
         self._columns: dict[Hashable, Column] = {}
         self._sizes = {name: variable.size for name, variable in model.variables.items() if variable.size is not None}
+
+    @property
+    def is_rounded(self) -> bool:
+        """Whether formulas are worked out in floats."""
+        return self.real is float and not self.is_of_arrays
+
+    def value(self, expr: Basic, env: Env) -> Any:
+        return compiled(expr, self.real)(env)
 
     def spend(self, evaluations: float) -> None:
         self.allowance -= evaluations
@@ -100,11 +111,15 @@ class World:
                 env[key(name)] = self.column(name, value)
         for summary, value in self.data.summaries.items():
             names = symbols_of(summary)
-            if isinstance(summary, Total | Mean) and not names <= self.data.symbols and names <= values.keys():
+            is_open = not names <= self.data.symbols and names <= values.keys()
+            if isinstance(summary, Total | Mean) and is_open and not has_arrays(summary):
                 self._meet(summary, value, env)
         return env
 
     def number(self, value: Any) -> Number:
+        """An array stays as it is, for the formulas of arrays."""
+        if getattr(value, "is_Matrix", False):
+            return value
         return compiled(value, self.real)({WORLD: self}) if isinstance(value, Basic) else converted(value, self.real)
 
     def column(self, name: Element, sample: Sequence[Any]) -> Column:
@@ -257,7 +272,7 @@ class World:
     def _summaries(self) -> dict[Expr, Number]:
         """The total of each term that the summaries settle."""
         totals = {}
-        for node, value in self.data.values.items():
+        for node, value in (pair for pair in self.data.values.items() if not has_arrays(pair[0])):
             if isinstance(node, ProductOver):
                 totals[LogOf(node.body)] = log(self.number(value), self.real)
             elif isinstance(node, Total) and isinstance(statistic := in_statistics(node), Statistic):
@@ -287,4 +302,5 @@ def span(parts: Sequence[Part]) -> tuple[Number, Number] | None:
     spread = [part for part in parts if not part.is_listed]
     if not spread:
         return None
-    return min(part.lower - part.discrete for part in spread), max(part.upper + part.discrete for part in spread)
+    reaches = [(part.lower - 1, part.upper + 1) if part.discrete else (part.lower, part.upper) for part in spread]
+    return min(lower for lower, _ in reaches), max(upper for _, upper in reaches)

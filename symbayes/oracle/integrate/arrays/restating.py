@@ -28,8 +28,8 @@ from symbayes.model.laws import Law
 from symbayes.model.model import Model, Variable
 from symbayes.model.working import Step
 from symbayes.numeric.balls import MP, real
-from symbayes.oracle.matrices.formulas import Env, compiled
-from symbayes.oracle.matrices.world import Statements, under
+from symbayes.oracle.evaluate.arrays.formulas import Env, compiled
+from symbayes.oracle.integrate.arrays.world import Statements, under
 
 # Any other summary needs the prior or the likelihood as well.
 _OF_ONE_LAW: tuple[str, ...] = (

@@ -6,8 +6,9 @@ from random import Random
 
 from flint import arb
 
-from symbayes.oracle.matrices.fits import Counts, Fit, Function, Listed, Simplex
-from symbayes.oracle.matrices.numbers import Value, column, entries
+from symbayes.errors import CannotDerive
+from symbayes.oracle.evaluate.arrays.numbers import Value, column, entries
+from symbayes.oracle.integrate.arrays.fits import Counts, Fit, Function, Listed, Mixed, Simplex
 
 
 class Partly(Fit):
@@ -25,6 +26,8 @@ class Partly(Fit):
 
 def given_entries(fit: Fit, known: dict[int, arb]) -> Fit:
     """The weight is held at the known entries; probabilities and counts share out what those leave."""
+    if isinstance(fit, Mixed):
+        raise CannotDerive("the checker cannot hold an entry of a mixture fixed")
     size = fit.centre.nrows() if isinstance(fit, Counts) else fit.size
     free, taken = [k for k in range(size) if k not in known], sum(known.values(), arb(0))
 

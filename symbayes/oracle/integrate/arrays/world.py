@@ -2,38 +2,46 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from functools import lru_cache
+from itertools import product
+from random import Random
+from typing import Any, NamedTuple
 
 from flint import arb, arb_mat
-from sympy import Abs, Basic, Expr, Symbol, Tuple, ceiling, floor
+from sympy import Abs, Add, Basic, Expr, Mul, Symbol, Tuple, ceiling, floor
 
 from symbayes.algebra import queries
-from symbayes.algebra.calculus import Computed, IntegralOf, SumOf
-from symbayes.algebra.conditions import Condition, Extreme, Indicator
+from symbayes.algebra.calculus import Computed, IntegralOf, SumOf, Values
+from symbayes.algebra.conditions import Condition, Equal, Extreme, Indicator
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.matrices import nodes
 from symbayes.algebra.nodes import Element, contains, occurs_in, subexpressions, symbols_of
-from symbayes.algebra.queries import Conditions
+from symbayes.algebra.queries import Conditions, observed
 from symbayes.algebra.samples import ProductOver
-from symbayes.algebra.written import Factors, Negated, Terms, Transposed, plain
-from symbayes.errors import CannotDerive
+from symbayes.algebra.written import Factors, Fraction, Named, Negated, Terms, Transposed, plain, rewritten
+from symbayes.errors import CannotDerive, Undefined
 from symbayes.model.data import Data
 from symbayes.model.model import Model
-from symbayes.numeric.balls import ball
+from symbayes.numeric.balls import ball, precision, real
 from symbayes.numeric.evaluate.values import evaluate
+from symbayes.oracle.evaluate.arithmetic import MP
+from symbayes.oracle.evaluate.arrays import numbers
+from symbayes.oracle.evaluate.arrays.environment import POINT, converted, environment
+from symbayes.oracle.evaluate.arrays.formulas import WORLD, Env, Formula, compiled, rule, whole
+from symbayes.oracle.evaluate.arrays.numbers import Value
+from symbayes.oracle.integrate.arrays import fits
+from symbayes.oracle.integrate.arrays.entries_known import given_entries
+from symbayes.oracle.integrate.network import Term, connected
+from symbayes.oracle.integrate.passes import CAREFUL, QUICK, VARYING, World
 from symbayes.oracle.integrate.quadrature import Effort
-from symbayes.oracle.matrices import fits, numbers
-from symbayes.oracle.matrices.entries_known import given_entries
-from symbayes.oracle.matrices.formulas import WORLD, Env, Formula, compiled, rule, whole
-from symbayes.oracle.matrices.numbers import Value
-from symbayes.oracle.matrices.points import Drawer, Memory, sample_of
+from symbayes.oracle.points import varied_points
 
-VARYING = "<varying>"  # set during a `∝`: a factor that is free of these may be left out
+SEEDS = 2**32
 
 
-class Stated(NamedTuple):
+class StatedLaw(NamedTuple):
     """A law that the working states. That statement is tested against the model; other steps may then rely on it."""
 
     variable: Symbol
@@ -43,78 +51,122 @@ class Stated(NamedTuple):
     parameters: tuple[Expr, ...] = ()
 
 
-Statements = Mapping[tuple[Expr, frozenset[Expr]], Stated]
+Statements = Mapping[tuple[Expr, frozenset[Expr]], StatedLaw]
 """Under the plain quantity and its conditions."""
 
 
-class World(Memory):
-    def __init__(self, model: Model, point: Data, stated: Statements, effort: Effort, drawer: Drawer) -> None:
-        super().__init__()
-        self.model, self.point, self.stated, self.effort = model, point, stated, effort
-        self.drawer, self.random = drawer, drawer.random
+class ArrayWorld(World):
+    """Its formulas are worked out in balls, whatever the effort, which only says how to integrate along a number."""
 
-    def redraw(self, name: Symbol, env: Env) -> Value:
-        """Another value that the variable could have."""
-        value = self.drawer.value(name, env)
-        return sample_of(value, env) if isinstance(name, Element) else compiled(value)(env)
+    efforts = (QUICK, CAREFUL, CAREFUL._replace(spacing=0.71))
+    is_of_arrays = True
+
+    def __init__(self, model: Model, data: Data, stated: Statements, letters: Mapping[Symbol, Expr], effort: Effort):
+        super().__init__(model, data, effort)
+        self.stated, self.letters, self.random = stated, letters, Random(0)
+
+    def env(self, values: Values) -> Env:
+        """Every pass over a point makes the same draws."""
+        self.random.seed(0)
+        with precision(numbers.BITS):
+            return dict(self.remembered((WORLD, id(values)), lambda: environment(values, self)))
+
+    def value(self, expr: Basic, env: Env) -> Any:
+        with precision(numbers.BITS):
+            return rounded(compiled(expr)(env))
+
+    def point(self, env: Env) -> Data:
+        values = {name: x for name, x in env[POINT].items() if name.is_symbol and name not in self.data.summarised}
+        samples = {name: sample for name, sample in values.items() if isinstance(name, Element)}
+        return Data({name: x for name, x in values.items() if name not in samples}, samples, self.data.summaries)
+
+    def redrawn(self, names: Sequence[Symbol], env: Env, where: Sequence[Expr] = ()) -> Iterator[Env]:
+        """With other values that these variables could have."""
+        world = World(self.model, self.data.without(names), QUICK)
+        for point in varied_points(env[POINT], names, where, world, self.random.randrange(SEEDS)):
+            yield {**env, **{name: converted(name, point[name], self) for name in names}}
 
     def fit(self, weight: Callable[[Value], arb], x: Symbol, env: Env, support: Support | None = None) -> fits.Fit:
+        def counted(value: Value) -> arb:
+            self.spend(1)
+            return weight(value)
+
         if x in self.model.variables and (law := self.model.variables[x].law).family == "Table":
-            return fits.Listed(weight, [compiled(point)(env) for point, _ in law.atoms])
+            return fits.Listed(counted, [compiled(point)(env) for point, _ in law.atoms])
         if not x.is_Matrix:
             lower, upper, discrete = support or self.model.variables[x].law.support
             discrete = discrete or support is None and self.model.variables[x].law.is_discrete
-            return fits.Scalar(
-                weight, (float(compiled(lower)(env)), float(compiled(upper)(env))), discrete, self.effort
+            return fits.AlongLine(
+                counted, (float(compiled(lower)(env)), float(compiled(upper)(env))), discrete, self.effort
             )
         kind = {nodes.DEFINITE: fits.Definite, nodes.SIMPLEX: fits.Simplex, nodes.COUNTS: None}.get(
             x.space, fits.Elliptical
         )
         if kind is None:
             raise CannotDerive("the checker cannot sum over {}", x)
-        return kind(weight, whole(compiled(x.shape[0])(env)))
+        return kind(counted, whole(compiled(x.shape[0])(env)))
 
     def log_joint(self, known: Collection[Symbol], env: Env, about: Collection[Symbol] = ()) -> arb:
         """Of the known variables, with all above them integrated out; with `about`, up to what is free of those."""
-        variables = self.model.ancestry(known)
-        latent = [variable.symbol for variable in variables if variable.symbol not in known]
-        if any(isinstance(name, Element) for name in latent):
-            raise CannotDerive("the checker cannot integrate over a sample beside vectors")
-        terms = [(self.density(v.symbol), {v.symbol, *v.parents, *v.partners}) for v in variables]
-        if about:
-            reached = set(about)
-            for _ in latent:
-                reached |= {name for _, names in terms if names & reached for name in names if name in latent}
-            terms, latent = [term for term in terms if term[1] & reached], [name for name in latent if name in reached]
-        return self._log_integral(terms, sorted(latent, key=depth), env)
+        return self._log_integral(*self._terms(known, about), env)
 
-    def density(self, name: Symbol) -> Formula:
+    def density(self, name: Symbol) -> Expr:
         variable = self.model.variables[name]
         density = variable.law.density_everywhere()
-        return compiled(density if variable.size is None else ProductOver(density, variable.size))
+        return density if variable.size is None else ProductOver(density, variable.size)
 
-    def _log_integral(self, terms: list[tuple[Formula, set[Symbol]]], latent: Sequence[Symbol], env: Env) -> arb:
-        inner = [term for term in terms if term[1].intersection(latent)]
-        total = sum((log(formula(env)) for formula, names in terms if not names.intersection(latent)), arb(0))
-        if latent:
-            total += self._log_over(latent[0], inner, latent[1:], env)
+    def _terms(self, known: Collection[Symbol], about: Collection[Symbol]) -> tuple[list[Term], list[Symbol]]:
+        """The densities, and the variables to be integrated out."""
+
+        def find() -> tuple[list[Term], list[Symbol]]:
+            variables = self.model.ancestry(known)
+            latent = [variable.symbol for variable in variables if variable.symbol not in known]
+            terms = [Term(self.density(v.symbol), {v.symbol, *v.parents, *v.partners}) for v in variables]
+            if about:
+                reached = set().union(*(connected(name, terms, latent) for name in about))
+                terms, latent = [term for term in terms if term.random & reached], [x for x in latent if x in reached]
+            if any(isinstance(name, Element) for name in latent):
+                raise CannotDerive("the checker cannot integrate over a sample beside vectors")
+            return terms, sorted(latent, key=depth)
+
+        return self.remembered((frozenset(known), frozenset(about)), find)
+
+    def _log_integral(self, terms: Sequence[Term], latent: Sequence[Symbol], env: Env) -> arb:
+        """Unknowns that no density links are integrated side by side, and not one within another."""
+        total = sum((log(compiled(term.expr)(env)) for term in terms if term.random.isdisjoint(latent)), arb(0))
+        while latent:
+            group = connected(latent[0], terms, latent)
+            x, *later = (name for name in latent if name in group)
+            total += self._log_over(x, [term for term in terms if term.random & group], later, env)
+            latent = [name for name in latent if name not in group]
         return total
 
-    def _log_over(self, x: Symbol, terms: list[tuple[Formula, set[Symbol]]], later: Sequence[Symbol], env: Env) -> arb:
+    def _log_over(self, x: Symbol, terms: list[Term], later: Sequence[Symbol], env: Env) -> arb:
         """If one density spoils a Dirichlet kernel, it is averaged over the others."""
         try:
-            return self.fit(lambda value: self._log_integral(terms, later, {**env, x: value}), x, env).log_total
+            return self.fit_product(terms, x, later, env).log_total
         except CannotDerive:
             if later or getattr(x, "space", "") != nodes.SIMPLEX or len(terms) < 2:
                 raise
-        for k, (odd, _) in enumerate(terms):
-            others = terms[:k] + terms[k + 1 :]
+        for odd in terms:
             with suppress(CannotDerive):
-                fit = self.fit(lambda value, rest=others: self._log_integral(rest, (), {**env, x: value}), x, env)  # type: ignore[misc]
-                return fit.log_total + log(fit.mean(lambda value, odd=odd: odd({**env, x: value})))  # type: ignore[misc]
+                fit = self.fit_product([term for term in terms if term is not odd], x, (), env)
+                return fit.log_total + log(fit.mean(along(odd.expr, x, env)))
         raise CannotDerive("the checker cannot integrate this weight over probabilities")
 
-    def stated_for(self, x: Expr, conditions: Conditions) -> Stated | None:
+    def fit_product(
+        self, terms: Sequence[Term], x: Symbol, later: Sequence[Symbol], env: Env, support: Support | None = None
+    ) -> fits.Fit:
+        """With the `later` variables integrated out. A mixture over an array is fitted one component at a time."""
+
+        def fit(factors: Sequence[Expr]) -> fits.Fit:
+            own = [Term(factor, term.random) for factor, term in zip(factors, terms, strict=True)]
+            return self.fit(lambda value: self._log_integral(own, later, {**env, x: value}), x, env, support)
+
+        found = [fit(factors) for factors in product(*(components(term.expr, x) for term in terms))]
+        return fits.Mixed(found) if found[1:] else found[0]
+
+    def stated_for(self, x: Expr, conditions: Conditions) -> StatedLaw | None:
         """A law from the working, or else the declared one if the conditions are its parents and nothing below it."""
         if (found := self.stated.get((x, frozenset(conditions.args)))) is not None:
             return found
@@ -126,7 +178,7 @@ class World(Memory):
         law = variable.law
         parameters = tuple(law.member.arguments) if law.member else ()
         support = law.support._replace(discrete=law.is_discrete)
-        return Stated(x, law.density_everywhere(), support, law.family or "", parameters)
+        return StatedLaw(x, law.density_everywhere(), support, law.family or "", parameters)
 
     def law_of(self, x: Symbol, conditions: Conditions, env: Env) -> fits.Fit:
         """`env` has the values of the conditions."""
@@ -137,15 +189,16 @@ class World(Memory):
             return given_entries(self.law_of(x, outer, env), known)
         if conditions.events or not all(name.is_symbol for name in conditions.observed):
             raise CannotDerive("the checker cannot take these conditions beside vectors")
-        inputs = [env[name] for name in conditions.observed]
-        return self.remembered((x, conditions, *map(id, inputs)), lambda: (self._law_of(x, conditions, env), inputs))[0]  # type: ignore[no-any-return]
+        inputs = [env[POINT], *(env[name] for name in conditions.observed)]
+        return self.remembered((x, conditions, *map(id, inputs)), lambda: (self._law_of(x, conditions, env), inputs))[0]
 
     def _law_of(self, x: Symbol, conditions: Conditions, env: Env) -> fits.Fit:
         if (stated := self.stated_for(x, conditions)) is None:
-            return self.fit(lambda value: self.log_joint([x, *conditions.observed], {**env, x: value}, [x]), x, env)
+            terms, latent = self._terms([x, *conditions.observed], [x])
+            return self.fit_product(terms, x, latent, env)
         return self.fit_of(stated, env)
 
-    def fit_of(self, stated: Stated, env: Env) -> fits.Fit:
+    def fit_of(self, stated: StatedLaw, env: Env) -> fits.Fit:
         x = stated.variable
         if x.is_Matrix and x.space == nodes.COUNTS:
             count, weights = (compiled(parameter)(env) for parameter in stated.parameters)
@@ -153,8 +206,7 @@ class World(Memory):
             return fits.Counts(
                 count, [cell / total for cell in cells], None if stated.family == "Multinomial" else total
             )
-        density = compiled(stated.density)
-        return self.fit(lambda value: log(density({**env, x: value})), x, env, stated.support)
+        return self.fit_product([Term(stated.density, [x])], x, (), env, stated.support)
 
     def mean(self, body: Expr, conditions: Conditions, env: Env) -> Value:
         if isinstance(body, Tuple):
@@ -181,7 +233,7 @@ class World(Memory):
         try:
             return law.mean(given)
         except CannotDerive:
-            if not isinstance(law, fits.Elliptical | fits.Simplex | fits.Definite):
+            if not isinstance(law, fits.Elliptical | fits.Simplex | fits.Definite | fits.Mixed):
                 raise
         first = given(law.draw(self.random))
         count = len(numbers.entries(first))
@@ -198,6 +250,42 @@ def log(value: arb) -> arb:
     return value.mid().log()
 
 
+def rounded(value: Value) -> Any:
+    """As the comparison takes numbers: several are a tuple."""
+    cells = [value.number] if isinstance(value, numbers.Multiple) else numbers.entries(value)
+    if not all(cell.is_finite() for cell in cells):
+        raise Undefined("a value is not finite")
+    found = tuple(MP.mpf(real(cell)) for cell in cells)
+    return found if found[1:] else found[0]
+
+
+def along(expr: Expr, x: Symbol, env: Env) -> fits.Function:
+    formula = compiled(expr)
+    return lambda value: formula({**env, x: value})
+
+
+@lru_cache(maxsize=1024)
+def components(density: Expr, x: Symbol) -> list[Expr]:
+    """Terms that add up to it, if it is a sum of kernels in an array, or a product with such a factor."""
+    if not x.is_Matrix or x not in symbols_of(density) or plain(density).is_Matrix:
+        return [density]
+    if isinstance(density, Add | Terms) and all(map(_is_component, density.args)):
+        return [part for term in density.args for part in components(term, x)]
+    if isinstance(density, Named):
+        return components(density.args[0], x)
+    if isinstance(density, Fraction):
+        return [Fraction(part, density.args[1]) for part in components(density.args[0], x)]
+    if isinstance(density, Mul | Factors):
+        choices = list(product(*(components(factor, x) for factor in density.args)))
+        return [Factors(*choice) for choice in choices] if choices[1:] else [density]
+    return [density]
+
+
+def _is_component(term: Expr) -> bool:
+    """Not one that is taken away, nor one case of a table."""
+    return not plain(term).could_extract_minus_sign() and not contains(term, Equal)
+
+
 def under(conditions: Conditions, env: Env) -> Env:
     """With the values that the conditions set."""
     return {**env, **{name: compiled(value)(env) for name, value in conditions.fixed.items()}}
@@ -208,7 +296,7 @@ def _density(node: queries.DensityOf) -> Formula:
     conditions, names = node.conditions, [plain(point.variable) for point in node.points]
 
     def density(env: Env) -> arb:
-        world: World = env[WORLD]
+        world: ArrayWorld = env[WORLD]
         values = {
             name: compiled(point.value)(env)
             for name, point in zip(names, node.points, strict=True)
@@ -275,21 +363,31 @@ def _spread(node: queries.Average) -> Formula:
 
 @rule(nodes.VolumeIntegral, IntegralOf, SumOf)
 def _integral(node: Basic) -> Formula:
-    body, x = compiled(node.args[0]), node.args[1]
+    x = node.args[1]
     support = Support(node.args[2], node.args[3], isinstance(node, SumOf)) if node.args[2:] else None
 
     def integral(env: Env) -> arb:
         inner = {name: value for name, value in env.items() if name != VARYING}
-        signs = set()
+        world, signs = env[WORLD], set()
 
-        def weight(value: Value) -> arb:
-            signs.add((height := body({**inner, x: value})) < 0)
-            return log(height)
+        def total(body: Formula) -> arb:
+            def weight(value: Value) -> arb:
+                signs.add((height := body({**inner, x: value})) < 0)
+                return log(height)
 
-        total = env[WORLD].fit(weight, x, env, support).log_total.exp()
-        return _by_the_product(node)(env) if True in signs else total
+            return world.fit(weight, x, env, support).log_total.exp()
+
+        found = sum(total(compiled(part)) for part in components(_spelled(node.args[0], x, world), x))
+        return _by_the_product(node)(env) if True in signs else found
 
     return integral
+
+
+def _spelled(body: Expr, x: Symbol, world: ArrayWorld) -> Expr:
+    """With the formula for each density of the variable that is a mixture."""
+    densities = (n for n in subexpressions(body) if isinstance(n, queries.DensityOf) and n.points == (observed(x),))
+    laws = {node: world.stated_for(x, node.conditions) for node in densities if not node.conditions.fixed}
+    return rewritten(body, {node: law.density for node, law in laws.items() if law and law.family == "Mixture"})
 
 
 @rule(Computed)
@@ -297,7 +395,7 @@ def _by_the_product(node: Basic) -> Formula:
     """A number that only a search gives is tested by the step that defines it."""
 
     def value(env: Env) -> arb:
-        point: Data = env[WORLD].point
+        point: Data = env[WORLD].point(env)
         if not symbols_of(node) <= point.symbols or contains(node, queries.Query):
             raise CannotDerive("the checker cannot evaluate {}", node)
         return ball(evaluate(point.put_in(plain(node)), point.values, 12))

@@ -23,7 +23,7 @@ from symbayes.model.data import Data
 from symbayes.model.laws import Law, MemberLaw, TableLaw
 from symbayes.model.model import Model, Variable
 from symbayes.model.working import Step
-from symbayes.oracle.matrices.scalars import NotScalar
+from symbayes.oracle.integrate.arrays.restating import NotScalar
 
 MAX_LENGTH = 6
 

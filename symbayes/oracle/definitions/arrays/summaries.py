@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import islice
 
 from flint import arb, arb_mat
 from sympy import Expr, Integer, Symbol, Tuple
@@ -11,10 +12,12 @@ from symbayes.algebra.matrices import nodes
 from symbayes.algebra.queries import NO_CONDITIONS, Conditions, Summary
 from symbayes.algebra.written import Vector, plain, rewritten
 from symbayes.errors import CannotDerive
-from symbayes.oracle.matrices import fits, information, numbers
-from symbayes.oracle.matrices.formulas import WORLD, Env, Formula, compiled, rule, whole
-from symbayes.oracle.matrices.numbers import Value
-from symbayes.oracle.matrices.world import World, log, under
+from symbayes.oracle.definitions.arrays import information
+from symbayes.oracle.evaluate.arrays import numbers
+from symbayes.oracle.evaluate.arrays.formulas import WORLD, Env, Formula, compiled, rule, whole
+from symbayes.oracle.evaluate.arrays.numbers import Value
+from symbayes.oracle.integrate.arrays import fits
+from symbayes.oracle.integrate.arrays.world import ArrayWorld, log, under
 
 NUDGE = 1e-4
 RAYS = 24
@@ -49,21 +52,21 @@ def _summary(node: Summary) -> Formula:
 
     if node.name == "bayes_risk":
         return lambda env: _bayes_risk(node, least, over, env)
-    return lambda env: least(env)[node.name == "expected_loss"]
+    return lambda env: least(env)[1 if node.name == "expected_loss" else 0]
 
 
 def _bayes_risk(node: Summary, least: Callable[..., Value], over: Callable[..., arb], env: Env) -> arb:
     """Data that are normal or a whole sample need no averaging if the loss is the same at other values of them."""
     names = list(node.conditions.observed)
-    others = ({name: env[WORLD].redraw(name, env) for name in names} for _ in range(REDRAWS))
+    others = islice(env[WORLD].redrawn(names, env), REDRAWS)
     here = least(env)[1]
-    is_same = all(numbers.is_close(here, least({**env, **other})[1], 1e-12) for other in others)
+    is_same = all(numbers.is_close(here, least(other)[1], 1e-12) for other in others)
     return here if is_same else over(names, NO_CONDITIONS, env)
 
 
 def _height(node: Summary, env: Env) -> tuple[list[Symbol], Callable[[Sequence[Value]], arb]]:
     """The variables, and the logarithm of the density or the likelihood as a function of them."""
-    world: World = env[WORLD]
+    world: ArrayWorld = env[WORLD]
     quantity, known = plain(node.subject.quantity), list(node.conditions.observed)
     if node.name != "mle" and (stated := world.stated_for(quantity, node.conditions)):
         names = list(stated.variable) if isinstance(stated.variable, Tuple) else [stated.variable]
@@ -75,7 +78,7 @@ def _height(node: Summary, env: Env) -> tuple[list[Symbol], Callable[[Sequence[V
     means = [name for name in others if getattr(name, "space", "") == nodes.REAL]  # these are maximised over too
 
     def likelihood(at: Env) -> arb:
-        return sum((log(world.density(variable.symbol)(at)) for variable in below), arb(0))
+        return sum((log(compiled(world.density(variable.symbol))(at)) for variable in below), arb(0))
 
     def height(values: Sequence[Value]) -> arb:
         inner = {**env, **dict(zip(names, values, strict=True))}
@@ -136,7 +139,7 @@ def is_densest_region(node: Summary, region: Expr, env: Env) -> bool:
     dimensions, where the rays have to agree.
     """
     env = under(node.conditions, env)
-    world: World = env[WORLD]
+    world: ArrayWorld = env[WORLD]
     stated = world.stated_for(plain(node.subject.quantity), node.conditions)
     if stated is None:
         raise CannotDerive("the checker needs the law of {}", node.subject)
@@ -183,10 +186,11 @@ def is_densest_region(node: Summary, region: Expr, env: Env) -> bool:
 
 def _frame(node: Summary, stated: Value, x: Expr, env: Env) -> tuple[list[arb], list[list[arb]]]:
     """The top of the density, and steps along which it falls alike, by Newton's method from a point inside."""
-    world: World = env[WORLD]
+    world: ArrayWorld = env[WORLD]
     if x.is_Matrix and x.space == nodes.REAL:
         law = world.fit_of(stated, env)
-        assert isinstance(law, fits.Elliptical)
+        if not isinstance(law, fits.Elliptical):
+            raise CannotDerive("the checker cannot find the middle of {}", node.subject)
         return numbers.entries(law.centre), [numbers.entries(step) for step in law.steps]
     parts = list(x) if isinstance(x, Tuple) else [nodes.Entry(x, Integer(k)) for k in (1, 2)]
     points = []
@@ -207,7 +211,7 @@ def _rays(steps: list[list[arb]]) -> list[list[arb]]:
         turns = [
             tuple(arb(side) / arb(len(steps)).sqrt() for side in (first, *[1] * (len(steps) - 1))) for first in (1, -1)
         ]
-        turns += [tuple(arb(int(k == j)) for k in range(len(steps))) for j in range(len(steps))]
+        turns += [tuple(arb(1 if k == j else 0) for k in range(len(steps))) for j in range(len(steps))]
     return [
         [sum(c * step[k] for c, step in zip(turn, steps, strict=True)) for k in range(len(steps))] for turn in turns
     ]

@@ -17,11 +17,12 @@ from flint import arb, arb_mat
 
 from symbayes.errors import CannotDerive, Undefined
 from symbayes.oracle.evaluate.arithmetic import INF
+from symbayes.oracle.evaluate.arrays import numbers
+from symbayes.oracle.evaluate.arrays.numbers import Value, column, entries
+from symbayes.oracle.integrate.arrays.gauss_rules import beta_rule, gauss_rule
 from symbayes.oracle.integrate.lines import Line, Part, Trail
 from symbayes.oracle.integrate.quadrature import Effort
-from symbayes.oracle.matrices import numbers
-from symbayes.oracle.matrices.gauss_rules import beta_rule, gauss_rule
-from symbayes.oracle.matrices.numbers import Value, column, entries
+from symbayes.oracle.spaces import shared_out
 
 Function = Callable[[Value], Value]
 EXACT = 1e-25
@@ -170,7 +171,7 @@ class Simplex(Fit):
             x = [arb(share) / sum(shares) for share in shares]
             return [arb(1), *(cell.log() for cell in x)], weight(column(x))
 
-        probes = [at([1 + 2 * (j == k) for j in range(size)]) for k in range(size + 1)]
+        probes = [at([3 if j == k else 1 for j in range(size)]) for k in range(size + 1)]
         constant, *powers = (
             arb_mat([row for row, _ in probes]).solve(arb_mat([[value] for _, value in probes])).entries()
         )
@@ -209,7 +210,8 @@ class Simplex(Fit):
         value = function(column(x))
         for k in range(count):
             for group in groups:
-                moved = [cell + x[0] / 3 * ((j == k) - (j == group[0])) for j, cell in enumerate(x)]
+                moves = {k: x[0] / 3, group[0]: -x[0] / 3}
+                moved = [cell + moves.get(j, 0) for j, cell in enumerate(x)]
                 if numbers.is_close(function(column(moved)), value, EXACT):
                     group.append(k)
                     break
@@ -316,12 +318,25 @@ class Counts(Fit):
         return second_order(function, self.centre, self.steps)
 
     def draw(self, random: Random) -> Value:
-        return column([arb(count) for count in split(self.count, self.centre.nrows(), random)])
+        return column([arb(count) for count in shared_out(self.count, self.centre.nrows(), random)])
 
 
-def split(count: int, parts: int, random: Random) -> list[int]:
-    cuts = [0, *sorted(random.randint(0, count) for _ in range(parts - 1)), count]
-    return [b - a for a, b in zip(cuts, cuts[1:], strict=False)]
+class Mixed(Fit):
+    """A sum of kernels."""
+
+    def __init__(self, components: Sequence[Fit]) -> None:
+        self.log_total = sum((fit.log_total.exp() for fit in components), arb(0)).log()
+        self.components = [((fit.log_total - self.log_total).exp(), fit) for fit in components]
+        self.weight = lambda x: sum((fit.weight(x).exp() for fit in components), arb(0)).log()
+
+    def mean(self, function: Function) -> Value:
+        return reduce(numbers.add, (numbers.times(share, fit.mean(function)) for share, fit in self.components))
+
+    def tilted_mean(self, function: Function) -> arb:
+        return sum((share * fit.tilted_mean(function) for share, fit in self.components), arb(0))
+
+    def draw(self, random: Random) -> Value:
+        return random.choice(self.components)[1].draw(random)
 
 
 class Listed(Fit):
@@ -338,7 +353,7 @@ class Listed(Fit):
         return random.choice(self.rows)[0]
 
 
-class Scalar(Fit):
+class AlongLine(Fit):
     def __init__(self, weight: Function, ends: tuple[float, float], discrete: bool, effort: Effort) -> None:
         self.weight = weight
         self._offset: Any = None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import reduce
+from itertools import islice
 
 from flint import arb, arb_mat
 from sympy import Symbol, Tuple
@@ -24,17 +25,18 @@ from symbayes.algebra.queries import (
 from symbayes.algebra.written import plain, rewritten
 from symbayes.errors import CannotDerive
 from symbayes.model.model import Variable
-from symbayes.oracle.matrices import fits, numbers
-from symbayes.oracle.matrices.formulas import WORLD, Env, compiled
-from symbayes.oracle.matrices.numbers import Value
-from symbayes.oracle.matrices.world import Stated, World, log, under
+from symbayes.oracle.evaluate.arrays import numbers
+from symbayes.oracle.evaluate.arrays.formulas import WORLD, Env, compiled
+from symbayes.oracle.evaluate.arrays.numbers import Value
+from symbayes.oracle.integrate.arrays import fits
+from symbayes.oracle.integrate.arrays.world import ArrayWorld, StatedLaw, log, under
 
 STEP = 2.0**-40
 Corners = list[tuple[int, Env]]
 
 
 def _law(about: Subject, env: Env) -> fits.Fit:
-    world: World = env[WORLD]
+    world: ArrayWorld = env[WORLD]
     quantity, env = plain(about.quantity), under(about.conditions, env)
     if stated := world.stated_for(quantity, about.conditions):
         return world.fit_of(stated, env)
@@ -44,7 +46,7 @@ def _law(about: Subject, env: Env) -> fits.Fit:
 
 
 def _cross_entropy(law: fits.Fit, other: fits.Fit) -> arb:
-    if isinstance(law, fits.Scalar):
+    if isinstance(law, fits.AlongLine):
         return other.log_total - law.mean(other.weight)
     return other.log_total - law.tilted_mean(other.weight)
 
@@ -63,9 +65,9 @@ def _fall(measure: Callable[[Subject, Env], Value]) -> Callable[[Summary, Env], 
     """From the prior to the posterior, where that is the same for all data."""
 
     def fall(node: Summary, env: Env) -> Value:
-        world: World = env[WORLD]
+        world: ArrayWorld = env[WORLD]
         names = [world.model.owner(name) for name in node.conditions.observed]
-        after, other = (measure(node.subject, at) for at in (env, env | {n: world.redraw(n, env) for n in names}))
+        after, other = (measure(node.subject, at) for at in (env, *islice(world.redrawn(names, env), 1)))
         if any(world.model.variables[n].law.is_discrete for n in names) or not numbers.is_close(after, other, 1e-7):
             raise CannotDerive("the checker cannot average {} over the data", node)
         return numbers.dense(measure(subject(node.subject.quantity, NO_CONDITIONS), env)) - after
@@ -91,7 +93,7 @@ def _bayes_factor(node: Summary, env: Env) -> arb:
 
 def _curvature(node: Summary, env: Env) -> Value:
     """Minus the second differences of the log posterior at the option `at`."""
-    world: World = env[WORLD]
+    world: ArrayWorld = env[WORLD]
     names, known = _names(node), list(node.conditions.observed)
 
     def height(at: Env) -> arb:
@@ -125,7 +127,7 @@ def _second_differences(names: list[Symbol], centre: list[arb], across: Callable
 
 def _fisher(node: Summary, env: Env) -> Value:
     """Minus the mean of second differences of the log density, added up over the observations."""
-    world: World = env[WORLD]
+    world: ArrayWorld = env[WORLD]
     names = _names(node)
 
     def held_in(variable: Variable) -> Value:
@@ -142,11 +144,11 @@ def _fisher(node: Summary, env: Env) -> Value:
     return reduce(numbers.add, (held_in(variable) for variable in variables if variable.law.symbols & set(names)))
 
 
-def _of_one_member(law: Value, name: Symbol) -> Stated:
+def _of_one_member(law: Value, name: Symbol) -> StatedLaw:
     x = ArraySymbol("member", name.shape, name.space, name.total) if name.is_Matrix else symbol("member")
     parameters = tuple(law.member.arguments) if law.member else ()
     support = law.support._replace(discrete=law.is_discrete)
-    return Stated(x, rewritten(law.density_everywhere(), {name: x}), support, law.family or "", parameters)
+    return StatedLaw(x, rewritten(law.density_everywhere(), {name: x}), support, law.family or "", parameters)
 
 
 DEFINITIONS: dict[str, Callable[[Summary, Env], Value]] = {

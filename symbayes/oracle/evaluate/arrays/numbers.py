@@ -111,8 +111,8 @@ def trace(value: Value) -> arb:
 
 
 def power(base: Value, exponent: Value) -> Value:
-    if shape(base)[1] == 1 != max(shape(base)[0], shape(exponent)[0]):
-        count = max(shape(base)[0], shape(exponent)[0])
+    count = max(shape(base)[0], shape(exponent)[0])
+    if shape(base)[1] == 1 and count > 1:
         bases, exponents = (entries(part) * (count // shape(part)[0]) for part in (base, exponent))
         return column(list(map(power, bases, exponents)))
     if not isinstance(base, arb):
@@ -136,14 +136,19 @@ def directions(covariance: arb_mat) -> list[list[arb]]:
 
 
 def is_close(left: Value, right: Value, tolerance: float, scale: Value = 0) -> bool:
-    """Entry by entry, against the largest of them."""
+    return abs(relative_gap(left, right, scale)) <= tolerance
+
+
+def relative_gap(left: Value, right: Value, scale: Value = 0) -> float:
+    """The widest between two entries, against the largest of them all."""
     if isinstance(left, Multiple) and isinstance(right, Multiple):
         left, right = left.number, right.number
     first, second = entries(left), entries(right)
     if len(first) != len(second):
-        return False
+        return 1.0
     if not all(cell.is_finite() for cell in (*first, *second)):
         raise Undefined("a value is not finite")
     largest = max(abs(arb(scale)).mid(), *(abs(cell).mid() for cell in (*first, *second)))
     gaps = (a - b for a, b in zip(first, second, strict=True))
-    return all(abs(gap).mid() <= (largest * tolerance).mid() or largest < 1e-55 and gap.contains(0) for gap in gaps)
+    seen = (gap for gap in gaps if not (largest < 1e-55 and gap.contains(0)))
+    return max((float(gap.mid() / largest) for gap in seen), key=abs, default=0.0)

@@ -15,18 +15,18 @@ from sympy import Add, Basic, ImmutableMatrix, Mul, Pow, Rational, S, Symbol, Tu
 from symbayes.algebra import conditions, samples, special, written
 from symbayes.algebra.calculus import Computed
 from symbayes.algebra.matrices import nodes
-from symbayes.algebra.nodes import Element, by_name, contains, symbols_of
+from symbayes.algebra.nodes import At, Element, by_name, contains, symbols_of
 from symbayes.algebra.queries import Ends, Query
 from symbayes.errors import CannotDerive
 from symbayes.numeric.balls import ball, real
 from symbayes.numeric.evaluate.values import evaluate
-from symbayes.oracle.matrices import numbers
-from symbayes.oracle.matrices.numbers import Multiple, Value
+from symbayes.oracle.evaluate.arrays import numbers
+from symbayes.oracle.evaluate.arrays.numbers import Multiple, Value
+from symbayes.oracle.evaluate.formulas import WORLD
 
 Env = dict[Any, Any]
 """A value under each symbol and under `J`, the members that a sum has reached under `member(x)`, and the `WORLD`."""
 Formula = Callable[[Env], Value]
-WORLD = "<world>"
 LISTED_MEMBERS = 12
 _RULES: dict[type, Callable[[Any], Formula]] = {}
 
@@ -60,11 +60,11 @@ def compiled(expr: Basic) -> Formula:
 
 def _kept(formula: Formula, expr: Basic) -> Formula:
     """Remembers the last value, for as long as what it is made from stays the same."""
-    names = list(symbols_of(expr))
+    names = [*symbols_of(expr), *(name.sample for name in symbols_of(expr) if isinstance(name, At))]
     last: list[Any] = [None, None]
 
     def kept(env: Env) -> Value:
-        inputs = [env[name] for name in names]
+        inputs = list(map(env.get, names))
         if last[0] is None or not all(map(operator.is_, inputs, last[0])):
             last[:] = inputs, formula(env)
         return last[1]
@@ -100,7 +100,8 @@ def _stacked(*rows: Value) -> Value:
 
 def _diagonal(vector: Value) -> Value:
     cells = numbers.entries(vector)
-    return _stacked(*(numbers.column([cell * (i == j) for j in range(len(cells))]) for i, cell in enumerate(cells)))
+    places = range(len(cells))
+    return _stacked(*(numbers.column([cells[i] if i == j else arb(0) for j in places]) for i in places))
 
 
 def _choose(n: arb, k: arb) -> arb:
@@ -156,6 +157,11 @@ def _symbol(name: Basic) -> Formula:
 def _element(name: Element) -> Formula:
     own = member(name)
     return lambda env: env[own] if own in env else env[name].members[0]
+
+
+@rule(At)
+def _item(name: At) -> Formula:
+    return lambda env: env[name] if name in env else env[name.sample].members[name.position - 1]
 
 
 @rule(sympy.Number, sympy.NumberSymbol, written.Decimal)

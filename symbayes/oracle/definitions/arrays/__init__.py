@@ -1,0 +1,1 @@
+"""What the steps and the named queries about vectors and matrices assert."""
