@@ -51,6 +51,13 @@ def sample_points(
     return Sampler(World(model, data, QUICK, stand_ins(model)[0]), symbols, conditions, seed, extreme).points()
 
 
+def as_data(point: Values, given: Data) -> Data:
+    """With the summaries in place of any members that were made up for them."""
+    values = {name: x for name, x in point.items() if name.is_symbol and name not in given.summarised}
+    samples = {name: sample for name, sample in values.items() if isinstance(name, Element)}
+    return Data({name: x for name, x in values.items() if name not in samples}, samples, given.summaries)
+
+
 class Impossible(Exception):
     """The values drawn so far leave none for the next symbol."""
 

@@ -34,6 +34,7 @@ from symbayes.oracle.integrate.arrays.world import ArrayWorld, under
 from symbayes.oracle.integrate.network import Term, connected
 from symbayes.oracle.integrate.passes import QUICK, World
 from symbayes.oracle.integrate.searches import UNABLE, UNDEFINED
+from symbayes.oracle.points import as_data
 from symbayes.oracle.trial_points import TrialPoints
 
 Laws = frozenset[tuple[Symbol, frozenset[Expr]]]
@@ -133,7 +134,7 @@ class Portions:
             for step in self.steps
             if is_restatement(step, self.letters) and isinstance(step.left.body, Condition)
         }
-        return Restating(self.model, self.stated, identities, env[WORLD].point(env), env, self.data.symbols)
+        return Restating(self.model, self.stated, identities, as_data(point, self.data), env, self.data.symbols)
 
     def _is_in_pieces(self, expr: Expr) -> bool:
         pieces = set(self.letters.values())

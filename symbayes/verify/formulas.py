@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from itertools import islice
 from typing import Any
 
 from sympy import Expr, S, Tuple
@@ -30,15 +29,13 @@ from symbayes.verify.trials.definedness import open_conditions
 from symbayes.verify.trials.domain import Domain
 from symbayes.verify.trials.search import Search
 from symbayes.verify.trials.shrinking import READINGS, shrunk, simplest
-from symbayes.verify.trials.trial import DIGITS, Trial, agree
+from symbayes.verify.trials.trial import DIGITS, Names, Trial, agree
 from symbayes.verify.trials.zeros import meeting_point
 from symbayes.verify.wording import capitalised, joined, number, place, said, told_apart, values_of
 
-FIRST_TRIES = (8, 4, 2)  # points at which a side may be undefined, by the cost of one
 SIDES = ("the left side", "the right side")
-_INFINITE = {S.Infinity, S.NegativeInfinity}
+_RANKS = {S.Infinity: 1, S.NegativeInfinity: -1}
 _TOO_CLOSE = Sentence("No proof was found, and the sides are too close to tell apart.")
-Names = tuple[str, str]
 
 
 def judge_link(link: Link, context: Context, explained: bool = True, names: Names = SIDES) -> Finding:
@@ -46,7 +43,7 @@ def judge_link(link: Link, context: Context, explained: bool = True, names: Name
     left, right = (context.data.put_in(plain(side)) for side in link[:3:2])
     if any(isinstance(side, Ends | Pieces | Tuple | Label) for side in (left, right)):
         return _judge_parts(link, left, right, context, explained)
-    if {left, right} & _INFINITE and link.relation != "∝":
+    if {left, right} & _RANKS.keys() and link.relation != "∝":
         return _against_infinity(link, left, right, context)
     domain = domain_of(link, context)
     needs = [open_conditions(side, domain.facts) for side in link[:3:2]]
@@ -69,10 +66,10 @@ def _leaves_only_an_edge(test: Expr, facts: Facts) -> bool:
 
 
 def _with_one_side_only(trial: Trial, names: Names) -> Finding | None:
-    for point in islice(trial.usual_points(), FIRST_TRIES[trial.effort]):
+    for point in trial.first_points():
         has_values = [trial.has_value(side, point) for side in trial.link[:3:2]]
         if has_values.count(True) == 1:
-            words = said("{}{} has no value.", place(trial.domain.free, point), names[has_values[0]])
+            words = said("{}{} has no value.", place(trial.domain.free, point), names[has_values.index(False)])
             return Finding(REFUTED, evidence=capitalised(words))
     return None
 
@@ -86,7 +83,7 @@ def holds_on(link: Link, domain: Domain) -> bool:
 
 
 def decide(trial: Trial, proves: Callable[[], bool], names: Names, explained: bool) -> Finding:
-    readings = (trial.read(p, trial.quick_digits) for p in islice(trial.usual_points(), FIRST_TRIES[trial.effort]))
+    readings = (trial.read(p, trial.quick_digits) for p in trial.first_points())
     first = next(filter(None, readings), None) or _elsewhere(trial)
     if first is None and trial.domain.data.summaries and isinstance(trial.obstacle, CannotDerive) and proves():
         return Finding(PROVED)  # whatever the members are
@@ -102,7 +99,7 @@ def decide(trial: Trial, proves: Callable[[], bool], names: Names, explained: bo
         return refuted(trial, found, names, explained)
     if is_proved:
         return Finding(PROVED)
-    if trial.link.relation not in "=∝" and trial.effort == CLOSED and (found := meeting_point(trial, first.point)):
+    if trial.link.relation not in "=∝" and trial.price == CLOSED and (found := meeting_point(trial, first.point)):
         return refuted(trial, found, names, explained)
     if agree(first.left, first.right, trial.quick_digits) and trial.link.relation != "∝" and _is_unseen(trial, first):
         return Finding(UNDECIDED, evidence=_TOO_CLOSE)
@@ -110,6 +107,8 @@ def decide(trial: Trial, proves: Callable[[], bool], names: Names, explained: bo
         return Finding(UNDECIDED, evidence=Sentence(f"No proof was found, and {DIGITS} digits could not be reached."))
     if search.passed == 1 and trial.domain.free and trial.obstacle is not None:
         return Finding(UNDECIDED, evidence=Sentence("No proof was found, and only one point could be worked out."))
+    if search.passed < trial.least_points:
+        return Finding(UNDECIDED, evidence=Sentence("No proof was found, and too few points could be worked out."))
     if (
         trial.link.relation == "!="
         and len(search.orders) == 2
@@ -176,7 +175,7 @@ def _beyond_the_digits(trial: Trial, reading: Reading) -> Reading | None:
     if trial.link.relation != "=" or not differs(reading.point):
         is_ratio = trial.link.relation == "∝" and trial.effort == CLOSED
         return finer if is_ratio and (finer := trial.read(reading.point, 4 * DIGITS)) and not finer.holds else None
-    point = simplest(trial.domain, reading.point, differs, READINGS[trial.effort])
+    point = simplest(trial.domain, reading.point, differs, READINGS[trial.price])
     return (trial.read(point, trial.quick_digits) or reading)._replace(holds=False)
 
 
@@ -196,12 +195,12 @@ def _without_values(trial: Trial, names: Names) -> Finding:
         return Finding(UNDECIDED, evidence=_TOO_CLOSE)
     if None not in values:
         return Finding(UNDECIDED, evidence=Sentence("There are no two points at which to compare the sides."))
-    known = values[0] is None
+    known = 1 - values.index(None)
     side = trial.link[2 * known]
     if trial.effort == CLOSED:
         point = simplest(trial.domain, point, lambda other: trial.has_value(side, other))
     at, value = place(trial.domain.free, point), number(trial.value(side, point, trial.quick_digits))
-    words = said("{}{} is {}, but {} has no value", at, names[known], value, names[not known])
+    words = said("{}{} is {}, but {} has no value", at, names[known], value, names[1 - known])
     elsewhere = ", there or anywhere else that was tried." if trial.domain.free else "."
     return Finding(REFUTED, evidence=capitalised(said("{}{}", words, elsewhere)))
 
@@ -220,16 +219,19 @@ def _confirmation(trial: Trial, count: int) -> Sentence:
     if count == 1:
         outcome = f"the sides agree {digits}" if trial.link.relation == "=" else "it holds numerically"
         return Sentence(f"No proof was found, but {outcome}.")
-    laws = f", under {len(trial.stand_ins)} different posteriors" if trial.stand_ins else ""
+    setting = trial.setting
     if trial.link.relation not in "=∝":
         digits = ""
     elif trial.effort != CLOSED:
-        return Sentence(f"No proof was found, but it holds at all {count} points tried{laws}, and at some {digits}.")
-    return Sentence(" ".join(f"No proof was found, but it holds {digits} at all {count} points tried{laws}.".split()))
+        return Sentence(f"No proof was found, but it holds at all {count} points tried{setting}, and at some {digits}.")
+    return Sentence(
+        " ".join(f"No proof was found, but it holds {digits} at all {count} points tried{setting}.".split())
+    )
 
 
 def _counterexample(trial: Trial, reading: Reading, names: Names) -> Sentence:
     free, link, other = trial.domain.free, trial.link, reading.against
+    names = trial.named(names, reading.point)
     if other is None or not (reading.right and other.right):
         reading = other if other and not other.right else reading
         return capitalised(said("{}{}.", place(free, reading.point), _both_values(trial, reading, names)))
@@ -271,8 +273,8 @@ def _both_values(trial: Trial, reading: Reading, names: Names) -> Sentence:
 
 def _against_infinity(link: Link, left: Expr, right: Expr, context: Context) -> Finding:
     """A side that has a value at all is finite."""
-    ranks = [(side is S.Infinity) - (side is S.NegativeInfinity) for side in (left, right)]
-    sign = (ranks[0] > ranks[1]) - (ranks[0] < ranks[1])
+    ranks = [_RANKS.get(side, 0) for side in (left, right)]
+    sign = int(MP.sign(ranks[0] - ranks[1]))
     finite = [side for side, rank in zip(link[:3:2], ranks, strict=True) if not rank]
     found = weakest(judge_link(link._replace(left=side, relation="=", right=side), context) for side in finite)
     if found.holds and sign not in relation(left, link.relation, right).holds_for_signs:

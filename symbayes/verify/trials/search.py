@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 from random import Random
 from typing import Any
 
@@ -13,7 +13,7 @@ from sympy import Abs, Basic, Expr, Integer, Rational, S, Symbol, log
 
 from symbayes.algebra.calculus import Values
 from symbayes.algebra.conditions import Extreme, InRange, Relation
-from symbayes.algebra.nodes import Element, Label, contains, subexpressions, symbols_of
+from symbayes.algebra.nodes import Element, Label, contains, has_arrays, subexpressions, symbols_of
 from symbayes.algebra.rational import Ring, factorised, linear_in
 from symbayes.algebra.samples import loose_elements
 from symbayes.algebra.tidy import size
@@ -26,7 +26,6 @@ from symbayes.verify.claims import Reading
 from symbayes.verify.trials.trial import DIGITS, SIMPLE, Trial
 
 # By the cost of one reading: a closed form, one quadrature or search, or several of them nested.
-FULL_READINGS = (4, 2, 1)
 EDGE_READINGS = (160, 14, 6)
 WALK_READINGS = (60, 6, 2)
 DESCENT_READINGS = (240, 24, 0)
@@ -50,15 +49,14 @@ class Search:
         self.orders: set[bool] = set()  # whether the left side was the larger, at each of those points
 
     def counterexample(self, start: Values, thorough: bool = False) -> Reading | None:
-        trial, effort = self.trial, self.trial.effort
-        usual = islice(trial.usual_points(), FULL_READINGS[effort] * max(len(trial.stand_ins), 1))
+        trial, effort = self.trial, self.trial.price
         others = chain(
             islice(self._edges(start), EDGE_READINGS[effort]), islice(self._walk(start), WALK_READINGS[effort])
         )
         if effort == CLOSED:
             others = chain.from_iterable(map(trial.under_each_stand_in, others))
         readings = chain(
-            (self._read(point, DIGITS) for point in usual),
+            (self._read(point, DIGITS) for point in trial.full_points()),
             (self._read(point, trial.quick_digits) for point in others if self.passed or effort == CLOSED),
             self._downhill(),
             self._from_corners(start) if thorough else (),
@@ -66,7 +64,7 @@ class Search:
         return next((reading for reading in readings if reading and not reading.holds), None)
 
     def any_reading(self, start: Values) -> Reading | None:
-        points = islice(chain(self._edges(start), self._walk(start)), EDGE_READINGS[self.trial.effort])
+        points = islice(chain(self._edges(start), self._walk(start)), EDGE_READINGS[self.trial.price])
         return next(filter(None, (self.trial.read(point, self.trial.quick_digits) for point in points)), None)
 
     def _read(self, point: Values, digits: int) -> Reading | None:
@@ -84,7 +82,7 @@ class Search:
 
     def _edges(self, start: Values) -> Iterator[Values]:
         """One symbol at a time, each taking its turn."""
-        names = [name for name in self.domain.free if name in start]
+        names = [name for name in self.domain.free if name in self.domain.movable(start)]
         waiting = [self._moves(start, name, self._telling_values(name, start)) for name in names]
         while waiting:
             moves = waiting.pop(0)
@@ -108,7 +106,7 @@ class Search:
         if not self.passed:
             return
         corners = [self._corner(start, values) for values in _CORNERS]
-        for point in islice(chain(corners, self._edges(corners[0])), CORNER_READINGS[trial.effort]):
+        for point in islice(chain(corners, self._edges(corners[0])), CORNER_READINGS[trial.price]):
             yield self._read(point, trial.quick_digits)
         yield from self._downhill()
 
@@ -122,9 +120,9 @@ class Search:
 
     def _downhill(self) -> Iterator[Reading | None]:
         """A strict inequality may fail only where the descent is heading, so its end is rounded as well."""
-        if self.trial.link.relation in "=∝" or not DESCENT_READINGS[self.trial.effort]:
+        if self.trial.link.relation in "=∝" or not DESCENT_READINGS[self.trial.price]:
             return
-        yield from islice(self._descent(), DESCENT_READINGS[self.trial.effort])
+        yield from islice(self._descent(), DESCENT_READINGS[self.trial.price])
         for denominator in _DENOMINATORS if self._closest else ():
             point = self._closest.point if self._closest else {}
             for name in self.domain.free:
@@ -164,7 +162,7 @@ class Search:
         if atoms and variable and variable.law.is_discrete:
             return atoms
         edges = self._crossings(name, point)
-        whole, is_cheap = self.domain.is_whole(name), self.trial.effort == CLOSED
+        whole, is_cheap = self.domain.is_whole(name), self.trial.price == CLOSED
         steps = [S.One, -S.One] if whole else [Rational(1, 8), Rational(-1, 8), *_NEAR_ZERO[2 : 4 if is_cheap else 2]]
         values = [*atoms, *edges, *(edge + step for step in steps for edge in edges)]
         if self.domain.is_size(name) or whole and not is_cheap:
@@ -206,14 +204,14 @@ class Search:
     @cached_property
     def _roots(self) -> dict[Symbol, list[Expr]]:
         link, data = self.trial.link, self.domain.data
-        sides = [data.put_in(plain(side)) for side in link[:3:2]]
+        sides = [S.Zero if has_arrays(side) else data.put_in(plain(side)) for side in link[:3:2]]
         margins = [margin for expr in (*sides, *self.domain.tests) for margin in _switches(expr)]
         curved = [margin for side in sides for margin in _switches(side)]
         for expr in (*sides, sides[0] - sides[1], *curved):
             if size(expr) < MAX_FACTORED_SIZE and not expr.has(S.Infinity, S.NegativeInfinity, S.ComplexInfinity):
                 margins += [factor for factor, _ in factorised(expr)[1]]
         roots: dict[Symbol, list[Expr]] = {}
-        for margin in dict.fromkeys(margins):
+        for margin in filterfalse(has_arrays, dict.fromkeys(margins)):
             for name in symbols_of(margin).intersection(Ring(margin).generators):
                 line = linear_in(margin, name)
                 if line and line[0] != 0 and name not in symbols_of(root := -line[1] / line[0]):

@@ -27,7 +27,7 @@ def shrunk(trial: Trial, reading: Reading) -> Reading:
             reading = other
         return reading is other
 
-    simplest(trial.domain, reading.point, still_fails, READINGS[trial.effort])
+    simplest(trial.domain, reading.point, still_fails, READINGS[trial.price])
     return reading
 
 
@@ -75,7 +75,7 @@ def _obscurity(reading: Reading) -> int:
     if reading.against and reading.against.left and reading.against.right:
         left, right = left / reading.against.left, right / reading.against.right
     is_close = left != right and abs(left - right) * 500 < abs(left)
-    return int(is_close) + _is_remote(left) + _is_remote(right)
+    return [is_close, _is_remote(left), _is_remote(right)].count(True)
 
 
 def _is_remote(value: Any) -> bool:

@@ -34,11 +34,17 @@ GUARD_DIGITS = 3
 CLOSED_DIGITS = 400  # well within those to which a closed form is told from zero
 MODERATE = (Rational(20), Rational(8))  # values up to which agreement is a tie: of closed forms, and of others
 SIMPLE = [*map(Rational, str.split("1 2 3 1/2 1/4 3/4 4 5 -1 0 -2 1/10 9/10 3/2 6 7 8 9 10"))]
+# By the cost of one reading: a closed form, one quadrature or search, or several of them nested.
+FIRST_TRIES = (8, 4, 2)  # points at which a side may be undefined
+FULL_READINGS = (4, 2, 1)
+Names = tuple[str, str]
 _NUDGE = Rational(1, 10**9 + 7)
 
 
 class Trial:
     """A mismatch at a single value of `density_in` is none: a density is defined only almost everywhere."""
+
+    least_points = 1  # at which a claim must hold, to be confirmed
 
     def __init__(self, link: Link, domain: Domain, density_in: Symbol | None = None) -> None:
         self.link, self.domain, self.density_in = link, domain, density_in
@@ -47,6 +53,8 @@ class Trial:
         self.effort = max(
             effort_of(self._side(side, point)) for side in link[:3:2] for point in self.under_each_stand_in({})
         )
+        self.price = self.effort  # by which a search is rationed
+        self.setting = f", under {len(self.stand_ins)} different posteriors" if self.stand_ins else ""
         self.obstacle: CannotDerive | InputError | None = None  # the last thing that kept a side from being worked out
 
     @property
@@ -57,6 +65,17 @@ class Trial:
         points = self.domain.usual_points()
         for point in points if self.domain.free else islice(points, 1):
             yield from self.under_each_stand_in(point)
+
+    def first_points(self) -> Iterator[Values]:
+        return islice(self.usual_points(), FIRST_TRIES[self.effort])
+
+    def full_points(self) -> Iterator[Values]:
+        """Those that are read to all digits."""
+        return islice(self.usual_points(), FULL_READINGS[self.effort] * max(len(self.stand_ins), 1))
+
+    def named(self, names: Names, point: Values) -> Names:
+        """What to call the two values at a point."""
+        return names
 
     def read(self, point: Values, digits: int = DIGITS) -> Reading | None:
         """None where a side has no value, or cannot be worked out."""
@@ -120,11 +139,12 @@ class Trial:
     def _read(self, point: Values, digits: int) -> Reading:
         left, operator, right, *_ = self.link
         b, a = self.value(right, point, digits), self.value(left, point, digits)  # the claimed side fails sooner
-        if (a == 0) != (b == 0) and not self._are_equal(right if a else left, S.Zero, point):
+        is_one_zero = [a, b].count(0) == 1
+        if is_one_zero and not self._are_equal(right if a else left, S.Zero, point):
             raise Undefined("a side is too small to tell from zero")
         if operator == "∝":
             is_negative = b < 0 < a and contains(left, DensityOf)  # a kernel has the sign of its density
-            return self._in_proportion(Reading(point, a, b, (a == 0) == (b == 0) and not is_negative), digits)
+            return self._in_proportion(Reading(point, a, b, not is_one_zero and not is_negative), digits)
         gap = 0 if agree(a, b, digits) else a - b
         if not gap and operator != "=" and self._is_moderate(point):
             if self.can_see_gap(point):
@@ -139,7 +159,7 @@ class Trial:
     def _is_moderate(self, point: Values) -> bool:
         values = (point[name] for name in self.domain.free if name in point)
         numbers = (each for value in values for each in (value if isinstance(value, tuple) else [value]))
-        reach = MODERATE[self.effort != CLOSED]
+        reach = MODERATE[0 if self.effort == CLOSED else 1]
         return all(1 / reach <= abs(number) <= reach for number in numbers if isinstance(number, Rational) and number)
 
     def _are_equal(self, left: Expr, right: Expr, point: Values, wary: bool = False) -> bool:

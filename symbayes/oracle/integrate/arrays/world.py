@@ -36,7 +36,7 @@ from symbayes.oracle.integrate.arrays.entries_known import given_entries
 from symbayes.oracle.integrate.network import Term, connected
 from symbayes.oracle.integrate.passes import CAREFUL, QUICK, VARYING, World
 from symbayes.oracle.integrate.quadrature import Effort
-from symbayes.oracle.points import varied_points
+from symbayes.oracle.points import as_data, varied_points
 
 SEEDS = 2**32
 
@@ -74,11 +74,6 @@ class ArrayWorld(World):
     def value(self, expr: Basic, env: Env) -> Any:
         with precision(numbers.BITS):
             return rounded(compiled(expr)(env))
-
-    def point(self, env: Env) -> Data:
-        values = {name: x for name, x in env[POINT].items() if name.is_symbol and name not in self.data.summarised}
-        samples = {name: sample for name, sample in values.items() if isinstance(name, Element)}
-        return Data({name: x for name, x in values.items() if name not in samples}, samples, self.data.summaries)
 
     def redrawn(self, names: Sequence[Symbol], env: Env, where: Sequence[Expr] = ()) -> Iterator[Env]:
         """With other values that these variables could have."""
@@ -395,7 +390,7 @@ def _by_the_product(node: Basic) -> Formula:
     """A number that only a search gives is tested by the step that defines it."""
 
     def value(env: Env) -> arb:
-        point: Data = env[WORLD].point(env)
+        point = as_data(env[POINT], env[WORLD].data)
         if not symbols_of(node) <= point.symbols or contains(node, queries.Query):
             raise CannotDerive("the checker cannot evaluate {}", node)
         return ball(evaluate(point.put_in(plain(node)), point.values, 12))
