@@ -208,7 +208,7 @@ class MixtureLaw(Law):
     def __init__(self, variable: Symbol, components: Sequence[tuple[Expr, Law]]) -> None:
         spread = [(weight, law) for weight, law in components if not isinstance(law, TableLaw)]
         support = _hull([law.support for _, law in components])._replace(
-            discrete=all(law.is_discrete for _, law in components)
+            discrete=not variable.is_Matrix and all(law.is_discrete for _, law in components)
         )
         terms = [
             _weighted(weight, law.density if law.support == support else law.density_everywhere())
@@ -217,6 +217,13 @@ class MixtureLaw(Law):
         super().__init__(variable, support, Terms.of(terms))
         self.components = components
         self.atoms = [(point, plain(weight) * plain(mass)) for weight, law in components for point, mass in law.atoms]
+
+    @property
+    def is_discrete(self) -> bool:
+        return all(law.is_discrete for _, law in self.components)
+
+    def range_conditions(self) -> list[Expr]:
+        return self.components[0][1].range_conditions() if self.shape else super().range_conditions()
 
     def mapped(self, rewrite: Rewrite) -> Law:
         """A component need not be defined where its indicator rules it out."""

@@ -34,6 +34,8 @@ def law_of(quantity: Expr, conditions: Conditions, context: Context) -> Found:
     """A proper law. `quantity` is a variable or a function of some, possibly in written form."""
     found = law_or_improper_prior(quantity, conditions, context)
     if not found.law.normalised:
+        if found.law.shape and informs(found.law.variable, conditions, context):
+            raise CannotDerive("no standard family is recognised for {}", subject(quantity, conditions))
         is_shown = not context.model.involves_arrays(plain(quantity)) and not isinstance(found.law.variable, Tuple)
         raise (Improper if is_shown else DoesNotExist)("the prior of {} is improper, so this does not exist", quantity)
     return found

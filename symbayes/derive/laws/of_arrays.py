@@ -12,20 +12,23 @@ from symbayes.algebra.matrices.nodes import ArraySymbol, Entry, shape_of
 from symbayes.algebra.matrices.polynomials import NotPolynomial, affine_in, bilinear
 from symbayes.algebra.matrices.words import is_equal
 from symbayes.algebra.nodes import Element, symbols_of
-from symbayes.algebra.queries import Conditions
+from symbayes.algebra.queries import NO_CONDITIONS, Conditions
 from symbayes.algebra.written import Named, Vector, plain, rewritten, substitute
 from symbayes.derive.context import Context, Found
-from symbayes.derive.laws.distribution import law_of, of_variable, value_symbol
+from symbayes.derive.laws.distribution import law_of, law_or_improper_prior, of_variable, value_symbol
 from symbayes.derive.laws.independent_parts import Letters, Piece, in_pieces, with_pieces
 from symbayes.derive.laws.joint import Joint
 from symbayes.derive.laws.linear_images import array_law_of, known_entries, linear_image, normal_law
 from symbayes.derive.laws.members import Apart, members_in, shared_unknowns
+from symbayes.derive.laws.predictive import mixture_of
 from symbayes.derive.laws.several import joint_law, vouched
 from symbayes.derive.laws.through_one_number import predicted_directly
 from symbayes.derive.working.wording import cited, listed, state_law
 from symbayes.errors import CannotDerive
 from symbayes.families import families_named
 from symbayes.model.array_laws import ArrayLaw, ArrayMember
+from symbayes.model.laws import MixtureLaw
+from symbayes.model.model import Model, Variable
 from symbayes.model.working import Explain, Working
 
 
@@ -53,9 +56,47 @@ def multivariate_law(quantity: Expr, conditions: Conditions, context: Context) -
         return vouched(g, conditions, predicted_directly(g, conditions, context) or of_variable(g, conditions, context))
     if not any(name.is_Matrix for name in unknowns) and not g.is_Matrix:
         return None
+    if mixture := components_of(unknowns, conditions, context):
+        return _of_mixture(quantity, conditions, context, *mixture)
     if g.is_Matrix:
         return _of_array(quantity, g, unknowns, conditions, context)
     return _of_number(quantity, g, unknowns, conditions, context)
+
+
+def components_of(
+    unknowns: list[Symbol], conditions: Conditions, context: Context
+) -> tuple[Found, list[tuple[Expr, Context]]] | None:
+    """If the one unknown is an array whose law is a mixture: each weight, with a model that is just that component."""
+    x = unknowns[0]
+    if unknowns[1:] or not x.is_Matrix or known_entries(x, conditions):
+        return None
+    try:
+        found = law_or_improper_prior(x, conditions, context)
+    except CannotDerive:
+        return None
+    if not isinstance(found.law, MixtureLaw):
+        return None
+    known, data = context.facts(conditions).conditions, context.data.without([x])
+    models = ((weight, Model([Variable(x, law, frozenset())], known)) for weight, law in found.law.components)
+    return found, [(weight, context.with_(model, data)) for weight, model in models]
+
+
+def _of_mixture(
+    quantity: Expr, conditions: Conditions, context: Context, whole: Found, views: list[tuple[Expr, Context]]
+) -> Found:
+    g = Named(fixed(quantity, conditions), value_symbol(quantity, context).name)
+    rows = [(weight, law_of(g, NO_CONDITIONS, view).law) for weight, view in views]
+    law = mixture_of(rows[0][1].variable, rows, context.facts(conditions))
+
+    def explain(work: Working) -> None:
+        whole.explain(work)
+        work.say(
+            "A function of {} has the mixture of its distributions under the components, with the same weights:",
+            whole.law.variable,
+        )
+        state_law(work, quantity, conditions, law)
+
+    return cited(quantity, conditions, law, explain)
 
 
 def fixed(quantity: Expr, conditions: Conditions) -> Expr:

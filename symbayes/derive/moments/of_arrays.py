@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from itertools import starmap
 from typing import Any
 
 from sympy import Expr, Symbol, Tuple, sqrt
@@ -10,19 +11,29 @@ from sympy import Expr, Symbol, Tuple, sqrt
 from symbayes.algebra.conditions import AllOf, Condition, Indicator
 from symbayes.algebra.matrices import concrete
 from symbayes.algebra.matrices.arithmetic import added, is_listable, times, transposed
-from symbayes.algebra.matrices.entries import cells_of, stacked
+from symbayes.algebra.matrices.entries import cells_of, finished, stacked
 from symbayes.algebra.matrices.nodes import ArraySymbol
 from symbayes.algebra.matrices.polynomials import NotPolynomial
 from symbayes.algebra.nodes import Element, contains, subexpressions, symbols_of
-from symbayes.algebra.queries import Conditions, CovarianceOf, DeviationOf, MeanOf, Observed, ProbabilityOf, VarianceOf
-from symbayes.algebra.written import Fraction, Terms, plain, substitute
-from symbayes.derive.context import Answer, Context, in_turn, nothing_to_show
+from symbayes.algebra.queries import (
+    NO_CONDITIONS,
+    Conditions,
+    CovarianceOf,
+    DeviationOf,
+    MeanOf,
+    Observed,
+    ProbabilityOf,
+    VarianceOf,
+)
+from symbayes.algebra.written import Dotted, Fraction, Terms, plain, substitute
+from symbayes.derive.context import Answer, Context, Found, in_turn, nothing_to_show
 from symbayes.derive.laws.distribution import informs
 from symbayes.derive.laws.independent_parts import with_pieces
 from symbayes.derive.laws.joint import Joint
 from symbayes.derive.laws.linear_images import array_law_of, known_entries, still_unknown
 from symbayes.derive.laws.of_arrays import (
     are_independent,
+    components_of,
     fixed,
     of_members,
     pieces_of,
@@ -67,6 +78,8 @@ def multivariate_average(query: Expr, conditions: Conditions, context: Context) 
         return _given_events(query, g, conditions, context)
     x = max(reversed(unknowns), key=depth)
     if len(unknowns) == 1 and isinstance(x, ArraySymbol) and not known_entries(x, conditions):
+        if mixture := components_of(unknowns, conditions, context):
+            return _by_components(query, sides, conditions, context, *mixture)
         if over := _mixed_over(x, conditions, context):
             return _iterated(query, over, conditions, context)
         try:
@@ -156,6 +169,39 @@ def _mixed_over(x: Symbol, conditions: Conditions, context: Context) -> list[Sym
             )
         raise
     return []
+
+
+def _by_components(
+    query: Expr,
+    sides: list[Expr],
+    conditions: Conditions,
+    context: Context,
+    whole: Found,
+    views: list[tuple[Expr, Context]],
+) -> Answer:
+    facts, is_spread = context.facts(conditions), isinstance(query, VarianceOf | CovarianceOf)
+    sides = [Indicator(sides[0])] if isinstance(query, ProbabilityOf) else sides
+    weights = [plain(weight) for weight, _ in views]
+    means = [[moments.mean(side, NO_CONDITIONS, view).value for _, view in views] for side in sides]
+    parts = means[0]
+    if is_spread:
+        derive: Any = moments.covariance if sides[1:] else moments.variance
+        gaps = [[added(mean, -added(*map(times, weights, row))) for mean in row] for row in means]
+        if sides[0].is_Matrix and sides[0].shape[1] != 1:
+            raise CannotDerive("under a mixture, ask for {} one entry at a time", query)
+        pairs = zip(views, gaps[0], gaps[-1], strict=True)
+        parts = [added(derive(*sides, NO_CONDITIONS, view).value, times(a, transposed(b))) for (_, view), a, b in pairs]
+    value = added(*map(times, weights, parts))
+
+    def explain(work: Working) -> None:
+        whole.explain(work)
+        what = "spread, plus that of its mean about the overall mean" if is_spread else "mean"
+        what = "probability" if isinstance(query, ProbabilityOf) else what
+        work.say(f"Each component contributes its own {what}, in proportion to its weight:")
+        shown = ([finished(facts.data.put_in(part)) for part in pair] for pair in zip(weights, parts, strict=True))
+        work.chain(query).equals(Terms(*starmap(Dotted, shown)))
+
+    return Answer(value, explain)
 
 
 def _entry_by_entry(query: Expr, sides: list[Expr], conditions: Conditions, context: Context) -> Answer:

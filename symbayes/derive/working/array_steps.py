@@ -117,6 +117,10 @@ def show_removal(work: Working, start: Expr, result: Integrated, left: Sequence[
         name = described(result.found.member)
         work.say(f"As a function of {{}}, the integrand is the kernel of {name.template}.", x, *name.formulas)
         work.say("Its integral is the reciprocal of that density's constant, so")
+    elif result.method == "components":
+        work.say(
+            "Under each component of the prior of {}, the integral is that of a standard kernel. With their weights,", x
+        )
     elif x.is_Matrix:
         name = described(result.parts[0].found.member)  # type: ignore[union-attr]
         work.say(

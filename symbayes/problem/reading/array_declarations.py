@@ -18,7 +18,7 @@ from symbayes.errors import DoesNotExist, InputError
 from symbayes.kernels.any_space import integral_over
 from symbayes.kernels.products import factors_of
 from symbayes.model.array_laws import ArrayMember
-from symbayes.model.laws import Law
+from symbayes.model.laws import Law, MixtureLaw
 from symbayes.notation import tree
 from symbayes.problem.reading.distributions import DistributionReader
 from symbayes.problem.reading.priors import derived_prior
@@ -42,16 +42,9 @@ def array_law(reader: DeclarationReader) -> Law:
         raise InputError("`for` cannot truncate a vector or a matrix", span=declaration.ranges[0].span)
     if law is None:
         law = _written(reader)
-    elif not isinstance(law.member, ArrayMember):
-        raise InputError(f"{x.name} is {described(x)}, but this is a distribution of numbers; try MVNormal")
-    elif x.is_Matrix and (
-        law.member.family.space != x.space
-        or not fits(x.shape[0], x.shape[1])
-        and x.space == nodes.DEFINITE
-        or x.space != nodes.DEFINITE
-        and x.cols != 1
-    ):
-        raise InputError(f"{x.name} is {described(x)}, which {law.family} does not give")
+    else:
+        for part in [part for _, part in law.components] if isinstance(law, MixtureLaw) else [law]:
+            _refuse_other_values(x, part)
     sizes = {size for array in (*arrays, *arrays_in(law.density)) for size in array.shape if not size.is_Number}
     reader.need(*(InRange(size, S.One, S.Infinity) for size in sorted(sizes, key=str)))
     return law
@@ -93,3 +86,13 @@ def _written(reader: DeclarationReader) -> Law:
     if law.normalised and not is_equal(total, S.One):
         raise InputError("this density integrates to {}, not 1: divide by that, or write ∝ in place of =", total)
     return law if law.normalised else Law(x, support, Fraction(density, total))
+
+
+def _refuse_other_values(x: Symbol, law: Law) -> None:
+    if not x.is_Matrix:
+        return
+    if not isinstance(law.member, ArrayMember):
+        raise InputError(f"{x.name} is {described(x)}, but this is a distribution of numbers; try MVNormal")
+    is_shaped = fits(x.shape[0], x.shape[1]) if x.space == nodes.DEFINITE else x.cols == 1
+    if law.member.family.space != x.space or not is_shaped:
+        raise InputError(f"{x.name} is {described(x)}, which {law.family} does not give")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from sympy import Add, Expr, Integer, S, Symbol
@@ -159,8 +159,9 @@ class DistributionReader:
                 raise InputError(f"a mixture adds up weights times distributions, like {example}", span=term.span)
             front = tree.Product(term.factors[:-1], term.operators[:-1], (term.span[0], term.factors[-2].span[1]))
             components.append((self.lowering.operand(front), self.law(term.factors[-1])))
-        if self.x.is_Matrix or any(hasattr(law.member and law.member.family, "arrays") for _, law in components):
-            raise InputError("a mixture is of distributions of one number", span=node.span)
+        if len({_kind_of_value(law) for _, law in components}) > 1:
+            advice = "all numbers, all vectors of one length, all probabilities, or all counts with one total"
+            raise InputError(f"the components of a mixture have the same kind of value: {advice}", span=node.span)
         total = self.facts.tidy(Add(*(plain(weight) for weight, _ in components)))
         if not same(total, S.One):
             if not self.is_claimed:
@@ -276,3 +277,11 @@ def _bound(form: Form, positional: list[Node], named: Mapping[str, Node]) -> lis
 
 def _required(labels: list[str]) -> int:
     return sum(not label.partition("=")[2] for label in labels)
+
+
+def _kind_of_value(law: Law) -> Hashable:
+    """None for a number."""
+    family = law.member.family if law.member else None
+    if law.member is None or getattr(family, "space", "category") == "category":
+        return None
+    return family.space, law.member.size, law.member.parameters.get(family.total)  # type: ignore[union-attr,attr-defined]

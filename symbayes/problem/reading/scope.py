@@ -48,12 +48,19 @@ class Declaration(NamedTuple):
     @property
     def is_of_arrays(self) -> bool:
         """Whether it names a family that has a vector or a matrix as a parameter."""
-        families = families_named(getattr(self.right, "name", "")) if self.relation == "~" else []
+        families = (family for part in self.components for family in families_named(getattr(part, "name", "")))
         return any(hasattr(family, "arrays") for family in families)
 
     @property
     def has_indices(self) -> bool:
         return "[" in self.statement.text or bool(self.axes)
+
+    @property
+    def components(self) -> list[Node]:
+        """The distributions of a mixture, or else the one that is named."""
+        terms = self.right.terms if isinstance(self.right, tree.Sum) else (self.right,)
+        parts = [term.factors[-1] if isinstance(term, tree.Product) and terms[1:] else term for term in terms]
+        return parts if self.relation == "~" else []
 
     @property
     def is_unspecified(self) -> bool:

@@ -56,14 +56,15 @@ class _Inference:
     def __init__(self, scope: Scope, columns: Columns) -> None:
         self.scope, self.columns = copy(scope), columns
         self.arrays = self.scope.arrays = {}
-        self.uses = {use.declaration.names[0]: use for use in self._uses()}
+        self.every_use = list(self._uses())  # a mixture has one for each component
+        self.uses = {use.declaration.names[0]: use for use in self.every_use}
 
     def settle(self, name: str, shape: Shape, space: str = nodes.REAL, total: Expr | None = None) -> None:
         self.arrays[name] = (ArrayElement if name in self.scope.axes else ArraySymbol)(name, shape, space, total)
 
     def completed(self) -> dict[str, Symbol]:
         self._from_givens(random=False)
-        waiting = list(self.uses.values())
+        waiting = list(self.every_use)
         while waiting:
             left = [use for use in waiting if not self._from_use(use)]
             if len(left) == len(waiting) and not self._from_givens(random=True):
@@ -71,7 +72,7 @@ class _Inference:
                 self._spread(use, self._new_size(use.declaration.names[0]))
             waiting = left
         self._from_givens(random=True)
-        for use in self.uses.values():
+        for use in self.every_use:
             self._mark_spaces(use)
         for node, _ in self.scope.assumptions:
             match node:
@@ -81,11 +82,14 @@ class _Inference:
 
     def _uses(self) -> Iterator[Use]:
         for declaration in self.scope.declarations.values():
-            if declaration.is_of_arrays and isinstance(declaration.right, tree.Call):
+            for call in (
+                part for part in declaration.components if declaration.is_of_arrays and isinstance(part, tree.Call)
+            ):
                 reader = DistributionReader(S.One, self._lowering(declaration), declaration.conventions, Facts())
                 with suppress(SymbayesError):
-                    family, form, arguments = reader.arguments(declaration.right)
-                    yield Use(declaration, family, dict(zip(form.names, arguments, strict=True)))  # type: ignore[arg-type]
+                    family, form, arguments = reader.arguments(call)
+                    if isinstance(family, ArrayFamily):
+                        yield Use(declaration, family, dict(zip(form.names, arguments, strict=True)))  # type: ignore[arg-type]
 
     def _lowering(self, declaration: Declaration) -> ScopeLowering:
         letters = {axis.letter: index(axis.letter) for axis in declaration.axes}
