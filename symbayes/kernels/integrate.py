@@ -44,6 +44,7 @@ MAX_LISTED_TERMS = 12
 MAX_EXPANDED_TERMS = 64
 MAX_DERIVATIVES = 8
 MAX_MOVING_KINKS = 3  # each one whose place is a symbol multiplies the number of cases
+BY_WEIGHTS = ("listing", "components")  # the methods whose result is a sum over a table or a mixture
 _PROBABILITIES = (Phi, *TABULATED)
 
 

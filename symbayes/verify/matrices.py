@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 
-from sympy import Expr, Symbol, Tuple
+from sympy import Expr, S, Symbol, Tuple
 
+from symbayes.algebra.gammas import with_gammas_evaluated
 from symbayes.algebra.matrices.arithmetic import described, fits, inverse
 from symbayes.algebra.matrices.entries import finished
 from symbayes.algebra.matrices.nodes import shape_of
@@ -19,7 +20,7 @@ from symbayes.derive.working.wording import article
 from symbayes.errors import DoesNotExist, InputError
 from symbayes.kernels.spaces.powers import closed, opened, varying_in
 from symbayes.model.data import Data
-from symbayes.model.laws import Law, MemberLaw
+from symbayes.model.laws import Law, MemberLaw, MixtureLaw
 from symbayes.model.working import Sentence
 from symbayes.verify import formulas, laws
 from symbayes.verify.claims import PROVED, REFUTED, UNDECIDED, Finding, LawClaim, Link, weakest
@@ -67,7 +68,7 @@ def judge_law(claim: LawClaim, context: Context) -> Finding:
         and (member := member_as(claimed, str(law.family), context.all_facts().also(*claim.needs)))
     ):
         claimed = MemberLaw(claimed.variable, member)
-    if law.family == claimed.family and law.member and claimed.member and _same_parameters(law, claimed, data):
+    if _is_the_same(law, claimed, data):
         return Finding(PROVED)
     known = [part.mapped(lambda expr: finished(data.put_in(plain(expr)))) for part in (law, claimed)]
     if not any(part.shape or has_arrays(plain(part.density_everywhere())) for part in known) and len(names) == 1:
@@ -106,6 +107,21 @@ def _clash(left: Expr, right: Expr) -> Sentence | None:
     if left.is_Matrix == right.is_Matrix and all(map(fits, shape_of(left), shape_of(right))):
         return None
     return Sentence(f"The left is {described(left)}, and the right is {described(right)}.")
+
+
+def _is_the_same(law: Law, claimed: Law, data: Data) -> bool:
+    """By their parameters, or for mixtures by the weight and the parameters of each component, in any order."""
+    if not (isinstance(law, MixtureLaw) and isinstance(claimed, MixtureLaw)):
+        is_named = law.family == claimed.family and law.member is not None and claimed.member is not None
+        return is_named and _same_parameters(law, claimed, data)
+    left = list(claimed.components)
+    for weight, part in law.components:
+        gaps = ((row, plain(weight) - plain(row[0])) for row in left if _is_the_same(part, row[1], data))
+        twins = [row for row, gap in gaps if is_equal(with_gammas_evaluated(data.put_in(gap)), S.Zero)]
+        if not twins:
+            return False
+        left.remove(twins[0])
+    return not left
 
 
 def _same_parameters(law: Law, claimed: Law, data: Data) -> bool:

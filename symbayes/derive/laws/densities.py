@@ -12,13 +12,14 @@ from symbayes.algebra.queries import NO_CONDITIONS, Conditions, density_of
 from symbayes.algebra.written import Fraction, plain, rewritten, substitute
 from symbayes.derive.context import Answer, Context
 from symbayes.derive.laws.distribution import law_of, law_or_improper_prior
-from symbayes.derive.laws.joint import Joint
+from symbayes.derive.laws.joint import Elimination, Joint
 from symbayes.derive.laws.terms import Term
+from symbayes.derive.working.elimination_steps import show_elimination, show_step
 from symbayes.derive.working.integral_steps import show_integral, show_value
-from symbayes.derive.working.posterior_steps import show_step
 from symbayes.derive.working.wording import dotted, side_by_side
 from symbayes.errors import DoesNotExist
 from symbayes.kernels.any_space import value_of
+from symbayes.kernels.integrate import BY_WEIGHTS
 from symbayes.kernels.products import factors_of, inverse, product, tidied
 from symbayes.kernels.tails import NoIntegral
 from symbayes.model.facts import Facts
@@ -77,7 +78,7 @@ def joint_density(variables: Sequence[Symbol], conditions: Conditions, context: 
     terms = [term if term in known else _normalised(term, conditions, context, facts) for term in joint.terms]
     try:
         factors, steps = joint.eliminate(terms, joint.latent)
-        divisor, _ = joint.eliminate(known, [name for name in (*variables, *joint.latent) if name in above])
+        divisor, divisor_steps = joint.eliminate(known, [name for name in (*variables, *joint.latent) if name in above])
     except NoIntegral as error:
         raise DoesNotExist(f"{{}} does not exist: {error.cause}", query, *error.formulas) from None
     whole = factors + inverse(divisor)
@@ -91,6 +92,10 @@ def joint_density(variables: Sequence[Symbol], conditions: Conditions, context: 
             return body
 
         simple = not known and all(not isinstance(name, Element) and not joint.law(name).atoms for name in joint.latent)
+        if joint.has_arrays and (not simple or any(step.result.method in BY_WEIGHTS for step in steps)):
+            _show_one_by_one(work, Tuple(*variables), steps, divisor_steps, facts)
+            work.chain(query).equals(value)
+            return
         if joint.latent:
             work.say("Multiply the densities of the model, and integrate out what is unknown:")
         chain = work.chain(query)
@@ -105,13 +110,25 @@ def joint_density(variables: Sequence[Symbol], conditions: Conditions, context: 
                     return
             elif len(steps) == 1:
                 show_integral(chain, steps[0].result.times(steps[0].untouched), facts)
-        elif known and not joint.has_arrays:
+        elif known:
             chain.equals(
                 Fraction(facts.tidy(product(factors)), facts.tidy(product(divisor))), "over the marginal density"
             )
         show_value(chain, value)
 
     return Answer(value, explain)
+
+
+def _show_one_by_one(
+    work: Working, variables: Tuple, steps: Sequence[Elimination], divisor: Sequence[Elimination], facts: Facts
+) -> None:
+    work.say("Multiply the densities of the model" + ", and integrate out what is unknown" * bool(steps) + ".")
+    for position, step in enumerate(steps, start=1):
+        left = Tuple(*variables, *(later.variable for later in steps[position:] if not later.of_each_member))
+        show_elimination(work, step._replace(untouched=[]), facts, left if left[1:] else left[0])
+    if divisor:
+        work.say("The same steps, for the conditions alone, give the marginal density to divide by.")
+    work.say("With the other factors,")
 
 
 def _normalised(term: Term, conditions: Conditions, context: Context, facts: Facts) -> Term:

@@ -20,7 +20,7 @@ from symbayes.derive.working.wording import cited
 from symbayes.errors import CannotDerive, DoesNotExist, Improper, Undefined
 from symbayes.kernels.any_space import kernel_in, normalise
 from symbayes.kernels.finiteness import finite_provided
-from symbayes.kernels.integrate import is_closed
+from symbayes.kernels.integrate import BY_WEIGHTS, is_closed
 from symbayes.kernels.naming import Impossible
 from symbayes.kernels.products import Factor, factors_of, partitioned, product, value_at
 from symbayes.kernels.split import kernel_factors, split
@@ -86,9 +86,7 @@ def _posterior(x: Symbol, conditions: Conditions, context: Context) -> Found:
         return _mixed(bayes, prior, context)
     support = joint.outer_support(x)
     normalised = normalise(factors, x, support, facts, prior.member, joint.mark)
-    mixing = [
-        step for step in eliminations if not step.result.is_closed or step.result.method in ("listing", "components")
-    ]
+    mixing = [step for step in eliminations if not step.result.is_closed or step.result.method in BY_WEIGHTS]
     if x.is_Matrix and not normalised.found and mixing:
         raise Mixed(x, mixing[-1].variable)
     count = support.upper - support.lower + 1

@@ -9,15 +9,16 @@ from sympy import Expr, S, Symbol
 from symbayes.algebra.conditions import TRUE, AtMost, Indicator, Largest, Least
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import symbol, symbols_of
-from symbayes.algebra.queries import Conditions, density_of
-from symbayes.algebra.written import Dotted, Factors, Terms, plain, substitute
+from symbayes.algebra.queries import Conditions, density_of, subject
+from symbayes.algebra.tidy import size
+from symbayes.algebra.written import Dotted, Factors, Named, Terms, plain, substitute
 from symbayes.derive.context import Context, Found
 from symbayes.derive.laws.joint import as_table, average, possible_atoms
 from symbayes.derive.laws.posterior import reweighted
 from symbayes.derive.working.integral_steps import MAX_SHOWN_TERMS, show_integral, show_value
 from symbayes.derive.working.posterior_steps import show_recognition
-from symbayes.derive.working.shorthand import Shorthand
-from symbayes.derive.working.wording import article, cited, dotted, side_by_side, state_law
+from symbayes.derive.working.shorthand import LONG_TO_REUSE, Shorthand
+from symbayes.derive.working.wording import article, cited, dotted, listed, side_by_side, state_law
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.families.family import Member
 from symbayes.kernels.any_space import any_array, depth, kernel_in, named_law, normalise, value_of
@@ -204,6 +205,19 @@ def _show(
         show_value(chain, facts.also(*where).tidy(result.value))
     if law.member and not law.traits.is_binary:
         work.say(f"This is {article(law.member.family.title)} {'mass function' if law.is_discrete else 'density'}:")
+    elif (
+        law.shape
+        and isinstance(law, MixtureLaw)
+        and not isinstance(inner, MixtureLaw)
+        and any(size(w) > LONG_TO_REUSE for w, _ in law.components)
+    ):
+        names = [Named(weight, f"w{k}") for k, (weight, _) in enumerate(law.components, start=1)]
+        work.say(
+            f"Hence, with {listed(len(names))} for the weights in the distribution of {{}},",
+            *names,
+            subject(over, conditions),
+        )
+        law = MixtureLaw(z, [(name, part) for name, (_, part) in zip(names, law.components, strict=True)])
     elif law.family:
         work.say("Hence")
     if law.family or result is None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sympy import Add, Basic, Expr, S, Symbol, Tuple
 
 from symbayes.algebra.conditions import FALSE, TRUE, AllOf, AtLeast, AtMost, Equal, Indicator
-from symbayes.algebra.nodes import EACH, At, Element, Index, by_name, index, subexpressions, symbols_of
+from symbayes.algebra.nodes import EACH, At, Element, Index, by_name, has_arrays, index, subexpressions, symbols_of
 from symbayes.algebra.queries import DensityOf, Observed, observed
 from symbayes.algebra.samples import (
     Aggregate,
@@ -90,7 +90,8 @@ class Term(NamedTuple):
 def unused_index(wanted: Sequence[str], taken: Collection[Symbol], beside: Expr) -> Index:
     inner = (index_of(node) for node in subexpressions(beside) if isinstance(node, Plate))
     used = {*taken, *inner, *symbols_of(beside)}
-    return next(index(letter) for letter in (*wanted, *"ijlrsu", "i_prime", "j_prime") if index(letter) not in used)
+    spare = "ilrsu" if has_arrays(beside) else "ijlrsu"  # entries run along j
+    return next(index(letter) for letter in (*wanted, *spare, "i_prime", "j_prime") if index(letter) not in used)
 
 
 class Blanket(NamedTuple):

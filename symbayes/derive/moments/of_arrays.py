@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from itertools import starmap
 from typing import Any
 
 from sympy import Expr, Symbol, Tuple, sqrt
@@ -25,7 +24,8 @@ from symbayes.algebra.queries import (
     ProbabilityOf,
     VarianceOf,
 )
-from symbayes.algebra.written import Dotted, Fraction, Terms, plain, substitute
+from symbayes.algebra.tidy import size
+from symbayes.algebra.written import Dotted, Fraction, Named, Terms, plain, substitute
 from symbayes.derive.context import Answer, Context, Found, in_turn, nothing_to_show
 from symbayes.derive.laws.distribution import informs
 from symbayes.derive.laws.independent_parts import with_pieces
@@ -44,6 +44,7 @@ from symbayes.derive.laws.posterior import continuous_equations
 from symbayes.derive.moments import averages as moments
 from symbayes.derive.moments.quadratics import by_moments, partial_covariance
 from symbayes.derive.working.conclusion import conclude
+from symbayes.derive.working.shorthand import LONG_TO_REUSE
 from symbayes.errors import CannotDerive, DoesNotExist, InputError
 from symbayes.kernels.any_space import depth
 from symbayes.kernels.spaces.collect import tidied
@@ -198,8 +199,9 @@ def _by_components(
         what = "spread, plus that of its mean about the overall mean" if is_spread else "mean"
         what = "probability" if isinstance(query, ProbabilityOf) else what
         work.say(f"Each component contributes its own {what}, in proportion to its weight:")
-        shown = ([finished(facts.data.put_in(part)) for part in pair] for pair in zip(weights, parts, strict=True))
-        work.chain(query).equals(Terms(*starmap(Dotted, shown)))
+        shares = [facts.data.put_in(weight) for weight in weights]
+        shares = [w if size(w) <= LONG_TO_REUSE else Named(w, f"w{k}") for k, w in enumerate(shares, start=1)]
+        work.chain(query).equals(Terms(*map(Dotted, shares, (finished(facts.data.put_in(part)) for part in parts))))
 
     return Answer(value, explain)
 

@@ -12,13 +12,14 @@ from symbayes.algebra.matrices.polynomials import is_nothing
 from symbayes.algebra.nodes import contains, subexpressions, symbols_of
 from symbayes.algebra.written import Dotted, Exp, Factors, Negated, Transposed, plain
 from symbayes.derive.working.wording import described, dotted, listed, side_by_side, sum_of
-from symbayes.kernels.integrate import Integrated
+from symbayes.kernels.integrate import BY_WEIGHTS, Integrated
 from symbayes.kernels.products import Factor, inverse
 from symbayes.kernels.spaces.collect import Recognised
 from symbayes.kernels.spaces.integrals import NormalisedArray
 from symbayes.kernels.spaces.kernel import Completed, number_and_rest
 from symbayes.kernels.spaces.powers import separated, shown, tidily_opened, varying_in
 from symbayes.model.facts import Facts
+from symbayes.model.laws import Law, MixtureLaw
 from symbayes.model.working import Chain, Working
 
 
@@ -100,8 +101,12 @@ def show_kernels(chain: Chain, terms: Iterable[Sequence[Factor]], varying: Seque
     chain.proportional(dotted(kernels or [S.One]), f"leave out factors free of {listed(len(varying))}", *varying)
 
 
-def show_law(work: Working, chain: Chain, normalised: NormalisedArray) -> None:
-    if normalised.found is None:
+def show_law(work: Working, chain: Chain, normalised: NormalisedArray, law: Law) -> None:
+    if isinstance(law, MixtureLaw):
+        work.say(
+            "Multiplied out, this is a sum of standard kernels. Each has a weight in proportion to its integral, so"
+        )
+    elif normalised.found is None:
         work.say("We leave the constant open, and give the density up to it:")
     else:
         show_kernel(work, chain, normalised.found, normalised.facts)
@@ -118,9 +123,7 @@ def show_removal(work: Working, start: Expr, result: Integrated, left: Sequence[
         work.say(f"As a function of {{}}, the integrand is the kernel of {name.template}.", x, *name.formulas)
         work.say("Its integral is the reciprocal of that density's constant, so")
     elif result.method == "components":
-        work.say(
-            "Under each component of the prior of {}, the integral is that of a standard kernel. With their weights,", x
-        )
+        work.say("Each component of the mixture gives a standard kernel in {}. Adding up their integrals,", x)
     elif x.is_Matrix:
         name = described(result.parts[0].found.member)  # type: ignore[union-attr]
         work.say(
@@ -131,7 +134,7 @@ def show_removal(work: Working, start: Expr, result: Integrated, left: Sequence[
     else:
         work.say("Summing over {}," if result.method == "listing" else "Integrating out {},", x)
     relation, chain = "=" if left is None else "∝", work.chain(start, varying=left or ())
-    if result.method not in ("listing", "components"):
+    if result.method not in BY_WEIGHTS:
         outside, inside = separated(result.integrand, [x], facts)
         front, value = (as_kernel(part, left, facts) for part in (outside, [*result.factors, *inverse(outside)]))
         chain.then(relation, side_by_side(front, result.support.integral(as_kernel(inside, None, facts), x)))

@@ -9,19 +9,20 @@ from sympy import Add, Expr, S, Symbol, Tuple
 
 from symbayes.algebra.conditions import TRUE, Equal
 from symbayes.algebra.kernel import Kernel
-from symbayes.algebra.nodes import Element, Label, contains, subexpressions, symbols_of
+from symbayes.algebra.nodes import Label, contains, subexpressions, symbols_of
 from symbayes.algebra.queries import Conditions, Rest, density_of, subject
 from symbayes.algebra.samples import Total
 from symbayes.algebra.tidy import size
 from symbayes.algebra.written import Dotted, Exp, Factors, Fraction, Named, Negated, Raised, Terms, plain, rewritten
 from symbayes.derive.laws.joint import Elimination
 from symbayes.derive.laws.terms import Term
-from symbayes.derive.working.integral_steps import as_integral, show_integral, show_value, worked_out
+from symbayes.derive.working.elimination_steps import show_elimination, show_step
+from symbayes.derive.working.integral_steps import show_integral, worked_out
 from symbayes.derive.working.numbers import is_from_a_table
 from symbayes.derive.working.shorthand import LONG_TO_REUSE, LONG_TO_STATE, define, long_parts, named, parts_of
 from symbayes.derive.working.wording import described, dotted, family_kernel, listed, side_by_side, state_law, sum_of
 from symbayes.kernels.any_space import any_array, kernel_in
-from symbayes.kernels.integrate import written_down
+from symbayes.kernels.integrate import BY_WEIGHTS, written_down
 from symbayes.kernels.naming import Normalised
 from symbayes.kernels.products import (
     Factor,
@@ -126,7 +127,7 @@ def show_recognition(
     if not isinstance(normalised, Normalised):
         from symbayes.derive.working.array_steps import show_law
 
-        show_law(work, chain, normalised)
+        show_law(work, chain, normalised, law)
         return
     x, facts, found = normalised.x, normalised.facts, normalised.found
     if found is None:
@@ -293,7 +294,8 @@ def _varying_terms(exponent: Expr, varying: Sequence[Symbol]) -> Expr:
 def show_eliminations(work: Working, bayes: Bayes, inside: Expr) -> tuple[Chain, list[Factor]]:
     x, facts, conditions = bayes.x, bayes.facts, bayes.conditions
     unknowns = [x, *(step.variable for step in bayes.eliminations if not step.of_each_member)]
-    is_plain = bayes.has_arrays or all(step.result.method == "family" for step in bayes.eliminations)
+    methods = {step.result.method for step in bayes.eliminations}
+    is_plain = methods.isdisjoint(BY_WEIGHTS) and not conditions.parts if bayes.has_arrays else methods <= {"family"}
     joint_first = is_plain and not any(step.of_each_member for step in bayes.eliminations)
     joint_first = joint_first and not conditions.events
     if joint_first:
@@ -322,7 +324,7 @@ def show_eliminations(work: Working, bayes: Bayes, inside: Expr) -> tuple[Chain,
             work.say("It integrates to one, so integrating out {} leaves", step.variable)
             chain = work.chain(density_of(Tuple(*unknowns), conditions), varying=unknowns).proportional(product(rest))
             continue
-        _show_elimination(work, step._replace(untouched=[]), x, facts)
+        show_elimination(work, step._replace(untouched=[]), facts, x)
         joint_first = False
     factors = bayes.factors
     if not bayes.has_arrays:
@@ -334,45 +336,11 @@ def show_eliminations(work: Working, bayes: Bayes, inside: Expr) -> tuple[Chain,
     return chain, factors
 
 
-def _show_elimination(work: Working, step: Elimination, x: Symbol, facts: Facts) -> None:
-    """The integral by itself."""
-    result, name = step.result, Named(step.result.value, "L", x)
-    if result.method == "listing" and not result.support.discrete:
-        work.say("Summing over the values of {},", step.variable)
-        work.chain(name).equals(facts.tidy(result.value))
-        return
-    if result.method == "mean" and result.found:
-        member, u = result.found.member, result.variable
-        law, g = described(member), Named(member.density(u), "g", u)
-        work.say(f"Without the terms that pick it, {{}} has {law.template}.", step.variable, *law.formulas)
-        work.say("Call that {}. Averaging those terms over it gives the factor", g)
-        work.chain(result.support.integral(Factors(result.detail[0], g), u)).equals(result.value)
-        return
-    each = " of each member" * (step.of_each_member and isinstance(step.variable, Element))
-    if step.variable.is_Matrix:
-        work.say(f"Integrating {{}} out{each} leaves a factor in {{}}.", step.variable, x)
-        show_step(work, Named(product(step.untouched + result.factors), "L", x), step, None, facts)
-        return
-    start = as_integral(result) if result.method not in ("terms", "components", "cases") else name
-    work.say(f"{'Summing' if result.support.discrete else 'Integrating'} {{}} out{each},", step.variable)
-    show_integral(chain := work.chain(start), result, facts)
-    show_value(chain, facts.tidy(result.value))
-
-
 def _show_likelihood(work: Working, bayes: Bayes) -> None:
     """Where the likelihood of each row, or each component, comes from."""
-    for step in bayes.eliminations:
-        if step.variable.is_Matrix or step.result.method == "mean":
-            _show_elimination(work, step, bayes.x, bayes.facts)
-
-
-def show_step(work: Working, start: Expr, step: Elimination, left: Sequence[Symbol] | None, facts: Facts) -> Chain:
-    """An elimination where there are arrays: from the density that is left to its kernel in `left`, or its value."""
-    from symbayes.derive.working.array_steps import show_completion, show_removal
-
-    if step.square:
-        show_completion(work, step.square)
-    return show_removal(work, start, step.result.times(step.untouched), left, facts)
+    is_whole = len(bayes.eliminations) == 1 and not bayes.conditions.parts
+    for step in bayes.eliminations if bayes.has_arrays else ():
+        show_elimination(work, step if is_whole else step._replace(untouched=[]), bayes.facts, bayes.x)
 
 
 def _complete_square(chain: Chain, factors: list[Factor], kernel: Kernel, facts: Facts) -> None:

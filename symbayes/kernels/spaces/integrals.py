@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 
-from sympy import Expr, S, Symbol
+from sympy import Add, Expr, S, Symbol
 
 from symbayes.algebra.conditions import Greater
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.matrices import nodes
 from symbayes.algebra.matrices.entries import entry
 from symbayes.algebra.matrices.polynomials import NotPolynomial
+from symbayes.algebra.nodes import symbols_of
 from symbayes.algebra.rational import factorised
 from symbayes.algebra.written import plain
 from symbayes.errors import CannotDerive
@@ -25,7 +26,7 @@ from symbayes.kernels.spaces.powers import reclosed, separated, shown, tidily_op
 from symbayes.kernels.spaces.simplex import one_draw
 from symbayes.model.array_laws import ArrayLaw
 from symbayes.model.facts import Facts
-from symbayes.model.laws import Law
+from symbayes.model.laws import Law, MixtureLaw
 
 
 class NormalisedArray:
@@ -40,6 +41,13 @@ class NormalisedArray:
         self.provided = [bare(need, facts) for need in self.found.provided] if self.found else []
 
     def law(self) -> Law:
+        if self.found is None and (terms := _multiplied_out(self.factors, self.x, self.facts)):
+            with suppress(CannotDerive):
+                parts = [over_array(term, self.x, self.facts, (), "star") for term in terms]
+                if all(part.found and not part.provided for part in parts):
+                    total = Add(*(part.value for part in parts))
+                    rows = [(part.value / total, ArrayLaw(self.x, part.found.member)) for part in parts]  # type: ignore[union-attr,arg-type]
+                    return MixtureLaw(self.x, rows)
         if self.found is None:
             return Law(self.x, self.support, shown(self.varying), normalised=False)
         return ArrayLaw(self.x, self.found.member)
@@ -55,6 +63,10 @@ def over_array(factors: Sequence[Factor], x: Symbol, facts: Facts, beside: Colle
         return Integrated(value, rest.provided, "moments", Support(), integrand, [rest], None, [entry(x, place)], x)
     whole = tidily_opened(factors, facts)
     found = recognised(whole, x, facts, beside, mark=mark) if x.space != nodes.COUNTS else None
+    if found is None and (terms := _multiplied_out(factors, x, facts)):
+        each = [over_array(term, x, facts, beside, mark) for term in terms]
+        needs, total = [need for part in each for need in part.provided], Add(*(part.value for part in each))
+        return Integrated([(total, S.One)], needs, "components", Support(), factors, each, variable=x)
     if found is None:
         kernel = shown(varying_in(whole, [x]))
         raise CannotDerive("{} cannot be integrated out: {} is not recognised as the kernel of a family", x, kernel)
@@ -64,6 +76,15 @@ def over_array(factors: Sequence[Factor], x: Symbol, facts: Facts, beside: Colle
     family, kernel = Recognised(member, Support(), False, needs), reclosed(parts.varying, facts)
     result = Integrated(inverse(constant), needs, "family", Support(), kernel, (), family, (), x, parts.square)
     return result.times(reclosed(parts.constant, facts))
+
+
+def _multiplied_out(factors: Sequence[Factor], x: Symbol, facts: Facts) -> list[list[Factor]]:
+    """The terms of a product with a sum of positive things among its factors, such as a mixture's density."""
+    for base, exponent in (factors := merged(factors)):
+        if base.is_Add and exponent == 1 and x in symbols_of(base) and all(facts.side(term) == 1 for term in base.args):
+            rest = [factor for factor in factors if factor[0] != base]
+            return [[*rest, *factors_of(term, facts)] for term in base.args]
+    return []
 
 
 def over_number(factors: Sequence[Factor], x: Symbol, support: Support, facts: Facts) -> Integrated:

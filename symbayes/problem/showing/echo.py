@@ -206,4 +206,5 @@ class _Declared:
             found = DistributionReader(self.x, self.quoting, self.declaration.conventions, Facts()).member(node)
         except SymbayesError:
             return self.quoting.titled(node.name, node.arguments)
-        return MemberLaw(self.x, found).written()
+        law = MemberLaw(self.x, found).written()
+        return law.func(S.One, *law.args[1:])  # `x` is only a name here, so it has no density

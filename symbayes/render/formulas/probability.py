@@ -78,7 +78,7 @@ def _slice(pen: Pen, node: queries.Slice) -> Ink:
 
 
 def _others(pen: Pen, node: queries.Others) -> Ink:
-    places = ink.joined([pen.small(place) for place in node.member.indices], Math("", ""))
+    places = ink.joined([pen.small(place) for place in node.member.indices], ink.NO_GLUE)
     return name_ink(node.variable.name, pen.notation, Math(f"-{places.latex}", f"-{places.text}"))
 
 
