@@ -8,12 +8,12 @@ from sympy import Basic, Expr, Tuple
 
 from symbayes.algebra.conditions import Cases, Indicator
 from symbayes.algebra.nodes import At, Element, contains, symbols_of
-from symbayes.algebra.queries import Query
+from symbayes.algebra.queries import DensityOf, Query
 from symbayes.algebra.samples import ends_of
-from symbayes.algebra.written import Filled, plain
+from symbayes.algebra.written import Filled, plain, rewritten
 from symbayes.errors import CannotDerive, CheckFailed
 from symbayes.model.data import Data
-from symbayes.model.flattening import Flat
+from symbayes.model.flattening import MOST_CLASSES, Flat
 from symbayes.model.layouts import FIRST, INTERIOR, LAST, Layout, Style, layout_in
 from symbayes.model.model import Model
 from symbayes.model.relevance import every_node, part_for
@@ -70,8 +70,18 @@ def _at_layout(
         needs = flat.tests(provided)
     except CannotDerive as error:
         return dict.fromkeys(steps, str(error))
-    found = check([step for step in dict.fromkeys(flats.values()) if step.left != step.right], model, data, needs)
-    return reasons | {step: found[other] for step, other in flats.items() if other in found}
+    cases = {step: _at_each_label(other, model) for step, other in flats.items() if other.left != other.right}
+    found = check(list(dict.fromkeys(case for each in cases.values() for case in each)), model, data, needs)
+    return reasons | {step: found[each[0]] for step, each in cases.items() if each[0] in found}
+
+
+def _at_each_label(step: Step, model: Model) -> list[Step]:
+    """The step, and a formula for the probability of a label at each of its values."""
+    points = step.left.points if step.relation == "=" and isinstance(step.left, DensityOf) else ()
+    if len(points) != 1 or (label := points[0].value) not in model.variables or step.where:
+        return [step]
+    values = [{label: point} for point, _ in model.variables[label].law.atoms[:MOST_CLASSES]]
+    return [step, *(Step(rewritten(step.left, at), "=", rewritten(step.right, at)) for at in values)]
 
 
 def _flattened(step: Step, flat: Flat) -> Step:

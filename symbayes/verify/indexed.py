@@ -174,7 +174,8 @@ def instance_of(claim: Link | LawClaim, context: Context, style: Style) -> Insta
     provided = flat.tests(context.provided)
     whole = part_for([*_formulas(flattened), *provided], whole)
     arrays = _arrays_behind_entries(flattened, whole, values, provided, style)
-    small = Context(whole, Data(values.numbers | arrays, {}, context.data.summaries))
+    known = values.numbers | {name: value for name, value in arrays.items() if name in whole.variables}
+    small = Context(whole, Data(known, {}, context.data.summaries))
     small.provide(test for test in provided if not symbols_of(test) <= layout.chosen.keys())
     if arrays:
         flattened = _rewritten(flattened, lambda expr: substitute(plain(expr), arrays | layout.chosen))

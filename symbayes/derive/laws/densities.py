@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from sympy import Expr, S, Symbol, Tuple
 
 from symbayes.algebra.conditions import Indicator
+from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import Element
 from symbayes.algebra.queries import NO_CONDITIONS, Conditions, density_of
 from symbayes.algebra.written import Fraction, plain, rewritten, substitute
@@ -34,7 +35,8 @@ def density(quantity: Expr, conditions: Conditions, context: Context, at: Expr |
     facts = context.facts(conditions)
     if at is None:
         written = law.density_everywhere() if law.atoms else law.density
-        value = facts.within(law.variable, law.support).tidy(plain(written))
+        inside = Support() if law.atoms else law.support  # a point mass may lie at an end of the support
+        value = facts.within(law.variable, inside).tidy(plain(written))
     else:
         written, value = rewritten(law.density, {law.variable: at}), density_at(law, plain(at), facts)
 

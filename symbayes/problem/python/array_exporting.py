@@ -9,7 +9,8 @@ import sympy
 from sympy import Basic, ImmutableMatrix
 
 from symbayes.algebra.matrices import nodes
-from symbayes.algebra.nodes import Element
+from symbayes.algebra.matrices.entries import at_position
+from symbayes.algebra.nodes import At, Element
 
 
 def _entry(array: Any, row: Any, column: Any = 1) -> Any:
@@ -35,6 +36,11 @@ def exported(expr: Basic, convert: Callable[[Basic], Any]) -> Any:
     """None where SymPy has no word for it, as for a sum over a sample of vectors."""
     if isinstance(expr, nodes.ArraySymbol):
         return None if isinstance(expr, Element) else sympy.MatrixSymbol(expr.name, *map(convert, expr.shape))
+    if isinstance(expr, nodes.Entry) and isinstance(member := expr.whole, At | Element):
+        return sympy.IndexedBase(member.sample.name)[tuple(map(convert, (*member.indices, *expr.args[1:])))]
+    if isinstance(expr, nodes.EntrySum | nodes.EntryProduct):
+        place, kind = sympy.Dummy("j"), sympy.Sum if isinstance(expr, nodes.EntrySum) else sympy.Product
+        return kind(convert(at_position(expr.args[0], place)), (place, 1, convert(expr.args[1])))
     if isinstance(expr, nodes.Short):
         return convert(expr.args[0])
     if isinstance(expr, nodes.Entrywise) and expr.args[0] == 1:

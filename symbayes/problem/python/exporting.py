@@ -9,10 +9,11 @@ import sympy
 from sympy import Basic, Dummy, Expr, IndexedBase, Piecewise, Symbol, UnevaluatedExpr, erf, gamma, sqrt
 
 from symbayes.algebra import calculus, conditions, samples, special
-from symbayes.algebra.nodes import At, Element, Inert, Label, OfArrays
+from symbayes.algebra.nodes import EACH, At, Element, Inert, Label, OfArrays
 from symbayes.algebra.operations import exp_of, multiplied, raised_to
 from symbayes.algebra.queries import ClosedEnds, Ends, Pieces
-from symbayes.algebra.written import Raised, plain
+from symbayes.algebra.written import Raised, plain, rewritten, substitute
+from symbayes.model.relevance import every_node
 
 _LARGEST_EXPANDED = 300  # SymPy multiplies out the gamma function of a whole number
 
@@ -89,7 +90,14 @@ def _converted(expr: Basic, own: Mapping[str, Symbol], index: Symbol) -> Any:
             raise _NoClosedForm
         return array
     if isinstance(expr, Element | At):
-        return IndexedBase(expr.owner)[expr.position] if isinstance(expr, At) else IndexedBase(expr.name)[index]
+        return IndexedBase(expr.sample.name)[tuple(_converted(place, own, index) for place in expr.indices)]
+    if expr == EACH:
+        return index
+    if isinstance(expr, calculus.Binder) and isinstance(expr.variable, At | Element):
+        letter = Dummy("k" if isinstance(expr, calculus.SumOf) else expr.variable.sample.name)
+        return _converted(expr.func(substitute(expr.body, {expr.variable: letter}), letter, *expr.args[2:]), own, index)
+    if isinstance(expr, Dummy):
+        return expr
     if isinstance(expr, Symbol):
         root, square, _ = expr.name.partition("^")
         name = own.get(root) or Symbol(root)
@@ -112,7 +120,15 @@ def _statistic(node: samples.Aggregate, own: Mapping[str, Symbol], index: Symbol
     if not isinstance(node, samples.Total | samples.ProductOver):
         name = "min" if isinstance(node, samples.SampleMin) else "max"
         return sympy.Function(name)(_converted(node.body, own, index))
-    if any(getattr(name, "name", "") == index.name for name in node.free_symbols):
-        index = Dummy("i")
     kind = sympy.Sum if isinstance(node, samples.Total) else sympy.Product
-    return kind(_converted(node.body, own, index), (index, 1, _converted(node.size, own, index)))
+    ends = [_converted(end, own, index) for end in samples.ends_of(node.plate)]
+    position = samples.index_of(node.plate)
+    others = (name for name in every_node(node.body) if name.is_symbol and name != position)
+    if position == EACH:
+        letter = index = Dummy("i") if any(name.name == index.name for name in others) else index
+        return kind(_converted(node.body, own, index), (letter, *ends))
+    is_taken = any(name.name == position.name for name in others)
+    is_taken |= position.name == index.name and bool(samples.loose_elements(node.body))
+    letter = Dummy(position.name) if is_taken else position
+    body = _converted(rewritten(node.body, {position: letter}), own, index)
+    return kind(body, (_converted(letter, own, index), *ends))
