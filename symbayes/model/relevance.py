@@ -7,21 +7,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from sympy import Basic, Expr
 
 from symbayes.algebra.calculus import SumOf
-from symbayes.algebra.nodes import At, Element, contains, symbols_of
+from symbayes.algebra.nodes import At, Element, Index, contains, symbols_of
 from symbayes.algebra.queries import Part, Quoted, Rest
-from symbayes.algebra.samples import has_indices
+from symbayes.algebra.samples import Plate
 from symbayes.model.model import Model
 
 
 def needs_flattening(formulas: Iterable[Basic], model: Model) -> bool:
     """Whether the formulas, or the model, are beyond samples along `EACH`."""
-    parts = [part for formula in formulas for part in _with_quoted(formula)]
-    if any(
-        contains(part, (Part, Rest) if model.has_arrays else Part) or has_indices(part) or _sums_members(part)
-        for part in parts
-    ):
+    if any(variable.is_indexed for variable in model.variables.values()):
         return True
-    return any(variable.is_indexed for variable in model.variables.values())
+    kinds = (Part, Plate, Index, Rest) if model.has_arrays else (Part, Plate, Index)
+    nodes = (node for formula in formulas if contains(formula, (At, Quoted, *kinds)) for node in every_node(formula))
+    return any(not node.is_numbered if isinstance(node, At) else isinstance(node, kinds) for node in nodes)
 
 
 def part_for(formulas: Iterable[Basic], model: Model) -> Model:
@@ -32,16 +30,6 @@ def part_for(formulas: Iterable[Basic], model: Model) -> Model:
     kept = model.ancestry([*(name for name in names if model.owner(name) in model.variables), *apart])
     others = model.variables.keys() - {variable.symbol for variable in kept}
     return Model(kept, [test for test in model.assumptions if others.isdisjoint(map(model.owner, symbols_of(test)))])
-
-
-def _with_quoted(formula: Basic) -> list[Basic]:
-    inner = every_node(formula) if contains(formula, Quoted) else ()
-    return [formula, *(node.expr for node in inner if isinstance(node, Quoted))]
-
-
-def _sums_members(formula: Basic) -> bool:
-    is_possible = contains(formula, SumOf) and contains(formula, At)
-    return is_possible and any(isinstance(node, At) and not node.is_numbered for node in every_node(formula))
 
 
 def every_node(formula: Basic) -> Iterator[Basic]:

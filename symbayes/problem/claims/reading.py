@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sympy import Basic, Expr, Symbol, Tuple
 
@@ -25,8 +25,6 @@ from symbayes.problem.claims.variables import Way, ways_to_vary
 from symbayes.problem.questions.calls import Asked, Asking
 from symbayes.problem.reading.distributions import DistributionReader
 from symbayes.problem.reading.expressions import ScopeLowering
-from symbayes.problem.reading.lines import names_in
-from symbayes.problem.reading.sums import AGGREGATES
 from symbayes.verify.claims import Claim, LawClaim, Link, ProperClaim
 
 _FORMS = "a claim is like `A = B`, `A ≈ 0.25`, `A ∝ B`, `A < B`, `theta | y ~ Beta(a, b)` or `proper(theta | y)`"
@@ -48,8 +46,6 @@ def read_claims(node: Node, lowering: ScopeLowering) -> list[Stated]:
     assert asking is not None
     while isinstance(node, tree.Group) and len(node.items) == 1:
         node = node.items[0]
-    if "rest" not in names_in(node) and not any(v.is_indexed for v in asking.context.model.variables.values()):
-        node = _about_first_members(node, lowering)
     if isinstance(node, tree.Binary) and node.operator == "and":
         return read_claims(node.left, lowering) + read_claims(node.right, lowering)
     if isinstance(node, tree.Distributed):
@@ -63,27 +59,16 @@ def read_claims(node: Node, lowering: ScopeLowering) -> list[Stated]:
 
 
 def read_ranges(statement: Statement, lowering: ScopeLowering) -> list[Expr]:
-    """The conditions after a claim, as in `for x > 0`. One on the index of a sample says nothing new."""
-    scope = lowering.scope
+    """The conditions after a claim, as in `for x > 0`. One on a letter that only sums run over says nothing."""
+    assert lowering.asking is not None
+    scope, assumed = lowering.scope, lowering.asking.context.model.assumptions
+    positions = {str(test.args[0]) for test in assumed if isinstance(test, InRange)}
     found: list[Expr] = []
     for node in statement.ranges:
         letter = getattr(node.left, "name", "") if isinstance(node, tree.Binary) else ""
-        if not scope.is_letter(letter) or letter in scope.hidden:
+        if not scope.is_letter(letter) or letter in scope.hidden or letter in positions:
             found += map(_as_range, conjuncts(plain(lowering.condition(node))))
     return found
-
-
-def _about_first_members(node: Any, lowering: ScopeLowering) -> Any:
-    """Outside a sum, `x[i]` is any one member. While the sample has no values, the first stands for all."""
-    if not isinstance(node, tuple) or isinstance(node, tree.Call) and node.name in AGGREGATES:
-        return node
-    if isinstance(node, tree.Call | tree.Index) and lowering.is_general_member(node):
-        base = node.base if isinstance(node, tree.Index) else tree.Name(node.name, node.span)
-        if getattr(base, "name", "") in lowering.scope.givens:
-            raise InputError("the sample is given, so say which member is meant, such as x[1]", span=node.span)
-        return tree.Index(base, (tree.Number("1", node.span),), node.span)
-    fields = [_about_first_members(field, lowering) for field in node]
-    return type(node)(*fields) if hasattr(node, "span") else tuple(fields)
 
 
 def _as_range(test: Expr) -> Expr:
