@@ -21,6 +21,7 @@ from symbayes.model.relevance import every_node, places_in, runs_over_members
 
 FIRST, INTERIOR, LAST = 0.0, 0.5, 1.0
 LARGEST_SIZE = 60
+MOST_POSITIONS = 200
 ATTEMPTS = 4
 
 
@@ -31,6 +32,7 @@ class Style(NamedTuple):
     spots: tuple[float, ...]
     groups: tuple[int, ...] = (2, 3, 1)  # the sizes of unequal groups
     seed: int = 0
+    ranks: tuple[int, ...] = ()  # in place of `spots`: how far from the first each position is
     has_one_label: bool = False  # which leaves the other classes empty
 
 
@@ -112,13 +114,15 @@ class Layout:
         self._waiting.add(name)
         ends = [self.value(end) for end in self._range(name)]
         if ends and all(end.is_Integer for end in ends):
-            values = list(map(Integer, range(ends[0], min(ends[1], ends[0] + LARGEST_SIZE) + 1)))
-            values = [value for value in values if self._allows(name, value)]
+            span = range(ends[0], ends[1] + 1)
+            near_ends = dict.fromkeys((*span[:MOST_POSITIONS], *span[-LARGEST_SIZE:]))
+            values = [value for value in map(Integer, near_ends) if self._allows(name, value)]
             if isinstance(name, At) and values:
                 return self.label(name, values)
             turn = self.positions.index(name) if name in self.positions else 0
             spot = self.style.spots[turn % len(self.style.spots)]
-            return self._set(name, values[int(spot * (len(values) - 0.5))] if values else None)
+            rank = self.style.ranks[turn] if self.style.ranks else int(spot * (len(values) - 0.5))
+            return self._set(name, values[rank] if rank < len(values) else None)
         groups = self.style.groups
         wanted = groups[(name.position - 1) % len(groups)] if isinstance(name, At) else self._sizes.get(name, 3)
         sizes = sorted(range(1 + (name in self._lengths), LARGEST_SIZE), key=lambda size: abs(size - wanted - 0.25))
@@ -152,7 +156,7 @@ def layout_in(
     style: Style, model: Model, data: Data, formulas: Sequence[Basic], conditions: Sequence[Expr]
 ) -> Layout | None:
     """With larger sizes, if those of the style leave no room for the positions."""
-    for more in range(ATTEMPTS):
+    for more in range(1 if style.ranks else ATTEMPTS):
         sizes, groups = (tuple(size + more * more for size in sizes) for sizes in (style.sizes, style.groups))
         try:
             return Layout(model, data, formulas, conditions, style._replace(sizes=sizes, groups=groups))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from sympy import Expr, Integer, Symbol, Tuple
@@ -17,7 +18,17 @@ from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.model.data import Data
 from symbayes.model.facts import Facts
 from symbayes.model.flattening import Flat
-from symbayes.model.layouts import FIRST, INTERIOR, LARGEST_SIZE, LAST, Layout, NoLayout, Style, layout_in
+from symbayes.model.layouts import (
+    FIRST,
+    INTERIOR,
+    LARGEST_SIZE,
+    LAST,
+    MOST_POSITIONS,
+    Layout,
+    NoLayout,
+    Style,
+    layout_in,
+)
 from symbayes.model.model import Model
 from symbayes.model.relevance import every_node, part_for, places_in
 from symbayes.model.working import Sentence
@@ -86,10 +97,11 @@ def judge_with_indices(claim: Link | LawClaim, context: Context, explained: bool
         return Finding(PROVED, _conditions(claim, context) if first[1].provided else ())
     if first and first[1].verdict == REFUTED and not explained:
         return first[1]._replace(witness=None)
-    for instance, finding in filter(None, map(trials.at, _styles(claim))):
+    is_sized = first is not None and first[0].choices.keys() <= {*first[0].flat.layout.positions}
+    for instance, finding in trials.at_every_position() if is_sized else filter(None, map(trials.at, _styles(claim))):
         if finding.verdict == REFUTED and (finding.witness or not _is_smallest(instance.flat.layout)):
             return _refutation(instance, judge(instance.claim, instance.context, True) if explained else finding)
-    return trials.conclusion()
+    return trials.conclusion(is_sized)
 
 
 class _Trials:
@@ -116,18 +128,34 @@ class _Trials:
             return self.found[key]
         return None
 
-    def conclusion(self) -> Finding:
+    def at_every_position(self) -> Iterator[tuple[Instance, Finding]]:
+        """Where the data settle all else. The range of one position may depend on another."""
+        waiting = [(0,) * len(next(iter(self.found.values()))[0].flat.layout.positions)]
+        for ranks in islice(waiting, MOST_POSITIONS):
+            needs = len(self.needs)
+            found = self.at(USUAL._replace(ranks=ranks))
+            yield from [found] if found else []
+            if found or len(self.needs) > needs:
+                steps = ((*ranks[:k], rank + 1, *ranks[k + 1 :]) for k, rank in enumerate(ranks))
+                waiting += [step for step in steps if step not in waiting]
+        if len(waiting) > MOST_POSITIONS:
+            self.obstacle = CannotDerive(f"there are more than {MOST_POSITIONS} positions to try")
+
+    def conclusion(self, is_sized: bool) -> Finding:
         """At a size of 1 a formula may have no value, which says nothing against it."""
         findings = [f for instance, f in self.found.values() if f.holds or not _is_smallest(instance.flat.layout)]
         if not findings and isinstance(self.obstacle, DoesNotExist):
             raise self.obstacle
-        if not findings or isinstance(self.obstacle, CannotDerive) and len(findings) < LEAST_LAYOUTS:
+        if not findings or isinstance(self.obstacle, CannotDerive) and (is_sized or len(findings) < LEAST_LAYOUTS):
             cause = self.obstacle or NoLayout("no small sizes meet the conditions")
             words = said("The sides could not be worked out: {}.", Sentence(cause.message, cause.formulas))
             return Finding(UNDECIDED, evidence=words)
         if not (least := weakest(findings)).holds:
             return Finding(UNDECIDED, evidence=least.evidence)
         needs = (*self.needs, *(_conditions(self.claim, self.context) if least.provided else ()))
+        if is_sized:
+            words = "" if least.verdict == PROVED else "No proof was found, but it holds at every position."
+            return Finding(least.verdict, tuple(dict.fromkeys(needs)), Sentence(words) if words else None)
         words = f"No proof was found, but it holds for all {len(findings)} choices of sizes and positions tried."
         if len(findings) == 1:
             words = "No proof was found, but it holds at the one choice of sizes and positions that was found."

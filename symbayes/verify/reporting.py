@@ -111,7 +111,9 @@ def _given_values(claims: Sequence[Claim], data: Data) -> list[Sentence]:
         own = symbols_of(claim.law.variable) if isinstance(claim, LawClaim) else set(getattr(claim, "varying", ()))
         used |= symbols_of(Tuple(*formulas_of(claim))) - own
     used |= {element(name.owner) for name in used if isinstance(name, At)}
+    grids = dict.fromkeys(name.sample for name in data.numbers if isinstance(name, At) and name.indices[1:])
     values = values_of([name for name in data.numbers if name in used], data.numbers)
+    values += [said("the given {}", symbol(name.name)) for name in grids if name in used]
     for name, sample in data.samples.items():
         if name in used:
             is_short_list = len(sample) <= MAX_SHOWN_MEMBERS

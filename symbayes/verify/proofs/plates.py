@@ -8,7 +8,7 @@ from sympy import Expr, Mul, S, default_sort_key
 
 from symbayes.algebra.conditions import AllOf, AtMost, Cases, Equal, Indicator, InRange, Less, Relation, Unequal
 from symbayes.algebra.nodes import Index, contains, index, symbols_of
-from symbayes.algebra.samples import Aggregate, Plate, Total, ends_of, index_of, total, varies
+from symbayes.algebra.samples import Aggregate, Plate, Total, ends_of, index_of, plate_of, total, varies
 from symbayes.algebra.written import rebuilt, substitute
 from symbayes.model.facts import Facts
 from symbayes.model.relevance import every_node
@@ -66,7 +66,9 @@ def simpler_total(monomial: Expr, plate: Plate, facts: Facts) -> Expr | None:
     rest = Mul(*(factor for factor in factors if factor != sums[0]))
     if varies(rest, inner) or varies(plate, inner) or _rank(inner) <= _rank(plate):
         return None
-    return Total(Total(rest * sums[0].body, plate), inner)
+    letter = index(f"{position.name} outside {index_of(inner).name}")  # not a neutral one, which is for it to be given
+    body = rest * substitute(sums[0].body, {index_of(inner): letter})
+    return Total(Total(body, plate), plate_of(letter, *ends_of(inner)))
 
 
 def _rank(plate: Expr) -> list[object]:
