@@ -281,7 +281,6 @@ def _required(labels: list[str]) -> int:
 
 def _kind_of_value(law: Law) -> Hashable:
     """None for a number."""
-    family = law.member.family if law.member else None
-    if law.member is None or getattr(family, "space", "category") == "category":
+    if law.member is None or law.traits.space in ("", "category"):
         return None
-    return family.space, law.member.size, law.member.parameters.get(family.total)  # type: ignore[union-attr,attr-defined]
+    return law.traits.space, law.member.size, law.member.parameters.get(law.traits.total)  # type: ignore[attr-defined]
