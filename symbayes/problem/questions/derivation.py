@@ -263,8 +263,10 @@ def derivation(node: Node, lowering: ScopeLowering) -> Derivation:
     while isinstance(node, tree.Group) and len(node.items) == 1:
         node = node.items[0]
     node = lowering.named_subject(node) or node
-    if isinstance(node, tree.Call) and _is_algorithm(node, lowering):
-        return AlgorithmDerivation(QueryCall(node, lowering, asking))
+    definition = lowering.scope.definitions.get(node.name) if isinstance(node, tree.Name) else None
+    call = tree.placed(definition.body, node.span) if definition else node
+    if isinstance(call, tree.Call) and _is_algorithm(call, lowering):
+        return AlgorithmDerivation(QueryCall(call, lowering, asking))
     if lowering.scope.gives_distribution(node):
         return DistributionDerivation(asking.subject(node, lowering), lowering)
     if isinstance(node, tree.Compare | tree.Distributed):

@@ -19,7 +19,7 @@ from symbayes.model.working import Sentence, Working
 from symbayes.notation import tree
 from symbayes.notation.tree import Node, Statement
 from symbayes.outcome import Math, Outcome, StepText
-from symbayes.problem.questions.derivation import Derivation, derivation
+from symbayes.problem.questions.derivation import AlgorithmDerivation, Derivation, derivation
 from symbayes.problem.reading.choices import choices
 from symbayes.problem.reading.expressions import ScopeLowering
 from symbayes.problem.reading.lines import variable_name
@@ -108,6 +108,8 @@ def _row(statement: Statement, workspace: Workspace, settings: str) -> Row:
         raise
     try:
         answer = derivation(statement.items[0], workspace.lowering(statement))
+        if isinstance(answer, AlgorithmDerivation):
+            raise InputError("an algorithm is not a row of a table: leave out the `for`", span=statement.ranges[0].span)
         _ = answer.result, answer.value
     except (DoesNotExist, CannotDerive) as error:
         error.message = f"at {settings.replace('{', '(').replace('}', ')')}: {error.message}"

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from sympy import Expr, S, Symbol, Tuple
 
 from symbayes.algebra.conditions import FALSE, AllOf, AtMost, Indicator, InRange, Largest, Least, Less, conjuncts
 from symbayes.algebra.kernel import Support
-from symbayes.algebra.nodes import EACH, At, Index, by_name, contains, has_arrays, index, symbols_of
+from symbayes.algebra.nodes import EACH, At, by_name, has_arrays, index, symbols_of
 from symbayes.algebra.queries import Conditions, observed
-from symbayes.algebra.samples import ends_of, index_of, loose_elements
+from symbayes.algebra.samples import ends_of, has_indices, loose_elements
 from symbayes.algebra.written import Factors, Fraction, plain
 from symbayes.derive.laws.joint import average
 from symbayes.errors import InputError, suggestion
@@ -92,7 +93,7 @@ class DeclarationReader:
                 *(Variable(name, Law(name, Support(), S.One, False), frozenset()) for name in only),
                 *variables,
             ]
-        self.need(*label_ranges(Tuple(*law.symbols, law.density), self.lowering, self.facts))
+        self.need(*label_ranges(Tuple(*law.symbols, law.density), self.lowering, partial(self._laws_of, law)))
         assumptions, requirements = assumptions_from(self.usual, self.widest, self.random, self.facts)
         return Built(variables, assumptions, requirements, self.lowering.used)
 
@@ -245,15 +246,25 @@ class DeclarationReader:
         apart = (member for name in names for member in scope.members_apart(name.name))
         return frozenset(random & {*names, *map(self.lowering.variable, apart)})
 
+    def _laws_of(self, own: Law, name: Symbol) -> list[Law]:
+        """Of a variable, or of all the members of its sample, among them this line's."""
+        sample = getattr(name, "sample", name)
+        if not self.builder.scope.is_random(sample.name):
+            return []
+        above = self.builder.model_above(self.declaration).variables
+        found = [variable.law for other, variable in above.items() if getattr(other, "sample", other) == sample]
+        return [*found, own] if sample in self.samples else found
+
     def _refuse_stray_members(self, law: Law, plates: Sequence[Expr]) -> None:
         parts = Tuple(law.density, *law.support[:2], *(part for atom in law.atoms for part in atom))
         for member in loose_elements(parts) - {self.x}:
+            if len(self.builder.scope.axes.get(member.name, ())) > 1:
+                raise InputError(f"{member.name} has several indices: write them, as in {member.name}[i, j]")
             if tuple(plates) != (self.lowering.size_of(member),):
                 cause = f"{member.name} is a sample of another size: use one member, such as {member.name}[1], or a sum"
                 raise InputError(cause)
-        ends = {index_of(plate): ends_of(plate)[1] for plate in plates}
-        for member in (name for name in law.symbols if isinstance(name, At) and contains(name, Index)):
-            refuse_bad_member(member, self.x, ends, self.lowering)
+        for member in sorted((name for name in law.symbols if isinstance(name, At) and has_indices(name)), key=by_name):
+            refuse_bad_member(member, self.x, plates, self.lowering, self.facts)
 
 
 def _without_indicators(density: Expr) -> Expr:

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 from sympy import Expr, S, Symbol
 
-from symbayes.algebra.conditions import InRange
-from symbayes.algebra.nodes import At, Element, Index, contains, subexpressions, symbol, symbols_of
+from symbayes.algebra.conditions import AtMost, InRange
+from symbayes.algebra.nodes import At, Element, by_name, contains, subexpressions, symbol, symbols_of
 from symbayes.algebra.queries import Slice
+from symbayes.algebra.samples import ends_of, has_indices, index_of
 from symbayes.algebra.written import plain, rewritten
 from symbayes.derive.context import Context
 from symbayes.errors import InputError, SymbayesError
 from symbayes.model.facts import Facts
+from symbayes.model.laws import Law
 from symbayes.model.model import Model
 from symbayes.notation import tree
 from symbayes.notation.tree import Node, Statement
@@ -23,28 +25,53 @@ from symbayes.problem.reading.members import ranges_of, slice_ends
 from symbayes.problem.reading.scope import Scope
 from symbayes.problem.reading.sums import AGGREGATES
 
-MAX_LABELS = 10**6
-
 
 def with_free_positions(statement: Statement, scope: Scope, context: Context) -> Context:
-    """A free letter in `theta[j]` or `w[k]` is assumed to lie in the range that it indexes."""
+    """A free letter in `theta[j]` or `w[k]` is assumed to lie in the range that it indexes.
+
+    That any other index does, as in `theta[j + 1]`, is a condition on the answer.
+    """
     if not (scope.axes or scope.arrays) or not ({"[", "$"} & {*statement.text} or scope.definitions):
         return context
+    ranges: dict[Symbol, Expr] = {}
+    others: list[Expr] = []
+    for member, letters, span in _spans_in(statement, scope):
+        place = span.args[0]
+        if place.is_symbol and place.name in letters:
+            ranges.setdefault(place, span)
+        elif isinstance(member, At) and (random := context.model.random_in(place)):
+            others += _label_needs(span, random[0], context.model.law_of(random[0]))
+        elif isinstance(member, At) and scope.is_random(member.owner) and not scope.is_chain(member.owner):
+            is_open = symbols_of(context.data.put_in(place)) and not contains(place, (At, Element))
+            others += [span] if is_open else []
+    known = context.facts().also(*ranges.values()) if others else None
+    needs = [need for need in dict.fromkeys(others) if known and known.holds(need) is None]
+    if not (assumed := (*ranges.values(), *needs)):
+        return context
+    model = context.model
+    wider = context.remembered(assumed, lambda _: Model(list(model.variables.values()), [*model.assumptions, *assumed]))
+    context = Context(wider, context.data, context.memory)
+    context.provide(needs)
+    return context
+
+
+def _spans_in(statement: Statement, scope: Scope) -> Iterator[tuple[Expr, set[str], Expr]]:
+    """For each index of a question: its member, the free letters there, and that the index lies in its range."""
     lowering = ScopeLowering(scope, statement.text)
     reached = scope.reached_from(names_in(*statement.items))
-    bodies = (scope.definitions[name].body for name in reached if name in scope.definitions)
-    ranges: dict[Symbol, Expr] = {}
-    for node, letters in (found for top in (*statement.items, *bodies) for found in _indexings(top, set(), lowering)):
-        with suppress(SymbayesError):  # reported when the question is read
-            member = lowering.binding({letter: symbol(letter) for letter in letters}).lower(node)
-            for span in _ranges(plain(member), lowering):
-                if span.args[0].is_symbol and span.args[0].name in letters:
-                    ranges.setdefault(span.args[0], span)
-    if not ranges:
-        return context
-    model, axes = context.model, tuple(ranges.values())
-    wider = context.remembered(axes, lambda _: Model(list(model.variables.values()), [*model.assumptions, *axes]))
-    return Context(wider, context.data, context.memory)
+    tops = [(node, set[str]()) for node in statement.items]
+    tops += [(found.body, {*(found.parameters or ())}) for found in map(scope.definitions.get, reached) if found]
+    tabled = {*names_in(*statement.ranges)} if statement.keyword == "derive" else set()
+    for top, parameters in tops:
+        for node, letters in _indexings(top, set(), lowering):
+            spans = []
+            with suppress(SymbayesError):  # reported when the question is read
+                member = plain(lowering.binding({letter: symbol(letter) for letter in letters}).lower(node))
+                spans = _ranges(member, lowering)
+            for span in spans:
+                names = {name.name for name in symbols_of(span.args[0])}
+                if span.args[0].is_symbol and names <= letters or names.isdisjoint(parameters | tabled):
+                    yield member, letters, span
 
 
 def _indexings(node: Node, bound: set[str], lowering: ScopeLowering) -> Iterator[tuple[Node, set[str]]]:
@@ -55,7 +82,9 @@ def _indexings(node: Node, bound: set[str], lowering: ScopeLowering) -> Iterator
         bound = bound | {*names_in(*node.arguments[1:2])}
     places = places_of(node, lowering.is_call)
     ends = [end for place in places for end in slice_ends(place) or (place,)]
-    if letters := {end.name for end in ends if lowering.is_index_letter(end)} - bound:
+    letters = {end.name for end in ends if isinstance(end, tree.Name) and lowering.is_index_letter(end)} - bound
+    is_other = bound.isdisjoint(names_in(*places)) and not any(isinstance(place, tree.Unary) for place in places)
+    if letters or is_other and any(names_in(*places)):
         yield node, letters
     for child in tree.children(node):
         yield from _indexings(child, bound, lowering)
@@ -73,40 +102,60 @@ def _ranges(member: Expr, lowering: ScopeLowering) -> list[Expr]:
     return []
 
 
-def label_ranges(formula: Expr, lowering: ScopeLowering, facts: Facts) -> Iterator[Expr]:
-    """What `theta[g[i]]` asks of `g`. A random label must have no value outside the range."""
+def label_ranges(formula: Expr, lowering: ScopeLowering, laws: Callable[[Symbol], Sequence[Law]]) -> Iterator[Expr]:
+    """What `theta[g[i]]` asks of `g`. `laws` are those that a random label may have, and none for a constant."""
     members = [node for node in subexpressions(formula) if isinstance(node, At) or hasattr(node, "whole")]
     for span in dict.fromkeys(span for member in members for span in _ranges(member, lowering)):
-        label, first, last = span.args
-        names = [
-            name for name in symbols_of(label) if isinstance(name, Element | At) or lowering.scope.is_random(name.name)
-        ]
-        if not names:
-            continue
-        if not any(lowering.scope.is_random(getattr(name, "sample", name).name) for name in names):
+        label, _, last = span.args
+        names = sorted(_outermost(label), key=by_name)
+        if random := [name for name in names if laws(name)]:
+            yield from (need for law in laws(random[0]) for need in _label_needs(span, random[0], law))
+        elif any(isinstance(name, Element | At) for name in names):
             yield InRange(label, S.One, last)
-        elif (
-            not (facts.is_whole(label) and facts.at_most(S.One, label))
-            and facts.conditions
-            and not contains(label, Index)
-        ):
-            raise InputError("{} is used as a label, so it must be a whole number from 1", label)
-        elif last.is_Integer and not facts.at_most(label, last) and facts.at_most(label, last + MAX_LABELS):
-            raise InputError("the label {} can be outside the range 1..{} that it indexes", label, last)
 
 
-def refuse_bad_member(member: At, own: Symbol, ends: Mapping[Index, Expr], lowering: ScopeLowering) -> None:
-    """`own` is the general member that a line declares, and `ends` are the last values of its indices."""
-    if member.sample == getattr(own, "sample", None):
+def _outermost(label: Expr) -> set[Symbol]:
+    return {label} if label.is_symbol else {name for part in label.args for name in _outermost(part)}
+
+
+def _label_needs(span: Expr, name: Symbol, law: Law) -> list[Expr]:
+    """A random label must have no value outside the range. Where that rests on sizes, it is a condition on them."""
+    label, _, last = span.args
+    offset = label - name
+    if not law.is_discrete or any(not plain(point).is_Integer for point, _ in law.atoms):
+        raise InputError("{} is used as a label, so it must be a whole number from 1", label)
+    if not offset.is_Integer:
+        return []
+    low, high = (plain(end) + offset for end in law.support[:2])
+    if low.is_Number and low < 1:
+        raise InputError("{} is used as a label, so it must be a whole number from 1, but it can be {}", label, low)
+    if (room := last - high).is_Number and room < 0 or high is S.Infinity:
+        raise InputError("the label {} can be outside the range 1..{} that it indexes", label, last)
+    return [] if room.is_Number or has_indices(room) else [AtMost(high, last)]
+
+
+def refuse_bad_member(member: At, own: Symbol, plates: Sequence[Expr], lowering: ScopeLowering, facts: Facts) -> None:
+    """`own` is the general member that a line declares, along these plates."""
+    scope, ends = lowering.scope, {index_of(plate): ends_of(plate) for plate in plates}
+    if member.sample == getattr(own, "sample", None) and plates:
         gaps = [place - mine for place, mine in zip(member.indices, own.indices, strict=True)]
         if not (all(gap.is_Integer and gap <= 0 for gap in gaps) and any(gaps)):
             raise InputError("{} can depend only on earlier members, not on {}, or the model is circular", own, member)
     for span in ranges_of(member, lowering):
-        offset, position = span.args[0].as_coeff_Add()
-        if position in ends and (offset > 0 or ends[position] != span.args[2]):
-            raise InputError(
-                "{} is outside the range of {}, which ends at {}",
-                rewritten(member, {position: ends[position]}),
-                symbol(member.owner),
-                span.args[2],
-            )
+        (offset, position), last = span.args[0].as_coeff_Add(), span.args[2]
+        if type(position) is Symbol and _is_stray_letter(position.name, scope):
+            raise InputError(f"the index {position.name} has no range on this line: sum over it, or give it one")
+        if position not in ends:
+            continue
+        if ends[position][0] + offset < 0:
+            before = rewritten(member, {position: ends[position][0]})
+            raise InputError("{} is before the range: a chain starts from member 0, so start this line later", before)
+        if not facts.at_most(ends[position][1] + offset, last):
+            beyond = rewritten(member, {position: ends[position][1]})
+            raise InputError("{} is outside the range of {}, which ends at {}", beyond, symbol(member.owner), last)
+
+
+def _is_stray_letter(name: str, scope: Scope) -> bool:
+    """Whether it is another line's index, and no size, variable or name with a value."""
+    sizes = names_in(*(axis.last for axes in scope.axes.values() for axis in axes))
+    return scope.is_letter(name) and name not in scope.hidden and name not in sizes

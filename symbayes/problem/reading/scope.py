@@ -271,9 +271,9 @@ class Scope:
 
     def _drop_earlier_size(self, name: str, statement: Statement) -> None:
         """A sample's length replaces the size, unless the summaries of another sample rest on that."""
-        size = variable_name(self.axes[name][0].last) if name in self.axes else None
-        if size in self.givens and self.givens[size].statement != statement and not self.is_size_of_summaries(size):
-            del self.givens[size]
+        for size in (variable_name(axis.last) or "" for axis in self.axes.get(name, ())):
+            if size in self.givens and self.givens[size].statement != statement and not self.is_size_of_summaries(size):
+                del self.givens[size]
 
     def is_size_of_summaries(self, name: str) -> bool:
         summarised = (root_of(key) for key in self.givens if " " in key)
@@ -286,6 +286,7 @@ class Scope:
             raise InputError("this density has the same variable twice", span=sides.subjects[-1].span)
         axes, ranges = lines.axes_and_ranges(sides, statement)
         declaration = Declaration(names, *sides[1:], ranges, axes, dict(self.conventions), statement)
+        self._refuse_member_twice(declaration)
         for name in map(root_of, names):
             self.remove(name)
             self.hidden.update((name, name.partition("[")[0]))
@@ -294,6 +295,17 @@ class Scope:
         self.declarations.update(dict.fromkeys(names, declaration))
         if declaration.has_indices:
             self._note_samples()
+
+    def _refuse_member_twice(self, new: Declaration) -> None:
+        """A member with a line of its own comes before the range of its sample's line."""
+        sample = new.names[0].partition("[")[0]
+        whole = new if new.axes else self.declarations.get(sample)
+        apart = [name for name in (self.declarations if new.axes else new.names) if name.startswith(f"{sample}[")]
+        for name in apart if whole and whole.axes else ():
+            assert whole is not None
+            if len(whole.axes) > 1 or int(name[len(sample) + 1 : -1]) >= whole.axes[0].first:
+                advice = "a member with a line of its own comes before the range, as x[1] does before `t in 2..T`"
+                raise InputError(f"{name} is declared twice, by itself and in the range of {sample}: {advice}")
 
     def _note_samples(self) -> None:
         entries = {entry.statement: entry for entry in (*self.declarations.values(), *self.suspended.values())}

@@ -190,6 +190,10 @@ class GivenReader:
     def _sample(self, target: Element, members: Sequence[Any], lowering: ScopeLowering) -> None:
         if not members:
             raise InputError("the sample is empty")
+        if target in self.samples and list(map(exactly, members)) != list(self.samples[target]):
+            raise InputError(
+                f"the lengths do not match: {target.name} differs from those of the lists of {self.keys[target]}"
+            )
         self.samples[target] = members
         if not target.is_Matrix:
             for kind in sorted(set(map(type, members)), key=str):
