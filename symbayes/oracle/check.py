@@ -32,10 +32,10 @@ from symbayes.oracle.definitions import (
 )
 from symbayes.oracle.evaluate.arithmetic import MP
 from symbayes.oracle.evaluate.closed_forms import with_closed_forms_evaluated
-from symbayes.oracle.evaluate.columns import Column
+from symbayes.oracle.evaluate.columns import SampleColumn
 from symbayes.oracle.integrate.passes import AGAIN, CAREFUL, FINEST, QUICK, TooMuchWork, World
 from symbayes.oracle.integrate.quadrature import Effort
-from symbayes.oracle.integrate.searches import UNABLE, UNDEFINED, Diverges
+from symbayes.oracle.integrate.searches import UNABLE, UNDEFINED, Divergence
 from symbayes.oracle.integrate.stand_ins import stand_ins
 from symbayes.oracle.relevance import connected_part
 from symbayes.oracle.trial_points import TrialPoints
@@ -147,7 +147,7 @@ class Checker:
         self.points, self._world = points, worlds
         self.model, self.data = points.world.model, points.data
         self._is_of_arrays = worlds(QUICK).is_of_arrays
-        self._work = {True: float(WORK), False: float(WORK)}  # for quick passes, and for the others
+        self._work = {"quick": float(WORK), "careful": float(WORK)}
         # The logarithm of 10^9! has only five decimals in a float.
         largest = max((abs(value.p) for value in self.data.numbers.values() if value.is_Integer), default=0)
         self._rounding = ROUGH * min(largest, 10**9) / 10**9
@@ -171,7 +171,7 @@ class Checker:
         """Whether two passes at full precision find the same mismatch, however far below the tolerance."""
         try:
             for points in islice(self.points.groups(step), 1):
-                self._work[False] = float(WORK)
+                self._work["careful"] = float(WORK)
                 efforts = (FINEST._replace(spacing=spacing, budget=QUICK.budget) for spacing in (0.77, 0.69))
                 first, second = (max(abs(pair.mismatch) for pair in self._pass(step, points, e)) for e in efforts)
                 return bool(min(first, second) > 1e-14 and max(first, second) < 1.5 * min(first, second))
@@ -262,7 +262,7 @@ class Checker:
                 if (
                     effort is efforts[-1]
                     or undefined > 1
-                    and (self.points.is_general(step) or isinstance(error, Diverges))
+                    and (self.points.is_general(step) or isinstance(error, Divergence))
                 ):
                     raise
                 continue
@@ -277,11 +277,12 @@ class Checker:
 
     def _pass(self, step: Step, points: list[Values], effort: Effort) -> list[Comparison]:
         world, price = self._world(effort), QUICK.budget / effort.budget
-        world.allowance = allowed = min(effort.budget, max(0.8 * self._work[effort is QUICK] / price, LEAST_WORK))
+        kind = "quick" if effort is QUICK else "careful"
+        world.allowance = allowed = min(effort.budget, max(0.8 * self._work[kind] / price, LEAST_WORK))
         try:
             return compare(step, [world.env(point) for point in points])
         finally:
-            self._work[effort is QUICK] -= (allowed - world.allowance) * price
+            self._work[kind] -= (allowed - world.allowance) * price
             self._is_costly |= effort is QUICK and allowed - world.allowance > COSTLY
 
     def _tolerance(self, effort: Effort) -> float:
@@ -311,7 +312,7 @@ def _failure(step: Step, point: Values, pair: Comparison, method: str = "check")
 
 
 def _text(value: Any) -> str:
-    if isinstance(value, Column):
+    if isinstance(value, SampleColumn):
         value = value.rows
     if isinstance(value, Label | str):
         return str(getattr(value, "text", value)).replace("{", "{{").replace("}", "}}")

@@ -23,7 +23,7 @@ from symbayes.oracle.evaluate.noise import noise
 from symbayes.oracle.integrate import averages
 from symbayes.oracle.integrate.averaging import mean
 from symbayes.oracle.integrate.passes import UNNORMALISED, VARYING
-from symbayes.oracle.integrate.searches import Diverges
+from symbayes.oracle.integrate.searches import Divergence
 from symbayes.oracle.integrate.spreads import Spread
 
 TOLERANCE = 2e-6
@@ -146,7 +146,7 @@ def _by_moments(subject: Subject, law: Distribution, env: Env) -> Iterator[Compa
         whole = SumOf(term, *counts[0].args) if counts else IntegralOf(term, variable, -S.Infinity, S.Infinity)
         try:
             right = calculus.integral(whole, world.real)(env)
-        except Diverges:
+        except Divergence:
             if degree is S.One:
                 raise
             return

@@ -96,7 +96,7 @@ def _minds_the_position(formulas: Sequence[Basic], layout: Layout) -> bool:
     if positions and any(variable.is_chain for variable in layout.model.variables.values()):
         return True
     switches = (n for formula in formulas for n in every_node(formula) if isinstance(n, Indicator | Cases))
-    tests = (symbols_of(node.args[isinstance(node, Cases)]) for node in switches)
+    tests = (symbols_of(node.args[1 if isinstance(node, Cases) else 0]) for node in switches)
     return any(names & positions and not any(isinstance(n, At | Element) for n in names) for names in tests)
 
 

@@ -25,7 +25,7 @@ from symbayes.oracle.evaluate.columns import Repeated, elements_of, members
 from symbayes.oracle.evaluate.formulas import WORLD, Env, compiled, key, member_key
 from symbayes.oracle.evaluate.switches import cuts, switches
 from symbayes.oracle.integrate import averages  # noqa: F401 - a condition may hold a query
-from symbayes.oracle.integrate.passes import QUICK, Given, World
+from symbayes.oracle.integrate.passes import QUICK, Givens, World
 from symbayes.oracle.integrate.searches import UNDEFINED, attempt
 from symbayes.oracle.integrate.stand_ins import stand_ins
 from symbayes.oracle.point_contents import Needs
@@ -58,7 +58,7 @@ def as_data(point: Values, given: Data) -> Data:
     return Data({name: x for name, x in values.items() if name not in samples}, samples, given.summaries)
 
 
-class Impossible(Exception):
+class NoValueLeft(Exception):
     """The values drawn so far leave none for the next symbol."""
 
 
@@ -102,7 +102,7 @@ class Sampler:
             try:
                 for name in order:
                     self._assign(name, by_law=has_laws and name in likely and failures < ATTEMPTS // 2)
-            except Impossible:
+            except NoValueLeft:
                 failures += 1
                 if failures % 2 and self.needs.rank(name, likely)[:2] == (0, False):
                     order.insert(0, order.pop(order.index(name)))  # so that it bounds the others instead
@@ -118,7 +118,7 @@ class Sampler:
         tests = [test for test in tests if all(other == name or self._has(other) for other in symbols_of(test))]
         if isinstance(name, At) and (sample := self.values.get(name.sample)) is not None:
             if name.position > len(sample) or not all(holds(test, self.env) for test in tests):
-                raise Impossible
+                raise NoValueLeft
             return
         if not isinstance(name, Element):
             value = self._one(name, tests, self.env, by_law)
@@ -127,7 +127,7 @@ class Sampler:
         sample = self._sample(name, [test for test in tests if name in loose_elements(test)], by_law)
         self.values[name], self.env[key(name)] = sample, self.world.column(name, sample)
         if not all(holds(test, self.env) for test in tests):
-            raise Impossible
+            raise NoValueLeft
 
     def _has(self, name: Symbol) -> bool:
         return name in self.values or isinstance(name, At) and name.sample in self.values
@@ -163,7 +163,7 @@ class Sampler:
             trial = {**env, place: self.world.number(value)}
             if all(holds(test, trial, each=not isinstance(name, Element)) for test in tests):
                 return value
-        raise Impossible
+        raise NoValueLeft
 
     def _candidates(self, name: Symbol, tests: list[Expr], env: Env, by_law: bool, position: int) -> Iterator[Any]:
         if name.is_Matrix:
@@ -207,7 +207,7 @@ class Sampler:
         known = frozenset(other for other in self.values if other in self.model.variables)
         self.world.allowance = DRAWING_WORK
         try:
-            line = self.world.marginal(name, Given(known, (), self.env))
+            line = self.world.marginal(name, Givens(known, (), self.env))
             nodes = line.nodes()
         except (*UNDEFINED, CannotDerive, KeyError):
             return

@@ -27,11 +27,11 @@ from symbayes.oracle.compare import TOLERANCE
 from symbayes.oracle.definitions.arrays.steps import changes_the_model, is_restatement, stated_law
 from symbayes.oracle.evaluate.arrays import numbers
 from symbayes.oracle.evaluate.arrays.formulas import WORLD
-from symbayes.oracle.integrate.arrays.flat import Flat, named_first
+from symbayes.oracle.integrate.arrays.flat import ByEntries, named_first
 from symbayes.oracle.integrate.arrays.members import unrolled
 from symbayes.oracle.integrate.arrays.restating import NotScalar, Restating, entry_by_entry
 from symbayes.oracle.integrate.arrays.world import ArrayWorld, under
-from symbayes.oracle.integrate.network import Term, connected
+from symbayes.oracle.integrate.network import JointTerm, connected
 from symbayes.oracle.integrate.passes import QUICK, World
 from symbayes.oracle.integrate.searches import UNABLE, UNDEFINED
 from symbayes.oracle.points import as_data
@@ -81,7 +81,7 @@ class Portions:
         firsts = {step: named_first(step, self.letters) for step in steps}
         for first in dict.fromkeys(firsts.values()):
             try:
-                flat = Flat(self.model, self.data, first, self.letters)
+                flat = ByEntries(self.model, self.data, first, self.letters)
             except NotScalar:
                 return
             restated = {}
@@ -156,7 +156,7 @@ class Portions:
             name = next(name for name in self.model.random_in(quantity) if name not in conditions.observed)
             sources.setdefault(name, []).append(quantity)
         variables = self.model.ancestry([*sources, *conditions.observed])
-        links = [Term(v.law.density, {v.symbol, *v.parents, *v.partners}) for v in variables]
+        links = [JointTerm(v.law.density, {v.symbol, *v.parents, *v.partners}) for v in variables]
         unknown = self.model.variables.keys() - conditions.observed.keys()
         for name, quantities in sources.items():
             if len(connected(name, links, unknown) & sources.keys()) > 1:

@@ -11,7 +11,7 @@ from symbayes.oracle.evaluate.arithmetic import INF, Number
 from symbayes.oracle.evaluate.formulas import WORLD, Env, compiled, key, replaced
 from symbayes.oracle.integrate.averages import given_by
 from symbayes.oracle.integrate.network import descends
-from symbayes.oracle.integrate.passes import Given, World
+from symbayes.oracle.integrate.passes import Givens, World
 from symbayes.oracle.integrate.searches import UNDEFINED, Function, attempt
 from symbayes.oracle.integrate.spreads import Spread, greatest
 
@@ -27,7 +27,7 @@ def log_likelihood(node: Summary, env: Env) -> Function:
     others = sorted((name for name in parents - given.known if not descends(model, name, variable)), key=key)
     starts = [_starts(name, given) for name in others]
 
-    def profile(held: Given, depth: int) -> Number:
+    def profile(held: Givens, depth: int) -> Number:
         if not _is_allowed(held, world):
             return -INF
         if depth == len(others):
@@ -38,10 +38,10 @@ def log_likelihood(node: Summary, env: Env) -> Function:
 
         return height(greatest(height, starts[depth][0], (-INF, INF), starts[depth][1]))
 
-    return lambda x: profile(Given(given.known - below, (), given.env).also(variable, x), 0)
+    return lambda x: profile(Givens(given.known - below, (), given.env).also(variable, x), 0)
 
 
-def _starts(name: Symbol, given: Given, claimed: Number = None) -> tuple[list[Number], Number]:
+def _starts(name: Symbol, given: Givens, claimed: Number = None) -> tuple[list[Number], Number]:
     """Some values to search from, and their spread: from the posterior, if there is one."""
     try:
         spread = Spread(name, given)
@@ -50,7 +50,7 @@ def _starts(name: Symbol, given: Given, claimed: Number = None) -> tuple[list[Nu
         return ([0.3, 0.7, 2.0], 1.0) if claimed is None else ([claimed], abs(claimed) or 1.0)
 
 
-def _is_allowed(held: Given, world: World) -> bool:
+def _is_allowed(held: Givens, world: World) -> bool:
     """Whether the families below take these values of their parameters."""
     model = world.model
     members = (other.law.member for other in model.variables.values() if other.symbol not in held.known)

@@ -57,17 +57,13 @@ def _values_found(node: Summary) -> Formula:
 def _same(first: Any, second: Any, real: Real) -> bool:
     if isinstance(first, tuple) and isinstance(second, tuple) and len(first) == len(second):
         return all(_same(a, b, real) for a, b in zip(first, second, strict=True))
-    return (
-        isinstance(first, tuple) == isinstance(second, tuple)
-        and not isinstance(first, tuple)
-        and not order(first, second, real)
-    )
+    return not (isinstance(first, tuple) or isinstance(second, tuple) or order(first, second, real))
 
 
 def query_in(expr: Expr) -> Summary | None:
     """The named query that an expression is, under whatever name it is shown."""
     while isinstance(expr, Named | Answered):
-        expr = expr.args[isinstance(expr, Answered)]
+        expr = expr.args[1 if isinstance(expr, Answered) else 0]
     return expr if isinstance(expr, Summary) else None
 
 

@@ -66,7 +66,7 @@ def power(base: Number, exponent: Number, real: Real = float) -> Number:
     if not base:
         if exponent < 0:
             raise Undefined("division by zero")
-        return real(not exponent)
+        return real(0 if exponent else 1)
     if base < 0 and exponent % 1:
         raise Undefined("a fractional power of a negative number")
     size = exponent * log(base)

@@ -30,10 +30,10 @@ from symbayes.oracle.evaluate.formulas import (
     rule,
 )
 from symbayes.oracle.evaluate.switches import cuts, switches
-from symbayes.oracle.integrate.lines import Line, Part, Trail
+from symbayes.oracle.integrate.lines import LinePart, Trail, WeightedLine
 from symbayes.oracle.integrate.passes import World
 from symbayes.oracle.integrate.quadrature import Sums
-from symbayes.oracle.integrate.searches import Diverges, Function, attempt, extrapolated
+from symbayes.oracle.integrate.searches import Divergence, Function, attempt, extrapolated
 
 Measured = Callable[[Env], Sums]
 """Gives the integral of the absolute value too, which is the scale of the rounding in the integral itself."""
@@ -74,14 +74,14 @@ def integral(node: IntegralOf | SumOf, real: Real) -> Measured:
             seen[x] = at(x)
             return log(seen[x], real)
 
-        part = Part(log_weight, lower, upper, discrete)
+        part = LinePart(log_weight, lower, upper, discrete)
         found = [] if part.is_listed else [*switches(node.body), *_model_switches(node, env)]
-        breaks = cuts(found, node.variable, env, (lower - discrete, upper + discrete), real)
+        breaks = cuts(found, node.variable, env, part.reach, real)
         trail.start = None
-        line = Line([part], breaks, world.effort, trail)
+        line = WeightedLine([part], breaks, world.effort, trail)
         scale, signed, absolute = line.sums(lambda _, x: direction if seen[x] > 0 else -direction)
         if scale > 1e17:
-            raise Diverges
+            raise Divergence
         return Sums(0.0, signed * exp(scale, real), absolute * exp(scale, real))
 
     return remembered(node, sums)

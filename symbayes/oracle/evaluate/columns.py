@@ -51,7 +51,7 @@ class Repeated(Sequence[Any]):
         return f"{list(self.pattern)} repeated to {self.size}"
 
 
-class Column:
+class SampleColumn:
     """`rows` repeat up to the `size`. `totals` overrule them: these are the sums that summaries give."""
 
     def __init__(self, rows: Sequence[Number], size: int, source: Sequence[Any] | None = None) -> None:
@@ -64,8 +64,8 @@ class Column:
     def is_brief(self) -> bool:
         return bool(self.totals) or len(self.rows) > SHORT
 
-    def with_total(self, term: Expr, total: Number) -> Column:
-        twin = Column(self.rows, self.size, self.source)
+    def with_total(self, term: Expr, total: Number) -> SampleColumn:
+        twin = SampleColumn(self.rows, self.size, self.source)
         twin.totals = {**self.totals, term: total}
         return twin
 
@@ -189,10 +189,9 @@ def _variance(node: SampleVariance, real: Real) -> Formula:
 
 @rule(ProductOver)
 def _product(node: ProductOver, real: Real) -> Formula:
-    terms = sorted(log_terms(node), key=lambda term: not is_gate(term))
-    gates, logs = (
-        sum_of([compiled(term, real) for term in terms if is_gate(term) == wanted]) for wanted in (True, False)
-    )
+    terms = list(log_terms(node))
+    gates = sum_of([compiled(term, real) for term in terms if is_gate(term)])
+    logs = sum_of([compiled(term, real) for term in terms if not is_gate(term)])
     return lambda env: 0.0 if gates(env) == -INF else arithmetic.exp(logs(env), real)
 
 

@@ -23,7 +23,7 @@ from symbayes.oracle.evaluate import arithmetic
 from symbayes.oracle.evaluate.arithmetic import INF, LARGE, MP, SMALL, Number, Real, converted, narrowed, order
 
 Env = dict[str, Any]
-"""A number or label under each symbol's `key`, a `Column` under each sample's, and the `World` under `WORLD`."""
+"""A number or label under each symbol's `key`, a `SampleColumn` under each sample's, and the `World` under `WORLD`."""
 Formula = Callable[[Env], Any]
 Rule = Callable[[Any, Real], Formula]
 
@@ -323,7 +323,7 @@ def _normal_cdf(node: Basic, real: Real) -> Formula:
 
     def cdf(env: Env) -> Number:
         if (x := inner(env)) > 1e6 or x < -1e6:
-            return real(x > 0)
+            return real(1 if x > 0 else 0)
         return math.erfc(-x / math.sqrt(2)) / 2 if real is float and x > -24 else MP.ncdf(x)
 
     return cdf

@@ -35,7 +35,7 @@ def noise(expr: Basic, env: Env, rounding: float) -> Number:
     if isinstance(expr, written.Filled) and not contains(expr, Query):
         return of(replaced(expr.args[0], expr.values))
     if isinstance(expr, written.Negated | written.Named | written.Absolute | written.Approximate | written.Answered):
-        return of(expr.args[isinstance(expr, written.Answered)])
+        return of(expr.args[1 if isinstance(expr, written.Answered) else 0])
     if isinstance(expr, Add | written.Terms | Extreme):
         return sum(map(of, expr.args))
     if isinstance(expr, Mul | written.Factors):

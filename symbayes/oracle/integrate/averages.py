@@ -15,19 +15,19 @@ from symbayes.algebra.written import Factors, Named, Negated, Terms, plain
 from symbayes.errors import CannotDerive
 from symbayes.oracle.evaluate.arithmetic import INF, Number, Real, exp
 from symbayes.oracle.evaluate.calculus import Measured, derivative, remembered
-from symbayes.oracle.evaluate.columns import Column
+from symbayes.oracle.evaluate.columns import SampleColumn
 from symbayes.oracle.evaluate.formulas import SMOOTH, WORLD, Env, Formula, compiled, function_of, key, replaced, rule
 from symbayes.oracle.evaluate.switches import cuts, difference, switches
 from symbayes.oracle.integrate.averaging import Averaging, mean, places
 from symbayes.oracle.integrate.network import of_member
-from symbayes.oracle.integrate.passes import Given, World, span
+from symbayes.oracle.integrate.passes import Givens, World, span
 from symbayes.oracle.integrate.quadrature import Sums
 from symbayes.oracle.integrate.statistics import unrolled
 
 POINT, CENTRE, OTHER_CENTRE = symbol("<point>"), symbol("<centre>"), symbol("<other centre>")
 
 
-def given_by(conditions: Conditions, env: Env) -> Given:
+def given_by(conditions: Conditions, env: Env) -> Givens:
     world: World = env[WORLD]
     values = {name: value_of(name, value, env) for name, value in conditions.observed.items()}
     known = {name: value for name, value in values.items() if world.model.owner(name) in world.model.variables}
@@ -35,7 +35,7 @@ def given_by(conditions: Conditions, env: Env) -> Given:
         raise CannotDerive("the checker cannot condition on a function of a variable")
     if not all(value.is_Atom for value in conditions.observed.values()):
         env = {**env, SMOOTH: True}  # as in `y = r n`, which need not be whole at the point
-    given = Given(frozenset(known), tuple(conditions.events), {**env, **{key(name): x for name, x in values.items()}})
+    given = Givens(frozenset(known), tuple(conditions.events), {**env, **{key(name): x for name, x in values.items()}})
     world.require_mass(given)
     return given
 
@@ -44,7 +44,7 @@ def value_of(name: Basic, value: Expr, env: Env) -> Number:
     if isinstance(name, Element) and isinstance(value, Element):
         return env[key(value)]
     found = compiled(value, env[WORLD].real)(env)
-    return Column(found, len(found)) if isinstance(name, Element) and isinstance(found, tuple) else found
+    return SampleColumn(found, len(found)) if isinstance(name, Element) and isinstance(found, tuple) else found
 
 
 def over_the_data(body: Expr, conditions: Conditions, env: Env) -> Number:
@@ -79,7 +79,7 @@ def _average(node: queries.Average, real: Real) -> Formula:
     return lambda env: sums(env).signed
 
 
-def cdf(quantity: Expr, at: Number, given: Given, above: bool = False) -> Number:
+def cdf(quantity: Expr, at: Number, given: Givens, above: bool = False) -> Number:
     """`above` gives the rest, without the cancellation."""
     test = AtMost(quantity, POINT)
     return mean(Indicator(test.negated() if above else test), given, {**given.env, key(POINT): at}).signed
@@ -90,7 +90,7 @@ def scalar(quantity: Expr) -> Expr:
     return of_member(quantity.args[0] if isinstance(quantity, Named) else quantity, 1)
 
 
-def density(quantity: Expr, at: Number, given: Given) -> Number:
+def density(quantity: Expr, at: Number, given: Givens) -> Number:
     """A mass at an atom. For a function of variables, by the change of variable in the last continuous one."""
     world: World = given.env[WORLD]
     if quantity.is_symbol:
@@ -133,7 +133,7 @@ def _slope(quantity: Expr, name: Symbol) -> Expr:
     return name if switches(quantity) else plain(quantity).diff(name)
 
 
-def _density_of_extreme(quantity: Extreme, at: Number, given: Given, continuous: list[Symbol]) -> Number:
+def _density_of_extreme(quantity: Extreme, at: Number, given: Givens, continuous: list[Symbol]) -> Number:
     """One of the variables is at the point, and the others are on its far side."""
     if set(quantity.args) != set(continuous):
         raise CannotDerive("the checker has no density for the largest or least of functions of variables")
@@ -145,7 +145,7 @@ def _density_of_extreme(quantity: Extreme, at: Number, given: Given, continuous:
     return total
 
 
-def _density_of_statistic(quantity: Aggregate, at: Number, given: Given) -> Number | None:
+def _density_of_statistic(quantity: Aggregate, at: Number, given: Givens) -> Number | None:
     world: World = given.env[WORLD]
     averaging = Averaging(quantity, world.model.random_in(quantity), given, given.env)
     if (statistic := averaging.statistic) is None or averaging.samples:
@@ -166,7 +166,7 @@ def _density(node: queries.DensityOf, real: Real) -> Formula:
         given = given_by(node.conditions, {**env, SMOOTH: True} if is_formula else env)
         points = {point.variable: value_of(point.variable, point.value, env) for point in node.points}
         if all(name.is_symbol for name in points):
-            points = {n if isinstance(x, Column) else scalar(n): x for n, x in points.items()}
+            points = {n if isinstance(x, SampleColumn) else scalar(n): x for n, x in points.items()}
             return exp(env[WORLD].log_density(points, given), real)
         if len(points) > 1:
             raise CannotDerive("the checker has no joint density of functions of variables")
@@ -183,7 +183,7 @@ def _at_point(node: Query, real: Real) -> Formula:
     def at_point(env: Env) -> Number:
         given, x = given_by(node.conditions, env), point(env)
         if isinstance(node, queries.CdfOf):
-            return cdf(quantity, x, given) if abs(x) < INF else real(x > 0)
+            return cdf(quantity, x, given) if abs(x) < INF else real(1 if x > 0 else 0)
         return derivative(lambda t: density(quantity, t, given), x, 1, real)
 
     return remembered(node, at_point)

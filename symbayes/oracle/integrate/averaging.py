@@ -14,13 +14,13 @@ from symbayes.algebra.samples import SampleMax, SampleMin, Total, in_totals, loo
 from symbayes.algebra.written import Factors, plain
 from symbayes.errors import CannotDerive
 from symbayes.oracle.evaluate.arithmetic import INF, Number, log
-from symbayes.oracle.evaluate.columns import Column
+from symbayes.oracle.evaluate.columns import SampleColumn
 from symbayes.oracle.evaluate.formulas import SMOOTH, WORLD, Env, Formula, compiled, function_of, key, replaced
 from symbayes.oracle.evaluate.switches import cuts, switches
 from symbayes.oracle.integrate.forecast import INNERMOST_COST, Forecast
-from symbayes.oracle.integrate.lines import Line, Trail
+from symbayes.oracle.integrate.lines import Trail, WeightedLine
 from symbayes.oracle.integrate.network import descends, of_member
-from symbayes.oracle.integrate.passes import Given, World, span
+from symbayes.oracle.integrate.passes import Givens, World, span
 from symbayes.oracle.integrate.quadrature import Sums
 from symbayes.oracle.integrate.searches import roots
 from symbayes.oracle.integrate.statistics import (
@@ -38,7 +38,9 @@ MOST_DIMENSIONS = 4
 class Averaging:
     """`formula` may take the place of the body's own; the body then only says where it jumps, and what it reads."""
 
-    def __init__(self, body: Expr, variables: Sequence[Symbol], given: Given, env: Env, formula: Formula | None = None):
+    def __init__(
+        self, body: Expr, variables: Sequence[Symbol], given: Givens, env: Env, formula: Formula | None = None
+    ):
         self.world: World = env[WORLD]
         self.network = self.world.network(given.env)
         self.body, self.formula = body, formula or compiled(body, self.world.real)
@@ -49,7 +51,7 @@ class Averaging:
         self.order = self._ordered([unknown for name in variables for unknown in self._unknowns(name)])
         self._forecast = Forecast(self.world, len(self.order))
         self.body = unrolled(body, self.network, self.samples)
-        if sum(not self._is_short(name) for name in self.order) > MOST_DIMENSIONS:
+        if len([name for name in self.order if not self._is_short(name)]) > MOST_DIMENSIONS:
             raise CannotDerive("this has too many dimensions for the checker")
 
     def sums(self) -> Sums:
@@ -57,7 +59,7 @@ class Averaging:
             return self._over_statistic(self.statistic, line, self.given, self.env)
         return self._over(0, self.given, self.env)
 
-    def typical_parents(self) -> Given:
+    def typical_parents(self) -> Givens:
         given = self.given
         for name in self.order:
             given = given.also(name, max(self.world.marginal(name, given).nodes(), key=lambda node: node[1])[0])
@@ -69,11 +71,11 @@ class Averaging:
         assert statistic is not None
 
         def given_parents(env: Env) -> Number:
-            return statistic.density(value, Given(known, (), env))
+            return statistic.density(value, Givens(known, (), env))
 
         return Averaging(Tuple(), self.order, self.given, self.given.env, given_parents).sums().signed
 
-    def _pooled(self, statistic: SampleStatistic) -> Line | None:
+    def _pooled(self, statistic: SampleStatistic) -> WeightedLine | None:
         """The marginal law of a continuous total. A costly body is then evaluated along one line, not along many."""
         is_suited = isinstance(statistic, SampleTotal) and statistic.size <= MOST_POOLED and contains(self.body, Query)
         if not is_suited or not self.order or not symbols_of(self.body).isdisjoint(self.order):
@@ -84,7 +86,7 @@ class Averaging:
             return None
         trail.start = max(line.nodes(), key=lambda node: node[1])[0]
         pooled = part._replace(log_weight=lambda value: log(self.density_of_statistic(value), self.world.real))
-        return Line([pooled], (), self.world.effort, trail, inner=True)
+        return WeightedLine([pooled], (), self.world.effort, trail, inner=True)
 
     def _unknowns(self, name: Symbol) -> Sequence[Symbol]:
         """The scalars to integrate over on account of a variable."""
@@ -127,7 +129,7 @@ class Averaging:
                     wanted.update(network.unit(name).parents)
         return [name for name in ancestry if name in wanted and not network.is_known(name, known)]
 
-    def _over(self, depth: int, given: Given, env: Env) -> Sums:
+    def _over(self, depth: int, given: Givens, env: Env) -> Sums:
         if depth == len(self.order):
             if self.statistic:
                 is_smooth = not any(self.statistic.sample in symbols_of(switch) for switch in switches(self.body))
@@ -164,7 +166,7 @@ class Averaging:
         is_one = gate and is_last and is_bare and SMOOTH not in inner
         return line.mean(None if is_one else self._forecast.watched(integrand, line, depth), points, gate)
 
-    def _over_statistic(self, statistic: SampleStatistic, line: Line, given: Given, env: Env) -> Sums:
+    def _over_statistic(self, statistic: SampleStatistic, line: WeightedLine, given: Givens, env: Env) -> Sums:
         real, sample = self.world.real, key(statistic.sample)
         found = [compiled(switch, real) for switch in switches(self.body) if statistic.sample in symbols_of(switch)]
 
@@ -182,7 +184,7 @@ class Averaging:
     def _value(self, env: Env) -> Number:
         self.world.spend(INNERMOST_COST)
         for sample, members in self.samples.items():
-            env[key(sample)] = Column([env[member] for member in members], len(members))
+            env[key(sample)] = SampleColumn([env[member] for member in members], len(members))
         return self.formula(env)
 
     def _switches(self, depth: int) -> list[Expr]:
@@ -199,7 +201,7 @@ class Averaging:
         return found
 
 
-def places(line: Line) -> list[Number]:
+def places(line: WeightedLine) -> list[Number]:
     return [x for x, _ in line.nodes()]
 
 
@@ -216,7 +218,7 @@ def _gates(body: Expr) -> list[Expr]:
     return [factor for factor in factors if isinstance(factor, Indicator)]
 
 
-def mean(body: Expr, given: Given, env: Env, variables: Sequence[Symbol] | None = None) -> Sums:
+def mean(body: Expr, given: Givens, env: Env, variables: Sequence[Symbol] | None = None) -> Sums:
     """Over the variables, or over all the random ones in the body. One member of a sample stands for any."""
     model = env[WORLD].model
     variables = model.random_in(body) if variables is None else variables

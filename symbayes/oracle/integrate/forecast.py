@@ -6,7 +6,7 @@ import math
 from functools import cache, partial
 
 from symbayes.oracle.evaluate.arithmetic import Number
-from symbayes.oracle.integrate.lines import Integrand, Line
+from symbayes.oracle.integrate.lines import Integrand, WeightedLine
 from symbayes.oracle.integrate.passes import TooMuchWork, World
 from symbayes.oracle.integrate.searches import attempt
 
@@ -23,7 +23,7 @@ class Forecast:
         self.world, self.depth = world, depth
         self._counts: dict[int, int] = {}  # of the nodes on the first line at each depth
 
-    def watched(self, integrand: Integrand, line: Line, depth: int) -> Integrand:
+    def watched(self, integrand: Integrand, line: WeightedLine, depth: int) -> Integrand:
         """The first way down the nest counts its innermost nodes; the outermost line is priced by its first two."""
         if depth == min(self._counts, default=None):
             self._counts.clear()  # another nest, under the next value of a short sum
@@ -52,7 +52,7 @@ class Forecast:
             raise TooMuchWork
 
 
-def _largest_first(integrand: Integrand, line: Line) -> Integrand:
+def _largest_first(integrand: Integrand, line: WeightedLine) -> Integrand:
     """A count of 0 often makes the nest within it cheap, which says nothing of the others."""
     remembered = cache(integrand)
     attempt(partial(remembered, len(line.parts) - 1), line.parts[-1].upper)

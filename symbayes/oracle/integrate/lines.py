@@ -15,13 +15,18 @@ from symbayes.oracle.integrate.searches import Function, attempt
 MOST_LISTED = 96
 
 
-class Part(NamedTuple):
+class LinePart(NamedTuple):
     """Some of a line: an interval, its whole numbers, or (if `lower` is `upper`) one point, which may be a label."""
 
     log_weight: Function
     lower: Number
     upper: Number
     discrete: bool = False
+
+    @property
+    def reach(self) -> tuple[Number, Number]:
+        """Where it may be cut: for whole numbers, a little beyond its ends."""
+        return (self.lower - 1, self.upper + 1) if self.discrete else (self.lower, self.upper)
 
     @property
     def is_listed(self) -> bool:
@@ -39,14 +44,14 @@ class Trail:
     start: Number = None
 
 
-class Line:
+class WeightedLine:
     """A weight on some parts. `breaks` are where it jumps or has a corner.
 
     In a careful pass, a line that is not within another is searched for further humps, and must converge.
     """
 
     def __init__(
-        self, parts: Sequence[Part], breaks: Sequence[Number], effort: Effort, trail: Trail, inner: bool = False
+        self, parts: Sequence[LinePart], breaks: Sequence[Number], effort: Effort, trail: Trail, inner: bool = False
     ):
         self.parts, self.breaks, self.effort, self.trail = parts, tuple(breaks), effort, trail
         self._rules: dict[tuple[int, Number, Number], list[Points | Stretch]] = {}
@@ -134,8 +139,9 @@ class Line:
                     ends += [start for start in starts if ends[-1] < start <= upper]
                 elif order(ends[-1], x, real) < 0 and order(x, upper, real) < 0:
                     ends.append(x)
-            if lower < upper + discrete:
-                yield from ((index, a, b - discrete) for a, b in pairwise([*ends, upper + discrete]))
+            gap = 1 if discrete else 0  # between one range and the next
+            if lower < upper + gap:
+                yield from ((index, a, b - gap) for a, b in pairwise([*ends, upper + gap]))
 
     def _rule(self, index: int, lower: Number, upper: Number) -> list[Points | Stretch]:
         if (index, lower, upper) not in self._rules:

@@ -26,7 +26,7 @@ MOST_CORNERS = 12
 MOST_MEMBERS = 40  # of a sample whose members are unknowns
 
 
-class OutOfReach(CannotDerive):
+class BeyondQuadrature(CannotDerive):
     """Of quadrature, though perhaps not of a simulation."""
 
 
@@ -74,7 +74,7 @@ def branch_key(variable: Symbol) -> str:
     return f"{key(variable)}<branch>"
 
 
-class Term:
+class JointTerm:
     """One term of the log of the joint density. Terms are told apart by identity, as two variables may share one."""
 
     def __init__(self, expr: Expr, random: Iterable[Symbol], bound_of: Symbol | None = None) -> None:
@@ -87,14 +87,14 @@ class Unit(NamedTuple):
     symbol: Symbol
     parents: tuple[Symbol, ...]
     branches: list[Branch]
-    terms: list[Term]
+    terms: list[JointTerm]
     normalised: bool
 
 
 class Plan(Trail):
     """Integrate `variable` against its `terms` times the integrals of the `inner` plans."""
 
-    def __init__(self, variable: Symbol, branches: list[Branch], terms: list[Term], inner: list[Plan]) -> None:
+    def __init__(self, variable: Symbol, branches: list[Branch], terms: list[JointTerm], inner: list[Plan]) -> None:
         self.variable, self.branches, self.inner = variable, branches, inner
         self.gates = [term.expr for term in terms if is_gate(term.expr)]
         self.terms = [term.expr for term in terms if not is_gate(term.expr)]
@@ -105,7 +105,7 @@ class Plan(Trail):
         self.switches += dict.fromkeys(corner for plan in inner for corner in plan.corners())
         self.depth: int = 1 + max((plan.depth for plan in inner), default=0)
         is_long = any(not (b.is_atom or b.discrete and b.upper is not S.Infinity) for b in branches)
-        self.dimensions: int = is_long + max((plan.dimensions for plan in inner), default=0)
+        self.dimensions: int = (1 if is_long else 0) + max((plan.dimensions for plan in inner), default=0)
         self.reads: tuple[str, ...] = tuple(reads - {key(variable), branch_key(variable)})
 
     def corners(self) -> Iterator[Expr]:
@@ -118,14 +118,16 @@ class Plan(Trail):
                 yield switch
 
 
-class Product(NamedTuple):
+class TermProduct(NamedTuple):
     """Of some terms, bounds first, and some integrals."""
 
-    terms: list[Term]
+    terms: list[JointTerm]
     plans: list[Plan]
 
-    def without(self, other: Product) -> Product:
-        return Product([t for t in self.terms if t not in other.terms], [p for p in self.plans if p not in other.plans])
+    def without(self, other: TermProduct) -> TermProduct:
+        return TermProduct(
+            [t for t in self.terms if t not in other.terms], [p for p in self.plans if p not in other.plans]
+        )
 
 
 def descends(model: Model, name: Symbol, ancestor: Symbol) -> bool:
@@ -141,9 +143,9 @@ class Network:
     def __init__(self, model: Model, laws: dict[Symbol, Law], sizes: dict[Symbol, int | None]) -> None:
         self.model, self.laws, self.sizes = model, laws, sizes
         self._units: dict[Symbol, Unit] = {}
-        self._ratios: dict[Hashable, tuple[Product, Product]] = {}
-        self._events: dict[Expr, list[Term]] = {}
-        self._plans: dict[tuple[Symbol, frozenset[Term], frozenset[Symbol]], Plan] = {}
+        self._ratios: dict[Hashable, tuple[TermProduct, TermProduct]] = {}
+        self._events: dict[Expr, list[JointTerm]] = {}
+        self._plans: dict[tuple[Symbol, frozenset[JointTerm], frozenset[Symbol]], Plan] = {}
         self._marginals: dict[tuple[Symbol, frozenset[Symbol], tuple[Expr, ...]], Plan] = {}
 
     def marginal(self, variable: Symbol, known: frozenset[Symbol], events: tuple[Expr, ...]) -> Plan:
@@ -155,7 +157,7 @@ class Network:
 
     def ratio(
         self, points: frozenset[Symbol], known: frozenset[Symbol], events: tuple[Expr, ...], more: tuple[Expr, ...]
-    ) -> tuple[Product, Product]:
+    ) -> tuple[TermProduct, TermProduct]:
         """The joint density of everything, and that of the conditions alone, without the factors that they share."""
         if (signature := (points, known, events, more)) not in self._ratios:
             # A prior that is given only up to a constant is normalised by the denominator.
@@ -165,10 +167,10 @@ class Network:
             self._ratios[signature] = top.without(bottom), bottom.without(top)
         return self._ratios[signature]
 
-    def _joint(self, also: list[Symbol], known: frozenset[Symbol], events: tuple[Expr, ...]) -> Product:
+    def _joint(self, also: list[Symbol], known: frozenset[Symbol], events: tuple[Expr, ...]) -> TermProduct:
         terms, unknown = self._terms(also, known, events)
         direct = sorted((term for term in terms if term.random.isdisjoint(unknown)), key=lambda t: not is_gate(t.expr))
-        return Product(direct, self._components(terms, unknown))
+        return TermProduct(direct, self._components(terms, unknown))
 
     def ancestry(self, symbols: Iterable[Symbol], known: Collection[Symbol]) -> list[Unit]:
         """Parents first. A sample stays whole only if it is known and so is every sample above it."""
@@ -192,14 +194,14 @@ class Network:
 
     def members(self, sample: Symbol) -> list[At]:
         if (size := self.sizes[sample]) is None or size > MOST_MEMBERS:
-            raise OutOfReach("the checker cannot integrate over all of {}", sample)
+            raise BeyondQuadrature("the checker cannot integrate over all of {}", sample)
         return [item(sample.name, position) for position in range(1, size + 1)]
 
     def require_size(self, sample: Symbol, known: Collection[Symbol]) -> None:
         """A network has one size for each sample, so it cannot average over a size."""
         size = self.model.variables[sample].size
         if size is not None and not all(self.is_known(name, known) for name in self.model.random_in(size)):
-            raise OutOfReach("the checker cannot integrate over the size of {}", sample)
+            raise BeyondQuadrature("the checker cannot integrate over the size of {}", sample)
 
     def is_known(self, name: Symbol, known: Collection[Symbol]) -> bool:
         return name in known or self.model.owner(name) in known
@@ -240,26 +242,28 @@ class Network:
         parents = {above for term in terms for above in term.random} | variable.partners
         return Unit(name, tuple(sorted(parents - {name}, key=key)), branches, terms, law.normalised)
 
-    def _term(self, expr: Expr, variable: Variable, name: Symbol, bound_of: Symbol | None) -> Term:
+    def _term(self, expr: Expr, variable: Variable, name: Symbol, bound_of: Symbol | None) -> JointTerm:
         if isinstance(name, Element):
             expr = Total(expr, variable.size)
-        return Term(expr, self.model.random_in(expr), bound_of)
+        return JointTerm(expr, self.model.random_in(expr), bound_of)
 
     def _terms(
         self, wanted: Sequence[Symbol], known: frozenset[Symbol], events: tuple[Expr, ...]
-    ) -> tuple[list[Term], list[Symbol]]:
+    ) -> tuple[list[JointTerm], list[Symbol]]:
         terms = []
         for event in events:
             if event not in self._events:
-                self._events[event] = [Term(expr, self.model.random_in(expr)) for expr in log_terms(Indicator(event))]
+                self._events[event] = [
+                    JointTerm(expr, self.model.random_in(expr)) for expr in log_terms(Indicator(event))
+                ]
             terms += self._events[event]
         units = self.ancestry([*wanted, *known, *(name for term in terms for name in term.random)], known)
         terms += [term for unit in units for term in unit.terms]
         if any(isinstance(name, Element) and name not in known for term in terms for name in term.random):
-            raise OutOfReach("the checker cannot integrate over a statistic of a sample here")
+            raise BeyondQuadrature("the checker cannot integrate over a statistic of a sample here")
         return terms, [unit.symbol for unit in units if not self.is_known(unit.symbol, known)]
 
-    def _components(self, terms: list[Term], unknown: list[Symbol]) -> list[Plan]:
+    def _components(self, terms: list[JointTerm], unknown: list[Symbol]) -> list[Plan]:
         plans, left = [], unknown
         while left:
             group = connected(left[0], terms, left)
@@ -267,7 +271,7 @@ class Network:
             left = [name for name in left if name not in group]
         return plans
 
-    def _plan(self, variable: Symbol, terms: list[Term], unknown: list[Symbol]) -> Plan:
+    def _plan(self, variable: Symbol, terms: list[JointTerm], unknown: list[Symbol]) -> Plan:
         group = connected(variable, terms, unknown)
         terms = [term for term in terms if term.random & group]
         if (signature := (variable, frozenset(terms), frozenset(group))) not in self._plans:
@@ -278,7 +282,7 @@ class Network:
         return self._plans[signature]
 
 
-def connected(start: Symbol, terms: Sequence[Term], unknown: Collection[Symbol]) -> set[Symbol]:
+def connected(start: Symbol, terms: Sequence[JointTerm], unknown: Collection[Symbol]) -> set[Symbol]:
     group, among = {start}, set(unknown)
     while grown := {name for term in terms if term.random & group for name in term.random & among} - group:
         group |= grown
@@ -290,7 +294,7 @@ def _without(branch: Branch, inner: Collection[Symbol]) -> Branch:
     lower, upper = (symbols_of(end).isdisjoint(inner) for end in branch[1:3])
     if not lower and (branch.is_atom or branch.discrete):
         if branch.is_atom:
-            raise OutOfReach("the checker cannot sum over points that move")
+            raise BeyondQuadrature("the checker cannot sum over points that move")
         return branch._replace(lower=S.Zero, upper=branch.upper if upper else S.Infinity)
     return branch._replace(
         lower=branch.lower if lower else S.NegativeInfinity, upper=branch.upper if upper else S.Infinity

@@ -18,12 +18,12 @@ from symbayes.model.data import EXACT_SAMPLE_SIZE, Data
 from symbayes.model.laws import Law
 from symbayes.model.model import Model
 from symbayes.oracle.evaluate.arithmetic import INF, MP, Number, converted, log
-from symbayes.oracle.evaluate.columns import Column, Repeated, Statistic, in_statistics
+from symbayes.oracle.evaluate.columns import Repeated, SampleColumn, Statistic, in_statistics
 from symbayes.oracle.evaluate.formulas import SMOOTH, WORLD, Env, compiled, key, sum_of
 from symbayes.oracle.evaluate.logs import LogOf
 from symbayes.oracle.evaluate.switches import cuts
-from symbayes.oracle.integrate.lines import Line, Part
-from symbayes.oracle.integrate.network import Network, OutOfReach, Plan, Term, branch_key
+from symbayes.oracle.integrate.lines import LinePart, WeightedLine
+from symbayes.oracle.integrate.network import BeyondQuadrature, JointTerm, Network, Plan, branch_key
 from symbayes.oracle.integrate.quadrature import Effort, Sums
 from symbayes.oracle.integrate.searches import Function
 
@@ -50,18 +50,18 @@ class TooMuchWork(CannotDerive):
         super().__init__("this is too much work for the checker")
 
 
-class Given(NamedTuple):
+class Givens(NamedTuple):
     """What a query conditions on. `env` has the values of the `known` variables, and of the fixed symbols."""
 
     known: frozenset[Symbol]
     events: tuple[Expr, ...]
     env: Env
 
-    def also(self, variable: Symbol, value: Any, branch: int | None = None) -> Given:
+    def also(self, variable: Symbol, value: Any, branch: int | None = None) -> Givens:
         env = {**self.env, key(variable): value}
         if branch is not None:
             env[branch_key(variable)] = branch
-        return Given(self.known | {variable}, self.events, env)
+        return Givens(self.known | {variable}, self.events, env)
 
 
 class World:
@@ -77,7 +77,7 @@ class World:
         self._memory: dict[Hashable, Any] = {}
         self._totals: dict[Hashable, Number] = {}
         self._networks: dict[tuple[int | None, ...], Network] = {}
-        self._columns: dict[Hashable, Column] = {}
+        self._columns: dict[Hashable, SampleColumn] = {}
         self._sizes = {name: variable.size for name, variable in model.variables.items() if variable.size is not None}
 
     @property
@@ -122,12 +122,14 @@ class World:
             return value
         return compiled(value, self.real)({WORLD: self}) if isinstance(value, Basic) else converted(value, self.real)
 
-    def column(self, name: Element, sample: Sequence[Any]) -> Column:
+    def column(self, name: Element, sample: Sequence[Any]) -> SampleColumn:
         rows = sample.pattern if isinstance(sample, Repeated) else sample
         is_given = sample is self.data.samples.get(name)
         if (signature := (name, len(sample), None if is_given else tuple(rows))) not in self._columns:
             long = len(rows) > EXACT_SAMPLE_SIZE
-            column = Column(Converted(rows, self.number) if long else list(map(self.number, rows)), len(sample), sample)
+            column = SampleColumn(
+                Converted(rows, self.number) if long else list(map(self.number, rows)), len(sample), sample
+            )
             column.look_up = self._long_total if long and is_given else None
             column.totals = self._summaries if name in self.data.summarised else {}
             self._columns[signature] = column
@@ -139,7 +141,7 @@ class World:
         for name, size in self._sizes.items():
             column, wanted = env.get(key(name)), self._size(name, size, env)
             if column and wanted is not None and column.size != wanted:
-                env[key(name)] = self.remembered((column, wanted), partial(Column, column.rows[:wanted], wanted))
+                env[key(name)] = self.remembered((column, wanted), partial(SampleColumn, column.rows[:wanted], wanted))
         return env
 
     def network(self, env: Env) -> Network:
@@ -148,26 +150,26 @@ class World:
             self._networks[signature] = Network(self.model, self.laws, sizes)
         return self._networks[signature]
 
-    def estimated_mean(self, body: Expr, variables: Sequence[Symbol], given: Given, env: Env) -> Sums | None:
+    def estimated_mean(self, body: Expr, variables: Sequence[Symbol], given: Givens, env: Env) -> Sums | None:
         """A simulation answers this, and the next; None leaves them to quadrature."""
         return None
 
-    def estimated_density(self, quantity: Expr, at: Number, given: Given) -> Number | None:
+    def estimated_density(self, quantity: Expr, at: Number, given: Givens) -> Number | None:
         return None
 
-    def require_mass(self, given: Given) -> None:
+    def require_mass(self, given: Givens) -> None:
         """Quadrature takes a condition as an indicator, which an equation of probability zero is not."""
         for event in (event for event in given.events if contains(event, Equal)):
             unknown = (self.model.owner(name) for name in self.model.random_in(event) if name not in given.known)
             if any(not self.model.variables[name].law.is_discrete for name in unknown if name not in given.known):
                 env = {name: value for name, value in given.env.items() if name != UNNORMALISED}
-                if self.log_density({}, Given(given.known, (), env), (event,)) < LEAST_LOG_MASS:
-                    raise OutOfReach("the checker cannot integrate along {}", event)
+                if self.log_density({}, Givens(given.known, (), env), (event,)) < LEAST_LOG_MASS:
+                    raise BeyondQuadrature("the checker cannot integrate along {}", event)
 
-    def marginal(self, variable: Symbol, given: Given) -> Line:
+    def marginal(self, variable: Symbol, given: Givens) -> WeightedLine:
         return self.line(self.network(given.env).marginal(variable, given.known, given.events), given.env)
 
-    def line(self, plan: Plan, env: Env) -> Line:
+    def line(self, plan: Plan, env: Env) -> WeightedLine:
         return self.remembered((plan, *map(env.get, plan.reads)), lambda: self._line(plan, env))
 
     def log_total(self, plan: Plan, env: Env, inner: bool = False) -> Number:
@@ -178,7 +180,7 @@ class World:
             self._totals[name] = (self._memory.get(name) or self._line(plan, env, inner)).log_total
         return self._totals[name]
 
-    def log_density(self, points: dict[Symbol, Any], given: Given, events: tuple[Expr, ...] = ()) -> Number:
+    def log_density(self, points: dict[Symbol, Any], given: Givens, events: tuple[Expr, ...] = ()) -> Number:
         """Of the points and the events, given the rest. Under an improper prior, the product as it stands."""
         network, env = self.network(given.env), {**given.env, **{key(name): value for name, value in points.items()}}
         self.spend(4)
@@ -196,16 +198,16 @@ class World:
             raise Undefined("the conditions are impossible")
         return above - below
 
-    def _log_product(self, terms: list[Term], plans: list[Plan], env: Env) -> Number:
+    def _log_product(self, terms: list[JointTerm], plans: list[Plan], env: Env) -> Number:
         total = 0.0
         for term in terms:
             if (total := total + compiled(term.expr, self.real)(env)) == -INF:
                 return total
         return total + sum(self.log_total(plan, env) for plan in plans)
 
-    def _line(self, plan: Plan, env: Env, is_inner: bool = False) -> Line:
+    def _line(self, plan: Plan, env: Env, is_inner: bool = False) -> WeightedLine:
         if plan.dimensions > self.most_dimensions:
-            raise OutOfReach("this has too many dimensions for the checker")
+            raise BeyondQuadrature("this has too many dimensions for the checker")
         real, parts = self.real, []
         self.spend(20)
         for index, branch in enumerate(plan.branches):
@@ -214,10 +216,10 @@ class World:
             inner = {**env, branch_key(plan.variable): index}
             if branch.discrete and not branch.is_atom:
                 inner[SMOOTH] = True
-            parts.append(Part(self._log_weight(plan, inner), lower, upper, branch.discrete))
+            parts.append(LinePart(self._log_weight(plan, inner), lower, upper, branch.discrete))
         ends = span(parts)
         breaks = cuts(plan.switches, plan.variable, env, ends, real) if plan.switches and ends else []
-        return Line(parts, breaks, self.effort, plan, is_inner)
+        return WeightedLine(parts, breaks, self.effort, plan, is_inner)
 
     def _log_weight(self, plan: Plan, env: Env) -> Function:
         name, inner, cost = key(plan.variable), plan.inner, 1 + len(plan.terms) / 3
@@ -297,10 +299,7 @@ class Converted(Sequence[Number]):
         return self.convert(min(self.rows)), self.convert(max(self.rows))
 
 
-def span(parts: Sequence[Part]) -> tuple[Number, Number] | None:
+def span(parts: Sequence[LinePart]) -> tuple[Number, Number] | None:
     """The hull of the parts that may need cutting, and a little more for whole numbers."""
-    spread = [part for part in parts if not part.is_listed]
-    if not spread:
-        return None
-    reaches = [(part.lower - 1, part.upper + 1) if part.discrete else (part.lower, part.upper) for part in spread]
-    return min(lower for lower, _ in reaches), max(upper for _, upper in reaches)
+    reaches = [part.reach for part in parts if not part.is_listed]
+    return (min(lower for lower, _ in reaches), max(upper for _, upper in reaches)) if reaches else None

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from symbayes.errors import CannotDerive, Undefined
 from symbayes.oracle.evaluate.arithmetic import INF, MP, Number, Real, exp, log, resolution
-from symbayes.oracle.integrate.searches import UNDEFINED, Diverges, Function, attempt, hump, summit
+from symbayes.oracle.integrate.searches import UNDEFINED, Divergence, Function, attempt, hump, summit
 
 BEND = 3.0  # within so many widths of the peak the nodes are evenly spaced; beyond, they spread out geometrically
 FARTHEST = 1e7  # in the logarithm of the variable
@@ -51,7 +51,7 @@ class Sums(NamedTuple):
 NOTHING = Sums(-INF, 0.0, 0.0)
 
 
-class Mark(NamedTuple):
+class RimPoint(NamedTuple):
     u: Number
     x: Number
     height: Number
@@ -64,7 +64,7 @@ class Stretch:
         self.log_weight, self.lower, self.upper, self.effort = log_weight, lower, upper, effort
         self._nodes: dict[float, tuple[Number, Number]] = {}
         self._beyond: dict[float, Number] = {}
-        self._rims: dict[int, list[Mark]] = {}
+        self._rims: dict[int, list[RimPoint]] = {}
         self._is_line = lower == -INF and upper == INF
         self._edges = self._edge(lower, -1), self._edge(upper, 1)
         first = self._position(start) if start is not None and lower < start < upper else effort.real(0.1)
@@ -150,7 +150,7 @@ class Stretch:
                 return
             is_growing = index > 120 and abs(terms[v - 60 * step]) <= abs(term) > tiny * mass
             if is_growing or index > 3000 or not mass < INF:
-                raise Diverges
+                raise Divergence
 
     def _term(self, v: float, function: Function | None) -> Number:
         if (node := self._nodes.get(v)) is None:
@@ -158,7 +158,7 @@ class Stretch:
             offset, slope = _spread(v, real)
             u = self.centre + self.width * offset
             if abs(u) > FARTHEST and not self._is_line:
-                raise Diverges
+                raise Divergence
             x, height = self._at(u)
             node = self._nodes[v] = x, exp(height - self.top, real) * slope
             if not self._edges[0] <= u <= self._edges[1]:
@@ -176,24 +176,24 @@ class Stretch:
             x, log_slope = self.place(u)
             height = attempt(self.log_weight, x, -INF)
             return x, height + log_slope if height < INF else -INF  # an overflow, far out
-        outer, inner = self._rim(int(u > self._edges[1]))
+        outer, inner = self._rim(1 if u > self._edges[1] else 0)
         if min(outer.height, inner.height) == -INF or outer.u == inner.u:
             return outer.x, -INF
         return outer.x, outer.height + (outer.height - inner.height) * (u - outer.u) / (outer.u - inner.u)
 
     def _continued(self, function: Function, u: Number) -> Number:
         """So is the function, if it grows there."""
-        outer, inner = self._rim(int(u > self._edges[1]))
+        outer, inner = self._rim(1 if u > self._edges[1] else 0)
         value, before = function(outer.x), function(inner.x)
         growth = log(value / before) if before else 0.0
         return value * exp(growth * (u - outer.u) / (outer.u - inner.u)) if growth > 0.2 else value
 
-    def _rim(self, side: int) -> list[Mark]:
+    def _rim(self, side: int) -> list[RimPoint]:
         """The last point that can be told from an end, and one a little further in."""
         if side not in self._rims:
             points = (self.place(self._edges[side] + back * (1 - 2 * side))[0] for back in (0, 2))
             marks = ((self._position(x), x) for x in points)
-            self._rims[side] = [Mark(u, x, attempt(self.log_weight, x, -INF) + self.place(u)[1]) for u, x in marks]
+            self._rims[side] = [RimPoint(u, x, attempt(self.log_weight, x, -INF) + self.place(u)[1]) for u, x in marks]
         return self._rims[side]
 
     def place(self, u: Number) -> tuple[Number, Number]:
@@ -244,7 +244,7 @@ class Points:
 def _require_fading(terms: dict[float, Number], last: float, step: float, mass: Number) -> None:
     """Mass may pile up at an end like `1/(x log(x)^2)`. Only terms that do not fall are evidence of divergence."""
     if abs(terms[last]) > 0.9 * abs(terms.get(last - 6 * step, 0.0)):
-        raise Diverges
+        raise Divergence
     if abs(terms[last]) > 3e-7 * mass:
         raise CannotDerive("the checker's quadrature does not reach the end of this tail")
 

@@ -16,7 +16,7 @@ UNABLE = (CannotDerive, LimitExceeded)
 """How the checker says that it cannot evaluate something. Any other exception is its own bug, and is not caught."""
 
 
-class Diverges(Undefined):
+class Divergence(Undefined):
     def __init__(self) -> None:
         super().__init__("the integral diverges")
 
@@ -45,7 +45,7 @@ def hump(height: Function, start: Number, step: Number, reach: float) -> tuple[N
         if level:
             end = best if best in level else level[0]
             if abs(trial := seen[end][0] + (2 if end else -2) * (seen[-1][0] - seen[0][0])) > reach:
-                raise Diverges
+                raise Divergence
         else:
             left = next(point for point in seen[best - 1 :: -1] if top - point[1] >= 0.02)
             right = next(point for point in seen[best + 1 :] if top - point[1] >= 0.02)
@@ -58,7 +58,7 @@ def hump(height: Function, start: Number, step: Number, reach: float) -> tuple[N
             if found is not None or trial == b:
                 return found or (b, right[0] - left[0])
         insort(seen, (trial, height(trial)))
-    raise Diverges
+    raise Divergence
 
 
 def _surprises(height: Function, centre: Number, width: Number, top: Number) -> list[tuple[Number, Number]]:
@@ -76,7 +76,7 @@ def _narrowed(
     """The next point to try within a bracket, and the answer if the bracket is tight enough."""
     b, top = best
     gaps, drops = (b - left[0], right[0] - b), (top - left[1], top - right[1])
-    side = int(drops[1] > drops[0])
+    side = drops.index(max(drops))
     if drops[side] < 1e30:
         bend = (drops[0] / gaps[0] + drops[1] / gaps[1]) / (gaps[0] + gaps[1])
         shift, width = (drops[0] / gaps[0] - bend * gaps[0]) / (2 * bend), (2 * bend) ** -0.5
@@ -86,7 +86,7 @@ def _narrowed(
             if abs(shift) > width:
                 return b + shift, None
             return b + (2 * side - 1) * min(gaps[side] / 2, max(1.5 * width, gaps[side] / 64)), None
-    side = int(gaps[1] > gaps[0]) if min(drops) >= 4 else side
+    side = gaps.index(max(gaps)) if min(drops) >= 4 else side
     if min(drops) < 4 and gaps[side] < gaps[1 - side] / 64:
         return b, (b, gaps[1 - side] / 4)  # the peak is against a wall
     return b + (2 * side - 1) * 0.38 * gaps[side], None
@@ -102,9 +102,13 @@ def root(function: Function, a: Number, b: Number, tolerance: float) -> Number:
         if turn % 3 == 2 and turn > 5 or not min(a, b) < x < max(a, b):
             x = (a + b) / 2 if a * b <= 0 or 0.01 < a / b < 100 else a * (b / a) ** 0.5
         at_x = function(x)
-        a, at_a = (b, at_b) if (at_x > 0) != (at_b > 0) else (a, at_a / 2)
+        a, at_a = (b, at_b) if _differ_in_sign(at_x, at_b) else (a, at_a / 2)
         b, at_b = x, at_x
     return b if at_a else a
+
+
+def _differ_in_sign(first: Number, second: Number) -> bool:
+    return bool(min(first, second) <= 0 < max(first, second))
 
 
 def roots(
@@ -121,7 +125,7 @@ def roots(
     values = [(x, value) for x in probes if (value := attempt(function, x)) is not None]
     found = [x for x, value in values[1:-1] if not value]
     for (a, at_a), (b, at_b) in pairwise(values):
-        if at_a and at_b and (at_a > 0) != (at_b > 0):
+        if at_a and at_b and _differ_in_sign(at_a, at_b):
             found.append(attempt(lambda start: root(function, start, b, 2 * resolution(real)), a, a))  # noqa: B023
     return sorted(found)
 

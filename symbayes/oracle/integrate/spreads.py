@@ -18,8 +18,8 @@ from symbayes.oracle.evaluate.arithmetic import INF, Number
 from symbayes.oracle.evaluate.formulas import WORLD, Env, compiled, key
 from symbayes.oracle.integrate import averages
 from symbayes.oracle.integrate.averaging import mean
-from symbayes.oracle.integrate.lines import Line
-from symbayes.oracle.integrate.passes import Given, World
+from symbayes.oracle.integrate.lines import WeightedLine
+from symbayes.oracle.integrate.passes import Givens, World
 from symbayes.oracle.integrate.searches import Function, attempt, root, summit
 from symbayes.oracle.integrate.statistics import unrolled
 
@@ -27,7 +27,7 @@ SLACK = 2e-7  # in a probability, relative to the nearer tail
 
 
 class Spread:
-    def __init__(self, quantity: Expr, given: Given, is_searched: bool = True) -> None:
+    def __init__(self, quantity: Expr, given: Givens, is_searched: bool = True) -> None:
         self._is_searched = is_searched  # if not, its nodes only say where to compare a density
         self.quantity, self.given = averages.scalar(quantity), given
         self.world: World = given.env[WORLD]
@@ -56,16 +56,17 @@ class Spread:
         return (self.cdf(upper) if upper < INF else 1) - below
 
     @cached_property
-    def lines(self) -> list[Line]:
+    def lines(self) -> list[WeightedLine]:
         return [self._rough_line(averages.scalar(name)) for name in self.variables]
 
-    def _rough_line(self, name: Symbol) -> Line:
+    def _rough_line(self, name: Symbol) -> WeightedLine:
         """Its own line, or where that would take more integrals than it is worth, the one given typical parents."""
         network, given = self.world.network(self.given.env), self.given
         unit = network.unit(name)
         ends = (end for branch in unit.branches for end in (branch.lower, branch.upper))
         needs_own = self._is_searched or len(unit.branches) > 1 or any(map(self.world.model.random_in, ends))
-        for parent in unit.parents if network.marginal(name, given.known, given.events).depth > 1 + needs_own else ():
+        is_deep = network.marginal(name, given.known, given.events).depth > (2 if needs_own else 1)
+        for parent in unit.parents if is_deep else ():
             if not network.is_known(parent, given.known):
                 given = given.also(parent, Spread(parent, given).typical(0.6)[0])
         return self.world.marginal(name, given)
@@ -124,7 +125,7 @@ class Spread:
         """The least value whose cdf reaches the level. `rest` is 1 less the level, without the cancellation."""
         rest = 1 - level if rest is None else rest
         if level <= 0 or rest <= 0:
-            return self.hull[level > 0]
+            return self.hull[1 if level > 0 else 0]
 
         def excess(x: Number) -> Number:
             return (self.cdf(x) - level) / min(level, rest) if level <= 0.5 else 1 - self.cdf(x, above=True) / rest

@@ -24,13 +24,13 @@ from symbayes.algebra.samples import (
 from symbayes.algebra.written import Factors, Fraction, Negated, Raised, Terms
 from symbayes.errors import Undefined
 from symbayes.oracle.evaluate.arithmetic import INF, Number, exp, log, order
-from symbayes.oracle.evaluate.columns import Column, Statistic, in_statistics
+from symbayes.oracle.evaluate.columns import SampleColumn, Statistic, in_statistics
 from symbayes.oracle.evaluate.formulas import WORLD, compiled, constant, key
 from symbayes.oracle.evaluate.switches import cuts, switches
 from symbayes.oracle.integrate.gauss import cumulants_of, gauss_rule
-from symbayes.oracle.integrate.lines import Line, Part, Trail
+from symbayes.oracle.integrate.lines import LinePart, Trail, WeightedLine
 from symbayes.oracle.integrate.network import Network, of_member
-from symbayes.oracle.integrate.passes import Given, World, span
+from symbayes.oracle.integrate.passes import Givens, World, span
 
 Nodes = Sequence[tuple[Number, Number]]
 MOST_POOLED = 200  # past this size, the law given the parents is too narrow to average over them quickly
@@ -43,11 +43,11 @@ class SampleStatistic:
     def __init__(self, sample: Element, size: int) -> None:
         self.sample, self.size = sample, size
 
-    def line(self, given: Given, is_smooth: bool) -> Line:
+    def line(self, given: Givens, is_smooth: bool) -> WeightedLine:
         """The statistic's law; for a smooth function, perhaps only a rule that integrates it well."""
         raise NotImplementedError
 
-    def density(self, value: Number, given: Given) -> Number:
+    def density(self, value: Number, given: Givens) -> Number:
         """A mass, if the statistic is discrete."""
         world: World = given.env[WORLD]
         setting = (self, *(given.env[key(name)] for name in world.model.variables[self.sample].parents))
@@ -59,7 +59,7 @@ class SampleStatistic:
         )
         return sum(exp(part.log_weight(value) - line.log_total) for part in inside)
 
-    def column(self, value: Number, given: Given) -> Column:
+    def column(self, value: Number, given: Givens) -> SampleColumn:
         """A stand-in for the samples that have this value of the statistic."""
         raise NotImplementedError
 
@@ -69,7 +69,7 @@ class SampleExtreme(SampleStatistic):
         super().__init__(sample, size)
         self.is_least = is_least
 
-    def line(self, given: Given, is_smooth: bool) -> Line:
+    def line(self, given: Givens, is_smooth: bool) -> WeightedLine:
         world: World = given.env[WORLD]
         member, size, real = item(self.sample.name, 1), self.size, world.real
         own = world.marginal(member, given)
@@ -83,11 +83,11 @@ class SampleExtreme(SampleStatistic):
                 return log((short_of + exp(height, real)) ** size - short_of**size, real)
             return log(real(size), real) + height + (size - 1) * log(short_of, real)
 
-        part = Part(log_weight, min(p.lower for p in own.parts), max(p.upper for p in own.parts), is_discrete)
-        return Line([part], own.breaks, world.effort, Trail())
+        part = LinePart(log_weight, min(p.lower for p in own.parts), max(p.upper for p in own.parts), is_discrete)
+        return WeightedLine([part], own.breaks, world.effort, Trail())
 
-    def column(self, value: Number, given: Given) -> Column:
-        return Column([value], self.size)
+    def column(self, value: Number, given: Givens) -> SampleColumn:
+        return SampleColumn([value], self.size)
 
 
 class SampleTotal(SampleStatistic):
@@ -97,9 +97,11 @@ class SampleTotal(SampleStatistic):
         super().__init__(sample, size)
         self.term = term
         self._rows: list[Number] = []
-        self._columns: dict[Number, Column] = {}  # the same object for the same total, so that queries are remembered
+        self._columns: dict[
+            Number, SampleColumn
+        ] = {}  # the same object for the same total, so that queries are remembered
 
-    def line(self, given: Given, is_smooth: bool) -> Line:
+    def line(self, given: Givens, is_smooth: bool) -> WeightedLine:
         world: World = given.env[WORLD]
         kinds, count = list(self._kinds(given)), 2 * world.effort.gauss_nodes
         own = ([times * value for value in cumulants_of(nodes, count)] for nodes, times in kinds)
@@ -108,14 +110,14 @@ class SampleTotal(SampleStatistic):
         parts = None if is_narrow else _convolved(kinds, world) or _fitted(cumulants)
         if parts is None and not is_smooth:
             raise Undefined("the checker cannot find the law of this sum")  # harmless where the parents are unlikely
-        return Line(parts or _atoms(gauss_rule(cumulants), world), (), world.effort, Trail())
+        return WeightedLine(parts or _atoms(gauss_rule(cumulants), world), (), world.effort, Trail())
 
-    def column(self, value: Number, given: Given) -> Column:
+    def column(self, value: Number, given: Givens) -> SampleColumn:
         if value not in self._columns:
-            self._columns[value] = Column(self._rows, self.size).with_total(self.term, value)
+            self._columns[value] = SampleColumn(self._rows, self.size).with_total(self.term, value)
         return self._columns[value]
 
-    def _kinds(self, given: Given) -> Iterator[tuple[Nodes, int]]:
+    def _kinds(self, given: Givens) -> Iterator[tuple[Nodes, int]]:
         """For each kind of member, the term's values with their probabilities, and how many are of that kind."""
         world: World = given.env[WORLD]
         beside = (world.model.variables[self.sample].law.symbols | symbols_of(self.term)) - {self.sample}
@@ -136,7 +138,7 @@ class SampleTotal(SampleStatistic):
         self._rows = self._rows or rows
 
 
-def _listed(line: Line, reach: Sequence[Number]) -> list[tuple[Number, float]] | None:
+def _listed(line: WeightedLine, reach: Sequence[Number]) -> list[tuple[Number, float]] | None:
     """Every whole number within reach with its probability, if they are few."""
     counts = map(line.effort.real, range(int(reach[0]), int(reach[-1]) + 1))
     if reach[-1] - reach[0] > MOST_TOTALS:
@@ -144,12 +146,12 @@ def _listed(line: Line, reach: Sequence[Number]) -> list[tuple[Number, float]] |
     return [(x, float(exp(line.parts[0].log_weight(x) - line.log_total))) for x in counts]
 
 
-def _atoms(nodes: Iterable[tuple[Number, Number]], world: World) -> list[Part]:
+def _atoms(nodes: Iterable[tuple[Number, Number]], world: World) -> list[LinePart]:
     points = ((world.real(value), share) for value, share in nodes)
-    return [Part(constant(log(share)), x, x, True) for x, share in points]
+    return [LinePart(constant(log(share)), x, x, True) for x, share in points]
 
 
-def _convolved(kinds: Sequence[tuple[Nodes, int]], world: World) -> list[Part] | None:
+def _convolved(kinds: Sequence[tuple[Nodes, int]], world: World) -> list[LinePart] | None:
     """The law of a sum of a few counts."""
 
     def added(first: Nodes, second: Nodes) -> Nodes:
@@ -178,7 +180,7 @@ def _convolved(kinds: Sequence[tuple[Nodes, int]], world: World) -> list[Part] |
         return None
 
 
-def _fitted(cumulants: Sequence[Number]) -> list[Part] | None:
+def _fitted(cumulants: Sequence[Number]) -> list[LinePart] | None:
     """The normal or shifted gamma law with the first three cumulants, if it has the fourth and fifth too."""
     _, centre, variance, third, fourth, fifth, *_ = cumulants
     scale = third / (2 * variance)
@@ -187,12 +189,12 @@ def _fitted(cumulants: Sequence[Number]) -> list[Part] | None:
     if abs(fifth - 24 * variance * scale**3) > 1e-3 * (abs(fifth) + 1e-2 * variance**2.5):
         return None
     if abs(scale) < 1e-6 * variance**0.5:
-        return [Part(lambda x: -((x - centre) ** 2) / (2 * variance), -INF, INF)]
+        return [LinePart(lambda x: -((x - centre) ** 2) / (2 * variance), -INF, INF)]
     shape, end = variance / scale**2, centre - variance / scale
     end = 0.0 if abs(end) < 1e-5 * abs(centre) else end
     shape, scale = (centre - end) ** 2 / variance, variance / (centre - end)
     lower, upper = (end, INF) if scale > 0 else (-INF, end)
-    return [Part(lambda x: (shape - 1) * log(x - end) - (x - end) / scale, lower, upper)]
+    return [LinePart(lambda x: (shape - 1) * log(x - end) - (x - end) / scale, lower, upper)]
 
 
 def only_statistic(body: Basic, sample: Element, network: Network) -> SampleStatistic | None:

@@ -57,7 +57,7 @@ REDRAWS = 60  # of the values that a truncation rejects
 EVEN_SHARE = 0.05  # of a table's or mixture's draws go to all components alike, so that a rare one is seen
 
 
-class Drawn(NamedTuple):
+class WeightedDraws(NamedTuple):
     """`log_weights` are the declared density over that of the way of drawing."""
 
     values: Array
@@ -71,10 +71,10 @@ class Proposal(NamedTuple):
     centre: float = 0.0
     width: float = 2.5
 
-    def draw(self, law: Law, at: Particles, shape: Shape, random: Generator) -> Drawn:
+    def draw(self, law: Law, at: Particles, shape: Shape, random: Generator) -> WeightedDraws:
         if law.atoms:
             raise CannotDerive("the checker cannot draw {}", law.variable)
-        lower, upper = at(law.support.lower), at(law.support.upper) + law.is_discrete
+        lower, upper = at(law.support.lower), at(law.support.upper) + (1 if law.is_discrete else 0)
         t = random.standard_t(3, shape)
         u = self.centre + self.width * t
         if law.is_discrete:
@@ -88,7 +88,7 @@ class Proposal(NamedTuple):
         is_lost = ~(((lower < x) | law.is_discrete) & (x < upper) & np.isfinite(log_chance)) | (np.abs(x) > 1e100)
         if np.mean(is_lost & (lower < upper)) > 0.02:
             raise CannotDerive("too much of {} lies where floats cannot follow it", law.variable)
-        return Drawn(x, np.where(is_lost, -np.inf, log_density(law, at, x) - log_chance), u)
+        return WeightedDraws(x, np.where(is_lost, -np.inf, log_density(law, at, x) - log_chance), u)
 
 
 def _mapped(u: Array, lower: Array, upper: Array) -> tuple[Array, Array]:
@@ -111,29 +111,30 @@ def _t_cdf(t: Array) -> Array:
     return 0.5 + (angle + np.sin(2 * angle) / 2) / math.pi
 
 
-def draw(law: Law, at: Particles, shape: Shape, random: Generator, proposal: Proposal) -> Drawn:
+def draw(law: Law, at: Particles, shape: Shape, random: Generator, proposal: Proposal) -> WeightedDraws:
     """From the law itself where that can be done, and else from the proposal."""
     if isinstance(law, TableLaw):
-        return _one_of([(at(mass), Drawn(at(point))) for point, mass in law.atoms], shape, random)
+        return _one_of([(at(mass), WeightedDraws(at(point))) for point, mass in law.atoms], shape, random)
     if isinstance(law, MixtureLaw):
         parts = [(at(share), draw(part, at, shape, random, proposal)) for share, part in law.components]
         return _one_of(parts, shape, random)
     values = _generated(law, at, shape, random) if isinstance(law, MemberLaw | TruncatedLaw) else None
-    return proposal.draw(law, at, shape, random) if values is None else Drawn(values)
+    return proposal.draw(law, at, shape, random) if values is None else WeightedDraws(values)
 
 
-def _one_of(parts: Sequence[tuple[Array, Drawn]], shape: Shape, random: Generator) -> Drawn:
+def _one_of(parts: Sequence[tuple[Array, WeightedDraws]], shape: Shape, random: Generator) -> WeightedDraws:
     shares, values, log_weights = (
         np.stack([np.broadcast_to(entry, shape) for entry in column])
         for column in zip(*((share, part.values, part.log_weights) for share, part in parts), strict=True)
     )
     even = EVEN_SHARE if len(shape) == 1 else 0.0  # over the members of a sample, the weights would multiply up
-    chances = (1 - even) * shares / shares.sum(axis=0) + even * (shares > 0) / (shares > 0).sum(axis=0)
+    evenly = np.where(shares > 0, even, 0.0) / np.count_nonzero(shares > 0, axis=0)
+    chances = (1 - even) * shares / shares.sum(axis=0) + evenly
     chosen = np.minimum((random.random(shape) > chances.cumsum(axis=0)).sum(axis=0), len(parts) - 1)[None]
     share, chance, value, log_weight = (
         np.take_along_axis(rows, chosen, 0)[0] for rows in (shares, chances, values, log_weights)
     )
-    return Drawn(value, log_weight + np.log(share / chance))
+    return WeightedDraws(value, log_weight + np.log(share / chance))
 
 
 def _generated(law: MemberLaw | TruncatedLaw, at: Particles, shape: Shape, random: Generator) -> Array:

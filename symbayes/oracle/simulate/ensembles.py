@@ -22,8 +22,8 @@ from symbayes.oracle.evaluate.columns import in_statistics
 from symbayes.oracle.evaluate.formulas import WORLD, key
 from symbayes.oracle.evaluate.switches import difference
 from symbayes.oracle.integrate.network import descends
-from symbayes.oracle.integrate.passes import Given, World
-from symbayes.oracle.simulate.draws import Drawn, Proposal, Shape, draw, log_density
+from symbayes.oracle.integrate.passes import Givens, World
+from symbayes.oracle.simulate.draws import Proposal, Shape, WeightedDraws, draw, log_density
 from symbayes.oracle.simulate.equations import solved
 from symbayes.oracle.simulate.particles import Array, Particles
 
@@ -34,10 +34,10 @@ GOOD_SHARE = 0.2  # of the draws: an effective size that needs no tuning
 FITTED_SIZE = 150  # weights are flattened until a proposal can be fitted to so many draws
 
 
-class Scope:
+class Ancestry:
     """The variables and events that bear on some targets. What known values cut off would only spoil the weights."""
 
-    def __init__(self, targets: Iterable[Symbol], given: Given) -> None:
+    def __init__(self, targets: Iterable[Symbol], given: Givens) -> None:
         world: World = given.env[WORLD]
         model, events = world.model, [part for event in given.events for part in conjuncts(event)]
         in_events = {event: {model.owner(name) for name in model.random_in(event)} for event in events}
@@ -59,7 +59,7 @@ class Scope:
 class Ensemble:
     """Weighted draws. The mean weight estimates the joint density of all that is known within the scope."""
 
-    def __init__(self, scope: Scope, given: Given, count: int, random: Generator, proposals: Proposals) -> None:
+    def __init__(self, scope: Ancestry, given: Givens, count: int, random: Generator, proposals: Proposals) -> None:
         self.world: World = given.env[WORLD]
         self.scope, self.given, self.random, self.proposals = scope, given, random, proposals
         self.places: dict[Symbol, Array] = {}  # of the draws that a proposal made, on its scale
@@ -139,14 +139,14 @@ class Ensemble:
             and not contains(child.law.density_everywhere(), Aggregate)
         ]
 
-    def _with_members(self, drawn: Drawn, law: Law, members: dict[int, object]) -> Drawn:
+    def _with_members(self, drawn: WeightedDraws, law: Law, members: dict[int, object]) -> WeightedDraws:
         values, log_weights = np.array(drawn.values), drawn.log_weights + np.zeros_like(drawn.values)
         if max(members) > len(values):
             raise Undefined("the sample has no such member")
         rows = [position - 1 for position in members]
         values[rows] = [[self.particles.number(value)] for value in members.values()]
         log_weights[rows] = (log_density(law, self.particles, values) + np.zeros_like(values))[rows]
-        return Drawn(values, log_weights)
+        return WeightedDraws(values, log_weights)
 
     def _observe(self, variable: Variable) -> None:
         at, name, law = self.particles, variable.symbol, self._law(variable)
@@ -236,17 +236,17 @@ class Ensemble:
         self._weigh((log_density(law, at, values) + np.zeros_like(values))[max(rows)])
 
 
-def _best_fitting(candidates: Drawn, fits: Array, random: Generator) -> Drawn:
+def _best_fitting(candidates: WeightedDraws, fits: Array, random: Generator) -> WeightedDraws:
     """One candidate for each member, chosen by its likelihood. Else the weights of many members would multiply up."""
     scores = np.nan_to_num(fits + candidates.log_weights, nan=-np.inf, neginf=-np.inf)
     top = scores.max(axis=0)
     reached = np.exp(scores - top).cumsum(axis=0)
     chosen = (reached < reached[-1] * random.random(top.shape)).sum(axis=0)[None]
     value, fit = (np.take_along_axis(rows, chosen, 0)[0] for rows in (candidates.values, fits))
-    return Drawn(value, np.where(top > -np.inf, top + np.log(reached[-1] / CANDIDATES) - fit, -np.inf))
+    return WeightedDraws(value, np.where(top > -np.inf, top + np.log(reached[-1] / CANDIDATES) - fit, -np.inf))
 
 
-def tuned(scope: Scope, given: Given, count: int, random: Generator) -> Proposals:
+def tuned(scope: Ancestry, given: Givens, count: int, random: Generator) -> Proposals:
     """Where the weights are uneven, proposals for the topmost variables are moved to where the weight lies."""
     proposals: Proposals = {}
     if not scope.events and all(v.law.member and v.symbol not in given.known for v in scope.variables):

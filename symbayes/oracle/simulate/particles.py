@@ -18,7 +18,7 @@ from sympy import Add, Basic, Expr, Mul, Pow, Symbol
 from symbayes.algebra import conditions, samples, special, written
 from symbayes.algebra.nodes import At, Element, symbols_of
 from symbayes.errors import CannotDerive
-from symbayes.oracle.evaluate.columns import Column, Statistic
+from symbayes.oracle.evaluate.columns import SampleColumn, Statistic
 from symbayes.oracle.evaluate.formulas import GAMMAS, WORLD, Env, compiled, gamma_arguments, key, replaced
 from symbayes.oracle.evaluate.logs import LogGamma, LogOf
 from symbayes.oracle.integrate.searches import attempt
@@ -76,7 +76,7 @@ class Particles:
             raise CannotDerive("this sample is too large to simulate")
         return np.arange(int(longest))[:, None] < sizes
 
-    def column(self, column: Column) -> Array:
+    def column(self, column: SampleColumn) -> Array:
         if column.totals or column.size * self.count > MOST_CELLS:
             raise CannotDerive("the checker cannot simulate with each member of this sample")
         return np.resize([self.number(row) for row in column.rows], column.size)[:, None]

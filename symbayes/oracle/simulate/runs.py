@@ -17,12 +17,12 @@ from symbayes.model.data import Data
 from symbayes.model.laws import Law
 from symbayes.model.model import Model
 from symbayes.oracle.evaluate.arithmetic import Number, exp
-from symbayes.oracle.evaluate.columns import Column
+from symbayes.oracle.evaluate.columns import SampleColumn
 from symbayes.oracle.evaluate.formulas import Env, compiled, key
-from symbayes.oracle.integrate.network import OutOfReach
-from symbayes.oracle.integrate.passes import QUICK, UNNORMALISED, Given, World
+from symbayes.oracle.integrate.network import BeyondQuadrature
+from symbayes.oracle.integrate.passes import QUICK, UNNORMALISED, Givens, World
 from symbayes.oracle.integrate.quadrature import Sums
-from symbayes.oracle.simulate.ensembles import Ensemble, Proposals, Scope, tuned
+from symbayes.oracle.simulate.ensembles import Ancestry, Ensemble, Proposals, tuned
 from symbayes.oracle.simulate.particles import RARE, Array, Particles
 
 DRAWS = 6000  # in one run
@@ -35,7 +35,7 @@ UNSEEN = 2.0  # draws' worth in one run that a mean may owe to values which no r
 LEVEL = symbol("<level>")
 
 
-class Mean(NamedTuple):
+class SimulatedMean(NamedTuple):
     signed: float
     absolute: float
     unseen: float
@@ -51,7 +51,7 @@ class Run(World):
     def __init__(self, model: Model, data: Data, laws: dict[Symbol, Law]) -> None:
         super().__init__(model, data, QUICK, laws)
         self._proposals: dict[Hashable, Proposals] = {}
-        self._means: dict[Hashable, Mean] = {}  # neighbouring steps share a side
+        self._means: dict[Hashable, SimulatedMean] = {}  # neighbouring steps share a side
         self.begin()
         self.restart(0)
 
@@ -67,11 +67,11 @@ class Run(World):
         self._within = 0  # which draw of an outer mean is being answered, from 1
         self._memory.clear()
 
-    def require_mass(self, given: Given) -> None:
+    def require_mass(self, given: Givens) -> None:
         pass
 
-    def ensemble(self, targets: Sequence[Symbol], given: Given) -> Ensemble:
-        scope = Scope(targets, given)
+    def ensemble(self, targets: Sequence[Symbol], given: Givens) -> Ensemble:
+        scope = Ancestry(targets, given)
         setting: Hashable = (tuple(variable.symbol for variable in scope.variables), given.known, given.events)
         if not self._within:  # the draws of an outer mean share their proposals
             setting = (setting, *(given.env.get(name) for name in (*map(key, given.known), *self.fixed)))
@@ -79,17 +79,17 @@ class Run(World):
             self._proposals[setting] = tuned(scope, given, self._count(scope, given) // 2, np.random.default_rng(0))
         return self._drawn(scope, given, self._proposals[setting])
 
-    def _drawn(self, scope: Scope, given: Given, proposals: Proposals) -> Ensemble:
+    def _drawn(self, scope: Ancestry, given: Givens, proposals: Proposals) -> Ensemble:
         # The same random numbers each time make an estimate a smooth function, which an integral around it needs.
         random = np.random.default_rng([1, self._seed, self._within])
         return Ensemble(scope, given, NESTED_DRAWS if self._within else self._count(scope, given), random, proposals)
 
-    def _count(self, scope: Scope, given: Given) -> int:
+    def _count(self, scope: Ancestry, given: Givens) -> int:
         sizes = self.network(given.env).sizes
         longest = max((sizes.get(v.symbol) or 1 for v in scope.variables if v.symbol not in given.known), default=1)
         return max(LEAST_DRAWS, min(DRAWS, DRAWS_OF_MEMBERS // longest))
 
-    def estimated_mean(self, body: Expr, variables: Sequence[Symbol], given: Given, env: Env) -> Sums | None:
+    def estimated_mean(self, body: Expr, variables: Sequence[Symbol], given: Givens, env: Env) -> Sums | None:
         known = [name for name in variables if name in given.known or self.model.owner(name) in given.known]
         if not (unknown := [name for name in variables if name not in known]):
             return None
@@ -102,9 +102,10 @@ class Run(World):
         if not self._within:
             self.tails[body].append(found.tail)
             self.scale = max(self.scale, found.absolute)
-        return Sums(0.0, found.signed + found.unseen * (self._is_nudged and not self._within), found.absolute)
+        nudge = found.unseen if self._is_nudged and not self._within else 0.0
+        return Sums(0.0, found.signed + nudge, found.absolute)
 
-    def _mean(self, body: Expr, unknown: list[Symbol], given: Given, env: Env) -> Mean:
+    def _mean(self, body: Expr, unknown: list[Symbol], given: Givens, env: Env) -> SimulatedMean:
         ensemble = self._sound(self.ensemble(unknown, given))
         at = Particles(env, ensemble.particles.count, {name: ensemble.particles(name) for name in unknown})
         at.labels = ensemble.particles.labels
@@ -121,7 +122,7 @@ class Run(World):
             raise Undefined("this has no value at some of the draws")
         sizes = np.abs(values)
         unseen = UNSEEN * (float(sizes.max()) or 1.0) / ensemble.effective_size
-        return Mean(float(weights @ values), float(weights @ sizes), unseen, _tail(values, weights), may_miss)
+        return SimulatedMean(float(weights @ values), float(weights @ sizes), unseen, _tail(values, weights), may_miss)
 
     def _nested(self, body: Expr, at: Particles, weights: Array) -> tuple[Array, Array]:
         """At each distinct draw if they are few; else at evenly spaced ones, which may miss a tail."""
@@ -149,30 +150,30 @@ class Run(World):
                 size = self.model.variables[name].size
                 if self.model.random_in(size):
                     raise CannotDerive("the checker cannot ask about each draw of a sample of random size")
-                env[key(name)] = Column(rows, len(rows))
+                env[key(name)] = SampleColumn(rows, len(rows))
             else:
                 env[key(name)] = rows[0]
         return env
 
-    def log_density(self, points: dict[Symbol, Any], given: Given, events: tuple[Expr, ...] = ()) -> Number:
+    def log_density(self, points: dict[Symbol, Any], given: Givens, events: tuple[Expr, ...] = ()) -> Number:
         if not any(contains(event, Equal) for event in given.events):
             try:
                 return super().log_density(points, given, events)
-            except OutOfReach:
+            except BeyondQuadrature:
                 pass
         further = given
         for name, value in points.items():
             further = further.also(name, value)
         return self._log_ratio(list(points), given, further)
 
-    def estimated_density(self, quantity: Expr, at: Number, given: Given) -> Number:
-        further = Given(given.known, (*given.events, Equal(quantity, LEVEL)), {**given.env, key(LEVEL): at})
+    def estimated_density(self, quantity: Expr, at: Number, given: Givens) -> Number:
+        further = Givens(given.known, (*given.events, Equal(quantity, LEVEL)), {**given.env, key(LEVEL): at})
         targets = [name for name in self.model.random_in(quantity) if name not in given.known]
         return exp(self._log_ratio(targets, given, further))
 
-    def _log_ratio(self, targets: list[Symbol], given: Given, further: Given) -> float:
+    def _log_ratio(self, targets: list[Symbol], given: Givens, further: Givens) -> float:
         whole = self.ensemble(targets, given)
-        scope = Scope(targets, given)
+        scope = Ancestry(targets, given)
         scope.events += further.events[len(given.events) :]
         pinned = {name.sample for name in further.known - given.known if isinstance(name, At)}
         proposals = {name: proposal for name, proposal in whole.proposals.items() if name not in pinned}

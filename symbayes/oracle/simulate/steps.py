@@ -42,7 +42,7 @@ ROUNDING = 3e-5
 LEVELS = (0.03, 0.25, 0.5, 0.75, 0.97)
 
 
-class Estimate(NamedTuple):
+class SimulatedPair(NamedTuple):
     """Of one pair of numbers that a step equates. `unseen` is what their gap may owe to values that no run met."""
 
     left: float
@@ -84,14 +84,14 @@ def _mismatch(step: Step, points: Sequence[Values], run: Run) -> Comparison | No
     raise CannotDerive("the simulation is not precise enough here")
 
 
-def _agrees(estimate: Estimate, scale: float) -> bool:
+def _agrees(estimate: SimulatedPair, scale: float) -> bool:
     """Near 0 the margin is measured against the terms that cancel."""
     margin, size = estimate.margin(AGREES), max(abs(estimate.left), abs(estimate.right))
     is_exact = not estimate.gap and not estimate.error
     return is_exact or abs(estimate.gap) <= margin <= COARSEST * (size if size > margin else scale)
 
 
-def _estimates(step: Step, points: Sequence[Values], run: Run, first_seed: int) -> list[Estimate]:
+def _estimates(step: Step, points: Sequence[Values], run: Run, first_seed: int) -> list[SimulatedPair]:
     def sides(seed: int, is_nudged: bool = False) -> list[tuple[float, float]]:
         run.restart(seed, is_nudged)
         found = compare(step._replace(relation="∝" if step.relation == "∝" else "="), [run.env(p) for p in points])
@@ -106,7 +106,7 @@ def _estimates(step: Step, points: Sequence[Values], run: Run, first_seed: int) 
         clear = -gap * (1 if step.relation[0] == "<" else -1) > AGREES * error
         gap, error = np.where(clear, 0.0, gap), np.where(clear, 0.0, error)
     columns = (*table[:-1].mean(axis=0).T, gap, error, np.abs(gaps[-1] - gaps[0]))
-    return [Estimate(*map(float, row)) for row in zip(*columns, strict=True)]
+    return [SimulatedPair(*map(float, row)) for row in zip(*columns, strict=True)]
 
 
 def _numbers(left: Any, right: Any) -> Iterator[tuple[float, float]]:

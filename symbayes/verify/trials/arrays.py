@@ -35,6 +35,10 @@ class ArrayDomain(Domain):
     def usual_points(self) -> Iterator[Values]:
         return chain(islice(self.drawn(self.data, 0), USUAL_POINTS), self._of_each_size())
 
+    @cached_property
+    def free(self) -> list[Symbol]:
+        return sorted(Domain.free.func(self), key=lambda name: bool(name.is_Matrix))
+
     def drawn(self, data: Data, seed: int) -> Iterator[Values]:
         points = sample_points(self._exprs, self.model, data, self.conditions, seed)
         return map(self._without_inventions, points)
@@ -113,7 +117,7 @@ class ArrayTrial(Trial):
         left = self._at(self.link.left, point)
         row, column = divmod(point.get(ENTRY, 0), width := left.cols if left.is_Matrix else 1)
         place = f"({row + 1}, {column + 1})" if width > 1 else row + 1
-        return f"entry {place} of {names[0]}", f"that of {names[1]}"
+        return f"{names[0]}'s entry {place}", f"{names[1]}'s"
 
     def _read(self, point: Values, digits: int) -> Reading:
         """Of the first entry that fails, if one does."""
@@ -134,9 +138,10 @@ class ArrayTrial(Trial):
         return None
 
     def _side(self, side: Expr, point: Values) -> Expr:
+        point = point or next(self.domain.usual_points(), {})  # the cost of a side shows once the arrays have values
         if side == self._difference:
             return self._side(self.link.left, point) - self._side(self.link.right, point)
-        return self._entries(side, point)[point.get(ENTRY, 0)] if point and side != 0 else side
+        return self._entries(side, point)[point.get(ENTRY, 0)] if side != 0 else side
 
     def _at(self, side: Expr, point: Values) -> Expr:
         value = finished(as_data(point, self.domain.data).put_in(side))

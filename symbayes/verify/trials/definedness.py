@@ -59,7 +59,7 @@ def open_conditions(side: Expr, facts: Facts) -> tuple[list[Expr], list[Expr]]:
     found: tuple[dict[Expr, None], dict[Expr, None]] = ({}, {})
     for test, is_necessary in dict.fromkeys(_needs(side, facts)):
         if not facts.holds(test):
-            found[not is_necessary][readable(test, facts)] = None
+            found[0 if is_necessary else 1][readable(test, facts)] = None
     return list(found[0]), list(found[1])
 
 

@@ -29,7 +29,7 @@ from symbayes.oracle.evaluate.arrays.formulas import WORLD, Env, compiled
 from symbayes.oracle.evaluate.arrays.numbers import Value
 from symbayes.oracle.integrate.arrays import fits
 from symbayes.oracle.integrate.arrays.world import ArrayWorld, StatedLaw, depth, log, rounded, under
-from symbayes.oracle.integrate.network import Term
+from symbayes.oracle.integrate.network import JointTerm
 
 DRAWS = 30
 
@@ -164,7 +164,9 @@ def _of_law(key: tuple[Expr, frozenset[Expr]], law: StatedLaw, env: Env) -> Iter
     yield from ((ratio, ratios[0]) for ratio in ratios[1:])
     if not any(getattr(name, "space", "") == nodes.COUNTS for name in names) and not contains(law.density, Query):
         x, *later = sorted(names, key=depth)
-        whole = world.fit_product([Term(law.density, names)], x, later, env, law.support if x == law.variable else None)
+        whole = world.fit_product(
+            [JointTerm(law.density, names)], x, later, env, law.support if x == law.variable else None
+        )
         yield whole.log_total.exp(), arb(1)
 
 

@@ -137,7 +137,7 @@ _FUNCTIONS: dict[tuple[type, ...], Any] = {
     (special.Factorial,): lambda x: (x + 1).gamma(),
     (special.BetaFunction,): lambda a, b: a.gamma() * b.gamma() * (a + b).rgamma(),
     (special.Choose,): _choose,
-    (conditions.Indicator,): lambda holds: arb(int(holds)),
+    (conditions.Indicator,): lambda holds: arb(1 if holds else 0),
     (conditions.AllOf,): lambda *tests: all(tests),
     (conditions.AnyOf,): lambda *tests: any(tests),
     (conditions.InRange,): lambda x, lower, upper: not _sign(x, arb(whole(x))) and lower <= whole(x) <= upper,

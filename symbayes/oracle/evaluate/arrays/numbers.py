@@ -48,8 +48,8 @@ def add(left: Value, right: Value) -> Value:
     if isinstance(left, Multiple) and isinstance(right, Multiple):
         return Multiple(left.number + right.number, left.size)
     left, right = dense(left), dense(right)
-    if isinstance(left, arb_mat) != isinstance(right, arb_mat):
-        vector, number = (left, right) if isinstance(left, arb_mat) else (right, left)
+    vector, number = (left, right) if isinstance(left, arb_mat) else (right, left)
+    if isinstance(vector, arb_mat) and not isinstance(number, arb_mat):
         return arb_mat(*shape(vector), [cell + number for cell in vector.entries()])
     return left + right
 

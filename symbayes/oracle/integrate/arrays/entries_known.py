@@ -8,7 +8,7 @@ from flint import arb
 
 from symbayes.errors import CannotDerive
 from symbayes.oracle.evaluate.arrays.numbers import Value, column, entries
-from symbayes.oracle.integrate.arrays.fits import Counts, Fit, Function, Listed, Mixed, Simplex
+from symbayes.oracle.integrate.arrays.fits import Counts, Fit, Function, KernelSum, Listed, Simplex
 
 
 class Partly(Fit):
@@ -26,7 +26,7 @@ class Partly(Fit):
 
 def given_entries(fit: Fit, known: dict[int, arb]) -> Fit:
     """The weight is held at the known entries; probabilities and counts share out what those leave."""
-    if isinstance(fit, Mixed):
+    if isinstance(fit, KernelSum):
         raise CannotDerive("the checker cannot hold an entry of a mixture fixed")
     size = fit.centre.nrows() if isinstance(fit, Counts) else fit.size
     free, taken = [k for k in range(size) if k not in known], sum(known.values(), arb(0))

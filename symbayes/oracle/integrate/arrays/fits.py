@@ -20,7 +20,7 @@ from symbayes.oracle.evaluate.arithmetic import INF
 from symbayes.oracle.evaluate.arrays import numbers
 from symbayes.oracle.evaluate.arrays.numbers import Value, column, entries
 from symbayes.oracle.integrate.arrays.gauss_rules import beta_rule, gauss_rule
-from symbayes.oracle.integrate.lines import Line, Part, Trail
+from symbayes.oracle.integrate.lines import LinePart, Trail, WeightedLine
 from symbayes.oracle.integrate.quadrature import Effort
 from symbayes.oracle.spaces import shared_out
 
@@ -321,7 +321,7 @@ class Counts(Fit):
         return column([arb(count) for count in shared_out(self.count, self.centre.nrows(), random)])
 
 
-class Mixed(Fit):
+class KernelSum(Fit):
     """A sum of kernels."""
 
     def __init__(self, components: Sequence[Fit]) -> None:
@@ -365,7 +365,7 @@ class AlongLine(Fit):
             self._offset = value if self._offset is None else self._offset
             return float(value - self._offset)
 
-        self.line = Line([Part(log_weight, *ends, discrete)], (), effort, Trail())
+        self.line = WeightedLine([LinePart(log_weight, *ends, discrete)], (), effort, Trail())
         self.log_total = arb(float(self.line.log_total)) + (self._offset or 0)
 
     def mean(self, function: Function) -> Value:

@@ -43,7 +43,7 @@ def named_first(step: Step, letters: Mapping[Symbol, Expr]) -> tuple[int, ...]:
     return tuple(sorted(set(positions(step.left)) or set(positions(step.right))))
 
 
-class Flat:
+class ByEntries:
     """Raises `NotScalar` for a model, or a step, that cannot be put so."""
 
     def __init__(self, model: Model, data: Data, first: Sequence[int], letters: Mapping[Symbol, Expr]) -> None:

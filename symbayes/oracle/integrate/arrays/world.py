@@ -33,7 +33,7 @@ from symbayes.oracle.evaluate.arrays.formulas import WORLD, Env, Formula, compil
 from symbayes.oracle.evaluate.arrays.numbers import Value
 from symbayes.oracle.integrate.arrays import fits
 from symbayes.oracle.integrate.arrays.entries_known import given_entries
-from symbayes.oracle.integrate.network import Term, connected
+from symbayes.oracle.integrate.network import JointTerm, connected
 from symbayes.oracle.integrate.passes import CAREFUL, QUICK, VARYING, World
 from symbayes.oracle.integrate.quadrature import Effort
 from symbayes.oracle.points import as_data, varied_points
@@ -110,13 +110,13 @@ class ArrayWorld(World):
         density = variable.law.density_everywhere()
         return density if variable.size is None else ProductOver(density, variable.size)
 
-    def _terms(self, known: Collection[Symbol], about: Collection[Symbol]) -> tuple[list[Term], list[Symbol]]:
+    def _terms(self, known: Collection[Symbol], about: Collection[Symbol]) -> tuple[list[JointTerm], list[Symbol]]:
         """The densities, and the variables to be integrated out."""
 
-        def find() -> tuple[list[Term], list[Symbol]]:
+        def find() -> tuple[list[JointTerm], list[Symbol]]:
             variables = self.model.ancestry(known)
             latent = [variable.symbol for variable in variables if variable.symbol not in known]
-            terms = [Term(self.density(v.symbol), {v.symbol, *v.parents, *v.partners}) for v in variables]
+            terms = [JointTerm(self.density(v.symbol), {v.symbol, *v.parents, *v.partners}) for v in variables]
             if about:
                 reached = set().union(*(connected(name, terms, latent) for name in about))
                 terms, latent = [term for term in terms if term.random & reached], [x for x in latent if x in reached]
@@ -126,7 +126,7 @@ class ArrayWorld(World):
 
         return self.remembered((frozenset(known), frozenset(about)), find)
 
-    def _log_integral(self, terms: Sequence[Term], latent: Sequence[Symbol], env: Env) -> arb:
+    def _log_integral(self, terms: Sequence[JointTerm], latent: Sequence[Symbol], env: Env) -> arb:
         """Unknowns that no density links are integrated side by side, and not one within another."""
         total = sum((log(compiled(term.expr)(env)) for term in terms if term.random.isdisjoint(latent)), arb(0))
         while latent:
@@ -136,7 +136,7 @@ class ArrayWorld(World):
             latent = [name for name in latent if name not in group]
         return total
 
-    def _log_over(self, x: Symbol, terms: list[Term], later: Sequence[Symbol], env: Env) -> arb:
+    def _log_over(self, x: Symbol, terms: list[JointTerm], later: Sequence[Symbol], env: Env) -> arb:
         """If one density spoils a Dirichlet kernel, it is averaged over the others."""
         try:
             return self.fit_product(terms, x, later, env).log_total
@@ -150,16 +150,16 @@ class ArrayWorld(World):
         raise CannotDerive("the checker cannot integrate this weight over probabilities")
 
     def fit_product(
-        self, terms: Sequence[Term], x: Symbol, later: Sequence[Symbol], env: Env, support: Support | None = None
+        self, terms: Sequence[JointTerm], x: Symbol, later: Sequence[Symbol], env: Env, support: Support | None = None
     ) -> fits.Fit:
         """With the `later` variables integrated out. A mixture over an array is fitted one component at a time."""
 
         def fit(factors: Sequence[Expr]) -> fits.Fit:
-            own = [Term(factor, term.random) for factor, term in zip(factors, terms, strict=True)]
+            own = [JointTerm(factor, term.random) for factor, term in zip(factors, terms, strict=True)]
             return self.fit(lambda value: self._log_integral(own, later, {**env, x: value}), x, env, support)
 
         found = [fit(factors) for factors in product(*(components(term.expr, x) for term in terms))]
-        return fits.Mixed(found) if found[1:] else found[0]
+        return fits.KernelSum(found) if found[1:] else found[0]
 
     def stated_for(self, x: Expr, conditions: Conditions) -> StatedLaw | None:
         """A law from the working, or else the declared one if the conditions are its parents and nothing below it."""
@@ -201,7 +201,7 @@ class ArrayWorld(World):
             return fits.Counts(
                 count, [cell / total for cell in cells], None if stated.family == "Multinomial" else total
             )
-        return self.fit_product([Term(stated.density, [x])], x, (), env, stated.support)
+        return self.fit_product([JointTerm(stated.density, [x])], x, (), env, stated.support)
 
     def mean(self, body: Expr, conditions: Conditions, env: Env) -> Value:
         if isinstance(body, Tuple):
@@ -228,7 +228,7 @@ class ArrayWorld(World):
         try:
             return law.mean(given)
         except CannotDerive:
-            if not isinstance(law, fits.Elliptical | fits.Simplex | fits.Definite | fits.Mixed):
+            if not isinstance(law, fits.Elliptical | fits.Simplex | fits.Definite | fits.KernelSum):
                 raise
         first = given(law.draw(self.random))
         count = len(numbers.entries(first))
