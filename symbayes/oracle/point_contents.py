@@ -49,7 +49,7 @@ class Needs:
         """The symbols that need values, and the conditions on them."""
         model, data = self.model, self.world.data
         given = {*data.numbers, *data.samples, *data.summarised}
-        needed = {name for expr in (*wanted, *conditions) for name in _mentioned(expr)} | given
+        needed = {name for expr in (*wanted, *conditions) for name in mentioned_in(expr)} | given
         waiting = [part for test in model.assumptions for part in conjuncts(test)]
         tests = [part for test in conditions for part in conjuncts(test)]
         seen: set[Symbol] = set()
@@ -67,7 +67,7 @@ class Needs:
             touched = [test for test in waiting if symbols_of(test) & needed]
             waiting = [test for test in waiting if test not in touched]
             tests += touched
-            needed |= {name for test in touched for name in _mentioned(test)}
+            needed |= {name for test in touched for name in mentioned_in(test)}
         return needed, list(dict.fromkeys(tests))
 
     def ancestry(self, names: Iterable[Symbol]) -> set[Symbol]:
@@ -115,11 +115,9 @@ def _on_lengths(lengths: frozenset[Symbol], exprs: Sequence[Basic]) -> list[Expr
     """A vector is short, but has every entry that is named."""
     if not lengths:
         return []
-    from symbayes.algebra.matrices.nodes import Entry, shape_of
+    from symbayes.oracle.spaces import last_entry_named
 
-    entries = (node for expr in exprs for node in subexpressions(expr) if isinstance(node, Entry))
-    places = (place for node in entries if not shape_of(node.whole)[0].is_Number for place in node.args[1:])
-    least = max([Integer(2), *(place for place in places if place.is_Integer)])
+    least = Integer(max(2, last_entry_named(exprs)))
     return [InRange(name, least, least + MOST_SPARE_ENTRIES) for name in sorted(lengths, key=by_name)]
 
 
@@ -152,7 +150,7 @@ def _images(exprs: Iterable[Basic], model: Model) -> Iterator[tuple[Symbol, Expr
             yield node.value, node.variable
 
 
-def _mentioned(expr: Basic) -> set[Symbol]:
+def mentioned_in(expr: Basic) -> set[Symbol]:
     """The free symbols, and the random variables that queries are about."""
     names = set(symbols_of(expr))
     if contains(expr, Query):

@@ -10,13 +10,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache, partial
 
-from sympy import Basic, Expr, Symbol, Tuple
+from sympy import Expr, Symbol, Tuple
 
 from symbayes.algebra.calculus import Binder, Computed, DerivativeOf
 from symbayes.algebra.conditions import Condition
 from symbayes.algebra.matrices import nodes
 from symbayes.algebra.nodes import contains, has_arrays, subexpressions, symbols_of
-from symbayes.algebra.queries import Conditions, Query, Quoted, Summary
+from symbayes.algebra.queries import Conditions, Query, Summary
 from symbayes.algebra.written import Factors, plain
 from symbayes.errors import CannotDerive
 from symbayes.model.data import Data
@@ -34,6 +34,7 @@ from symbayes.oracle.integrate.arrays.world import ArrayWorld, under
 from symbayes.oracle.integrate.network import JointTerm, connected
 from symbayes.oracle.integrate.passes import QUICK, World
 from symbayes.oracle.integrate.searches import UNABLE, UNDEFINED
+from symbayes.oracle.point_contents import mentioned_in
 from symbayes.oracle.points import as_data
 from symbayes.oracle.trial_points import TrialPoints
 
@@ -47,8 +48,7 @@ class Portions:
     """`of_arrays` are to be tested at the `points`, in the `worlds`; and the others as `in_numbers` gives them."""
 
     def __init__(self, steps: list[Step], model: Model, data: Data, provided: Sequence[Expr]) -> None:
-        names = {name for step in steps for name in symbols_of(mentioned_in(step))}
-        self.model, self.data = model, data = unrolled(names, model, data)
+        self.model, self.data = model, data = unrolled(set().union(*map(_names_in, steps)), model, data)
         self.steps, self.provided = steps, provided
         self.statements = {step: found for step in steps if (found := stated_law(step, model))}
         self.stated = dict(reversed(self.statements.values()))
@@ -95,9 +95,9 @@ class Portions:
         return [need for need in self.provided if not has_arrays(need)]
 
     def _share(self, step: Step) -> None:
-        names = mentioned_in(step)
-        has_letters = not self.letters.keys().isdisjoint(symbols_of(names))
-        is_of_numbers = not has_letters and not self.model.involves_arrays(names)
+        names = _names_in(step)
+        has_letters = not self.letters.keys().isdisjoint(names)
+        is_of_numbers = not has_letters and not self.model.involves_arrays(Tuple(*names))
         if is_of_numbers and (parts := entry_by_entry(step) if has_lists(step) else [step]):
             self._of_numbers.update(dict.fromkeys(parts, step))
             return
@@ -169,15 +169,8 @@ class Portions:
         return True
 
 
-def mentioned_in(step: Step) -> Basic:
-    """Every name in a step, also those that a query is about."""
-    parts = [step.left, step.right, *step.where]
-    names: set[Symbol] = set(step.varying)
-    for part in parts:
-        names |= symbols_of(part)
-        for node in subexpressions(part) if contains(part, Query) else ():
-            names |= symbols_of(node.expr) if isinstance(node, Quoted) else getattr(node, "bound", set())
-    return Tuple(*names)
+def _names_in(step: Step) -> set[Symbol]:
+    return mentioned_in(Tuple(step.left, step.right, *step.where, *step.varying))
 
 
 def has_lists(step: Step) -> bool:

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from itertools import pairwise
 from random import Random
 
-from sympy import Expr, ImmutableMatrix, Integer
+from sympy import Basic, Expr, ImmutableMatrix, Integer, Tuple
 
 from symbayes.algebra.calculus import Values
 from symbayes.algebra.matrices import nodes
 from symbayes.algebra.matrices.entries import has_position
-from symbayes.algebra.nodes import by_name
+from symbayes.algebra.nodes import by_name, subexpressions, symbols_of
 from symbayes.algebra.samples import loose_elements
 from symbayes.algebra.written import plain
 from symbayes.numeric.balls import precision
@@ -44,6 +45,13 @@ def _in_triangle(row: int, column: int, random: Random) -> int:
 def shared_out(count: int, parts: int, random: Random) -> list[int]:
     cuts = [0, *sorted(random.randint(0, count) for _ in range(parts - 1)), count]
     return [upper - lower for lower, upper in pairwise(cuts)]
+
+
+def last_entry_named(exprs: Iterable[Basic]) -> int:
+    """Of the arrays whose size is not a number."""
+    entries = (node for expr in exprs for node in subexpressions(expr) if isinstance(node, nodes.Entry))
+    places = (place for node in entries if symbols_of(Tuple(*nodes.shape_of(node.whole))) for place in node.args[1:])
+    return max((int(place) for place in places if place.is_Integer), default=1)
 
 
 def arrays_meet(test: Expr, values: Values, world: World) -> bool:

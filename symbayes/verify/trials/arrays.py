@@ -9,16 +9,18 @@ from typing import Any
 
 from sympy import Expr, Integer, Rational, Symbol, Tuple
 
-from symbayes.algebra.calculus import Values
+from symbayes.algebra.calculus import Binder, Computed, Values
 from symbayes.algebra.matrices import concrete
 from symbayes.algebra.matrices.arithmetic import is_listable
 from symbayes.algebra.matrices.entries import explicit, finished
-from symbayes.algebra.matrices.nodes import COUNTS, DEFINITE, REAL, SIMPLEX, Entry, shape_of
-from symbayes.algebra.nodes import Label, by_name, has_arrays, subexpressions, symbols_of
+from symbayes.algebra.matrices.nodes import COUNTS, DEFINITE, REAL, SIMPLEX, shape_of
+from symbayes.algebra.nodes import Label, by_name, contains, has_arrays, subexpressions, symbols_of
 from symbayes.errors import CannotDerive
 from symbayes.model.data import Data
 from symbayes.model.facts import Facts
+from symbayes.numeric.evaluate.scope import CLOSED
 from symbayes.oracle.points import as_data, sample_points
+from symbayes.oracle.spaces import last_entry_named
 from symbayes.verify.claims import Link, Reading
 from symbayes.verify.trials.domain import Domain
 from symbayes.verify.trials.trial import Names, Trial
@@ -76,9 +78,7 @@ class ArrayDomain(Domain):
         lengths = sorted(symbols_of(Tuple(*sizes)) - self.data.symbols, key=by_name)
         names = (*self.symbols, *self.model.variables)
         least = 2 if any(name.is_Matrix and name.space in (SIMPLEX, COUNTS) for name in names) else 1
-        entries = (node for node in subexpressions(Tuple(*self._exprs, *self._stated)) if isinstance(node, Entry))
-        places = (place for node in entries if symbols_of(Tuple(*shape_of(node.whole))) for place in node.args[1:])
-        least = max([least, *(int(place) for place in places if place.is_Integer)])
+        least = max(least, last_entry_named([*self._exprs, *self._stated]))
         patterns = dict.fromkeys(tuple(max(k, least) for k in islice(cycle(row), len(lengths))) for row in _SIZES)
         for seed, pattern in enumerate(patterns if lengths else (), 1):
             sized = self.data.with_numbers(dict(zip(lengths, map(Integer, pattern), strict=True)))
@@ -96,6 +96,8 @@ class ArrayTrial(Trial):
     def __init__(self, link: Link, domain: ArrayDomain) -> None:
         self._cells: dict[tuple[Any, ...], list[Expr]] = {}
         super().__init__(link, domain)
+        if not contains(Tuple(link.left, link.right), (Binder, Computed)):
+            self.effort = CLOSED  # a determinant is a closed form, once the matrix has a value
         self.price, self.setting = max(self.effort, 1), ", in small dimensions"
 
     def first_points(self) -> Iterator[Values]:
@@ -138,10 +140,9 @@ class ArrayTrial(Trial):
         return None
 
     def _side(self, side: Expr, point: Values) -> Expr:
-        point = point or next(self.domain.usual_points(), {})  # the cost of a side shows once the arrays have values
         if side == self._difference:
             return self._side(self.link.left, point) - self._side(self.link.right, point)
-        return self._entries(side, point)[point.get(ENTRY, 0)] if side != 0 else side
+        return self._entries(side, point)[point.get(ENTRY, 0)] if point and side != 0 else side
 
     def _at(self, side: Expr, point: Values) -> Expr:
         value = finished(as_data(point, self.domain.data).put_in(side))
