@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 
 from sympy import Basic, Expr, Tuple
 
+from symbayes.algebra.calculus import Computed
 from symbayes.algebra.conditions import Cases, Indicator
 from symbayes.algebra.nodes import At, Element, contains, symbols_of
-from symbayes.algebra.queries import DensityOf, Query
+from symbayes.algebra.queries import DensityOf, Query, Rest
 from symbayes.algebra.samples import ends_of
 from symbayes.algebra.written import Filled, plain, rewritten
 from symbayes.errors import CannotDerive, CheckFailed
@@ -30,6 +31,12 @@ def unchecked_with_indices(
     steps: list[Step], model: Model, data: Data, provided: Sequence[Expr], check: Check
 ) -> dict[Step, str]:
     """The steps that could not be evaluated, each with the reason. Raises `CheckFailed` if one is false."""
+    if not provided and (asking := [step for step in steps if _asks_of_the_data(step, data)]):
+        from symbayes.oracle.with_data import left_by_the_data
+
+        tested = set(asking).difference(left_by_the_data(asking, model, data, check))
+        if not (steps := [step for step in steps if step not in tested]):
+            return {}
     formulas = [*(part for step in steps for part in _parts(step)), *provided]
     model = part_for(formulas, model)
     laws = (part for v in model.variables.values() for part in (v.symbol, *v.law.symbols, *v.plates))
@@ -38,6 +45,11 @@ def unchecked_with_indices(
     if data.summaries or len(data.numbers) + sum(map(len, data.samples.values())) > MOST_MEMBERS:
         return _beyond_the_data(steps, model, data, provided, check)
     return _at_layouts(steps, model, data, provided, check)
+
+
+def _asks_of_the_data(step: Step, data: Data) -> bool:
+    sides = Tuple(step.left, step.right)
+    return bool(data) and not data.summaries and contains(sides, (Query, Computed)) and not contains(sides, Rest)
 
 
 def _at_layouts(steps: list[Step], model: Model, data: Data, provided: Sequence[Expr], check: Check) -> dict[Step, str]:

@@ -1,0 +1,240 @@
+"""Integrals over many members at once, in floats: a dense solve where the log density is quadratic, a grid along an
+unknown that stands alone, and plain sums over what is finite."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, lru_cache
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from symbayes.oracle.integrate.members import Beyond, Member, Members, Name, Quadratic, Values, number, quadratic
+
+MOST_MEMBERS = 12_000
+MOST_UNKNOWNS = 3000  # in one dense solve
+MOST_WORK = 400_000  # densities over all values of the finite unknowns
+
+
+class _Open(Exception):
+    """The density needs the value of this finite unknown."""
+
+
+class Case:
+    """One member's log density at some values, as a function of the continuous unknowns that are left."""
+
+    def __init__(self, members: Members, member: Member, values: Values, unknowns: Sequence[Name], level: Any) -> None:
+        self.members, self.member, self.values, self.unknowns, self.level = members, member, values, unknowns, level
+
+    def __call__(self, rows: Any) -> Any:
+        values = {**self.values, **dict(zip(self.unknowns, rows, strict=True))}
+        return self.members.log_density(self.member, values.__getitem__)
+
+    @cached_property
+    def quadratic(self) -> Quadratic | None:
+        return quadratic(self, len(self.unknowns))
+
+
+class Factor(NamedTuple):
+    read: dict[Name, Any]  # the value of each member that it reads, or None
+    labels: list[Name]
+    cases: dict[tuple[Any, ...], Case]
+
+
+class Normal(NamedTuple):
+    names: dict[Name, int]
+    curvature: Any
+    mean: Any
+
+    def moments(self, names: Sequence[Name]) -> tuple[Any, Any]:
+        places = [self.names[name] for name in names]
+        return self.mean[places], np.linalg.solve(self.curvature, np.eye(len(self.mean))[:, places])[places]
+
+
+class Line(NamedTuple):
+    """One unknown by itself: `points(count)` gives places along it, with their probabilities."""
+
+    points: Callable[[int], tuple[Any, Any, float]]
+
+
+class Branch(NamedTuple):
+    """One value of all the finite unknowns."""
+
+    log_mass: float
+    laws: dict[Name, Normal | Line]
+
+
+class Dense:
+    def __init__(self, members: Members) -> None:
+        self.members, self.noise = members, 0.0
+        self._factors: dict[Name, list[Factor]] = defaultdict(list)
+        self._solved = lru_cache(maxsize=12)(self._branches)
+        self._masses: dict[Any, float] = {}
+
+    def branches(self, known: Values, targets: Iterable[Name] = ()) -> list[Branch]:
+        return self._solved(frozenset(known.items()), frozenset(targets))
+
+    def log_mass(self, known: Values) -> float:
+        if (key := frozenset(known.items())) not in self._masses:
+            self._masses[key] = float(np.logaddexp.reduce([-math.inf, *(b.log_mass for b in self.branches(known))]))
+        return self._masses[key]
+
+    def _branches(self, pairs: frozenset[tuple[Name, Any]], targets: frozenset[Name]) -> list[Branch]:
+        known, factors = dict(pairs), {}
+        waiting = [*known, *targets]
+        while waiting:
+            if (member := self.members.member(waiting.pop())) and member.name not in factors:
+                factors[member.name] = self._factor(member, known)
+                waiting += factors[member.name].read
+            if len(factors) > MOST_MEMBERS:
+                raise Beyond("there are too many members")
+        ordered = [factors[name] for name in sorted(factors, key=lambda name: (name[1:], name[0]))]
+        if not any(case.unknowns for factor in ordered for case in factor.cases.values()):
+            return [Branch(self._summed(ordered), {})]
+        labels = list(dict.fromkeys(label for factor in ordered for label in factor.labels))
+        choices = list(map(self._choices, labels))
+        if math.prod(map(len, choices)) * len(ordered) > MOST_WORK:
+            raise Beyond("there are too many cases")
+        assignments = (dict(zip(labels, values, strict=True)) for values in product(*choices))
+        found = (self._branch([f.cases[tuple(at[label] for label in f.labels)] for f in ordered]) for at in assignments)
+        return [branch for branch in found if branch.log_mass > -math.inf]
+
+    def _choices(self, name: Name) -> list[Any]:
+        member = self.members.member(name)
+        return list(map(number, self.members.points(member.variable.symbol)))
+
+    def _factor(self, member: Member, known: Values) -> Factor:
+        for old in self._factors[member.name][-4:]:
+            if all(known.get(name) == value for name, value in old.read.items()):
+                return old
+        labels: list[Name] = []
+        read: dict[Name, Any] = {}
+        while True:
+            try:
+                every = product(*map(self._choices, labels))
+                cases = {at: self._case(member, known, dict(zip(labels, at, strict=True)), read) for at in every}
+                break
+            except _Open as need:
+                labels.append(need.args[0])
+        self._factors[member.name].append(Factor(read, labels, cases))
+        return self._factors[member.name][-1]
+
+    def _case(self, member: Member, known: Values, values: dict[Name, Any], read: dict[Name, Any]) -> Case:
+        unknowns: dict[Name, None] = {}
+
+        def reader(name: Name) -> Any:
+            read[name] = known.get(name)
+            if name in known:
+                values[name] = known[name]
+            if name in values:
+                return values[name]
+            owner = self.members.member(name).variable
+            if self.members.points(owner.symbol):
+                raise _Open(name)
+            if owner.law.is_discrete:
+                raise Beyond("an unknown takes too many values")
+            unknowns[name] = None
+            return np.full(1, 0.5)
+
+        if not member.variable.law.shape:
+            reader(member.name)
+        level = self.members.log_density(member, reader)
+        return Case(self.members, member, values, list(unknowns), level)
+
+    def _summed(self, factors: list[Factor]) -> float:
+        """In the order of the indices, each unknown being summed over once its last factor is in."""
+        last = {label: place for place, factor in enumerate(factors) for label in factor.labels}
+        total, table, labels = 0.0, np.ones(()), []
+        for place, factor in enumerate(factors):
+            logs = np.array([float(case.level) for case in factor.cases.values()])
+            if (top := logs.max()) == -math.inf:
+                return -math.inf
+            every = list(dict.fromkeys([*labels, *factor.labels]))
+            kept = [label for label in every if last[label] > place]
+            if len(every) > 12:
+                raise Beyond("too many unknowns are tied together")
+            new = np.exp(logs - top).reshape([len({at[k] for at in factor.cases}) for k in range(len(factor.labels))])
+            old, own, out = ([every.index(label) for label in part] for part in (labels, factor.labels, kept))
+            table, labels = np.einsum(table, old, new, own, out), kept
+            if not (scale := table.max()) > 0:
+                return -math.inf
+            total, table = total + top + math.log(scale), table / scale
+        return total
+
+    def _branch(self, cases: list[Case]) -> Branch:
+        total = sum(float(case.level) for case in cases if not case.unknowns)
+        holding = defaultdict(list)
+        for case in cases:
+            for name in case.unknowns:
+                holding[name].append(case)
+        laws: dict[Name, Normal | Line] = {}
+        for name, own in holding.items() if total > -math.inf else ():
+            ends = self.members.ends(self.members.member(name).variable.symbol)
+            if ends != [-math.inf, math.inf] or not all(case.quadratic for case in own):
+                if any(len(case.unknowns) > 1 for case in own):
+                    raise Beyond("several unknowns that are not normal are tied together")
+                laws[name] = line = Line(_along(own, *ends))
+                total += line.points(160)[2]
+        if total > -math.inf and (rest := [name for name in holding if name not in laws]):
+            log_mass, normal = self._normal(rest, [case for case in cases if laws.keys().isdisjoint(case.unknowns)])
+            return Branch(total + log_mass, laws | dict.fromkeys(rest, normal))
+        return Branch(total, laws)
+
+    def _normal(self, unknowns: list[Name], cases: list[Case]) -> tuple[float, Normal]:
+        if len(unknowns) > MOST_UNKNOWNS:
+            raise Beyond("there are too many unknowns")
+        names, count = {name: place for place, name in enumerate(unknowns)}, len(unknowns)
+        constant, slope, curvature, size = 0.0, np.zeros(count), np.zeros((count, count)), 0.0
+        for case in cases:
+            if case.unknowns and (part := case.quadratic):
+                places = np.array([names[name] for name in case.unknowns])
+                slope[places] += part.slope
+                curvature[places[:, None], places] += part.curvature
+                constant, size = constant + part.constant, size + part.size
+        try:
+            pivots = np.diag(np.linalg.cholesky(curvature)) ** 2
+        except np.linalg.LinAlgError:
+            raise Beyond("the integral may be infinite") from None
+        mean = np.linalg.solve(curvature, slope)
+        self.noise = max(self.noise, 1e-15 * size * (1 + mean @ mean + 1 / pivots.min()))
+        log_mass = constant + slope @ mean / 2 + (count * math.log(2 * math.pi) - np.log(pivots).sum()) / 2
+        return float(log_mass), Normal(names, curvature, mean)
+
+
+def _along(cases: list[Case], lower: float, upper: float) -> Callable[[int], tuple[Any, Any, float]]:
+    """The trapezoid rule, in a variable that runs over the whole line, on the stretch that holds the mass."""
+
+    def logs(u: Any) -> tuple[Any, Any]:
+        if math.isinf(lower) and math.isinf(upper):
+            x, slope = np.sinh(u), np.log(np.cosh(u))
+        elif math.isinf(lower) or math.isinf(upper):
+            x, slope = lower + np.exp(u) if math.isinf(upper) else upper - np.exp(u), u
+        else:
+            x = lower + (upper - lower) / (1 + np.exp(-u))
+            slope = math.log(upper - lower) - np.logaddexp(0, u) - np.logaddexp(0, -u)
+        return x, np.nan_to_num(
+            slope + sum(case([x]) for case in cases), nan=-math.inf, posinf=-math.inf, neginf=-math.inf
+        )
+
+    start, end, count = -120.0, 36.0, 1200
+    for _ in range(8):
+        u = np.linspace(start, end, count)
+        values = logs(u)[1]
+        inside = np.flatnonzero(values > values.max() - 32)
+        if not len(inside) or inside[0] == 0 and start == -120 or inside[-1] == count - 1 and end == 36:
+            raise Beyond("a tail is too heavy for the grid")
+        start, end = u[max(inside[0] - 1, 0)], u[min(inside[-1] + 1, count - 1)]
+        if len(inside) > 8:
+            break
+
+    @lru_cache(maxsize=2)
+    def points(count: int) -> tuple[Any, Any, float]:
+        u = np.linspace(start, end, max(count, int(8 * (end - start))))
+        x, values = logs(u)
+        weights = np.exp(values - values.max())
+        return x, weights / weights.sum(), float(values.max() + math.log(weights.sum() * (u[1] - u[0])))
+
+    return points
