@@ -99,7 +99,10 @@ class Computed(Inert):
 
 
 def computed(name: str, depends_on: Iterable[Symbol], compute: Callable[[Values, int], Any]) -> Expr:
-    """A number that `compute` finds from the values of the symbols it depends on. `name` is spelled like a symbol's."""
+    """A number that `compute` finds from the values of the symbols it depends on. `name` is spelled like a symbol's.
+
+    With no name, it is printed as a decimal.
+    """
     recipe = Recipe()
     recipe.name, recipe.compute, recipe.equations, recipe.by_quadrature = name, compute, [], False
     recipe.parameters = tuple(sorted(set(depends_on), key=by_name))

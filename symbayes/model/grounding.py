@@ -24,6 +24,10 @@ from symbayes.model.model import Model, Variable
 MAX_MEMBERS = 200_000
 
 
+class SizeUnknown(CannotDerive):
+    """A size or a position is no number, so the members cannot be listed."""
+
+
 class Ground:
     """`data` must hold the sizes, any labels that are constants, and the free positions of what is to be grounded.
 
@@ -128,7 +132,7 @@ class Ground:
     def _along(self, plate: Expr) -> list[Expr]:
         first, last = (self._fixed.put_in(plain(self.formula(end))) for end in ends_of(plate))
         if not (first.is_Integer and last.is_Integer):
-            raise CannotDerive("this needs a given value of {}", ends_of(plate)[1])
+            raise SizeUnknown("this needs a given value of {}", ends_of(plate)[1])
         return list(map(Integer, range(int(first), int(last) + 1)))
 
 

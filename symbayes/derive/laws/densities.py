@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from sympy import Expr, S, Symbol, Tuple
 
@@ -14,6 +15,7 @@ from symbayes.algebra.written import Fraction, plain, rewritten, substitute
 from symbayes.derive.context import Answer, Context
 from symbayes.derive.laws.distribution import law_of, law_or_improper_prior
 from symbayes.derive.laws.joint import Elimination, Joint
+from symbayes.derive.laws.routes import either_way
 from symbayes.derive.laws.terms import Term
 from symbayes.derive.working.elimination_steps import show_elimination, show_step
 from symbayes.derive.working.integral_steps import show_integral, show_value
@@ -70,7 +72,19 @@ def joint_density(variables: Sequence[Symbol], conditions: Conditions, context: 
     """The joint density with the conditions, over that of the conditions alone."""
     query = density_of(Tuple(*variables), conditions)
     apart = (name for name in context.model.variables if context.model.is_member(name) and name.sample in variables)
-    variables = [*(name for name in apart if name not in (*variables, *conditions.observed)), *variables]
+    whole = [*(name for name in apart if name not in (*variables, *conditions.observed)), *variables]
+
+    def by_members(context: Context) -> Answer:
+        from symbayes.derive.stepwise.answers import density_stepwise
+
+        points = [name for name in variables if not isinstance(name, Element)]
+        return density_stepwise(query, whole, conditions, context.with_(data=context.data.without(points)))
+
+    by_plates = partial(_joint_density, query, whole, conditions)
+    return either_way(Tuple(*whole), conditions.also(*whole), by_plates, by_members, context)
+
+
+def _joint_density(query: Expr, variables: Sequence[Symbol], conditions: Conditions, context: Context) -> Answer:
     inner = context.with_(data=context.data.without([v for v in variables if not isinstance(v, Element)]))
     joint = Joint(variables, conditions, inner, fixed=variables)
     model, facts = context.model, joint.facts

@@ -16,6 +16,7 @@ from symbayes.derive.laws.joint import Joint
 from symbayes.derive.laws.members import SET_APART, Apart, members_in, shared_unknowns, shared_with_others, with_members
 from symbayes.derive.laws.posterior import Mixed, posterior
 from symbayes.derive.laws.predictive import predictive
+from symbayes.derive.laws.routes import either_way
 from symbayes.derive.laws.transformation import transformed
 from symbayes.derive.working.posterior_steps import show_origin, show_recognition
 from symbayes.derive.working.wording import cited, listed, state_law
@@ -43,7 +44,14 @@ def law_of(quantity: Expr, conditions: Conditions, context: Context) -> Found:
 
 def law_or_improper_prior(quantity: Expr, conditions: Conditions, context: Context) -> Found:
     key = ("law", quantity, frozenset(conditions.args))
-    return context.remembered(key, lambda fresh: _derive(quantity, conditions, fresh))
+
+    def by_members(fresh: Context) -> Found:
+        from symbayes.derive.stepwise.answers import law_stepwise
+
+        return law_stepwise(quantity, value_symbol(quantity, fresh), conditions, fresh)
+
+    by_plates = partial(_derive, quantity, conditions)
+    return context.remembered(key, partial(either_way, plain(quantity), conditions, by_plates, by_members))
 
 
 def informs(name: Symbol, conditions: Conditions, context: Context) -> bool:

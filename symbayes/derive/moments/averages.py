@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from sympy import Add, Expr, S, Symbol, Tuple
 
 from symbayes.algebra.calculus import IntegralOf, SumOf
@@ -17,11 +19,12 @@ from symbayes.algebra.queries import (
 )
 from symbayes.algebra.rational import linear_in
 from symbayes.algebra.samples import loose_elements
-from symbayes.algebra.written import Factors, Negated, Raised, Root, Terms, plain, power, substitute
+from symbayes.algebra.written import Dotted, Factors, Negated, Raised, Root, Terms, plain, power, substitute
 from symbayes.derive.context import Answer, Context, Found, in_turn, nothing_to_show
-from symbayes.derive.laws.distribution import are_independent, informs, law_of, shared_by
+from symbayes.derive.laws.distribution import are_independent, informs, law_of, shared_by, value_symbol
 from symbayes.derive.laws.joint import Joint
 from symbayes.derive.laws.members import SET_APART, Apart, members_in, shared_unknowns, shared_with_others, with_members
+from symbayes.derive.laws.routes import are_tied, either_way
 from symbayes.derive.moments.expectation import against, declared_moment
 from symbayes.derive.moments.shrinkage import show_weighted_average
 from symbayes.derive.moments.tower import Tower
@@ -29,6 +32,7 @@ from symbayes.derive.working.wording import sum_of
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.kernels.integrate import is_closed
 from symbayes.kernels.tails import Diverges
+from symbayes.model.grounding import Ground, SizeUnknown
 from symbayes.model.laws import Law, MemberLaw
 from symbayes.model.working import Working
 
@@ -43,14 +47,16 @@ def asked(kind: type, body: Expr, conditions: Conditions, context: Context) -> E
 def mean(g: Expr, conditions: Conditions, context: Context) -> Answer:
     """`E[g | conditions]`. `g` may be in written form."""
     query = asked(MeanOf, g, conditions, context)
+    routes = (partial(route, query, g, conditions) for route in (_mean, _mean_by_members))
     try:
-        return context.remembered(query, lambda fresh: _mean(query, g, conditions, fresh))
+        return context.remembered(query, partial(either_way, plain(g), conditions, *routes))
     except Diverges as error:
         raise DoesNotExist(f"{{}} does not exist: {error.cause}", query, error.variable, error.end) from None
 
 
 def probability(event: Condition, conditions: Conditions, context: Context) -> Answer:
-    return _by_difference(event, conditions, context) or mean(Indicator(event), conditions, context)
+    answer = None if are_tied(event, conditions, context) else _by_difference(event, conditions, context)
+    return answer or mean(Indicator(event), conditions, context)
 
 
 def variance(g: Expr, conditions: Conditions, context: Context) -> Answer:
@@ -62,6 +68,8 @@ def variance(g: Expr, conditions: Conditions, context: Context) -> Answer:
         found = _law_if_derived(x, conditions, context) if not any(x in symbols_of(part) for part in line) else None
         if found and (answer := declared_moment(query, found, "variance", line[0] ** 2, S.Zero, conditions, context)):
             return answer
+    elif unknowns and (answer := _spread_by_members(query, g, conditions, context)):
+        return answer
     answer = _second_moment(query, g, g, conditions, context)
 
     def explain(work: Working) -> None:
@@ -109,7 +117,61 @@ def covariance(g: Expr, h: Expr, conditions: Conditions, context: Context) -> An
     query = asked(CovarianceOf, Tuple(g, h), conditions, context)
     if answer := _of_arrays(query, _body(Tuple(g, h), conditions), conditions, context):
         return answer
+    if are_tied(query.body, conditions, context) and (answer := _by_regression(query, g, h, conditions, context)):
+        return answer
     return _through_parents(query, g, h, conditions, context) or _second_moment(query, g, h, conditions, context)
+
+
+def _by_regression(query: Expr, g: Expr, h: Expr, conditions: Conditions, context: Context) -> Answer | None:
+    """Where the mean of one member is linear in another, their covariance is the slope times that one's variance."""
+    x, other = pair = [plain(g), plain(h)]
+    if x == other or set(context.unknown_in(Tuple(*pair), conditions)) != set(pair) or context.model.law_of(x).atoms:
+        return None
+    more, unknown = conditions.also(x), context.with_(data=context.data.without([x])).fresh()
+    try:
+        inner = mean(other, more, unknown)
+    except CannotDerive:
+        return None
+    line = linear_in(inner.value, x)
+    if unknown.provided or not line or x in symbols_of(Tuple(*line)):
+        return None
+    spread = variance(x, conditions, context)
+
+    def explain(work: Working) -> None:
+        spread.explain(work)
+        with work.leaving_open([x]):
+            inner.explain(work)
+        work.say("This is linear in {}, so the covariance is its slope times the variance of {}:", x, x)
+        chain = work.chain(query, inline=True).equals(Dotted(line[0], asked(VarianceOf, x, conditions, context)))
+        chain.equals(Dotted(line[0], spread.value))
+
+    return Answer(line[0] * spread.value, explain)
+
+
+def _spread_by_members(query: Expr, g: Expr, conditions: Conditions, context: Context) -> Answer | None:
+    if not context.model.needs_indices(plain(g), conditions):
+        return None
+    from symbayes.derive.stepwise.answers import law_stepwise
+
+    try:
+        found = law_stepwise(g, value_symbol(g, context), conditions, context)
+    except CannotDerive:
+        return None
+    return declared_moment(query, found, "variance", S.One, S.Zero, conditions, context)
+
+
+def _mean_by_members(query: Expr, g: Expr, conditions: Conditions, context: Context) -> Answer:
+    from symbayes.derive.stepwise.answers import mean_stepwise
+
+    if answer := mean_stepwise(query, g, value_symbol(g, context), conditions, context):
+        return answer
+    body = Ground(context.model, context.data).formula(_body(g, conditions))
+    groups, unknowns = _terms_by_unknowns(plain(body), conditions, context), context.unknown_in(body, conditions)
+    if len(groups) > 1 and (answer := _term_by_term(query, groups, conditions, context)):
+        return answer
+    if len(unknowns) < 2:
+        raise SizeUnknown("{} cannot be found member by member", query)
+    return _iterated(query, body, conditions, unknowns[:-1], context)
 
 
 def _through_parents(query: Expr, g: Expr, h: Expr, conditions: Conditions, context: Context) -> Answer | None:

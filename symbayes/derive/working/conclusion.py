@@ -159,7 +159,7 @@ def _ends(part: Expr) -> tuple[Expr, ...]:
 def _lead_to(left: Expr, value: Expr, is_number: bool) -> str:
     if isinstance(left, Named) and left.name == "decision":
         return "So the decision is"
-    return "Numerically," if is_number and isinstance(value, Computed) else "Hence"
+    return "Numerically," if is_number and isinstance(value, Computed) and value.recipe.name else "Hence"
 
 
 def conclude_law(work: Working, quantity: Expr, conditions: Conditions, law: Law, facts: Facts) -> None:

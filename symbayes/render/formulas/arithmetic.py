@@ -81,8 +81,11 @@ def _label(pen: Pen, label: Label) -> Ink:
 
 def _named(pen: Pen, node: written.Named) -> Ink:
     if node.is_subscripted:
-        below = (subscripts([pen.small(place) for place in places.args]) for places in node.args[2:])
-        return product([name_ink(name, pen.notation, at) for name, at in zip(node.name.split(), below, strict=True)])
+        names = node.name.split()
+        below = (subscripts([pen.small(place) for place in places.args]) for places in node.args[-len(names) :])
+        whole = product([name_ink(name, pen.notation, at) for name, at in zip(names, below, strict=True)])
+        arguments = node.args[2 : -len(names)]
+        return ink.applied(Math(whole.latex, whole.text), pen.each(arguments)) if arguments else whole
     if len(node.args) > 2:
         return ink.applied(function_name(node.name, pen.notation), pen.each(node.args[2:]))
     if node.name not in pen.notation.order:  # a word of ours, such as "decision"

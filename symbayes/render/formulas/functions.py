@@ -166,5 +166,7 @@ RULES: dict[type, Rule] = {
     calculus.SumOf: _series,
     calculus.LimitOf: _limit,
     calculus.DerivativeOf: _derivative,
-    calculus.Computed: lambda pen, node: name_ink(node.recipe.name, pen.notation),
+    calculus.Computed: lambda pen, node: (
+        name_ink(node.recipe.name, pen.notation) if node.recipe.name else pen.write(written.Approximate(node))
+    ),
 }

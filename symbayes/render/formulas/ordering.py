@@ -25,7 +25,7 @@ def _letters(expr: Basic) -> frozenset[str]:
     if isinstance(expr, Named) and len(expr.args) == 2:
         return frozenset((expr.name,))
     if isinstance(expr, Computed):
-        return frozenset((expr.recipe.name,))
+        return frozenset(filter(None, [expr.recipe.name]))
     if contains(expr, (Named, Computed)) and not isinstance(expr, Binder | Query):
         return frozenset().union(*map(_letters, expr.args[isinstance(expr, Named) :]))
     return frozenset(symbol.name for symbol in symbols_of(expr))
@@ -63,6 +63,7 @@ def is_name(expr: Expr) -> bool:
     return bool(
         expr.is_Symbol
         or isinstance(expr, Computed)
+        and expr.recipe.name
         or isinstance(expr, Named)
         and (len(expr.args) == 2 or expr.is_subscripted)
     )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sympy import Basic, Expr, ImmutableMatrix, Rational, S, Tuple
 from sympy.core.symbol import Str
 
-from symbayes.algebra.calculus import Values
+from symbayes.algebra.calculus import Computed, Values
 from symbayes.algebra.conditions import Condition, Relation
 from symbayes.algebra.nodes import Label, contains, symbols_of
 from symbayes.algebra.queries import Distribution, Ends, Pieces, Quoted
@@ -58,8 +58,10 @@ def approximated(node: Approximate, values: Values, digits: int) -> Rounded:
 
 def shows_rounding(expr: Basic, values: Values, digits: int) -> bool:
     """Whether it is printed with a number that is not exact."""
-    if not contains(expr, Approximate):
+    if not contains(expr, (Approximate, Computed)):
         return False
+    if isinstance(expr, Computed):
+        return not (expr.recipe.name or rounded(expr, values, digits).is_exact)
     if isinstance(expr, Approximate):
         return not approximated(expr, values, digits).is_exact
     return any(shows_rounding(arg, values, digits) for arg in expr.args[isinstance(expr, Named | Answered) :])

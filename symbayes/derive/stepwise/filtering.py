@@ -1,0 +1,191 @@
+"""The working for a chain: the recursion, then a table of its steps. With `t` a symbol, the recursion is the answer."""
+
+from __future__ import annotations
+
+from sympy import Expr, S, Symbol
+
+from symbayes.algebra.conditions import AtLeast, Equal, InRange
+from symbayes.algebra.nodes import At, Label, contains, symbol
+from symbayes.algebra.queries import Conditions, DensityOf, Query, Quoted, Slice, density_of, observed, subject
+from symbayes.algebra.samples import index_of
+from symbayes.algebra.written import Dotted, Named, Subscripts, plain, substitute
+from symbayes.derive.context import Context, Found
+from symbayes.derive.stepwise.question import Marginal, Question, asked
+from symbayes.derive.stepwise.recursion import Markov, Recursion, markov_of
+from symbayes.derive.working.wording import listed, state_law
+from symbayes.errors import CannotDerive
+from symbayes.model.laws import Law
+from symbayes.model.working import Sentence, Step, Working
+
+MAX_ROWS = 8
+MAX_COLUMNS = 4  # of probabilities; a table that would have more leaves out the predictions
+
+
+def shown_places(count: int, most: int = MAX_ROWS) -> list[int | None]:
+    """All rows of a short table; of a long one the first and the last, with a gap between."""
+    return list(range(count)) if count <= most else [0, 1, 2, None, count - 2, count - 1]
+
+
+def gap(width: int) -> list[Expr | None]:
+    return [Label("…"), *[None] * (width - 1)]
+
+
+def law_by_recursion(name: Expr, conditions: Conditions, context: Context) -> Found | None:
+    """`x[t] | y[1..t]`, or the state or the observation one step on, in terms of the step before."""
+    found = markov_of(name, conditions, context) if isinstance(name, At) and len(name.indices) == 1 else None
+    if found is None or context.data.put_in(t := name.indices[0]).is_Integer:
+        return None
+    (chain, last), model = found, context.model
+    is_state, step = name.sample == chain.state.symbol, Recursion(found[0], t, context)
+    if t - last not in ((0, 1) if is_state else (1,)):
+        return None
+    start = model.variables.get(chain.x(chain.first - 1))
+    if start:
+        step.parameters(start.law)  # the induction starts in the same family
+    predicted = [plain(step.put(value, step.queries(t - 1, t - 1))) for value in step.predicted]
+    facts = step.facts
+    if t == last and t.as_coeff_Add()[0] < 0:  # the step before is what the recursion is in terms of
+        _ = step.updated
+        return Found(step.law(t, step.queries(t, t)), lambda work: None)
+    if is_state:
+        law = step.law(t, [facts.tidy(plain(step.put(v, predicted))) for v in step.updated] if t == last else predicted)
+    else:
+        law = step.forecast.mapped(lambda part: plain(step.put(part, predicted)))
+    if not context.facts().holds(need := AtLeast(t, chain.first + (0 if start else 1))):
+        context.provide([need])
+
+    def explain(work: Working) -> None:
+        if work.is_new(("recursion", chain.state.symbol, t)):
+            step.show(work, ())
+        if not work.ends_in(subject(name, conditions)):
+            work.say("In terms of the step before,")
+            state_law(work, name, conditions, law)
+
+    return Found(law, explain)
+
+
+class Filter:
+    """The working of one question about a chain with data."""
+
+    def __init__(self, chain: Markov, last: int, context: Context) -> None:
+        self.chain, self.last, self.context = chain, last, context
+        self.t = symbol(index_of(chain.state.plates[0]).name)
+        self.step = Recursion(chain, self.t, context.fresh())
+        _ = self.step.is_finite or (self.step.predicted, self.step.updated)
+
+    @classmethod
+    def of(cls, name: Symbol, question: Question) -> Filter | None:
+        context = question.context
+        found = markov_of(name, question.conditions, context)
+        if found is None or not question.is_in_numbers or not (last := context.data.put_in(found[1])).is_Integer:
+            return None
+        try:
+            return cls(found[0], int(last), context)
+        except CannotDerive:
+            return None
+
+    def show_law(self, work: Working, name: At, marginal: Marginal, conditions: Conditions) -> bool:
+        """False if the member is of a kind that the recursion says nothing of."""
+        at, is_state = name.position, name.sample == self.chain.state.symbol
+        if at < 1 or not self.last or at > self.last and 2 * len(self.step.transition.atoms) > MAX_COLUMNS:
+            return False
+        self.show_forward(work, at)
+        if at < self.last:
+            self._show_backward(work, at, marginal, conditions)
+        elif not is_state:
+            work.say("Integrating {} out of the density of {} gives the forecast.", self.chain.x(S(at)), name)
+        return True
+
+    def show_evidence(self, work: Working) -> None:
+        t, chain = self.t, self.chain
+        self.show_forward(work, self.last, with_evidence=True)
+        each = density_of(chain.y(t), chain.given(t - 1))
+        work.say("The density of all the observations is the product of {} over the steps:", each)
+
+    def show_forward(self, work: Working, end: int, with_evidence: bool = False) -> None:
+        chain, step, t = self.chain, self.step, self.t
+        if self.last > 1 and work.is_new(("recursion", chain.state.symbol, t)):
+            step.show(work, [InRange(t, chain.first + 1, S(max(self.last, chain.first + 1)))])
+            if not step.is_finite:
+                work.say(f"Its parameters are {listed(len(step.slots))}, for the next step.", *step.names(t, t))
+        places = [None if k is None else k + 1 for k in shown_places(end)]
+        keys = [("filter", chain, self.context.data, k, min(k, self.last), with_evidence) for k in places if k]
+        if not list(filter(work.is_new, keys)):
+            work.say("The steps up to {} are in the table above.", Equal(t, S(end)))
+            return
+        work.say("With the data, step by step" + (", and only predicting once they end:" if end > self.last else ":"))
+        rows, claims = [], []
+        for at in places:
+            cells = self._row(S(at), with_evidence) if at else []
+            claims += [Step(name, "=", value) for name, value in cells if value is not None]
+            seen = self.context.data.put_in(chain.y(S(at))) if at and at <= self.last else None
+            rows.append([S(at), seen, *(value for _, value in cells)] if at else [])
+        header = [t, chain.y(t), *self._columns(t, t - 1, with_evidence)]
+        work.grid([Sentence("{}", (name,)) for name in header], [row or gap(len(header)) for row in rows], claims)
+
+    def _columns(self, at: Expr, before: Expr, with_evidence: bool) -> list[Expr]:
+        step, chain = self.step, self.chain
+        is_wide = step.is_finite and 2 * len(step.slots) + with_evidence > MAX_COLUMNS
+        names = [] if is_wide else step.names(at, before)
+        names += [step.gain_at(at)] if step.gain is not None else []
+        return [*names, *step.names(at, at), *[density_of(chain.y(at), chain.given(before))] * with_evidence]
+
+    def _row(self, at: Expr, with_evidence: bool) -> list[tuple[Expr, Expr | None]]:
+        step, chain, before = self.step, self.chain, min(at - 1, S(self.last))
+        values: dict[Expr, Expr] = {}
+        for last in (before, at) if at <= self.last else (before,):
+            law = self._law(chain.x(at), last)
+            values |= zip(step.queries(at, last), step.parameters(law), strict=True)
+        if with_evidence:
+            now, earlier = (asked(chain.given(last), self.context).evidence()[()] for last in (at, before))
+            values[density_of(chain.y(at), chain.given(before))] = now / earlier
+        names = self._columns(at, before, with_evidence)
+        cells = [self.context.data.put_in(substitute(plain(name), values)) for name in names]
+        return [(name, None if contains(cell, Query) else cell) for name, cell in zip(names, cells, strict=True)]
+
+    def _law(self, name: At, last: Expr) -> Law:
+        return asked(self.chain.given(last), self.context).of_member(name).law
+
+    def _message(self, at: Expr, value: Expr) -> Expr:
+        """`β`, the density of the later observations given a state."""
+        chain = self.chain
+        later = [observed(chain.y(S(k))) for k in range(at + 1, self.last + 1)] if at.is_Integer else []
+        meaning = DensityOf(Conditions(observed(chain.x(at), value), *chain.fixed), *later)
+        return Named(meaning, self.step.free("beta", "gamma", "b"), value, Subscripts(at))
+
+    def _show_backward(self, work: Working, at: int, marginal: Marginal, conditions: Conditions) -> None:
+        chain, step, t = self.chain, self.step, self.t
+        x, following = chain.x(t), chain.x(t + 1)
+        if work.is_new(("backward", chain.state.symbol)):
+            factors = Dotted(
+                density_of(following, Conditions(observed(x))),
+                density_of(chain.y(t + 1), Conditions(observed(following))),
+                self._message(t + 1, following),
+            )
+            work.say("The later observations act through the backward message {},", self._message(t, x))
+            work.say("their density given {}. It is 1 at the last step, and before that it is {}", x, factors)
+            work.say(f"{'summed' if step.is_finite else 'integrated'} over {{}}:", following)
+        else:
+            work.say("The backward messages are:")
+        points = [point for point, _ in step.transition.atoms]
+        rows, claims = [], []
+        for back in shown_places(self.last - at):
+            if back is None:
+                rows.append(gap(1 + max(len(points), 1)))
+                continue
+            k = S(self.last - 1 - back)
+            later = Conditions(Slice(Quoted(chain.signal.symbol), k + 1, S(self.last)), *chain.fixed)
+            found = Question(later, self.context).evidence([chain.x(k)], up_to_scale=not points)
+            cells = [found.get((point,), S.Zero) for point in points] or [found[()]]
+            rows.append([k, *cells])
+            claims += [Step(self._message(k, point), "=", cell) for point, cell in zip(points, cells, strict=False)]
+            claims += [Step(self._message(k, chain.x(k)), "∝", cells[0], varying=(chain.x(k),))] * (not points)
+        header = [Sentence("{}", (self._message(t, point),)) for point in points]
+        header = header or [Sentence("{}, up to a constant", (self._message(t, x),))]
+        work.grid([Sentence("{}", (t,)), *header], rows, claims)
+        own = chain.x(S(at))
+        work.say("Multiplying the filtered distribution by the message,")
+        both = Dotted(density_of(own, chain.given(S(at))), self._message(S(at), own))
+        line = work.chain(density_of(own, conditions), varying=[own]).proportional(both)
+        if marginal.kernel is not None:
+            line.proportional(marginal.kernel)
