@@ -267,7 +267,9 @@ class Flat(Ground):
             if isinstance(point.variable, Element) and EACH in places and _GENERAL not in places:
                 points.append(observed(self.name(point.variable, places), self._at(places, point.value)))
             else:
-                points += self._observations(point, places)
+                apart = (n for n in self.source.variables if isinstance(n, At) and n.sample == point.variable)
+                named = {*conditions.observed, *(other.variable for other in node.points)}
+                points += [*(observed(n) for n in apart if n not in named), *self._observations(point, places)]
         declared = self._declared(Conditions(*points), conditions, places)
         return DensityOf(conditions, *points) if declared is None else declared
 
