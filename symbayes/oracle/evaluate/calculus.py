@@ -98,6 +98,8 @@ def _model_switches(node: IntegralOf | SumOf, env: Env) -> list[Basic]:
             terms = (term for name in random for term in world.network(env).unit(name).terms)
             moved = {name: value for name, value in values.items() if name != value}
             own = [s for term in terms for s in switches(term.expr) if {*world.model.random_in(s)} <= values.keys()]
+            events = (switch for event in query.conditions.events for switch in switches(event))
+            own += [switch for switch in events if {*world.model.random_in(switch)} <= values.keys()]
             if len(query.args) == 2 and (name := query.args[1].variable) in random and not isinstance(name, Element):
                 own += world.network(env).marginal(name, frozenset(random) - {name}, ()).switches
             found += [replaced(switch, moved) for switch in own]
