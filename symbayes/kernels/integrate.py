@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, NamedTuple
 from sympy import Add, Expr, Mul, S, Symbol, log
 
 from symbayes.algebra.calculus import IntegralOf, SumOf
-from symbayes.algebra.conditions import FALSE, Cases, Extreme, Indicator, Relation, Unequal
+from symbayes.algebra.conditions import FALSE, Cases, Extreme, Greater, Indicator, Relation, Unequal
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import contains, subexpressions, symbol, symbols_of
 from symbayes.algebra.rational import cancelled, same
 from symbayes.algebra.special import TABULATED, Phi
 from symbayes.algebra.tidy import tidy
 from symbayes.algebra.written import Absolute, Log, exponential, plain, power, substitute
-from symbayes.errors import CannotDerive
+from symbayes.errors import CannotDerive, Undefined
 from symbayes.kernels.inversion import INFINITIES, changed
 from symbayes.kernels.products import (
     Factor,
@@ -51,8 +51,8 @@ _PROBABILITIES = (Phi, *TABULATED)
 class Integrated(NamedTuple):
     """The value of an integral as a product, and how it was found, for the working.
 
-    `method` is `family`, `antiderivative`, `listing`, `terms`, `components`, `cases`, `derivative`, `moments`, `parts`,
-    `substitution` or `numeric`; or `mean`, for that of the `detail` under the density that was `found`.
+    `method` is `family`, `antiderivative`, `listing`, `terms`, `components`, `cases`, `series`, `derivative`,
+    `moments`, `parts`, `substitution` or `numeric`; or `mean`, for that of the `detail` under the density `found`.
     """
 
     factors: list[Factor]
@@ -117,6 +117,8 @@ class _Smooth:
     def integral(self) -> Integrated:
         if self.support.discrete and self._count() == 1:
             return self._listed()
+        if ratios := [f for f in self.varying if self.x not in symbols_of(f[0]) and self.facts.sign(f[0]) == -1]:
+            return self._alternating(ratios)
         self.split: Split = split(self.factors, self.x, self.support, self.facts)
         self.provided = convergence(self.split.kernel, self.facts)
         self.facts = self.facts.also(*self.provided)
@@ -160,6 +162,37 @@ class _Smooth:
         terms = [value_at(self.varying, {self.x: self.support.lower + k}) for k in range(self._count())]
         listed = factors_of(Add(*terms), self.facts)
         return self._result([*self.constant, *listed], "listing")._replace(detail=terms)
+
+    def _alternating(self, ratios: list[Factor]) -> Integrated:
+        """A power of a negative number. Where the series converges absolutely, its formula holds for either sign."""
+        x, support, others = self.x, self.support, [factor for factor in self.factors if factor not in ratios]
+        if not support.discrete:
+            raise Undefined("a negative number has no real power between whole numbers")
+        if 0 < self._count() <= MAX_LISTED_TERMS:
+            return self._listed()
+        self.provided = integrate([*others, *((-b, k) for b, k in ratios)], x, support, self.facts).provided
+        letters = {symbol(f"ratio {place}"): base for place, (base, _) in enumerate(ratios)}
+        positive = self.facts.also(*(Greater(letter, S.Zero) for letter in letters))
+        general = integrate([*others, *zip(letters, (k for _, k in ratios), strict=True)], x, support, positive)
+        value = self.facts.tidy(substitute(positive.also(*general.provided).tidy(general.value), letters))
+        if (
+            not general.is_closed
+            or value.has(S.ImaginaryUnit, S.NaN, S.ComplexInfinity)
+            or contains(value, _PROBABILITIES)
+        ):
+            return self._result([*self.constant, (self._odd_and_even(ratios), S.One)], "numeric")
+        return self._result([(value, S.One)], "series")
+
+    def _odd_and_even(self, ratios: list[Factor]) -> Expr:
+        """An endless alternating series as two of one sign each, which are smooth enough to be summed numerically."""
+        x, (lower, upper, _) = self.x, self.support
+        turns = Add(*(k for _, k in ratios))
+        if lower in INFINITIES or upper not in INFINITIES or not turns.diff(x).is_Integer:
+            return written_down(self.varying, x, self.support)
+        sizes = [(-base, k) if (base, k) in ratios else (base, k) for base, k in self.varying]
+        halves = ((start, substituted(sizes, {x: start + 2 * x}, self.facts)) for start in (lower, lower + 1))
+        whole = Support(S.Zero, upper, True)
+        return Add(*((-1) ** substitute(turns, {x: start}) * written_down(half, x, whole) for start, half in halves))
 
     def _by_family(self, found: Recognised) -> Integrated | None:
         integral = kernel_integral(found, self.split.kernel, self.facts)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from sympy import Expr, S, ceiling, floor
+from contextlib import suppress
+
+from sympy import Expr, S, Tuple, ceiling, cos, floor, sin
 
 from symbayes.algebra.calculus import Binder, DerivativeOf, IntegralOf, LimitOf, SumOf
-from symbayes.algebra.conditions import Condition, InRange
+from symbayes.algebra.conditions import Condition, InRange, Largest
 from symbayes.algebra.kernel import Support
-from symbayes.algebra.nodes import contains, subexpressions, symbols_of
+from symbayes.algebra.nodes import contains, occurs_in, subexpressions, symbols_of
 from symbayes.algebra.queries import DensityOf, Query
 from symbayes.algebra.rational import Ring
 from symbayes.algebra.samples import Aggregate
@@ -15,15 +17,17 @@ from symbayes.algebra.written import plain, rebuilt, substitute
 from symbayes.derive.context import Answer, Context, nothing_to_show
 from symbayes.derive.moments.unspecified import unspecified_integral
 from symbayes.derive.working.integral_steps import show_integral
-from symbayes.errors import DoesNotExist, LimitExceeded, Undefined
+from symbayes.errors import CannotDerive, DoesNotExist, LimitExceeded, Undefined
 from symbayes.kernels.integrate import integrate
-from symbayes.kernels.products import factors_of
+from symbayes.kernels.products import Factor, factors_of, raised
 from symbayes.kernels.tails import Diverges
 from symbayes.model.facts import Facts
 from symbayes.model.laws import UnspecifiedLaw
 from symbayes.model.working import Working
+from symbayes.numeric.evaluate.values import evaluate
 
 MAX_DIFFERENTIATED = 2000
+HIGH_POWER = 100  # terms that die away at all have a sum at some power
 _NOT_CONTINUOUS = (floor, ceiling, Condition, Binder, Aggregate, Query)
 
 
@@ -40,10 +44,17 @@ def integral(query: IntegralOf | SumOf, context: Context) -> Answer:
     if contains(body, DensityOf):
         law = next(v.law for v in context.model.variables.values() if isinstance(v.law, UnspecifiedLaw))
         return Answer(sign * unspecified_integral(body, x, support, law, facts), nothing_to_show)
+    factors = factors_of(sign * body, facts.within(x, support))
     try:
-        result = integrate(factors_of(sign * body, facts.within(x, support)), x, support, facts)
+        result = integrate(factors, x, support, facts)
     except Diverges as error:
+        _refuse_conditional(query, factors, support, facts)
         raise DoesNotExist("{} does not exist: it diverges at {}", query, error.end) from None
+    if not result.is_closed and facts.data.is_numeric(number := facts.data.put_in(result.value)):
+        try:
+            evaluate(number, facts.data.values, 6)
+        except DoesNotExist:
+            _refuse_conditional(query, factors, support, facts)
     context.provide(result.provided)
     value = facts.also(*result.provided).tidy(result.value)
 
@@ -53,6 +64,27 @@ def integral(query: IntegralOf | SumOf, context: Context) -> Answer:
         chain.equals(value)
 
     return Answer(value, explain)
+
+
+def _refuse_conditional(query: IntegralOf | SumOf, factors: list[Factor], support: Support, facts: Facts) -> None:
+    """Terms that change sign for ever may converge although their sizes do not, unless those stay large."""
+    x = query.variable
+    turning = [
+        f
+        for f in factors
+        if occurs_in(x, Tuple(*f), (sin, cos)) or x not in symbols_of(f[0]) and facts.sign(f[0]) == -1
+    ]
+    if not turning or support.is_bounded:
+        return
+    sizes = [(-base, k) if (base, k) in turning else (base, k) for base, k in factors if not contains(base, (sin, cos))]
+    far = Support(facts.decided(Largest(support.lower, S(2)).reduced()), support.upper, support.discrete)
+    with suppress(Diverges):
+        integrate(raised(sizes, S(HIGH_POWER), facts), x, far, facts)
+        raise CannotDerive(
+            "{} does not converge absolutely; a value that rests on its terms cancelling is not found", query
+        )
+    if not support.discrete:
+        raise CannotDerive("{} does not converge absolutely, and may or may not have a value", query)
 
 
 def derivative(query: DerivativeOf, context: Context) -> Answer:
