@@ -5,7 +5,7 @@ The engine answers them by algebra and the checker by brute force. Under `any` t
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from sympy import Atom, Basic, Expr, S, Symbol, Tuple
@@ -260,6 +260,11 @@ def observed(variable: Expr, value: Expr | None = None) -> Observed:
 def has_parts(quantity: Expr) -> bool:
     """Whether a plain subject is a vector, a matrix, or several quantities together."""
     return bool(quantity.is_Matrix) or isinstance(quantity, Tuple)
+
+
+def parts_in(quantity: Expr) -> Sequence[Expr]:
+    """The quantities that stand together in a plain subject, or else just the one."""
+    return quantity.args if isinstance(quantity, Tuple) else [quantity]
 
 
 def subject(quantity: Expr, conditions: Conditions) -> Subject:

@@ -113,8 +113,11 @@ class Member:
         """Formulas of the family, at this member's parameters."""
         return [substitute(plain(part), {**self.standard, X: at}) for part in formulas(text)]
 
-    def moment(self, name: str) -> list[Expr]:
-        """The declared `mean` or `variance` in written form, then its conditions; nothing if none is declared."""
+    def moment(self, name: str, **places: Expr) -> list[Expr]:
+        """The declared `mean` or `variance` in written form, then its conditions; nothing if none is declared.
+
+        `places` are those of two entries of a matrix.
+        """
         formula, *needs = formulas(getattr(self.family, name)) or (None,)
         return [] if formula is None else [rewritten(part, self.standard) for part in (formula, *map(plain, needs))]
 

@@ -64,8 +64,8 @@ class ArrayMember(Member):
         family = families_named(rule.family)[0]
         return Member(family, list(map(plain, self.written(rule.arguments, **values))), family.forms[rule.form])
 
-    def moment(self, name: str) -> list[Expr]:
-        return self.written(text) if (text := getattr(self.family, name)) else []
+    def moment(self, name: str, **places: Expr) -> list[Expr]:
+        return self.written(text, **places) if (text := getattr(self.family, name)) else []
 
     def density(self, at: Expr) -> Expr:
         density = self._own(self.form.density, x=at)[0]

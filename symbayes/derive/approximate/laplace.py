@@ -4,37 +4,73 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from sympy import Expr, S, Symbol
+from sympy import Abs, Add, Expr, S, Tuple, log
 
 from symbayes.algebra.calculus import Computed, DerivativeOf
+from symbayes.algebra.conditions import Condition
 from symbayes.algebra.kernel import Support
-from symbayes.algebra.queries import Conditions, density_of, subject, summary
+from symbayes.algebra.matrices import concrete, nodes
+from symbayes.algebra.matrices.arithmetic import inverse, times
+from symbayes.algebra.matrices.entries import cells_of, finished
+from symbayes.algebra.matrices.nodes import ArraySymbol, shape_of
+from symbayes.algebra.matrices.words import is_equal
+from symbayes.algebra.nodes import contains, symbol
+from symbayes.algebra.queries import Conditions, density_of, has_parts, parts_in, subject, summary
 from symbayes.algebra.written import Exp, Fraction, Named, Negated, plain, substitute
-from symbayes.derive.context import Answer, Context, Found, called, saying
+from symbayes.derive.context import Answer, Context, Found, called, nothing_to_show, saying
+from symbayes.derive.information.hessians import second_derivatives
 from symbayes.derive.intervals.subject import IntervalSubject
+from symbayes.derive.laws.array_terms import of_term
+from symbayes.derive.laws.joint import Joint
+from symbayes.derive.laws.linear_images import normal_law
+from symbayes.derive.points.maxima import mode_of
 from symbayes.derive.points.modes import log_terms, mode
-from symbayes.derive.points.smoothness import between_corners, smooth_maximum
+from symbayes.derive.points.smoothness import between_corners, interior_maximum, smooth_maximum
 from symbayes.derive.working.conclusion import conclude
 from symbayes.derive.working.shorthand import Shorthand
 from symbayes.derive.working.wording import state_law, weighted_sum
 from symbayes.errors import CannotDerive, DoesNotExist
-from symbayes.families import gaussian_family
-from symbayes.families.family import Member
 from symbayes.kernels.products import factors_of
+from symbayes.kernels.spaces.collect import tidied
+from symbayes.kernels.spaces.kernel import Singular, need_definite
+from symbayes.kernels.spaces.powers import opened, varying_in, with_exponents_tidied
 from symbayes.kernels.split import split
-from symbayes.model.laws import MemberLaw, UnspecifiedLaw
+from symbayes.model.facts import Facts
+from symbayes.model.laws import UnspecifiedLaw
 from symbayes.model.working import Explain, Step, Working
 
 _NO_APPROXIMATION = "the normal approximation does not exist"
 
 
-class Approximation(NamedTuple):
-    law: MemberLaw
+class Fit(NamedTuple):
+    """The mode, and the variance with the working that leads to it."""
+
+    top: Answer
+    variance: Expr
     explain: Explain
 
 
-def laplace(quantity: Expr, conditions: Conditions, found: Found, stand_in: Symbol, context: Context) -> Approximation:
-    """The law of `stand_in`: normal, with the mode and the curvature of the logarithm of the subject's density."""
+def laplace(quantity: Expr, conditions: Conditions, found: Found, name: str, context: Context) -> Found:
+    """The law of a new variable: normal, with the mode and the curvature of the logarithm of the subject's density."""
+    fit = (_of_several if has_parts(found.law.variable) else _of_number)(quantity, conditions, found, context)
+    centre, facts = fit.top.value, context.facts(conditions)
+    stand_in = ArraySymbol(name, shape_of(centre)) if centre.is_Matrix else symbol(name)
+    law = normal_law(stand_in, centre, fit.variance, facts)
+
+    def explain(work: Working) -> None:
+        if not isinstance(found.law.variable, Tuple):
+            found.explain(work)
+        work.say("The approximation matches the logarithm of the density to second order at its mode.")
+        fit.top.explain(work)
+        conclude(work, summary("mode", subject(quantity, conditions)), fit.top, facts, final=False)
+        fit.explain(work)
+        work.say("So, writing {} for the approximation to {},", stand_in, quantity)
+        state_law(work, stand_in, conditions, law)
+
+    return Found(law, explain)
+
+
+def _of_number(quantity: Expr, conditions: Conditions, found: Found, context: Context) -> Fit:
     law, x, facts = found.law, found.law.variable, context.facts(conditions)
     if isinstance(law, UnspecifiedLaw):
         raise CannotDerive("the normal approximation needs a formula for the density")
@@ -64,20 +100,9 @@ def laplace(quantity: Expr, conditions: Conditions, found: Found, stand_in: Symb
     if facts.sign(-curvature) in (0, -1):
         raise DoesNotExist(f"{_NO_APPROXIMATION}: the logarithm of the density has no curvature at the mode")
     variance = facts.tidy(-1 / curvature)
-    normal = MemberLaw(stand_in, Member(gaussian_family(of_vectors=False), [at, variance]))
+    name, within = f"{x.name.partition('^')[0]}_hat", [support.condition(x)]
 
     def explain(work: Working) -> None:
-        found.explain(work)
-        name, within = f"{x.name.partition('^')[0]}_hat", [support.condition(x)]
-        work.say("The approximation matches the logarithm of the density to second order at its mode.")
-        top.explain(work)
-        conclude(
-            work,
-            summary("mode", subject(quantity, conditions)),
-            top._replace(value=at, name=called(name)),
-            facts,
-            final=False,
-        )
         with shorthand.shown(work):
             if isinstance(at, Computed) or is_symmetric:
                 work.say("Up to a constant, the logarithm of the density is")
@@ -91,7 +116,48 @@ def laplace(quantity: Expr, conditions: Conditions, found: Found, stand_in: Symb
         second = Named(substitute(shorthand.full(plain(bend)), {x: at}), "ell''", Named(at, name))
         left = Negated(Fraction(S.One, second))
         conclude(work, left, variance, facts, final=False)
-        work.say("So, writing {} for the approximation to {},", stand_in, quantity)
-        state_law(work, stand_in, conditions, normal)
 
-    return Approximation(normal, explain)
+    return Fit(top._replace(value=at, name=called(name)), variance, explain)
+
+
+def _of_several(quantity: Expr, conditions: Conditions, found: Found, context: Context) -> Fit:
+    theta, facts = plain(quantity), context.facts(conditions)
+    parts = parts_in(theta)
+    is_free = isinstance(theta, ArraySymbol) and theta.space == nodes.REAL
+    if not (is_free or all(part.is_symbol and not part.is_Matrix for part in parts)):
+        raise CannotDerive("laplace takes one number, several numbers in round brackets, or a vector of free entries")
+    top = mode_of(quantity, conditions, lambda: found._replace(explain=nothing_to_show), context)
+    joint = Joint(parts, conditions, context)
+    whole = opened(found.law.density, facts) if joint.latent else [f for t in joint.terms for f in of_term(t, facts)]
+    logarithm = Add(
+        *(exponent * log(base) for base, exponent in with_exponents_tidied(varying_in(whole, parts), facts))
+    )
+    second = second_derivatives(logarithm, theta, facts)
+    at = dict(zip(parts, [top.value] if is_free else cells_of(top.value), strict=True))
+    for part, value in at.items():
+        if not part.is_Matrix:
+            support = context.model.variables[part].law.support
+            at[part] = interior_maximum("the normal approximation", part, value, support, facts, context)
+    if logarithm.has(Abs) or contains(logarithm, Condition):
+        raise CannotDerive("the normal approximation to several variables needs a density without corners or edges")
+    curvature = _tidied(times(S.NegativeOne, substitute(second, at)), context.facts(conditions))
+    try:
+        context.provide(need_definite(curvature, parts[0], facts))
+    except Singular:
+        raise DoesNotExist("the normal approximation does not exist: the mode is flat in some direction") from None
+
+    def explain(work: Working) -> None:
+        work.say("Up to a constant, the logarithm of the density is")
+        work.chain(Named(logarithm, "ell", *parts)).equals(logarithm)
+        work.say("The matrix of its second derivatives is {}. At the mode, minus that matrix is", second)
+        work.chain(Named(curvature, "H")).equals(curvature)
+        work.vouch(summary("curvature", subject(quantity, conditions), at=top.value), "=", curvature)
+        work.say("Its inverse is the covariance.")
+
+    return Fit(top, _tidied(inverse(curvature), facts), explain)
+
+
+def _tidied(matrix: Expr, facts: Facts) -> Expr:
+    if not concrete.is_concrete(matrix := finished(matrix)):
+        return tidied(matrix, facts)
+    return concrete.shaped(matrix.shape, [S.Zero if is_equal(c, S.Zero) else facts.tidy(c) for c in cells_of(matrix)])

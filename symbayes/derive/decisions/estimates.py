@@ -9,12 +9,12 @@ from symbayes.algebra.nodes import contains, symbols_of
 from symbayes.algebra.queries import ProbabilityOf
 from symbayes.algebra.rational import same
 from symbayes.algebra.written import Named, plain, rewritten, substitute
-from symbayes.derive.context import Answer, called, in_turn, saying
+from symbayes.derive.context import Answer, called, in_turn, nothing_to_show, saying
 from symbayes.derive.decisions.by_moments import by_moments
 from symbayes.derive.decisions.by_pieces import by_quantile, show_condition
 from symbayes.derive.decisions.by_search import searched_estimate
 from symbayes.derive.decisions.by_symmetry import by_symmetry
-from symbayes.derive.decisions.losses import Decision, Estimate, estimate_name
+from symbayes.derive.decisions.losses import Decision, Estimate, Estimation, estimate_name
 from symbayes.derive.laws.densities import density_at
 from symbayes.derive.laws.distribution import law_of
 from symbayes.derive.points.modes import mode
@@ -25,7 +25,11 @@ from symbayes.model.laws import TableLaw
 from symbayes.model.working import Working
 
 
-def estimate(decision: Decision) -> Estimate:
+def estimate(decision: Estimation) -> Estimate:
+    if not isinstance(decision, Decision):
+        from symbayes.derive.decisions.by_quadratic_form import QuadraticLoss
+
+        return QuadraticLoss(decision).estimate()
     best = _best(decision)
     if decision.aim == decision.x:
         return best
@@ -46,27 +50,35 @@ def _best(decision: Decision) -> Estimate:
     return Estimate(value, in_turn(lambda work: show_condition(work, decision, value), explain))
 
 
-def expected_loss(decision: Decision) -> Answer:
-    best = estimate(decision)
-    t, facts = decision.t, decision.context.facts(decision.conditions)
-    if best.least is None:
-        at_any = Add(*(decision.expect(term).value for term in Add.make_args(decision.in_pieces)))
-        value = facts.tidy(substitute(at_any, {t: best.value}))
-    else:
-        value = best.least
+def expected_loss(decision: Estimation) -> Answer:
+    best, t = estimate(decision), decision.t
+    least = _least(decision, best)
     decision.context.provided[:] = [substitute(need, {t: best.value}) for need in decision.context.provided]
-
-    at_best = {t: Named(best.value, estimate_name(decision))}
+    at_best = Named(best.value, estimate_name(decision))
 
     def explain(work: Working) -> None:
         if work.is_new(("estimate", decision.risk, best.value)):
             best.explain(work)
             work.unbox()
-            conclude(work, at_best[t], best.value, facts, final=False)
-        work.say("At the estimate {}, the expected loss is", at_best[t])
+            conclude(work, at_best, best.value, decision.context.facts(decision.conditions), final=False)
+        else:
+            best.proviso(work)
+        least.explain(work)
+        work.say("At the estimate {}, the expected loss is", at_best)
 
-    via = rewritten(decision.risk.args[0] if best.formula is None else best.formula, at_best)
-    return Answer(value, explain, called("R", at_best[t]), via)
+    return Answer(least.value, explain, called("R", at_best), rewritten(least.via, {t: at_best}))
+
+
+def _least(decision: Estimation, best: Estimate) -> Answer:
+    if not isinstance(decision, Decision):
+        from symbayes.derive.decisions.by_quadratic_form import QuadraticLoss
+
+        return QuadraticLoss(decision).least()
+    if (value := best.least) is None:
+        facts = decision.context.facts(decision.conditions)
+        at_any = Add(*(decision.expect(term).value for term in Add.make_args(decision.in_pieces)))
+        value = facts.tidy(substitute(at_any, {decision.t: best.value}))
+    return Answer(value, nothing_to_show, via=decision.risk.args[0] if best.formula is None else best.formula)
 
 
 def _hit_and_miss(decision: Decision) -> tuple[Expr, Expr]:

@@ -15,7 +15,7 @@ from symbayes.algebra.nodes import Label, contains, symbols_of
 from symbayes.algebra.queries import Conditions, MeanOf, cdf_of, density_of
 from symbayes.algebra.rational import same
 from symbayes.algebra.written import Factors, Named, Negated, Terms, plain, rewritten, substitute
-from symbayes.derive.context import Answer, Context, Found
+from symbayes.derive.context import Answer, Context, Found, nothing_to_show
 from symbayes.derive.decisions.aims import aim_of, values_of
 from symbayes.derive.moments.averages import mean
 from symbayes.derive.moments.expectation import against
@@ -24,19 +24,36 @@ from symbayes.kernels.inversion import INFINITIES
 from symbayes.kernels.products import indicator
 from symbayes.kernels.regions import as_cases, regions, switches
 from symbayes.model.laws import UnspecifiedLaw
-from symbayes.model.working import Explain
+from symbayes.model.working import Explain, Working
 
 
-class Decision:
-    """The problem of choosing `t` to minimise `E[K(t, quantity) | conditions]`. `written` is `K(t, quantity)`.
+class Estimation:
+    """The problem of choosing `t` to minimise `E[K(t, quantity) | conditions]`. `written` is `K(t, quantity)`."""
 
-    `hull` holds the values of the unknown, and `range` those that `t` may take.
-    """
+    is_variable = False
+
+    def __init__(self, quantity: Expr, conditions: Conditions, written: Expr, t: Symbol, context: Context):
+        self.quantity, self.conditions, self.written, self.t, self.context = quantity, conditions, written, t, context
+
+    @cached_property
+    def risk(self) -> Expr:
+        """`R(t)`, as a name for the query."""
+        return Named(
+            MeanOf(self.written, self.conditions, *self.context.unknown_in(self.written, self.conditions)), "R", self.t
+        )
+
+    def show_law(self, work: Working) -> None:
+        """A vector needs only moments, and the working of those shows what they rest on."""
+
+
+class Decision(Estimation):
+    """About one number, whose law is known. `hull` holds its values, and `range` those that `t` may take."""
 
     def __init__(
         self, quantity: Expr, conditions: Conditions, found: Found, written: Expr, t: Symbol, context: Context
     ):
-        self.quantity, self.conditions, self.found, self.written, self.t = quantity, conditions, found, written, t
+        super().__init__(quantity, conditions, written, t, context)
+        self.found = found
         self.law, self.x = found.law, found.law.variable
         self.is_variable = plain(quantity) == self.x
         self.loss = plain(written if self.is_variable else rewritten(written, {quantity: self.x}))
@@ -47,6 +64,9 @@ class Decision:
         self.range = self.hull if self.aim == self.x else values_of(self.aim, self.x, self.hull, known)
         self.context = context.assuming(self.range.condition(t))
         self.facts = self.context.facts(conditions).within(self.x, self.hull)
+
+    def show_law(self, work: Working) -> None:
+        self.found.explain(work)
 
     @property
     def is_unspecified(self) -> bool:
@@ -71,13 +91,6 @@ class Decision:
         if self.t not in symbols_of(g):
             return mean(query.body, self.conditions, self.context)
         return against(query, g, plain(g), self.found, self.conditions, self.context)
-
-    @cached_property
-    def risk(self) -> Expr:
-        """`R(t)`, as a name for the query."""
-        return Named(
-            MeanOf(self.written, self.conditions, *self.context.unknown_in(self.written, self.conditions)), "R", self.t
-        )
 
     @property
     def breakpoints(self) -> list[Expr] | None:
@@ -252,9 +265,10 @@ class Estimate(NamedTuple):
     explain: Explain
     least: Expr | None = None
     formula: Expr | None = None  # the expected loss in terms of moments
+    proviso: Explain = nothing_to_show  # what limits it, for when it is only cited
 
 
-def estimate_name(decision: Decision) -> str:
+def estimate_name(decision: Estimation) -> str:
     return f"{decision.t.name}_hat"
 
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from sympy import Add, Expr, S, log
 
 from symbayes.algebra.conditions import AtLeast, AtMost, Cases, Condition, Greater
+from symbayes.algebra.kernel import Support
+from symbayes.algebra.matrices.entries import entry_sum, has_position
+from symbayes.algebra.matrices.nodes import EntrySum
 from symbayes.algebra.nodes import contains, symbols_of
 from symbayes.algebra.queries import NO_CONDITIONS, Conditions, MeanOf, VarianceOf, subject, summary
 from symbayes.algebra.rational import linear_in
@@ -18,6 +21,7 @@ from symbayes.derive.decisions.risks import few_values, over_the_data, possible_
 from symbayes.derive.laws.densities import density_at
 from symbayes.derive.laws.distribution import law_of
 from symbayes.derive.moments import averages as moments
+from symbayes.derive.moments.array_logs import array_log_terms, declared_log_mean, refuse_other_space
 from symbayes.derive.moments.expectation import against
 from symbayes.derive.working.conclusion import conclude, exact
 from symbayes.derive.working.numbers import readable
@@ -59,10 +63,6 @@ def quadratic_information(g: Expr, conditions: Conditions, context: Context) -> 
 
 def entropy(g: Expr, conditions: Conditions, context: Context) -> Answer:
     found = law_of(g, conditions, context)
-    if found.law.variable.is_Matrix:
-        from symbayes.derive.information.array_logs import array_entropy
-
-        return array_entropy(g, conditions, found, context)
     facts = context.facts(conditions)
     if (masses := _masses(found.law, [found.law], facts)) is not None:
         value = -Add(*(_weighted_log(mass, mass, facts) for _, mass in masses))
@@ -71,8 +71,8 @@ def entropy(g: Expr, conditions: Conditions, context: Context) -> Answer:
         )
     if _has_zeros(found.law, facts):
         return _term_by_term(found.law, 1 / plain(found.law.density)).after(found.explain)
-    terms = {key: -weight for key, weight in _log_density(found.law, facts).items()}
-    words = f"The entropy is the mean of minus the log {'probability' if found.law.is_discrete else 'density'},"
+    terms = {key: -weight for key, weight in _log_density(found.law, found.law.support, facts).items()}
+    words = f"The entropy is the mean of minus the log {'probability' if found.law.is_discrete else 'density'}"
     return _mean_of_logs(g, conditions, found, terms, words, context)
 
 
@@ -80,10 +80,7 @@ def divergence(g: Expr, conditions: Conditions, other: Found, context: Context) 
     """Of the law of `g` from the other law."""
     found, facts = law_of(g, conditions, context), context.facts(conditions)
     law, x = found.law, found.law.variable
-    if x.is_Matrix or other.law.variable.is_Matrix:
-        from symbayes.derive.information.array_logs import array_divergence
-
-        return array_divergence(g, conditions, found, other, context)
+    refuse_other_space(x, other.law.variable)
     base = other.law.mapped(lambda expr: rewritten(expr, {other.law.variable: x}))
     infinite = DoesNotExist(
         "the divergence does not exist: it is infinite, as {} takes values that the other cannot", g
@@ -110,10 +107,10 @@ def divergence(g: Expr, conditions: Conditions, other: Found, context: Context) 
             if verdict is False:
                 raise infinite
             context.provide([order(plain(inner), plain(outer))])
-    terms = _log_density(law, facts)
-    for key, weight in _log_density(base, facts.within(x, law.support), within=False).items():
+    terms = _log_density(law, law.support, facts)
+    for key, weight in _log_density(base, law.support, facts).items():
         terms[key] = terms.get(key, S.Zero) - weight
-    words = "The divergence is the mean of the log ratio of the two densities,"
+    words = "The divergence is the mean of the log ratio of the two densities"
     return _mean_of_logs(g, conditions, found, terms, words, context).after(other.explain)
 
 
@@ -174,7 +171,7 @@ def _expected_fall(
 
 def _has_zeros(law: Law, facts: Facts) -> bool:
     """Whether a discrete law may give no mass to values within its support, where its logarithm then fails."""
-    if not law.is_discrete or isinstance(law, UnspecifiedLaw):
+    if law.shape or not law.is_discrete or isinstance(law, UnspecifiedLaw):
         return False
     if isinstance(law, TableLaw) or contains(law.density, Condition):
         return True
@@ -203,45 +200,61 @@ def _term_by_term(law: Law, ratio: Expr) -> Answer:
     return Answer(plain(value), saying("Add up over the values that have a chance; the others count for nothing."))
 
 
-def _log_density(law: Law, facts: Facts, within: bool = True) -> dict[Expr, Expr]:
-    """Functions of the variable with their coefficients; the constant is under 1."""
+def _log_density(law: Law, support: Support, facts: Facts) -> dict[Expr, Expr]:
+    """On this support: functions of the variable with their coefficients; the constant is under 1."""
     if law.atoms or isinstance(law, UnspecifiedLaw):
         raise CannotDerive("entropies and divergences need a density, or a table of probabilities")
-    facts = facts.within(law.variable, law.support) if within else facts
     x, terms = law.variable, {S.One: S.Zero}
-    for base, exponent in positive_factors(law.density, facts):
-        for part in Add.make_args(exponent) if x in symbols_of(exponent) else [exponent]:
-            weight, statistic = (part * log(base)).as_independent(x, as_Add=False)
-            terms[statistic] = terms.get(statistic, S.Zero) + weight
+    facts = facts if x.is_Matrix else facts.within(x, support)
+    for weight, statistic in (array_log_terms if x.is_Matrix else _log_terms)(law, facts):
+        terms[statistic] = terms.get(statistic, S.Zero) + weight
     terms[S.One] = logs_joined(terms[S.One], facts)
     return terms
+
+
+def _log_terms(law: Law, facts: Facts) -> Iterator[tuple[Expr, Expr]]:
+    for base, exponent in positive_factors(law.density, facts):
+        for part in Add.make_args(exponent) if law.variable in symbols_of(exponent) else [exponent]:
+            yield (part * log(base)).as_independent(law.variable, as_Add=False)
 
 
 def _mean_of_logs(
     g: Expr, conditions: Conditions, found: Found, terms: dict[Expr, Expr], words: str, context: Context
 ) -> Answer:
+    """A term that holds the position `J` stands for its sum over the entries."""
     facts, x = context.facts(conditions), found.law.variable
+    terms[S.One] = logs_joined(terms[S.One], facts) if x.is_Matrix else terms[S.One]
     terms = {key: weight for key, raw in terms.items() if (weight := facts.tidy(raw)) != 0}
-    nodes = {key: moments.asked(MeanOf, rewritten(key, {x: g}), conditions, context) for key in terms if key != 1}
-    means = {key: against(node, key, key, found, conditions, context) for key, node in nodes.items()}
-    value = logs_joined(
-        Add(*(weight * (means[key].value if key in means else 1) for key, weight in terms.items())), facts
-    )
+    bodies = {key: substitute(key, {x: plain(g)}) if x.is_Matrix else rewritten(key, {x: g}) for key in terms}
+    nodes = {key: moments.asked(MeanOf, body, conditions, context) for key, body in bodies.items() if key != 1}
+    means = {
+        key: declared_log_mean(node, key, found.law) or moments.mean(bodies[key], conditions, context)
+        if x.is_Matrix
+        else against(node, key, key, found, conditions, context)
+        for key, node in nodes.items()
+    }
+    parts = [weight * (means[key].value if key in means else 1) for key, weight in terms.items()]
+    value = logs_joined(Add(*(entry_sum(part, x.shape[0]) if has_position(part) else part for part in parts)), facts)
+
+    def written(statistics: dict[Expr, Expr]) -> Expr:
+        pairs = [(weight, statistics.get(key, key)) for key, weight in terms.items()] or [(S.Zero, S.One)]
+        return weighted_sum(
+            [(S.One, EntrySum(weighted_sum([p]), x.shape[0])) if has_position(p[1]) else p for p in pairs]
+        )
 
     def explain(work: Working) -> None:
         found.explain(work)
-        work.say(f"{words} {{}}.", weighted_sum([(weight, key) for key, weight in terms.items()] or [(S.Zero, S.One)]))
+        if x.is_Matrix:
+            work.say(f"{words}.")
+        else:
+            work.say(f"{words}, {{}}.", written({}))
         for key, answer in means.items():
-            if plain(g) == x:
+            if plain(g) == x or x.is_Matrix:
                 answer.explain(work)
             else:
                 work.chain(nodes[key]).equals(answer.value)
 
-    return Answer(
-        value,
-        explain,
-        via=weighted_sum([(weight, nodes.get(key, S.One)) for key, weight in terms.items()]) if nodes else None,
-    )
+    return Answer(value, explain, via=written(nodes) if nodes else None)
 
 
 def _weighted_log(mass: Expr, ratio: Expr, facts: Facts) -> Expr:

@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sympy import Abs, Add, Expr, S, Symbol, Tuple
+from sympy import Abs, Add, Expr, Mul, S, Symbol, Tuple
 
 from symbayes.algebra.calculus import DerivativeOf
 from symbayes.algebra.conditions import Condition, Equal, Extreme, Relation
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import Element, contains, symbol, symbols_of
-from symbayes.algebra.queries import NO_CONDITIONS, Conditions, MeanOf, has_parts
+from symbayes.algebra.queries import NO_CONDITIONS, Conditions, MeanOf, parts_in
 from symbayes.algebra.rational import linear_in
 from symbayes.algebra.samples import total
-from symbayes.algebra.written import Named, Negated, Raised, plain, rewritten, substitute
-from symbayes.derive.context import Answer, Context, called
+from symbayes.algebra.written import Named, Negated, Raised, Terms, Vector, plain, rewritten, substitute
+from symbayes.derive.context import Answer, Context, called, nothing_to_show
 from symbayes.derive.laws.densities import density_at
 from symbayes.derive.laws.distribution import law_of
 from symbayes.derive.laws.joint import average
@@ -42,6 +42,10 @@ class Curvature(NamedTuple):
     theta: Symbol
     terms: list[tuple[Expr, Expr]]
 
+    @property
+    def is_kinked(self) -> bool:
+        return contains(self.derivative(0), (Abs, Condition, Extreme))
+
     def derivative(self, order: int) -> Expr:
         """Term by term, in written form."""
         terms = [(coefficient, self._slope(statistic, order)) for coefficient, statistic in self.terms]
@@ -67,74 +71,103 @@ def curvature(factors: list[Factor], theta: Symbol, facts: Facts) -> Curvature:
 
 
 def information_in(
-    law: Law, size: Expr | None, theta: Symbol, parents: Sequence[Symbol], facts: Facts
+    law: Law, size: Expr | None, theta: Expr, parents: Sequence[Symbol], facts: Facts
 ) -> tuple[Expr, Explain]:
-    """The expected information about `theta` in one variable, or in a sample of this size."""
-    if law.variable.is_Matrix:
-        from symbayes.derive.information.hessians import information_about
-
-        return information_about(law, size, theta, facts)
+    """The expected information about a number, a vector or several numbers: in one variable, or in a sample."""
+    own, names, name = law.variable, parts_in(theta), "I" if size is None else "I1"
     parts = [law, *(part for _, part in getattr(law, "components", ()))]
     edges = (*(end for part in parts for end in part.support[:2]), *(point for point, _ in law.atoms))
-    if theta in symbols_of(Tuple(*edges)):
-        raise DoesNotExist(
-            "the Fisher information does not exist: the support of {} depends on {}", law.variable, theta
-        )
-    own = law.variable
-    x = symbol(own.name)
+    if symbols_of(Tuple(*edges)).intersection(names):
+        raise DoesNotExist("the Fisher information does not exist: the support of {} depends on {}", own, theta)
+    if own.is_Matrix:
+        from symbayes.algebra.matrices.nodes import ArraySymbol
+    x = ArraySymbol(own.name, own.shape, own.space, own.total) if own.is_Matrix else symbol(own.name)
     law = law.mapped(lambda expr: rewritten(expr, {own: x}))
-    facts = facts.within(x, law.support) if not law.atoms else facts
-    _refuse_moving_jump(plain(law.density), x, theta, facts)
-    if isinstance(law, TableLaw):
-        masses = [plain(mass) for _, mass in law.atoms if mass != 0]
-        each, logarithm, body = facts.tidy(Add(*(mass.diff(theta) ** 2 / mass for mass in masses))), None, S.Zero
-    elif law.atoms:
-        each, logarithm, body = _with_point_masses(law, theta, facts), None, S.Zero
+    facts = facts if x.is_Matrix or law.atoms else facts.within(x, law.support)
+    are_numbers = not any(part.is_Matrix for part in (x, *names))
+    for part in names if are_numbers else ():
+        _refuse_moving_jump(plain(law.density), x, part, facts)
+    lead = f"Up to a constant, the log-likelihood{' of one observation' * (size is not None)} is"
+    if are_numbers and (law.atoms or len(names) > 1 and any(_log_likelihood(law, a, facts).is_kinked for a in names)):
+        rows = [[_mean_of_scores(law, a, b, facts) for b in names] for a in names]
+        each = plain(Vector(*(Vector(*row) for row in rows))) if names[1:] else rows[0][0]
+        lead, show = _BY_SCORES if names[1:] else _BY_MASSES, nothing_to_show
+    elif are_numbers and len(names) == 1:
+        each, show = _about_one_number(law, own, theta, parents, facts, name)
     else:
-        logarithm = curvature(factors_of(law.density, facts), theta, facts)
-        kinked = contains(logarithm.derivative(0), (Abs, Condition, Extreme))
-        score = plain(logarithm.derivative(1))
-        body = score**2 if kinked else -plain(logarithm.derivative(2))
-        each = facts.tidy(average(factors_of(facts.tidy(body), facts), law, facts).value)
-    value = each if size is None else facts.tidy(total(each, size))
+        from symbayes.derive.information.hessians import by_second_derivatives
+
+        each, show = by_second_derivatives(law, own, theta, facts, name)
+    value = each if size is None else _over_sample(each, size, facts)
 
     def explain(work: Working) -> None:
-        if logarithm is None:
-            work.say(
-                "Adding up the squared derivative of each probability over that probability gives the information."
-            )
-            return
-        shown = Curvature(theta, [(substitute(c, {x: own}), substitute(s, {x: own})) for c, s in logarithm.terms])
-        work.say(f"Up to a constant, the log-likelihood{' of one observation' * (size is not None)} is")
-        last = shown.show(work, 1 if kinked else 2, []).start
-        work.say(
-            "Its information is the mean of the squared score:"
-            if kinked
-            else "The information is minus the mean of the second derivative, over {}:",
-            *[own] * (not kinked),
-        )
-        given = NO_CONDITIONS.also(*parents)
-        averaged = Named(each, "I" if size is None else "I1", theta)
-        chain = work.chain(averaged, inline=True)
-        chain.equals(MeanOf(Raised(last, S(2)) if kinked else Negated(last), given, own))
-        if (line := linear_in(body, x)) and line[0] != 0 and x not in symbols_of(Tuple(*line)):
-            centre, its_value = MeanOf(own, given, own), facts.tidy(average(factors_of(x, facts), law, facts).value)
-            chain.equals(rewritten(plain(body), {x: centre})).equals(each, "as {}", Equal(centre, its_value))
-        chain.equals(each)
+        work.say(lead)
+        show(work)
         if size is not None:
             work.say("Information adds up over independent observations, so")
-            work.chain(Named(value, "I", theta)).equals(value)
+            work.chain(Named(value, "I", *names)).equals(value)
 
     return value, explain
 
 
-def _with_point_masses(law: Law, theta: Symbol, facts: Facts) -> Expr:
-    """A mass function beside the point masses adds to them, and a density does not."""
+_BY_MASSES = "Adding up the squared derivative of each probability over that probability gives the information."
+_BY_SCORES = "Each entry of the information is the mean of the product of two derivatives of the log-likelihood."
+
+
+def _over_sample(each: Expr, size: Expr, facts: Facts) -> Expr:
+    if not each.is_Matrix:
+        return facts.tidy(total(each, size))
+    from symbayes.algebra.matrices.statistics import sample_total
+    from symbayes.kernels.spaces.collect import tidied
+
+    return tidied(sample_total(each, size), facts)
+
+
+def _log_likelihood(law: Law, theta: Symbol, facts: Facts) -> Curvature:
+    return curvature(factors_of(law.density, facts), theta, facts)
+
+
+def _mean(g: Expr, law: Law, facts: Facts) -> Expr:
+    return facts.tidy(average(factors_of(facts.tidy(g), facts), law, facts).value)
+
+
+def _about_one_number(
+    law: Law, own: Symbol, theta: Symbol, parents: Sequence[Symbol], facts: Facts, name: str
+) -> tuple[Expr, Explain]:
+    x, logarithm = law.variable, _log_likelihood(law, theta, facts)
+    kinked = logarithm.is_kinked
+    body = plain(logarithm.derivative(1)) ** 2 if kinked else -plain(logarithm.derivative(2))
+    each = _mean(body, law, facts)
+
+    def explain(work: Working) -> None:
+        shown = Curvature(theta, [(substitute(c, {x: own}), substitute(s, {x: own})) for c, s in logarithm.terms])
+        last = shown.show(work, 1 if kinked else 2, []).start
+        if kinked:
+            work.say("Its information is the mean of the squared score:")
+        else:
+            work.say("The information is minus the mean of the second derivative, over {}:", own)
+        given = NO_CONDITIONS.also(*parents)
+        chain = work.chain(Named(each, name, theta), inline=True)
+        chain.equals(MeanOf(Raised(last, S(2)) if kinked else Negated(last), given, own))
+        if (line := linear_in(body, x)) and line[0] != 0 and x not in symbols_of(Tuple(*line)):
+            centre = MeanOf(own, given, own)
+            chain.equals(rewritten(plain(body), {x: centre})).equals(each, "as {}", Equal(centre, _mean(x, law, facts)))
+        chain.equals(each)
+
+    return each, explain
+
+
+def _mean_of_scores(law: Law, a: Symbol, b: Symbol, facts: Facts) -> Expr:
+    """Of their product. A mass function beside point masses adds to them, and a density does not."""
     x, density = law.variable, plain(law.density)
+    if not law.atoms:
+        return _mean(Mul(*(plain(_log_likelihood(law, name, facts).derivative(1)) for name in (a, b))), law, facts)
 
     def term(mass: Expr) -> Expr:
-        return S.Zero if mass == 0 else facts.tidy(between_corners(mass.diff(theta)) ** 2 / mass)
+        return S.Zero if mass == 0 else facts.tidy(between_corners(mass.diff(a)) * between_corners(mass.diff(b)) / mass)
 
+    if isinstance(law, TableLaw):
+        return facts.tidy(Add(*(term(plain(mass)) for _, mass in law.atoms)))
     spread = integrate(factors_of(term(density), facts.within(x, law.support)), x, law.support, facts).value
     for point in dict.fromkeys(plain(point) for point, _ in law.atoms):
         beneath = density_at(Law(x, law.support, density), point, facts) if law.is_discrete else S.Zero
@@ -160,40 +193,26 @@ def _refuse_moving_jump(density: Expr, x: Symbol, theta: Symbol, facts: Facts) -
                 raise CannotDerive("the information needs a density that is continuous in {}", theta)
 
 
-def fisher(theta: Symbol, conditions: Conditions, context: Context) -> Answer:
+def fisher(theta: Expr, conditions: Conditions, context: Context) -> Answer:
     if not conditions.observed or conditions.events:
         raise InputError("write fisher(theta | x), with the observed variables after the bar")
-    if has_parts(theta):
-        from symbayes.derive.information.hessians import array_fisher
-
-        return array_fisher(theta, conditions, context)
-    model, parts = context.model, []
+    model, names, parts = context.model, parts_in(theta), []
+    given = NO_CONDITIONS.also(*names)
     for name in conditions.observed:
         variable = model.variables[model.owner(name)]
-        between = [
-            p
-            for p in variable.parents - {theta, *conditions.observed}
-            if any(v.symbol == theta for v in model.ancestry([p]))
-        ]
-        between = between if theta not in variable.parents else []
-        if between and isinstance(name, Element):
+        between = model.ancestry(variable.parents - {*names, *conditions.observed})
+        is_indirect = not variable.parents >= {*names} and any(above.symbol in names for above in between)
+        if is_indirect and isinstance(name, Element):
             raise CannotDerive("the information in {} is only derived where {} acts on it directly", name, theta)
-        law = law_of(name, NO_CONDITIONS.also(theta), context).law if between else variable.law
-        if theta in law.symbols:
-            parts.append(
-                information_in(
-                    law,
-                    variable.size if isinstance(name, Element) else None,
-                    theta,
-                    model.random_in(Tuple(*law.symbols)),
-                    context.all_facts(),
-                )
-            )
+        law = law_of(name, given, context).law if is_indirect else variable.law
+        if law.symbols.intersection(names):
+            size, parents = variable.size if isinstance(name, Element) else None, model.random_in(Tuple(*law.symbols))
+            parts.append(information_in(law, size, theta, parents, context.all_facts()))
     if not parts:
         raise InputError("the conditions do not depend on {}, so they hold no information about it", theta)
-    value = Add(*(part for part, _ in parts))
+    value = plain(Terms.of([part for part, _ in parts]))
     if observed := [name for name in context.model.random_in(value) if name in conditions.observed]:
-        value = mean(value, NO_CONDITIONS.also(theta), context.with_(data=context.data.without(observed))).value
+        value = mean(value, given, context.with_(data=context.data.without(observed))).value
 
     def explain(work: Working) -> None:
         for _, show in parts:
@@ -201,7 +220,7 @@ def fisher(theta: Symbol, conditions: Conditions, context: Context) -> Answer:
         if len(parts) > 1:
             work.say("The information of the whole is the sum of these:")
 
-    return Answer(value, explain, called("I", theta))
+    return Answer(value, explain, called("I", *names))
 
 
 def observed_information(theta: Symbol, conditions: Conditions, context: Context) -> Answer:

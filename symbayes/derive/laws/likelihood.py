@@ -71,6 +71,10 @@ def natural_range(x: Symbol, laws: Sequence[Law], facts: Facts) -> Support | Non
 
 def mle(x: Symbol, conditions: Conditions, context: Context) -> Answer:
     """Over all that the likelihood allows, maximising over any other unknown parameters too."""
+    if x.is_Matrix:
+        from symbayes.derive.points.array_modes import array_mle
+
+        return array_mle(x, conditions, context)
     found = likelihood(x, conditions, context)
     prior, factors, facts = context.model.variables[x].law, found.factors, found.facts
     profiled = []

@@ -149,8 +149,8 @@ _RESCALED = "; each known entry adds a degree of freedom, and their distance fro
 
 
 def normal_law(u: Symbol, mean: Expr, variance: Expr, facts: Facts) -> Law:
-    """Of a vector."""
-    return ArrayLaw(u, ArrayMember(gaussian_family(of_vectors=True), [tidied(mean, facts), tidied(variance, facts)]))
+    family, arguments = gaussian_family(bool(u.is_Matrix)), [tidied(mean, facts), tidied(variance, facts)]
+    return ArrayLaw(u, ArrayMember(family, arguments)) if u.is_Matrix else MemberLaw(u, Member(family, arguments))
 
 
 def _given_entries(

@@ -26,8 +26,9 @@ from symbayes.derive.laws.joint import Joint
 from symbayes.derive.laws.members import SET_APART, Apart, members_in, shared_unknowns, shared_with_others, with_members
 from symbayes.derive.laws.routes import are_tied, either_way
 from symbayes.derive.moments.expectation import against, declared_moment
+from symbayes.derive.moments.expectation import asked as asked
 from symbayes.derive.moments.shrinkage import show_weighted_average
-from symbayes.derive.moments.tower import Tower
+from symbayes.derive.moments.tower import Tower, iterated
 from symbayes.derive.working.wording import sum_of
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.kernels.integrate import is_closed
@@ -35,13 +36,6 @@ from symbayes.kernels.tails import Diverges
 from symbayes.model.grounding import Ground, SizeUnknown
 from symbayes.model.laws import Law, MemberLaw
 from symbayes.model.working import Working
-
-
-def asked(kind: type, body: Expr, conditions: Conditions, context: Context) -> Expr:
-    """The node for `E[body | conditions]`, or for another average."""
-    if kind is MeanOf and isinstance(body, Indicator):
-        kind, body = ProbabilityOf, body.args[0]
-    return kind(body, conditions, *context.unknown_in(body, conditions))
 
 
 def mean(g: Expr, conditions: Conditions, context: Context) -> Answer:
@@ -101,7 +95,7 @@ def deviation(g: Expr, conditions: Conditions, context: Context) -> Answer:
     if squared.value.is_Matrix:
         from symbayes.derive.moments.of_arrays import deviations
 
-        return deviations(g, conditions, context)
+        return deviations(g, squared, conditions, context)
     value = context.facts(conditions).tidy(power(squared.value, S.Half))
 
     def explain(work: Working) -> None:
@@ -209,9 +203,16 @@ def _of_arrays(query: Expr, body: Expr, conditions: Conditions, context: Context
     sides = body if isinstance(query, CovarianceOf) else [body]
     if not any(has_arrays(side) or isinstance(side, Tuple) for side in sides):
         return None
-    from symbayes.derive.moments.of_arrays import multivariate_average
+    from symbayes.derive.moments.of_arrays import ArrayAverage
 
-    return multivariate_average(query, conditions, context)
+    return ArrayAverage(query, conditions, context, _of_kind).answer()
+
+
+def _of_kind(kind: type, body: Expr, conditions: Conditions, context: Context) -> Answer:
+    if kind is CovarianceOf:
+        return covariance(body[0], body[1], conditions, context)
+    derive = {MeanOf: mean, VarianceOf: variance, ProbabilityOf: probability}[kind]
+    return derive(body, conditions, context)
 
 
 def _second_moment(query: Expr, g: Expr, h: Expr, conditions: Conditions, context: Context) -> Answer:
@@ -394,22 +395,7 @@ def _nested(query: Expr, g: Expr, conditions: Conditions, unknowns: list[Symbol]
 
 
 def _iterated(query: Expr, g: Expr, conditions: Conditions, given: list[Symbol], context: Context) -> Answer:
-    """`E[g] = E[E[g | given]]`."""
-    more = conditions.also(*given)
-    unknown = context.with_(data=context.data.without(given)).fresh()
-    inner, tower = mean(g, more, unknown), Tower(query, g, conditions, given, context, mean)
-    outer = mean(tower.with_exceptions(inner.value, unknown.provided), conditions, context)
-    tower.require_absolute_mean(inner.value)
-
-    def explain(work: Working) -> None:
-        with work.leaving_open(given), work.provided(unknown.provided):
-            inner.explain(work)
-        outer.explain(work)
-        work.say("By the law of total " + ("probability," if isinstance(query, ProbabilityOf) else "expectation,"))
-        chain = work.chain(query, inline=True)
-        chain.equals(MeanOf(asked(MeanOf, g, more, context), conditions, *given)).equals(outer.value)
-
-    return Answer(outer.value, explain)
+    return iterated(query, g, conditions, given, context, mean)
 
 
 def _by_difference(event: Condition, conditions: Conditions, context: Context) -> Answer | None:

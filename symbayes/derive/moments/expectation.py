@@ -6,7 +6,7 @@ from sympy import Expr, S, sqrt
 
 from symbayes.algebra.conditions import Equal, Indicator
 from symbayes.algebra.nodes import contains, subexpressions, symbols_of
-from symbayes.algebra.queries import CdfOf, Conditions, MeanOf, Query, VarianceOf, cdf_of, density_of
+from symbayes.algebra.queries import CdfOf, Conditions, MeanOf, ProbabilityOf, Query, VarianceOf, cdf_of, density_of
 from symbayes.algebra.special import TABULATED, Phi
 from symbayes.algebra.tidy import size
 from symbayes.algebra.written import (
@@ -29,7 +29,8 @@ from symbayes.derive.working.conclusion import exact, is_readable
 from symbayes.derive.working.integral_steps import MAX_SHOWN_TERMS, show_integral, show_value
 from symbayes.derive.working.shorthand import LONG_TO_STATE, Shorthand
 from symbayes.derive.working.wording import article, dotted, side_by_side, sum_of
-from symbayes.errors import DoesNotExist
+from symbayes.errors import CannotDerive, DoesNotExist
+from symbayes.families.family import Member
 from symbayes.kernels.integrate import Integrated, is_closed
 from symbayes.kernels.products import factors_of
 from symbayes.kernels.regions import regions
@@ -39,6 +40,13 @@ from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MemberLaw, MixtureLaw, TableLaw, UnspecifiedLaw, case_of, combined
 from symbayes.model.working import Chain, Working
 from symbayes.numeric.evaluate.values import evaluate
+
+
+def asked(kind: type, body: Expr, conditions: Conditions, context: Context) -> Expr:
+    """The node for `E[body | conditions]`, or for another average."""
+    if kind is MeanOf and isinstance(body, Indicator):
+        kind, body = ProbabilityOf, body.args[0]
+    return kind(body, conditions, *context.unknown_in(body, conditions))
 
 
 def against(
@@ -144,37 +152,45 @@ def require_finite(what: Expr, value: Expr, context: Context) -> None:
             raise DoesNotExist("{} does not exist: it diverges", what) from None
 
 
+def existing(member: Member, moment: str, query: Expr, facts: Facts, context: Context, **places: Expr) -> Expr:
+    """A formula that the family declares, in written form. `query` needs the conditions that follow it."""
+    if not (declared := member.moment(moment, **places)):
+        raise CannotDerive(f"no formula is known for the {moment} of {article(member.family.title)} distribution")
+    for need in declared[1:]:
+        context.require(positive(facts.tidy(plain(need.left) - plain(need.right))), facts, query)
+    return declared[0]
+
+
 def declared_moment(
     query: Expr, found: Found, moment: str, slope: Expr, shift: Expr, conditions: Conditions, context: Context
 ) -> Answer | None:
     """`slope` times the mean or variance that the law's family declares, plus `shift`."""
     law, x = found.law, found.law.variable
-    if not isinstance(law, MemberLaw) or not (declared := law.member.moment(moment)):
+    if not isinstance(law, MemberLaw) or not getattr(law.member.family, moment):
         return None
     facts = context.facts(conditions)
-    for need in declared[1:]:
-        context.require(positive(facts.tidy(need.left - need.right)), facts, query)
-    value = context.facts(conditions).tidy(slope * plain(declared[0]) + shift)
+    formula = existing(law.member, moment, query, facts, context)
+    value = context.facts(conditions).tidy(slope * plain(formula) + shift)
 
     def explain(work: Working) -> None:
         found.explain(work)
-        if size(declared[0]) > 5 and not work.is_new((moment, query, value)):
+        if size(formula) > 5 and not work.is_new((moment, query, value)):
             work.say("As before,")
             work.chain(query, inline=True).equals(value)
             return
-        is_parameter = plain(declared[0]) in law.member.parameters.values() and law.traits.is_gaussian
+        is_parameter = plain(formula) in law.member.parameters.values() and law.traits.is_gaussian
         source = "parameters" if is_parameter else f"formula for the {moment}"
         work.say(f"{'From' if is_parameter else 'By'} the {source} of {article(law.member.family.title)} distribution,")
         chain = work.chain(query, inline=True)
-        written = side_by_side(slope, declared[0])
+        written = side_by_side(slope, formula)
         if moment == "mean" and (slope, shift) != (1, 0) and isinstance(query, MeanOf) and query.args[2:] == (x,):
             line = facts.tidy(slope * x + shift)
             chain.equals(rewritten(line, {x: MeanOf(x, conditions, x)}))
-            if size(line) + size(centre := facts.tidy(plain(declared[0]))) <= 2 * LONG_TO_STATE:
+            if size(line) + size(centre := facts.tidy(plain(formula))) <= 2 * LONG_TO_STATE:
                 chain.equals(rewritten(line, {x: centre}))
         elif size(written) <= LONG_TO_STATE * (1 if symbols_of(written) else 2):
             negative = slope.could_extract_minus_sign()
-            terms = [shift, Negated(side_by_side(-slope, declared[0]))] if negative else [written, shift]
+            terms = [shift, Negated(side_by_side(-slope, formula))] if negative else [written, shift]
             chain.equals(folded(sum_of(terms)) if shift != 0 else written)
         chain.equals(value)
 

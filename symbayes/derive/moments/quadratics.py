@@ -1,4 +1,4 @@
-"""Averages that follow from the moments that an array's family declares."""
+"""Averages of what is linear or quadratic in a vector, from the mean and the covariance that its family declares."""
 
 from __future__ import annotations
 
@@ -7,34 +7,23 @@ from collections.abc import Callable
 from sympy import Add, Expr, ImmutableMatrix, Integer, S, Symbol
 
 from symbayes.algebra.matrices import concrete, nodes
-from symbayes.algebra.matrices.arithmetic import added, inverse, scaled_chain, times, trace, transposed
-from symbayes.algebra.matrices.entries import entry, in_entries
-from symbayes.algebra.matrices.nodes import ArraySymbol, Entry, shape_of
+from symbayes.algebra.matrices.arithmetic import added, times, trace, transposed
+from symbayes.algebra.matrices.entries import entry
+from symbayes.algebra.matrices.nodes import ArraySymbol, shape_of
 from symbayes.algebra.matrices.polynomials import NotPolynomial, affine_in, bilinear, quadratic_in
 from symbayes.algebra.matrices.words import expanded, tidy_with_totals
-from symbayes.algebra.nodes import contains, subexpressions, symbols_of
+from symbayes.algebra.nodes import contains, symbols_of
 from symbayes.algebra.queries import Conditions, MeanOf, ProbabilityOf, VarianceOf
-from symbayes.algebra.rational import linear_in
 from symbayes.algebra.written import plain, substitute
-from symbayes.derive.context import Answer, Context, Found
-from symbayes.derive.laws.distribution import law_of
+from symbayes.derive.context import Answer, Context
 from symbayes.derive.laws.linear_images import array_law_of, spread_between
+from symbayes.derive.moments.expectation import existing
+from symbayes.derive.moments.of_matrices import matrix_average
 from symbayes.derive.working.wording import article
 from symbayes.kernels.spaces.collect import tidied
-from symbayes.kernels.tails import positive
-from symbayes.model.array_laws import ArrayMember, member_of
+from symbayes.model.array_laws import member_of
+from symbayes.model.facts import Facts
 from symbayes.model.working import Working
-
-
-def declared_moment(
-    x: Symbol, member: ArrayMember, moment: str, query: Expr, conditions: Conditions, context: Context, **places: Expr
-) -> Expr:
-    """In written form. `query` needs it."""
-    formula, *needs = member.written(getattr(member.family, moment), **places)
-    facts = context.facts(conditions)
-    for need in needs:
-        context.require(positive(facts.tidy(plain(need.left) - plain(need.right))), facts, query)
-    return formula
 
 
 def by_moments(query: Expr, sides: list[Expr], x: ArraySymbol, conditions: Conditions, context: Context) -> Answer:
@@ -47,15 +36,11 @@ def by_moments(query: Expr, sides: list[Expr], x: ArraySymbol, conditions: Condi
 
     def moment(kind: type) -> Expr:
         node = kind(x, conditions, x)
-        used[node] = declared_moment(x, member, "mean" if kind is MeanOf else "variance", query, conditions, context)
-        return _tidied(plain(used[node]), facts.tidy)
+        used[node] = existing(member, "mean" if kind is MeanOf else "variance", query, facts, context)
+        return _tidied(plain(used[node]), facts)
 
     if x.space == nodes.DEFINITE:
-        if isinstance(query, MeanOf) and contains(sides[0], nodes.Det):
-            from symbayes.derive.information.array_logs import mean_with_determinant
-
-            return mean_with_determinant(query, sides[0], found, conditions, context)
-        return _of_matrix(query, sides, x, found, conditions, context)
+        return matrix_average(query, sides, x, found, conditions, context)
     if isinstance(query, MeanOf):
         value, why = mean_of_quadratic(sides[0], x, moment)
     elif found.law.traits.is_gaussian and not any(side.is_Matrix for side in sides) and _is_curved(sides, x):
@@ -70,7 +55,7 @@ def by_moments(query: Expr, sides: list[Expr], x: ArraySymbol, conditions: Condi
         left, right = (affine_in(side, x)[0] for side in (sides[0], sides[-1]))
         value = bilinear(left, moment(VarianceOf), right)
         why = "The covariance of linear functions follows from that of {}:"
-    value = _tidied(value, facts.tidy)
+    value = _tidied(value, facts)
 
     def explain(work: Working) -> None:
         found.explain(work)
@@ -83,7 +68,7 @@ def by_moments(query: Expr, sides: list[Expr], x: ArraySymbol, conditions: Condi
             chain = work.chain(node, inline=True)
             if formula.is_Matrix or not contains(formula, ImmutableMatrix):
                 chain.equals(formula)
-            chain.equals(_tidied(plain(formula), facts.tidy))
+            chain.equals(_tidied(plain(formula), facts))
         if query not in used:
             work.say(why, x)
             work.chain(query, inline=True).equals(value)
@@ -111,16 +96,8 @@ def partial_covariance(query: Expr, sides: list[Expr], x: Symbol, conditions: Co
     return Answer(value, explain)
 
 
-def _tidied(value: Expr, tidy: Callable[[Expr], Expr]) -> Expr:
-    if not value.is_Matrix:
-        return tidy_with_totals(value, tidy)
-    return added(
-        value * 0,
-        *(
-            times(tidy(c), *chain)
-            for c, chain in map(scaled_chain, value.args if isinstance(value, nodes.ArraySum) else [value])
-        ),
-    )
+def _tidied(value: Expr, facts: Facts) -> Expr:
+    return tidied(value, facts) if value.is_Matrix else tidy_with_totals(value, facts.tidy)
 
 
 def mean_of_quadratic(g: Expr, x: Symbol, moment: Callable[[type], Expr]) -> tuple[Expr, str]:
@@ -168,57 +145,3 @@ def trace_of_product(weights: Expr, spread: Expr) -> Expr:
             )
         )
     )
-
-
-def _of_matrix(
-    query: Expr, sides: list[Expr], x: ArraySymbol, found: Found, conditions: Conditions, context: Context
-) -> Answer:
-    member = member_of(found.law)
-    facts, title = context.facts(conditions), article(member.family.title)
-    if isinstance(query, MeanOf):
-        g, letter = sides[0], x
-        if _degree(g, x, x) != 1:
-            letter = inverse(x)
-            if _degree(g, x, letter) != 1:
-                raise NotPolynomial
-            found = law_of(letter, conditions, context)
-            member = found.law.member  # type: ignore[assignment]
-        formula = declared_moment(x, member, "mean", query, conditions, context)
-        value = tidied(substitute(g, {letter: plain(formula)}), facts)
-        lead = f"By the formula for the mean of {article(member.family.title)} distribution,"
-        first = formula if g == letter else value
-    else:
-        if any(side.is_Matrix for side in sides):
-            raise NotPolynomial
-        lines = [_entries_in(in_entries(side), x) for side in (sides[0], sides[-1])]
-        terms = []
-        for (one, a), (other, b) in ((p, q) for p in lines[0].items() for q in lines[1].items()):
-            places = dict(zip("abcd", (*one.args[1:], *other.args[1:]), strict=True))
-            terms.append(a * b * plain(declared_moment(x, member, "variance", query, conditions, context, **places)))
-        first = value = facts.tidy(Add(*terms))
-        lead = f"By the formula for the covariance of two entries of {title} matrix,"
-
-    def explain(work: Working) -> None:
-        found.explain(work)
-        work.say(lead)
-        work.chain(query, inline=True).equals(first).equals(value)
-
-    return Answer(value, explain)
-
-
-def _degree(g: Expr, x: Symbol, letter: Expr) -> int:
-    """In the matrix or its inverse; 2 stands for anything that is not linear."""
-    if g == letter or x not in symbols_of(g):
-        return int(g == letter)
-    degrees = [_degree(arg, x, letter) for arg in g.args]
-    if g.is_Add or isinstance(g, nodes.ArraySum | nodes.Entry | nodes.Trace | nodes.Transpose):
-        return max(degrees)
-    return sum(degrees) if g.is_Mul or isinstance(g, nodes.ArrayProduct | nodes.Inner) else 2
-
-
-def _entries_in(g: Expr, x: Symbol) -> dict[Expr, Expr]:
-    cells = {node for node in subexpressions(g) if isinstance(node, Entry) and node.whole == x}
-    lines = {cell: linear_in(g, cell) for cell in sorted(cells, key=str)}
-    if _degree(g, x, x) != 1 or x in symbols_of(substitute(g, dict.fromkeys(cells, S.Zero))):
-        raise NotPolynomial
-    return {cell: line[0] for cell, line in lines.items() if line}

@@ -1,4 +1,4 @@
-"""When `E[g] = E[E[g | given]]` holds: the inner mean has to exist with probability one, and `|g|` to have a mean."""
+"""`E[g] = E[E[g | given]]`, for which the inner mean has to exist with probability one, and `|g|` to have a mean."""
 
 from __future__ import annotations
 
@@ -8,14 +8,15 @@ from sympy import Abs, Expr, S, Symbol, Tuple, atan, cos, sin
 
 from symbayes.algebra.conditions import Cases, Greater, Indicator, Unequal
 from symbayes.algebra.nodes import symbols_of
-from symbayes.algebra.queries import Conditions, observed
+from symbayes.algebra.queries import Conditions, MeanOf, ProbabilityOf, observed
 from symbayes.algebra.rational import linear_in
 from symbayes.algebra.special import Phi
 from symbayes.algebra.written import plain, power, substitute
 from symbayes.derive.context import Answer, Context
-from symbayes.derive.moments.expectation import require_finite
+from symbayes.derive.moments.expectation import asked, require_finite
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.model.facts import Facts
+from symbayes.model.working import Working
 
 MeanFunction = Callable[[Expr, Conditions, Context], Answer]
 _BOUNDED = (Indicator, Phi, sin, cos, atan)
@@ -112,3 +113,23 @@ class Tower:
         except (CannotDerive, DoesNotExist):
             return False
         return all(map(self.context.facts(self.conditions).holds, apart.provided))
+
+
+def iterated(
+    query: Expr, g: Expr, conditions: Conditions, given: list[Symbol], context: Context, mean: MeanFunction
+) -> Answer:
+    more = conditions.also(*given)
+    unknown = context.with_(data=context.data.without(given)).fresh()
+    inner, tower = mean(g, more, unknown), Tower(query, g, conditions, given, context, mean)
+    outer = mean(tower.with_exceptions(inner.value, unknown.provided), conditions, context)
+    tower.require_absolute_mean(inner.value)
+
+    def explain(work: Working) -> None:
+        with work.leaving_open(given), work.provided(unknown.provided):
+            inner.explain(work)
+        outer.explain(work)
+        work.say("By the law of total " + ("probability," if isinstance(query, ProbabilityOf) else "expectation,"))
+        chain = work.chain(query, inline=True)
+        chain.equals(MeanOf(asked(MeanOf, g, more, context), conditions, *given)).equals(outer.value)
+
+    return Answer(outer.value, explain)

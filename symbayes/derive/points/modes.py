@@ -11,7 +11,7 @@ from symbayes.algebra.calculus import Computed, DerivativeOf, Values
 from symbayes.algebra.conditions import AllOf, AtMost, Cases, Condition, Equal, Largest, Least
 from symbayes.algebra.kernel import Kernel, Support
 from symbayes.algebra.nodes import contains, symbols_of
-from symbayes.algebra.queries import Conditions, DensitySlope, observed
+from symbayes.algebra.queries import Conditions, DensitySlope, observed, subject, summary
 from symbayes.algebra.rational import Ring, linear_in, same
 from symbayes.algebra.written import Absolute, Named, plain, substitute
 from symbayes.derive.context import Answer, Context, Found
@@ -44,6 +44,10 @@ class Peak(NamedTuple):
 def mode(quantity: Expr, conditions: Conditions, found: Found, context: Context) -> Answer:
     law, facts = found.law, context.facts(conditions)
     x = law.variable
+    if x.is_Matrix:
+        from symbayes.derive.points.array_modes import declared_mode
+
+        return declared_mode(x, law.member, summary("mode", subject(quantity, conditions)), context)
     if isinstance(law, TableLaw):
         return _most_probable(law, facts)
     if isinstance(law, UnspecifiedLaw) and law.centre is not None:

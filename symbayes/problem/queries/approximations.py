@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from sympy import Expr, S, Symbol, Tuple
 
-from symbayes.algebra.nodes import symbol
 from symbayes.algebra.queries import Summary
 from symbayes.algebra.written import Answered, Named, plain
 from symbayes.derive.context import Context, Found, nothing_to_show
@@ -45,14 +44,9 @@ def _extended(asked: Asked, model: Model, context: Context) -> tuple[Model, Symb
     taken = {name.name for variable in model.variables.values() for name in (variable.symbol, *variable.law.symbols)}
     stem = getattr(found.law.variable, "name", "u").partition("^")[0].partition("[")[0]
     names = [f"{stem}_{mark}" for mark in ("tilde", "star", "prime")] + [f"u{k}" for k in range(len(taken) + 1)]
-    stand_in = symbol(next(name for name in names if name not in taken))
-    if isinstance(found.law.variable, Tuple) or found.law.variable.is_Matrix:
-        from symbayes.derive.approximate.array_laplace import array_laplace
-
-        law, explain = array_laplace(asked.quantity, asked.conditions, found, stand_in.name, context)
-        stand_in = law.variable
-    else:
-        law, explain = laplace(asked.quantity, asked.conditions, found, stand_in, context)
+    name = next(name for name in names if name not in taken)
+    law, explain = laplace(asked.quantity, asked.conditions, found, name, context)
+    stand_in = law.variable
     parents = frozenset(map(model.owner, model.random_in(Tuple(*law.symbols))))
     extended = Model([*model.variables.values(), Variable(stand_in, law, parents)], model.assumptions)
     return extended, stand_in, cited(stand_in, asked.conditions, law, explain).explain

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from sympy import Expr, Lambda
+from sympy import Expr, Lambda, Symbol, Tuple
 
 from symbayes.algebra.conditions import Equal
 from symbayes.algebra.nodes import Label, symbol, symbols_of
-from symbayes.algebra.queries import NO_CONDITIONS, MeanOf, has_parts, summary
-from symbayes.algebra.written import plain, rewritten
+from symbayes.algebra.queries import NO_CONDITIONS, MeanOf, summary
+from symbayes.algebra.written import Vector, plain, rewritten
 from symbayes.derive.context import ITSELF, Answer, Context, called
 from symbayes.derive.moments import averages as moments
 from symbayes.errors import CannotDerive, InputError
@@ -18,7 +18,7 @@ from symbayes.problem.questions.calls import Asked, QueryCall, Reply
 from symbayes.problem.reading.query_record import Query
 
 if TYPE_CHECKING:
-    from symbayes.derive.decisions.losses import Decision
+    from symbayes.derive.decisions.losses import Estimation
 
 
 class Loss:
@@ -27,15 +27,24 @@ class Loss:
     def __init__(self, call: QueryCall, quantity: Expr) -> None:
         self.node, self.lowering = call.option_node("loss", "K"), call.inside()
         names = self.lowering.parameters_of(self.node)
-        anonymous = symbol("the estimate"), symbol("the unknown")
+        self.quantity = quantity = Vector(*plain(quantity)) if isinstance(plain(quantity), Tuple) else quantity
+        anonymous = self._symbol("the estimate"), self._symbol("the unknown")
         body = plain(self.of(*anonymous))
         self.function = Lambda(anonymous, body)
         laws = (variable.law.symbols for variable in call.context.model.variables.values())
         taken = {
             name.name for name in symbols_of(body).union(call.context.model.variables, call.context.data.symbols, *laws)
         }
-        self.t = symbol(next(name for name in (names[0], "t", "d", "a", "t_prime") if name not in taken))
+        self.t = self._symbol(next(name for name in (names[0], "t", "d", "a", "t_prime") if name not in taken))
         self.written = self.of(self.t, quantity)
+
+    def _symbol(self, name: str) -> Symbol:
+        """Of the same shape as what is estimated."""
+        if not (g := plain(self.quantity)).is_Matrix:
+            return symbol(name)
+        from symbayes.algebra.matrices.nodes import ArraySymbol
+
+        return ArraySymbol(name, g.shape)
 
     def of(self, guess: Expr, truth: Expr) -> Expr:
         return self.lowering.function(self.node, [guess, truth])
@@ -45,24 +54,26 @@ class Loss:
         return Equal(self.written, self.written.args[0])
 
 
-def _decision(asked: Asked, loss: Loss, context: Context) -> Decision:
-    from symbayes.derive.decisions.losses import Decision
+def _decision(asked: Asked, loss: Loss, context: Context) -> Estimation:
+    from symbayes.derive.decisions.losses import Decision, Estimation
 
+    if loss.t.is_Matrix:
+        return Estimation(loss.quantity, asked.conditions, loss.written, loss.t, context)
     found = asked._replace(context=context).law()
     return Decision(asked.quantity, asked.conditions, found, loss.written, loss.t, context)
 
 
 def _estimate(call: QueryCall) -> Reply:
     from symbayes.derive.decisions.estimates import estimate
-    from symbayes.derive.decisions.losses import estimate_name
+    from symbayes.derive.decisions.losses import Decision, estimate_name
     from symbayes.derive.decisions.risks import linear_estimate
 
     asked = call.subject()
-    if has_parts(plain(asked.quantity)):
-        return _of_vector(call, asked, "estimate of")
     loss = Loss(call, asked.quantity)
     decision = _decision(asked, loss, asked.context)
     if call.flag("linear"):
+        if not isinstance(decision, Decision):
+            raise CannotDerive("linear=true is for one number at a time")
         ask = Sentence("Find the best linear estimate of {} under the loss {}.", (asked.quantity, loss.definition))
         return Reply(
             summary("estimate", asked.node, loss=loss.function, linear=Label("true")),
@@ -73,9 +84,11 @@ def _estimate(call: QueryCall) -> Reply:
 
     def explain(work: Working) -> None:
         if decision.is_variable or best.formula is None:  # the means of a function need no change of variable
-            decision.found.explain(work)
+            decision.show_law(work)
         if work.is_new(("estimate", decision.risk, best.value)):
             best.explain(work)
+        else:
+            best.proviso(work)
 
     ask = Sentence("Find the estimate of {} under the loss {}.", (asked.quantity, loss.definition))
     return Reply(
@@ -89,13 +102,11 @@ def _expected_loss(call: QueryCall) -> Reply:
     from symbayes.derive.decisions.estimates import expected_loss
 
     asked = call.subject()
-    if has_parts(plain(asked.quantity)):
-        return _of_vector(call, asked, "least expected loss in estimating")
     loss = Loss(call, asked.quantity)
     decision = _decision(asked, loss, asked.context)
     answer = expected_loss(decision)
     ask = Sentence("Find the least expected loss in estimating {} under {}.", (asked.quantity, loss.definition))
-    return Reply(summary("expected_loss", asked.node, loss=loss.function), answer.after(decision.found.explain), ask)
+    return Reply(summary("expected_loss", asked.node, loss=loss.function), answer.after(decision.show_law), ask)
 
 
 def _bayes_risk(call: QueryCall) -> Reply:
@@ -103,8 +114,6 @@ def _bayes_risk(call: QueryCall) -> Reply:
     from symbayes.derive.decisions.risks import over_the_data
 
     asked = call.subject()
-    if has_parts(plain(asked.quantity)):
-        return _of_vector(call, asked, "Bayes risk of estimating")
     loss, context = Loss(call, asked.quantity), asked.context.averaging(NO_CONDITIONS)
     unseen = context.fresh()
     decision = _decision(asked, loss, unseen)
@@ -114,7 +123,7 @@ def _bayes_risk(call: QueryCall) -> Reply:
     def explain(work: Working) -> None:
         least = summary("expected_loss", asked.node, loss=loss.function)
         with work.provided(unseen.provided):
-            decision.found.explain(work)
+            decision.show_law(work)
             inner.explain(work)
             work.chain(rewritten(inner.name, {ITSELF: least})).equals(inner.via).equals(inner.value)
         if context.unknown_in(inner.value, NO_CONDITIONS):
@@ -139,31 +148,6 @@ def _risk(call: QueryCall) -> Reply:
     query = moments.asked(MeanOf, body, asked.conditions, asked.context)
     ask = Sentence("Find the risk of the rule {} under the loss {}.", (asked.quantity, loss.definition))
     return Reply(query, moments.mean(body, asked.conditions, asked.context), ask)
-
-
-def _of_vector(call: QueryCall, asked: Asked, what: str) -> Reply:
-    from symbayes.algebra.matrices.arithmetic import described
-    from symbayes.algebra.matrices.nodes import ArraySymbol, shape_of
-    from symbayes.derive.decisions import by_quadratic_form as decisions
-
-    derive = {
-        "estimate": decisions.vector_estimate,
-        "expected_loss": decisions.vector_expected_loss,
-        "bayes_risk": decisions.vector_bayes_risk,
-    }[call.node.name]
-    node, lowering, vector = call.option_node("loss", "K"), call.inside(), decisions.as_vector(asked.quantity)
-    if vector.shape[1] != 1:
-        raise CannotDerive(f"an estimate is of a number or a vector, and this is {described(vector)}")
-    taken = {name.name for name in asked.context.model.variables} | {name.name for name in asked.context.data.symbols}
-    letter = next(name for name in (*lowering.parameters_of(node)[:1], "t", "d", "t_prime") if name not in taken)
-    t, truth = ArraySymbol(letter, shape_of(vector)), ArraySymbol("the unknown", shape_of(vector))
-    loss = lowering.function(node, [t, truth])
-    if plain(loss).is_Matrix:
-        raise InputError(f"a loss is a number, but this is {described(plain(loss))}", span=node.span)
-    query = summary(call.node.name, asked.node, loss=Lambda((t, truth), plain(loss)))
-    shown = rewritten(loss, {truth: vector})
-    ask = Sentence(f"Find the {what} {{}} under the loss {{}}.", (asked.quantity, Equal(shown, shown.args[0])))
-    return Reply(query, derive(query, asked.context), ask)
 
 
 QUERIES = (

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from sympy import Expr, Tuple
+from sympy import Expr
 
-from symbayes.algebra.queries import NO_CONDITIONS, Conditions, summary
+from symbayes.algebra.queries import NO_CONDITIONS, Conditions, parts_in, summary
 from symbayes.algebra.written import plain
 from symbayes.derive.context import Answer, Context
 from symbayes.derive.laws.distribution import law_of
@@ -21,8 +21,7 @@ def _about_data(
 ) -> Reply:
     name, asked = call.node.name, call.parameter() if is_parameter else call.subject()
     quantity = plain(asked.quantity) if is_parameter else asked.quantity
-    parts = quantity if isinstance(quantity, Tuple) else [quantity]
-    if not asked.conditions.args or is_parameter and not all(part.is_symbol for part in parts):
+    if not asked.conditions.args or is_parameter and not all(part.is_symbol for part in parts_in(quantity)):
         raise InputError(f"write {name}(theta | x): a variable, and the data that tell us about it")
     ask = Sentence(f"Find the {title} about {{}} in {{}}.", (asked.quantity, asked.conditions))
     return Reply(summary(name, asked.node), derive(quantity, asked.conditions, asked.context), ask)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from sympy import Expr, S
 
 from symbayes.algebra.conditions import AllOf, Less
-from symbayes.algebra.queries import has_parts, summary
-from symbayes.algebra.written import plain, substitute
-from symbayes.derive.context import Answer, in_turn
+from symbayes.algebra.queries import summary
+from symbayes.algebra.written import plain
+from symbayes.derive.context import Answer
 from symbayes.errors import InputError
 from symbayes.model.working import Sentence
 from symbayes.problem.questions.calls import Asked, QueryCall, Reply
@@ -36,17 +36,11 @@ def _finding(what: str, asked: Asked, *formulas: Expr) -> Sentence:
 
 
 def _mode(call: QueryCall) -> Reply:
-    from symbayes.derive.points.modes import mode
+    from symbayes.derive.points.maxima import mode_of
 
     asked = call.subject()
-    if has_parts(plain(asked.quantity)):
-        from symbayes.derive.points.array_modes import array_mode
-
-        return Reply(query := summary("mode", asked.node), array_mode(query, asked.context), _finding("mode", asked))
-    found = asked.law()
-    answer = mode(asked.quantity, asked.conditions, found, asked.context)
-    ask = _finding("mode", asked)
-    return Reply(summary("mode", asked.node), answer.after(found.explain), ask)
+    answer = mode_of(asked.quantity, asked.conditions, asked.law, asked.context)
+    return Reply(summary("mode", asked.node), answer, _finding("mode", asked))
 
 
 def _quantile_of(asked: Asked, p: Expr, name: str) -> Answer:
@@ -70,20 +64,11 @@ def _quantile(call: QueryCall) -> Reply:
 
 
 def _mle(call: QueryCall) -> Reply:
-    from symbayes.derive.laws.likelihood import mle
+    from symbayes.derive.points.maxima import mle_of
 
     asked = call.parameter()
-    g, context = plain(asked.quantity), asked.context
-    if has_parts(g):
-        from symbayes.derive.points.array_modes import array_mle
-
-        ask = Sentence("Find the maximum likelihood estimate of {}.", (asked.quantity,))
-        return Reply(query := summary("mle", asked.node), array_mle(query, context), ask)
-    estimates = {x: mle(x, asked.conditions, context) for x in context.unknown_in(g, asked.conditions)}
-    value = context.facts(asked.conditions).tidy(substitute(g, {x: answer.value for x, answer in estimates.items()}))
-    explain = in_turn(*(answer.explain for answer in estimates.values()))
     ask = Sentence("Find the maximum likelihood estimate of {}.", (asked.quantity,))
-    return Reply(summary("mle", asked.node), Answer(value, explain), ask)
+    return Reply(summary("mle", asked.node), mle_of(plain(asked.quantity), asked.conditions, asked.context), ask)
 
 
 QUERIES = (

@@ -9,7 +9,7 @@ from sympy import Expr, Symbol, Tuple
 
 from symbayes.algebra.conditions import Equal
 from symbayes.algebra.nodes import symbol, symbols_of
-from symbayes.algebra.queries import Conditions, Subject, has_parts, subject
+from symbayes.algebra.queries import Conditions, Subject, has_parts, parts_in, subject
 from symbayes.algebra.written import Answered, filled, plain, substitute
 from symbayes.derive.context import Answer, Context, Found, in_turn, nothing_to_show, saying
 from symbayes.derive.laws.distribution import law_of
@@ -206,14 +206,15 @@ class QueryCall:
     def parameter(self) -> Asked:
         """A subject whose prior does not matter, and which therefore need not have one."""
         asked = self.subject(needs_random=False)
-        x, model = plain(asked.quantity), asked.context.model
-        if model.random_in(x) or has_parts(x):
-            return asked
-        if not x.is_symbol or not any(x in variable.law.symbols for variable in model.variables.values()):
-            raise InputError("{} is not a parameter of the model", asked.quantity)
-        data = asked.context.data.without([x])
-        self.asking.record.model = model.with_parameter(x, range_of(x, Facts(model.assumptions, data)))
-        return asked._replace(context=asked.context.with_(self.asking.record.model, data))
+        g, model, data = plain(asked.quantity), asked.context.model, asked.context.data
+        for x in parts_in(g):
+            if model.random_in(x) or x.is_Matrix:
+                continue
+            if not x.is_symbol or not any(x in v.law.symbols for v in model.variables.values()):
+                raise InputError("{} is not a parameter of the model", x if isinstance(g, Tuple) else asked.quantity)
+            data = data.without([x])
+            model = self.asking.record.model = model.with_parameter(x, range_of(x, Facts(model.assumptions, data)))
+        return asked._replace(context=asked.context.with_(model, data))
 
     def event(self) -> Expr:
         """The one argument, as a condition on random variables."""

@@ -89,7 +89,7 @@ def _from_likelihood(call: tree.Call, reader: DeclarationReader, namer: _Namer) 
     facts = facts.also(*(part for part in usual if theta not in symbols_of(part)))
     size = data_reader.lowering.size_of(data.variable) if name in builder.scope.axes else None
     if theta.is_Matrix:
-        from symbayes.derive.information.hessians import array_conjugate, array_jeffreys
+        from symbayes.derive.laws.array_priors import array_conjugate, array_jeffreys
 
         if call.name == "conjugate":
             return array_conjugate(theta, data, facts, _Namer(reader, visible=False))

@@ -1,0 +1,48 @@
+"""The mode and the maximum likelihood estimate of any subject."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from sympy import Expr, ImmutableMatrix, Tuple
+
+from symbayes.algebra.queries import Conditions, has_parts, subject, summary
+from symbayes.algebra.written import Vector, plain, substitute
+from symbayes.derive.context import Answer, Context, Found
+from symbayes.derive.laws.likelihood import mle
+from symbayes.derive.points.modes import mode
+from symbayes.derive.working.conclusion import conclude
+from symbayes.errors import InputError
+from symbayes.model.working import Working
+
+
+def mode_of(quantity: Expr, conditions: Conditions, law: Callable[[], Found], context: Context) -> Answer:
+    """Several variables are taken one after another, so their joint law is not asked for."""
+    g = plain(quantity)
+    if isinstance(g, Tuple) or isinstance(g, ImmutableMatrix) and all(cell.is_symbol for cell in g):
+        from symbayes.derive.points.joint_modes import joint_mode
+
+        return joint_mode(quantity, conditions, context)
+    found = law()
+    return mode(quantity, conditions, found, context).after(found.explain)
+
+
+def mle_of(g: Expr, conditions: Conditions, context: Context) -> Answer:
+    """Of a function of the parameters, or of several together. Each estimate already maximises over the others."""
+    estimates = {x: mle(x, conditions, context) for x in context.unknown_in(g, conditions)}
+    if not estimates and g.is_Matrix:
+        raise InputError("{} has no prior: declare it, as in `beta ~ flat`", g)
+    facts, value = context.facts(conditions), substitute(g, {x: answer.value for x, answer in estimates.items()})
+    if isinstance(value, Tuple) and not any(part.is_Matrix for part in value):
+        value = plain(Vector(*value))
+
+    def explain(work: Working) -> None:
+        for x, answer in estimates.items():
+            answer.explain(work)
+            if x != g:
+                conclude(work, summary("mle", subject(x, conditions)), answer, facts, final=False)
+        if g not in estimates:
+            is_list = isinstance(g, Tuple)
+            work.say("Putting these together," if is_list else "By the invariance of maximum likelihood estimates,")
+
+    return Answer(value if has_parts(value) else facts.tidy(value), explain)
