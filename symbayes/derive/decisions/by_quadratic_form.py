@@ -23,9 +23,9 @@ from symbayes.algebra.matrices.signs import POSITIVE, definiteness
 from symbayes.algebra.matrices.words import is_equal
 from symbayes.algebra.nodes import symbols_of
 from symbayes.algebra.queries import MeanOf, VarianceOf
-from symbayes.algebra.written import Factors, Negated, Terms, Transposed, plain
+from symbayes.algebra.written import Factors, Named, Negated, Terms, Transposed, plain
 from symbayes.derive.context import Answer, in_turn
-from symbayes.derive.decisions.losses import Estimate, Estimation
+from symbayes.derive.decisions.losses import Estimate, Estimation, estimate_name
 from symbayes.derive.moments import averages as moments
 from symbayes.derive.moments.quadratics import trace_of_product
 from symbayes.derive.working.wording import side_by_side
@@ -63,8 +63,8 @@ class QuadraticLoss:
 
         def proviso(work: Working) -> None:
             if self.needs:
-                words = "The estimate is {}, provided that {} is positive definite."
-                work.say_provided(words, mean, self.weights, conditions=self.needs)
+                words = "The expected loss is least at {}, provided that {} is positive definite."
+                work.say_provided(words, Equal(t, mean), self.weights, conditions=self.needs)
 
         def explain(work: Working) -> None:
             work.say("Add and subtract {} inside the quadratic form. The cross terms have mean zero, so", mean)
@@ -75,6 +75,8 @@ class QuadraticLoss:
                 work.say("It is positive, except at {}, where it is zero.", Equal(t, mean))
             proviso(work)
             best.explain(work)
+            work.say("So the estimate is")
+            work.chain(Named(best.value, estimate_name(self.problem)), inline=True).equals(mean)
 
         return Estimate(best.value, explain, proviso=proviso)
 
