@@ -23,6 +23,7 @@ from symbayes.algebra.samples import ProductOver
 from symbayes.algebra.written import Factors, Fraction, Named, Negated, Terms, Transposed, plain, rewritten
 from symbayes.errors import CannotDerive, Undefined
 from symbayes.model.data import Data
+from symbayes.model.laws import TableLaw
 from symbayes.model.model import Model
 from symbayes.numeric.balls import ball, precision, real
 from symbayes.numeric.evaluate.values import evaluate
@@ -86,9 +87,11 @@ class ArrayWorld(World):
             self.spend(1)
             return weight(value)
 
-        if x in self.model.variables and (law := self.model.variables[x].law).family == "Table":
+        if x in self.model.variables and isinstance(law := self.model.variables[x].law, TableLaw):
             return fits.Listed(counted, [compiled(point)(env) for point, _ in law.atoms])
         if not x.is_Matrix:
+            if x in self.model.variables and law.is_discrete and support == Support():
+                support = None  # a stated table, which lies within the declared range
             lower, upper, discrete = support or self.model.variables[x].law.support
             discrete = discrete or support is None and self.model.variables[x].law.is_discrete
             return fits.AlongLine(
