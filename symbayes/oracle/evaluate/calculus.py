@@ -5,13 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from functools import lru_cache, partial
+from itertools import accumulate, pairwise
 from typing import Any
 
 from sympy import Basic, Rational
 
 from symbayes.algebra.calculus import STAND_IN, Computed, DerivativeOf, IntegralOf, LimitOf, SumOf
-from symbayes.algebra.nodes import Element, Label, contains, subexpressions
+from symbayes.algebra.nodes import Element, Label, contains, subexpressions, symbols_of
 from symbayes.algebra.queries import CdfOf, DensityOf, DensitySlope, Query, Quoted
+from symbayes.algebra.written import Raised, plain
 from symbayes.errors import CannotDerive, Undefined
 from symbayes.model.laws import UnspecifiedLaw
 from symbayes.numeric.evaluate.values import evaluate
@@ -34,6 +36,8 @@ from symbayes.oracle.integrate.lines import LinePart, Trail, WeightedLine
 from symbayes.oracle.integrate.passes import World
 from symbayes.oracle.integrate.quadrature import Sums
 from symbayes.oracle.integrate.searches import Divergence, Function, attempt, extrapolated
+
+ALTERNATING = 60  # terms of such a series
 
 Measured = Callable[[Env], Sums]
 """Gives the integral of the absolute value too, which is the scale of the rounding in the integral itself."""
@@ -59,6 +63,8 @@ def integral(node: IntegralOf | SumOf, real: Real) -> Measured:
     """The absolute value of the integrand is the weight, and its sign the function."""
     formula, _, start, stop = parts(node, real)
     discrete, trail = isinstance(node, SumOf), Trail()
+    powers = (part.args for part in subexpressions(node.body) if part.is_Pow or isinstance(part, Raised))
+    may_alternate = discrete and any(plain(base).is_negative and node.variable in symbols_of(k) for base, k in powers)
 
     def sums(env: Env) -> Sums:
         world: World = env[WORLD]
@@ -68,6 +74,8 @@ def integral(node: IntegralOf | SumOf, real: Real) -> Measured:
         if lower == upper and not discrete:
             return Sums(0.0, 0.0, 0.0)
         at, seen = function_of(formula, node.variable, {**env, SMOOTH: True} if discrete else env), {}
+        if may_alternate and upper == INF > abs(lower) and (alternating := _alternating(at, lower)):
+            return alternating
 
         def log_weight(x: Number) -> Number:
             world.spend(2)
@@ -85,6 +93,17 @@ def integral(node: IntegralOf | SumOf, real: Real) -> Measured:
         return Sums(0.0, signed * exp(scale, real), absolute * exp(scale, real))
 
     return remembered(node, sums)
+
+
+def _alternating(term: Callable[[Number], Number], first: Number) -> Sums | None:
+    """Where the terms change sign at each step and shrink, the partial sums are averaged until they meet."""
+    terms = [term(first + k) for k in range(ALTERNATING)]
+    if not all(a * b < 0 and abs(b) < abs(a) for a, b in pairwise(terms[ALTERNATING // 2 :])):
+        return None
+    sums = list(accumulate(terms))[ALTERNATING // 2 :]
+    while len(sums) > 1:
+        sums = [(a + b) / 2 for a, b in pairwise(sums)]
+    return Sums(0.0, sums[0], sum(map(abs, terms)))
 
 
 def _model_switches(node: IntegralOf | SumOf, env: Env) -> list[Basic]:
