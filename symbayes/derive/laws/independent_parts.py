@@ -6,7 +6,7 @@ The scalar engine then answers any question about it.
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import permutations
+from itertools import chain, count, permutations
 from typing import NamedTuple
 
 from sympy import Add, Expr, Integer, Mul, S, Symbol
@@ -53,12 +53,13 @@ class Piece(NamedTuple):
 
 
 class Letters:
-    """Hands out names that the problem does not use."""
+    """Hands out names that the problem does not use. Within a model, a letter keeps its one meaning."""
 
     def __init__(self, whole: Expr, context: Context) -> None:
         laws = (variable.law.symbols for variable in context.model.variables.values())
         names = symbols_of(whole).union(context.model.variables, context.data.symbols, *laws)
         self.taken = {name.name for name in names}
+        self.meanings: dict[str, Expr] = context.memory.setdefault((Letters, context.model), {})
         self.defined = [node for node in subexpressions(whole) if isinstance(node, Named) and len(node.args) == 2]
 
     def new(self, quantity: Expr) -> Symbol:
@@ -71,7 +72,9 @@ class Letters:
         ):
             return item(quantity.whole.name, int(quantity.args[1]))
         own = (node.name for node in self.defined if not plain(node).is_Matrix and is_zero(plain(node) - quantity))
-        name = next(name for name in (*own, *"uvwrsq", *(f"u{k}" for k in range(1, 99))) if name not in self.taken)
+        names = chain(own, "uvwrsq", (f"u{k}" for k in count(1)))
+        name = next(name for name in names if name not in self.taken and self.meanings.get(name, quantity) == quantity)
+        self.meanings[name] = quantity
         self.taken.add(name)
         return symbol(name)
 
