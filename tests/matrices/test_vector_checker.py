@@ -56,6 +56,7 @@ def corrupted(step):
         (LEVELS, "t2 | mu, t1, t3, t4, y1, y2, y3, y4"),
         (LEVELS, "mu | y1, y2, y3, y4"),
         (MIXTURE, "E[theta | y]"),
+        (MIXTURE.replace("y ~ Multinomial(n, theta)", "x[i] ~ Categorical(theta) for i in 1..n"), "theta | x"),
     ],
 )
 def test_every_corrupted_step_is_caught(model, query):

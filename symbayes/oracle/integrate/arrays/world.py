@@ -281,7 +281,8 @@ def components(density: Expr, x: Symbol) -> list[Expr]:
 
 def _is_component(term: Expr) -> bool:
     """Not one that is taken away, nor one case of a table."""
-    return not plain(term).could_extract_minus_sign() and not contains(term, Equal)
+    tests = (factor.args[0] for factor in Mul.make_args(plain(term)) if isinstance(factor, Indicator))
+    return not plain(term).could_extract_minus_sign() and not any(isinstance(test, Equal) for test in tests)
 
 
 def under(conditions: Conditions, env: Env) -> Env:
