@@ -84,11 +84,11 @@ class Model:
         """Whether the question, or a variable that it depends on, is beyond samples along `EACH`."""
         if conditions.parts:
             return True
-        named = self.random_in(Tuple(question, *conditions.observed, *conditions.events)) if self._is_indexed else []
+        named = self.random_in(Tuple(question, *conditions.observed, *conditions.events)) if self.is_indexed else []
         return any(variable.is_indexed for variable in self.ancestry(named))
 
     @cached_property
-    def _is_indexed(self) -> bool:
+    def is_indexed(self) -> bool:
         return any(variable.is_indexed for variable in self.variables.values())
 
     def law_of(self, name: Symbol) -> Law:

@@ -81,6 +81,13 @@ def test_each_declaration_is_understood(declaration):
     assert Problem(context + declaration).derive("1 + 1").value == 2
 
 
+@pytest.mark.parametrize(
+    "declaration", [cell for cell in first_cells(section("language.md", "Indices")) if "~" in cell]
+)
+def test_each_indexed_declaration_is_understood(declaration):
+    assert Problem(declaration).derive("1 + 1").value == 2
+
+
 @pytest.mark.parametrize("query", first_cells(section("language.md", "Queries")))
 def test_each_query_is_answered(query):
     (model,) = blocks(section("language.md", "Queries"), "bayes")

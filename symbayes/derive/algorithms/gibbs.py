@@ -71,7 +71,7 @@ def _how(law: Law) -> str:
         return f"its {'truncated ' * (law.family != law.member.family.name)}{law.member.family.title} distribution"
     if law.atoms and law.density == 0 or law.is_discrete and law.support.is_bounded:
         return "its probabilities"
-    return "its mixture" if law.family else "its kernel, by a Metropolis step"
+    return "its distribution above" if law.family else "its kernel, by a Metropolis step"
 
 
 def within(context: Context, ranges: Sequence[Expr], needs: Sequence[Expr], drawn: Sequence[Symbol] = ()) -> Context:

@@ -14,7 +14,13 @@ from symbayes.algebra.samples import Plate, ProductOver, Total, index_of, plate_
 from symbayes.algebra.special import BetaFunction, GammaFunction
 from symbayes.algebra.written import Dotted, Fraction, Named, Subscripts, Terms, plain, rewritten, substitute
 from symbayes.derive.context import Found
-from symbayes.derive.working.posterior_steps import Bayes, opening, show_eliminations, show_kernel
+from symbayes.derive.working.posterior_steps import (
+    Bayes,
+    opening,
+    show_eliminations,
+    show_kernel,
+    without_constant_exponents,
+)
 from symbayes.derive.working.wording import cited, listed, side_by_side, state_law
 from symbayes.kernels.naming import Normalised
 from symbayes.kernels.products import factors_of, product
@@ -95,7 +101,8 @@ def _without_powers_of_zero(weight: Expr) -> Expr:
 def _show(work: Working, bayes: Bayes, normalised: Normalised) -> None:
     x, support = bayes.x, normalised.support
     chain, factors = show_kernel(work, bayes, normalised)
-    kernel, is_finite = product(normalised.varying), support.discrete and support.is_bounded
+    kernel = product(without_constant_exponents(normalised.varying, [x]))
+    is_finite = support.discrete and support.is_bounded
     if is_finite and isinstance(x, At):
         _show_label(work, bayes, support, _under_one_sign(kernel))
         return

@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 from sympy import Expr, ImmutableMatrix, Mul, Symbol, Tuple
 
-from symbayes.algebra.conditions import AllOf, Equal, Indicator
-from symbayes.algebra.nodes import At, Element, contains, index, symbol, symbols_of
+from symbayes.algebra.conditions import AllOf, Cases, Equal, Indicator, Relation
+from symbayes.algebra.nodes import At, Element, contains, index, subexpressions, symbol, symbols_of
 from symbayes.algebra.queries import Distribution
-from symbayes.algebra.samples import Total, count_of, index_of, reindexed, varies
-from symbayes.algebra.written import Factors, Named, Subscripts, plain, rewritten
+from symbayes.algebra.samples import ProductOver, Total, count_of, index_of, reindexed, varies
+from symbayes.algebra.written import Factors, Named, Raised, Subscripts, plain, rewritten
+from symbayes.derive.laws.terms import Term
 from symbayes.model.model import Model
 from symbayes.model.working import Sentence, Working
 
@@ -46,6 +47,22 @@ class _Group(NamedTuple):
         free = {at: symbol(f"free {k}") for k, at in enumerate(self.free_in(*self.labels, *members))}
         parts = Tuple(*self.labels, *members, *map(count_of, self.plates))
         return Tuple(*(reindexed(rewritten(part, free), letters) for part in parts))
+
+
+def by_groups(term: Term) -> list[Expr]:
+    """A sample's density, as one product for each kind of member where a position or a label makes two kinds."""
+    switches = {node for node in subexpressions(term.written) if isinstance(node, Cases)}
+    if len(term.plates) != 1 or len(switches) != 1 or term.variable is None:
+        return [term.whole_written]
+    (switch,), (plate,) = switches, term.plates
+    then, test, otherwise = switch.args
+    is_label = isinstance(test, Equal) and isinstance(test.left, Element) and test.left != term.variable.symbol
+    if not (is_label or isinstance(test, Relation) and test.left == index_of(plate)) or varies(test.right, plate):
+        return [term.whole_written]
+    kinds = ((then, test), (otherwise, test.negated()))
+    return [
+        ProductOver(Raised(rewritten(term.written, {switch: value}), Indicator(where)), plate) for value, where in kinds
+    ]
 
 
 @contextmanager

@@ -17,6 +17,7 @@ from symbayes.algebra.written import Dotted, Exp, Factors, Fraction, Named, Nega
 from symbayes.derive.laws.joint import Elimination
 from symbayes.derive.laws.terms import Term
 from symbayes.derive.working.elimination_steps import show_elimination, show_step
+from symbayes.derive.working.groups import by_groups
 from symbayes.derive.working.integral_steps import show_integral, worked_out
 from symbayes.derive.working.numbers import is_from_a_table
 from symbayes.derive.working.shorthand import LONG_TO_REUSE, LONG_TO_STATE, define, long_parts, named, parts_of
@@ -268,9 +269,9 @@ def show_product(chain: Chain, terms: Sequence[Term], varying: Sequence[Symbol],
 
         show_kernels(chain, [term.whole for term in terms], varying, facts)
         return kernel_in([factor for term in terms for factor in term.whole], varying, facts)
-    chain.then("=" if exact else "∝", dotted([term.whole_written for term in terms]))
+    chain.then("=" if exact else "∝", dotted([part for term in terms for part in by_groups(term)]))
     kept = [[f for f in tidied(term.whole, facts) if any(depends(f, name) for name in varying)] for term in terms]
-    kept = [_without_constant_exponents(factors, varying) for factors in kept]
+    kept = [without_constant_exponents(factors, varying) for factors in kept]
     verb = "multiply out; drop" if any(term.plates for term in terms) else "drop"
     line = dotted([product(factors) for factors in kept if factors])
     if plain(line) != plain(chain.last):
@@ -278,7 +279,7 @@ def show_product(chain: Chain, terms: Sequence[Term], varying: Sequence[Symbol],
     return [factor for factors in kept for factor in factors]
 
 
-def _without_constant_exponents(factors: list[Factor], varying: Sequence[Symbol]) -> list[Factor]:
+def without_constant_exponents(factors: list[Factor], varying: Sequence[Symbol]) -> list[Factor]:
     return [(base, _varying_terms(exponent, varying) if base is S.Exp1 else exponent) for base, exponent in factors]
 
 
@@ -313,7 +314,7 @@ def show_eliminations(work: Working, bayes: Bayes, inside: Expr) -> tuple[Chain,
         if joint_first and result.found and not result.found.truncated:
             member = result.found.member
             rest = [f for f in tidied(step.untouched + result.factors, facts) if any(depends(f, u) for u in unknowns)]
-            rest = _without_constant_exponents(rest, unknowns)
+            rest = without_constant_exponents(rest, unknowns)
             how = "complete the square in {}" if member.family.is_gaussian else "collect the factors in {}"
             chain.proportional(
                 Dotted(product(rest), Named(member.density(step.variable), "g", step.variable)), how, step.variable

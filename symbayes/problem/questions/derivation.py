@@ -18,6 +18,7 @@ from symbayes.derive.laws.distribution import informs, law_or_improper_prior
 from symbayes.derive.working.conclusion import conclude, conclude_law, exact, exact_law, state_conditions
 from symbayes.derive.working.full_conditionals import is_in_symbols
 from symbayes.derive.working.groups import naming_groups
+from symbayes.derive.working.posterior_steps import without_constant_exponents
 from symbayes.derive.working.wording import state_law
 from symbayes.errors import DoesNotExist, InputError, LimitExceeded, NotFinite
 from symbayes.kernels.products import factors_of, partitioned, product
@@ -221,7 +222,8 @@ class _Step(DistributionDerivation):
         quantity, conditions, *_ = self.asked
         if (written := self.law.written()) is not None:
             return Follows(subject(quantity, conditions), written)
-        kernel = product(partitioned(factors_of(self.law.density, self.facts), self.law.variable)[1])
+        x = self.law.variable
+        kernel = product(without_constant_exponents(partitioned(factors_of(self.law.density, self.facts), x)[1], [x]))
         return Stated(density_of(quantity, conditions), kernel, "∝")
 
 

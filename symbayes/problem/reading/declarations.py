@@ -72,6 +72,11 @@ class DeclarationReader:
 
     def built(self) -> Built:
         axes = self.declaration.axes
+        if isinstance(self.x, At) and not axes and self.x.owner not in self.builder.scope.axes:
+            self.builder.scope.refuse_broken(name := self.x.owner)
+            raise InputError(
+                f"{self.x.name} is one member, but no line declares the others, like `{name}[t] ~ ... for t in 2..T`"
+            )
         plates = plates_at(self.declaration.names[-1], self.x.indices, self.lowering) if axes else ()
         for first, last in map(ends_of, plates):
             if last.is_Number and not (last.is_Integer and last >= first):

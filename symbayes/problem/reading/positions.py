@@ -35,6 +35,7 @@ def with_free_positions(statement: Statement, scope: Scope, context: Context) ->
         return context
     ranges: dict[Symbol, Expr] = {}
     others: list[Expr] = []
+    evident: list[Expr] = []
     for member, letters, span in _spans_in(statement, scope):
         place = span.args[0]
         if place.is_symbol and place.name in letters:
@@ -44,9 +45,11 @@ def with_free_positions(statement: Statement, scope: Scope, context: Context) ->
         elif isinstance(member, At) and scope.is_random(member.owner) and not scope.is_chain(member.owner):
             is_open = symbols_of(context.data.put_in(place)) and not contains(place, (At, Element))
             others += [span] if is_open else []
+            if place.is_Integer and context.model.is_indexed and span.args[2].is_symbol and not has_indices(span):
+                evident.append(AtMost(place, span.args[2]))  # to ask for `theta[2]` is to say that there is one
     known = context.facts().also(*ranges.values()) if others else None
     needs = [need for need in dict.fromkeys(others) if known and known.holds(need) is None]
-    if not (assumed := (*ranges.values(), *needs)):
+    if not (assumed := (*ranges.values(), *dict.fromkeys(need for need in evident if need.left > 1), *needs)):
         return context
     model = context.model
     wider = context.remembered(assumed, lambda _: Model(list(model.variables.values()), [*model.assumptions, *assumed]))
@@ -63,19 +66,19 @@ def _spans_in(statement: Statement, scope: Scope) -> Iterator[tuple[Expr, set[st
     tops += [(found.body, {*(found.parameters or ())}) for found in map(scope.definitions.get, reached) if found]
     tabled = {*names_in(*statement.ranges)} if statement.keyword == "derive" else set()
     for top, parameters in tops:
-        for node, letters in _indexings(top, set(), lowering):
+        for node, letters, bound in _indexings(top, set(), lowering):
             spans = []
             with suppress(SymbayesError):  # reported when the question is read
                 member = plain(lowering.binding({letter: symbol(letter) for letter in letters}).lower(node))
                 spans = _ranges(member, lowering)
             for span in spans:
                 names = {name.name for name in symbols_of(span.args[0])}
-                if span.args[0].is_symbol and names <= letters or names.isdisjoint(parameters | tabled):
+                if span.args[0].is_symbol and names <= letters or names.isdisjoint(parameters | tabled | bound):
                     yield member, letters, span
 
 
-def _indexings(node: Node, bound: set[str], lowering: ScopeLowering) -> Iterator[tuple[Node, set[str]]]:
-    """Each member or entry outside a sum over all members, with the free letters among its indices."""
+def _indexings(node: Node, bound: set[str], lowering: ScopeLowering) -> Iterator[tuple[Node, set[str], set[str]]]:
+    """Each member or entry outside a sum over all members, with the free letters among its indices, and the bound."""
     if isinstance(node, tree.Call) and node.name in (*AGGREGATES, "integral", "limit"):
         if len(node.arguments) == 1:
             return
@@ -83,9 +86,8 @@ def _indexings(node: Node, bound: set[str], lowering: ScopeLowering) -> Iterator
     places = places_of(node, lowering.is_call)
     ends = [end for place in places for end in slice_ends(place) or (place,)]
     letters = {end.name for end in ends if isinstance(end, tree.Name) and lowering.is_index_letter(end)} - bound
-    is_other = bound.isdisjoint(names_in(*places)) and not any(isinstance(place, tree.Unary) for place in places)
-    if letters or is_other and any(names_in(*places)):
-        yield node, letters
+    if places:
+        yield node, letters, bound
     for child in tree.children(node):
         yield from _indexings(child, bound, lowering)
 

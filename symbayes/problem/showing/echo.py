@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from sympy import Add, Expr, S, Tuple
 
 from symbayes.algebra.conditions import Cases, Equal, Follows, InRange, Stated
-from symbayes.algebra.nodes import Element, Label, contains, symbol
+from symbayes.algebra.nodes import At, Element, Label, by_name, contains, subexpressions, symbol, symbols_of
 from symbayes.algebra.queries import Conditions, Distribution, Quoted, density_of, labelled, observed, subject
-from symbayes.algebra.samples import loose_elements
-from symbayes.algebra.written import plain
+from symbayes.algebra.samples import Aggregate, loose_elements
+from symbayes.algebra.written import plain, rewritten
 from symbayes.derive.working.wording import listed
 from symbayes.errors import SymbayesError
 from symbayes.families import families_named
@@ -128,10 +128,19 @@ class _Declared:
         if declaration.conditions:
             return self.quoting.conditions(declaration.conditions)
         found = Tuple(parameters, *map(self.quoting.lower_any, declaration.ranges))
-        names = {name.name.partition("[")[0] for name in found.free_symbols} - set(declaration.names)
-        whole = {name.name for name in found.free_symbols} - {name.name for name in loose_elements(found)}
-        parents = [name for name in scope.declarations if name in names]
-        shown = [self.quoting.variable(name) if name in whole else self._named(name) for name in parents]
+        summed = {node for node in subexpressions(found) if isinstance(node, Aggregate)}
+        alone, shown = symbols_of(rewritten(found, dict.fromkeys(summed, S.One))), []
+        for name in dict.fromkeys(name.partition("[")[0] for name in scope.declarations):
+            uses = [
+                each for each in symbols_of(found) if each.name.partition("[")[0] == name and each not in self.variables
+            ]
+            members = sorted((each for each in uses if isinstance(each, At)), key=by_name)
+            if members and alone.issuperset(uses):
+                shown += members
+            elif uses and name not in declaration.names:
+                shown.append(
+                    self._named(name) if loose_elements(found).intersection(uses) else self.quoting.variable(name)
+                )
         return Conditions(*map(observed, shown))
 
     def _distributed(self) -> Prose:

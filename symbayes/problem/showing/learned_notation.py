@@ -79,4 +79,6 @@ def _data(scope: Scope) -> set[str]:
     mentioned = set().union(*mentions.values())
     observed = {name for name, names in mentions.items() if name not in mentioned and names & mentions.keys()}
     of_priors = set().union(*(names for name, names in mentions.items() if name not in observed))
+    sizes = {name for sample in observed for axis in scope.axes.get(sample, ()) for name in _names_under(axis.last)}
+    of_priors -= sizes
     return observed | set(scope.observed_only) | (mentioned - of_priors - mentions.keys())

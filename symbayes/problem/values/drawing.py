@@ -10,6 +10,7 @@ from random import Random
 from sympy import Expr, Rational, Symbol
 
 from symbayes.algebra.nodes import Element, Label, by_name
+from symbayes.algebra.samples import Plate
 from symbayes.algebra.written import plain, substitute
 from symbayes.derive.points.computed import numeric_law
 from symbayes.errors import DoesNotExist, InputError, LimitExceeded
@@ -23,6 +24,7 @@ from symbayes.problem.workspace import Workspace
 
 MAX_DRAWN_SAMPLE = 1000
 _DIGITS = 10
+_BY_LISTS = "vary it over a list of whole data sets"
 _BY_RANGE = "vary it over a range or a list"
 
 
@@ -34,6 +36,8 @@ class Simulation:
         self._lowering = ScopeLowering(self._scope, "")
 
     def size(self, name: str) -> int:
+        if len(self._scope.axes.get(name, ())) > 1:
+            raise InputError(f"{name} has several indices, so it cannot be drawn value by value: {_BY_LISTS}")
         size = self._data.put_in(self._lowering.size_of(self._lowering.variable(name)))
         if not size.is_Integer:
             raise InputError(f"to draw the sample {name}, give or vary its size {{}} first", size)
@@ -53,6 +57,10 @@ class Simulation:
         name, law = variable.symbol.name, variable.law
         if law.shape or variable.partners or isinstance(law, UnspecifiedLaw):
             raise InputError(f"{name} cannot be drawn from the model: {_BY_RANGE}")
+        if isinstance(variable.size, Plate):
+            raise InputError(
+                f"{name} has several indices, or an index in its formula, so it cannot be drawn: {_BY_LISTS}"
+            )
         for parent in sorted(variable.parents, key=by_name):
             if self._model.owner(parent) not in self._data.symbols:
                 self._keep(self._model.variables[self._model.owner(parent)])

@@ -213,6 +213,10 @@ class GivenReader:
 
         def read(node: Any, places: dict[Expr, Expr]) -> None:
             if len(places) == len(plates):
+                if isinstance(node, tree.Listing):
+                    raise InputError(
+                        f"{target.name} has {len(plates)} indices, but these lists go deeper", span=node.span
+                    )
                 self.numbers[target.at(*map(places.__getitem__, general))] = self._number(node, lowering)
                 return
             rows = node.items if isinstance(node, tree.Listing) else node

@@ -206,7 +206,8 @@ def _fraction(pen: Pen, node: written.Fraction) -> Ink:
 def _storey(pen: Pen, expr: Expr) -> Ink:
     """A numerator or denominator. Small fractions inside it are flat, which reads better than three storeys."""
     shown = pen.write(expr)
-    if r"\frac" not in shown.latex or len(shown.text) >= 40 or contains(expr, (Total, ProductOver)) and not pen.values:
+    has_sum = r"\sum" in shown.latex or r"\prod" in shown.latex
+    if r"\frac" not in shown.latex or len(shown.text) >= 40 or has_sum and contains(expr, (Total, ProductOver)):
         return shown
     flat = pen.small(expr)
     return flat if flat.text.count("(") < 3 else shown

@@ -53,7 +53,9 @@ def _picked(body: Expr, plate: Expr, is_product: bool) -> tuple[list[Relation], 
     factors = _factors(weight)
     guards = [factor for factor in factors if isinstance(factor, Indicator) and _picks(factor.args[0], plate)]
     if not is_product and all(isinstance(factor, Indicator) for factor in factors):  # a count shows what it counts
-        guards = [guard for guard in guards if not isinstance(guard.args[0], Equal)]
+        guards = [
+            guard for guard in guards if isinstance(guard.args[0], AllOf) or isinstance(guard.args[0].args[0], Index)
+        ]
     kept = [factor for factor in factors if factor not in guards]
     if not guards or not (kept or is_product) or is_product and kept:
         return [], body
@@ -77,7 +79,7 @@ def _picks(condition: Expr, plate: Expr) -> bool:
         return all(_picks(part, plate) for part in condition.args)
     if not isinstance(condition, Relation) or varies(condition.right, plate):
         return False
-    is_label = isinstance(condition, Equal) and isinstance(condition.left, At | Element)
+    is_label = isinstance(condition, Equal | Unequal) and isinstance(condition.left, At | Element)
     return is_label and varies(condition.left, plate) or condition.left == index_of(plate)
 
 
