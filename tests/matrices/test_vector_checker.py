@@ -23,6 +23,10 @@ LEVELS = """assume m is vector(d), C is matrix(d, d), S is matrix(d, d), V is ma
 mu ~ MVNormal(m, cov=C)
 """ + "\n".join(f"t{k} ~ MVNormal(mu, cov=S)\ny{k} ~ MVNormal(t{k}, cov=V)" for k in (1, 2, 3, 4))
 MIXTURE = "theta ~ w Dirichlet([a1, a2, a3]) + (1 - w) Dirichlet([5, 1, 1])\ny ~ Multinomial(n, theta)"
+LATENT = """assume m is vector(d), C is matrix(d, d), S is matrix(d, d), V is matrix(d, d)
+mu ~ MVNormal(m, cov=C)
+theta[i] ~ MVNormal(mu, cov=S) for i in 1..n
+y[i] ~ MVNormal(theta[i], cov=V) for i in 1..n"""
 
 
 def working(model, query):
@@ -56,6 +60,7 @@ def corrupted(step):
         (LEVELS, "t2 | mu, t1, t3, t4, y1, y2, y3, y4"),
         (LEVELS, "mu | y1, y2, y3, y4"),
         (MIXTURE, "E[theta | y]"),
+        (LATENT, "mu | y"),
         (MIXTURE.replace("y ~ Multinomial(n, theta)", "x[i] ~ Categorical(theta) for i in 1..n"), "theta | x"),
     ],
 )

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from sympy import Add, Basic, Expr, ImmutableMatrix, S, Symbol
 
 from symbayes.algebra.calculus import Binder, Computed
+from symbayes.algebra.conditions import Equal, Indicator
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.matrices import nodes
 from symbayes.algebra.matrices.entries import entry
@@ -20,7 +21,7 @@ from symbayes.algebra.written import Factors, Fraction, Raised, plain, rewritten
 from symbayes.families import families_named
 from symbayes.families.family import Member
 from symbayes.model.data import Data
-from symbayes.model.laws import Law, MemberLaw, TableLaw
+from symbayes.model.laws import Law, MemberLaw, MixtureLaw, TableLaw
 from symbayes.model.model import Model, Variable
 from symbayes.model.working import Step
 from symbayes.oracle.integrate.arrays.restating import NotScalar
@@ -74,32 +75,38 @@ class ByEntries:
         return step._replace(left=left, right=right, where=tuple(where), varying=sum(map(tuple, varying), ()))
 
     def _chain(self, variable: Variable, data: Data, first: Sequence[int]) -> list[Law]:
-        x, member = variable.symbol, variable.law.member
-        length = data.put_in(x.shape[0])
-        if member is None or not length.is_Integer or length > MAX_LENGTH or x.shape[1] != 1:
+        """A mixture within one family gets a label, on which the parameters depend."""
+        x, law, label = variable.symbol, variable.law, symbol(f"{variable.symbol.name} component")
+        weights, parts = zip(*law.components, strict=True) if isinstance(law, MixtureLaw) else ((), [law])
+        families, length = {part.member and part.member.family.name for part in parts}, data.put_in(x.shape[0])
+        if len(families) > 1 or None in families or not length.is_Integer or length > MAX_LENGTH or x.shape[1] != 1:
             raise NotScalar
         order = sorted(range(length), key=lambda k: k not in first)
-        parameters = [plain(rewritten(value, self._values)) for value in member.standard.values()]
+        parameters = [[plain(rewritten(v, self._values)) for v in part.member.standard.values()] for part in parts]
         cells = {k: symbol(f"{x.name} entry {k + 1}") for k in order}
         names = list(cells.values())
 
-        def at(array: Expr, *place: int) -> Expr:
-            return self._restated(entry(array, *(S(k + 1) for k in place)))
+        def at(which: int, *place: int) -> Expr:
+            own = (entry(row[which], *(S(k + 1) for k in place)) if place else row[which] for row in parameters)
+            found = list(map(self._restated, own))
+            if len(set(found)) == 1:
+                return found[0]
+            return Add(*(Indicator(Equal(label, S(k))) * value for k, value in enumerate(found)))
 
-        if member.family.name == "MVNormal":
-            covariance = [[at(parameters[1], i, j) for j in order] for i in order]
-            laws = _normals(names, [at(parameters[0], k) for k in order], covariance)
-        elif member.family.name == "Dirichlet":
-            laws = _shares(names, [at(parameters[0], k) for k in order])
-        elif member.family.name == "Multinomial":
-            laws = _counts(names, self._restated(parameters[0]), [at(parameters[1], k) for k in order])
+        if "MVNormal" in families:
+            laws = _normals(names, [at(0, k) for k in order], [[at(1, i, j) for j in order] for i in order])
+        elif "Dirichlet" in families:
+            laws = _shares(names, [at(0, k) for k in order])
+        elif "Multinomial" in families:
+            laws = _counts(names, at(0), [at(1, k) for k in order])
         else:
             raise NotScalar
         self._cells[x] = {k: cells[k] for k in order[: len(laws)]}
         if len(laws) < length:
-            cells[order[-1]] = (S.One if x.space == nodes.SIMPLEX else parameters[0]) - Add(*names[:-1])
+            cells[order[-1]] = (S.One if x.space == nodes.SIMPLEX else at(0)) - Add(*names[:-1])
         self._values[x] = ImmutableMatrix([cells[k] for k in range(length)])
-        return laws
+        table = [(S(k), self._restated(weight)) for k, weight in enumerate(weights)]
+        return [TableLaw(label, table), *laws] if table else laws
 
     def _scalar_law(self, law: Law) -> Law:
         if law.family == "Categorical":

@@ -17,9 +17,9 @@ from symbayes.algebra.calculus import Computed, IntegralOf, SumOf, Values
 from symbayes.algebra.conditions import Condition, Equal, Extreme, Indicator
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.matrices import nodes
-from symbayes.algebra.nodes import Element, contains, occurs_in, subexpressions, symbols_of
+from symbayes.algebra.nodes import At, Element, contains, occurs_in, subexpressions, symbols_of
 from symbayes.algebra.queries import Conditions, observed
-from symbayes.algebra.samples import ProductOver
+from symbayes.algebra.samples import Aggregate, ProductOver, loose_elements
 from symbayes.algebra.written import Factors, Fraction, Named, Negated, Terms, Transposed, plain, rewritten
 from symbayes.errors import CannotDerive, Undefined
 from symbayes.model.data import Data
@@ -30,7 +30,7 @@ from symbayes.numeric.evaluate.values import evaluate
 from symbayes.oracle.evaluate.arithmetic import MP
 from symbayes.oracle.evaluate.arrays import numbers
 from symbayes.oracle.evaluate.arrays.environment import POINT, converted, environment
-from symbayes.oracle.evaluate.arrays.formulas import WORLD, Env, Formula, compiled, rule, whole
+from symbayes.oracle.evaluate.arrays.formulas import WORLD, Env, Formula, compiled, member, rule, whole
 from symbayes.oracle.evaluate.arrays.numbers import Value
 from symbayes.oracle.integrate.arrays import fits
 from symbayes.oracle.integrate.arrays.entries_known import given_entries
@@ -40,6 +40,7 @@ from symbayes.oracle.integrate.quadrature import Effort
 from symbayes.oracle.points import as_data, varied_points
 
 SEEDS = 2**32
+MOST_MEMBERS = 200  # of a sample of unknown arrays
 
 
 class StatedLaw(NamedTuple):
@@ -123,9 +124,7 @@ class ArrayWorld(World):
             if about:
                 reached = set().union(*(connected(name, terms, latent) for name in about))
                 terms, latent = [term for term in terms if term.random & reached], [x for x in latent if x in reached]
-            if any(isinstance(name, Element) for name in latent):
-                raise CannotDerive("the checker cannot integrate over a sample beside vectors")
-            return terms, sorted(latent, key=depth)
+            return terms, sorted(latent, key=lambda name: (isinstance(name, Element), depth(name)))
 
         return self.remembered((frozenset(known), frozenset(about)), find)
 
@@ -141,6 +140,8 @@ class ArrayWorld(World):
 
     def _log_over(self, x: Symbol, terms: list[JointTerm], later: Sequence[Symbol], env: Env) -> arb:
         """If one density spoils a Dirichlet kernel, it is averaged over the others."""
+        if isinstance(x, Element) and any(isinstance(term.expr, ProductOver) for term in terms):
+            return self._member_by_member([x, *later], terms, env)
         try:
             return self.fit_product(terms, x, later, env).log_total
         except CannotDerive:
@@ -152,6 +153,20 @@ class ArrayWorld(World):
                 return fit.log_total + log(fit.mean(along(odd.expr, x, env)))
         raise CannotDerive("the checker cannot integrate this weight over probabilities")
 
+    def _member_by_member(self, samples: Sequence[Symbol], terms: Sequence[JointTerm], env: Env) -> arb:
+        """Unknown samples come last, when all that their members share has a value."""
+        size = self.model.variables[samples[0]].size
+        if not all(isinstance(t.expr, ProductOver) and t.expr.size == size for t in terms):
+            raise CannotDerive("the checker cannot integrate over a statistic of a sample beside vectors")
+        own = [JointTerm(term.expr.body, term.random) for term in terms]
+        bodies = Tuple(*(term.expr for term in own))
+        names = list(loose_elements(bodies).difference(samples))
+        if contains(bodies, (Aggregate, At)) or not names or len(weights := env[names[0]].weights) > MOST_MEMBERS:
+            raise CannotDerive("the checker cannot integrate over this sample beside vectors")
+        rows = ({member(name): env[name].members[k] for name in names} for k in range(len(weights)))
+        logs = (self._log_integral(own, samples, {**env, **row}) for row in rows)
+        return sum((weight * value for weight, value in zip(weights, logs, strict=True)), arb(0))
+
     def fit_product(
         self, terms: Sequence[JointTerm], x: Symbol, later: Sequence[Symbol], env: Env, support: Support | None = None
     ) -> fits.Fit:
@@ -159,7 +174,7 @@ class ArrayWorld(World):
 
         def fit(factors: Sequence[Expr]) -> fits.Fit:
             own = [JointTerm(factor, term.random) for factor, term in zip(factors, terms, strict=True)]
-            return self.fit(lambda value: self._log_integral(own, later, {**env, x: value}), x, env, support)
+            return self.fit(lambda value: self._log_integral(own, later, _with(x, value, env)), x, env, support)
 
         found = [fit(factors) for factors in product(*(components(term.expr, x) for term in terms))]
         return fits.KernelSum(found) if found[1:] else found[0]
@@ -259,7 +274,11 @@ def rounded(value: Value) -> Any:
 
 def along(expr: Expr, x: Symbol, env: Env) -> fits.Function:
     formula = compiled(expr)
-    return lambda value: formula({**env, x: value})
+    return lambda value: formula(_with(x, value, env))
+
+
+def _with(x: Symbol, value: Value, env: Env) -> Env:
+    return {**env, member(x) if isinstance(x, Element) else x: value}
 
 
 @lru_cache(maxsize=1024)
