@@ -1,6 +1,7 @@
 """Indexed models as a user meets them: their echo, the working of a sampler, LaTeX, and data from Python."""
 
 import json
+import unicodedata
 
 import numpy as np
 import pytest
@@ -49,7 +50,7 @@ def outcomes(script):
 def working(model, query):
     result = Problem(model).derive(query)
     assert result.unchecked == 0
-    return " ".join(str(result).split())
+    return unicodedata.normalize("NFC", " ".join(str(result).split()))
 
 
 @pytest.mark.parametrize(
