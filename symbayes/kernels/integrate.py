@@ -123,8 +123,8 @@ class _Smooth:
         self.provided = convergence(self.split.kernel, self.facts)
         self.facts = self.facts.also(*self.provided)
         found = recognise(self.split.kernel, self.facts)
-        if found and found.truncated and any(map(self._is_on_counts, found.provided)):
-            found = None  # the integral exists at counts, such as 0, where the whole family does not
+        if found and found.truncated and any(map(self._is_spurious, found.provided)):
+            found = None
         rules: list[Callable[[], Integrated | None]] = [
             lambda: self._by_family(found) if found and not found.truncated else None,
             lambda: self._listed() if self.support.discrete and 0 < self._count() <= MAX_LISTED_TERMS else None,
@@ -151,8 +151,10 @@ class _Smooth:
         provided = self.provided + [condition for part in parts for condition in part.provided]
         return Integrated(merged(factors), provided, method, self.support, self.factors, parts, variable=self.x)
 
-    def _is_on_counts(self, condition: Expr) -> bool:
-        return any(map(self.facts.is_whole, symbols_of(self.facts.data.put_in(condition))))
+    def _is_spurious(self, need: Expr) -> bool:
+        """Whether a need of a whole family may well fail for a part of it that is finite, as at a count of 0."""
+        names = symbols_of(self.facts.data.put_in(need))
+        return self.support.discrete and self.support.is_bounded or any(map(self.facts.is_whole, names))
 
     def _count(self) -> int:
         count = self.support.upper - self.support.lower + 1

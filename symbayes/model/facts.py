@@ -52,7 +52,7 @@ from symbayes.algebra.samples import (
     total,
     varies,
 )
-from symbayes.algebra.tidy import tidy
+from symbayes.algebra.tidy import size, tidy
 from symbayes.algebra.written import Raised, plain, quotient, rebuilt, substitute
 from symbayes.errors import CannotDerive, DoesNotExist, Undefined
 from symbayes.model.data import Data
@@ -62,6 +62,7 @@ Signs = frozenset[int]
 POSITIVE, NEGATIVE, ZERO = frozenset((1,)), frozenset((-1,)), frozenset((0,))
 NOT_NEGATIVE, NOT_POSITIVE, ANY = POSITIVE | ZERO, NEGATIVE | ZERO, frozenset((-1, 0, 1))
 MAX_DEPTH = 7
+MAX_TURNED = 50  # the size of a factor whose sign `tidy` still looks for
 
 _PROBABILITIES = (special.Phi, special.LowerGamma, special.UpperGamma, special.IncompleteBeta, special.StudentCdf)
 _ALWAYS_POSITIVE = (exp, special.BesselI, special.BesselK, VarianceOf, *_PROBABILITIES)
@@ -150,8 +151,12 @@ class Facts:
     def tidy(self, expr: Expr) -> Expr:
         """The plain expression, decided as far as the facts go and in its shortest form."""
         if expr not in self._tidied:
-            self._tidied[expr] = self._with_factorials(tidy(self.decided(expr), self.side))
+            self._tidied[expr] = self._with_factorials(tidy(self.decided(expr), self._evident_side))
         return self._tidied[expr]
+
+    def _evident_side(self, expr: Expr) -> int | None:
+        """Which way round a factor is written is worth no quadrature and no long search."""
+        return None if contains(expr, (IntegralOf, SumOf)) or size(expr) > MAX_TURNED else self.side(expr)
 
     def _with_factorials(self, short: Expr) -> Expr:
         if not contains(short, special.GammaFunction):

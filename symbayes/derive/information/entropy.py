@@ -69,8 +69,11 @@ def entropy(g: Expr, conditions: Conditions, context: Context) -> Answer:
         return Answer(value, saying("The entropy is minus the sum of each probability times its logarithm.")).after(
             found.explain
         )
-    if _has_zeros(found.law, facts):
-        return _term_by_term(found.law, 1 / plain(found.law.density)).after(found.explain)
+    law = found.law
+    if law.is_discrete and law.atoms and all(plain(point).is_Integer for point, _ in law.atoms):
+        law = Law(law.variable, law.support, plain(law.density_everywhere()))
+    if _has_zeros(law, facts):
+        return _term_by_term(law, 1 / plain(law.density)).after(found.explain)
     terms = {key: -weight for key, weight in _log_density(found.law, found.law.support, facts).items()}
     words = f"The entropy is the mean of minus the log {'probability' if found.law.is_discrete else 'density'}"
     return _mean_of_logs(g, conditions, found, terms, words, context)

@@ -362,6 +362,8 @@ def _of_prediction(
     body, facts = _body(g, conditions), context.facts(conditions)
     if not (body == x and facts.side(x)):
         found = _law_if_derived(x, conditions, context)
+        if found and not is_closed(body) and (found.law.is_discrete or is_closed(found.law.density)):
+            return against(query, g, body, found, conditions, context)  # iterating would only nest one more integral
         if found and isinstance(found.law, MemberLaw):
             answer = against(query, g, body, found, conditions, context)
             if is_closed(answer.value) or found.law.is_discrete:

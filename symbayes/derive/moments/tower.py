@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from sympy import Abs, Expr, S, Symbol, Tuple, atan, cos, sin
+from sympy import Abs, Add, Expr, Mul, S, Symbol, Tuple, atan, cos, denom, sin
 
-from symbayes.algebra.conditions import Cases, Greater, Indicator, Unequal
-from symbayes.algebra.nodes import symbols_of
-from symbayes.algebra.queries import Conditions, MeanOf, ProbabilityOf, observed
-from symbayes.algebra.rational import linear_in
+from symbayes.algebra.calculus import Binder
+from symbayes.algebra.conditions import Cases, Extreme, Greater, Indicator, Unequal
+from symbayes.algebra.nodes import Element, contains, symbols_of
+from symbayes.algebra.queries import Conditions, MeanOf, ProbabilityOf, Query, observed
+from symbayes.algebra.rational import Ring, linear_in
 from symbayes.algebra.special import Phi
 from symbayes.algebra.written import plain, power, substitute
 from symbayes.derive.context import Answer, Context
 from symbayes.derive.moments.expectation import asked, require_finite
 from symbayes.errors import CannotDerive, DoesNotExist
+from symbayes.kernels.inversion import INFINITIES
 from symbayes.model.facts import Facts
 from symbayes.model.working import Working
 
@@ -58,6 +60,8 @@ class Tower:
         body = substitute(plain(self.g), self.conditions.fixed)
         if body.is_Matrix or self._is_bounded(body) or self._keeps_its_sign(body):
             return
+        if (parts := self._dominating(body)) != [body] and all(map(self._is_simple_with_mean, parts)):
+            return
         spread = self._inner_mean(body**2, less=inner**2)
         if spread is not None and self._has_mean(spread):
             return
@@ -88,9 +92,44 @@ class Tower:
         raise CannotDerive("{} needs a separate argument where {}", self.query, need.negated())
 
     def _is_bounded(self, body: Expr) -> bool:
-        if isinstance(body, _BOUNDED) or not self.context.unknown_in(body, self.more):
-            return isinstance(body, _BOUNDED) or not self.context.unknown_in(body, self.conditions)
-        return (body.is_Add or body.is_Mul) and all(map(self._is_bounded, body.args))
+        if isinstance(body, _BOUNDED) or not self.context.unknown_in(body, self.conditions):
+            return True
+        if body.is_symbol:
+            ends = self.context.model.law_of(body).support[:2]
+            return all(end not in INFINITIES and not self.context.model.random_in(end) for end in ends)
+        if body.is_Pow and body.exp.is_Number and body.exp > 0:
+            return self._is_bounded(body.base)
+        if body.is_Add or body.is_Mul or isinstance(body, Abs | Cases | Extreme):
+            return all(map(self._is_bounded, _values_of(body))) or self._is_a_share(body)
+        return self._is_a_share(body)
+
+    def _is_a_share(self, body: Expr) -> bool:
+        """Whether it is a fraction in which each term above is a bounded multiple of a term below, as `t/(1 + t)`."""
+        if body.is_Matrix or contains(body, (Binder, Query)):
+            return False
+        ring, facts = Ring(body), self.context.facts(self.more)
+        above, below = (Add.make_args(ring.expression(half)) for half in ring.fraction(body))
+        if len(below) < 2 or {facts.side(term) for term in below} not in ({1}, {-1}):
+            return False
+
+        def is_within(ratio: Expr) -> bool:
+            varying = [part for part in Mul.make_args(ratio) if self.context.unknown_in(part, self.conditions)]
+            is_whole = not any(part.is_Pow and part.exp.is_negative for part in varying)
+            return is_whole and all(map(self._is_bounded, varying)) and bool(facts.sign(denom(ratio)))
+
+        return all(any(is_within(top / bottom) for bottom in below) for top in above)
+
+    def _dominating(self, body: Expr) -> list[Expr]:
+        """Functions such that the body is at most a multiple of 1 plus their sizes."""
+        if self._is_bounded(body):
+            return []
+        if body.is_Add or isinstance(body, Abs | Cases | Extreme):
+            return [part for value in _values_of(body) for part in self._dominating(value)]
+        large = [factor for factor in Mul.make_args(body) if not self._is_bounded(factor)]
+        return self._dominating(large[0]) if body.is_Mul and len(large) == 1 else [body]
+
+    def _is_simple_with_mean(self, part: Expr) -> bool:
+        return bool(part.is_symbol and not isinstance(part, Element)) and self._has_mean(part)
 
     def _keeps_its_sign(self, body: Expr) -> bool:
         return self.context.averaging(self.conditions).all_facts().side(body) is not None
@@ -107,6 +146,8 @@ class Tower:
         return apart.facts(self.more).tidy(value - less) if sure else None
 
     def _has_mean(self, size: Expr) -> bool:
+        if self._is_bounded(size):
+            return True
         apart = self.context.fresh()
         try:
             require_finite(self.query, self.mean(size, self.conditions, apart).value, apart)
@@ -133,3 +174,7 @@ def iterated(
         chain.equals(MeanOf(asked(MeanOf, g, more, context), conditions, *given)).equals(outer.value)
 
     return Answer(outer.value, explain)
+
+
+def _values_of(node: Expr) -> tuple[Expr, ...]:
+    return tuple(node.args[::2] if isinstance(node, Cases) else node.args)

@@ -105,9 +105,11 @@ def state_law(work: Working, quantity: Expr, conditions: Conditions, law: Law) -
         work.chain(subject(quantity, conditions)).then("~", written)
     else:
         varying = [] if law.normalised else sorted(symbols_of(law.variable), key=str)
-        chain = work.chain(density_of(quantity, conditions, law.variable), varying=varying)
+        inside = TRUE if law.atoms else law.support.condition(law.variable)
+        where = [inside] * (inside != TRUE)
+        chain = work.chain(density_of(quantity, conditions, law.variable), varying=varying, where=where)
         chain.then("=" if law.normalised else "∝", law.density_everywhere() if law.atoms else law.density)
-        if not law.atoms and (inside := law.support.condition(law.variable)) != TRUE:
+        if where:
             chain.note("for {}", inside)
 
 

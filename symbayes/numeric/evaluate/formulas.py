@@ -271,7 +271,7 @@ def _power(expr: Basic, varying: Varying) -> Formula:
     base, exponent = (compiled(arg, varying) for arg in expr.args)
     if expr.args[1] == 2:
         return lambda scope: elementary.square(base(scope))
-    effort = effort_of(expr)
+    effort, is_tail = effort_of(expr), isinstance(expr.args[0], nodes.Phi)
 
     def run(scope: Scope) -> Ball:
         x, y = base(scope), exponent(scope)
@@ -282,7 +282,7 @@ def _power(expr: Basic, varying: Varying) -> Formula:
             if y > 0 and y.is_integer() and x.is_finite():
                 return ZERO.union(x.abs_upper() ** y).union(-(x.abs_upper() ** y))
             was_zero, x = x.is_zero(), settled(base, scope, effort, x)
-            if scope.diffuse and y < 0 and x.is_zero() and not was_zero:
+            if (scope.diffuse or is_tail) and y < 0 and x.is_zero() and not was_zero:
                 return UNKNOWN  # far in a tail, a difference of probabilities is too small to tell from 0
         if not is_signed(y):
             y = settled(exponent, scope, effort, y)
