@@ -35,6 +35,7 @@ class Answer(NamedTuple):
     explain: Explain
     name: Expr | None = None  # see `called`
     via: Expr | None = None
+    is_up_to_a_constant: bool = False  # as an improper density is
 
     def after(self, *leads: Explain) -> Answer:
         return self._replace(explain=in_turn(*leads, self.explain))

@@ -18,7 +18,7 @@ from symbayes.algebra.special import TABULATED, Phi
 from symbayes.algebra.tidy import tidy
 from symbayes.algebra.written import Absolute, Log, exponential, plain, power, substitute
 from symbayes.errors import CannotDerive, Undefined
-from symbayes.kernels.inversion import INFINITIES, changed
+from symbayes.kernels.inversion import INFINITIES, changed, invert
 from symbayes.kernels.products import (
     Factor,
     factors_of,
@@ -123,8 +123,6 @@ class _Smooth:
         self.provided = convergence(self.split.kernel, self.facts)
         self.facts = self.facts.also(*self.provided)
         found = recognise(self.split.kernel, self.facts)
-        if found and found.truncated and any(map(self._is_spurious, found.provided)):
-            found = None
         rules: list[Callable[[], Integrated | None]] = [
             lambda: self._by_family(found) if found and not found.truncated else None,
             lambda: self._listed() if self.support.discrete and 0 < self._count() <= MAX_LISTED_TERMS else None,
@@ -197,6 +195,8 @@ class _Smooth:
         return Add(*((-1) ** substitute(turns, {x: start}) * written_down(half, x, whole) for start, half in halves))
 
     def _by_family(self, found: Recognised) -> Integrated | None:
+        if found.truncated and any(map(self._is_spurious, found.provided)):
+            return None
         integral = kernel_integral(found, self.split.kernel, self.facts)
         if integral is None:
             return None
@@ -421,7 +421,17 @@ class _Smooth:
             u = symbol(f"{u.name}_prime")
         for g in dict.fromkeys(choices) if self.depth < 2 else ():
             change = changed(self.factors, self.x, self.support, g, u, self.facts) if g != self.x else None
-            if change and (part := integrate(change.factors, u, change.support, self.facts, self.depth + 1)).is_closed:
+            if change is None:
+                continue
+            try:
+                part = integrate(change.factors, u, change.support, self.facts, self.depth + 1)
+            except Diverges as error:  # the reader has not met the new variable
+                inverse = invert(g, self.x, self.support, self.facts.within(self.x, self.support))
+                if inverse is None or error.variable != u or error.end not in change.support[:2]:
+                    raise
+                is_lower = (error.end == change.support.lower) == inverse.increasing
+                raise Diverges(self.split.kernel, self.support[0 if is_lower else 1], error.need) from None
+            if part.is_closed:
                 return self._result(part.factors, "substitution", [part])._replace(detail=[u, g])
         return None
 

@@ -46,13 +46,13 @@ class Chain:
         self.steps: list[Step] = []
         self.start = self.last = start
         self.inline = inline  # the steps share a line where they fit
-        self._varying, self.where = varying, where
+        self.varying, self.where = varying, where
 
     def then(self, relation: str, right: Expr, reason: str = "", *formulas: Expr) -> Self:
         """Add a step, unless it would repeat the one before. The renderer also drops one that prints the same."""
         if right != self.last or relation == "≈":
             why = Sentence(reason, formulas) if reason else None
-            self.steps.append(Step(self.last, relation, right, why, self._varying, self.where))
+            self.steps.append(Step(self.last, relation, right, why, self.varying, self.where))
             self.last = right
         return self
 

@@ -54,7 +54,7 @@ def density(quantity: Expr, conditions: Conditions, context: Context, at: Expr |
             chain.equals(written)
         chain.then("=" if law.normalised else "∝", value)
 
-    return Answer(value, explain)
+    return Answer(value, explain, is_up_to_a_constant=at is None and not law.normalised)
 
 
 def density_at(law: Law, at: Expr, facts: Facts) -> Expr:

@@ -383,7 +383,17 @@ def _law_if_derived(x: Symbol, conditions: Conditions, context: Context) -> Foun
 def _nested(query: Expr, g: Expr, conditions: Conditions, unknowns: list[Symbol], context: Context) -> Answer:
     """Takes the variables one at a time, starting with the first that gives a closed form."""
     answers, refusals = [], []
-    for x in reversed(unknowns):
+
+    def needs_quadrature(x: Symbol) -> bool:
+        if not informs(x, conditions, context):
+            return False
+        others = [other for other in unknowns if other != x]
+        found = _law_if_derived(x, conditions.also(*others), context.with_(data=context.data.without(others)).fresh())
+        return bool(found and not is_closed(found.law.density))
+
+    for x in sorted(unknowns[::-1], key=needs_quadrature):
+        if answers and needs_quadrature(x):
+            break
         try:
             answers.append(_iterated(query, g, conditions, [other for other in unknowns if other != x], context))
         except CannotDerive as error:

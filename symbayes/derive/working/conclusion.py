@@ -75,12 +75,19 @@ def _recognised(law: Law, facts: Facts) -> Law | None:
 
 def conclude(work: Working, query: Expr, answer: Answer | Expr, facts: Facts, final: bool = True) -> None:
     """Carries the last chain on to the number, if it is about this query; else starts one."""
-    value, _, name, via = answer if isinstance(answer, Answer) else Answer(answer, nothing_to_show)
+    value, _, name, via, is_up_to_a_constant = answer if isinstance(answer, Answer) else Answer(answer, nothing_to_show)
     data, result = facts.data, exact(value, facts)
     is_number = data.is_numeric(result) and not contains(result, (Label, Query))
     put_in_numbers(work, data)
     left = query if name is None else rewritten(name, {ITSELF: query})
     chain = work.ends_in(left) or name is not None and work.ends_in(rewritten(name, {ITSELF: value}))
+    if is_up_to_a_constant and chain and chain.steps and chain.steps[-1].relation == "∝":
+        if result != value and symbols_of(result) & {*chain.varying}:
+            chain.proportional(result)
+        work.concluded = len(work.blocks)
+        if final:
+            chain.box()
+        return
     if not chain or any(step.relation != "=" for step in chain.steps):
         if _is_defined_by_equations(value) and not is_number and work.has_result:
             return  # the equation that defines it is the result

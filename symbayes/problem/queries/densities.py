@@ -100,7 +100,7 @@ def _meant_by_cdf(call: QueryCall) -> Expr:
     """The variable of `F(t | y)`: the only one that the conditions leave to be inferred."""
     model, known = call.context.model, call.conditions.observed
     above = [v.symbol for v in model.ancestry(known) if v.symbol not in known]
-    candidates = above if known else list(model.variables)
+    candidates = above or [name for name in model.variables if name not in known]
     if len(candidates) != 1 or isinstance(candidates[0], Element) or model.is_array(candidates[0]):
         raise InputError("say which variable this is the cdf of: write P(theta <= t | y)")
     return candidates[0]
