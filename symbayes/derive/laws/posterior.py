@@ -128,6 +128,10 @@ def _refuse_improper(law: Law, bayes: Bayes, context: Context) -> None:
     data = bayes.facts.data
     constant = data.put_in(product(partitioned(factors_of(law.density, bayes.facts), bayes.x)[0]))
     try:
+        if not all(step.result.is_closed for step in bayes.eliminations) and not bayes.x.is_Matrix:
+            whole = Joint([bayes.x], bayes.conditions, context.fresh())  # another order may leave fewer integrals
+            total = data.put_in(product(whole.eliminate(whole.terms, [bayes.x, *whole.latent])[0]))
+            constant = total if data.is_numeric(total) else constant
         if data.is_numeric(constant):
             evaluate(constant, data.values, 6)
     except Undefined:

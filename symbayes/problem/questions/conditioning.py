@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from sympy import Expr, S, Symbol, Tuple
+from sympy import Expr, S, Symbol, Tuple, ceiling, floor
 
-from symbayes.algebra.conditions import FALSE, AllOf, AnyOf, Condition, Equal, Greater, Less, conjuncts
+from symbayes.algebra.conditions import FALSE, AllOf, AnyOf, Condition, Equal, Extreme, Greater, Less, conjuncts
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import At, Element, Label, contains, has_arrays, subexpressions, symbol, symbols_of
 from symbayes.algebra.queries import Conditions, Event, Observed, Others, Part, Quoted, Rest, Slice, observed
@@ -192,7 +192,7 @@ def _condition(expr: Expr, node: Node, lowering: ScopeLowering, context: Context
         if whole := [name for name in random if name in loose_elements(meaning)]:
             raise InputError(f"{whole[0].name} is a whole sample: an event is of one member, like {whole[0].name}[1]")
         is_of_vectors = any(model.is_array(name) and not model.law_of(name).is_discrete for name in random)
-        if is_of_vectors and contains(meaning, Equal):
+        if is_of_vectors and contains(meaning, Equal) and not contains(meaning, (Extreme, floor, ceiling)):
             raise CannotDerive(
                 "{} has probability zero; of a vector, such a condition is an entry, like x[2] = 1", meaning
             )
