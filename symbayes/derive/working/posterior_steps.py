@@ -401,5 +401,6 @@ def _complete_square_in_base(
 
 def _relation(before: list[Factor], after: list[Factor], normalised: Normalised) -> str:
     x, support, facts = normalised.x, normalised.support, normalised.facts
+    before = [(facts.decided(base), facts.decided(exponent)) for base, exponent in before]
     first, second = (product(split(factors, x, support, facts).constant) for factors in (before, after))
     return "=" if first == second else "∝"
