@@ -11,6 +11,7 @@ from symbayes.algebra.nodes import Element, subexpressions, symbol, symbols_of
 from symbayes.algebra.queries import NO_CONDITIONS, Conditions, DensityOf, MeanOf, Summary, observed
 from symbayes.algebra.samples import Mean
 from symbayes.algebra.written import Factors, Fraction
+from symbayes.model.model import Model
 from symbayes.oracle.definitions.summaries import answer, defines, option, renamed
 from symbayes.oracle.evaluate.arithmetic import INF, MP, Number
 from symbayes.oracle.evaluate.formulas import WORLD, Env, compiled, key, replaced
@@ -135,6 +136,21 @@ def _actions(node: Summary) -> dict[str, Expr]:
     }
 
 
+def action_losses(node: Summary, model: Model) -> dict[str, Expr]:
+    """The expected loss of each action of a test or a decision, as a formula."""
+    if node.name == "test":
+        event = node.subject.quantity
+        wrong = {"accept": event.negated(), "reject": event}
+        losses = {name: Factors(node.options[f"false_{name}"], Indicator(when)) for name, when in wrong.items()}
+    else:
+        losses = _actions(node)
+    known = node.conditions.observed
+    return {
+        name: MeanOf(loss, node.conditions, *(x for x in model.random_in(loss) if x not in known))
+        for name, loss in losses.items()
+    }
+
+
 @defines("decide", searched=True)
 def _decide(node: Summary, env: Env, claimed: Any) -> str:
     return _best_action(_expected_losses(node, env), claimed)
@@ -179,6 +195,9 @@ def _bayes_factor(node: Summary, env: Env, claimed: Any) -> Number:
     if before[0] or not isinstance(event, Equal):
         return after[0] / after[1] * before[1] / before[0]
     variable, point = event.args if env[WORLD].model.random_in(event.left) else event.args[::-1]
+    if node.conditions.events:
+        heights = (DensityOf(given, observed(variable, point)) for given in (node.conditions, NO_CONDITIONS))
+        return compiled(Fraction(*heights), env[WORLD].real)(env)
     points = [observed(name, value) for name, value in node.conditions.observed.items()]
     likelihood, marginal = (
         DensityOf(given, *points) for given in (Conditions(observed(variable, point)), NO_CONDITIONS)

@@ -11,7 +11,7 @@ from sympy import Expr, Mul, Rational, S, Tuple
 
 from symbayes.algebra.calculus import IntegralOf, Values
 from symbayes.algebra.conditions import AllOf, AtMost, Equal, Greater, Indicator, Less
-from symbayes.algebra.nodes import contains, symbols_of
+from symbayes.algebra.nodes import Label, contains, symbols_of
 from symbayes.algebra.queries import (
     DensityOf,
     Distribution,
@@ -27,6 +27,7 @@ from symbayes.algebra.written import Factors, Fraction, Negated, Terms
 from symbayes.errors import CannotDerive, Undefined
 from symbayes.model.working import Step
 from symbayes.oracle.compare import Comparison, compare
+from symbayes.oracle.definitions.decisions import action_losses
 from symbayes.oracle.definitions.summaries import query_in
 from symbayes.oracle.evaluate.calculus import exact
 from symbayes.oracle.evaluate.formulas import replaced
@@ -127,6 +128,9 @@ def _as_means(step: Step, point: Values, run: Run) -> list[Step]:
         masses = _masses(step.left, step.right, point, run)
         return [Step(Tuple(*(_probability(event, step.left, run) for event in masses)), "=", Tuple(*masses.values()))]
     query = query_in(step.left) if step.relation in "=≈" else None
+    if query is not None and query.name in ("test", "decide") and isinstance(step.right, Label):
+        losses = action_losses(query, run.model)
+        return [Step(losses[step.right.text], "<=", loss) for name, loss in losses.items() if name != step.right.text]
     if query is None or not (levels := _levels(query, step.right)):
         return [step._replace(left=_without_densities(step.left, run), right=_without_densities(step.right, run))]
     quantity = scalar(query.subject.quantity)

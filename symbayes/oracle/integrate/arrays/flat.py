@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from sympy import Add, Basic, Expr, ImmutableMatrix, S, Symbol
+from sympy import Add, Basic, Expr, ImmutableMatrix, Rational, S, Symbol
 
 from symbayes.algebra.calculus import Binder, Computed
 from symbayes.algebra.conditions import Equal, Indicator
@@ -24,6 +24,7 @@ from symbayes.model.data import Data
 from symbayes.model.laws import Law, MemberLaw, MixtureLaw, TableLaw
 from symbayes.model.model import Model, Variable
 from symbayes.model.working import Step
+from symbayes.numeric.evaluate.values import evaluate
 from symbayes.oracle.integrate.arrays.restating import NotScalar
 
 MAX_LENGTH = 6
@@ -51,6 +52,7 @@ class ByEntries:
         self._letters = letters  # that the working has given to functions of the vectors
         arrays = {name: value for name, value in data.numbers.items() if name.is_Matrix}
         self._values = {name: value for name, value in arrays.items() if name not in model.variables}
+        self._given = data
         self._cells: dict[Symbol, dict[int, Symbol]] = {}
         laws = []
         for variable in model.variables.values():
@@ -150,6 +152,8 @@ class ByEntries:
             conditions = self._restated(expr.conditions)
             names = [x for x in self.model.random_in(body) if x in bound and x not in conditions.observed]
             return expr.func(body, conditions, *names)
+        if isinstance(expr, Computed) and self._given.is_numeric(number := self._given.put_in(expr)):
+            return Rational(str(evaluate(number, self._given.values, 20)))
         if isinstance(expr, Binder) and expr.variable in self._letters and not contains(expr, Query):
             return self._restated(_renamed(expr))
         if isinstance(expr, Binder | Computed) and not isinstance(expr, nodes.VolumeIntegral):

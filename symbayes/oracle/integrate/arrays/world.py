@@ -241,7 +241,7 @@ class ArrayWorld(World):
             return self.mean(body, conditions.also(x), {**env, x: value})
 
         # Its few nodes would miss a jump or a corner.
-        if x.is_Matrix and x.space == nodes.COUNTS and occurs_in(x, body, (Condition, Extreme, Abs, floor, ceiling)):
+        if x.is_Matrix and occurs_in(x, body, (Condition, Extreme, Abs, floor, ceiling)):
             raise CannotDerive("the checker cannot integrate an event over a vector")
         try:
             return law.mean(given)
