@@ -9,6 +9,7 @@ from typing import Any
 
 from sympy import Basic
 
+from symbayes.algebra.calculus import STAND_IN
 from symbayes.algebra.nodes import At, Label, symbols_of
 from symbayes.algebra.samples import Aggregate
 from symbayes.errors import CannotDerive
@@ -84,7 +85,7 @@ def remembered(expr: Basic, formula: Formula, by_goal: bool = True) -> Formula:
 
 def _fingerprint(names: Iterable[Basic], scope: Scope) -> Iterable[object]:
     given = scope.values_given
-    laws = (law for key, law in given.items() if isinstance(key, Label))
+    laws = [given[STAND_IN]] if STAND_IN in given else []
     for name in (*names, *(name for law in laws for name in law.symbols)):
         value = given.get(name)
         if value is None and isinstance(name, At):
