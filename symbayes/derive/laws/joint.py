@@ -367,8 +367,10 @@ class Joint:
     def _density(self, variable: Variable, law: Law) -> tuple[Expr, list[Factor]]:
         name = variable.symbol
         at = self.values.get(name, law.variable)
+        bounds = [] if law.atoms else self._moving_bounds(law)
+        written = Factors(law.density, *map(Indicator, bounds)) if bounds else law.density
         if isinstance(law, TableLaw | MixtureLaw):
-            written = law.density_everywhere() if law.atoms else law.density
+            written = law.density_everywhere() if law.atoms else written
             if self._is_by_weights(variable):
                 return written, []
             model = self.context.model
@@ -377,9 +379,6 @@ class Joint:
                 raise CannotDerive(
                     "{} has a point mass at the unknown {}, so it has no density to observe", name, point
                 )
-        else:
-            bounds = self._moving_bounds(law)
-            written = Factors(law.density, *map(Indicator, bounds)) if bounds else law.density
         if at != law.variable:
             self._refuse_impossible(law, at)
             written = settled(rewritten(written, {name: at}))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from sympy import Add, Expr, Mul, S, Symbol, Tuple, log
 from sympy.utilities.iterables import multiset_partitions
 
-from symbayes.algebra.conditions import AtLeast, Equal, Indicator, InRange
+from symbayes.algebra.conditions import AtLeast, AtMost, Equal, Indicator, InRange
 from symbayes.algebra.nodes import Element, by_name, occurs_in, subexpressions, symbol, symbols_of
 from symbayes.algebra.queries import Conditions, MeanOf, Observed
 from symbayes.algebra.rational import Ring, same
@@ -27,10 +27,10 @@ from symbayes.algebra.samples import (
     total,
 )
 from symbayes.algebra.special import Choose
-from symbayes.algebra.written import plain, rewritten, substitute
+from symbayes.algebra.written import plain, power, rewritten, substitute
 from symbayes.derive.context import Answer, Context, Found
 from symbayes.derive.laws.distribution import law_of
-from symbayes.derive.laws.joint import average
+from symbayes.derive.laws.joint import as_table, average
 from symbayes.derive.laws.transformation import image
 from symbayes.derive.moments.tower import MeanFunction
 from symbayes.derive.points.quantiles import closed_cdf
@@ -39,7 +39,8 @@ from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.families import all_families
 from symbayes.families.family import Member
 from symbayes.kernels.any_space import named_law
-from symbayes.kernels.products import factors_of
+from symbayes.kernels.integrate import MAX_LISTED_TERMS
+from symbayes.kernels.products import factors_of, indicator
 from symbayes.kernels.recognise import recognise_as
 from symbayes.kernels.split import split
 from symbayes.kernels.tails import Diverges
@@ -263,9 +264,8 @@ def with_statistic(g: Expr, conditions: Conditions, context: Context, beside: Ex
             work.say(f"The product of these is that of {article(member.family.title)} distribution, so")
         else:
             side = "below" if isinstance(statistic, SampleMax) else "above"
-            work.say(
-                f"It is {side} a value just when every member is. Multiplying those probabilities and differentiating,"
-            )
+            how = "taking differences" if law.is_discrete else "differentiating"
+            work.say(f"It is {side} a value just when every member is. Multiplying those probabilities and {how},")
         state_law(work, statistic, given, law)
 
     return StandIn(substitute(form, {statistic: value}), context.with_(model), lead, model.variables[value], statistic)
@@ -311,6 +311,8 @@ def _log_slope(generating: Expr, facts: Facts) -> Expr:
 
 
 def _extreme(one: Law, statistic: Aggregate, value: Symbol, facts: Facts) -> Law:
+    if one.is_discrete and not one.atoms and not loose_elements(one.density):
+        return _extreme_of_counts(one, statistic, value, facts)
     cdf = closed_cdf(one, facts)
     if cdf is None or one.is_discrete or loose_elements(cdf):
         raise CannotDerive("the distribution of {} needs continuous members with one closed cdf", statistic)
@@ -318,6 +320,20 @@ def _extreme(one: Law, statistic: Aggregate, value: Symbol, facts: Facts) -> Law
     tail = inside.tidy(substitute(cdf if isinstance(statistic, SampleMax) else 1 - cdf, {one.variable: value}))
     density = factors_of(substitute(plain(one.density), {one.variable: value}) * statistic.size, inside)
     return named_law(density + factors_of(tail, inside, statistic.size - 1), value, one.support, facts, like=one.member)
+
+
+def _extreme_of_counts(one: Law, statistic: Aggregate, value: Symbol, facts: Facts) -> Law:
+    """No member lies beyond the value, but not all of them fall short of it."""
+    inside, within = facts.within(value, one.support), AtMost if isinstance(statistic, SampleMax) else AtLeast
+
+    def mass(at: Expr) -> Expr:
+        reach = inside.tidy(average(indicator(within(one.variable, at)), one, inside).value)
+        short = inside.tidy(reach - substitute(plain(one.density), {one.variable: at}))
+        return power(reach, statistic.size) - (S.Zero if short == 0 else power(short, statistic.size))
+
+    if table := as_table(one, facts, MAX_LISTED_TERMS):
+        return TableLaw(value, [(point, mass(point)) for point, _ in table.atoms])
+    return Law(value, one.support, mass(value))
 
 
 def _free_name(used: Expr, context: Context, *choices: str) -> str:

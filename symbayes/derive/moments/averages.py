@@ -391,7 +391,8 @@ def _nested(query: Expr, g: Expr, conditions: Conditions, unknowns: list[Symbol]
         found = _law_if_derived(x, conditions.also(*others), context.with_(data=context.data.without(others)).fresh())
         return bool(found and not is_closed(found.law.density))
 
-    for x in sorted(unknowns[::-1], key=needs_quadrature):
+    latest_first = unknowns[::-1]
+    for x in sorted(latest_first, key=needs_quadrature):
         if answers and needs_quadrature(x):
             break
         try:
