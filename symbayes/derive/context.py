@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 from sympy import Basic, Expr, Mul, Symbol, Tuple
 
 from symbayes.algebra.conditions import Indicator, InRange
-from symbayes.algebra.nodes import At, symbol
+from symbayes.algebra.nodes import At, symbol, symbols_of
 from symbayes.algebra.queries import NO_CONDITIONS, Conditions, Part
 from symbayes.algebra.samples import Aggregate, ends_of, index_of
 from symbayes.algebra.written import Named, plain
@@ -128,6 +128,13 @@ class Context:
         variable, owner = self.model.variables[x], self.model.owner
         parents = (name for name in variable.law.symbols if {name, owner(name)} & variable.parents)
         return self.unknown_in(Tuple(*parents), conditions)
+
+    def names_taken(self, *formulas: Basic) -> set[str]:
+        """By the model, the data and these formulas; a new letter has to avoid them."""
+        laws = (variable.law.symbols for variable in self.model.variables.values())
+        return {
+            name.name for name in symbols_of(Tuple(*formulas)).union(self.model.variables, self.data.symbols, *laws)
+        }
 
     def provide(self, conditions: Iterable[Expr]) -> None:
         self.provided += [condition for condition in dict.fromkeys(conditions) if condition not in self.provided]

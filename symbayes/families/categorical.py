@@ -8,4 +8,4 @@ class Categorical(ArrayFamily):
     parameters, support, space, arrays = "p", "1, k", "category", {"p": "simplex"}
     density = "prod(p^I(x = j))"
     mean, variance = "sum(j p)", "sum(j^2 p) - sum(j p)^2"
-    is_its_probabilities = True
+    is_its_probabilities = is_of_trials = True

@@ -70,6 +70,7 @@ class Family:
         False  # its one parameter is the chances of its values, so mixing averages it
     )
     is_binary: ClassVar[bool] = False  # its values are 0 and 1, and its one parameter is the chance of 1
+    is_of_trials: ClassVar[bool] = False  # it records independent trials, whose chances are its last parameter
     with_normal: ClassVar[str] = ""  # the name of its joint law with a normal whose variance it scales
     is_precision: ClassVar[bool] = False  # there it scales the precision instead
 

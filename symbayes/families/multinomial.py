@@ -10,7 +10,7 @@ class Multinomial(ArrayFamily):
     space, total, arrays = "counts", "n", {"p": "simplex"}
     density = "(n!/prod(x!)) prod(p^x)"
     mean, variance = "n p", "n (diag(p) - p p')"
-    marginal = Rule("Binomial", "trials, part/whole")
+    is_of_trials, marginal = True, Rule("Binomial", "trials, part/whole")
 
     def recognise_array(self, kernel: ArrayKernel) -> Parameters:
         from symbayes.algebra.matrices.entries import sum_of_entries

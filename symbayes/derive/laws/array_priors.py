@@ -14,7 +14,7 @@ from symbayes.algebra.matrices.nodes import ArraySymbol, J
 from symbayes.algebra.matrices.polynomials import NotPolynomial
 from symbayes.algebra.nodes import subexpressions, symbols_of
 from symbayes.algebra.queries import NO_CONDITIONS, density_of
-from symbayes.algebra.written import Root, power
+from symbayes.algebra.written import Root, plain, power
 from symbayes.derive.information.fisher import information_in
 from symbayes.derive.laws.array_terms import written_density
 from symbayes.derive.laws.priors import Prior
@@ -22,7 +22,6 @@ from symbayes.derive.working.wording import article
 from symbayes.errors import CannotDerive, InputError
 from symbayes.families import all_families
 from symbayes.families.array_family import ArrayFamily, ArrayKernel
-from symbayes.families.family import Member
 from symbayes.kernels.products import factors_of
 from symbayes.kernels.spaces.collect import collected
 from symbayes.kernels.spaces.powers import opened, shown, varying_in
@@ -96,7 +95,7 @@ def array_conjugate(theta: ArraySymbol, data: Law, facts: Facts, new: Callable[[
 
 
 def _of_probabilities(theta: ArraySymbol, data: Law) -> tuple[Expr, str]:
-    if not (data.is_discrete and data.member) or not _gives_chances(theta, data.member):
+    if not (data.traits.is_of_trials and data.member) or plain(data.member.arguments[-1]) != theta:
         raise CannotDerive("Jeffreys' prior for {} is derived only where it gives the chances of the categories", theta)
     why = (
         "The last probability is one minus the others. In those, the information of one trial is the diagonal matrix"
@@ -104,11 +103,6 @@ def _of_probabilities(theta: ArraySymbol, data: Law) -> tuple[Expr, str]:
         " of all the reciprocals, and Jeffreys' prior is proportional to the square root of that:"
     )
     return entry_product(entry(theta, J) ** -S.Half, theta.shape[0]), why
-
-
-def _gives_chances(theta: Symbol, member: Member) -> bool:
-    spaces = member.family.arrays if isinstance(member, ArrayMember) else {}
-    return any(value == theta and spaces.get(name) == nodes.SIMPLEX for name, value in member.parameters.items())
 
 
 def _kernel_in(theta: ArraySymbol, data: Law, facts: Facts) -> ArrayKernel:

@@ -13,14 +13,14 @@ from symbayes.algebra.nodes import Element
 from symbayes.algebra.queries import NO_CONDITIONS, Conditions, density_of
 from symbayes.algebra.written import Fraction, plain, rewritten, substitute
 from symbayes.derive.context import Answer, Context
-from symbayes.derive.laws.distribution import law_of, law_or_improper_prior
+from symbayes.derive.laws.distribution import informs, law_of, law_or_improper_prior
 from symbayes.derive.laws.joint import Elimination, Joint
 from symbayes.derive.laws.routes import either_way
 from symbayes.derive.laws.terms import Term
 from symbayes.derive.working.elimination_steps import show_elimination, show_step
 from symbayes.derive.working.integral_steps import show_integral, show_value
 from symbayes.derive.working.wording import dotted, side_by_side
-from symbayes.errors import DoesNotExist
+from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.kernels.any_space import value_of
 from symbayes.kernels.integrate import BY_WEIGHTS
 from symbayes.kernels.products import factors_of, inverse, product, tidied
@@ -35,7 +35,14 @@ def density(quantity: Expr, conditions: Conditions, context: Context, at: Expr |
     found = law_or_improper_prior(quantity, conditions, context)
     law = found.law
     facts = context.facts(conditions)
-    if at is None:
+    if law.shape and not law.normalised:
+        declared = context.model.variables.get(plain(quantity))
+        if declared is None or declared.law.normalised or informs(declared.symbol, conditions, context):
+            raise CannotDerive("no formula is found for the constant of {}", density_of(quantity, conditions))
+    if law.shape:  # a list in the place of each entry would be hard to read, so the working stays general
+        value = plain(law.density) if at is None else substitute(plain(law.density), {law.variable: plain(at)})
+        written, at = law.density, None
+    elif at is None:
         written = law.density_everywhere() if law.atoms else law.density
         inside = Support() if law.atoms else law.support  # a point mass may lie at an end of the support
         value = facts.within(law.variable, inside).tidy(plain(written))
@@ -52,7 +59,7 @@ def density(quantity: Expr, conditions: Conditions, context: Context, at: Expr |
         chain = work.chain(left, varying=[] if law.normalised else [law.variable], inline=True)
         if law.member and value != 0:
             chain.equals(written)
-        chain.then("=" if law.normalised else "∝", value)
+        chain.then("=" if law.normalised else "∝", written if law.shape else value)
 
     return Answer(value, explain, is_up_to_a_constant=at is None and not law.normalised)
 

@@ -66,8 +66,7 @@ def value_symbol(quantity: Expr, context: Context) -> Symbol:
     """The letter for the value of a function of random variables: its `let` name, or one that is free."""
     if isinstance(quantity, Named) and len(quantity.args) == 2:
         return symbol(quantity.name)
-    laws = (variable.law.symbols for variable in context.model.variables.values())
-    taken = {name.name for name in symbols_of(quantity).union(context.model.variables, context.data.symbols, *laws)}
+    taken = context.names_taken(quantity)
     return symbol(next(name for name in (*"uwvzsr", "phi", "psi", "eta", "u_prime") if name not in taken))
 
 

@@ -56,10 +56,8 @@ class Letters:
     """Hands out names that the problem does not use. Within a model, a letter keeps its one meaning."""
 
     def __init__(self, whole: Expr, context: Context) -> None:
-        laws = (variable.law.symbols for variable in context.model.variables.values())
-        names = symbols_of(whole).union(context.model.variables, context.data.symbols, *laws)
-        self.taken = {name.name for name in names}
         self.meanings: dict[str, Expr] = context.memory.setdefault((Letters, context.model), {})
+        self.taken = context.names_taken(whole)
         self.defined = [node for node in subexpressions(whole) if isinstance(node, Named) and len(node.args) == 2]
 
     def new(self, quantity: Expr) -> Symbol:

@@ -337,8 +337,7 @@ def _extreme_of_counts(one: Law, statistic: Aggregate, value: Symbol, facts: Fac
 
 
 def _free_name(used: Expr, context: Context, *choices: str) -> str:
-    laws = (variable.law.symbols for variable in context.model.variables.values())
-    taken = {name.name for name in symbols_of(used).union(context.model.variables, context.data.symbols, *laws)}
+    taken = context.names_taken(used)
     return next(name for name in choices if name not in taken)
 
 

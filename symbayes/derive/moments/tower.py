@@ -8,11 +8,11 @@ from sympy import Abs, Add, Expr, Mul, S, Symbol, Tuple, atan, cos, denom, sin
 
 from symbayes.algebra.calculus import Binder
 from symbayes.algebra.conditions import Cases, Extreme, Greater, Indicator, Unequal
-from symbayes.algebra.nodes import Element, contains, symbols_of
+from symbayes.algebra.nodes import Element, contains, has_arrays, symbols_of
 from symbayes.algebra.queries import Conditions, MeanOf, ProbabilityOf, Query, observed
 from symbayes.algebra.rational import Ring, linear_in
 from symbayes.algebra.special import Phi
-from symbayes.algebra.written import plain, power, substitute
+from symbayes.algebra.written import Factors, Transposed, plain, power, substitute
 from symbayes.derive.context import Answer, Context
 from symbayes.derive.moments.expectation import asked, require_finite
 from symbayes.errors import CannotDerive, DoesNotExist
@@ -58,14 +58,18 @@ class Tower:
         The inner mean has a mean of its own, so what is left to show is that the distance of `g` from it has one.
         """
         body = substitute(plain(self.g), self.conditions.fixed)
-        if body.is_Matrix or self._is_bounded(body) or self._keeps_its_sign(body):
+        is_vector = body.is_Matrix and body.shape[1] == 1
+        if not is_vector and (body.is_Matrix or self._is_bounded(body) or self._keeps_its_sign(body)):
             return
-        if (parts := self._dominating(body)) != [body] and all(map(self._is_simple_with_mean, parts)):
+        parts = [body] if is_vector else self._dominating(body)
+        if parts != [body] and all(map(self._is_simple_with_mean, parts)):
             return
-        spread = self._inner_mean(body**2, less=inner**2)
+        square, less = (plain(Factors(Transposed(part), part)) if is_vector else part**2 for part in (body, inner))
+        spread = self._inner_mean(square, less)
         if spread is not None and self._has_mean(spread):
             return
-        distance = self._inner_mean(Abs(body - inner))
+        is_slow = is_vector or has_arrays(body) and spread is not None  # an integral in several dimensions
+        distance = None if is_slow else self._inner_mean(Abs(body - inner))
         if distance is None and spread is not None and self._has_mean(power(spread, S.Half)):
             return
         if distance is None:

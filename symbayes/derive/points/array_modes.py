@@ -42,9 +42,8 @@ def array_mle(x: ArraySymbol, conditions: Conditions, context: Context) -> Answe
             "the likelihood is not recognised as a standard kernel in {}, so its maximum is not found", x
         )
     top = declared_mode(x, found.member, query, context)
-    value = top.value
-    others = {name: _whatever(x, name, query, context) for name in joint.latent if name in symbols_of(value)}
-    given, value = value, tidied(substitute(value, {name: it.value for name, it in others.items()}), joint.facts)
+    others = {name: _whatever(x, name, query, context) for name in joint.latent if name in symbols_of(top.value)}
+    value = tidied(substitute(top.value, {name: it.value for name, it in others.items()}), joint.facts)
     context.provide(need for need in found.provided if not symbols_of(need).intersection(joint.latent))
 
     def explain(work: Working) -> None:
@@ -56,7 +55,7 @@ def array_mle(x: ArraySymbol, conditions: Conditions, context: Context) -> Answe
         show_kernel(work, work.chain(likelihood, varying=[x]).proportional(shown(factors)), found, joint.facts)
         top.explain(work)
         if others:
-            work.say("{}. With the best value of the rest put in,", Equal(x, given))
+            work.say("{}. With the best value of the rest put in,", Equal(x, top.value))
         work.chain(query, inline=True).equals(value)
 
     return Answer(value, explain)

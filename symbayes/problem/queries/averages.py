@@ -14,7 +14,7 @@ from symbayes.derive.moments import averages as moments
 from symbayes.errors import InputError
 from symbayes.model.working import Sentence
 from symbayes.notation import tree
-from symbayes.problem.queries.densities import array_density
+from symbayes.problem.queries.densities import density_reply
 from symbayes.problem.questions.calls import QueryCall, Reply
 from symbayes.problem.questions.conditioning import provide_possible
 from symbayes.problem.reading.query_record import Query, Takes
@@ -64,8 +64,8 @@ def _is_point_of_counts(call: QueryCall) -> bool:
 
 
 def _probability(call: QueryCall) -> Reply:
-    if _is_point_of_counts(call) and (reply := array_density(call)):
-        return reply
+    if _is_point_of_counts(call):
+        return density_reply(call)
     events = [call.inside().condition(argument) for argument in call.arguments]
     if not events:
         raise InputError("write an event, as in P(theta < 0.5 | y)")

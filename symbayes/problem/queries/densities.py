@@ -2,33 +2,32 @@
 
 from __future__ import annotations
 
-from sympy import Expr, Tuple
+from sympy import Expr
 
 from symbayes.algebra.conditions import AtMost, Condition, Equal
-from symbayes.algebra.nodes import Element, Label
-from symbayes.algebra.queries import DensityOf, cdf_of, density_of, observed, subject
+from symbayes.algebra.nodes import Element, Label, has_arrays
+from symbayes.algebra.queries import DensityOf, cdf_of, density_of, observed, parts_in, subject
 from symbayes.algebra.written import Named, plain, rewritten, substitute
 from symbayes.derive.context import Answer, nothing_to_show
-from symbayes.derive.laws.distribution import informs, law_or_improper_prior, value_symbol
+from symbayes.derive.laws.distribution import informs, value_symbol
 from symbayes.derive.moments import averages as moments
-from symbayes.errors import CannotDerive, InputError, suggestion
+from symbayes.errors import InputError, suggestion
 from symbayes.model.laws import UnspecifiedLaw
-from symbayes.model.working import Sentence, Working
+from symbayes.model.working import Sentence
 from symbayes.problem.questions.calls import Asked, QueryCall, Reply
 from symbayes.problem.questions.conditioning import provide_possible, with_parameter_value
 from symbayes.problem.reading.lines import DENSITY_LETTERS
 from symbayes.problem.reading.query_record import Query
 
 
-def _density(call: QueryCall) -> Reply:
+def density_reply(call: QueryCall) -> Reply:
     from symbayes.derive.laws.densities import density, joint_density
 
     context, conditions = call.context, call.conditions
     if not call.arguments:
         raise InputError("write p(theta | y)")
-    if call.lowering.scope.arrays and (reply := array_density(call)):
-        return reply
-    points = [_point(call, with_parameter_value(argument, call.inside())) for argument in call.arguments]
+    lowered = [with_parameter_value(argument, call.inside()) for argument in call.arguments]
+    points = [_point(call, part) for whole in lowered for part in (parts_in(whole) if has_arrays(whole) else [whole])]
     quantity, at = points[0]
     if (
         len(points) == 1
@@ -42,7 +41,7 @@ def _density(call: QueryCall) -> Reply:
         raise InputError("a density is of a random variable: write p(theta | y), or p(theta = 0.3 | y) at a point")
     if repeated := [quantity for quantity, _ in points if plain(quantity) in conditions.observed]:
         raise InputError("{} stands on both sides of the bar", repeated[0])
-    if len(points) == 1 and not isinstance(plain(quantity), Element):
+    if len(points) == 1 and not isinstance(plain(quantity), Element) and not _is_evidence(plain(quantity), call):
         value = value_symbol(quantity, context) if at is None and not plain(quantity).is_symbol else at
         return Reply(density_of(quantity, conditions, value), density(quantity, conditions, context, at))
     if all(map(call.lowering.is_general_member, call.arguments)) and len(points) == 1:
@@ -54,6 +53,12 @@ def _density(call: QueryCall) -> Reply:
     values = {variable: plain(at) for variable, (_, at) in zip(variables, points, strict=True) if at is not None}
     query = DensityOf(conditions, *(observed(variable, values.get(variable)) for variable in variables))
     return Reply(query, Answer(substitute(answer.value, values), answer.explain))
+
+
+def _is_evidence(x: Expr, call: QueryCall) -> bool:
+    """Whether this is an array whose density, with its constant, is best had by integrating the model's."""
+    law = call.context.model.variables[x].law if x.is_Matrix and x in call.context.model.variables else None
+    return bool(law and law.normalised and not law.is_discrete and not call.conditions.args)
 
 
 def _member_density(call: QueryCall, member: Element) -> Reply:
@@ -73,6 +78,12 @@ def _point(call: QueryCall, argument: Expr) -> tuple[Expr, Expr | None]:
     if isinstance(argument, Condition) and not isinstance(argument, Equal):
         raise InputError("p(...) is a density; for the probability of an event write P(...)")
     provide_possible(argument, call.lowering, call.context)
+    if isinstance(argument, Equal) and (x := plain(argument.left)).is_Matrix and x.is_symbol:
+        from symbayes.model.array_laws import refuse_outside
+
+        refuse_outside(
+            plain(argument.right), x.space, x.name, x.shape[0], x.total and call.context.data.put_in(x.total)
+        )
     return (argument.left, argument.right) if isinstance(argument, Equal) else (argument, None)
 
 
@@ -130,54 +141,8 @@ def _sequential(call: QueryCall) -> Asked:
     return asked._replace(found=sequential(asked.quantity, asked.conditions, asked.context))
 
 
-def array_density(call: QueryCall) -> Reply | None:
-    from symbayes.algebra.matrices.nodes import ArraySymbol
-    from symbayes.derive.laws.densities import joint_density
-    from symbayes.derive.laws.of_arrays import has_unknown_array
-    from symbayes.model.array_laws import refuse_outside
-
-    context, conditions = call.context, call.conditions
-    lowered = [call.inside().lower_any(argument) for argument in call.arguments]
-    lowered = [part for whole in lowered for part in (whole.args if isinstance(whole, Tuple) else [whole])]
-    points = [(plain(p.left), plain(p.right)) if isinstance(p, Equal) else (plain(p), None) for p in lowered]
-    names = [name for name, _ in points]
-    if not all(name.is_symbol and name in context.model.variables for name in names):
-        return None
-    is_single = len(names) == 1 and not isinstance(names[0], Element)
-    if not has_unknown_array(names, conditions, context) or is_single and not names[0].is_Matrix:
-        return None
-    values = {name: at for name, at in points if at is not None}
-    for name, at in values.items():
-        if isinstance(name, ArraySymbol):
-            refuse_outside(at, name.space, name.name, name.shape[0], name.total and context.data.put_in(name.total))
-    query = DensityOf(conditions, *(observed(name, values.get(name)) for name in names))
-    declared = context.model.variables[names[0]].law
-    if is_single and (conditions.args or not declared.normalised or declared.is_discrete):
-        answer = _from_law(names[0], call)
-    else:
-        answer = joint_density(names, conditions, context)
-    return Reply(query, answer._replace(value=substitute(answer.value, values)))
-
-
-def _from_law(x: Expr, call: QueryCall) -> Answer:
-    found = law_or_improper_prior(x, call.conditions, call.context)
-    if not found.law.normalised and (
-        call.context.model.variables[x].law.normalised or informs(x, call.conditions, call.context)
-    ):
-        raise CannotDerive("no formula is found for the constant of {}", density_of(x, call.conditions))
-
-    def explain(work: Working) -> None:
-        found.explain(work)
-        if work.blocks:
-            work.say("so that")
-        relation = "=" if found.law.normalised else "∝"
-        work.chain(density_of(x, call.conditions), varying=[x] * (relation == "∝")).then(relation, found.law.density)
-
-    return Answer(plain(found.law.density), explain)
-
-
 QUERIES = (
-    *(Query(letter, _density, takes_values=True) for letter in DENSITY_LETTERS),
+    *(Query(letter, density_reply, takes_values=True) for letter in DENSITY_LETTERS),
     Query("F", _cdf),
     Query("parameter", _parameter, ("name",)),
     Query("sequential", distribution=_sequential),

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from sympy import Expr, Lambda, Symbol, Tuple
 
 from symbayes.algebra.conditions import Equal
-from symbayes.algebra.nodes import Label, symbol, symbols_of
+from symbayes.algebra.nodes import Label, symbol
 from symbayes.algebra.queries import NO_CONDITIONS, MeanOf, summary
 from symbayes.algebra.written import Vector, plain, rewritten
 from symbayes.derive.context import ITSELF, Answer, Context, called
@@ -31,10 +31,7 @@ class Loss:
         anonymous = self._symbol("the estimate"), self._symbol("the unknown")
         body = plain(self.of(*anonymous))
         self.function = Lambda(anonymous, body)
-        laws = (variable.law.symbols for variable in call.context.model.variables.values())
-        taken = {
-            name.name for name in symbols_of(body).union(call.context.model.variables, call.context.data.symbols, *laws)
-        }
+        taken = call.context.names_taken(body)
         self.t = self._symbol(next(name for name in (names[0], "t", "d", "a", "t_prime") if name not in taken))
         self.written = self.of(self.t, quantity)
 

@@ -31,20 +31,14 @@ def _about(asked: Asked) -> IntervalSubject:
     return IntervalSubject(asked.quantity, asked.conditions, asked.law(), asked.context)
 
 
-def _target(asked: Asked) -> Sentence:
-    given = [asked.conditions] * bool(asked.conditions.args)
-    return Sentence("{}" + " given {}" * len(given), (asked.quantity, *given))
-
-
 def _at_level(call: QueryCall, asked: Asked, derive: Callable[[IntervalSubject, Expr], Answer], what: str) -> Reply:
     level = probability_option(call, "level", USUAL_LEVEL)
     about = _about(asked)
     about.avoid(level)
-    target = _target(asked)
     if (percent := plain(level) * 100).is_Rational and (percent * 10**4).is_Integer:
-        ask = Sentence(f"Find the {float(percent):g}% {what} for {target.template}.", target.formulas)
+        ask = asked.exercise(f"Find the {float(percent):g}% {what} for")
     else:
-        ask = Sentence(f"Find the {what} of probability {{}} for {target.template}.", (level, *target.formulas))
+        ask = asked.exercise(f"Find the {what} of probability {{}} for", level)
     return Reply(summary(call.node.name, asked.node, level=level), derive(about, level).after(about.found.explain), ask)
 
 
@@ -87,11 +81,8 @@ def _interval(call: QueryCall) -> Reply:
     about.avoid(body)
     width = symbol(about.letter(lowering.parameters_of(node)[0], "d", "s"))
     penalty = lowering.function(node, [width])
-    template, formulas = _target(asked)
-    ask = Sentence(
-        f"Find the best interval for {template} under the penalty {{}} on its width.",
-        (*formulas, Equal(penalty, penalty.args[0])),
-    )
+    under = Sentence(" under the penalty {} on its width.", (Equal(penalty, penalty.args[0]),))
+    ask = asked.exercise("Find the best interval for", after=under)
     answer = penalised_interval(about, penalty, width).after(about.found.explain)
     return Reply(summary("interval", asked.node, penalty=Lambda(anonymous, body)), answer, ask)
 

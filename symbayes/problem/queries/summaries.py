@@ -7,10 +7,9 @@ from sympy import Expr, S
 from symbayes.algebra.conditions import AllOf, Less
 from symbayes.algebra.queries import summary
 from symbayes.algebra.written import plain
-from symbayes.derive.context import Answer
 from symbayes.errors import InputError
 from symbayes.model.working import Sentence
-from symbayes.problem.questions.calls import Asked, QueryCall, Reply
+from symbayes.problem.questions.calls import QueryCall, Reply
 from symbayes.problem.reading.query_record import Query, Takes
 
 
@@ -30,37 +29,27 @@ def probability_option(call: QueryCall, name: str, default: Expr | None = None) 
     return value
 
 
-def _finding(what: str, asked: Asked, *formulas: Expr) -> Sentence:
-    given = [asked.conditions] * bool(asked.conditions.args)
-    return Sentence(f"Find the {what} of {{}}{' given {}' * len(given)}.", (*formulas, asked.quantity, *given))
-
-
 def _mode(call: QueryCall) -> Reply:
     from symbayes.derive.points.maxima import mode_of
 
     asked = call.subject()
     answer = mode_of(asked.quantity, asked.conditions, asked.law, asked.context)
-    return Reply(summary("mode", asked.node), answer, _finding("mode", asked))
-
-
-def _quantile_of(asked: Asked, p: Expr, name: str) -> Answer:
-    from symbayes.derive.points.quantiles import quantile
-
-    found = asked.law()
-    answer = quantile(asked.quantity, asked.conditions, found, p, asked.context, name)
-    return answer.after(found.explain)
-
-
-def _median(call: QueryCall) -> Reply:
-    asked = call.subject()
-    ask = _finding("median", asked)
-    return Reply(summary("median", asked.node), _quantile_of(asked, S.Half, "q"), ask)
+    return Reply(summary("mode", asked.node), answer, asked.exercise("Find the mode of"))
 
 
 def _quantile(call: QueryCall) -> Reply:
-    asked, p = call.subject(), probability_option(call, "p")
-    ask = _finding("{} quantile", asked, p)
-    return Reply(summary("quantile", asked.node, p=p), _quantile_of(asked, p, "q"), ask)
+    from symbayes.derive.points.quantiles import quantile
+
+    asked = call.subject()
+    if call.query.options:
+        p = probability_option(call, "p")
+        query, ask = summary("quantile", asked.node, p=p), asked.exercise("Find the {} quantile of", p)
+    else:
+        p, query, ask = S.Half, summary("median", asked.node), asked.exercise("Find the median of")
+    found = asked.law()
+    return Reply(
+        query, quantile(asked.quantity, asked.conditions, found, p, asked.context, "q").after(found.explain), ask
+    )
 
 
 def _mle(call: QueryCall) -> Reply:
@@ -73,7 +62,7 @@ def _mle(call: QueryCall) -> Reply:
 
 QUERIES = (
     Query("mode", _mode, is_point=True),
-    Query("median", _median, takes=Takes.NUMBER, is_point=True),
+    Query("median", _quantile, takes=Takes.NUMBER, is_point=True),
     Query("quantile", _quantile, ("p",), Takes.NUMBER, is_point=True),
     Query("mle", _mle, is_point=True),
 )

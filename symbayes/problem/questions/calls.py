@@ -28,7 +28,7 @@ from symbayes.problem.reading.expressions import ScopeLowering
 from symbayes.problem.reading.lines import names_in
 from symbayes.problem.reading.query_record import Query, Takes
 
-_BARE_SUBJECT = Query("")
+_BARE_SUBJECT, _FULL_STOP = Query(""), Sentence(".")
 
 
 class Reply(NamedTuple):
@@ -51,6 +51,12 @@ class Asked(NamedTuple):
     @property
     def node(self) -> Subject:
         return subject(self.quantity, self.conditions)
+
+    def exercise(self, before: str, *first: Expr, after: Sentence = _FULL_STOP) -> Sentence:
+        """A sentence round the words "theta given y"."""
+        given = [self.conditions] if self.conditions.args else []
+        words = "{} given {}" if given else "{}"
+        return Sentence(f"{before} {words}{after.template}", (*first, self.quantity, *given, *after.formulas))
 
     def law(self) -> Found:
         return self.found or law_of(self.quantity, self.conditions, self.context)

@@ -140,7 +140,10 @@ def _fisher(node: Summary, env: Env) -> Value:
 
         return _second_differences(names, [cell for name in names for cell in numbers.entries(env[name])], across)
 
-    variables = (world.model.variables[name] for name in node.conditions.observed)
+    variables = [world.model.variables[name] for name in node.conditions.observed]
+    for parents in (variable.parents for variable in variables if not variable.parents >= {*names}):
+        if any(above.symbol in names for above in world.model.ancestry(parents - {*names, *node.conditions.observed})):
+            raise CannotDerive("the checker cannot find an information matrix through a hidden variable")
     return reduce(numbers.add, (held_in(variable) for variable in variables if variable.law.symbols & set(names)))
 
 

@@ -57,6 +57,8 @@ def _pairs(step: Step, env: Env) -> Iterator[tuple[Value, ...]]:
         yield from _of_law(*statement, env)
     elif is_restatement(step, world.letters):
         yield from _at_draws(left, rewritten(right.body, world.letters), env)
+    elif isinstance(left, Summary) and left.name == "mle" and summaries.is_of_a_function(left):
+        yield summaries.mle_of_function(left, env), compiled(right)(env)
     elif isinstance(left, Summary) and left.name in ("mode", "mle"):
         yield _as_number(summaries.is_peak(left, compiled(right)(env), env)), arb(1)
     elif isinstance(right, nodes.Region) and isinstance(left, Summary):

@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from itertools import islice
 
 from flint import arb, arb_mat
-from sympy import Expr, Integer, Symbol, Tuple
+from sympy import Expr, ImmutableMatrix, Integer, Symbol, Tuple
 
 from symbayes.algebra.matrices import nodes
-from symbayes.algebra.queries import NO_CONDITIONS, Conditions, Summary
+from symbayes.algebra.queries import NO_CONDITIONS, Conditions, Summary, subject, summary
 from symbayes.algebra.written import Vector, plain, rewritten
 from symbayes.errors import CannotDerive
 from symbayes.oracle.definitions.arrays import information
@@ -90,6 +90,23 @@ def _height(node: Summary, env: Env) -> tuple[list[Symbol], Callable[[Sequence[V
         return world.log_joint([*names, *known], inner, names)
 
     return names, height
+
+
+def is_of_a_function(node: Summary) -> bool:
+    quantity = plain(node.subject.quantity)
+    return not all(
+        part.is_symbol for part in (quantity if isinstance(quantity, Tuple | ImmutableMatrix) else [quantity])
+    )
+
+
+def mle_of_function(node: Summary, env: Env) -> Value:
+    """Of one vector, in which the log-likelihood is quadratic."""
+    world, quantity, env = env[WORLD], plain(node.subject.quantity), under(node.conditions, env)
+    x, *others = world.model.random_in(quantity)
+    if others or getattr(x, "space", "") != nodes.REAL:
+        raise CannotDerive("the checker cannot evaluate {}", node)
+    height = _height(summary("mle", subject(x, node.conditions)), env)[1]
+    return compiled(quantity)({**env, x: world.fit(lambda value: height([value]), x, env).mean(lambda value: value)})
 
 
 def is_peak(node: Summary, claimed: Value, env: Env) -> bool:
