@@ -209,7 +209,10 @@ class Flat(Ground):
 
     def _quoted(self, node: Quoted, places: Places) -> Expr:
         if not isinstance(node.expr, Tuple):
-            return Quoted(self.name(node.expr, places))
+            quantity = self.name(node.expr, places)
+            if isinstance(quantity, At) and self.layout.is_random(quantity) and quantity not in self.model.variables:
+                raise NoLayout("there is no member {} at these sizes", quantity)
+            return Quoted(quantity)
         return Quoted(Tuple(*(member for part in node.expr for member in self.each_of(part))))
 
     def _filled(self, node: Filled, places: Places) -> Expr:
@@ -217,7 +220,7 @@ class Flat(Ground):
 
     def _computed(self, node: Computed, places: Places) -> Expr | None:
         """Its recipe reads whole samples, so it is worked out at the given ones."""
-        if not contains(node, (At, Element)):
+        if not any(isinstance(arg, Element) or contains(arg, Index) and arg.is_symbol for arg in node.args):
             return None
         if self.layout.chosen.keys() & symbols_of(node) or not self.layout.given.is_numeric(
             self.layout.given.put_in(node)

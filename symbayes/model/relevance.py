@@ -10,6 +10,7 @@ from symbayes.algebra.calculus import SumOf
 from symbayes.algebra.nodes import At, Element, Index, contains, symbols_of
 from symbayes.algebra.queries import Part, Quoted, Rest
 from symbayes.algebra.samples import Plate
+from symbayes.model.data import Data
 from symbayes.model.model import Model
 
 
@@ -23,12 +24,19 @@ def needs_flattening(formulas: Iterable[Basic], model: Model) -> bool:
 
 
 def part_for(formulas: Iterable[Basic], model: Model) -> Model:
-    """The variables that the formulas name, those above them, and what is assumed without the others."""
+    """The variables that the formulas name, those above them, and what is assumed without the others.
+
+    A random size that is not named, and depends on nothing, is left as a constant.
+    """
     names = {node for formula in formulas for node in every_node(formula) if node.is_symbol}
     samples = {name.sample for name in names if isinstance(name, At | Element)}
     apart = (name for name in model.variables if isinstance(name, At) and name.sample in samples)
     kept = model.ancestry([*(name for name in names if model.owner(name) in model.variables), *apart])
-    others = model.variables.keys() - {variable.symbol for variable in kept}
+    sizes = {name for variable in kept for plate in variable.plates for name in model.random_in(plate)}
+    kept = model.ancestry(
+        [*(v.symbol for v in kept), *(name for name in sizes if model.variables[model.owner(name)].parents)]
+    )
+    others = model.variables.keys() - {variable.symbol for variable in kept} - sizes
     return Model(kept, [test for test in model.assumptions if others.isdisjoint(map(model.owner, symbols_of(test)))])
 
 
@@ -49,3 +57,10 @@ def runs_over_members(node: SumOf) -> bool:
 
 def places_in(node: Basic) -> Sequence[Expr]:
     return node.indices if isinstance(node, At) else node.args[1:] if hasattr(node, "whole") else ()
+
+
+def data_for(formulas: Iterable[Basic], model: Model, data: Data) -> Data:
+    """Without the samples that neither the formulas nor the model name."""
+    laws = (part for v in model.variables.values() for part in (v.symbol, *v.law.symbols, *v.plates))
+    names = {getattr(n, "sample", n) for part in (*formulas, *laws) for n in every_node(part) if n.is_symbol}
+    return data.without({name for name in data.symbols if isinstance(name, Element)} - names)

@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from sympy import Basic, Expr, Tuple
 
 from symbayes.algebra.calculus import Computed
 from symbayes.algebra.conditions import Cases, Indicator
 from symbayes.algebra.nodes import At, Element, contains, symbols_of
-from symbayes.algebra.queries import DensityOf, Query, Rest
+from symbayes.algebra.queries import DensityOf, Distribution, Query, Rest
 from symbayes.algebra.samples import ends_of
-from symbayes.algebra.written import Filled, plain, rewritten
+from symbayes.algebra.written import Answered, Filled, plain, rewritten
 from symbayes.errors import CannotDerive, CheckFailed
 from symbayes.model.data import Data
 from symbayes.model.flattening import MOST_CLASSES, Flat
 from symbayes.model.layouts import FIRST, INTERIOR, LAST, Layout, Style, layout_in
 from symbayes.model.model import Model
-from symbayes.model.relevance import every_node, part_for
+from symbayes.model.relevance import data_for, every_node, needs_flattening, part_for
 from symbayes.model.working import Step
 
 Check = Callable[[list[Step], Model, Data, Sequence[Expr]], dict[Step, str]]
@@ -39,9 +39,9 @@ def unchecked_with_indices(
             return {}
     formulas = [*(part for step in steps for part in _parts(step)), *provided]
     model = part_for(formulas, model)
-    laws = (part for v in model.variables.values() for part in (v.symbol, *v.law.symbols, *v.plates))
-    names = {getattr(n, "sample", n) for part in (*formulas, *laws) for n in every_node(part) if n.is_symbol}
-    data = data.without({name for name in data.symbols if isinstance(name, Element)} - names)
+    data = data_for(formulas, model, data)
+    if not needs_flattening(formulas, model):
+        return check(steps, model, data, provided)
     if data.summaries or len(data.numbers) + sum(map(len, data.samples.values())) > MOST_MEMBERS:
         return _beyond_the_data(steps, model, data, provided, check)
     return _at_layouts(steps, model, data, provided, check)
@@ -122,24 +122,38 @@ def _beyond_the_data(
     samples = {name for name in data.symbols if isinstance(name, Element)}
     sizes = {n for v in model.variables.values() for plate in v.plates for n in symbols_of(Tuple(*ends_of(plate)))}
     general = data.without(samples | sizes | {name for name in data.numbers if isinstance(name, At)})
-    numeric = {}
-    for step in (step for step in steps if step.relation in "=≈" and not contains(Tuple(*step[:3:2]), Query)):
-        if contains(Tuple(*step[:3:2]), Filled) or not symbols_of(step.right):
-            left, right = (data.put_in(plain(side)) for side in step[:3:2])
-            if not symbols_of(left) | symbols_of(right):
-                numeric[step] = Step(left, "=", right)
-    found = check([step for step in numeric.values() if step.left != step.right], Model(), Data(), ())
-    unchecked = {step: found[other] for step, other in numeric.items() if other in found}
-    others = [step for step in steps if step not in numeric]
-    try:
-        return unchecked | _at_layouts(others, model, general, provided, check)
-    except CheckFailed:
-        for step in others:
+    formulas = {node for step in steps for node in every_node(Tuple(*step[:3:2])) if isinstance(node, Computed)}
+    in_symbols = {data.put_in(node): node for node in formulas if symbols_of(node)}
+    unchecked: dict[Step, str] = {}
+    for position, step in enumerate(steps):
+        earlier = (other for other in steps[:position] + steps[position + 1 :] if other not in unchecked)
+        for form in _forms(step, earlier, data, in_symbols):
             try:
-                unchecked |= _at_layouts([step], model, general, provided, check)
+                why = _at_layouts([form], model, general, provided, check).get(form) if form[0] != form[2] else None
             except CheckFailed:
-                unchecked[step] = "it holds only for the given data, which are too many"
+                if not symbols_of(Tuple(*form[:3:2])) and not contains(form.left, Query):
+                    raise
+                why = "it holds only for the given data, which are too many"
+            if why is None:
+                break
+        else:
+            unchecked[step] = str(why)
     return unchecked
+
+
+def _forms(step: Step, others: Iterable[Step], data: Data, in_symbols: dict[Expr, Expr]) -> Iterator[Step]:
+    """Ways to test a step. One that puts the data into another step's formula is tested against that formula."""
+    is_arithmetic = step.relation in "=≈" and not contains(Tuple(*step[:3:2]), Query)
+    is_filled = contains(Tuple(*step[:3:2]), Filled) or not symbols_of(step.right)
+    if not (is_arithmetic and is_filled):
+        yield step._replace(left=rewritten(step.left, in_symbols), right=rewritten(step.right, in_symbols))
+    same = [other.right for other in others if other[:2] == step[:2] and symbols_of(other.right) & data.symbols]
+    is_fuller = (formula for formula in same if symbols_of(formula) > symbols_of(step.right))
+    for formula in [step.left] if is_arithmetic or isinstance(step.left, Answered) else is_fuller:
+        if step.relation in "=≈~":
+            left, right = (side.args[0] if isinstance(side, Distribution) else side for side in (formula, step.right))
+            known = data.without(symbols_of(step.left.quantity)) if step.relation == "~" else data
+            yield Step(known.put_in(plain(left)), "=", known.put_in(plain(right)))
 
 
 def _parts(step: Step) -> list[Expr]:

@@ -30,7 +30,7 @@ from symbayes.model.layouts import (
     layout_in,
 )
 from symbayes.model.model import Model
-from symbayes.model.relevance import every_node, part_for, places_in
+from symbayes.model.relevance import data_for, every_node, needs_flattening, part_for, places_in
 from symbayes.model.working import Sentence
 from symbayes.oracle.points import sample_points
 from symbayes.verify.claims import (
@@ -65,6 +65,7 @@ SMALLEST_FIRST = (
     Style((3, 3, 2), (LAST, INTERIOR), seed=2),
     Style((2, 2, 5), (INTERIOR,), (4, 2), seed=3),
 )
+MOST_BESIDE_LONG_DATA = 12  # positions that are tried
 LEAST_LAYOUTS = 3  # for a claim to be confirmed, unless the given values leave fewer
 
 
@@ -89,6 +90,9 @@ class NoSuchMember(NoLayout):
 def judge_with_indices(claim: Link | LawClaim, context: Context, explained: bool, judge: Judge) -> Finding:
     if isinstance(claim, LawClaim) and claim.claimed is None and claim.law.family == claim.families[0].name:
         return Finding(PROVED)
+    formulas = [*formulas_of(claim), *context.provided]
+    if not needs_flattening(formulas, part := part_for(formulas, context.model)):
+        return judge(claim, context.with_(part, data_for(formulas, part, context.data)), explained)
     trials = _Trials(claim, context, judge)
     first = trials.at(USUAL)
     if first and not first[0].choices:
@@ -130,16 +134,18 @@ class _Trials:
 
     def at_every_position(self) -> Iterator[tuple[Instance, Finding]]:
         """Where the data settle all else. The range of one position may depend on another."""
-        waiting = [(0,) * len(next(iter(self.found.values()))[0].flat.layout.positions)]
-        for ranks in islice(waiting, MOST_POSITIONS):
+        layout = next(iter(self.found.values()))[0].flat.layout
+        waiting = [(0,) * len(layout.positions)]
+        most = MOST_POSITIONS if len(layout.numbers) < 3 * MOST_POSITIONS else MOST_BESIDE_LONG_DATA
+        for ranks in islice(waiting, most):
             needs = len(self.needs)
             found = self.at(USUAL._replace(ranks=ranks))
             yield from [found] if found else []
             if found or len(self.needs) > needs:
                 steps = ((*ranks[:k], rank + 1, *ranks[k + 1 :]) for k, rank in enumerate(ranks))
                 waiting += [step for step in steps if step not in waiting]
-        if len(waiting) > MOST_POSITIONS:
-            self.obstacle = CannotDerive(f"there are more than {MOST_POSITIONS} positions to try")
+        if len(waiting) > most:
+            self.obstacle = CannotDerive("there are too many positions to try each")
 
     def conclusion(self, is_sized: bool) -> Finding:
         """At a size of 1 a formula may have no value, which says nothing against it."""

@@ -22,7 +22,6 @@ from symbayes.model.laws import Law, UnspecifiedLaw
 from symbayes.model.working import Sentence
 from symbayes.numeric.balls import MP
 from symbayes.verify.claims import CONFIRMED, Finding, Link, answers_in, has_arrays, is_query, weakest, with_answers
-from symbayes.verify.formulas import judge_link
 from symbayes.verify.judging import judge_claim
 
 DIGITS = 18  # of a mode that is searched for
@@ -42,7 +41,9 @@ def by_a_tied_value(link: Link, context: Context) -> Finding | None:
             tops = _searched_modes(link, answer, context)
             for other in (*tops, *_rivals(link, answer, context)):
                 links = (test._replace(where=link.where) for test in tests(query, plain(found), other, context))
-                is_tied = Finding(CONFIRMED) if other in tops else weakest(judge_link(t, context, False) for t in links)
+                is_tied = (
+                    Finding(CONFIRMED) if other in tops else weakest(judge_claim(t, context, False) for t in links)
+                )
                 if not is_tied.holds:
                     continue
                 left, right = (with_answers(side, {answer: other}) for side in link[:3:2])

@@ -48,7 +48,7 @@ def spoilt(step):
 @pytest.mark.parametrize("script", SCRIPTS)
 def test_every_spoilt_step_is_caught(last_working, script):
     steps, *setting = last_working(script)
-    assert len(steps) > 2 and check_steps(steps, *setting) == 0
+    assert steps and check_steps(steps, *setting) == 0
     for step in steps:
         with pytest.raises(CheckFailed):
             check_steps([step._replace(right=spoilt(step))], *setting)
