@@ -82,9 +82,9 @@ def _with_arrays(claims: list[Step], model: Model, data: Data, provided: Sequenc
 
     portions = Portions(claims, model, data, provided)
     unchecked = Checker(portions.points, portions.worlds).unchecked(portions.of_arrays) if portions.of_arrays else {}
-    for originals, *setting in portions.in_numbers():
+    for originals, setting in portions.in_numbers():
         unchecked |= {originals[step]: why for step, why in _in_numbers(list(originals), *setting).items()}
-    for originals, *setting in portions.by_entries(list(unchecked)):
+    for originals, setting in portions.by_entries(list(unchecked)):
         for step in originals.keys() - _in_numbers(list(originals), *setting).keys():
             del unchecked[originals[step]]
     return unchecked

@@ -26,7 +26,7 @@ from symbayes.numeric.balls import precision
 from symbayes.oracle.compare import TOLERANCE
 from symbayes.oracle.definitions.arrays.steps import changes_the_model, is_restatement, stated_law
 from symbayes.oracle.evaluate.arrays import numbers
-from symbayes.oracle.evaluate.arrays.formulas import WORLD
+from symbayes.oracle.evaluate.formulas import WORLD
 from symbayes.oracle.integrate.arrays.flat import ByEntries, named_first
 from symbayes.oracle.integrate.arrays.members import unrolled
 from symbayes.oracle.integrate.arrays.restating import NotScalar, Restating, entry_by_entry
@@ -40,7 +40,7 @@ from symbayes.oracle.trial_points import TrialPoints
 
 Laws = frozenset[tuple[Symbol, frozenset[Expr]]]
 """Letters, each with the conditions of the stated law that a step takes it under."""
-Portion = tuple[dict[Step, Step], Model, Data, Sequence[Expr]]
+Portion = tuple[dict[Step, Step], tuple[Model, Data, Sequence[Expr]]]
 """Steps in numbers alone, each with the step that it comes from; and their model, data and conditions."""
 
 
@@ -70,11 +70,11 @@ class Portions:
 
     def in_numbers(self) -> Iterator[Portion]:
         if self._of_numbers:
-            yield self._of_numbers, *without_arrays(self.model, self.data), self._needs_of_numbers
+            yield self._of_numbers, (*without_arrays(self.model, self.data), self._needs_of_numbers)
         with precision(numbers.BITS):
             worlds = {chosen: self._restating.world(chosen) for chosen in self._restated}
         for chosen, (model, data) in worlds.items():
-            yield self._restated[chosen], model, data.with_numbers(self._restating.numbers), ()
+            yield self._restated[chosen], (model, data.with_numbers(self._restating.numbers), ())
 
     def by_entries(self, steps: Sequence[Step]) -> Iterator[Portion]:
         """For steps that could not be tested otherwise: with the entries of short vectors as the variables."""
@@ -88,7 +88,7 @@ class Portions:
             for step in (step for step in steps if firsts[step] == first):
                 with suppress(NotScalar):
                     restated[flat.step(step)] = step
-            yield restated, flat.model, flat.data, self._needs_of_numbers
+            yield restated, (flat.model, flat.data, self._needs_of_numbers)
 
     @property
     def _needs_of_numbers(self) -> list[Expr]:

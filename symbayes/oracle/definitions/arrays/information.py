@@ -26,8 +26,9 @@ from symbayes.algebra.written import plain, rewritten
 from symbayes.errors import CannotDerive
 from symbayes.model.model import Variable
 from symbayes.oracle.evaluate.arrays import numbers
-from symbayes.oracle.evaluate.arrays.formulas import WORLD, Env, compiled
+from symbayes.oracle.evaluate.arrays.formulas import Env, compiled
 from symbayes.oracle.evaluate.arrays.numbers import Value
+from symbayes.oracle.evaluate.formulas import WORLD
 from symbayes.oracle.integrate.arrays import fits
 from symbayes.oracle.integrate.arrays.world import ArrayWorld, StatedLaw, log, under
 

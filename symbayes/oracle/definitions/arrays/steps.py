@@ -25,9 +25,10 @@ from symbayes.model.working import Step
 from symbayes.numeric.balls import precision
 from symbayes.oracle.definitions.arrays import summaries
 from symbayes.oracle.evaluate.arrays import numbers
-from symbayes.oracle.evaluate.arrays.formulas import WORLD, Env, compiled
+from symbayes.oracle.evaluate.arrays.formulas import Env, compiled
 from symbayes.oracle.evaluate.arrays.numbers import Value
-from symbayes.oracle.integrate.arrays import fits
+from symbayes.oracle.evaluate.formulas import WORLD
+from symbayes.oracle.integrate.arrays import averages, fits  # noqa: F401 - averages adds its rules
 from symbayes.oracle.integrate.arrays.world import ArrayWorld, StatedLaw, depth, log, rounded, under
 from symbayes.oracle.integrate.network import JointTerm
 
@@ -48,10 +49,10 @@ def compared(step: Step, env: Env, tolerance: float) -> list[tuple[Any, Any, flo
 def _pairs(step: Step, env: Env) -> Iterator[tuple[Value, ...]]:
     """Values that should be equal, and perhaps the size against which that is judged."""
     world, left, right = env[WORLD], step.left, step.right
-    averages = (node for node in subexpressions(Tuple(left, right)) if isinstance(node, Average))
+    means = (node for node in subexpressions(Tuple(left, right)) if isinstance(node, Average))
     if changes_the_model(step, world.model):
         raise CannotDerive("the checker cannot change a parameter of the model beside vectors")
-    if not is_restatement(step, world.letters) and any(node.bound & world.letters.keys() for node in averages):
+    if not is_restatement(step, world.letters) and any(node.bound & world.letters.keys() for node in means):
         raise CannotDerive("the checker cannot average over a part of a vector here")
     if statement := stated_law(step, world.model):
         yield from _of_law(*statement, env)

@@ -14,8 +14,9 @@ from symbayes.algebra.written import Vector, plain, rewritten
 from symbayes.errors import CannotDerive
 from symbayes.oracle.definitions.arrays import information
 from symbayes.oracle.evaluate.arrays import numbers
-from symbayes.oracle.evaluate.arrays.formulas import WORLD, Env, Formula, compiled, rule, whole
+from symbayes.oracle.evaluate.arrays.formulas import Env, Formula, compiled, rule, whole
 from symbayes.oracle.evaluate.arrays.numbers import Value
+from symbayes.oracle.evaluate.formulas import WORLD
 from symbayes.oracle.integrate.arrays import fits
 from symbayes.oracle.integrate.arrays.world import ArrayWorld, log, under
 

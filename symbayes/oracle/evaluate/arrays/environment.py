@@ -13,9 +13,10 @@ from symbayes.algebra.samples import Mean, Total
 from symbayes.errors import CannotDerive
 from symbayes.model.data import exactly
 from symbayes.oracle.evaluate.arrays import numbers
-from symbayes.oracle.evaluate.arrays.formulas import WORLD, Env, Sample, compiled, with_moments
+from symbayes.oracle.evaluate.arrays.formulas import Env, Sample, compiled, with_moments
 from symbayes.oracle.evaluate.arrays.numbers import Value
 from symbayes.oracle.evaluate.columns import Repeated
+from symbayes.oracle.evaluate.formulas import WORLD
 from symbayes.oracle.integrate.passes import World
 
 POINT = "<point>"  # the exact values

@@ -84,7 +84,8 @@ class ByEntries:
         if len(families) > 1 or None in families or not length.is_Integer or length > MAX_LENGTH or x.shape[1] != 1:
             raise NotScalar
         order = sorted(range(length), key=lambda k: k not in first)
-        parameters = [[plain(rewritten(v, self._values)) for v in part.member.standard.values()] for part in parts]
+        members = (part.member for part in parts if part.member)
+        parameters = [[plain(rewritten(v, self._values)) for v in member.standard.values()] for member in members]
         cells = {k: symbol(f"{x.name} entry {k + 1}") for k in order}
         names = list(cells.values())
 
@@ -157,8 +158,8 @@ class ByEntries:
         if isinstance(expr, Binder) and expr.variable in self._letters and not contains(expr, Query):
             return self._restated(_renamed(expr))
         if isinstance(expr, Binder | Computed) and not isinstance(expr, nodes.VolumeIntegral):
-            bound = [self._name(expr.variable)] if isinstance(expr, Binder) else []
-            return expr.func(self._restated(expr.args[0]), *bound, *map(self._restated, expr.args[1 + len(bound) :]))
+            own = [self._name(expr.variable)] if isinstance(expr, Binder) else []
+            return expr.func(self._restated(expr.args[0]), *own, *map(self._restated, expr.args[1 + len(own) :]))
         if expr.is_Matrix or isinstance(expr, nodes.VolumeIntegral | nodes.Region):
             raise NotScalar
         if not contains(expr, (Query, Quoted)) and (isinstance(expr, nodes.Scalar) or any(map(_is_array, expr.args))):

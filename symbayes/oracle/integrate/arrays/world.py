@@ -4,42 +4,42 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import product
 from random import Random
 from typing import Any, NamedTuple
 
 from flint import arb, arb_mat
-from sympy import Abs, Add, Basic, Expr, Mul, Symbol, Tuple, ceiling, floor
+from sympy import Abs, Add, Basic, Expr, Integer, Mul, Symbol, Tuple, ceiling, floor
 
-from symbayes.algebra import queries
-from symbayes.algebra.calculus import Computed, IntegralOf, SumOf, Values
+from symbayes.algebra.calculus import Values
 from symbayes.algebra.conditions import Condition, Equal, Extreme, Indicator
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.matrices import nodes
-from symbayes.algebra.nodes import At, Element, contains, occurs_in, subexpressions, symbols_of
-from symbayes.algebra.queries import Conditions, observed
+from symbayes.algebra.nodes import At, Element, contains, occurs_in, symbols_of
+from symbayes.algebra.queries import Conditions
 from symbayes.algebra.samples import Aggregate, ProductOver, loose_elements
-from symbayes.algebra.written import Factors, Fraction, Named, Negated, Terms, Transposed, plain, rewritten
+from symbayes.algebra.written import Factors, Fraction, Named, Terms, plain, rewritten
 from symbayes.errors import CannotDerive, Undefined
 from symbayes.model.data import Data
 from symbayes.model.laws import TableLaw
 from symbayes.model.model import Model
-from symbayes.numeric.balls import ball, precision, real
-from symbayes.numeric.evaluate.values import evaluate
+from symbayes.numeric.balls import precision, real
 from symbayes.oracle.evaluate.arithmetic import MP
 from symbayes.oracle.evaluate.arrays import numbers
 from symbayes.oracle.evaluate.arrays.environment import POINT, converted, environment
-from symbayes.oracle.evaluate.arrays.formulas import WORLD, Env, Formula, compiled, member, rule, whole
+from symbayes.oracle.evaluate.arrays.formulas import Env, compiled, member, whole
 from symbayes.oracle.evaluate.arrays.numbers import Value
+from symbayes.oracle.evaluate.formulas import WORLD
 from symbayes.oracle.integrate.arrays import fits
 from symbayes.oracle.integrate.arrays.entries_known import given_entries
 from symbayes.oracle.integrate.network import JointTerm, connected
-from symbayes.oracle.integrate.passes import CAREFUL, QUICK, VARYING, World
+from symbayes.oracle.integrate.passes import CAREFUL, QUICK, World
 from symbayes.oracle.integrate.quadrature import Effort
-from symbayes.oracle.points import as_data, varied_points
+from symbayes.oracle.points import varied_points
 
 SEEDS = 2**32
+WEIGHT_COST = 8  # evaluations in floats that one in balls is worth
 MOST_MEMBERS = 200  # of a sample of unknown arrays
 
 
@@ -85,7 +85,7 @@ class ArrayWorld(World):
 
     def fit(self, weight: Callable[[Value], arb], x: Symbol, env: Env, support: Support | None = None) -> fits.Fit:
         def counted(value: Value) -> arb:
-            self.spend(1)
+            self.spend(WEIGHT_COST)
             return weight(value)
 
         if x in self.model.variables and isinstance(law := self.model.variables[x].law, TableLaw):
@@ -124,12 +124,13 @@ class ArrayWorld(World):
             if about:
                 reached = set().union(*(connected(name, terms, latent) for name in about))
                 terms, latent = [term for term in terms if term.random & reached], [x for x in latent if x in reached]
-            return terms, sorted(latent, key=lambda name: (isinstance(name, Element), depth(name)))
+            return terms, sorted(latent, key=lambda x: (isinstance(x, Element), x not in self._labels, depth(x)))
 
         return self.remembered((frozenset(known), frozenset(about)), find)
 
     def _log_integral(self, terms: Sequence[JointTerm], latent: Sequence[Symbol], env: Env) -> arb:
         """Unknowns that no density links are integrated side by side, and not one within another."""
+        terms = [self._in_its_case(term, latent, env) for term in terms] if latent and self._labels else terms
         total = sum((log(compiled(term.expr)(env)) for term in terms if term.random.isdisjoint(latent)), arb(0))
         while latent:
             group = connected(latent[0], terms, latent)
@@ -137,6 +138,19 @@ class ArrayWorld(World):
             total += self._log_over(x, [term for term in terms if term.random & group], later, env)
             latent = [name for name in latent if name not in group]
         return total
+
+    @cached_property
+    def _labels(self) -> set[Symbol]:
+        """Single variables with a few values, which may choose among the others."""
+        laws = {x: v.law for x, v in self.model.variables.items() if not v.plates and not x.is_Matrix}
+        return {x for x, law in laws.items() if law.is_discrete and law.support.is_bounded}
+
+    def _in_its_case(self, term: JointTerm, latent: Sequence[Symbol], env: Env) -> JointTerm:
+        """Once its labels have values, a density no longer holds the unknowns that they did not choose."""
+        labels = (term.random & self._labels).difference(latent)
+        if not labels or len(term.random.intersection(latent)) < 2 or not all(env[x].is_integer() for x in labels):
+            return term
+        return _chosen(term.expr, term.random, frozenset((x, whole(env[x])) for x in labels))
 
     def _log_over(self, x: Symbol, terms: list[JointTerm], later: Sequence[Symbol], env: Env) -> arb:
         """If one density spoils a Dirichlet kernel, it is averaged over the others."""
@@ -231,7 +245,7 @@ class ArrayWorld(World):
         stated = [name for name in unknown if self.stated_for(name, conditions)]
         above = [v.symbol for v in self.model.ancestry([*unknown, *known]) if v.symbol not in known]
         outer = [name for name in above if depth(name) < min(map(depth, unknown)) and self.stated_for(name, conditions)]
-        x = min(stated or outer or above, key=depth)
+        x = min(stated or outer or [name for name in unknown if name in self._labels] or above, key=depth)
         try:
             law = self.law_of(x, conditions, env)
         except CannotDerive:
@@ -261,6 +275,12 @@ def depth(name: Symbol) -> int:
 
 def log(value: arb) -> arb:
     return value.mid().log()
+
+
+@lru_cache(maxsize=1024)
+def _chosen(density: Expr, random: frozenset[Symbol], labels: frozenset[tuple[Symbol, int]]) -> JointTerm:
+    density = plain(rewritten(density, {label: Integer(value) for label, value in labels}))
+    return JointTerm(density, random & symbols_of(density))
 
 
 def rounded(value: Value) -> Any:
@@ -307,115 +327,3 @@ def _is_component(term: Expr) -> bool:
 def under(conditions: Conditions, env: Env) -> Env:
     """With the values that the conditions set."""
     return {**env, **{name: compiled(value)(env) for name, value in conditions.fixed.items()}}
-
-
-@rule(queries.DensityOf)
-def _density(node: queries.DensityOf) -> Formula:
-    conditions, names = node.conditions, [plain(point.variable) for point in node.points]
-
-    def density(env: Env) -> arb:
-        world: ArrayWorld = env[WORLD]
-        values = {
-            name: compiled(point.value)(env)
-            for name, point in zip(names, node.points, strict=True)
-            if name != point.value
-        }
-        env = under(conditions, env)
-        if len(names) == 1 and (stated := world.stated_for(names[0], conditions)):
-            size = world.model.variables[names[0]].size if isinstance(names[0], Element) else None
-            formula = stated.density if size is None else ProductOver(stated.density, size)
-            return compiled(formula)(env | {stated.variable: values[names[0]]} if values else env)
-        if conditions.events or not all(name in world.model.variables for name in (*names, *conditions.observed)):
-            raise CannotDerive("the checker cannot evaluate {}", node)
-        env, known = {**env, **values}, list(conditions.observed)
-        if VARYING in env and not env[VARYING].intersection(known):
-            return world.log_joint([*names, *known], env, names).exp()
-        return (world.log_joint([*names, *known], env) - world.log_joint(known, env)).exp()
-
-    return density
-
-
-@rule(queries.MeanOf, queries.ProbabilityOf)
-def _mean(node: queries.Average) -> Formula:
-    body = Indicator(node.body) if isinstance(node, queries.ProbabilityOf) else node.body
-    conditions, given = node.conditions, [Indicator(event) for event in node.conditions.events]
-    events = Tuple(*given, *(part for part in subexpressions(body) if isinstance(part, Indicator)))
-    if any(name.is_Matrix and name.space != nodes.COUNTS for name in symbols_of(events) - conditions.observed.keys()):
-        raise CannotDerive("the checker cannot integrate an event over a vector")
-    others = Conditions(*(part for part in conditions.args if isinstance(part, queries.Observed)))
-
-    def mean(env: Env) -> Value:
-        world, env = env[WORLD], under(conditions, env)
-        if not given:
-            return world.mean(body, conditions, env)
-        return world.mean(Factors(*given, body), others, env) / world.mean(Factors(*given), others, env)
-
-    return mean
-
-
-@rule(queries.VarianceOf, queries.CovarianceOf, queries.DeviationOf)
-def _spread(node: queries.Average) -> Formula:
-    sides = list(node.body) if isinstance(node, queries.CovarianceOf) else [node.body] * 2
-    centres = [Symbol(f"centre {k} {id(node)}") for k in range(2)]
-
-    def spread(env: Env) -> Value:
-        world, env = env[WORLD], under(node.conditions, env)
-        means = [world.mean(side, node.conditions, env) for side in dict.fromkeys(sides)]
-        rows, columns = numbers.shape(means[0])
-        left, right = (Terms(side, Negated(centre)) for side, centre in zip(sides, centres, strict=True))
-        env = {**env, centres[0]: means[0], centres[1]: means[-1]}
-        if columns == 1:
-            value = world.mean(Factors(left, Transposed(right)), node.conditions, env)
-            cells = numbers.entries(value)[:: rows + 1]
-        else:
-            places = [(i + 1, j + 1) for i in range(rows) for j in range(columns)]
-            squares = (Factors(*[nodes.Entry(left, *Tuple(*place))] * 2) for place in places)
-            value = arb_mat(rows, columns, cells := [world.mean(square, node.conditions, env) for square in squares])
-        if not isinstance(node, queries.DeviationOf):
-            return value
-        roots = [cell.sqrt() for cell in cells]
-        return numbers.column(roots) if columns == 1 else arb_mat(rows, columns, roots)
-
-    return spread
-
-
-@rule(nodes.VolumeIntegral, IntegralOf, SumOf)
-def _integral(node: Basic) -> Formula:
-    x = node.args[1]
-    support = Support(node.args[2], node.args[3], isinstance(node, SumOf)) if node.args[2:] else None
-
-    def integral(env: Env) -> arb:
-        inner = {name: value for name, value in env.items() if name != VARYING}
-        world, signs = env[WORLD], set()
-
-        def total(body: Formula) -> arb:
-            def weight(value: Value) -> arb:
-                signs.add((height := body({**inner, x: value})) < 0)
-                return log(height)
-
-            return world.fit(weight, x, env, support).log_total.exp()
-
-        found = sum(total(compiled(part)) for part in components(_spelled(node.args[0], x, world), x))
-        return _by_the_product(node)(env) if True in signs else found
-
-    return integral
-
-
-def _spelled(body: Expr, x: Symbol, world: ArrayWorld) -> Expr:
-    """With the formula for each density of the variable that is a mixture."""
-    densities = (n for n in subexpressions(body) if isinstance(n, queries.DensityOf) and n.points == (observed(x),))
-    laws = {node: world.stated_for(x, node.conditions) for node in densities if not node.conditions.fixed}
-    return rewritten(body, {node: law.density for node, law in laws.items() if law and law.family == "Mixture"})
-
-
-@rule(Computed)
-def _by_the_product(node: Basic) -> Formula:
-    """A number that only a search gives is tested by the step that defines it."""
-
-    def value(env: Env) -> arb:
-        point = as_data(env[POINT], env[WORLD].data)
-        if not symbols_of(node) <= point.symbols or contains(node, queries.Query):
-            raise CannotDerive("the checker cannot evaluate {}", node)
-        return ball(evaluate(point.put_in(plain(node)), point.values, 12))
-
-    return value
