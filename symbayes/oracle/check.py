@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 from sympy import Basic, Expr, Rational
 
 from symbayes.algebra.calculus import Binder, Computed, Values
-from symbayes.algebra.nodes import Label, contains, has_arrays, symbols_of
+from symbayes.algebra.nodes import Element, Label, contains, has_arrays, symbols_of
 from symbayes.algebra.queries import Query
 from symbayes.algebra.written import Filled
 from symbayes.errors import CannotDerive, CheckFailed
@@ -63,7 +63,9 @@ def check_steps(steps: Iterable[Step], model: Model, data: Data, provided: Seque
 def unchecked_steps(steps: Iterable[Step], model: Model, data: Data, provided: Sequence[Expr] = ()) -> dict[Step, str]:
     """The steps that could not be evaluated, each with the reason."""
     claims = list(dict.fromkeys(step._replace(reason=None, boxed=False) for step in steps if step.left != step.right))
-    if needs_flattening((side for step in claims for side in (step.left, step.right)), model):
+    above = (name for variable in model.variables.values() if variable.plates for name in variable.parents)
+    has_array_parents = any(isinstance(name, Element) and name.is_Matrix for name in above)  # which may be unknown
+    if has_array_parents or needs_flattening((side for step in claims for side in (step.left, step.right)), model):
         from symbayes.oracle.indexed import unchecked_with_indices
 
         return unchecked_with_indices(claims, model, data, provided, _of_single_variables)

@@ -22,7 +22,7 @@ from symbayes.algebra.samples import Aggregate, ProductOver, loose_elements
 from symbayes.algebra.written import Factors, Fraction, Named, Terms, plain, rewritten
 from symbayes.errors import CannotDerive, Undefined
 from symbayes.model.data import Data
-from symbayes.model.laws import TableLaw
+from symbayes.model.laws import MixtureLaw, TableLaw
 from symbayes.model.model import Model
 from symbayes.numeric.balls import precision, real
 from symbayes.oracle.evaluate.arithmetic import MP
@@ -204,6 +204,8 @@ class ArrayWorld(World):
             return None
         law = variable.law
         parameters = tuple(law.member.arguments) if law.member else ()
+        if law.shape and isinstance(law, MixtureLaw):
+            parameters = tuple(part for weight, own in law.components for part in (weight, own.written()))
         support = law.support._replace(discrete=law.is_discrete)
         return StatedLaw(x, law.density_everywhere(), support, law.family or "", parameters)
 
@@ -227,6 +229,13 @@ class ArrayWorld(World):
 
     def fit_of(self, stated: StatedLaw, env: Env) -> fits.Fit:
         x = stated.variable
+        if x.is_Matrix and x.space == nodes.COUNTS and stated.family == "Mixture":
+            parts = []
+            for weight, law in zip(stated.parameters[::2], stated.parameters[1::2], strict=True):
+                own = tuple(value for _, value in law.parameters)
+                parts.append(self.fit_of(stated._replace(family=law.family, parameters=own), env))
+                parts[-1].log_total = log(compiled(weight)(env))
+            return fits.KernelSum(parts)
         if x.is_Matrix and x.space == nodes.COUNTS:
             count, weights = (compiled(parameter)(env) for parameter in stated.parameters)
             total = sum(cells := numbers.entries(weights))
