@@ -14,11 +14,11 @@ from symbayes.algebra.nodes import Label, symbols_of
 from symbayes.algebra.written import Decimal, plain, substitute
 from symbayes.derive.decisions.losses import Decision
 from symbayes.derive.laws.densities import density_at
-from symbayes.derive.laws.joint import average
 from symbayes.derive.points.computed import numeric_law, searched, shown_number
 from symbayes.derive.points.modes import least_loss, name_ties
 from symbayes.derive.working.wording import listed
 from symbayes.errors import CannotDerive, DoesNotExist, Undefined
+from symbayes.kernels.averages import average
 from symbayes.kernels.equations import roots_of
 from symbayes.kernels.inversion import INFINITIES, invert
 from symbayes.kernels.products import factors_of

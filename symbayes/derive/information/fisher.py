@@ -18,7 +18,6 @@ from symbayes.algebra.written import Named, Negated, Raised, Terms, Vector, plai
 from symbayes.derive.context import Answer, Context, called, nothing_to_show
 from symbayes.derive.laws.densities import density_at
 from symbayes.derive.laws.distribution import law_of
-from symbayes.derive.laws.joint import average
 from symbayes.derive.laws.likelihood import likelihood, mle, restricted
 from symbayes.derive.moments.averages import mean
 from symbayes.derive.points.modes import log_terms
@@ -26,6 +25,7 @@ from symbayes.derive.points.smoothness import between_corners, smooth_maximum
 from symbayes.derive.working.conclusion import conclude
 from symbayes.derive.working.wording import weighted_sum
 from symbayes.errors import CannotDerive, DoesNotExist, InputError
+from symbayes.kernels.averages import average
 from symbayes.kernels.equations import roots_of
 from symbayes.kernels.integrate import integrate
 from symbayes.kernels.products import Factor, factors_of

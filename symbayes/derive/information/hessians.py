@@ -15,10 +15,10 @@ from symbayes.algebra.nodes import subexpressions, symbols_of
 from symbayes.algebra.queries import MeanOf, VarianceOf, parts_in
 from symbayes.algebra.written import Named, plain, substitute
 from symbayes.derive.laws.array_terms import written_density
-from symbayes.derive.laws.joint import average
 from symbayes.derive.moments.array_logs import spelled_out
 from symbayes.derive.moments.quadratics import mean_of_quadratic
 from symbayes.errors import CannotDerive
+from symbayes.kernels.averages import average
 from symbayes.kernels.products import factors_of
 from symbayes.kernels.regions import switches
 from symbayes.kernels.spaces.collect import tidied

@@ -30,12 +30,12 @@ from symbayes.algebra.written import (
 )
 from symbayes.derive.context import Answer, called
 from symbayes.derive.intervals.subject import IntervalSubject, is_whole_line, record, show_equations
-from symbayes.derive.laws.joint import average
 from symbayes.derive.points.computed import searched
 from symbayes.derive.points.quantiles import closed_cdf, quantile, quantile_search
 from symbayes.derive.working.shorthand import LONG_TO_REUSE, define, long_parts, named
 from symbayes.derive.working.wording import article
 from symbayes.families.family import Member, X
+from symbayes.kernels.averages import average
 from symbayes.kernels.inversion import invert
 from symbayes.model.laws import MemberLaw
 from symbayes.model.working import Working

@@ -7,9 +7,9 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import reduce
 from typing import TYPE_CHECKING, NamedTuple
 
-from sympy import Add, Expr, S, Symbol, Tuple
+from sympy import Expr, S, Symbol, Tuple
 
-from symbayes.algebra.conditions import FALSE, TRUE, AllOf, AnyOf, AtMost, Cases, Equal, Indicator, InRange
+from symbayes.algebra.conditions import FALSE, TRUE, AllOf, AnyOf, AtMost, Equal, Indicator
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import (
     EACH,
@@ -19,17 +19,17 @@ from symbayes.algebra.nodes import (
     has_arrays,
     index,
     occurs_in,
-    subexpressions,
     symbol,
     symbols_of,
 )
 from symbayes.algebra.queries import Conditions, DensityOf, Others, Part, ProbabilityOf, observed
-from symbayes.algebra.samples import Aggregate, ProductOver, ends_of, has_indices, index_of, reindexed, varies
+from symbayes.algebra.samples import Aggregate, ProductOver, ends_of, has_indices, index_of, reindexed
 from symbayes.algebra.written import Factors, plain, rewritten, settled, substitute
 from symbayes.derive.context import Context
-from symbayes.derive.laws.terms import Term, blanket, picked_member
+from symbayes.derive.laws.terms import Term, blanket, by_cases, picked_member
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.kernels.any_space import any_array, depth, integral_over
+from symbayes.kernels.averages import average
 from symbayes.kernels.integrate import Integrated, written_down
 from symbayes.kernels.products import (
     Factor,
@@ -37,14 +37,11 @@ from symbayes.kernels.products import (
     inverse,
     partitioned,
     product,
-    raised,
     substituted,
     tidied,
-    value_at,
 )
-from symbayes.kernels.regions import as_cases
 from symbayes.model.facts import Facts
-from symbayes.model.laws import Law, MixtureLaw, TableLaw, UnspecifiedLaw, case_of, combined
+from symbayes.model.laws import Law, MixtureLaw, TableLaw, UnspecifiedLaw
 from symbayes.model.model import Variable
 from symbayes.model.working import Working
 
@@ -388,24 +385,9 @@ class Joint:
             samples = {getattr(other, "sample", other) for other in self.unknown}
             unknown = [other for other in symbols_of(written) if getattr(other, "sample", other) in samples]
             return term_with_arrays(law, at, written, unknown, self.facts)
-        return written, self._by_cases(factors_of(written, self.facts), variable)
-
-    def _by_cases(self, factors: list[Factor], variable: Variable) -> list[Factor]:
-        """Where the members fall into two kinds, the factors of each kind, to the power of its indicator."""
-        model, own = self.context.model, variable.law.variable
-        arguments = Tuple(*variable.law.member.parameters.values()) if variable.law.member and variable.plates else ()
-        for switch in (
-            node for top in arguments for node in subexpressions(top) if isinstance(node, Cases | Indicator)
-        ):
-            then, condition, otherwise = as_cases(switch)
-            unknown = (name for name in model.random_in(condition) if model.owner(name) in self.unknown)
-            is_settled = all(model.law_of(name).is_discrete for name in unknown) and own not in symbols_of(condition)
-            if is_settled and any(varies(condition, plate) for plate in variable.plates):
-                inside = [factor for factor in factors if Tuple(*factor).has(switch)]
-                factors = [factor for factor in factors if factor not in inside]
-                for value, weight in zip((then, otherwise), _weights(condition, self.facts), strict=True):
-                    factors += raised(substituted(inside, {switch: value}, self.facts), weight, self.facts)
-        return factors
+        return written, by_cases(
+            factors_of(written, self.facts), variable, self.context.model, self.unknown, self.facts
+        )
 
     def _observed(self, name: Symbol) -> Expr:
         return observed(name, self.values.get(name))
@@ -429,52 +411,3 @@ class Joint:
 def _is_a_factor(law: Law, unknown: Collection[Symbol]) -> bool:
     """Whether a table is a family's, in an unknown vector: its density is then part of that vector's kernel."""
     return law.member is not None and any_array(s for s in law.symbols if getattr(s, "sample", s) in unknown)
-
-
-def _weights(condition: Expr, facts: Facts) -> tuple[Expr, Expr]:
-    """The indicators of a condition and of its opposite. A variable that is 0 or 1 is its own."""
-    if (
-        isinstance(condition, Equal)
-        and condition.right in (0, 1)
-        and facts.holds(InRange(condition.left, S.Zero, S.One))
-    ):
-        z = condition.left
-        return (z, 1 - z) if condition.right == 1 else (1 - z, z)
-    return Indicator(condition), Indicator(condition.negated())
-
-
-def average(
-    factors: Sequence[Factor], law: Law, facts: Facts, beside: Collection[Symbol] = (), mark: str = "star"
-) -> Integrated:
-    """The mean of a product under a law: over its points, over its components, or against its density."""
-    x = law.variable
-    if isinstance(law, TableLaw):
-        free, varying = partitioned(factors, x)
-        terms = [mass * facts.decided(value_at(varying, {x: point})) for point, mass in possible_atoms(law, facts)]
-        return Integrated([*free, (Add(*terms), S.One)], [], "listing", law.support, factors, detail=terms, variable=x)
-    if isinstance(law, MixtureLaw):
-        components = [(weight, part) for weight, part in law.components if facts.sign(plain(weight)) != 0]
-        parts = [
-            average([*factors_of(w, facts), *factors], part, facts.also(*case_of(w)), beside, mark)
-            for w, part in components
-        ]
-        cases = [weight if case_of(weight) else S.One for weight, _ in components]
-        total = plain(combined(cases, [part.value for part in parts]))
-        provided = [condition for part in parts for condition in part.provided]
-        return Integrated([(total, S.One)], provided, "components", law.support, factors, parts, variable=x)
-    support = Support(plain(law.support.lower), plain(law.support.upper), law.support.discrete)
-    inside = facts.within(x, support)
-    return integral_over([*factors, *factors_of(law.density, inside)], x, support, facts, beside, mark)
-
-
-def possible_atoms(law: Law, facts: Facts) -> list[tuple[Expr, Expr]]:
-    """The points with their masses, less those that have none. A function need not be defined there."""
-    return [(plain(point), plain(mass)) for point, mass in law.atoms if facts.sign(plain(mass)) != 0]
-
-
-def as_table(law: Law, facts: Facts, most: int) -> TableLaw | None:
-    """A law on whole numbers, point by point, if it has at most this many."""
-    x, lower, upper = law.variable, plain(law.support.lower), plain(law.support.upper)
-    if not (law.is_discrete and (count := upper - lower + 1).is_Integer and count <= most):
-        return None
-    return TableLaw(x, [(lower + k, facts.tidy(substitute(plain(law.density), {x: lower + k}))) for k in range(count)])

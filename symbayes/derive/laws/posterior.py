@@ -12,13 +12,14 @@ from symbayes.algebra.nodes import subexpressions, symbols_of
 from symbayes.algebra.queries import Conditions, subject
 from symbayes.algebra.written import plain
 from symbayes.derive.context import Context, Found
-from symbayes.derive.laws.joint import Joint, average
+from symbayes.derive.laws.joint import Joint
 from symbayes.derive.laws.propriety import propriety_test
 from symbayes.derive.working.full_conditionals import by_values, left_open
 from symbayes.derive.working.posterior_steps import Bayes, show_mixture, show_posterior, show_table
 from symbayes.derive.working.wording import cited
 from symbayes.errors import CannotDerive, DoesNotExist, Improper, Undefined
 from symbayes.kernels.any_space import kernel_in, normalise
+from symbayes.kernels.averages import average
 from symbayes.kernels.finiteness import finite_provided
 from symbayes.kernels.integrate import BY_WEIGHTS, is_closed
 from symbayes.kernels.naming import Impossible

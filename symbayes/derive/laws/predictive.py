@@ -13,7 +13,6 @@ from symbayes.algebra.queries import Conditions, density_of, subject
 from symbayes.algebra.tidy import size
 from symbayes.algebra.written import Dotted, Factors, Named, Terms, plain, substitute
 from symbayes.derive.context import Context, Found
-from symbayes.derive.laws.joint import as_table, average, possible_atoms
 from symbayes.derive.laws.posterior import reweighted
 from symbayes.derive.working.integral_steps import MAX_SHOWN_TERMS, show_integral, show_value
 from symbayes.derive.working.posterior_steps import show_recognition
@@ -22,6 +21,7 @@ from symbayes.derive.working.wording import article, cited, dotted, listed, side
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.families.family import Member
 from symbayes.kernels.any_space import any_array, depth, kernel_in, named_law, normalise, value_of
+from symbayes.kernels.averages import as_table, average, possible_atoms
 from symbayes.kernels.integrate import Integrated, is_closed
 from symbayes.kernels.products import factors_of, indicator, relations_in
 from symbayes.model.facts import Facts

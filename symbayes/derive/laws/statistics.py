@@ -30,7 +30,6 @@ from symbayes.algebra.special import Choose
 from symbayes.algebra.written import plain, power, rewritten, substitute
 from symbayes.derive.context import Answer, Context, Found
 from symbayes.derive.laws.distribution import law_of
-from symbayes.derive.laws.joint import as_table, average
 from symbayes.derive.laws.transformation import image
 from symbayes.derive.moments.tower import MeanFunction
 from symbayes.derive.points.quantiles import closed_cdf
@@ -39,6 +38,7 @@ from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.families import all_families
 from symbayes.families.family import Member
 from symbayes.kernels.any_space import named_law
+from symbayes.kernels.averages import as_table, average
 from symbayes.kernels.integrate import MAX_LISTED_TERMS
 from symbayes.kernels.products import factors_of, indicator
 from symbayes.kernels.recognise import recognise_as

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from sympy import Add, Basic, Expr, S, Symbol, Tuple
 
-from symbayes.algebra.conditions import FALSE, TRUE, AllOf, AtLeast, AtMost, Equal, Indicator
+from symbayes.algebra.conditions import FALSE, TRUE, AllOf, AtLeast, AtMost, Cases, Equal, Indicator, InRange
 from symbayes.algebra.nodes import EACH, At, Element, Index, by_name, has_arrays, index, subexpressions, symbols_of
 from symbayes.algebra.queries import DensityOf, Observed, observed
 from symbayes.algebra.samples import (
@@ -27,10 +27,11 @@ from symbayes.algebra.samples import (
 )
 from symbayes.algebra.written import Raised, plain, rebuilt, rewritten, substitute
 from symbayes.errors import CannotDerive
-from symbayes.kernels.products import Factor, depends, factors_of, over_sample, raised
+from symbayes.kernels.products import Factor, depends, factors_of, over_sample, raised, substituted
+from symbayes.kernels.regions import as_cases
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Rewrite
-from symbayes.model.model import Variable
+from symbayes.model.model import Model, Variable
 from symbayes.model.working import Explain
 
 
@@ -233,3 +234,33 @@ def _relabelled(label: Expr, move: Rewrite, places: Mapping[Expr, Expr] | None =
     names = (node for node in subexpressions(label) if isinstance(node, Observed))
     indicators = (node for node in subexpressions(label) if isinstance(node, Indicator))
     return rewritten(label, {node: moved(node) for node in names} | {node: move(node) for node in indicators})
+
+
+def by_cases(
+    factors: list[Factor], variable: Variable, model: Model, unknown: Collection[Symbol], facts: Facts
+) -> list[Factor]:
+    """Where the members fall into two kinds, the factors of each kind, to the power of its indicator."""
+    own = variable.law.variable
+    arguments = Tuple(*variable.law.member.parameters.values()) if variable.law.member and variable.plates else ()
+    for switch in (node for top in arguments for node in subexpressions(top) if isinstance(node, Cases | Indicator)):
+        then, condition, otherwise = as_cases(switch)
+        labels = (name for name in model.random_in(condition) if model.owner(name) in unknown)
+        is_settled = all(model.law_of(name).is_discrete for name in labels) and own not in symbols_of(condition)
+        if is_settled and any(varies(condition, plate) for plate in variable.plates):
+            inside = [factor for factor in factors if Tuple(*factor).has(switch)]
+            factors = [factor for factor in factors if factor not in inside]
+            for value, weight in zip((then, otherwise), _weights(condition, facts), strict=True):
+                factors += raised(substituted(inside, {switch: value}, facts), weight, facts)
+    return factors
+
+
+def _weights(condition: Expr, facts: Facts) -> tuple[Expr, Expr]:
+    """The indicators of a condition and of its opposite. A variable that is 0 or 1 is its own."""
+    if (
+        isinstance(condition, Equal)
+        and condition.right in (0, 1)
+        and facts.holds(InRange(condition.left, S.Zero, S.One))
+    ):
+        z = condition.left
+        return (z, 1 - z) if condition.right == 1 else (1 - z, z)
+    return Indicator(condition), Indicator(condition.negated())

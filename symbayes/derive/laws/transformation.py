@@ -13,12 +13,12 @@ from symbayes.algebra.nodes import symbols_of
 from symbayes.algebra.queries import Conditions, density_of
 from symbayes.algebra.written import Absolute, Dotted, Named, plain, rewritten, substitute
 from symbayes.derive.context import Context, Found, nothing_to_show
-from symbayes.derive.laws.joint import as_table, average
 from symbayes.derive.laws.predictive import mixture_of
 from symbayes.derive.working.conclusion import exact
 from symbayes.derive.working.wording import article, cited, state_law
 from symbayes.errors import CannotDerive
 from symbayes.kernels.any_space import named_law
+from symbayes.kernels.averages import as_table, average
 from symbayes.kernels.inversion import Changed, changed, invert
 from symbayes.kernels.naming import Normalised
 from symbayes.kernels.products import factors_of, indicator, product

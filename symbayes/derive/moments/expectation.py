@@ -23,7 +23,6 @@ from symbayes.algebra.written import (
     substitute,
 )
 from symbayes.derive.context import Answer, Context, Found, nothing_to_show
-from symbayes.derive.laws.joint import average, possible_atoms
 from symbayes.derive.moments.unspecified import unspecified_mean
 from symbayes.derive.working.conclusion import exact, is_readable
 from symbayes.derive.working.integral_steps import MAX_SHOWN_TERMS, show_integral, show_value
@@ -31,6 +30,7 @@ from symbayes.derive.working.shorthand import LONG_TO_STATE, Shorthand
 from symbayes.derive.working.wording import article, dotted, side_by_side, sum_of
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.families.family import Member
+from symbayes.kernels.averages import average, possible_atoms
 from symbayes.kernels.integrate import Integrated, is_closed
 from symbayes.kernels.products import factors_of
 from symbayes.kernels.regions import regions

@@ -16,11 +16,11 @@ from symbayes.algebra.queries import Conditions, cdf_of
 from symbayes.algebra.rational import same
 from symbayes.algebra.written import Named, plain, rewritten, substitute
 from symbayes.derive.context import Answer, Context, Found, called
-from symbayes.derive.laws.joint import average
 from symbayes.derive.points.computed import numeric_law, searched
 from symbayes.derive.working.wording import article
 from symbayes.errors import CannotDerive, InputError
 from symbayes.families.family import X
+from symbayes.kernels.averages import average
 from symbayes.kernels.integrate import is_closed
 from symbayes.kernels.inversion import invert
 from symbayes.kernels.products import factors_of

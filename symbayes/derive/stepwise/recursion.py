@@ -27,13 +27,13 @@ from symbayes.algebra.rational import is_zero, linear_in
 from symbayes.algebra.samples import ends_of, index_of, reindexed
 from symbayes.algebra.written import Factors, Fraction, Named, Negated, Subscripts, Terms, plain, rewritten, substitute
 from symbayes.derive.context import Context
-from symbayes.derive.laws.joint import average
 from symbayes.derive.laws.posterior import reweighted
 from symbayes.derive.stepwise.arithmetic import placeholders
 from symbayes.derive.working.wording import listed, side_by_side, sum_of
 from symbayes.errors import CannotDerive
 from symbayes.families.family import Member
 from symbayes.kernels.any_space import named_law
+from symbayes.kernels.averages import average
 from symbayes.kernels.products import factors_of
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MemberLaw, MixtureLaw, TableLaw

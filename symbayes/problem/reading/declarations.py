@@ -14,8 +14,8 @@ from symbayes.algebra.nodes import EACH, At, by_name, has_arrays, index, symbols
 from symbayes.algebra.queries import Conditions, observed
 from symbayes.algebra.samples import ends_of, has_indices, loose_elements
 from symbayes.algebra.written import Factors, Fraction, plain
-from symbayes.derive.laws.joint import average
 from symbayes.errors import InputError, suggestion
+from symbayes.kernels.averages import average
 from symbayes.kernels.naming import truncated_law
 from symbayes.kernels.products import factors_of, indicator, product
 from symbayes.kernels.regions import regions
