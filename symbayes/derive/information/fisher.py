@@ -14,7 +14,7 @@ from symbayes.algebra.nodes import Element, contains, symbol, symbols_of
 from symbayes.algebra.queries import NO_CONDITIONS, Conditions, MeanOf, parts_in
 from symbayes.algebra.rational import linear_in
 from symbayes.algebra.samples import total
-from symbayes.algebra.written import Named, Negated, Raised, Terms, Vector, plain, rewritten, substitute
+from symbayes.algebra.written import Named, Negated, Raised, Terms, plain, rewritten, substitute
 from symbayes.derive.context import Answer, Context, called, nothing_to_show
 from symbayes.derive.laws.densities import density_at
 from symbayes.derive.laws.distribution import law_of
@@ -90,7 +90,7 @@ def information_in(
     lead = f"Up to a constant, the log-likelihood{' of one observation' * (size is not None)} is"
     if are_numbers and (law.atoms or len(names) > 1 and any(_log_likelihood(law, a, facts).is_kinked for a in names)):
         rows = [[_mean_of_scores(law, a, b, facts) for b in names] for a in names]
-        each = plain(Vector(*(Vector(*row) for row in rows))) if names[1:] else rows[0][0]
+        each = _matrix(rows) if names[1:] else rows[0][0]
         lead, show = _BY_SCORES if names[1:] else _BY_MASSES, nothing_to_show
     elif are_numbers and len(names) == 1:
         each, show = _about_one_number(law, own, theta, parents, facts, name)
@@ -112,6 +112,12 @@ def information_in(
 
 _BY_MASSES = "Adding up the squared derivative of each probability over that probability gives the information."
 _BY_SCORES = "Each entry of the information is the mean of the product of two derivatives of the log-likelihood."
+
+
+def _matrix(rows: list[list[Expr]]) -> Expr:
+    from symbayes.algebra.matrices.entries import stacked
+
+    return stacked([stacked(row) for row in rows])
 
 
 def _over_sample(each: Expr, size: Expr, facts: Facts) -> Expr:

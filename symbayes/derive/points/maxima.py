@@ -7,7 +7,7 @@ from collections.abc import Callable
 from sympy import Expr, ImmutableMatrix, Tuple
 
 from symbayes.algebra.queries import Conditions, has_parts, subject, summary
-from symbayes.algebra.written import Vector, plain, substitute
+from symbayes.algebra.written import plain, substitute
 from symbayes.derive.context import Answer, Context, Found
 from symbayes.derive.laws.likelihood import mle
 from symbayes.derive.points.modes import mode
@@ -34,7 +34,9 @@ def mle_of(g: Expr, conditions: Conditions, context: Context) -> Answer:
         raise InputError("{} has no prior: declare it, as in `beta ~ flat`", g)
     facts, value = context.facts(conditions), substitute(g, {x: answer.value for x, answer in estimates.items()})
     if isinstance(value, Tuple) and not any(part.is_Matrix for part in value):
-        value = plain(Vector(*value))
+        from symbayes.algebra.matrices.entries import stacked
+
+        value = stacked(value.args)
 
     def explain(work: Working) -> None:
         for x, answer in estimates.items():

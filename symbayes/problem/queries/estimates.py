@@ -9,7 +9,7 @@ from sympy import Expr, Lambda, Symbol, Tuple
 from symbayes.algebra.conditions import Equal
 from symbayes.algebra.nodes import Label, symbol
 from symbayes.algebra.queries import NO_CONDITIONS, MeanOf, summary
-from symbayes.algebra.written import Vector, plain, rewritten
+from symbayes.algebra.written import plain, rewritten
 from symbayes.derive.context import ITSELF, Answer, Context, called
 from symbayes.derive.moments import averages as moments
 from symbayes.errors import CannotDerive, InputError
@@ -27,7 +27,11 @@ class Loss:
     def __init__(self, call: QueryCall, quantity: Expr) -> None:
         self.node, self.lowering = call.option_node("loss", "K"), call.inside()
         names = self.lowering.parameters_of(self.node)
-        self.quantity = quantity = Vector(*plain(quantity)) if isinstance(plain(quantity), Tuple) else quantity
+        if isinstance(plain(quantity), Tuple):  # several numbers in round brackets count as a vector
+            from symbayes.algebra.matrices.entries import stacked
+
+            quantity = stacked(plain(quantity).args)
+        self.quantity = quantity
         anonymous = self._symbol("the estimate"), self._symbol("the unknown")
         body = plain(self.of(*anonymous))
         self.function = Lambda(anonymous, body)
