@@ -104,6 +104,7 @@ class Restating:
         self.env, own = env, {variable.symbol for variable in variables}
         fixed = {name: value for name, value in self.point.numbers.items() if name.is_symbol and not name.is_Matrix}
         known = self.model.variables.keys() | {name for v in self.model.variables.values() for name in v.law.symbols}
+        known |= symbols_of(Tuple(*self._symbols))  # the values that stand for formulas were found at these
         keep = {
             name: value
             for name, value in fixed.items()
