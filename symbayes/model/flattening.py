@@ -105,7 +105,8 @@ class Flat(Ground):
     def _instances(self, test: Expr) -> Iterator[Expr]:
         spans: dict[Expr, dict[Expr, None]] = defaultdict(dict)
         free = symbols_of(test) - self.layout.chosen.keys()
-        for general in (*loose_elements(test), *(name for name in free if isinstance(name, At))):
+        members: list[At | Element] = [*loose_elements(test), *(name for name in free if isinstance(name, At))]
+        for general in members:
             for axis, place in enumerate(general.indices):
                 offset, running = place.as_coeff_Add()
                 if running == EACH or isinstance(running, Index) and running in free:
@@ -245,7 +246,8 @@ class Flat(Ground):
             if isinstance(part, Observed):
                 parts += self._observations(part, places)
             elif isinstance(part, Event):
-                parts.append(Event(event := self._at(places, part.args[0]), *self._bound(part, event, ())))
+                event = self._at(places, part.args[0])
+                parts.append(Event(event, *self._bound(part, event, ())))
             elif isinstance(part, Slice):
                 along = self._between(part.args[1:], places)
                 parts += [observed(name) for at in along if (name := part.variable.at(at)) in self.model.variables]

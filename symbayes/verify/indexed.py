@@ -154,8 +154,8 @@ class _Trials:
             raise self.obstacle
         if not findings or isinstance(self.obstacle, CannotDerive) and (is_sized or len(findings) < LEAST_LAYOUTS):
             cause = self.obstacle or NoLayout("no small sizes meet the conditions")
-            words = said("The sides could not be worked out: {}.", Sentence(cause.message, cause.formulas))
-            return Finding(UNDECIDED, evidence=words)
+            why = said("The sides could not be worked out: {}.", Sentence(cause.message, cause.formulas))
+            return Finding(UNDECIDED, evidence=why)
         if not (least := weakest(findings)).holds:
             return Finding(UNDECIDED, evidence=least.evidence)
         needs = (*self.needs, *(_conditions(self.claim, self.context) if least.provided else ()))
@@ -180,7 +180,7 @@ def _styles(claim: Link | LawClaim) -> Iterator[Style]:
 
 
 def _is_smallest(layout: Layout) -> bool:
-    return layout.style.sizes[-1] == 1 or layout.style.has_one_label or 1 in layout.style.sizes
+    return layout.style.has_one_label or 1 in layout.style.sizes
 
 
 def instance_of(claim: Link | LawClaim, context: Context, style: Style) -> Instance:
@@ -202,7 +202,7 @@ def instance_of(claim: Link | LawClaim, context: Context, style: Style) -> Insta
     flattened = _rewritten(claim, flat.formula)
     used = layout.consulted | symbols_of(Tuple(*_formulas(flattened)))
     _require_members(formulas, flat)
-    if isinstance(claim, Link):
+    if isinstance(claim, Link) and isinstance(flattened, Link):
         flattened = flattened._replace(varying=tuple(sorted(moving, key=by_name)), where=tuple(flat.tests(claim.where)))
     whole, values = flat.problem()
     provided = flat.tests(context.provided)

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import chain, cycle, islice, product
 from typing import Any
 
-from sympy import Expr, Integer, Rational, Symbol, Tuple
+from sympy import Expr, ImmutableMatrix, Integer, Rational, Symbol, Tuple
 
 from symbayes.algebra.calculus import Binder, Computed, Values
 from symbayes.algebra.matrices import concrete
@@ -27,6 +27,7 @@ from symbayes.verify.trials.trial import Names, Trial
 
 ENTRY = Label("entry")  # in a point: which entry of the sides is read there
 USUAL_POINTS = 8
+_RARE = Rational(1, 10**4)
 _SIZES = ((2,), (3,), (1,), (2, 3), (3, 2), (4, 2, 3), (1, 3, 2), (3, 1, 4), (2, 2, 3), (4,), (5,))
 _SCALES = (Integer(-1), Integer(40), Rational(1, 40), Integer(-40), Integer(0))
 
@@ -55,12 +56,23 @@ class ArrayDomain(Domain):
         """With one array, or all, made large, small, opposite or zero, as far as the model allows."""
         arrays = [name for name in self.free if name.is_Matrix and name.space in (REAL, DEFINITE)]
         arrays = [name for name in arrays if getattr(point.get(name), "is_Matrix", False)]
-        for factor, names in product(_SCALES, dict.fromkeys([*((name,) for name in arrays), tuple(arrays)])):
-            if names and (factor > 0 or all(name.space == REAL for name in names)):
-                other = {**point, **{name: point[name] * factor for name in names}}
-                facts = Facts((), as_data(other, self.data))
-                if all(facts.holds(test) for test in self._stated if symbols_of(test).intersection(names)):
-                    yield other
+        changes = [
+            {name: point[name] * factor for name in names}
+            for factor, names in product(_SCALES, dict.fromkeys([*((name,) for name in arrays), tuple(arrays)]))
+            if names and (factor > 0 or all(name.space == REAL for name in names))
+        ]
+        for change in chain(changes, self._lopsided(point)):
+            facts = Facts((), as_data(other := {**point, **change}, self.data))
+            if all(facts.holds(test) for test in self._stated if symbols_of(test).intersection(change)):
+                yield other
+
+    def _lopsided(self, point: Values) -> Iterator[dict[Symbol, Expr]]:
+        """Probabilities that are nearly all on one entry."""
+        for name in (name for name in self.free if name.is_Matrix and name.space == SIMPLEX):
+            size = len(point[name]) if getattr(point.get(name), "is_Matrix", False) else 0
+            for top in range(size):
+                cells = [_RARE if k != top else 1 - (size - 1) * _RARE for k in range(size)]
+                yield {name: ImmutableMatrix(cells)}
 
     @property
     def _stated(self) -> list[Expr]:
