@@ -65,7 +65,10 @@ def unchecked_steps(steps: Iterable[Step], model: Model, data: Data, provided: S
     claims = list(dict.fromkeys(step._replace(reason=None, boxed=False) for step in steps if step.left != step.right))
     above = (name for variable in model.variables.values() if variable.plates for name in variable.parents)
     has_array_parents = any(isinstance(name, Element) and name.is_Matrix for name in above)  # which may be unknown
-    if has_array_parents or needs_flattening((side for step in claims for side in (step.left, step.right)), model):
+    sides = [side for step in claims for side in (step.left, step.right)]
+    numbers = (node for side in sides if contains(side, Computed) for node in side.atoms(Computed))
+    is_by_members = any(not node.recipe.name for node in numbers)
+    if has_array_parents or is_by_members or needs_flattening(sides, model):
         from symbayes.oracle.indexed import unchecked_with_indices
 
         return unchecked_with_indices(claims, model, data, provided, _of_single_variables)

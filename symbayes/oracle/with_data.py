@@ -12,7 +12,7 @@ import numpy as np
 from sympy import Add, Basic, Expr, Rational, S, Symbol, Tuple, sqrt
 
 from symbayes.algebra import queries
-from symbayes.algebra.calculus import Computed, SumOf
+from symbayes.algebra.calculus import Computed, IntegralOf, SumOf
 from symbayes.algebra.conditions import AtMost, Equal, Indicator, InRange, Relation
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import At, Element, contains, subexpressions, symbol, symbols_of
@@ -62,7 +62,8 @@ class _Tester:
         for shift in (0, 2) if ranges else (0,):
             places = {name: min(lower + shift, upper) for name, (lower, upper) in ranges.items()}
             left, right = (_at(side, places) for side in (step.left, step.right))
-            if contains(Tuple(left, right), queries.Summary):
+            integrals = (node for node in subexpressions(Tuple(left, right)) if isinstance(node, IntegralOf))
+            if contains(Tuple(left, right), queries.Summary) or any(contains(node, Query) for node in integrals):
                 self._by_its_law(step._replace(left=left, right=right, where=()), check)
                 continue
             pairs = list(self._pairs(step, left, right))
@@ -158,7 +159,7 @@ class _Tester:
                 not v.law.normalised and v not in above for v in self.model.ancestry([p.variable for p in query.points])
             ):
                 raise Beyond("a prior is only known up to a constant")
-            top, bottom = self.dense.log_mass(both), self.dense.log_mass(known)
+            top, bottom = self._log_mass(both), self._log_mass(known)
             if bottom == -math.inf or math.isnan(top - bottom):
                 raise Beyond("the conditions are impossible")
             return S.Zero if top == -math.inf else plain(Exp(Rational(top - bottom)))
@@ -168,6 +169,11 @@ class _Tester:
         if all(self._is_finite(name) for name in self._leaves(body) if self.members.name_of(name) not in known):
             return Rational(self._mean(Indicator(Equal(body, at)), query.conditions))
         return substitute(self._normal_mixture(body, query.conditions), {_ALONE: at})
+
+    def _log_mass(self, known: dict[Name, Any]) -> float:
+        tried = [x for x in self._open if self.model.owner(x) in self.model.variables and not self._is_finite(x)]
+        names = [name for name in map(self.members.name_of, tried) if name in known]
+        return self.dense.log_mass_along(known, names[0]) if names else self.dense.log_mass(known)
 
     def _moments(self, g: Expr, conditions: Conditions) -> tuple[float, float]:
         centre = self._mean(g, conditions)
@@ -206,7 +212,7 @@ class _Tester:
                 above = self._above(partial(function, test.left - test.right), names, laws)
                 total += weight * sum(p for sign, p in ((1, above), (-1, 1 - above)) if sign in test.holds_for_signs)
             elif (form := quadratic(partial(function, body), len(names))) is None:
-                raise Beyond("it is the mean of no quadratic")
+                total += weight * _smooth_mean(partial(function, body), laws[0], names)
             else:
                 centre, spread = _joint_moments(names, laws)
                 total += weight * (np.ravel(function(body, centre[:, None]))[0] - np.sum(form.curvature * spread) / 2)
@@ -233,8 +239,12 @@ class _Tester:
         return plain(Add(*terms))
 
     def _by_its_law(self, step: Step, check: Check) -> None:
-        """A mode or an interval is tested by the usual checker, in a model of the subject's law alone."""
-        subjects = {node.subject for node in subexpressions(Tuple(*step[:3:2])) if isinstance(node, queries.Summary)}
+        """A mode, an interval or an integral is tested by the usual checker, in a model of the subject's law alone."""
+        nodes = list(subexpressions(Tuple(step.left, step.right)))
+        densities = (node for node in nodes if isinstance(node, queries.DensityOf))
+        subjects = {node.subject for node in nodes if isinstance(node, queries.Summary)}
+        if not (subjects := subjects | {queries.subject(n.points[0].variable, n.conditions) for n in densities}):
+            raise Beyond("it has no subject")
         (about, *others), x = subjects, plain(next(iter(subjects)).quantity)
         if others or not x.is_symbol or x.is_Matrix or isinstance(x, Element):
             raise Beyond("it is about more than one number")
@@ -314,6 +324,19 @@ def _joint_moments(names: list[Name], laws: list[Normal | Line]) -> tuple[Any, A
     if places := [place for place, law in enumerate(laws) if isinstance(law, Normal)]:
         centre[places], spread[np.ix_(places, places)] = laws[places[0]].moments([names[k] for k in places])
     return centre, spread
+
+
+def _smooth_mean(function: Callable[[Any], Any], law: Normal | Line, names: list[Name]) -> float:
+    """Of one normal unknown, where Gauss's rule settles."""
+    if len(names) > 1 or not isinstance(law, Normal):
+        raise Beyond("it is the mean of no quadratic")
+    (centre,), ((spread,),) = law.moments(names)
+    rules = map(np.polynomial.hermite_e.hermegauss, (41, 60))
+    with np.errstate(all="ignore"):
+        coarse, fine = (float(w @ function([centre + math.sqrt(spread) * x]) / w.sum()) for x, w in rules)
+    if not abs(coarse - fine) <= 1e-10 * abs(fine):
+        raise Beyond("the function is not smooth")
+    return fine
 
 
 def _linear(function: Callable[[Any], Any], names: list[Name], laws: list[Normal | Line]) -> tuple[float, float]:

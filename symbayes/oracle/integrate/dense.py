@@ -1,4 +1,4 @@
-"""Integrals over many members at once, in floats: a dense solve where the log density is quadratic, a grid along an
+"""Integrals over many members at once, in floats: a linear solve where the log density is quadratic, a grid along an
 unknown that stands alone, and plain sums over what is finite."""
 
 from __future__ import annotations
@@ -15,8 +15,9 @@ import numpy as np
 from symbayes.oracle.integrate.members import Beyond, Member, Members, Name, Quadratic, Values, number, quadratic
 
 MOST_MEMBERS = 12_000
-MOST_UNKNOWNS = 3000  # in one dense solve
+MOST_NEIGHBOURS = 200
 MOST_WORK = 400_000  # densities over all values of the finite unknowns
+_PROBES = np.array([0.3713, 0.618])
 
 
 class _Open(Exception):
@@ -28,6 +29,7 @@ class Case:
 
     def __init__(self, members: Members, member: Member, values: Values, unknowns: Sequence[Name], level: Any) -> None:
         self.members, self.member, self.values, self.unknowns, self.level = members, member, values, unknowns, level
+        self.grids: dict[tuple[float, float, int], Any] = {}
 
     def __call__(self, rows: Any) -> Any:
         values = {**self.values, **dict(zip(self.unknowns, rows, strict=True))}
@@ -44,14 +46,36 @@ class Factor(NamedTuple):
     cases: dict[tuple[Any, ...], Case]
 
 
-class Normal(NamedTuple):
-    names: dict[Name, int]
-    curvature: Any
-    mean: Any
+class Normal:
+    """`exp(slope · x - x' curvature x / 2)`, by Cholesky's method on the entries that are not zero."""
+
+    def __init__(self, curvature: dict[Name, dict[Name, float]], slope: dict[Name, float]) -> None:
+        self.rows: list[tuple[Name, float, dict[Name, float]]] = []
+        for name in sorted(curvature, key=lambda name: (len(name) == 1, name[1:], name[0])):
+            row = curvature.pop(name)
+            if not (pivot := row.pop(name)) > 0 or len(row) > MOST_NEIGHBOURS:
+                raise Beyond("the integral may be infinite, or has too many unknowns")
+            for one, left in row.items():
+                del (other := curvature[one])[name]
+                for two, right in row.items():
+                    other[two] = other.get(two, 0.0) - left * right / pivot
+            self.rows.append((name, pivot, row))
+        self.mean = self._solved(slope)
+        spread = sum(math.log(2 * math.pi / pivot) for _, pivot, _ in self.rows)
+        self.log_mass = (spread + sum(slope[name] * value for name, value in self.mean.items())) / 2
+        self._column = lru_cache(maxsize=None)(lambda name: self._solved({name: 1.0}))
 
     def moments(self, names: Sequence[Name]) -> tuple[Any, Any]:
-        places = [self.names[name] for name in names]
-        return self.mean[places], np.linalg.solve(self.curvature, np.eye(len(self.mean))[:, places])[places]
+        return [self.mean[name] for name in names], [[self._column(a)[b] for b in names] for a in names]
+
+    def _solved(self, right: dict[Name, float]) -> dict[Name, float]:
+        x = defaultdict(float, right)
+        for name, pivot, row in self.rows:
+            for other, entry in row.items():
+                x[other] -= entry * x[name] / pivot
+        for name, pivot, row in reversed(self.rows):
+            x[name] = (x[name] - sum([entry * x[other] for other, entry in row.items()])) / pivot
+        return x
 
 
 class Line(NamedTuple):
@@ -71,8 +95,9 @@ class Dense:
     def __init__(self, members: Members) -> None:
         self.members, self.noise = members, 0.0
         self._factors: dict[Name, list[Factor]] = defaultdict(list)
-        self._solved = lru_cache(maxsize=12)(self._branches)
+        self._solved = lru_cache(maxsize=32)(self._branches)
         self._masses: dict[Any, float] = {}
+        self._alike: dict[Any, Case] = {}
 
     def branches(self, known: Values, targets: Iterable[Name] = ()) -> list[Branch]:
         return self._solved(frozenset(known.items()), frozenset(targets))
@@ -81,6 +106,21 @@ class Dense:
         if (key := frozenset(known.items())) not in self._masses:
             self._masses[key] = float(np.logaddexp.reduce([-math.inf, *(b.log_mass for b in self.branches(known))]))
         return self._masses[key]
+
+    def log_mass_along(self, known: Values, name: Name) -> float:
+        """The same; where this one member is normal given the others, one solve serves for all its values."""
+        others = {other: value for other, value in known.items() if other != name}
+        try:
+            branches = self.branches(others, [name])
+        except Beyond:
+            return self.log_mass(known)
+        logs = [-math.inf]
+        for branch in branches:
+            if not isinstance(law := branch.laws.get(name), Normal):
+                return self.log_mass(known)
+            (centre,), ((spread,),) = law.moments([name])
+            logs.append(branch.log_mass - ((known[name] - centre) ** 2 / spread + math.log(2 * math.pi * spread)) / 2)
+        return float(np.logaddexp.reduce(logs))
 
     def _branches(self, pairs: frozenset[tuple[Name, Any]], targets: frozenset[Name]) -> list[Branch]:
         known, factors = dict(pairs), {}
@@ -137,12 +177,16 @@ class Dense:
             if owner.law.is_discrete:
                 raise Beyond("an unknown takes too many values")
             unknowns[name] = None
-            return np.full(1, 0.5)
+            return _PROBES
 
         if not member.variable.law.shape:
             reader(member.name)
         level = self.members.log_density(member, reader)
-        return Case(self.members, member, values, list(unknowns), level)
+        case = Case(self.members, member, values, list(unknowns), level)
+        if len(unknowns) != 1 or not np.isfinite(level).all():
+            return case
+        # Many values of a change point give a member the same density, and so can share its grid.
+        return self._alike.setdefault((member.name, *unknowns, *np.ravel(level).tolist()), case)
 
     def _summed(self, factors: list[Factor]) -> float:
         """In the order of the indices, each unknown being summed over once its last factor is in."""
@@ -179,29 +223,24 @@ class Dense:
                 laws[name] = line = Line(_along(own, *ends))
                 total += line.points(160)[2]
         if total > -math.inf and (rest := [name for name in holding if name not in laws]):
-            log_mass, normal = self._normal(rest, [case for case in cases if laws.keys().isdisjoint(case.unknowns)])
+            log_mass, normal = self._normal([case for case in cases if laws.keys().isdisjoint(case.unknowns)])
             return Branch(total + log_mass, laws | dict.fromkeys(rest, normal))
         return Branch(total, laws)
 
-    def _normal(self, unknowns: list[Name], cases: list[Case]) -> tuple[float, Normal]:
-        if len(unknowns) > MOST_UNKNOWNS:
-            raise Beyond("there are too many unknowns")
-        names, count = {name: place for place, name in enumerate(unknowns)}, len(unknowns)
-        constant, slope, curvature, size = 0.0, np.zeros(count), np.zeros((count, count)), 0.0
+    def _normal(self, cases: list[Case]) -> tuple[float, Normal]:
+        constant, size, slope = 0.0, 0.0, defaultdict[Name, float](float)
+        curvature: dict[Name, dict[Name, float]] = defaultdict(dict)
         for case in cases:
             if case.unknowns and (part := case.quadratic):
-                places = np.array([names[name] for name in case.unknowns])
-                slope[places] += part.slope
-                curvature[places[:, None], places] += part.curvature
-                constant, size = constant + part.constant, size + part.size
-        try:
-            pivots = np.diag(np.linalg.cholesky(curvature)) ** 2
-        except np.linalg.LinAlgError:
-            raise Beyond("the integral may be infinite") from None
-        mean = np.linalg.solve(curvature, slope)
-        self.noise = max(self.noise, 1e-15 * size * (1 + mean @ mean + 1 / pivots.min()))
-        log_mass = constant + slope @ mean / 2 + (count * math.log(2 * math.pi) - np.log(pivots).sum()) / 2
-        return float(log_mass), Normal(names, curvature, mean)
+                constant, size = constant + part.constant, max(size, part.size)
+                for name, own, entries in zip(case.unknowns, part.slope.tolist(), part.curvature.tolist(), strict=True):
+                    slope[name] += own
+                    for other, entry in zip(case.unknowns, entries, strict=True):
+                        curvature[name][other] = curvature[name].get(other, 0.0) + entry
+        normal = Normal(curvature, slope)
+        reach = 1 + sum(x * x for x in normal.mean.values()) + 1 / min(pivot for _, pivot, _ in normal.rows)
+        self.noise = max(self.noise, 1e-15 * size * reach * math.sqrt(len(cases)))
+        return float(constant + normal.log_mass), normal
 
 
 def _along(cases: list[Case], lower: float, upper: float) -> Callable[[int], tuple[Any, Any, float]]:
@@ -215,8 +254,12 @@ def _along(cases: list[Case], lower: float, upper: float) -> Callable[[int], tup
         else:
             x = lower + (upper - lower) / (1 + np.exp(-u))
             slope = math.log(upper - lower) - np.logaddexp(0, u) - np.logaddexp(0, -u)
+        for case in cases:
+            if (grid := (u[0], u[-1], len(u))) not in case.grids:
+                case.grids = case.grids if len(case.grids) < 12 else {}
+                case.grids[grid] = case([x])
         return x, np.nan_to_num(
-            slope + sum(case([x]) for case in cases), nan=-math.inf, posinf=-math.inf, neginf=-math.inf
+            slope + sum(case.grids[grid] for case in cases), nan=-math.inf, posinf=-math.inf, neginf=-math.inf
         )
 
     start, end, count = -120.0, 36.0, 1200
@@ -229,6 +272,9 @@ def _along(cases: list[Case], lower: float, upper: float) -> Callable[[int], tup
         start, end = u[max(inside[0] - 1, 0)], u[min(inside[-1] + 1, count - 1)]
         if len(inside) > 8:
             break
+
+    unit = 2.0 ** math.floor(math.log2(end - start) - 1)
+    start, end = unit * math.floor(start / unit), min(unit * math.ceil(end / unit), 36.0)
 
     @lru_cache(maxsize=2)
     def points(count: int) -> tuple[Any, Any, float]:

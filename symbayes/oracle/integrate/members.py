@@ -86,12 +86,14 @@ class Members:
         law = self.model.variables[name].law
         if law.atoms and law.density == 0:
             return list(dict.fromkeys(self.constants.put_in(plain(point)) for point, _ in law.atoms))
-        if law.atoms or law.shape and law.variable.space != "real":
+        if law.atoms or law.shape and law.variable.space != "real" and not _is_a_pair(law.variable):
             raise Beyond("{} is not on a line", name)
         lower, upper = self.ends(name)
         return list(map(S, range(int(lower), int(upper) + 1))) if law.is_discrete and upper - lower < 5000 else []
 
     def ends(self, name: Expr) -> list[float]:
+        if _is_a_pair(self.model.variables[name].law.variable):
+            return [0.0, 1.0]
         return [number(self.constants.put_in(plain(end))) for end in self.model.variables[name].law.support[:2]]
 
     def _constant(self, name: Name) -> Any:
@@ -118,10 +120,11 @@ class Members:
         expr = plain(self.ground.formula(expr)) if contains(expr, (Aggregate, Binder)) else expr
         if not has_arrays(expr):
             return expr
-        from symbayes.algebra.matrices.entries import in_entries
+        from symbayes.algebra.matrices.entries import cells_of, in_entries
 
         given = {name: self.constants.numbers.get(name, name) for name in symbols_of(expr) if name.is_Matrix}
-        return in_entries(substitute(expr, given))
+        pairs = [cells_of(name) for name in self.model.random_in(expr) if _is_a_pair(name)]
+        return substitute(in_entries(substitute(expr, given)), {second: 1 - first for first, second in pairs})
 
     def _logarithm(self, expr: Expr) -> Formula:
         if expr.is_Mul and not expr.could_extract_minus_sign():
@@ -168,6 +171,11 @@ class Members:
             return read(name) if self.member(name) else self.constant(name)
 
         return leaf
+
+
+def _is_a_pair(name: Expr) -> bool:
+    """Two probabilities that add up to one are one unknown."""
+    return bool(name.is_Matrix and name.space == "simplex" and name.shape[0] == 2)
 
 
 def _operation(node: Expr) -> Callable[..., Any]:
