@@ -10,7 +10,7 @@ from sympy import Expr, Integer, Symbol, Tuple
 
 from symbayes.algebra.conditions import FALSE, Equal, conjuncts
 from symbayes.algebra.nodes import At, Element, Index, by_name, contains, symbol, symbols_of
-from symbayes.algebra.queries import NO_CONDITIONS, subject
+from symbayes.algebra.queries import NO_CONDITIONS, Query, subject
 from symbayes.algebra.samples import Aggregate
 from symbayes.algebra.written import plain, substitute
 from symbayes.derive.context import Context
@@ -97,8 +97,10 @@ def judge_with_indices(claim: Link | LawClaim, context: Context, explained: bool
     first = trials.at(USUAL)
     if first and not first[0].choices:
         return judge(first[0].claim, first[0].context, True) if explained and not first[1].holds else first[1]
-    if first and first[1].holds and _proves(claim, context):
-        return Finding(PROVED, _conditions(claim, context) if first[1].provided else ())
+    # A recursion is in terms of queries about the step before, which have no number to try.
+    is_recursive = isinstance(claim, Link) and contains(plain(Tuple(claim.left, claim.right)), Query)
+    if (first and first[1].holds or is_recursive) and _proves(claim, context):
+        return Finding(PROVED, _conditions(claim, context) if first and first[1].provided else ())
     if first and first[1].verdict == REFUTED and not explained:
         return first[1]._replace(witness=None)
     is_sized = first is not None and first[0].choices.keys() <= {*first[0].flat.layout.positions}

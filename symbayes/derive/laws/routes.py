@@ -22,9 +22,9 @@ Route = Callable[[Context], T]
 
 def either_way(about: Basic, conditions: Conditions, by_plates: Route[T], by_members: Route[T], context: Context) -> T:
     """Formulas over plates come first, except where the unknowns are so tied together that those fail or are slow."""
-    if not context.model.needs_indices(about, conditions) or _is_a_view(context.model):
-        return by_plates(context)
     is_tied, provided = are_tied(about, conditions, context), len(context.provided)
+    if not is_tied and (not context.model.needs_indices(about, conditions) or _is_a_view(context.model)):
+        return by_plates(context)
     first, second = (by_members, by_plates) if is_tied else (by_plates, by_members)
     try:
         return first(context)
@@ -40,13 +40,19 @@ def either_way(about: Basic, conditions: Conditions, by_plates: Route[T], by_mem
 def are_tied(about: Basic, conditions: Conditions, context: Context) -> bool:
     """By a chain; or, with numbers for everything, by a finite unknown beside others."""
     model = context.model
-    if Rest() in conditions.args or not model.needs_indices(about, conditions) or _is_a_view(model):
+    is_indexed = model.needs_indices(about, conditions)
+    if Rest() in conditions.args or not (is_indexed or context.data.samples) or _is_a_view(model):
         return False
     named = model.random_in(Tuple(about, *conditions.observed, *conditions.events))
     above = model.ancestry([*named, *(part.variable for part in conditions.parts)])
     unknown = [v for v in above if v.symbol not in conditions.observed]
     if any(v.is_chain for v in unknown):
         return True
+    # Over one plain plate, labels are summed out member by member, which leaves an integral for each other unknown.
+    if not is_indexed and not (
+        any(v.plates and _is_finite(v, context) for v in unknown) and sum(not v.plates for v in unknown) > 1
+    ):
+        return False
     names = {getattr(name, "sample", name) for v in above for name in v.law.symbols if not isinstance(name, Index)}
     is_in_numbers = (names - model.variables.keys()).union(conditions.symbolic) <= context.data.symbols
     return is_in_numbers and len(unknown) > 1 and any(_is_finite(v, context) for v in unknown)

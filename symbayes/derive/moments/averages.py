@@ -55,6 +55,9 @@ def probability(event: Condition, conditions: Conditions, context: Context) -> A
 
 def variance(g: Expr, conditions: Conditions, context: Context) -> Answer:
     query, body = asked(VarianceOf, g, conditions, context), _body(g, conditions)
+    is_an_entry = not body.is_Matrix and has_arrays(body) and are_tied(body, conditions, context)
+    if is_an_entry and (answer := _spread_by_members(query, g, conditions, context)):
+        return answer
     if answer := _of_arrays(query, body, conditions, context):
         return answer
     unknowns = context.unknown_in(body, conditions)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from sympy import Expr, S, Symbol
 
 from symbayes.algebra.conditions import AtLeast, Equal, InRange
-from symbayes.algebra.nodes import At, Label, contains, symbol
-from symbayes.algebra.queries import Conditions, DensityOf, Query, Quoted, Slice, density_of, observed, subject
+from symbayes.algebra.nodes import At, Label, symbol
+from symbayes.algebra.queries import Conditions, DensityOf, Quoted, Slice, density_of, observed, subject
 from symbayes.algebra.samples import index_of
 from symbayes.algebra.written import Dotted, Named, Subscripts, plain, substitute
 from symbayes.derive.context import Context, Found
@@ -40,7 +40,7 @@ def law_by_recursion(name: Expr, conditions: Conditions, context: Context) -> Fo
     if t - last not in ((0, 1) if is_state else (1,)):
         return None
     start = model.variables.get(chain.x(chain.first - 1))
-    if start:
+    if start and not step.is_finite:
         step.parameters(start.law)  # the induction starts in the same family
     predicted = [plain(step.put(value, step.queries(t - 1, t - 1))) for value in step.predicted]
     facts = step.facts
@@ -55,8 +55,10 @@ def law_by_recursion(name: Expr, conditions: Conditions, context: Context) -> Fo
         context.provide([need])
 
     def explain(work: Working) -> None:
-        if work.is_new(("recursion", chain.state.symbol, t)):
+        if work.is_new(("recursion", chain, t)):
             step.show(work, ())
+        if not is_state:
+            step.show_forecast(work, ())
         if not work.ends_in(subject(name, conditions)):
             work.say("In terms of the step before,")
             state_law(work, name, conditions, law)
@@ -89,25 +91,26 @@ class Filter:
         at, is_state = name.position, name.sample == self.chain.state.symbol
         if at < 1 or not self.last or at > self.last and 2 * len(self.step.transition.atoms) > MAX_COLUMNS:
             return False
-        self.show_forward(work, at)
+        self.show_forward(work, at, with_forecast=not is_state)
         if at < self.last:
             self._show_backward(work, at, marginal, conditions)
-        elif not is_state:
-            work.say("Integrating {} out of the density of {} gives the forecast.", self.chain.x(S(at)), name)
         return True
 
     def show_evidence(self, work: Working) -> None:
         t, chain = self.t, self.chain
-        self.show_forward(work, self.last, with_evidence=True)
+        self.show_forward(work, self.last, with_forecast=True, with_evidence=True)
         each = density_of(chain.y(t), chain.given(t - 1))
         work.say("The density of all the observations is the product of {} over the steps:", each)
 
-    def show_forward(self, work: Working, end: int, with_evidence: bool = False) -> None:
+    def show_forward(self, work: Working, end: int, with_forecast: bool, with_evidence: bool = False) -> None:
         chain, step, t = self.chain, self.step, self.t
-        if self.last > 1 and work.is_new(("recursion", chain.state.symbol, t)):
-            step.show(work, [InRange(t, chain.first + 1, S(max(self.last, chain.first + 1)))])
+        where = [InRange(t, chain.first + 1, S(max(self.last, chain.first + 1)))]
+        if work.is_new(("recursion", chain, t)):
+            step.show(work, where)
             if not step.is_finite:
                 work.say(f"Its parameters are {listed(len(step.slots))}, for the next step.", *step.names(t, t))
+        if with_forecast and work.is_new(("forecast", chain, t)):
+            step.show_forecast(work, where)
         places = [None if k is None else k + 1 for k in shown_places(end)]
         keys = [("filter", chain, self.context.data, k, min(k, self.last), with_evidence) for k in places if k]
         if not list(filter(work.is_new, keys)):
@@ -141,7 +144,8 @@ class Filter:
             values[density_of(chain.y(at), chain.given(before))] = now / earlier
         names = self._columns(at, before, with_evidence)
         cells = [self.context.data.put_in(substitute(plain(name), values)) for name in names]
-        return [(name, None if contains(cell, Query) else cell) for name, cell in zip(names, cells, strict=True)]
+        count = len(step.slots) if at > self.last else len(names)  # with no observation there is only the prediction
+        return [(name, cell if k < count else None) for k, (name, cell) in enumerate(zip(names, cells, strict=True))]
 
     def _law(self, name: At, last: Expr) -> Law:
         return asked(self.chain.given(last), self.context).of_member(name).law
@@ -156,7 +160,7 @@ class Filter:
     def _show_backward(self, work: Working, at: int, marginal: Marginal, conditions: Conditions) -> None:
         chain, step, t = self.chain, self.step, self.t
         x, following = chain.x(t), chain.x(t + 1)
-        if work.is_new(("backward", chain.state.symbol)):
+        if work.is_new(("backward", chain)):
             factors = Dotted(
                 density_of(following, Conditions(observed(x))),
                 density_of(chain.y(t + 1), Conditions(observed(following))),

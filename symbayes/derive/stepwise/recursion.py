@@ -33,13 +33,14 @@ from symbayes.derive.working.wording import listed, side_by_side, sum_of
 from symbayes.errors import CannotDerive
 from symbayes.families.family import Member
 from symbayes.kernels.any_space import named_law
-from symbayes.kernels.averages import average
+from symbayes.kernels.averages import as_table, average
 from symbayes.kernels.products import factors_of
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MemberLaw, MixtureLaw, TableLaw
 from symbayes.model.model import Variable
 from symbayes.model.working import Working
 
+MAX_STATES = 12  # of a family that is then written as a table
 _MOMENTS = {"mean": MeanOf, "variance": VarianceOf}
 _LETTERS = {  # for the mean and the variance; the first that the model leaves free is used
     "filtered": (("m", "mu", "u"), ("C", "P", "V")),
@@ -120,6 +121,11 @@ class Recursion:
             v.law.mapped(lambda e, v=v: reindexed(e, {index_of(v.plates[0]): t})) for v in (chain.state, chain.signal)
         )
         self.facts = context.with_(data=context.data.without(context.data.symbols)).facts(Conditions(*chain.fixed))
+        self.transition = (
+            as_table(self.transition, self.facts, MAX_STATES) or self.transition
+            if not self.transition.atoms
+            else self.transition
+        )
         self.is_finite = isinstance(self.transition, TableLaw)
         if not (self.is_finite or type(self.transition) is MemberLaw):
             raise CannotDerive("a step of {} has no named family", chain.state.symbol)
@@ -230,6 +236,15 @@ class Recursion:
         work.say("this gives" if self.gain is not None else "This gives")
         updated = self.law(t, [self.put(value, ahead) for value in self._with_gain()])
         work.chain(subject(chain.x(t), chain.given(t)), where=where).then("~", updated.written())
+
+    def show_forecast(self, work: Working, where: Sequence[Expr]) -> None:
+        t, chain = self.t, self.chain
+        if self.is_finite or not self.forecast.member:
+            work.say("The forecast of {} weights its density in each state by that state's predicted law.", chain.y(t))
+            return
+        work.say("The forecast of the next observation, with {} integrated out, is", chain.x(t))
+        law = self.forecast.mapped(lambda part: self.put(part, self.names(t, t - 1)))
+        work.chain(subject(chain.y(t), chain.given(t - 1)), where=where).then("~", law.written())
 
     def _with_gain(self) -> list[Expr]:
         """The prediction plus the gain times its error, and the variance less the gain's share, where that is so."""
