@@ -113,11 +113,14 @@ class ScopeLowering(Lowering):
 
     def variable(self, name: str) -> Symbol:
         """The symbol that a declaration or a `given` of this name is about."""
-        if name in self.scope.arrays:
-            return self.scope.arrays[name]
-        if name.endswith("]"):
-            sample, _, position = name[:-1].partition("[")
-            return self.scope.arrays.get(sample, element(sample)).at(int(position))
+        arrays, (sample, _, position) = self.scope.arrays, name.removesuffix("]").partition("[")
+        if name in arrays and not (position and sample in arrays and sample in self.scope.axes):
+            return arrays[name]
+        if position:
+            member = arrays.get(sample, element(sample)).at(int(position))
+            if name in arrays and (arrays[name].shape[0] - member.shape[0]).is_nonzero:
+                raise InputError(f"{name} is not of the same size as the other members of {sample}")
+            return member
         return element(name) if name in self.scope.axes or self._is_given_list(name) else symbol(name)
 
     def call(self, node: tree.Call) -> Expr:
