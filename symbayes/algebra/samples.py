@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from sympy import Add, Basic, Expr, Mul, S, Symbol, log
 
-from symbayes.algebra.conditions import Indicator, Largest, Least
+from symbayes.algebra.conditions import Equal, Indicator, Largest, Least
 from symbayes.algebra.nodes import (
     EACH,
     At,
@@ -87,6 +87,8 @@ class Total(Aggregate):
             common, varying = split_common(term, self.plate)
             if varying is S.One:
                 terms.append(common * self.size)
+            elif picked := _picked_terms(varying):
+                terms += [common * total(part, self.plate) for part in picked]
             else:
                 terms.append(common * (total if varying.is_Add else Total.over)(varying, self.plate))
         return Add(*terms)
@@ -125,6 +127,16 @@ class SampleMax(Aggregate):
 
 def total(summand: Expr, plate: Expr) -> Expr:
     return Total(summand, plate).reduced()
+
+
+def _picked_terms(product: Expr) -> list[Expr]:
+    """`(a + b) I(...)` as two terms, where the indicator only picks positions or a label's members."""
+    tests = [factor for factor in Mul.make_args(product) if isinstance(factor, Indicator)]
+    others = [factor for factor in Mul.make_args(product) if factor not in tests]
+    if len(others) != 1 or not others[0].is_Add or not tests:
+        return []
+    picks = all(isinstance(test.args[0], Equal) or contains(test, Index) for test in tests)
+    return [Mul(term, *tests) for term in others[0].args] if picks else []
 
 
 def split_common(term: Expr, plate: Expr = S.One) -> tuple[Expr, Expr]:

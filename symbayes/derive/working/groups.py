@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from functools import reduce
 from typing import NamedTuple
 
-from sympy import Expr, ImmutableMatrix, Mul, Symbol, Tuple
+from sympy import Expr, ImmutableMatrix, Mul, S, Symbol, Tuple
 
-from symbayes.algebra.conditions import AllOf, Cases, Equal, Indicator, Relation
+from symbayes.algebra.conditions import AllOf, Cases, Equal, Indicator, Relation, Unequal
 from symbayes.algebra.nodes import At, Element, contains, index, subexpressions, symbol, symbols_of
 from symbayes.algebra.queries import Distribution
 from symbayes.algebra.samples import ProductOver, Total, count_of, index_of, reindexed, varies
@@ -25,6 +25,7 @@ class _Group(NamedTuple):
     plates: tuple[Expr, ...]  # innermost first
     labels: tuple[Symbol, ...]
     values: tuple[Expr, ...]
+    left_out: Expr | None = None  # the one position along the innermost plate that does not count
 
     def free_in(self, *members: Symbol) -> list[Expr]:
         places = (at for member in members if isinstance(member, At) for at in member.indices)
@@ -32,20 +33,24 @@ class _Group(NamedTuple):
 
     @property
     def places(self) -> Expr:
-        return Subscripts(*self.free_in(*self.labels), *self.values)
+        return Subscripts(
+            *self.free_in(*self.labels), *self.values, *([] if self.left_out is None else [-self.left_out])
+        )
 
     @property
     def condition(self) -> Expr:
         return AllOf.of(list(map(Equal, self.labels, self.values)))
 
     def total(self, *factors: Expr) -> Expr:
-        return reduce(Total, self.plates, Factors(*factors, *map(Indicator, map(Equal, self.labels, self.values))))
+        tests = list(map(Equal, self.labels, self.values))
+        tests += [] if self.left_out is None else [Unequal(index_of(self.plates[0]), self.left_out)]
+        return reduce(Total, self.plates, Factors(*factors, *map(Indicator, tests)))
 
     def kind(self, *members: Symbol) -> Expr:
         """The same whatever the letters, the values and the free positions."""
         letters = {index_of(plate): index(f"at {depth}") for depth, plate in enumerate(self.plates)}
         free = {at: symbol(f"free {k}") for k, at in enumerate(self.free_in(*self.labels, *members))}
-        parts = Tuple(*self.labels, *members, *map(count_of, self.plates))
+        parts = Tuple(*self.labels, *members, *map(count_of, self.plates), S(int(self.left_out is None)))
         return Tuple(*(reindexed(rewritten(part, free), letters) for part in parts))
 
 
@@ -104,7 +109,10 @@ class _Namer:
         general = self._general(group)
         if self.work.is_new(("count", group.kind(), letter)):
             equation = Equal(Named(general.total(), letter, general.places), general.total())
-            self.definitions.append(Sentence("Let {} count the cases with {}.", (equation, general.condition)))
+            if group.left_out is None:
+                self.definitions.append(Sentence("Let {} count the cases with {}.", (equation, general.condition)))
+            else:
+                self.definitions.append(Sentence("Leaving out case {}, let {}.", (group.left_out, equation)))
         if not members:
             return Named(total, letter, group.places)
         (member,) = members
@@ -126,7 +134,8 @@ class _Namer:
         spare = (symbol(letter) for letter in "klvrsuefgh" if letter not in taken)
         numbers = {at: next(spare, at) for at in group.free_in(*group.labels) if at.is_Number}
         plates, labels = (tuple(rewritten(part, numbers) for part in parts) for parts in group[:2])
-        return _Group(plates, labels, tuple(at if type(at) is Symbol else next(spare, at) for at in group.values))
+        values = tuple(at if type(at) is Symbol else next(spare, at) for at in group.values)
+        return _Group(plates, labels, values, group.left_out)
 
 
 def _as_group(expr: Expr) -> tuple[_Group, list[Symbol]] | None:
@@ -141,12 +150,19 @@ def _as_group(expr: Expr) -> tuple[_Group, list[Symbol]] | None:
     factors = _factors(plain(body)) if plates else []
     tests = sorted((factor.args[0] for factor in factors if isinstance(factor, Indicator)), key=_by_value)
     members = [factor for factor in factors if not isinstance(factor, Indicator)]
-    if not tests or len(members) > 1 or not all(isinstance(test, Equal) and not runs(test.right) for test in tests):
+    gaps = [test for test in tests if isinstance(test, Unequal) and test.left == index_of(plates[0])][:1]
+    gaps = [test for test in gaps if type(test.right) is Symbol]
+    tests = [test for test in tests if test not in gaps]
+    if (
+        not tests
+        or len(members) + len(gaps) > 1
+        or not all(isinstance(test, Equal) and not runs(test.right) for test in tests)
+    ):
         return None
     labels = tuple(test.left for test in tests)
     if not all(isinstance(member, At | Element) and runs(member) for member in (*labels, *members)):
         return None
-    return _Group(tuple(plates), labels, tuple(test.right for test in tests)), members
+    return _Group(tuple(plates), labels, tuple(test.right for test in tests), *(test.right for test in gaps)), members
 
 
 def _by_value(test: Expr) -> tuple[bool, str]:

@@ -11,6 +11,7 @@ from symbayes.algebra.matrices.nodes import Short
 from symbayes.algebra.nodes import has_arrays
 from symbayes.algebra.queries import Distribution
 from symbayes.algebra.written import Named, rewritten
+from symbayes.derive.working.shorthand import free_letters
 from symbayes.model.working import Block, Chain, Sentence, Working
 
 _MARKS = ("n", "star", "prime", "tilde", "hat")
@@ -26,7 +27,7 @@ def name_short_forms(work: Working, taken: Collection[str]) -> None:
     for position, block in enumerate(blocks):
         for short in dict.fromkeys(node for formula in _formulas(block) for node in _short_forms(formula)):
             if short not in names:
-                names[short] = Named(rewritten(short.args[0], names), _free(short.name, used))
+                names[short] = Named(rewritten(short.args[0], names), _free(_of_member(short), used))
                 used.add(names[short].name)
                 work.shown.add(("short form", short, names[short]))
                 waiting.append(names[short])
@@ -63,6 +64,12 @@ def _short_forms(expr: Basic) -> Iterator[Expr]:
             yield from _short_forms(arg)
         if isinstance(expr, Short):
             yield expr
+
+
+def _of_member(short: Expr) -> str:
+    """One that differs from member to member has the member's letters."""
+    free = "_".join(free_letters(short.args[0]))
+    return f"{short.name.partition('_')[0]}_star_{free}" if free else str(short.name)
 
 
 def _free(name: str, used: Collection[str]) -> str:

@@ -66,7 +66,7 @@ def named(work: Working, parts: dict[Expr, str], only_known: bool = False) -> tu
         if name is None:
             taken = {*(old.name for old in known), *(s.name for s in symbols_of(part))}
             suffixes = ["_n"] * any(isinstance(s, Element) for s in symbols_of(part)) + ["_prime", "_star", "_tilde"]
-            if free := "_".join(_free_letters(part)):
+            if free := "_".join(free_letters(part)):
                 suffixes = [f"_star_{free}", f"_tilde_{free}"]
             choices = (f"{stem}{suffix}" for stem in (letter, *"cdgh") for suffix in suffixes)
             if letter == "Z":
@@ -79,7 +79,7 @@ def named(work: Working, parts: dict[Expr, str], only_known: bool = False) -> tu
     return names, new
 
 
-def _free_letters(part: Expr) -> list[str]:
+def free_letters(part: Expr) -> list[str]:
     """Of the member or the group that a formula is about."""
     places = [at for name in symbols_of(part) if isinstance(name, At) for at in name.indices]
     places += [node.right for node in subexpressions(part) if isinstance(node, Equal) and node.left.is_Symbol]

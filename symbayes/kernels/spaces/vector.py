@@ -76,7 +76,7 @@ def completed(
         precision = times(
             number, shortened(whole, "Lambda_n" if mark == "n" else "P") if isinstance(whole, nodes.ArraySum) else whole
         )
-        centre = _centre(precision, linear, f"{x.name}_{mark}")
+        centre = _centre(precision, linear, f"{x.name.partition('[')[0]}_{mark}")
     arrays = {name for name in unknown if name.is_Matrix}
     left = _remainder(varying, x, constant, precision, centre, arrays, facts)
     remainder = Add(left, *(term for term in centred if x not in symbols_of(term)))
