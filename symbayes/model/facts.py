@@ -40,6 +40,7 @@ from symbayes.algebra.rational import Ring, factorised, is_irreducible, linear_i
 from symbayes.algebra.samples import (
     Aggregate,
     Mean,
+    Plate,
     ProductOver,
     SampleMax,
     SampleMin,
@@ -156,6 +157,8 @@ class Facts:
 
     def _evident_side(self, expr: Expr) -> int | None:
         """Which way round a factor is written is worth no quadrature and no long search."""
+        if contains(expr, Plate) and contains(expr, Indicator) and self.data.samples:
+            return None  # the data would make one open case of each member
         return None if contains(expr, (IntegralOf, SumOf)) or size(expr) > MAX_TURNED else self.side(expr)
 
     def _with_factorials(self, short: Expr) -> Expr:

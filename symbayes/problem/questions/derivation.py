@@ -12,6 +12,7 @@ from sympy import Expr, Symbol, Tuple
 from symbayes.algebra.conditions import Follows, Indicator, Stated
 from symbayes.algebra.nodes import At, Element, Index, Label, contains, subexpressions, symbols_of
 from symbayes.algebra.queries import Ends, Pieces, Query, Quoted, Rest, Subject, density_of, subject
+from symbayes.algebra.samples import Aggregate
 from symbayes.algebra.written import Answered, Named, Vector, plain
 from symbayes.derive.algorithms import gibbs
 from symbayes.derive.laws.distribution import informs, law_or_improper_prior
@@ -23,6 +24,7 @@ from symbayes.derive.working.wording import state_law
 from symbayes.errors import DoesNotExist, InputError, LimitExceeded, NotFinite
 from symbayes.kernels.products import factors_of, partitioned, product
 from symbayes.model.data import Data
+from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MixtureLaw
 from symbayes.model.working import Chain, Sentence, Working
 from symbayes.notation import tree
@@ -126,6 +128,8 @@ class DistributionDerivation(Derivation):
         self.asked, self._lowering = asked, lowering
         self.found = asked.found or law_or_improper_prior(asked.quantity, asked.conditions, asked.context)
         self.facts = asked.context.facts(asked.conditions)
+        if asked.conditions.are_the_others and _mixes_data_with_unknowns(self.found.law, data := self.facts.data):
+            self.facts = Facts(self.facts.conditions, data.without(data.samples))
         self.refuse_unusable(Tuple(*self.found.law.symbols))
         self.law = exact_law(self.found.law, self.facts)
 
@@ -279,6 +283,16 @@ def derivation(node: Node, lowering: ScopeLowering) -> Derivation:
     if random and (plain(query).is_symbol or not data.symbols.issuperset(map(model.owner, random))):
         return DistributionDerivation(asking.subject(node, lowering), lowering)
     return Derivation(query, lowering)
+
+
+def _mixes_data_with_unknowns(law: Law, data: Data) -> bool:
+    """Whether it has a sum that putting in the data would only write out, term by term."""
+    for total in (node for node in subexpressions(law.density) if isinstance(node, Aggregate)):
+        tests = (node for node in subexpressions(total) if isinstance(node, Indicator))
+        names = {getattr(name, "sample", name) for test in tests for name in symbols_of(test) & symbols_of(total)}
+        if data.samples and names - data.symbols:
+            return True
+    return False
 
 
 def _is_algorithm(node: tree.Call, lowering: ScopeLowering) -> bool:
