@@ -52,7 +52,8 @@ def _tester(model: Model, data: Data) -> _Tester:
 class _Tester:
     def __init__(self, model: Model, data: Data) -> None:
         self.model, self.data, self.members = model, data, Members(model, data)
-        self.dense, self._open = Dense(self.members), {}
+        self.dense = Dense(self.members)
+        self._open: dict[Expr, Any] = {}  # the trial values of the variables that have none
         self._whole = lru_cache(maxsize=None)(self._whole_sample)
 
     def test(self, step: Step, check: Check) -> None:
@@ -321,8 +322,9 @@ def _joint_moments(names: list[Name], laws: list[Normal | Line]) -> tuple[Any, A
             spread[place, place] = weights @ (x - centre[place]) ** 2
             if weights[-1] * x[-1] ** 2 + weights[0] * x[0] ** 2 > 1e-10 * (weights @ x**2):
                 raise Beyond("a tail is too heavy for the grid")
-    if places := [place for place, law in enumerate(laws) if isinstance(law, Normal)]:
-        centre[places], spread[np.ix_(places, places)] = laws[places[0]].moments([names[k] for k in places])
+    if normals := {place: law for place, law in enumerate(laws) if isinstance(law, Normal)}:
+        places = list(normals)
+        centre[places], spread[np.ix_(places, places)] = normals[places[0]].moments([names[k] for k in places])
     return centre, spread
 
 

@@ -143,8 +143,7 @@ class Dense:
         return [branch for branch in found if branch.log_mass > -math.inf]
 
     def _choices(self, name: Name) -> list[Any]:
-        member = self.members.member(name)
-        return list(map(number, self.members.points(member.variable.symbol)))
+        return list(map(number, self.members.points(self.members.owner(name).symbol)))
 
     def _factor(self, member: Member, known: Values) -> Factor:
         for old in self._factors[member.name][-4:]:
@@ -171,7 +170,7 @@ class Dense:
                 values[name] = known[name]
             if name in values:
                 return values[name]
-            owner = self.members.member(name).variable
+            owner = self.members.owner(name)
             if self.members.points(owner.symbol):
                 raise _Open(name)
             if owner.law.is_discrete:
@@ -191,7 +190,8 @@ class Dense:
     def _summed(self, factors: list[Factor]) -> float:
         """In the order of the indices, each unknown being summed over once its last factor is in."""
         last = {label: place for place, factor in enumerate(factors) for label in factor.labels}
-        total, table, labels = 0.0, np.ones(()), []
+        table: Any = np.ones(())
+        total, labels = 0.0, list[Name]()
         for place, factor in enumerate(factors):
             logs = np.array([float(case.level) for case in factor.cases.values()])
             if (top := logs.max()) == -math.inf:
@@ -202,7 +202,8 @@ class Dense:
                 raise Beyond("too many unknowns are tied together")
             new = np.exp(logs - top).reshape([len({at[k] for at in factor.cases}) for k in range(len(factor.labels))])
             old, own, out = ([every.index(label) for label in part] for part in (labels, factor.labels, kept))
-            table, labels = np.einsum(table, old, new, own, out), kept
+            operands: list[Any] = [table, old, new, own, out]
+            table, labels = np.einsum(*operands), kept
             if not (scale := table.max()) > 0:
                 return -math.inf
             total, table = total + top + math.log(scale), table / scale
@@ -216,7 +217,7 @@ class Dense:
                 holding[name].append(case)
         laws: dict[Name, Normal | Line] = {}
         for name, own in holding.items() if total > -math.inf else ():
-            ends = self.members.ends(self.members.member(name).variable.symbol)
+            ends = self.members.ends(self.members.owner(name).symbol)
             if ends != [-math.inf, math.inf] or not all(case.quadratic for case in own):
                 if any(len(case.unknowns) > 1 for case in own):
                     raise Beyond("several unknowns that are not normal are tied together")

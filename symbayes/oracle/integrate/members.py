@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import lru_cache, reduce
+from functools import cache, lru_cache, reduce
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -27,7 +27,14 @@ Name = tuple[Any, ...]
 Values = Mapping[Name, Any]
 Reader = Callable[[Name], Any]
 Formula = Callable[[Mapping[Expr, float], Reader], Any]
-_FUNCTIONS = {exp: np.exp, log: np.log, Abs: np.abs, logic.Largest: max, logic.Least: min, logic.Indicator: float}
+_FUNCTIONS: dict[type, Callable[..., Any]] = {
+    exp: np.exp,
+    log: np.log,
+    Abs: np.abs,
+    logic.Largest: max,
+    logic.Least: min,
+    logic.Indicator: float,
+}
 _log_gamma = np.vectorize(lambda x: math.lgamma(x) if x > 0 else math.inf, otypes=[float])
 
 
@@ -56,15 +63,18 @@ class Members:
         self._symbols: dict[str, Expr] = {}
         self._apart = {self.name_of(name): v for name, v in model.variables.items() if not v.plates}
         self._samples = {name.name: v for name, v in model.variables.items() if v.plates}
-        self.member, self.formula, self.points, self.constant, self._density = (
-            lru_cache(maxsize=None)(method)
-            for method in (self._member, self._formula, self._points, self._constant, self._density_of)
-        )
+        self.member, self.formula, self.points = cache(self._member), cache(self._formula), cache(self._points)
+        self.constant, self._density = cache(self._constant), cache(self._density_of)
 
     def name_of(self, leaf: Expr) -> Name:
         whole = getattr(leaf, "whole", leaf)
         places = [*getattr(whole, "indices", ()), *leaf.args[1:]]
         return (getattr(whole, "sample", whole).name, *(int(number(self.constants.put_in(p))) for p in places))
+
+    def owner(self, name: Name) -> Variable:
+        member = self.member(name)
+        assert member is not None
+        return member.variable
 
     def log_density(self, member: Member, read: Reader) -> Any:
         density, inside = self._density(member.variable.symbol)
@@ -189,7 +199,7 @@ def _operation(node: Expr) -> Callable[..., Any]:
         return lambda *parts: (all if isinstance(node, logic.AllOf) else any)(parts)
     if type(node) not in _FUNCTIONS:
         raise Beyond(f"a density holds {type(node).__name__}")
-    return _FUNCTIONS[type(node)]  # type: ignore[no-any-return]
+    return _FUNCTIONS[type(node)]
 
 
 def _sign(left: Any, right: Any) -> int:
