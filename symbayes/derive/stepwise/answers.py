@@ -104,9 +104,10 @@ def _marginal(x: Symbol, body: Expr, unknowns: list[Expr], question: Question) -
     def solve(_: Context) -> Marginal:
         if x == body:
             return question.of_member(x, _ties(unknowns, question))
-        if any(map(question.points, unknowns)) or any(_is_in_a_simplex(name) for name in unknowns):
+        line = _slopes(body, unknowns)
+        if not line or any(map(question.points, unknowns)) or any(_is_in_a_simplex(name) for name in unknowns):
             raise CannotDerive("the distribution of {} cannot be found member by member", body)
-        return question.of_sum(x, *_slopes(body, unknowns), _ties(unknowns, question))
+        return question.of_sum(x, line[0], line[1], _ties(unknowns, question))
 
     return question.context.remembered(("marginal", x, body, question.conditions), solve)
 
@@ -131,8 +132,8 @@ def _through_one_sum(body: Expr, unknowns: list[Expr], x: Symbol) -> tuple[Expr,
         return body, x
     if isinstance(body, Indicator) and isinstance(test := body.args[0], Relation):
         inner = test.left if not test.right.has(*unknowns) else test.left - test.right
-        outer = Indicator(test.func(x, test.right if inner == test.left else S.Zero))
-        return (inner, outer) if _slopes(inner, unknowns) else None
+        event = Indicator(test.func(x, test.right if inner == test.left else S.Zero))
+        return (inner, event) if _slopes(inner, unknowns) else None
     inner = (
         next((node for node in subexpressions(body) if _slopes(node, unknowns)), None)
         if not contains(body, Condition)
@@ -211,7 +212,7 @@ def _found(quantity: Expr, marginal: Marginal, question: Question, is_a_means: b
 
 def _of_labels(quantity: Expr, x: Symbol, body: Expr, labels: list[Expr], question: Question) -> Found:
     masses: dict[Expr, Expr] = {}
-    for values, mass, _ in question.of_labels(labels).cases:
+    for values, mass in question.of_labels(labels):
         point = substitute(body, dict(zip(labels, values, strict=True)))
         masses[point] = masses.get(point, S.Zero) + mass
     atoms = sorted(masses.items(), key=lambda atom: atom[0].sort_key())
@@ -219,8 +220,8 @@ def _of_labels(quantity: Expr, x: Symbol, body: Expr, labels: list[Expr], questi
 
 
 def _mean_of_labels(query: Expr, body: Expr, labels: list[Expr], question: Question) -> Answer:
-    cases, conditions = question.of_labels(labels).cases, question.conditions
-    value = as_number(Add(*(mass * substitute(body, dict(zip(labels, at, strict=True))) for at, mass, _ in cases)))
+    cases, conditions = question.of_labels(labels), question.conditions
+    value = as_number(Add(*(mass * substitute(body, dict(zip(labels, at, strict=True))) for at, mass in cases)))
 
     def explain(work: Working) -> None:
         _say_eliminated(work, labels, question)

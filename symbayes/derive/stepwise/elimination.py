@@ -105,7 +105,7 @@ class Eliminator:
         return Table(table.labels, table.unknowns - {x}, cells)
 
     def _summed(self, table: Table, x: Key) -> Table:
-        place, cells = table.labels.index(x), defaultdict(list)
+        place, cells = table.labels.index(x), defaultdict[tuple[int, ...], list[Piece]](list)
         for at, pieces in table.cells.items():
             cells[at[:place] + at[place + 1 :]] += pieces
         labels = table.labels[:place] + table.labels[place + 1 :]

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from sympy import Expr, S, Symbol
 
 from symbayes.algebra.conditions import AtLeast, Equal, InRange
-from symbayes.algebra.nodes import At, Label, symbol
-from symbayes.algebra.queries import Conditions, DensityOf, Quoted, Slice, density_of, observed, subject
+from symbayes.algebra.nodes import At, Label, contains, symbol
+from symbayes.algebra.queries import Conditions, DensityOf, Query, Quoted, Slice, density_of, observed, subject
 from symbayes.algebra.samples import index_of
 from symbayes.algebra.written import Dotted, Named, Subscripts, plain, substitute
 from symbayes.derive.context import Context, Found
@@ -51,7 +53,13 @@ def law_by_recursion(name: Expr, conditions: Conditions, context: Context) -> Fo
         law = step.law(t, [facts.tidy(plain(step.put(v, predicted))) for v in step.updated] if t == last else predicted)
     else:
         law = step.forecast.mapped(lambda part: plain(step.put(part, predicted)))
-    if not context.facts().holds(need := AtLeast(t, chain.first + (0 if start else 1))):
+    is_alike = start and (
+        not step.is_finite
+        or start.law.support[:2] == chain.state.law.support[:2]
+        and start.law.member
+        and chain.state.law.member
+    )
+    if not context.facts().holds(need := AtLeast(t, chain.first + (0 if is_alike else 1))):
         context.provide([need])
 
     def explain(work: Working) -> None:
@@ -81,6 +89,8 @@ class Filter:
         found = markov_of(name, question.conditions, context)
         if found is None or not question.is_in_numbers or not (last := context.data.put_in(found[1])).is_Integer:
             return None
+        if context.model.owner(found[0].x(S.One)) not in context.model.variables:
+            return None
         try:
             return cls(found[0], int(last), context)
         except CannotDerive:
@@ -104,7 +114,8 @@ class Filter:
 
     def show_forward(self, work: Working, end: int, with_forecast: bool, with_evidence: bool = False) -> None:
         chain, step, t = self.chain, self.step, self.t
-        where = [InRange(t, chain.first + 1, S(max(self.last, chain.first + 1)))]
+        start = chain.first + 1 if self.last > chain.first else chain.first
+        where = [InRange(t, start, S(max(self.last, start)))]
         if work.is_new(("recursion", chain, t)):
             step.show(work, where)
             if not step.is_finite:
@@ -137,17 +148,18 @@ class Filter:
         step, chain, before = self.step, self.chain, min(at - 1, S(self.last))
         values: dict[Expr, Expr] = {}
         for last in (before, at) if at <= self.last else (before,):
-            law = self._law(chain.x(at), last)
-            values |= zip(step.queries(at, last), step.parameters(law), strict=True)
+            with suppress(CannotDerive):  # under a flat prior, the first state has no prediction
+                values |= zip(step.queries(at, last), step.parameters(self._law(chain.x(at), last)), strict=True)
         if with_evidence:
             now, earlier = (asked(chain.given(last), self.context).evidence()[()] for last in (at, before))
             values[density_of(chain.y(at), chain.given(before))] = now / earlier
         names = self._columns(at, before, with_evidence)
         cells = [self.context.data.put_in(substitute(plain(name), values)) for name in names]
         count = len(step.slots) if at > self.last else len(names)  # with no observation there is only the prediction
-        return [(name, cell if k < count else None) for k, (name, cell) in enumerate(zip(names, cells, strict=True))]
+        shown = [None if k >= count or contains(cell, Query) else cell for k, cell in enumerate(cells)]
+        return list(zip(names, shown, strict=True))
 
-    def _law(self, name: At, last: Expr) -> Law:
+    def _law(self, name: Symbol, last: Expr) -> Law:
         return asked(self.chain.given(last), self.context).of_member(name).law
 
     def _message(self, at: Expr, value: Expr) -> Expr:

@@ -99,7 +99,7 @@ class Network:
         old = self._tables.get(declared.key)
         if old is None or any(known.get(key) != value for key, value in old[0].items()):
             reading = _Reading(self, known, declared.places)
-            own = [] if declared.variable.law.shape else [declared.key]
+            own = [] if declared.variable.law.shape else [declared]
             is_free = declared.key not in known and not self.points(declared.variable.symbol)
             table = reading.table(self.template(self._density(declared.variable.symbol, is_free)), own)
             self._tables[declared.key] = reading.used, table
@@ -164,7 +164,7 @@ class Network:
 
         arrays = [name for name in symbols_of(density) if name.is_Matrix]
         density = in_entries(substitute(density, {a: self.constants.numbers.get(a, a) for a in arrays}))
-        values, jacobian = {}, S.One
+        values, jacobian = dict[Expr, Expr](), S.One
         for name in self.model.random_in(Tuple(density, own)):
             if name.is_Matrix and self.model.law_of(name).variable.space == "simplex":
                 cells = cells_of(name)
@@ -272,13 +272,13 @@ class _Reading:
         self._chosen: dict[Key, int] = {}
         self._unknowns: set[Key] = set()
 
-    def table(self, template: _Template, own: Sequence[Key] = ()) -> Table:
-        rows, waiting, counts = [], [{}], {}
+    def table(self, template: _Template, own: Sequence[Declared] = ()) -> Table:
+        rows, waiting, counts = [], [dict[Key, int]()], {}
         while waiting:
             self._chosen = waiting.pop()
             try:
-                for key in own:
-                    self.random(key, self.network.declared(key))
+                for declared in own:
+                    self.random(declared.key, declared)
                 rows.append((self._chosen, self._piece(template)))
             except _Needs as need:
                 key, counts[key] = need.args
@@ -318,7 +318,7 @@ class _Reading:
     def _piece(self, template: _Template) -> Piece:
         while template.switch is not None:
             template = template.branch(self.exact(template.test))
-        leaves, places = [read(self) for read in template.readers], {}
+        leaves, places = [read(self) for read in template.readers], dict[Key, int]()
         pattern = tuple([places.setdefault(v.key, len(places)) if isinstance(v, _Unknown) else None for v in leaves])
         replay = template.replay(pattern, tuple([self.network.supports[key] for key in places]))
         return replay(list(places), [value for value in leaves if not isinstance(value, _Unknown)])

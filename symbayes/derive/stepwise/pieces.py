@@ -83,7 +83,7 @@ def separated(expr: Expr, names: Sequence[Symbol], facts: Facts, start: int = 0)
     place = next((k for k in range(start, len(names)) if names[k] in symbols_of(expr)), None)
     if place is None:
         return {(): expr}
-    terms = {}
+    terms: dict[Shape, Expr] = {}
     for statistic, coefficient in Splitter(names[place], facts).combination(expr).items():
         own = () if statistic == 1 else ((place, _form(statistic, names[place])),)
         terms |= {own + shape: value for shape, value in separated(coefficient, names, facts, place + 1).items()}

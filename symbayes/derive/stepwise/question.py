@@ -50,6 +50,7 @@ MAX_OPEN = 3  # conditions without a value that are carried along as variables
 MAX_IN_SYMBOLS = 24  # densities, where the answer is a formula
 SHORT_DENOMINATOR = 1000  # from here on a fraction is shown as a decimal
 _SUM: Key = ("the sum", ())
+Masses = list[tuple[tuple[Expr, ...], Expr]]
 Number = Callable[[Value], Expr]
 Solve = Callable[[Network, Number], T]
 """Finds a result, with each value in it turned into an expression by the function that it is given."""
@@ -58,7 +59,7 @@ Solve = Callable[[Network, Number], T]
 class Marginal(NamedTuple):
     law: Law
     kernel: Expr | None = None  # of one piece
-    cases: Sequence[tuple[tuple[Expr, ...], Expr, Law | None]] = ()  # the labels' values, their probability, the law
+    cases: Sequence[tuple[tuple[Expr, ...], Expr, Law]] = ()  # the labels' values, their probability, the law
 
 
 class Question:
@@ -97,17 +98,19 @@ class Question:
         return not lacking and not any(map(symbols_of, self.known.values()))
 
     def of_member(self, name: Expr, labels: Sequence[Expr] = ()) -> Marginal:
-        return self.of_labels([name]) if self.points(name) else self.of_sum(name, {name: S.One}, S.Zero, labels)
+        if self.points(name):
+            return Marginal(TableLaw(name, [(at[0], mass) for at, mass in self.of_labels([name])]))
+        return self.of_sum(name, {name: S.One}, S.Zero, labels)
 
-    def of_labels(self, labels: Sequence[Expr]) -> Marginal:
+    def of_labels(self, labels: Sequence[Expr]) -> Masses:
         """The joint probabilities of finite unknowns."""
 
-        def solve(network: Network, number: Number) -> Marginal:
+        def solve(network: Network, number: Number) -> Masses:
             table = self._reduced(network, labels)
             weights = self._shares(network, {at: pieces[0] for at, pieces in table.cells.items()}, table)
-            cases = [(self._values(table, labels, at), number(weights[at]), None) for at in weights]
+            cases = [(self._values(table, labels, at), number(weights[at])) for at in weights]
             cases.sort(key=lambda case: [self.points(name).index(v) for name, v in zip(labels, case[0], strict=True)])
-            return Marginal(TableLaw(labels[0], [(at[0], mass) for at, mass, _ in cases]), cases=cases)
+            return cases
 
         return self._solved(solve)
 
@@ -128,7 +131,8 @@ class Question:
             weights = self._shares(network, {at: integrated(p, key) for at, p in pieces.items()}, None)
             laws = {at: self._recognised(piece, key, x, like, network, number) for at, piece in pieces.items()}
             if len(laws) == 1:
-                return Marginal(*laws.values(), self._kernel(Collected.of(*pieces.values(), key), x, number))
+                (only,) = laws
+                return Marginal(laws[only], self._kernel(Collected.of(pieces[only], key), x, number))
             cases = [(self._values(table, labels, at[0]), number(weights[at]), law) for at, law in laws.items()]
             return Marginal(MixtureLaw(x, [case[1:] for case in cases]), cases=cases)
 
@@ -344,8 +348,8 @@ def _member(
 ) -> tuple[General, Member, list[list[tuple[Shape, Function]]]]:
     """The family of a kernel, and each parameter as a sum over the statistics of the conditions that are open."""
     general = General(shapes, supports, network.arithmetic)
-    is_own = family and form and not hasattr(family, "space")
-    like = Member(family, placeholders("parameter", len(form.names)), form) if is_own else None
+    family = None if hasattr(family, "space") else family  # that of a vector, where this is one of its entries
+    like = Member(family, placeholders("parameter", len(form.names)), form) if family and form else None
     found = Normalised(general_factors(general.forms, supports[0]), X, supports[0], Facts(), like).found
     if found is None or found.truncated:
         raise CannotDerive("what is left after the other unknowns are integrated out is of no named family")

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from sympy import Add, Expr, S, Symbol
 
 from symbayes.algebra.calculus import SumOf
 from symbayes.algebra.conditions import Equal, Follows, Greater, InRange
-from symbayes.algebra.nodes import At, symbol, symbols_of
+from symbayes.algebra.nodes import symbol, symbols_of
 from symbayes.algebra.queries import (
     Conditions,
     MeanOf,
@@ -31,7 +31,7 @@ from symbayes.derive.laws.posterior import reweighted
 from symbayes.derive.stepwise.arithmetic import placeholders
 from symbayes.derive.working.wording import listed, side_by_side, sum_of
 from symbayes.errors import CannotDerive
-from symbayes.families.family import Member
+from symbayes.families.family import Family, Member
 from symbayes.kernels.any_space import named_law
 from symbayes.kernels.averages import as_table, average
 from symbayes.kernels.products import factors_of
@@ -64,10 +64,10 @@ class Markov(NamedTuple):
         conditions: Conditions = Conditions(*seen, *self.fixed)
         return conditions
 
-    def x(self, at: Expr) -> At:
+    def x(self, at: Expr) -> Symbol:
         return self.state.symbol.at(at)
 
-    def y(self, at: Expr) -> At:
+    def y(self, at: Expr) -> Symbol:
         return self.signal.symbol.at(at)
 
     @property
@@ -104,7 +104,7 @@ def markov_of(name: Symbol, conditions: Conditions, context: Context) -> tuple[M
     return (chain, S.Zero) if not told else (chain, ends[told[0]]) if told[0] in ends else None
 
 
-def _chance(x: At, value: Expr, conditions: Conditions) -> Expr:
+def _chance(x: Symbol, value: Expr, conditions: Conditions) -> Expr:
     return ProbabilityOf(Equal(x, value), conditions, x)
 
 
@@ -118,7 +118,7 @@ class Recursion:
     def __init__(self, chain: Markov, t: Expr, context: Context) -> None:
         self.chain, self.t, self.context = chain, t, context
         self.transition, self.emission = (
-            v.law.mapped(lambda e, v=v: reindexed(e, {index_of(v.plates[0]): t})) for v in (chain.state, chain.signal)
+            v.law.mapped(partial(reindexed, places={index_of(v.plates[0]): t})) for v in (chain.state, chain.signal)
         )
         self.facts = context.with_(data=context.data.without(context.data.symbols)).facts(Conditions(*chain.fixed))
         self.transition = (
@@ -152,18 +152,23 @@ class Recursion:
     def law(self, at: Expr, parameters: Sequence[Expr]) -> Law:
         if self.is_finite:
             return TableLaw(self.chain.x(at), list(zip(dict(self.transition.atoms), parameters, strict=True)))
-        return MemberLaw(self.chain.x(at), Member(self.transition.member.family, parameters))
+        return MemberLaw(self.chain.x(at), Member(self._family, parameters))
 
     def parameters(self, law: Law) -> list[Expr]:
         if self.is_finite:
             return [dict(law.atoms).get(point, S.Zero) for point, _ in self.transition.atoms]
-        if type(law) is not MemberLaw or law.member.family is not self.transition.member.family:
+        if type(law) is not MemberLaw or law.member.family is not self._family:
             raise CannotDerive("the law of {} does not stay in one family from step to step", law.variable)
         return list(law.member.standard.values())
 
+    @property
+    def _family(self) -> Family:
+        assert self.transition.member is not None
+        return self.transition.member.family
+
     @cached_property
     def _kinds(self) -> list[type]:
-        family = self.transition.member.family
+        family = self._family
         kinds = {getattr(family, moment): kind for moment, kind in _MOMENTS.items()}
         if not kinds.keys() >= set(family.forms[0].names):
             raise CannotDerive(f"the parameters of the {family.title} family are not its moments")
@@ -200,7 +205,7 @@ class Recursion:
         if parent.atoms:
             x = parent.variable
             return MixtureLaw(
-                law.variable, [(p, law.mapped(lambda e, k=k: rewritten(e, {x: k}))) for k, p in parent.atoms]
+                law.variable, [(p, law.mapped(partial(rewritten, values={x: k}))) for k, p in parent.atoms]
             )
         factors = average(factors_of(law.density, facts), parent, facts).factors
         return named_law(factors, law.variable, law.support, facts)
@@ -269,7 +274,7 @@ class Recursion:
         x, previous, y = chain.x(t), chain.x(t - 1), chain.y(t)
         where = [*where, InRange(k, points[0], points[-1])]
 
-        def at(name: At, value: Expr) -> Conditions:
+        def at(name: Symbol, value: Expr) -> Conditions:
             return Conditions(observed(name, value), *chain.fixed)
 
         def weight(value: Expr) -> Expr:
