@@ -30,7 +30,7 @@ class BeyondQuadrature(CannotDerive):
     """Of quadrature, though perhaps not of a simulation."""
 
 
-class Branch(NamedTuple):
+class LawBranch(NamedTuple):
     """A component of a law. A point mass has the same expression at both ends."""
 
     density: Expr
@@ -86,7 +86,7 @@ class Unit(NamedTuple):
 
     symbol: Symbol
     parents: tuple[Symbol, ...]
-    branches: list[Branch]
+    branches: list[LawBranch]
     terms: list[JointTerm]
     normalised: bool
 
@@ -94,7 +94,7 @@ class Unit(NamedTuple):
 class Plan(Trail):
     """Integrate `variable` against its `terms` times the integrals of the `inner` plans."""
 
-    def __init__(self, variable: Symbol, branches: list[Branch], terms: list[JointTerm], inner: list[Plan]) -> None:
+    def __init__(self, variable: Symbol, branches: list[LawBranch], terms: list[JointTerm], inner: list[Plan]) -> None:
         self.variable, self.branches, self.inner = variable, branches, inner
         self.gates = [term.expr for term in terms if is_gate(term.expr)]
         self.terms = [term.expr for term in terms if not is_gate(term.expr)]
@@ -137,7 +137,7 @@ def descends(model: Model, name: Symbol, ancestor: Symbol) -> bool:
     return variable.symbol == model.owner(ancestor) or any(descends(model, parent, ancestor) for parent in parents)
 
 
-class Network:
+class TermGraph:
     """For one choice of sample sizes."""
 
     def __init__(self, model: Model, laws: dict[Symbol, Law], sizes: dict[Symbol, int | None]) -> None:
@@ -289,7 +289,7 @@ def connected(start: Symbol, terms: Sequence[JointTerm], unknown: Collection[Sym
     return group
 
 
-def _without(branch: Branch, inner: Collection[Symbol]) -> Branch:
+def _without(branch: LawBranch, inner: Collection[Symbol]) -> LawBranch:
     """An end that depends on a variable further in is left to that variable's integral."""
     lower, upper = (symbols_of(end).isdisjoint(inner) for end in branch[1:3])
     if not lower and (branch.is_atom or branch.discrete):
@@ -301,19 +301,19 @@ def _without(branch: Branch, inner: Collection[Symbol]) -> Branch:
     )
 
 
-def branches_of(law: Law, weight: Expr) -> Iterator[Branch]:
+def branches_of(law: Law, weight: Expr) -> Iterator[LawBranch]:
     if isinstance(law, MixtureLaw):
         for share, component in law.components:
             for branch in branches_of(component, Factors(weight, share)):
                 yield branch._replace(density=rewritten(branch.density, {component.variable: law.variable}))
         return
     for point, mass in law.atoms:
-        yield Branch(Factors(weight, mass), point, point, True, True)
+        yield LawBranch(Factors(weight, mass), point, point, True, True)
     if not isinstance(law, TableLaw):
-        yield Branch(law.density if weight is S.One else Factors(weight, law.density), *law.support, False)
+        yield LawBranch(law.density if weight is S.One else Factors(weight, law.density), *law.support, False)
 
 
-def _bounds(name: Symbol, branch: Branch) -> list[Expr]:
+def _bounds(name: Symbol, branch: LawBranch) -> list[Expr]:
     """The support as indicators, one end at a time."""
     lower, upper = branch.lower, branch.upper
     if branch.discrete:

@@ -23,7 +23,7 @@ from symbayes.oracle.evaluate.formulas import SMOOTH, WORLD, Env, compiled, key,
 from symbayes.oracle.evaluate.logs import LogOf
 from symbayes.oracle.evaluate.switches import cuts
 from symbayes.oracle.integrate.lines import LinePart, WeightedLine
-from symbayes.oracle.integrate.network import BeyondQuadrature, JointTerm, Network, Plan, branch_key
+from symbayes.oracle.integrate.network import BeyondQuadrature, JointTerm, Plan, TermGraph, branch_key
 from symbayes.oracle.integrate.quadrature import Effort, Sums
 from symbayes.oracle.integrate.searches import Function
 
@@ -76,7 +76,7 @@ class World:
         self.allowance = effort.budget
         self._memory: dict[Hashable, Any] = {}
         self._totals: dict[Hashable, Number] = {}
-        self._networks: dict[tuple[int | None, ...], Network] = {}
+        self._networks: dict[tuple[int | None, ...], TermGraph] = {}
         self._columns: dict[Hashable, SampleColumn] = {}
         self._sizes = {name: variable.size for name, variable in model.variables.items() if variable.size is not None}
 
@@ -144,10 +144,10 @@ class World:
                 env[key(name)] = self.remembered((column, wanted), partial(SampleColumn, column.rows[:wanted], wanted))
         return env
 
-    def network(self, env: Env) -> Network:
+    def network(self, env: Env) -> TermGraph:
         sizes = {name: self._size(name, size, env) for name, size in self._sizes.items()}
         if (signature := tuple(sizes.values())) not in self._networks:
-            self._networks[signature] = Network(self.model, self.laws, sizes)
+            self._networks[signature] = TermGraph(self.model, self.laws, sizes)
         return self._networks[signature]
 
     def estimated_mean(self, body: Expr, variables: Sequence[Symbol], given: Givens, env: Env) -> Sums | None:

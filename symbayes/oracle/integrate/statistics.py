@@ -29,7 +29,7 @@ from symbayes.oracle.evaluate.formulas import WORLD, compiled, constant, key
 from symbayes.oracle.evaluate.switches import cuts, switches
 from symbayes.oracle.integrate.gauss import cumulants_of, gauss_rule
 from symbayes.oracle.integrate.lines import LinePart, Trail, WeightedLine
-from symbayes.oracle.integrate.network import Network, of_member
+from symbayes.oracle.integrate.network import TermGraph, of_member
 from symbayes.oracle.integrate.passes import Givens, World, span
 
 Nodes = Sequence[tuple[Number, Number]]
@@ -197,7 +197,7 @@ def _fitted(cumulants: Sequence[Number]) -> list[LinePart] | None:
     return [LinePart(lambda x: (shape - 1) * log(x - end) - (x - end) / scale, lower, upper)]
 
 
-def only_statistic(body: Basic, sample: Element, network: Network) -> SampleStatistic | None:
+def only_statistic(body: Basic, sample: Element, network: TermGraph) -> SampleStatistic | None:
     """The one total, maximum or minimum through which the body depends on the sample, if there is one."""
     found: set[Expr] = set()
     for node in subexpressions(body):
@@ -225,7 +225,7 @@ def _terms_summed(exprs: Sequence[Basic], sample: Element) -> Iterator[Expr]:
     return (node.args[0] for node in nodes if sample in symbols_of(node))
 
 
-def unrolled(expr: Basic, network: Network, samples: Collection[Symbol]) -> Expr:
+def unrolled(expr: Basic, network: TermGraph, samples: Collection[Symbol]) -> Expr:
     """With each statistic of these samples written out in their members."""
     if symbols_of(expr).isdisjoint(samples) or isinstance(expr, Query) or not expr.args:
         return expr

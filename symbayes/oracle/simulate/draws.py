@@ -17,7 +17,7 @@ from symbayes.errors import CannotDerive
 from symbayes.model.laws import Law, MemberLaw, MixtureLaw, TableLaw, TruncatedLaw
 from symbayes.oracle.evaluate.columns import is_gate
 from symbayes.oracle.evaluate.logs import log_terms
-from symbayes.oracle.integrate.network import Branch, branches_of
+from symbayes.oracle.integrate.network import LawBranch, branches_of
 from symbayes.oracle.simulate.particles import Array, Particles, is_same
 
 Shape = tuple[int, ...]
@@ -177,7 +177,7 @@ def log_density(law: Law, at: Particles, x: Array) -> Array:
 
 
 @lru_cache(maxsize=256)
-def _branches(law: Law) -> list[tuple[Branch, Expr, Expr]]:
+def _branches(law: Law) -> list[tuple[LawBranch, Expr, Expr]]:
     """Each with the logarithm of its indicators, and that of its whole density."""
     pairs = ((branch, log_terms(branch.density)) for branch in branches_of(law, S.One))
     return [(branch, Terms(S.Zero, *filter(is_gate, terms)), Terms(S.Zero, *terms)) for branch, terms in pairs]

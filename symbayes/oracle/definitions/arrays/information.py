@@ -36,7 +36,7 @@ STEP = 2.0**-40
 Corners = list[tuple[int, Env]]
 
 
-def _law(about: Subject, env: Env) -> fits.Fit:
+def _law(about: Subject, env: Env) -> fits.KernelFit:
     world: ArrayWorld = env[WORLD]
     quantity, env = plain(about.quantity), under(about.conditions, env)
     if stated := world.stated_for(quantity, about.conditions):
@@ -46,7 +46,7 @@ def _law(about: Subject, env: Env) -> fits.Fit:
     return world.law_of(quantity, about.conditions, env)
 
 
-def _cross_entropy(law: fits.Fit, other: fits.Fit) -> arb:
+def _cross_entropy(law: fits.KernelFit, other: fits.KernelFit) -> arb:
     if isinstance(law, fits.AlongLine):
         return other.log_total - law.mean(other.weight)
     return other.log_total - law.tilted_mean(other.weight)

@@ -8,13 +8,13 @@ from flint import arb
 
 from symbayes.errors import CannotDerive
 from symbayes.oracle.evaluate.arrays.numbers import Value, column, entries
-from symbayes.oracle.integrate.arrays.fits import Counts, Fit, Function, KernelSum, Listed, Simplex
+from symbayes.oracle.integrate.arrays.fits import Counts, Function, KernelFit, KernelSum, Listed, Simplex
 
 
-class Partly(Fit):
+class Partly(KernelFit):
     """A vector with some entries known: the law of the others, and how to put the whole vector together."""
 
-    def __init__(self, others: Fit, whole: Function) -> None:
+    def __init__(self, others: KernelFit, whole: Function) -> None:
         self.others, self.whole = others, whole
 
     def mean(self, function: Function) -> Value:
@@ -24,7 +24,7 @@ class Partly(Fit):
         return self.whole(self.others.draw(random))
 
 
-def given_entries(fit: Fit, known: dict[int, arb]) -> Fit:
+def given_entries(fit: KernelFit, known: dict[int, arb]) -> KernelFit:
     """The weight is held at the known entries; probabilities and counts share out what those leave."""
     if isinstance(fit, KernelSum):
         raise CannotDerive("the checker cannot hold an entry of a mixture fixed")

@@ -30,7 +30,7 @@ MOST_GRIDDED = 4
 TILT = 2.0**-24
 
 
-class Fit:
+class KernelFit:
     log_total: arb
     weight: Function
     size: int
@@ -82,7 +82,7 @@ def second_order(function: Function, mean: Value, steps: Sequence[Value], has_va
     return totals[0]
 
 
-class Elliptical(Fit):
+class Elliptical(KernelFit):
     """Normal, or with `df` Student t."""
 
     def __init__(self, weight: Function, size: int) -> None:
@@ -163,7 +163,7 @@ class Elliptical(Fit):
         return (self._log_height(spread.det(), size) + fall).exp()
 
 
-class Simplex(Fit):
+class Simplex(KernelFit):
     def __init__(self, weight: Function, size: int) -> None:
         self.weight, self.size = weight, size
 
@@ -235,7 +235,7 @@ class Simplex(Fit):
         return over([], arb(1))
 
 
-class Definite(Fit):
+class Definite(KernelFit):
     """Wishart, in the matrix or in its inverse."""
 
     def __init__(self, weight: Function, size: int) -> None:
@@ -302,7 +302,7 @@ class Definite(Fit):
         return (half * x.log() - x - half.lgamma()).exp() / at
 
 
-class Counts(Fit):
+class Counts(KernelFit):
     """Multinomial counts, more spread out if their probabilities are Dirichlet, with the total weight `prior`."""
 
     def __init__(self, count: arb, shares: Sequence[arb], prior: arb | None) -> None:
@@ -321,10 +321,10 @@ class Counts(Fit):
         return column([arb(count) for count in shared_out(self.count, self.centre.nrows(), random)])
 
 
-class KernelSum(Fit):
+class KernelSum(KernelFit):
     """A sum of kernels."""
 
-    def __init__(self, components: Sequence[Fit]) -> None:
+    def __init__(self, components: Sequence[KernelFit]) -> None:
         self.log_total = sum((fit.log_total.exp() for fit in components), arb(0)).log()
         self.components = [((fit.log_total - self.log_total).exp(), fit) for fit in components]
         self.weight = lambda x: sum((fit.weight(x).exp() for fit in components), arb(0)).log()
@@ -339,7 +339,7 @@ class KernelSum(Fit):
         return random.choice(self.components)[1].draw(random)
 
 
-class Listed(Fit):
+class Listed(KernelFit):
     """A number with a few possible values."""
 
     def __init__(self, weight: Function, points: Sequence[arb]) -> None:
@@ -353,7 +353,7 @@ class Listed(Fit):
         return random.choice(self.rows)[0]
 
 
-class AlongLine(Fit):
+class AlongLine(KernelFit):
     def __init__(self, weight: Function, ends: tuple[float, float], discrete: bool, effort: Effort) -> None:
         self.weight = weight
         self._offset: Any = None

@@ -83,7 +83,9 @@ class ArrayWorld(World):
         for point in varied_points(env[POINT], names, where, world, self.random.randrange(SEEDS)):
             yield {**env, **{name: converted(name, point[name], self) for name in names}}
 
-    def fit(self, weight: Callable[[Value], arb], x: Symbol, env: Env, support: Support | None = None) -> fits.Fit:
+    def fit(
+        self, weight: Callable[[Value], arb], x: Symbol, env: Env, support: Support | None = None
+    ) -> fits.KernelFit:
         def counted(value: Value) -> arb:
             self.spend(WEIGHT_COST)
             return weight(value)
@@ -183,10 +185,10 @@ class ArrayWorld(World):
 
     def fit_product(
         self, terms: Sequence[JointTerm], x: Symbol, later: Sequence[Symbol], env: Env, support: Support | None = None
-    ) -> fits.Fit:
+    ) -> fits.KernelFit:
         """With the `later` variables integrated out. A mixture over an array is fitted one component at a time."""
 
-        def fit(factors: Sequence[Expr]) -> fits.Fit:
+        def fit(factors: Sequence[Expr]) -> fits.KernelFit:
             own = [JointTerm(factor, term.random) for factor, term in zip(factors, terms, strict=True)]
             return self.fit(lambda value: self._log_integral(own, later, _with(x, value, env)), x, env, support)
 
@@ -209,7 +211,7 @@ class ArrayWorld(World):
         support = law.support._replace(discrete=law.is_discrete)
         return StatedLaw(x, law.density_everywhere(), support, law.family or "", parameters)
 
-    def law_of(self, x: Symbol, conditions: Conditions, env: Env) -> fits.Fit:
+    def law_of(self, x: Symbol, conditions: Conditions, env: Env) -> fits.KernelFit:
         """`env` has the values of the conditions."""
         cells = [part for part in conditions.args if getattr(getattr(part, "variable", None), "whole", None) == x]
         if cells:
@@ -221,13 +223,13 @@ class ArrayWorld(World):
         inputs = [env[POINT], *(env[name] for name in conditions.observed)]
         return self.remembered((x, conditions, *map(id, inputs)), lambda: (self._law_of(x, conditions, env), inputs))[0]
 
-    def _law_of(self, x: Symbol, conditions: Conditions, env: Env) -> fits.Fit:
+    def _law_of(self, x: Symbol, conditions: Conditions, env: Env) -> fits.KernelFit:
         if (stated := self.stated_for(x, conditions)) is None:
             terms, latent = self._terms([x, *conditions.observed], [x])
             return self.fit_product(terms, x, latent, env)
         return self.fit_of(stated, env)
 
-    def fit_of(self, stated: StatedLaw, env: Env) -> fits.Fit:
+    def fit_of(self, stated: StatedLaw, env: Env) -> fits.KernelFit:
         x = stated.variable
         if x.is_Matrix and x.space == nodes.COUNTS and stated.family == "Mixture":
             parts = []
