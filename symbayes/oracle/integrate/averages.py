@@ -105,6 +105,9 @@ def density(quantity: Expr, at: Number, given: Givens) -> Number:
     continuous = [name for name in unknown if not all(branch.discrete for branch in network.unit(name).branches)]
     if not continuous:
         return mean(Indicator(Equal(quantity, POINT)), given, env).signed
+    has_atoms = all(any(branch.discrete for branch in network.unit(name).branches) for name in continuous)
+    if has_atoms and (mass := mean(Indicator(Equal(quantity, POINT)), given, env).signed):
+        return mass
     if isinstance(quantity, Extreme) and len(unknown) > 1:
         return _density_of_extreme(quantity, at, given, continuous)
     # The density is smoother in the others if the quantity is linear in this one.
