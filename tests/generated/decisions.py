@@ -310,7 +310,13 @@ def solve(pick):
     def root(world):
         return brentq(lambda x: value(world, x) - target, grid[0], grid[-1], xtol=1e-9)
 
-    return Draft(f"solve({text} = {target:g}, unknown={name})", root, (f"forget {name}",))
+    def is_root(x):
+        try:
+            return abs(value(pick.world, x) - target) < 1e-6
+        except (Unsure, Missing):
+            return False
+
+    return Draft(f"solve({text} = {target:g}, unknown={name})", root, (f"forget {name}",), accepts=is_root)
 
 
 def least(pick):

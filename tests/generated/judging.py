@@ -95,6 +95,7 @@ def grade(question, outcome, error):
         return "refused"  # a formula where a number was due
     else:
         right = agree(outcome.value, expected, TOLERANCE, question.slack)
+        right = right or question.accepts is not None and question.accepts(outcome.value)
     return "wrong" if not right else "unchecked" if outcome.unchecked else "right"
 
 

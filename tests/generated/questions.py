@@ -1,6 +1,7 @@
 """Random questions about a model, with the brute force's answers."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from fractions import Fraction
 from random import Random
 
@@ -24,6 +25,7 @@ class Question:
     lines: tuple  # the last is the question
     expected: object
     slack: float = 0
+    accepts: Callable | None = field(default=None, compare=False)
 
 
 def generate(seed):
@@ -61,7 +63,7 @@ def ask(model, query):
     if not agree(coarse, expected, 1e-6):
         return None
     name = query.__name__
-    question = Question(name, (*draft.setup, f"{draft.keyword} {draft.text}"), expected, draft.slack)
+    question = Question(name, (*draft.setup, f"{draft.keyword} {draft.text}"), expected, draft.slack, draft.accepts)
     claimable = isinstance(expected, float | Tie) and not draft.slack and name not in ("solve", "least")
     return as_claim(question, draft, model) if claimable and model.chance(0.25) else question
 

@@ -23,6 +23,7 @@ class Draft:
     setup: tuple = ()
     keyword: str = "derive"
     slack: float = 0
+    accepts: Callable | None = None  # tests a value, where another may be as right as the one found
 
 
 class Subjects:

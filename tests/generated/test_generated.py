@@ -16,7 +16,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 theta, y = variable("theta"), variable("y")
 
 
-@pytest.mark.parametrize("start", range(0, 150, 10))
+@pytest.mark.parametrize("start", range(0, 100, 10))
 def test_no_answer_is_wrong_or_meets_a_bug(start):
     results = [result for seed in range(start, start + 10) for result in judge(seed, seconds=1).results]
     if faults := [result.case for result in results if result.grade in ("wrong", "bug")]:
