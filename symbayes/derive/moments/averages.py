@@ -365,7 +365,8 @@ def _of_prediction(
     body, facts = _body(g, conditions), context.facts(conditions)
     if not (body == x and facts.side(x)):
         found = _law_if_derived(x, conditions, context)
-        if found and not is_closed(body) and (found.law.is_discrete or is_closed(found.law.density)):
+        is_one_integral = found and (found.law.is_discrete or is_closed(found.law.density))
+        if found and is_one_integral and not is_closed(body):
             return against(query, g, body, found, conditions, context)  # iterating would only nest one more integral
         if found and isinstance(found.law, MemberLaw):
             answer = against(query, g, body, found, conditions, context)
@@ -373,6 +374,10 @@ def _of_prediction(
                 return answer
             iterated = _iterated(query, g, conditions, parents, context)
             return min(iterated, answer, key=lambda choice: _integrals_in(choice.value))
+        if found and is_one_integral and not isinstance(body, Indicator):
+            unknown = context.with_(data=context.data.without(parents)).fresh()
+            if not is_closed(mean(g, conditions.also(*parents), unknown).value):
+                return against(query, g, body, found, conditions, context)
     return _iterated(query, g, conditions, parents, context)
 
 

@@ -28,7 +28,7 @@ from symbayes.derive.working.conclusion import exact, is_readable
 from symbayes.derive.working.integral_steps import MAX_SHOWN_TERMS, show_integral, show_value
 from symbayes.derive.working.shorthand import LONG_TO_STATE, Shorthand
 from symbayes.derive.working.wording import article, dotted, side_by_side, sum_of
-from symbayes.errors import CannotDerive, DoesNotExist
+from symbayes.errors import CannotDerive, DoesNotExist, Undefined
 from symbayes.families.family import Member
 from symbayes.kernels.averages import average, possible_atoms
 from symbayes.kernels.integrate import Integrated, is_closed
@@ -148,6 +148,8 @@ def require_finite(what: Expr, value: Expr, context: Context) -> None:
     if not is_closed(number) and context.data.is_numeric(number) and not contains(number, Query):
         try:
             evaluate(number, context.data.values, 6)
+        except Undefined:  # which may be rounding far in a tail, and is no sign of an infinite mean
+            raise CannotDerive("{} cannot be worked out: its integrand is undefined at some point", what) from None
         except DoesNotExist:
             raise DoesNotExist("{} does not exist: it diverges", what) from None
 

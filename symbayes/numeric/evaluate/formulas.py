@@ -73,6 +73,8 @@ value_in.register(Basic, lambda value, scope: compiled(value)(scope))
 def build(expr: Basic, varying: Varying) -> Formula:
     if (function := _FUNCTIONS.get(type(expr))) is not None:
         return _applied(function, [compiled(arg, varying) for arg in expr.args])
+    if isinstance(expr, sympy.log | written.Log):
+        return _logarithm(expr.args[0], varying)
     if (function := _SIGN_SENSITIVE.get(type(expr))) is not None:
         return _applied(function, [signed(arg, varying) for arg in expr.args])
     if (tail := _TAILS.get(type(expr))) is not None:
@@ -199,6 +201,18 @@ def _by_smaller_tails(expr: Basic, varying: Varying) -> Formula | None:
         a, b = lower(scope), upper(scope)
         a, b = (-b, -a) if a > 0 else (a, b)
         return special.normal_cdf(b) - special.normal_cdf(a)
+
+    return run
+
+
+def _logarithm(argument: Basic, varying: Varying) -> Formula:
+    rough, sure = compiled(argument, varying), signed(argument, varying)
+
+    def run(scope: Scope) -> Ball:
+        # Far in a tail, a difference of probabilities is too small to tell from 0.
+        if (x := sure(scope)).is_zero() and varying and not rough(scope).is_zero():
+            return UNKNOWN
+        return elementary.logarithm(x)
 
     return run
 
@@ -337,8 +351,6 @@ _CONSTANTS: dict[Basic, Callable[[], Ball]] = {
     S.NegativeInfinity: lambda: MINUS_INFINITY,
 }
 _SIGN_SENSITIVE: dict[type, Callable[..., Ball]] = {
-    sympy.log: elementary.logarithm,
-    written.Log: elementary.logarithm,
     sympy.sign: elementary.signum,
     sympy.atan2: elementary.angle,
     sympy.gamma: special.gamma,
