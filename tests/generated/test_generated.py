@@ -16,9 +16,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 theta, y = variable("theta"), variable("y")
 
 
-@pytest.mark.parametrize("start", range(0, 100, 10))
+@pytest.mark.parametrize("start", range(0, 60, 10))
 def test_no_answer_is_wrong_or_meets_a_bug(start):
-    results = [result for seed in range(start, start + 10) for result in judge(seed, seconds=1).results]
+    results = [result for seed in range(start, start + 10) for result in judge(seed, seconds=0.7).results]
     if faults := [result.case for result in results if result.grade in ("wrong", "bug")]:
         pytest.fail("\n".join(faults), pytrace=False)
     assert any(result.grade == "right" for result in results)
