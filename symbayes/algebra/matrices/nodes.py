@@ -18,6 +18,7 @@ from symbayes.algebra.written import (
     Terms,
     plain,
     power,
+    rebuilt,
     rewritten,
     substitute,
 )
@@ -316,7 +317,10 @@ def is_written_out(array: Expr) -> bool:
 def in_full(expr: Expr) -> Expr:
     """The plain expression without its `Short` names."""
     while found := {node: node.args[0] for node in subexpressions(expr) if isinstance(node, Short)}:
-        expr = substitute(expr, found)
+        fuller = substitute(expr, found)
+        if fuller == expr:  # these hold the variable of an integral, which a substitution leaves alone
+            return rebuilt(expr, [in_full(arg) for arg in expr.args])
+        expr = fuller
     return expr
 
 
