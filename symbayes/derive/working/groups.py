@@ -12,7 +12,7 @@ from sympy import Expr, ImmutableMatrix, Mul, S, Symbol, Tuple
 from symbayes.algebra.conditions import AllOf, Cases, Equal, Indicator, Relation, Unequal
 from symbayes.algebra.nodes import At, Element, contains, index, subexpressions, symbol, symbols_of
 from symbayes.algebra.queries import Distribution
-from symbayes.algebra.samples import ProductOver, Total, count_of, index_of, reindexed, varies
+from symbayes.algebra.samples import ProductOver, Total, ends_of, index_of, reindexed, varies
 from symbayes.algebra.written import Factors, Named, Raised, Subscripts, plain, rewritten
 from symbayes.derive.laws.terms import Term
 from symbayes.model.model import Model
@@ -47,10 +47,12 @@ class _Group(NamedTuple):
         return reduce(Total, self.plates, Factors(*factors, *map(Indicator, tests)))
 
     def kind(self, *members: Symbol) -> Expr:
-        """The same whatever the letters, the values and the free positions."""
+        """The same whatever the letters, the values, the free positions and whether the sizes are put in."""
         letters = {index_of(plate): index(f"at {depth}") for depth, plate in enumerate(self.plates)}
         free = {at: symbol(f"free {k}") for k, at in enumerate(self.free_in(*self.labels, *members))}
-        parts = Tuple(*self.labels, *members, *map(count_of, self.plates), S(int(self.left_out is None)))
+        parts = Tuple(
+            *self.labels, *members, *(ends_of(plate)[0] for plate in self.plates), S(int(self.left_out is None))
+        )
         return Tuple(*(reindexed(rewritten(part, free), letters) for part in parts))
 
 
