@@ -241,7 +241,7 @@ class MixtureLaw(Law):
         return Terms(mass, spread) if self.is_discrete else Cases(mass, points.possible(), spread)
 
     def written(self) -> Expr | None:
-        return super().written() if all(law.family for _, law in self.components) else None
+        return super().written() if all(law.written() is not None for _, law in self.components) else None
 
     def _shown(self) -> list[tuple[str, Expr]]:
         return [("", part) for weight, law in self.components for part in (weight, law.written())]
