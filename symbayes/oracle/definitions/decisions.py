@@ -67,6 +67,7 @@ def _aims(node: Summary, spread: Spread) -> list[Number]:
         return [t for t in found if abs(attempt(loss, t, INF)) <= 1e-7 * abs(attempt(loss, _nudged(t, 1), 0))]
 
     truths = spread.typical(0.002, *((k + 0.5) / 8 for k in range(8)), 0.998)
+    truths = [*truths, *spread.atoms[:12]]  # nearly all of the mass may be on one
     if all(attempt(in_guess(body, truth), truth) == 0 for truth in truths):
         return []
     aims = set()
