@@ -87,11 +87,12 @@ def information_in(
     are_numbers = not any(part.is_Matrix for part in (x, *names))
     for part in names if are_numbers else ():
         _refuse_moving_jump(plain(law.density), x, part, facts)
+    show: Explain = nothing_to_show
     lead = f"Up to a constant, the log-likelihood{' of one observation' * (size is not None)} is"
     if are_numbers and (law.atoms or len(names) > 1 and any(_log_likelihood(law, a, facts).is_kinked for a in names)):
         rows = [[_mean_of_scores(law, a, b, facts) for b in names] for a in names]
         each = _matrix(rows) if names[1:] else rows[0][0]
-        lead, show = _BY_SCORES if names[1:] else _BY_MASSES, nothing_to_show
+        lead = _BY_SCORES if names[1:] else _BY_MASSES
     elif are_numbers and len(names) == 1:
         each, show = _about_one_number(law, own, theta, parents, facts, name)
     else:

@@ -83,7 +83,10 @@ def _mean(g: Expr, law: Law, facts: Facts) -> Expr:
     if not x.is_Matrix and not g.is_Matrix:
         return Add(*(average(factors_of(term, facts), law, facts).value for term in Add.make_args(g)))
     if x.is_Matrix and x.space != nodes.DEFINITE and law.member:
-        declared = {MeanOf: law.member.moment("mean"), VarianceOf: law.member.moment("variance")}
+        declared: dict[type, list[Expr]] = {
+            MeanOf: law.member.moment("mean"),
+            VarianceOf: law.member.moment("variance"),
+        }
         if all(len(moment) == 1 for moment in declared.values()):  # they exist with no further condition
             with suppress(NotPolynomial):
                 return mean_of_quadratic(g, x, lambda kind: plain(declared[kind][0]))[0]

@@ -214,7 +214,7 @@ def _of_arrays(query: Expr, body: Expr, conditions: Conditions, context: Context
 def _of_kind(kind: type, body: Expr, conditions: Conditions, context: Context) -> Answer:
     if kind is CovarianceOf:
         return covariance(body[0], body[1], conditions, context)
-    derive = {MeanOf: mean, VarianceOf: variance, ProbabilityOf: probability}[kind]
+    derive = mean if kind is MeanOf else variance if kind is VarianceOf else probability
     return derive(body, conditions, context)
 
 

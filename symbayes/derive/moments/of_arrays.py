@@ -207,8 +207,10 @@ class ArrayAverage:
         query, conditions, kind = self.query, self.conditions, type(self.query)
         body, pieces = pieces_of(query.body, self.g, unknowns, conditions, self.context)
         view = with_pieces(pieces, self.context)
-        is_settled = isinstance(body, Condition) and not body.args
-        inner = self.average(*((MeanOf, Indicator(body).reduced()) if is_settled else (kind, body)), conditions, view)
+        if isinstance(body, Condition) and not body.args:
+            inner = self.average(MeanOf, Indicator(body).reduced(), conditions, view)
+        else:
+            inner = self.average(kind, body, conditions, view)
         restated = asked(kind, body, conditions, view)
 
         def explain(work: Working) -> None:
