@@ -18,7 +18,7 @@ from symbayes.derive.moments.unspecified import linear_terms
 from symbayes.derive.points.modes import crossing
 from symbayes.derive.working.conclusion import conclude
 from symbayes.derive.working.wording import weighted_sum
-from symbayes.errors import CannotDerive, DoesNotExist
+from symbayes.errors import CannotDerive, DoesNotExist, Undefined
 from symbayes.kernels.equations import roots_of
 from symbayes.kernels.inversion import INFINITIES
 from symbayes.model.working import Explain, Working
@@ -39,6 +39,8 @@ def by_moments(decision: Decision) -> Estimate | None:
         except DoesNotExist as error:
             if (only := _only_finite_point(decision, terms[statistic])) is not None:
                 return only
+            if isinstance(error, Undefined):  # a formula fails, which shows nothing about the mean
+                raise
             raise DoesNotExist(f"the expected loss does not exist, since {error.message}", *error.formulas) from None
     facts = decision.context.facts(decision.conditions)
     values = {node: answer.value for node, answer in answers.items()}

@@ -18,7 +18,7 @@ from symbayes.derive.points.computed import shown_number
 from symbayes.derive.points.quantiles import last_tied, quantile
 from symbayes.derive.working.conclusion import exact
 from symbayes.derive.working.wording import listed, sum_of, weighted_sum
-from symbayes.errors import DoesNotExist
+from symbayes.errors import DoesNotExist, Undefined
 from symbayes.kernels.inversion import invert
 from symbayes.model.working import Working
 
@@ -41,6 +41,8 @@ def by_quantile(decision: Decision) -> Estimate | None:
             )
             require_finite(decision.average_of(x), tails.value, decision.context)
         except DoesNotExist as error:
+            if isinstance(error, Undefined):  # a formula fails, which shows nothing about the mean
+                raise
             raise DoesNotExist(f"the expected loss does not exist, since {error.message}", *error.formulas) from None
     if False in (facts.holds(Less(S.Zero, level)), facts.holds(Less(level, S.One))):
         end = finite_end(decision.range.lower if facts.at_most(level, S.Zero) else decision.range.upper, decision)

@@ -30,7 +30,7 @@ from symbayes.derive.moments.expectation import asked as asked
 from symbayes.derive.moments.shrinkage import show_weighted_average
 from symbayes.derive.moments.tower import Tower, iterated
 from symbayes.derive.working.wording import sum_of
-from symbayes.errors import CannotDerive, DoesNotExist
+from symbayes.errors import CannotDerive, DoesNotExist, Undefined
 from symbayes.kernels.integrate import is_closed
 from symbayes.kernels.tails import Diverges
 from symbayes.model.grounding import Ground, SizeUnknown
@@ -224,6 +224,8 @@ def _second_moment(query: Expr, g: Expr, h: Expr, conditions: Conditions, contex
     try:
         first, second, mixed = (mean(part, conditions, context) for part in (g, h, crossed))
     except DoesNotExist as error:
+        if isinstance(error, Undefined):  # a formula fails, which shows nothing about the mean
+            raise
         raise DoesNotExist(f"{{}} does not exist, since {error.message}", query, *error.formulas) from None
     value = facts.tidy(mixed.value - first.value * second.value)
 
