@@ -74,6 +74,9 @@ class Integrated(NamedTuple):
         parts = [part.times(constant) for part in self.parts]
         return self._replace(factors=constant + self.factors, integrand=[*constant, *self.integrand], parts=parts)
 
+    def only_if(self, guards: list[Factor]) -> Integrated:
+        return self._replace(factors=self.factors + guards, parts=[part.only_if(guards) for part in self.parts])
+
     @property
     def is_closed(self) -> bool:
         return self.method != "numeric" and all(part.is_closed for part in self.parts)
@@ -87,7 +90,7 @@ def integrate(factors: Sequence[Factor], x: Symbol, support: Support, facts: Fac
         for region in regions(factors, x, support, facts):
             inside = facts.also(*region.conditions).within(x, region.support)
             part = _Smooth(region.factors, x, region.support, inside, depth).integral()
-            parts.append(part._replace(factors=part.factors + indicator(*region.conditions)))
+            parts.append(part.only_if(indicator(*region.conditions)))
     return parts[0] if len(parts) == 1 else _added(parts, factors, x, support)
 
 

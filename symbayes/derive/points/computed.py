@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 from sympy import Basic, Expr, S, Symbol, Tuple
 
 from symbayes.algebra.calculus import STAND_IN, Binder, IntegralOf, Values, computed
+from symbayes.algebra.conditions import Equal, Indicator
 from symbayes.algebra.nodes import Label, contains, symbol, symbols_of
 from symbayes.algebra.samples import Aggregate, in_totals
-from symbayes.algebra.written import Decimal, Root, plain, rewritten, substitute
+from symbayes.algebra.written import Decimal, Root, Terms, plain, rewritten, substitute
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MemberLaw, UnspecifiedLaw
 from symbayes.numeric.balls import MP
@@ -33,6 +34,9 @@ def numeric_law(law: Law, values: Values, digits: int = 15) -> NumericLaw:
         if family.mean and family.variance:
             hints |= {"centre": member.moment("mean")[0], "spread": Root(member.moment("variance")[0])}
     lower, upper, discrete = law.support
+    if discrete and plain(law.density) != 0 and all(plain(point).is_Integer for point, _ in law.atoms):
+        extra = (plain(mass) * Indicator(Equal(x, plain(point))) for point, mass in law.atoms)
+        law = Law(x, law.support, Terms(law.density, *extra)) if law.atoms else law  # the two masses of a count add up
     return NumericLaw(law.density, x, lower, upper, values, discrete=discrete, atoms=law.atoms, digits=digits, **hints)
 
 
