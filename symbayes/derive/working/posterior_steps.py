@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from sympy import Add, Expr, S, Symbol, Tuple
 
-from symbayes.algebra.conditions import TRUE, Equal
+from symbayes.algebra.conditions import TRUE, Cases, Equal, Extreme
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.nodes import Label, contains, subexpressions, symbols_of
 from symbayes.algebra.queries import Conditions, Rest, density_of, subject
@@ -401,6 +401,7 @@ def _complete_square_in_base(
 
 def _relation(before: list[Factor], after: list[Factor], normalised: Normalised) -> str:
     x, support, facts = normalised.x, normalised.support, normalised.facts
-    before = [(facts.decided(base), facts.decided(exponent)) for base, exponent in before]
+    if any(contains(part, (Cases, Extreme)) for factor in before for part in factor):
+        return "∝"  # the case that the range selects may hold a constant
     first, second = (product(split(factors, x, support, facts).constant) for factors in (before, after))
     return "=" if first == second else "∝"
