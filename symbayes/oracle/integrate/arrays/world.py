@@ -266,7 +266,9 @@ class ArrayWorld(World):
             return self.mean(body, conditions.also(x), {**env, x: value})
 
         # Its few nodes would miss a jump or a corner.
-        if x.is_Matrix and occurs_in(x, body, (Condition, Extreme, Abs, floor, ceiling)):
+        laws = [variable.law for variable in self.model.ancestry(unknown)]
+        parts = Tuple(body, *(law.density for law in laws), *(mass for law in laws for _, mass in law.atoms))
+        if x.is_Matrix and occurs_in(x, parts, (Condition, Extreme, Abs, floor, ceiling)):
             raise CannotDerive("the checker cannot integrate an event over a vector")
         try:
             return law.mean(given)
