@@ -268,6 +268,8 @@ class ArrayWorld(World):
         # Its few nodes would miss a jump or a corner.
         laws = [variable.law for variable in self.model.ancestry(unknown)]
         parts = Tuple(body, *(law.density for law in laws), *(mass for law in laws for _, mass in law.atoms))
+        if any(isinstance(law, MixtureLaw) and not law.shape and contains(law.density, Indicator) for law in laws):
+            raise CannotDerive("the checker cannot mix unequal ranges beside a vector")
         if x.is_Matrix and occurs_in(x, parts, (Condition, Extreme, Abs, floor, ceiling)):
             raise CannotDerive("the checker cannot integrate an event over a vector")
         try:
