@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from sympy import Add, Expr, Rational, S, Tuple
 
 from symbayes.algebra.conditions import Cases, Equal, Least, Less
-from symbayes.algebra.nodes import Element, Label, symbol, symbols_of
+from symbayes.algebra.nodes import At, Element, Label, symbol, symbols_of
 from symbayes.algebra.queries import NO_CONDITIONS, Conditions, DensityOf, MeanOf, ProbabilityOf, observed
 from symbayes.algebra.rational import linear_in
 from symbayes.algebra.written import Answered, Approximate, Factors, Fraction, Negated, Terms, plain, substitute
@@ -219,7 +219,10 @@ def _of_a_point(null: Equal, conditions: Conditions, context: Context) -> Answer
         ):
             raise CannotDerive("a point hypothesis about a vector gives the value of one unknown, like theta = [0, 0]")
         refuse_outside(point, x.space, x.name, x.shape[0], x.total)
-    if not x.is_symbol or conditions.events:
+    by_posterior = (
+        not x.is_symbol or conditions.events or conditions.parts or any(isinstance(name, At) for name in seen)
+    )
+    if by_posterior:
         top, bottom = (density(x, given, context, point) for given in (conditions, NO_CONDITIONS))
         labels = [DensityOf(given, observed(x, point)) for given in (conditions, NO_CONDITIONS)]
     else:
@@ -230,7 +233,7 @@ def _of_a_point(null: Equal, conditions: Conditions, context: Context) -> Answer
 
     def explain(work: Working) -> None:
         work.say("The point {} has prior probability zero, so its Bayes factor compares it with the whole prior.", null)
-        work.say("First take the point." if x.is_symbol and not conditions.events else "First take the posterior.")
+        work.say("First take the posterior." if by_posterior else "First take the point.")
         top.explain(work)
         work.say("Now take the whole prior.")
         bottom.explain(work)

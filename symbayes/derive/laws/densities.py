@@ -15,6 +15,7 @@ from symbayes.algebra.written import Fraction, plain, rewritten, substitute
 from symbayes.derive.context import Answer, Context
 from symbayes.derive.laws.distribution import informs, law_of, law_or_improper_prior
 from symbayes.derive.laws.joint import Elimination, Joint
+from symbayes.derive.laws.members import Apart, members_in, shared_unknowns
 from symbayes.derive.laws.routes import either_way
 from symbayes.derive.laws.terms import Term
 from symbayes.derive.working.elimination_steps import show_elimination, show_step
@@ -77,6 +78,11 @@ def density_at(law: Law, at: Expr, facts: Facts) -> Expr:
 
 def joint_density(variables: Sequence[Symbol], conditions: Conditions, context: Context) -> Answer:
     """The joint density with the conditions, over that of the conditions alone."""
+    if members := members_in(Tuple(*variables), conditions, context):
+        if shared := shared_unknowns(members, conditions, context):
+            raise CannotDerive("beside a whole sample, the joint density of members needs {} as a condition", shared[0])
+        apart = Apart(members, conditions, context)
+        return joint_density(variables, apart.conditions, apart.context)
     query = density_of(Tuple(*variables), conditions)
     apart = (name for name in context.model.variables if context.model.is_member(name) and name.sample in variables)
     whole = [*(name for name in apart if name not in (*variables, *conditions.observed)), *variables]
