@@ -58,7 +58,7 @@ def density(quantity: Expr, conditions: Conditions, context: Context, at: Expr |
         if work.blocks:
             work.say("so that")
         chain = work.chain(left, varying=[] if law.normalised else [law.variable], inline=True)
-        if law.member and value != 0:
+        if law.member and value != 0 and not law.atoms:
             chain.equals(written)
         chain.then("=" if law.normalised else "∝", written if law.shape else value)
 

@@ -175,6 +175,8 @@ def of_variable(x: Symbol, conditions: Conditions, context: Context) -> Found:
             raise CannotDerive("only {} is declared, so nothing is known of {}", declared, subject(x, conditions))
         return Found(variable.law, nothing_to_show)
     if variable.partners or informs(x, conditions, context):
+        if variable.law.atoms and not variable.law.is_discrete and (above := context.unknown_parents(x, conditions)):
+            return predictive(x, conditions, above, context, law_of)  # a joint density would lose the point masses
         if idle := _idle_parameters(x, conditions, context):
             return _regardless_of(idle, x, conditions, context)
         try:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from sympy import Expr, ImmutableMatrix, Mul, S, Symbol
 
 from symbayes.algebra.calculus import Binder
-from symbayes.algebra.conditions import AtLeast, Equal, InRange, Relation, conjuncts, relation
+from symbayes.algebra.conditions import AtLeast, Cases, Equal, InRange, Relation, conjuncts, relation
 from symbayes.algebra.nodes import Label, by_name, contains, symbols_of
 from symbayes.algebra.rational import factorised
 from symbayes.algebra.samples import Aggregate
@@ -147,6 +147,10 @@ def _on_fixed_symbols(condition: Expr, random: Collection[Symbol], facts: Facts)
         return [condition]
     if not isinstance(condition, Relation) or condition.operator not in "<>":
         return []
+    if (cases := next((side for side in condition.args if isinstance(side, Cases)), None)) is not None:
+        branches = cases.args[::2] if facts.holds(cases.args[1]) is None else ()
+        needs = (condition.xreplace({cases: value}) for value in branches if symbols_of(value))
+        return [part for need in needs for part in _on_fixed_symbols(need, random, facts)]
     number, factors = factorised(condition.left - condition.right)
     varying = Mul(*(factor**k for factor, k in factors if symbols_of(factor).intersection(random)))
     fixed = Mul(number, *(factor ** abs(k) for factor, k in factors if not symbols_of(factor).intersection(random)))
