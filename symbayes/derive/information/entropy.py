@@ -69,9 +69,7 @@ def entropy(g: Expr, conditions: Conditions, context: Context) -> Answer:
         return Answer(value, saying("The entropy is minus the sum of each probability times its logarithm.")).after(
             found.explain
         )
-    law = found.law
-    if law.is_discrete and law.atoms and all(plain(point).is_Integer for point, _ in law.atoms):
-        law = Law(law.variable, law.support, plain(law.density_everywhere()))
+    law = _as_one_mass(found.law)
     if _has_zeros(law, facts):
         return _term_by_term(law, 1 / plain(law.density)).after(found.explain)
     terms = {key: -weight for key, weight in _log_density(found.law, found.law.support, facts).items()}
@@ -85,6 +83,7 @@ def divergence(g: Expr, conditions: Conditions, other: Found, context: Context) 
     law, x = found.law, found.law.variable
     refuse_other_space(x, other.law.variable)
     base = other.law.mapped(lambda expr: rewritten(expr, {other.law.variable: x}))
+    law, base = _as_one_mass(law), _as_one_mass(base)
     infinite = DoesNotExist(
         "the divergence does not exist: it is infinite, as {} takes values that the other cannot", g
     )
@@ -170,6 +169,14 @@ def _expected_fall(
         work.say(f"The information is the prior {what} less the mean of these:")
 
     return Answer(logs_joined(before.value - Add(*(chance * left for _, chance, left in rows)), facts), explain)
+
+
+def _as_one_mass(law: Law) -> Law:
+    """A law on whole numbers with its extra point masses added in."""
+    is_mixed = law.is_discrete and law.atoms and not isinstance(law, TableLaw)
+    if is_mixed and all(plain(point).is_Integer for point, _ in law.atoms):
+        return Law(law.variable, law.support, plain(law.density_everywhere()))
+    return law
 
 
 def _has_zeros(law: Law, facts: Facts) -> bool:
