@@ -138,7 +138,7 @@ class Outcome(NamedTuple):
         if self.is_answer_unchecked:
             what = "the result on which this verdict rests" if self.verdict else "this answer"
         else:
-            what = f"{self.unchecked} step{'s' * (self.unchecked > 1)} of this working"
+            what = f"{self.unchecked} step{'s' if self.unchecked > 1 else ''} of this working"
         return f"Unchecked: the numerical check could not test {what}." if self.unchecked else ""
 
     def with_caveat(self) -> Outcome:

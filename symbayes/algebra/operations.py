@@ -29,7 +29,9 @@ def multiplied(*factors: Expr) -> Expr:
     is_spread = len(others) == 1 and others[0].is_Add
     if number is S.Zero or is_spread or len(bases) < len(others) or _may_combine(bases):
         return Mul(*factors)
-    return Mul._from_args([number] * (number is not S.One) + sorted(others, key=_IN_ORDER), is_commutative=True)
+    return Mul._from_args(
+        ([number] if number is not S.One else []) + sorted(others, key=_IN_ORDER), is_commutative=True
+    )
 
 
 @lru_cache(maxsize=4096, typed=True)

@@ -70,7 +70,7 @@ def _json_value(value: Any) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+    return f"{number} {noun}{'s' if number != 1 else ''}"
 
 
 def closing_count(outcomes: list[Outcome]) -> str:

@@ -26,4 +26,4 @@ def _character(character: str) -> str:
     plain = unicodedata.normalize("NFKC", character)
     if plain == character:
         return character.encode("ascii", "backslashreplace").decode()
-    return "_" * ("<sub>" in unicodedata.decomposition(character)) + spelled(plain)
+    return ("_" if "<sub>" in unicodedata.decomposition(character) else "") + spelled(plain)

@@ -110,7 +110,7 @@ def _at_end(factors: Sequence[Factor], x: Symbol, support: Support, end: Expr, s
 def _path(end: Expr, step: Expr) -> Series:
     if end.is_infinite:
         return Series(((-step, iterated_log(0)),))
-    return Series((*[(end, UNIT)] * (end != 0), (step, frozenset([(1, S.NegativeOne)]))))
+    return Series((*([(end, UNIT)] if end != 0 else []), (step, frozenset([(1, S.NegativeOne)]))))
 
 
 def _diverges(factors: Sequence[Factor], paths: Mapping[Symbol, Series], degree: int, facts: Facts) -> bool:

@@ -280,4 +280,4 @@ def _by_factors(margin: Expr, operator: str, x: Symbol, support: Support, facts:
         return _inequality(first, operator, x, support, facts)
     cases = [(">", operator), ("<", MIRRORED[operator])]
     options = [AllOf(relation(first, side, S.Zero), relation(rest, wanted, S.Zero)) for side, wanted in cases]
-    return _either(options + [Equal(first, S.Zero)] * (operator[-1] == "="), x, support, facts)
+    return _either(options + ([Equal(first, S.Zero)] if operator[-1] == "=" else []), x, support, facts)

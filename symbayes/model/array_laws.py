@@ -80,7 +80,9 @@ class ArrayMember(Member):
 
     @cached_property
     def conditions(self) -> list[Expr]:
-        size = [InRange(self.size, S.One, S.Infinity)] * (self.family.space == "category" and self.size.is_symbol)
+        size = (
+            [InRange(self.size, S.One, S.Infinity)] if self.family.space == "category" and self.size.is_symbol else []
+        )
         return [*size, *self._scalar_conditions(self.form.conditions), *self._array_conditions(Greater)]
 
     @cached_property

@@ -393,7 +393,7 @@ class Facts:
             ):
                 bounds.append((quotient(-line[1], line[0]), _product(known, slope)))
         if generator.is_symbol:
-            bounds += [(S.One, NOT_NEGATIVE)] * isinstance(generator, Index)
+            bounds += [(S.One, NOT_NEGATIVE)] if isinstance(generator, Index) else []
             return sorted(bounds, key=lambda bound: not bound[0].is_Number)
         if (own := self._by_structure(generator, depth)) != ANY:
             bounds.append((S.Zero, own))

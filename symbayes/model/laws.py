@@ -90,7 +90,9 @@ class Law:
                 Less if all(gap.is_Number and gap != 0 for gap in (point - plain(end) for point in points)) else AtMost
                 for end in (lower, upper)
             )
-            return [low(lower, x)] * (lower is not S.NegativeInfinity) + [high(x, upper)] * (upper is not S.Infinity)
+            return ([low(lower, x)] if lower is not S.NegativeInfinity else []) + (
+                [high(x, upper)] if upper is not S.Infinity else []
+            )
         return conjuncts(self.support.condition(x))
 
     def possible(self) -> Expr:
@@ -98,7 +100,9 @@ class Law:
         x, (lower, upper, discrete) = self.variable, self.support
         if discrete:
             return InRange(x, lower, upper)
-        bounds = [AtMost(lower, x)] * (lower is not S.NegativeInfinity) + [AtMost(x, upper)] * (upper is not S.Infinity)
+        bounds = ([AtMost(lower, x)] if lower is not S.NegativeInfinity else []) + (
+            [AtMost(x, upper)] if upper is not S.Infinity else []
+        )
         return AllOf(*bounds).reduced()
 
     def moving_atom(self, is_unknown: Callable[[Symbol], bool], is_discrete: Callable[[Symbol], bool]) -> Expr | None:

@@ -107,7 +107,7 @@ class Model:
         variables = []
         for v in self.variables.values():
             is_child = sample.symbol in v.parents or sample.is_chain and v is sample
-            variables += [own] * (v is sample) + [v._replace(parents=v.parents | {member}) if is_child else v]
+            variables += ([own] if v is sample else []) + [v._replace(parents=v.parents | {member}) if is_child else v]
         return Model(variables, self.assumptions)
 
     def with_parameter(self, name: Symbol, support: Support) -> Model:

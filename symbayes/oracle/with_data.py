@@ -269,7 +269,7 @@ class _Tester:
         if getattr(body, "whole", body).is_symbol:
             if body.is_Matrix or isinstance(body, Element):
                 raise Beyond("{} is not one number", body)
-            return [body] * (self.model.owner(body) in self.model.variables)
+            return [body] if self.model.owner(body) in self.model.variables else []
         return [leaf for part in body.args for leaf in self._leaves(part)]
 
     def _is_finite(self, leaf: Expr) -> bool:

@@ -142,15 +142,15 @@ def _refuse_summaries(column: Column, labels: Labels, gaps: set[int]) -> None:
         return
     (first, cause), *others = found.items()
     label = labels.shown(first)
-    fault = f"row {column.row(first)} " + f"is labelled {label!r} and " * bool(label) + cause
+    fault = f"row {column.row(first)} " + (f"is labelled {label!r} and " if label else "") + cause
     if others:
-        listed = ", ".join(str(column.row(k)) for k, _ in others[:_LISTED]) + ", ..." * (len(others) > _LISTED)
-        fault += f", so it seems to be no observation (nor row{'s' * (len(others) > 1)} {listed})"
+        listed = ", ".join(str(column.row(k)) for k, _ in others[:_LISTED]) + (", ..." if len(others) > _LISTED else "")
+        fault += f", so it seems to be no observation (nor row{'s' if len(others) > 1 else ''} {listed})"
     else:
         fault += ", so it seems to be no observation"
     runs = [(start + 1, end - 1) for start, end in pairwise([-1, *found, len(column.values)]) if end > start + 1]
-    spans = [f"{column.row(start)}..{column.row(end)}" for start, end in runs[:_LISTED]] + ["..."] * (
-        len(runs) > _LISTED
+    spans = [f"{column.row(start)}..{column.row(end)}" for start, end in runs[:_LISTED]] + (
+        ["..."] if len(runs) > _LISTED else []
     )
     data = f"[{', '.join(spans)}]" if spans[1:] else "".join(spans)
     everything = f"{column.row(0)}..{column.row(len(column.values) - 1)}"

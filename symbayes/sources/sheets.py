@@ -144,7 +144,7 @@ def _no_column(name: str, rows: list[Row]) -> InputError:
     names = [cell[:40] for cell in map(_plain, _likely_header(rows)) if cell]
     if not names:
         return InputError("the file is empty")
-    listed = ", ".join(names[:12]) + ", ..." * (len(names) > 12)
+    listed = ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")
     return InputError(f"there is no column {name!r}{suggestion(name, names) or f'; the header has {listed}'}")
 
 

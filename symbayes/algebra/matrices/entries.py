@@ -255,7 +255,7 @@ def entry_product(body: Expr, size: Expr) -> Expr:
     base, chosen = varying.as_base_exp()
     if isinstance(chosen, Indicator) and isinstance(chosen.args[0], Equal) and chosen.args[0].right == J:
         place = chosen.args[0].left
-        listed = listed or [at_position(base, place)] * bool(place.is_Integer and place > 0)
+        listed = listed or ([at_position(base, place)] if place.is_Integer and place > 0 else [])
     return power(common, size) * (Mul(*listed) if listed else EntryProduct(varying, size))
 
 

@@ -107,7 +107,7 @@ class ArraySymbol(Array, Symbol):
         return str(self.name)
 
     def _hashable_content(self) -> tuple[Any, ...]:
-        return (self.name, Tuple(*self._shape), self.space, Tuple(*[self.total] * (self.total is not None)))
+        return (self.name, Tuple(*self._shape), self.space, Tuple(*([self.total] if self.total is not None else [])))
 
     @property
     def shape(self) -> Shape:

@@ -44,9 +44,9 @@ def sweep(blocks: Sequence[Expr], data: Conditions, context: Context) -> Iterato
             kinds_of_member(sample, context) if sample and sample.plates else [(step, (), ())]
         ):
             others = [observed(name) for name in drawn if name not in symbols_of(step)]
-            others += [Others(Quoted(quantity))] * (quantity != step)
+            others += [Others(Quoted(quantity))] if quantity != step else []
             is_rest = {*drawn, *data.symbolic} == model.variables.keys() and len(data.symbolic) == len(data.args)
-            conditions = Conditions(*[Rest()] * is_rest, *others, *data.args)
+            conditions = Conditions(*([Rest()] if is_rest else []), *others, *data.args)
             yield Update(quantity, conditions, within(context, ranges, needs, drawn), ranges)
 
 
@@ -59,7 +59,7 @@ def show_sweep(updates: Sequence[Update], laws: Sequence[Law], work: Working) ->
             S(number),
             Quoted(update.quantity),
             Label(_how(law)),
-            *[AllOf.of(update.ranges) if update.ranges else None] * has_ranges,
+            *([AllOf.of(update.ranges) if update.ranges else None] if has_ranges else []),
         ]
         for number, (update, law) in enumerate(zip(updates, laws, strict=True), 1)
     ]
@@ -68,7 +68,9 @@ def show_sweep(updates: Sequence[Update], laws: Sequence[Law], work: Working) ->
 
 def _how(law: Law) -> str:
     if law.member:
-        return f"its {'truncated ' * (law.family != law.member.family.name)}{law.member.family.title} distribution"
+        return (
+            f"its {'truncated ' if law.family != law.member.family.name else ''}{law.member.family.title} distribution"
+        )
     if law.atoms and law.density == 0 or law.is_discrete and law.support.is_bounded:
         return "its probabilities"
     return "its distribution above" if law.family else "its kernel, by a Metropolis step"
@@ -99,7 +101,7 @@ def kinds_of_member(
         if (count := last - first + 1).is_Integer and count <= before + after:
             choices.append([(first + k, None) for k in range(count)])
             continue
-        needs += [AtLeast(last, first + before + after - 1)] * (before + after > 1)
+        needs += [AtLeast(last, first + before + after - 1)] if before + after > 1 else []
         heads, tails = (first + k for k in range(before)), (last - k for k in reversed(range(after)))
         choices.append([*((at, None) for at in heads), (letter, inner), *((at, None) for at in tails)])
     for choice in product(*choices):

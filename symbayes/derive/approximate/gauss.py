@@ -86,7 +86,7 @@ def _show_rule(work: Working, rule: Rule, x: Symbol, nodes: int, with_range: boo
         work.say(f"On {{}} we take the {nodes} nodes of the Gauss–Legendre rule.", Ends(lower, upper))
         return
     step = Factors(decimal(abs(rule.scale), 14, trimmed=True), u)
-    line = Terms(*[centre] * (centre != 0), step if rule.scale > 0 else Negated(step))
+    line = Terms(*([centre] if centre != 0 else []), step if rule.scale > 0 else Negated(step))
     above, below = x if lower == 0 else Terms(x, Negated(lower)), Terms(upper, Negated(x))
     logged = {(True, True): Fraction(above, below), (True, False): above, (False, True): below}
     inner = logged.get((MP.isfinite(rule.lower), MP.isfinite(rule.upper))) if rule.name == "Hermite" else None

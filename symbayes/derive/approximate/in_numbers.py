@@ -102,12 +102,12 @@ class Exercise:
             gap, errors = MP.chop(number - truth, abs(truth) * 1e-15), found.standard_errors[position:][:1]
             digits = min(max(4, 2 + int(MP.ceil(MP.log10(abs(truth / gap)))) if gap and truth else 12 * (not gap)), 15)
             cells = [decimal(number, digits), *(decimal(error, 2) for error in errors), decimal(truth, digits)]
-            rows.append([*[Label(("lower", "upper")[position])] * is_interval, *cells, decimal(gap, 2)])
+            rows.append([*([Label(("lower", "upper")[position])] if is_interval else []), *cells, decimal(gap, 2)])
             is_understated |= any(abs(gap) > _SURPRISING * error for error in errors)
         titles = [
-            *["end"] * is_interval,
+            *(["end"] if is_interval else []),
             "estimate",
-            *["standard error"] * bool(found.standard_errors),
+            *(["standard error"] if found.standard_errors else []),
             "exact",
             "error",
         ]

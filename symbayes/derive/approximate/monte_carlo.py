@@ -67,7 +67,7 @@ def monte_carlo(exercise: Exercise, count: int, seed: int) -> Approximated:
             work.say("Work out {} at each.", exercise.written)
         work.say(how)
 
-    caution = "What is averaged has an infinite variance" * _has_infinite_variance(exercise)
+    caution = "What is averaged has an infinite variance" if _has_infinite_variance(exercise) else ""
     return Approximated(numbers, [found for _, found in stages], explain, errors, caution)
 
 

@@ -70,7 +70,7 @@ def by_moments(decision: Decision) -> Estimate | None:
 
     def explain(work: Working) -> None:
         work.say(
-            "Suppose that the expectations below are finite. " * decision.is_unspecified
+            ("Suppose that the expectations below are finite. " if decision.is_unspecified else "")
             + "Expectation is linear, so the expected loss is"
         )
         inside = [hull.condition(t)]

@@ -88,7 +88,7 @@ def by_quantile(decision: Decision) -> Estimate | None:
         which = "median" if level == S.Half else "{} quantile"
         whose = "posterior" if decision.conditions.args else "distribution"
         finding = f"{'The estimate' if points[0] == t else 'That point'} is the {which} of the {whose}"
-        formulas = [level] * (level != S.Half)
+        formulas = [level] if level != S.Half else []
         if decision.is_unspecified:
             finite = [Less(decision.risk, S.Infinity)]
             work.say_provided(f"{finding}, provided that {{}} is finite.", *formulas, decision.risk, conditions=finite)
@@ -137,8 +137,8 @@ def _collected(decision: Decision) -> Expr:
     for point in decision.breakpoints or ():
         for node in (decision.cdf(point), decision.density(point)):
             weight, slope = linear_in(slope, node) or (S.Zero, slope)
-            terms += [(decision.facts.tidy(weight), node)] * (weight != 0)
-    return weighted_sum([*terms, *[(decision.facts.tidy(slope), S.One)] * (slope != 0)])
+            terms += [(decision.facts.tidy(weight), node)] if weight != 0 else []
+    return weighted_sum([*terms, *([(decision.facts.tidy(slope), S.One)] if slope != 0 else [])])
 
 
 def show_condition(work: Working, decision: Decision, value: Expr) -> None:

@@ -88,7 +88,7 @@ def information_in(
     for part in names if are_numbers else ():
         _refuse_moving_jump(plain(law.density), x, part, facts)
     show: Explain = nothing_to_show
-    lead = f"Up to a constant, the log-likelihood{' of one observation' * (size is not None)} is"
+    lead = f"Up to a constant, the log-likelihood{' of one observation' if size is not None else ''} is"
     if are_numbers and (law.atoms or len(names) > 1 and any(_log_likelihood(law, a, facts).is_kinked for a in names)):
         rows = [[_mean_of_scores(law, a, b, facts) for b in names] for a in names]
         each = _matrix(rows) if names[1:] else rows[0][0]

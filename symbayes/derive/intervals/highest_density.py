@@ -119,8 +119,8 @@ def _in_general(about: IntervalSubject, level: Expr, search: SharedSearch[Highes
         return Answer(run, partial(_show_ranking, about, level), about.named(run))
     ends = Ends(*numbers)
     lower, upper = about.named(ends).args
-    inside = [Less(about.lower, numbers[0])] * (about.lower is not S.NegativeInfinity)
-    provided += inside + [Less(numbers[1], about.upper)] * (about.upper is not S.Infinity)
+    inside = [Less(about.lower, numbers[0])] if about.lower is not S.NegativeInfinity else []
+    provided += inside + ([Less(numbers[1], about.upper)] if about.upper is not S.Infinity else [])
     _record(about, level, [ends], numbers)
 
     def explain(work: Working) -> None:
@@ -155,7 +155,7 @@ def _numerically(
         )
     is_level = not _has_jumps(found) and all(MP.almosteq(a, b, 1e-9, 0) for a, b in pairwise(heights))
     if about.is_continuous:
-        _record(about, level, pieces, [plain(point) for point in free] * is_level)
+        _record(about, level, pieces, [plain(point) for point in free] if is_level else [])
     is_interior = count == 1 and len(free) == 2 and is_level and about.is_continuous
 
     def explain(work: Working) -> None:
@@ -171,7 +171,7 @@ def _numerically(
         if not about.is_continuous:
             work.say("Lowering the threshold numerically until the level is reached gives")
             return
-        equal = [Equal(about.density(a), about.density(b)) for a, b in pairwise(free)] * is_level
+        equal = [Equal(about.density(a), about.density(b)) for a, b in pairwise(free)] if is_level else []
         total = Equal(_mass(about, shown), level)
         if not is_interior:
             work.say("The density is equally high at the ends inside the support, so we solve" if equal else "We solve")
@@ -258,7 +258,7 @@ def _mass(about: IntervalSubject, pieces: Sequence[Expr]) -> Expr:
     for piece in pieces:
         lower, upper = piece.args
         terms += [S.One if upper == about.upper else about.cdf(upper)]
-        terms += [Negated(about.cdf(lower))] * (lower != about.lower)
+        terms += [Negated(about.cdf(lower))] if lower != about.lower else []
     return Terms.of(terms)
 
 

@@ -112,9 +112,9 @@ class PenalisedInterval:
         upper = about.upper if kind == "increasing" else upper
         ends, free = Ends(lower, upper), (kind != "decreasing", kind != "increasing")
         if self.is_smooth:
-            provided += [Less(about.lower, lower)] * (free[0] and about.lower is not S.NegativeInfinity)
-            provided += [Less(upper, about.upper)] * (free[1] and about.upper is not S.Infinity)
-            provided += [Less(lower, upper)] * (not self._starts_flat())
+            provided += [Less(about.lower, lower)] if free[0] and about.lower is not S.NegativeInfinity else []
+            provided += [Less(upper, about.upper)] if free[1] and about.upper is not S.Infinity else []
+            provided += [Less(lower, upper)] if not self._starts_flat() else []
             self._record(ends, free)
 
         def explain(work: Working) -> None:

@@ -97,7 +97,9 @@ def _ellipsoid(query: Expr, found: Found, family: ArrayFamily, level: Expr, cont
             work.say("That form is chi-squared with {} degrees of freedom.", k)
         is_numeric = facts.data.is_numeric(known := facts.data.put_in(radius))
         work.say(
-            f"Its {{}} quantile{', which we call {},' * isinstance(radius, Computed)} bounds the region", level, radius
+            f"Its {{}} quantile{', which we call {},' if isinstance(radius, Computed) else ''} bounds the region",
+            level,
+            radius,
         )
         if is_numeric:
             work.say(", and is")

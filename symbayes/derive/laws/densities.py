@@ -151,7 +151,7 @@ def _joint_density(query: Expr, variables: Sequence[Symbol], conditions: Conditi
 def _show_one_by_one(
     work: Working, variables: Tuple, steps: Sequence[Elimination], divisor: Sequence[Elimination], facts: Facts
 ) -> None:
-    work.say("Multiply the densities of the model" + ", and integrate out what is unknown" * bool(steps) + ".")
+    work.say("Multiply the densities of the model" + (", and integrate out what is unknown" if steps else "") + ".")
     for position, step in enumerate(steps, start=1):
         left = Tuple(*variables, *(later.variable for later in steps[position:] if not later.of_each_member))
         show_elimination(work, step._replace(untouched=[]), facts, left if left[1:] else left[0])

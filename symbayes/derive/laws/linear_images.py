@@ -111,7 +111,7 @@ def linear_image(
         if known:
             work.say(_CONDITIONED.format(kind=kind, more=_RESCALED * bool(df)), x)
         else:
-            same = " with the same degrees of freedom" * bool(df)
+            same = " with the same degrees of freedom" if df else ""
             names = [symbol(name) for name in ("A", "m", "C")]
             work.say(
                 f"A linear function of a {kind} vector is {kind}{same}: its centre is the function's value at the"

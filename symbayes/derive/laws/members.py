@@ -135,7 +135,9 @@ class Apart:
 
     @property
     def _copies(self) -> list[Rewrite]:
-        return [partial(_at_position, position=k) for k in self._positions] + [_of_the_others] * self.has_others
+        return [partial(_at_position, position=k) for k in self._positions] + (
+            [_of_the_others] if self.has_others else []
+        )
 
     def _apart(self, variable: Variable) -> list[Variable]:
         law = variable.law.mapped(self._split) if self._has_statistic(variable.law.density) else variable.law

@@ -87,7 +87,7 @@ def against(
             chain = Chain(query, (), (), inline=False)
             by_cdf = isinstance(body, Indicator) and _show_probability(chain, body, law, about, conditions, facts)
             lead = "From the cdf," if by_cdf else _lead_in(body, law, is_first=not work.blocks)
-            work.say(lead, *[x] * ("{}" in lead))
+            work.say(lead, *([x] if "{}" in lead else []))
             work.blocks.append(chain)
             shown = law if isinstance(body, Indicator) else _as_table(law)
             if not by_cdf:
@@ -269,8 +269,10 @@ def _show_standardised(
     if not points or not all(map(facts.data.is_numeric, (centre, variance, *points.values()))):
         return False
     deviation, in_cdfs = sqrt(variance), chain.last
-    shift = [Negated(_decimal(centre)) if evaluate(centre, facts.data.values) > 0 else _decimal(-centre)] * (
-        centre != 0
+    shift = (
+        [Negated(_decimal(centre)) if evaluate(centre, facts.data.values) > 0 else _decimal(-centre)]
+        if centre != 0
+        else []
     )
     scores = {node: Fraction(sum_of([_decimal(at), *shift]), _decimal(deviation)) for node, at in points.items()}
     for step in (scores, {node: _decimal((at - centre) / deviation) for node, at in points.items()}):

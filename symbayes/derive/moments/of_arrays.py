@@ -264,7 +264,7 @@ def deviations(g: Expr, spread: Answer, conditions: Conditions, context: Context
     def explain(work: Working) -> None:
         spread.explain(work)
         conclude(work, asked(VarianceOf, g, conditions, context), spread.value, context.all_facts(), final=False)
-        work.say(f"The standard deviations are the square roots of its {'diagonal ' * is_vector}entries:")
+        work.say(f"The standard deviations are the square roots of its {'diagonal ' if is_vector else ''}entries:")
 
     return Answer(stacked(roots) if is_vector else concrete.shaped(value.shape, roots), explain)
 

@@ -63,7 +63,7 @@ def by_moments(query: Expr, sides: list[Expr], x: ArraySymbol, conditions: Condi
         names = " and the ".join("mean" if isinstance(node, MeanOf) else "covariance matrix" for node in new)
         if new:
             title = article(member.family.title)
-            work.say(f"By the formula{'s' * (len(new) > 1)} for the {names} of {title} distribution,")
+            work.say(f"By the formula{'s' if len(new) > 1 else ''} for the {names} of {title} distribution,")
         for node, formula in new.items():
             chain = work.chain(node, inline=True)
             if formula.is_Matrix or not contains(formula, ImmutableMatrix):

@@ -30,7 +30,11 @@ def unspecified_mean(query: Expr, g: Expr, body: Expr, law: UnspecifiedLaw, fact
             chain = work.chain(query)
             if value.has(IntegralOf):
                 chain.equals(IntegralOf(Factors(g, law.density), x, *law.support[:2]))
-            how = "split where it changes form" if value.has(IntegralOf) else "by linearity" * (not value.has(CdfOf))
+            how = (
+                "split where it changes form"
+                if value.has(IntegralOf)
+                else ("by linearity" if not value.has(CdfOf) else "")
+            )
             chain.equals(value, how)
 
     return Answer(value, explain)

@@ -275,4 +275,4 @@ def _likeliest(weights: Sequence[Expr]) -> list[int | None]:
         return list(range(len(weights)))
     top = max(range(len(weights)), key=lambda k: evaluate(weights[k], digits=6))
     start = min(max(top - 4, 0), len(weights) - 9)
-    return [*[None] * (start > 0), *range(start, start + 9), *[None] * (start + 9 < len(weights))]
+    return [*([None] if start > 0 else []), *range(start, start + 9), *([None] if start + 9 < len(weights) else [])]

@@ -195,7 +195,7 @@ class Filter:
             cells = [found.get((point,), S.Zero) for point in points] or [found[()]]
             rows.append([k, *cells])
             claims += [Step(self._message(k, point), "=", cell) for point, cell in zip(points, cells, strict=False)]
-            claims += [Step(self._message(k, chain.x(k)), "∝", cells[0], varying=(chain.x(k),))] * (not points)
+            claims += [Step(self._message(k, chain.x(k)), "∝", cells[0], varying=(chain.x(k),))] if not points else []
         header = [Sentence("{}", (self._message(t, point),)) for point in points]
         header = header or [Sentence("{}, up to a constant", (self._message(t, x),))]
         work.grid([Sentence("{}", (t,)), *header], rows, claims)

@@ -61,7 +61,7 @@ def _expanded(square: Completed) -> list[Expr]:
 
 def _between(x: Symbol, array: Expr, *last: Expr) -> Expr:
     number, rest = number_and_rest(array) if not isinstance(array, nodes.ArraySum) else (S.One, array)
-    return side_by_side(number, Transposed(x), *[rest] * (not isinstance(rest, Identity)), *last)
+    return side_by_side(number, Transposed(x), *([rest] if not isinstance(rest, Identity) else []), *last)
 
 
 def show_completion(work: Working, square: Completed) -> None:

@@ -25,7 +25,7 @@ def show_elimination(work: Working, step: Elimination, facts: Facts, x: Expr) ->
     """The integral by itself, as a factor in `x`."""
     result, u = step.result, step.result.variable
     name = Named(product(step.untouched + result.factors), "L", *(x.args if isinstance(x, Tuple) else [x]))
-    each = " of each member" * (step.of_each_member and isinstance(step.variable, Element))
+    each = " of each member" if step.of_each_member and isinstance(step.variable, Element) else ""
     if result.method == "listing" and not result.support.discrete:
         work.say("Summing over the values of {},", step.variable)
         work.chain(name).equals(facts.tidy(plain(name)))

@@ -123,7 +123,7 @@ def _by_family(chain: Chain, result: Integrated, facts: Facts) -> None:
         return
     collect = "complete the square" if member.family.is_gaussian else "collect the factors in {}"
     collect = collect if chain.steps else ""
-    formulas = [x] * ("{}" in collect)
+    formulas = [x] if "{}" in collect else []
     chain.equals(side_by_side(front, support.integral(kernel, x)), collect, *formulas)
     integral = (
         product(inverse(factors_of(constant, facts))) if not isinstance(constant, Fraction) else _flipped(constant)

@@ -82,7 +82,7 @@ def with_answers(formula: Expr, data: Data) -> list[Expr]:
 
 def _answered_parts(formula: Basic) -> list[Expr]:
     if isinstance(formula, Answered | Named):
-        return [formula] * contains(formula, Answered)
+        return [formula] if contains(formula, Answered) else []
     return [part for argument in formula.args for part in _answered_parts(argument)]
 
 

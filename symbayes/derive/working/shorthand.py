@@ -65,7 +65,11 @@ def named(work: Working, parts: dict[Expr, str], only_known: bool = False) -> tu
             continue
         if name is None:
             taken = {*(old.name for old in known), *(s.name for s in symbols_of(part))}
-            suffixes = ["_n"] * any(isinstance(s, Element) for s in symbols_of(part)) + ["_prime", "_star", "_tilde"]
+            suffixes = (["_n"] if any(isinstance(s, Element) for s in symbols_of(part)) else []) + [
+                "_prime",
+                "_star",
+                "_tilde",
+            ]
             if free := "_".join(free_letters(part)):
                 suffixes = [f"_star_{free}", f"_tilde_{free}"]
             choices = (f"{stem}{suffix}" for stem in (letter, *"cdgh") for suffix in suffixes)

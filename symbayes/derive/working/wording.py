@@ -46,7 +46,7 @@ def described(member: Member) -> Sentence:
     if list(names) == ["lower", "upper"]:
         return Sentence(f"{kind} from {{}} to {{}}", member.arguments)
     if any(len(name) < 3 and name not in ("sd", "df") for name in names):
-        return Sentence(f"{kind} with parameter{'s' * (len(names) > 1)} {listed(len(names))}", member.arguments)
+        return Sentence(f"{kind} with parameter{'s' if len(names) > 1 else ''} {listed(len(names))}", member.arguments)
     slots = [f"{{}} {_SPOKEN[name]}" if name == "df" else f"{_SPOKEN.get(name, name)} {{}}" for name in names]
     return Sentence(f"{kind} with {' and '.join(filter(None, [', '.join(slots[:-1]), slots[-1]]))}", member.arguments)
 
@@ -106,7 +106,7 @@ def state_law(work: Working, quantity: Expr, conditions: Conditions, law: Law) -
     else:
         varying = [] if law.normalised else sorted(symbols_of(law.variable), key=str)
         inside = TRUE if law.atoms else law.support.condition(law.variable)
-        where = [inside] * (inside != TRUE)
+        where = [inside] if inside != TRUE else []
         chain = work.chain(density_of(quantity, conditions, law.variable), varying=varying, where=where)
         chain.then("=" if law.normalised else "∝", law.density_everywhere() if law.atoms else law.density)
         if where:
@@ -136,7 +136,7 @@ def cited(quantity: Expr, conditions: Conditions, law: Law, derivation: Explain)
             return
         if not is_new and law.member and sum(map(size, law.member.parameters.values())) <= LONG_TO_STATE:
             statement = Follows(subject(quantity, conditions), law.written())
-            work.say("From above, {}" + ", which here is {}" * bool(here) + ".", statement, *here)
+            work.say("From above, {}" + (", which here is {}" if here else "") + ".", statement, *here)
             return
         if not is_new and isinstance(law, TableLaw | MixtureLaw):
             work.say("The distribution of {} was found above.", subject(quantity, conditions))

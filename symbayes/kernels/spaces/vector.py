@@ -206,7 +206,7 @@ def of_vector(
         raise Singular("the kernel is infinite at {}, and has no finite integral", square.centre)
     form = times(facts.tidy(square.scale / floor), square.precision)
     kernel = ArrayKernel(x, {"centre": square.centre, "form": form, "power": exponent})
-    provided = [*square.provided, *[Greater(floor, S.Zero)] * (facts.sign(floor) != 1)]
+    provided = [*square.provided, *([Greater(floor, S.Zero)] if facts.sign(floor) != 1 else [])]
     return Collected(kernel, [(1 + square.about(form), exponent)], [*constant, (floor, exponent)], provided, square)
 
 

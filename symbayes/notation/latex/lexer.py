@@ -281,7 +281,7 @@ class Lexer:
         elif words == "-":
             self._emit("SIGN", "-", span, "text")
         elif words.lower() in commands.CONNECTIVES or words in commands.LABELS:
-            self._word(words + " " * (words in commands.LABELS and phrase[-1] in " :"), span, "text")
+            self._word(words + (" " if words in commands.LABELS and phrase[-1] in " :" else ""), span, "text")
         elif re.fullmatch(r"[^\W\d][\w-]*", words):
             self._word(words, span, "text")
         elif words.lower().replace(" ", "") in commands.FAMILIES:

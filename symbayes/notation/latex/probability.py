@@ -191,7 +191,7 @@ def _distribution_function(head: Head) -> Node:
 
 
 def _divergence(head: Head) -> Node:
-    inside, used = head.inside, ["sub"] * (head.word == "D")
+    inside, used = head.inside, ["sub"] if head.word == "D" else []
     if inside is None or inside.kind != "listing" or [mark.text for mark in inside.parts[1::2]] != ["‖"]:
         return head.finished(head.call("KL"), *used)
     sides: list[tuple[tuple[Node, ...], tuple[Node, ...]]] = []

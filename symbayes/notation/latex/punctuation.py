@@ -109,7 +109,8 @@ def _table(level: list[Box], names: Collection[str], kind: str) -> list[Box]:
             continue
         span = row[0].span
         cells = [
-            _running(_trimmed(cell)) for cell in _split(row, "_CELL", *(["_FOR", "OTHERWISE"] * (kind == "CASES")))
+            _running(_trimmed(cell))
+            for cell in _split(row, "_CELL", *(["_FOR", "OTHERWISE"] if kind == "CASES" else []))
         ]
         cells = [cell for cell in (cell[cell[0].kind == "_FOR" :] for cell in cells if cell) if cell]
         for k, cell in enumerate(cells):

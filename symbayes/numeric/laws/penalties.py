@@ -144,7 +144,7 @@ class _Search:
         points = [profile.segments[0].start.x, profile.segments[-1].end.x, *self.law.atoms.points]
         for a, b in pairwise(profile.segments):
             is_jump = profile.reaches(a.end.height, b.start.height) != profile.reaches(b.start.height, a.end.height)
-            points += [a.end.x] * (is_jump or not (a.direction and b.direction and a.end.height.is_finite()))
+            points += [a.end.x] if is_jump or not (a.direction and b.direction and a.end.height.is_finite()) else []
         return sorted({real(x): x for x in points}.values(), key=arb.mid)
 
     def _is_occupied(self, corner: Ball) -> bool:
@@ -195,7 +195,9 @@ class _Search:
                 return height - self.slope(_place(right, height) - _place(left, height))
             return UNKNOWN
 
-        heights = [low] * (not low.is_zero()) + [(low + (high - low) * share).mid() for share in _SHARES] + [high]
+        heights = (
+            ([low] if not low.is_zero() else []) + [(low + (high - low) * share).mid() for share in _SHARES] + [high]
+        )
         heights += [(high * (1 - two_to(-bits))).mid() for bits in (12, 24) if not gain(high).is_finite()]
         while low.is_zero() and gain(heights[0]) > 0 and heights[0] > high * two_to(-1000):
             heights.insert(0, (heights[0] * (heights[0] / high).sqrt()).mid())

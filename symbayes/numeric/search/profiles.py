@@ -188,7 +188,11 @@ def _smooth_segments(expr: Basic, variable: Basic, piece: Piece, scope: Scope) -
     segments = []
     for (start, end), (left, right) in zip(pairwise(knots), pairwise(fences), strict=True):
         seen = [(u, value) for u, value in zip(places, values, strict=True) if left < u < right and is_signed(value)]
-        seen = [(left, start.height)] * left.is_finite() + seen + [(right, end.height)] * right.is_finite()
+        seen = (
+            ([(left, start.height)] if left.is_finite() else [])
+            + seen
+            + ([(right, end.height)] if right.is_finite() else [])
+        )
         segments.append(Segment(start, end, direction, partial(_reaching, integrand, seen, direction)))
         direction = -direction
     return segments

@@ -201,7 +201,7 @@ def _with_losses(as_read: Sentence, statement: Statement) -> Sentence:
     options = filter(None, map(tree.as_named, tree.walk(statement.items[0])))
     names = dict.fromkeys(value.name for option, value in options if option == "loss" and isinstance(value, tree.Name))
     losses = joined([symbol(name) for name in names])
-    return said(f"{{}} under the loss{'es' * (len(names) > 1)} {{}}", as_read, losses) if names else as_read
+    return said(f"{{}} under the loss{'es' if len(names) > 1 else ''} {{}}", as_read, losses) if names else as_read
 
 
 def _right_of(claim: LawClaim) -> Expr:
@@ -213,7 +213,7 @@ def _right_of(claim: LawClaim) -> Expr:
 
 def _as_one_formula(sentence: Sentence, printer: Printer) -> Math:
     """Our own words hold nothing that LaTeX would need escaped."""
-    words = [Math(rf"\text{{{text}}}" * bool(text), text) for text in sentence.template.split("{}")]
+    words = [Math(rf"\text{{{text}}}" if text else "", text) for text in sentence.template.split("{}")]
     formulas = [*map(printer.math, sentence.formulas), Math("", "")]
     parts = [part for pair in zip(words, formulas, strict=True) for part in pair]
     return Math("".join(part.latex for part in parts), "".join(part.text for part in parts))

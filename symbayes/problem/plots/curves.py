@@ -142,7 +142,7 @@ class Sketch:
     def _place(self, point: Expr, context: Context) -> float:
         if not isinstance(point, Label):
             return float(evaluate(plain(point), context.data.values))
-        self.names += [point.text] * (point.text not in self.names)
+        self.names += [point.text] if point.text not in self.names else []
         return self.names.index(point.text)
 
     def _density_label(self, quantity: Expr, conditions: Conditions, law: Law, context: Context) -> Prose:

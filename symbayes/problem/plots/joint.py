@@ -70,7 +70,7 @@ def _series(row: Row, pair: Tuple, conditions: Conditions, sketch: Sketch, is_al
         if not isinstance(answer.value, list):
             raise InputError("{} is not a point that can be marked", answer.query)
         return [Series("marker", (printer.in_line(answer.query),), ((answer.value[0], answer.value[1]),))]
-    names = [subject(pair, conditions), *row.settings] * (not is_alone)
+    names = [subject(pair, conditions), *row.settings] if not is_alone else []
     whose: Prose = tuple(piece for name in names for piece in (", ", printer.in_line(name)))
     if plain(pair).is_Matrix:
         from symbayes.derive.intervals.regions import contours

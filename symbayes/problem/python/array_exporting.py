@@ -19,7 +19,7 @@ def _entry(array: Any, row: Any, column: Any = 1) -> Any:
 
 _NODES: dict[type, Callable[..., Any]] = {
     nodes.ArraySum: sympy.MatAdd,
-    nodes.ArrayProduct: lambda coefficient, *chain: sympy.MatMul(*[coefficient] * (coefficient != 1), *chain),
+    nodes.ArrayProduct: lambda coefficient, *chain: sympy.MatMul(*([coefficient] if coefficient != 1 else []), *chain),
     nodes.Inner: lambda *chain: sympy.Trace(sympy.MatMul(*chain)),
     nodes.Inverse: sympy.Inverse,
     nodes.Transpose: sympy.Transpose,

@@ -108,7 +108,7 @@ def symbols_in(values: Iterable[object]) -> dict[str, sympy.Symbol]:
 def assumption_on(symbol: sympy.Symbol) -> str | None:
     """What a symbol's SymPy assumptions say, as an `assume` line."""
     signs = [f"{symbol.name} {test}" for name, test in _ASSUMPTIONS.items() if getattr(symbol, f"is_{name}")]
-    conditions = signs[:1] + [f"{symbol.name} in -inf..inf"] * bool(symbol.is_integer)
+    conditions = signs[:1] + ([f"{symbol.name} in -inf..inf"] if symbol.is_integer else [])
     return f"assume {', '.join(conditions)}" if conditions else None
 
 

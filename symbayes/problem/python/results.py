@@ -54,7 +54,7 @@ class Shown:
 
     def __repr__(self) -> str:
         outcome = self._outcome
-        answer, mark = outcome.full_answer, " (unchecked)" * outcome.is_answer_unchecked
+        answer, mark = outcome.full_answer, " (unchecked)" if outcome.is_answer_unchecked else ""
         gist = answer.text if answer and not outcome.verdict else (outcome.verdict or outcome.keyword) + mark
         return f"<{type(self).__name__}: {gist}>"
 

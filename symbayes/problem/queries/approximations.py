@@ -90,7 +90,8 @@ def _gauss(call: QueryCall) -> Reply:
     written, nodes = _count(call, "nodes", 20, 1, MAX_NODES)
     exercise = _exercise(call)
     ask = Sentence(
-        f"Approximate {{}} by Gaussian quadrature with {{}} node{'s' * (written != 1)}.", (exercise.query, written)
+        f"Approximate {{}} by Gaussian quadrature with {{}} node{'s' if written != 1 else ''}.",
+        (exercise.query, written),
     )
     return Reply(*exercise.answered(gauss(exercise, nodes), written), ask)
 

@@ -220,5 +220,7 @@ def _circular(cycle: list[Declaration]) -> Misplaced:
     """The fault is on the line that closes the circle."""
     last = max(cycle, key=lambda declaration: declaration.statement.line)
     name, others = last.names[0], ", ".join(each.names[0] for each in cycle if each is not last)
-    advice = "; a posterior is not declared, but asked for with `derive` or tested with `check`" * bool(last.conditions)
+    advice = (
+        "; a posterior is not declared, but asked for with `derive` or tested with `check`" if last.conditions else ""
+    )
     return Misplaced(name, f"the model is circular: {name} depends on itself, through {others}{advice}")

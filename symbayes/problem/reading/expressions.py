@@ -192,7 +192,11 @@ class ScopeLowering(Lowering):
         definition = self._function(name) if isinstance(node, tree.Name) else None
         if definition is None or len(definition.parameters or ()) != len(arguments):
             example = "K(t, theta)" if len(arguments) == 2 else "w(d)"
-            cause = f"{name} is not a function of {len(arguments)} argument{'s' * (len(arguments) > 1)}: " * bool(name)
+            cause = (
+                f"{name} is not a function of {len(arguments)} argument{'s' if len(arguments) > 1 else ''}: "
+                if name
+                else ""
+            )
             raise InputError(f"{cause}expected the name of one defined like `let {example} = ...`", span=node.span)
         value = self._applied(name, definition, arguments)
         if isinstance(value, Condition) or self.non_number(value) or is_array(value):

@@ -281,5 +281,5 @@ def _refuse_idle_ranges(sides: Sides, ranges: list[Node]) -> None:
         if isinstance(node, tree.Binary) and name in ("i", "j", "k", "t") and not letters_of(sides.subjects[0]):
             sample = own[0].removesuffix(f"_{name}")
             raise InputError(f"a sample has its index in square brackets: write {sample}[{name}]", span=node.span)
-        cause = f"this range is {f'of {name}, ' * bool(name)}not of {own[0]}, which the line declares"
+        cause = f"this range is {f'of {name}, ' if name else ''}not of {own[0]}, which the line declares"
         raise InputError(cause + suggestion(name, own), span=node.span)

@@ -60,7 +60,7 @@ def _member(sample: Element, node: tree.Index, lowering: ScopeLowering) -> Expr:
     scope, name = lowering.scope, sample.name
     count = len(scope.axes.get(name, "i"))
     if len(node.indices) != count:
-        entry = "; for an entry of one member write x[1][2]" * (len(node.indices) > count)
+        entry = "; for an entry of one member write x[1][2]" if len(node.indices) > count else ""
         raise InputError(
             f"{name} takes {('one index', 'two indices', 'three indices')[count - 1]}{entry}", span=node.span
         )

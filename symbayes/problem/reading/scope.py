@@ -360,7 +360,11 @@ class Scope:
     def _given(self, node: Node, statement: Statement) -> None:
         sides = as_assignment(node)
         if sides is None:
-            other = "; a condition goes after `assume`, or after the bar of a query" * isinstance(node, tree.Compare)
+            other = (
+                "; a condition goes after `assume`, or after the bar of a query"
+                if isinstance(node, tree.Compare)
+                else ""
+            )
             raise InputError(
                 lines.comma_advice(node, statement) or f"write `given name = value`{other}", span=node.span
             )

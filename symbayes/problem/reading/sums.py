@@ -72,9 +72,8 @@ def aggregate(node: tree.Call, lowering: ScopeLowering) -> Expr:
         raise InputError(f"{node.name}(...) runs over a sample, but here it has samples of different sizes")
     if not sizes:
         query = OF_DISTRIBUTIONS.get(node.name)
-        advice = (
-            "declare one like `x[i] ~ ... for i in 1..n`"
-            + f", or ask about a distribution with {query}[...]" * bool(query)
+        advice = "declare one like `x[i] ~ ... for i in 1..n`" + (
+            f", or ask about a distribution with {query}[...]" if query else ""
         )
         raise InputError(f"{node.name}(...) runs over a sample, but here it has no sample; {advice}")
     return _statistic(node.name, body, sizes.pop())
@@ -92,8 +91,8 @@ def _statistic(name: str, body: Expr, plate: Expr) -> Expr:
 def _among(name: str, body: Expr, plate: Expr, first: Expr, last: Expr) -> Expr:
     """A statistic of the positions from `first` to `last`. The plate stays whole, and indicators pick them."""
     position, (start, end) = index_of(plate), ends_of(plate)
-    picked = [Indicator(AtLeast(position, first))] * (first != start) + [Indicator(AtMost(position, last))] * (
-        last != end
+    picked = ([Indicator(AtLeast(position, first))] if first != start else []) + (
+        [Indicator(AtMost(position, last))] if last != end else []
     )
     if not picked:
         return _statistic(name, body, plate)

@@ -34,7 +34,7 @@ def refuse_unknown_names(statement: Statement, lowering: ScopeLowering) -> None:
     is_claim = statement.keyword in ("check", "refute")
     for node in used:
         name = node.name
-        if name in scope.known or name in scope.broken or name in (*CONSTANTS, *_WORDS, *"I" * bool(scope.arrays)):
+        if name in scope.known or name in scope.broken or name in (*CONSTANTS, *_WORDS, *("I" if scope.arrays else "")):
             continue
         if isinstance(node, tree.Name) and name in (*lowering.functions, *AGGREGATES, *_AVERAGES) and name != "B":
             raise InputError(f"{name} is a function, and needs brackets: write {name}(...)", span=node.span)

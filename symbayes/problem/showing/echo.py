@@ -77,7 +77,7 @@ def _value(node: Node, quoting: Quoting) -> Sentence:
         case tree.Call("column", (tree.Text(path), tree.Text(heading), *_)):
             rows = ", ".join(f"{it[0]} to {it[-1]}" if it[1:] else str(it[0]) for it in chosen_rows(value))
             return Sentence(
-                "{} is the column “{}” of {}" + f" (rows {rows})" * bool(rows), (name, Label(heading), Label(path))
+                "{} is the column “{}” of {}" + (f" (rows {rows})" if rows else ""), (name, Label(heading), Label(path))
             )
         case tree.Listing(items) if items and not isinstance(items[0], tree.Listing):
             return _sample(name, items, quoting)
@@ -115,7 +115,9 @@ class _Declared:
             for axis in declaration.axes
         ]:
             is_chain = declaration.names[0] in names_in(declaration.right)
-            clauses.append(Sentence(f",{' independently' * (not is_chain)} for {listed(len(axes))}", tuple(axes)))
+            clauses.append(
+                Sentence(f",{' independently' if not is_chain else ''} for {listed(len(axes))}", tuple(axes))
+            )
         return (*opening, *printer.prose(_joined(clauses, "")))
 
     def _named(self, name: str) -> Expr:

@@ -44,7 +44,7 @@ def block_nodes(blocks: Iterable[Block], line: int = 0) -> Iterator[Node]:
 def length(content: Content) -> int:
     """About how many characters wide inline content is."""
     return sum(
-        len(re.sub(r"\\[A-Za-z]+|[{}^_ ]", lambda found: "x" * (len(found[0]) > 1), node.text))
+        len(re.sub(r"\\[A-Za-z]+|[{}^_ ]", lambda found: "x" if len(found[0]) > 1 else "", node.text))
         if node.kind == "math"
         else length(node.children) or len(node.text)
         for node in content

@@ -25,7 +25,7 @@ class MarkdownWriter(Writer):
         return f"**{self.inline(node.children).strip()}**"
 
     def code(self, node: Node) -> str:
-        ticks, space = _ticks(node.text, 1), " " * ("`" in node.text)
+        ticks, space = _ticks(node.text, 1), " " if "`" in node.text else ""
         return f"{ticks}{space}{node.text}{space}{ticks}"
 
     def hardbreak(self, _node: Node) -> str:

@@ -123,5 +123,5 @@ def _notice(document: Document, with_solutions: bool) -> str:
         )
         return ", ".join(f"{count} {verdict}" for verdict, count in sorted(counts.items())) or "No claim was found."
     lines = sorted({outcome.line for outcome in document.outcomes if outcome.status})
-    places = f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines))}"
+    places = f"line{'s' if len(lines) > 1 else ''} {', '.join(map(str, lines))}"
     return f"Not sound: the source has an error or a failed check at {places}." if lines else ""

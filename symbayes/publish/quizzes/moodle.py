@@ -19,7 +19,7 @@ def moodle_xml(title: str, groups: list[list[Question]]) -> str:
     scale = mark_scale(groups)
     for number, variants in enumerate(groups, 1):
         name = variants[0].name[:MAX_NAME] or title[:MAX_NAME]
-        name += f" ({number})" * (name in taken)
+        name += f" ({number})" if name in taken else ""
         taken.add(name)
         path = "".join(f"/{_category(step)}" for step in (title, name))
         lines.append(f'<question type="category"><category>{_text(f"$course$/top{path}")}</category></question>')
@@ -57,7 +57,7 @@ def _question(question: Question, name: str, scale: int) -> Iterator[str]:
 def _plain_text(question: Question) -> str:
     """Moodle puts the one blank at the end, after a label of its own."""
     asked = question.answers[0].label.removesuffix(UNLABELLED).strip()
-    return "".join(part.question for part in question.parts) + f"<p>{asked}</p>" * bool(asked)
+    return "".join(part.question for part in question.parts) + (f"<p>{asked}</p>" if asked else "")
 
 
 def _cloze_text(question: Question, scale: int) -> str:

@@ -91,7 +91,7 @@ def _assessment(name: str, title: str, groups: list[list[Question]]) -> tuple[El
             items = [item for item in dict.fromkeys(blank) if item]
             points = round(float(items[0].answer.points), 4)
             total += points
-            heading = (variants[0].name or title) + f", answer {number}" * (len(blanks) > 1)
+            heading = (variants[0].name or title) + (f", answer {number}" if len(blanks) > 1 else "")
             _add_group(quiz, f"{name}_{variants[0].line}_{number}", heading, items, f"{points:g}")
     return root, round(total, 2)
 

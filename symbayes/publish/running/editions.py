@@ -98,7 +98,9 @@ class MakeEdition(NamedTuple):
         files: dict[str, bytes] = {}
         printables: list[Printable] = []
         is_exam = recipe.style == "exam"
-        for name, with_solutions in [(self.name, not is_exam)] + [(f"{self.name}-solutions", True)] * is_exam:
+        for name, with_solutions in [(self.name, not is_exam)] + (
+            [(f"{self.name}-solutions", True)] if is_exam else []
+        ):
             self._add_pages(document, name, with_solutions, files, printables)
         caveats = [(outcome.line, outcome.caveat) for outcome in document.outcomes if outcome.unchecked]
         return edition._replace(

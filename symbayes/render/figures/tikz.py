@@ -69,7 +69,7 @@ def _mark(look: Look, x: float, y: float, radius: float) -> str:
     corners, is_hollow = mark_outline(look.mark)
     outline = _polyline(tuple((x + radius * dx, y + radius * dy) for dx, dy in corners))
     shape = f"{outline} -- cycle" if corners else f"({x:.2f},{y:.2f}) circle[radius={radius:.2f}]"
-    return rf"\filldraw[color={_colour(look)}, semithick{', fill=white' * is_hollow}] {shape};"
+    return rf"\filldraw[color={_colour(look)}, semithick{', fill=white' if is_hollow else ''}] {shape};"
 
 
 def _swatch(trace: Trace) -> str:

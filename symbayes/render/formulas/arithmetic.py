@@ -71,7 +71,9 @@ def _item(pen: Pen, symbol: At) -> Ink:
 def subscripts(places: Sequence[Ink]) -> Math:
     """Single letters stand side by side, and anything else between commas."""
     is_tight = all(len(place.text) == 1 and not place.text.isdigit() for place in places)
-    latex = ("" if is_tight else ",").join(place.latex + " " * place.latex.startswith("\\") for place in places)
+    latex = ("" if is_tight else ",").join(
+        place.latex + (" " if place.latex.startswith("\\") else "") for place in places
+    )
     return Math(latex.strip(), ("" if is_tight else ",").join(place.text.replace(" ", "") for place in places))
 
 

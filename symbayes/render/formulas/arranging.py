@@ -200,8 +200,8 @@ def _fraction(number: Rational, powers: list[Power], notation: Notation, inline:
     if text := _decimal_coefficient(number, notation):
         above.append(Power(Decimal(text), S.One))
     else:
-        above += [Power(Integer(number.p), S.One)] * (number.p != 1)
-        below += [Power(Integer(number.q), S.One)] * (number.q != 1)
+        above += [Power(Integer(number.p), S.One)] if number.p != 1 else []
+        below += [Power(Integer(number.q), S.One)] if number.q != 1 else []
     top, bottom = (_placed(side, variables, notation) for side in (above, below))
     if not bottom:
         return _side_by_side(top)

@@ -33,7 +33,7 @@ def _lettered(pen: Pen, node: Aggregate) -> tuple[str, Pen, Expr]:
         wanted = [notation.letter_of(members[0]) if members else "i"]
     else:
         taken |= {index_of(part).name for part in subexpressions(node.body) if isinstance(part, Plate)} - {own.name}
-        wanted = [*[own.name] * (own.name in notation.order), *sorted(_declared_letters(pen, node)), own.name]
+        wanted = [*([own.name] if own.name in notation.order else []), *sorted(_declared_letters(pen, node)), own.name]
     spare = (letter for letter in "jklrsu" if letter not in notation.order)
     letter = next((letter for letter in (*wanted, *spare) if letter not in taken), "j'")
     if not node.bound:

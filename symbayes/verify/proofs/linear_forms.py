@@ -105,7 +105,9 @@ def _integral(form: NormalForm, expr: Expr) -> Ratio:
         letter = neutral_index(body, S.One)
         return form.of(Total(substitute(body, {x: letter}), plate_of(letter, lower, upper)))
     if is_ordered:
-        bounds = [AtMost(lower, inner)] * (lower not in _INFINITE) + [AtMost(inner, upper)] * (upper not in _INFINITE)
+        bounds = ([AtMost(lower, inner)] if lower not in _INFINITE else []) + (
+            [AtMost(inner, upper)] if upper not in _INFINITE else []
+        )
         form.facts = form.facts.also(*bounds)
     elif isinstance(expr, SumOf):
         return form.opaque(expr)  # an empty sum is zero, not the negative of another

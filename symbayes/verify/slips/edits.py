@@ -249,9 +249,11 @@ def _brackets(site: Site) -> Changes:
                 yield Terms(kept[0], inner.put(Terms.of([*kept[1:], last]))), slip
     for k, (left, right) in enumerate(zip(node.args, node.args[1:], strict=False) if isinstance(node, Terms) else ()):
         ends = [_end(left, -1), _end(right, 0)]
-        merged = [ends[0].put(_sum(ends[0].node, right))] * (ends[0].node is not left)
-        merged += [ends[1].put(_sum(left, ends[1].node))] * (
-            ends[1].node is not right and not isinstance(right, Negated)
+        merged = [ends[0].put(_sum(ends[0].node, right))] if ends[0].node is not left else []
+        merged += (
+            [ends[1].put(_sum(left, ends[1].node))]
+            if ends[1].node is not right and not isinstance(right, Negated)
+            else []
         )
         yield from ((Terms.of([*node.args[:k], part, *node.args[k + 2 :]]), slip) for part in merged)
     if isinstance(node, Raised) and isinstance(node.args[0], Factors):

@@ -259,7 +259,7 @@ def _swaps(wrong: Expr) -> Iterator[Repair]:
 def _complements(term: Expr, put: Callable[[Expr], Expr], holder: Expr | None) -> Iterator[Repair]:
     """`p` for `1 - p` throughout the formula or one term of it: for one probability, or for all at once."""
     opposites = {inner: node for node in subexpressions(term) if (inner := complemented(node)) is not None}
-    for chosen in [[name] for name in opposites] + [list(opposites)] * (len(opposites) > 1):
+    for chosen in [[name] for name in opposites] + ([list(opposites)] if len(opposites) > 1 else []):
         new = _replaced(term, {old: new for p in chosen for old, new in ((p, opposites[p]), (opposites[p], p))})
         if holder is not None and holder.args.count(term) > 1:
             words = said("a repeated term (one {} should be {})", term, new)
