@@ -8,6 +8,10 @@ import sys
 import pytest
 
 
+def pytest_addoption(parser):
+    parser.addoption("--any-wording", action="store_true", help="hold the cases to their answers, not to the snapshot")
+
+
 @pytest.fixture(scope="session")
 def program():
     """Finds a program. Without it the test is skipped, except in CI, where it fails."""

@@ -91,8 +91,8 @@ class At(Symbol):
     sample: Element
     indices: tuple[Expr, ...]
 
-    def __new__(cls, sample: Element, indices: tuple[Expr, ...]) -> Any:
-        member = Symbol.__xnew__(cls, f"{sample.name}[{', '.join(map(str, indices))}]", real=True)
+    def __new__(cls, sample: Element, indices: tuple[Expr, ...]) -> At:
+        member: At = Symbol.__xnew__(cls, f"{sample.name}[{', '.join(map(str, indices))}]", real=True)
         member.sample, member.indices = sample, indices
         return member
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
@@ -69,8 +70,11 @@ def in_turn(*explanations: Explain) -> Explain:
     return explain
 
 
-class Context:
-    """One statement's view of the problem. Derivations are symbolic, but decide signs and cases at the given values."""
+class Context(ABC):
+    """One statement's view of the problem. Derivations are symbolic, but decide signs and cases at the given values.
+
+    Make one as an `Engine`, which supplies the arguments that lead back to the general ones.
+    """
 
     def __init__(self, model: Model, data: Data, memory: dict[Hashable, Any] | None = None) -> None:
         self.model, self.data = model, data
@@ -81,7 +85,7 @@ class Context:
 
     def with_(self, model: Model | None = None, data: Data | None = None) -> Context:
         """For a part of the same statement: what that needs is added to `provided` here too."""
-        other = Context(model or self.model, self.data if data is None else data, self.memory)
+        other = type(self)(model or self.model, self.data if data is None else data, self.memory)
         other.provided, other.within, other.assumed = self.provided, self.within, self.assumed
         return other
 
@@ -91,7 +95,7 @@ class Context:
 
     def fresh(self) -> Context:
         """For an inner derivation whose conditions the caller wants to see apart."""
-        return Context(self.model, self.data, self.memory)
+        return type(self)(self.model, self.data, self.memory)
 
     def assuming(self, *conditions: Expr) -> Context:
         """For a derivation with a symbol of its own, such as an estimate, whose range is no condition on the answer."""
@@ -156,6 +160,23 @@ class Context:
         result, provided = self.memory[key]
         self.provide(provided)
         return result  # type: ignore[no-any-return]
+
+    @abstractmethod
+    def law_with_arrays(self, quantity: Expr, conditions: Conditions) -> Found | None: ...
+
+    @abstractmethod
+    def law_of_statistic(self, quantity: Expr, conditions: Conditions) -> Found: ...
+
+    @abstractmethod
+    def law_by_probabilities(self, quantity: Expr, value: Symbol, conditions: Conditions) -> Found | None: ...
+
+    @abstractmethod
+    def average_of_array(
+        self, query: Expr, conditions: Conditions, average: Callable[..., Answer]
+    ) -> Answer | None: ...
+
+    @abstractmethod
+    def deviations_of_array(self, g: Expr, variance: Answer, conditions: Conditions) -> Answer: ...
 
 
 def _outside(expr: Basic, parts: list[Part], facts: Facts) -> Iterator[Symbol]:

@@ -38,6 +38,7 @@ class Variable(NamedTuple):
     origin: Explain | None = None  # the working of a prior that was itself derived
     made_of: frozenset[Symbol] = frozenset()  # where it stands in for a formula, the variables of that
     letter: str = "i"  # that `EACH` was declared with
+    summarises: Law | None = None  # of a statistic that stands in for a sample: the members' law
 
     @property
     def size(self) -> Expr | None:

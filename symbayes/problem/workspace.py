@@ -12,6 +12,7 @@ from symbayes.algebra.lowering import CONSTANTS
 from symbayes.algebra.nodes import symbol
 from symbayes.algebra.written import plain
 from symbayes.derive.context import Context
+from symbayes.derive.engine import Engine
 from symbayes.errors import InputError
 from symbayes.model.data import Data
 from symbayes.model.model import Model
@@ -132,7 +133,7 @@ class Workspace:
             self._state = model, givens.data()
             self.faults += self.builder.faults + givens.faults
             self.builder.faults = []
-        return Context(*self._state, self._memory)
+        return Engine(*self._state, self._memory)
 
     def _note_transposes(self, statement: Statement) -> None:
         marks = (node for top in statement.items for node in tree.walk(top) if getattr(node, "operator", "") == "'")

@@ -14,6 +14,7 @@ from symbayes.algebra.queries import NO_CONDITIONS, Query, subject
 from symbayes.algebra.samples import Aggregate
 from symbayes.algebra.written import plain, substitute
 from symbayes.derive.context import Context
+from symbayes.derive.engine import Engine
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.model.data import Data
 from symbayes.model.facts import Facts
@@ -211,7 +212,7 @@ def instance_of(claim: Link | LawClaim, context: Context, style: Style) -> Insta
     whole = part_for([*_formulas(flattened), *provided], whole)
     arrays = _arrays_behind_entries(flattened, whole, values, provided, style)
     known = values.numbers | {name: value for name, value in arrays.items() if name in whole.variables}
-    small = Context(whole, Data(known, {}, context.data.summaries))
+    small = Engine(whole, Data(known, {}, context.data.summaries))
     small.provide(test for test in provided if not symbols_of(test) <= layout.chosen.keys())
     if arrays:
         flattened = _rewritten(flattened, lambda expr: substitute(plain(expr), arrays | layout.chosen))

@@ -15,6 +15,7 @@ from symbayes.algebra.queries import Subject
 from symbayes.algebra.samples import loose_elements
 from symbayes.algebra.written import plain
 from symbayes.derive.context import Context
+from symbayes.derive.engine import Engine
 from symbayes.derive.laws.distribution import law_or_improper_prior
 from symbayes.derive.laws.joint import Joint
 from symbayes.derive.laws.propriety import propriety_test
@@ -42,7 +43,7 @@ class Examined(NamedTuple):
 
 def judge_propriety(claim: ProperClaim, context: Context) -> Finding:
     about, ranges = claim.subject, tuple(context.provided)
-    found = _examined(about, Context(context.model, context.data, context.memory), ranges)
+    found = _examined(about, context.fresh(), ranges)
     if found.cause is not None:
         return Finding(REFUTED, evidence=capitalised(said("{}.", found.cause)))
     if not found.doubts:
@@ -132,12 +133,12 @@ def _at(point: Values, names: Sequence[Symbol], context: Context) -> Context:
     data, values = context.data, {name: point[name] for name in names if name in point}
     samples = {name: value for name, value in values.items() if isinstance(name, Element)}
     numbers = {name: value for name, value in values.items() if name not in samples}
-    return Context(context.model, Data({**data.numbers, **numbers}, {**data.samples, **samples}, data.summaries))
+    return Engine(context.model, Data({**data.numbers, **numbers}, {**data.samples, **samples}, data.summaries))
 
 
 def contexts_without(needed: Expr, context: Context, kept: Sequence[Expr] = ()) -> Iterator[Context]:
     """With values at which this condition fails."""
-    domain = Domain(Context(context.model, context.data, context.memory), [needed], [needed.negated(), *kept])
+    domain = Domain(context.fresh(), [needed], [needed.negated(), *kept])
 
     def is_off_the_edge(point: Values) -> bool:
         is_plain = isinstance(needed, Relation) and not loose_elements(needed)

@@ -35,7 +35,7 @@ def scope_of(finding: Finding, claims: Sequence[Claim], context: Context) -> Sen
         is_luck = finding.holds and not all(_holds_in_general(claim, context) for claim in claims)
         words = said(", only at {}" if is_luck else ", at {}", joined(values))
     if finding.holds and finding.provided:
-        bare = Context(context.model, context.data, context.memory)
+        bare = context.fresh()
         facts = Domain(bare, [formula for claim in claims for formula in formulas_of(claim)]).facts
         if provided := weeded(finding.provided, facts):
             words = said("{}, provided that {}", words, joined(provided))

@@ -53,7 +53,7 @@ def fault(expected, outcome):
 
 
 @pytest.mark.parametrize(("file", "name", "rows"), CASES)
-def test_case(file, name, rows):
+def test_case(file, name, rows, pytestconfig):
     outcomes = run(rows)
     faults = [
         f"{statement}\n    wanted {expected or 'no error'}\n    got    {got}"
@@ -62,4 +62,5 @@ def test_case(file, name, rows):
     ]
     if faults:
         pytest.fail("\n".join(faults), pytrace=False)
-    assert snapshot.printed(rows, outcomes) == snapshot.stored(file).get(name), "if this is meant, see snapshot.py"
+    if not pytestconfig.getoption("any_wording"):
+        assert snapshot.printed(rows, outcomes) == snapshot.stored(file).get(name), "if this is meant, see snapshot.py"

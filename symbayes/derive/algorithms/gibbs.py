@@ -13,6 +13,7 @@ from symbayes.algebra.nodes import EACH, At, Label, symbol, symbols_of
 from symbayes.algebra.queries import Conditions, Others, Quoted, Rest, observed
 from symbayes.algebra.samples import ends_of, index_of, reindexed
 from symbayes.derive.context import Context, saying
+from symbayes.derive.engine import Engine
 from symbayes.derive.working.wording import listed
 from symbayes.errors import CannotDerive
 from symbayes.model.laws import Law
@@ -79,7 +80,7 @@ def _how(law: Law) -> str:
 def within(context: Context, ranges: Sequence[Expr], needs: Sequence[Expr], drawn: Sequence[Symbol] = ()) -> Context:
     """For members in these ranges. What is drawn anew at each sweep has no given value."""
     model = Model(list(context.model.variables.values()), [*context.model.assumptions, *ranges, *needs])
-    narrower = Context(model, context.data.without(drawn), context.memory)
+    narrower = Engine(model, context.data.without(drawn), context.memory)
     narrower.provide(need for need in needs if not context.facts().holds(need))
     return narrower
 

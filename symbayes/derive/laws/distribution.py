@@ -76,11 +76,9 @@ def _derive(quantity: Expr, conditions: Conditions, context: Context) -> Found:
         return law_of(quantity, conditions, view)
     if model.is_member(g) and (shared := shared_with_others(g, conditions, context)):
         return predictive(quantity, conditions, shared, context, law_of)
-    if model.involves_arrays(Tuple(g, *conditions.observed)) or isinstance(g, Tuple) or g.is_Matrix:
-        from symbayes.derive.laws.of_arrays import multivariate_law
-
-        if (found := multivariate_law(quantity, conditions, context)) is not None:
-            return found
+    has_parts = model.involves_arrays(Tuple(g, *conditions.observed)) or isinstance(g, Tuple) or g.is_Matrix
+    if has_parts and (found := context.law_with_arrays(quantity, conditions)) is not None:
+        return found
     if members := members_in(g, conditions, context):
         if shared := shared_unknowns(members, conditions, context):
             return predictive(quantity, conditions, shared, context, law_of)
@@ -95,14 +93,10 @@ def _derive(quantity: Expr, conditions: Conditions, context: Context) -> Found:
             raise CannotDerive(
                 "{0} is a whole sample: ask for p({0}), or for one member or a sum".format(unknowns[-1].name)
             )
-        from symbayes.derive.laws.statistics import law_of_statistic
-
-        return law_of_statistic(quantity, conditions, context)
-    if isinstance(g, Extreme | floor | ceiling):
-        from symbayes.derive.laws.by_probabilities import law_by_probabilities
-
-        if found := law_by_probabilities(quantity, value_symbol(quantity, context), conditions, context):
-            return found
+        return context.law_of_statistic(quantity, conditions)
+    has_steps = isinstance(g, Extreme | floor | ceiling)
+    if has_steps and (found := context.law_by_probabilities(quantity, value_symbol(quantity, context), conditions)):
+        return found
     if len(unknowns) > 1:
         return _of_several(quantity, unknowns, conditions, context)
     if g != unknowns[0]:

@@ -16,6 +16,7 @@ from symbayes.algebra.nodes import (
     At,
     Element,
     Index,
+    contains,
     has_arrays,
     index,
     occurs_in,
@@ -242,7 +243,8 @@ class Joint:
         def derivation(work: Working) -> None:
             work.say("All that is known of {} is that {}, so its likelihood is", name, event)
             chain = work.chain(label, inline=True)
-            if result.method not in ("terms", "components") and not self.law(name).atoms:
+            is_one_integral = result.method not in ("terms", "components") and not contains(value, Indicator)
+            if is_one_integral and not self.law(name).atoms:
                 chain.equals(written_down(factors_of(self.law(name).density, self.facts), name, result.support))
             chain.equals(value)
 

@@ -36,6 +36,7 @@ class Likelihood(NamedTuple):
     factors: list[Factor]
     nuisance: list[Symbol]
     facts: Facts
+    laws: list[Law]  # of the data that depend on the variable directly, censored or not
 
 
 def likelihood(x: Symbol, conditions: Conditions, context: Context) -> Likelihood:
@@ -54,7 +55,9 @@ def likelihood(x: Symbol, conditions: Conditions, context: Context) -> Likelihoo
         raise InputError("the conditions do not depend on {}, so it has no likelihood", x)
     factors, _ = joint.eliminate(terms, between)
     nuisance = [name for name in joint.latent if name not in between and any(term.mentions(name) for term in terms)]
-    return Likelihood(x, terms, factors, nuisance, joint.facts)
+    named = [*kept, *(name for event in conditions.events for name in model.random_in(event))]
+    laws = [v.summarises or v.law for v in model.ancestry(named) if v.symbol in named and x in v.parents]
+    return Likelihood(x, terms, factors, nuisance, joint.facts, laws)
 
 
 def natural_range(x: Symbol, laws: Sequence[Law], facts: Facts) -> Support | None:
@@ -87,7 +90,7 @@ def mle(x: Symbol, conditions: Conditions, context: Context) -> Answer:
             )
         profiled.append((other, top.value))
         factors = substituted(factors, {other: top.value}, facts)
-    if isinstance(prior, TableLaw) and not natural_range(x, _laws(found, x), facts):
+    if isinstance(prior, TableLaw) and not natural_range(x, found.laws, facts):
         table = TableLaw(x, [(point, facts.tidy(value_at(factors, {x: plain(point)}))) for point, _ in prior.atoms])
         return mode(x, conditions, Found(table, nothing_to_show), context)
     rest = restricted(factors, x, found, context)
@@ -125,16 +128,12 @@ class Restricted(NamedTuple):
 
 def restricted(factors: list[Factor], x: Symbol, found: Likelihood, context: Context) -> Restricted:
     prior = context.model.variables[x].law
-    whole = natural_range(x, _laws(found, x), found.facts) or prior.support
+    whole = natural_range(x, found.laws, found.facts) or prior.support
     parts = regions(factors, x, Support(plain(whole.lower), plain(whole.upper), whole.discrete), found.facts)
     if not parts:
         raise DoesNotExist("the maximum does not exist: the data are impossible for every {}", x)
     support, kept = (parts[0].support, parts[0].factors) if len(parts) == 1 else (whole, factors)
     return Restricted(kept, support, found.facts.within(x, support))
-
-
-def _laws(found: Likelihood, x: Symbol) -> list[Law]:
-    return [term.variable.law for term in found.terms if term.variable and x in term.variable.parents]
 
 
 def _is_hidden(name: Symbol, x: Symbol, joint: Joint) -> bool:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from functools import partial
+from itertools import combinations
 
 from sympy import Add, Basic, Expr, Mul, S, Symbol, Tuple
 
-from symbayes.algebra.conditions import Largest, Least
+from symbayes.algebra.conditions import Largest, Least, Unequal
 from symbayes.algebra.nodes import (
     EACH,
     At,
@@ -58,6 +59,13 @@ def with_members(g: Expr, conditions: Conditions, context: Context) -> Context |
     return None
 
 
+def provide_distinct(members: list[At], conditions: Conditions, context: Context) -> None:
+    """`x[1]` and `x[n]` are taken as two members, which they are only if n is not 1."""
+    places = sorted({member.indices[0] for member in members}, key=str)
+    needs = (Unequal(later, earlier) for earlier, later in combinations(places, 2) if not (later - earlier).is_Number)
+    context.provide([need for need in needs if not context.facts(conditions).holds(need)])
+
+
 def shared_with_others(member: At, conditions: Conditions, context: Context) -> list[Symbol]:
     """The unknown numbers through which the other members, unknown too, tell us about this one."""
     latent = Joint([member], conditions, context).latent
@@ -98,6 +106,7 @@ class Apart:
     def __init__(self, members: list[At], conditions: Conditions, context: Context, g: Expr = S.One) -> None:
         model = context.model
         self._positions = sorted({member.indices[0] for member in members}, key=str)
+        provide_distinct(members, conditions, context)
         sizes = {model.variables[model.owner(member)].size for member in members}
         self._samples = [name for name, variable in model.variables.items() if variable.size in sizes]
         self._unknown = set(self._samples) - conditions.observed.keys()

@@ -167,9 +167,8 @@ def meeting(
 ) -> Prior:
     """The member of a general form that meets the constraints. Their sides are written, with each query answered."""
     if len(constraints) != len(unknowns):
-        raise InputError(
-            f"this has {len(unknowns)} free parameter{'s' if len(unknowns) != 1 else ''}, and so needs as many constraints"
-        )
+        noun = "parameter" if len(unknowns) == 1 else "parameters"
+        raise InputError(f"this has {len(unknowns)} free {noun}, and so needs as many constraints")
     sides = [(plain(left), plain(right)) for left, right in constraints]
     residuals = [left.base - right**2 if left.is_Pow and left.exp == S.Half else left - right for left, right in sides]
     inside = facts.also(*general.needs)

@@ -254,7 +254,8 @@ def with_statistic(g: Expr, conditions: Conditions, context: Context, beside: Ex
     ):
         law = either(Equal(size, S.Zero), TableLaw(value, [(S.Zero, S.One)]), law)
     parents = frozenset(name for name in law.symbols if name in context.model.variables)
-    model = Model([*context.model.variables.values(), Variable(value, law, parents)], context.model.assumptions)
+    standing = Variable(value, law, parents, summarises=variable.law)
+    model = Model([*context.model.variables.values(), standing], context.model.assumptions)
 
     def lead(work: Working) -> None:
         if generating is not None and member:

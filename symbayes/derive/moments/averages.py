@@ -96,9 +96,7 @@ def _have_independent_unknowns(terms: list[Expr], conditions: Conditions, contex
 def deviation(g: Expr, conditions: Conditions, context: Context) -> Answer:
     squared = variance(g, conditions, context)
     if squared.value.is_Matrix:
-        from symbayes.derive.moments.of_arrays import deviations
-
-        return deviations(g, squared, conditions, context)
+        return context.deviations_of_array(g, squared, conditions)
     value = context.facts(conditions).tidy(power(squared.value, S.Half))
 
     def explain(work: Working) -> None:
@@ -206,9 +204,7 @@ def _of_arrays(query: Expr, body: Expr, conditions: Conditions, context: Context
     sides = body if isinstance(query, CovarianceOf) else [body]
     if not any(has_arrays(side) or isinstance(side, Tuple) for side in sides):
         return None
-    from symbayes.derive.moments.of_arrays import ArrayAverage
-
-    return ArrayAverage(query, conditions, context, _of_kind).answer()
+    return context.average_of_array(query, conditions, _of_kind)
 
 
 def _of_kind(kind: type, body: Expr, conditions: Conditions, context: Context) -> Answer:

@@ -13,6 +13,7 @@ from symbayes.algebra.conditions import AtLeast, AtMost, Equal, InRange
 from symbayes.algebra.nodes import symbols_of
 from symbayes.algebra.written import plain
 from symbayes.derive.context import Context
+from symbayes.derive.engine import Engine
 from symbayes.derive.working.conclusion import exact
 from symbayes.errors import DoesNotExist, InputError, SymbayesError
 from symbayes.model.data import Data
@@ -86,7 +87,7 @@ def _refuted_when_small(statement: Statement, workspace: Workspace, explained: b
     sizes = {variable.size for variable in context.model.variables.values() if variable.size is not None}
     numbers = {size: SMALL_SIZE for size in sizes if size.is_symbol and size not in data.symbols}
     if numbers and all(Facts((), Data(numbers)).holds(test) is not False for test in context.model.assumptions):
-        small = Context(context.model, Data({**data.numbers, **numbers}, data.samples, data.summaries))
+        small = Engine(context.model, Data({**data.numbers, **numbers}, data.samples, data.summaries))
         with suppress(SymbayesError):
             judgement = _judged(statement, workspace, small, explained)
             return judgement if judgement.verdict == REFUTED else None
@@ -119,7 +120,7 @@ def _at_closed_ends(judgement: Judgement) -> Iterator[tuple[Context, Sentence]]:
             if name in free and end.is_Rational and context.facts().sign(name - end):
                 data = Data({**context.data.numbers, name: end}, context.data.samples, context.data.summaries)
                 if all(Facts((), data).holds(need) is not False for need in needs):
-                    yield Context(context.model, data), said("the inequality is not strict at {}", Equal(name, end))
+                    yield Engine(context.model, data), said("the inequality is not strict at {}", Equal(name, end))
 
 
 def _judged(statement: Statement, workspace: Workspace, values: Context | None, explained: bool) -> Judgement:

@@ -9,7 +9,7 @@ from sympy import Expr
 from symbayes.algebra.nodes import contains, symbols_of
 from symbayes.algebra.queries import Query
 from symbayes.algebra.written import plain
-from symbayes.derive.context import Context
+from symbayes.derive.engine import Engine
 from symbayes.errors import InputError
 from symbayes.model.data import Data
 from symbayes.model.working import Working
@@ -28,7 +28,7 @@ def answer_in_model(node: tree.Call, lowering: ScopeLowering, reader: Declaratio
 
     if own := [name for name in reader.declaration.names if name in lowering.scope.reached_from(used_names(node))]:
         raise InputError(f"the distribution of {own[0]} cannot ask about {own[0]} itself; give this one a new name")
-    context = Context(reader.builder.model_above(reader.declaration), Data())
+    context = Engine(reader.builder.model_above(reader.declaration), Data())
     asking = Asking(context)
     answered = asking.answer(node, lowering.asking_within(asking))
     value, work = plain(answered), Working()

@@ -13,6 +13,7 @@ from symbayes.algebra.queries import Slice
 from symbayes.algebra.samples import ends_of, has_indices, index_of
 from symbayes.algebra.written import plain, rewritten
 from symbayes.derive.context import Context
+from symbayes.derive.engine import Engine
 from symbayes.errors import InputError, SymbayesError
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law
@@ -53,7 +54,7 @@ def with_free_positions(statement: Statement, scope: Scope, context: Context) ->
         return context
     model = context.model
     wider = context.remembered(assumed, lambda _: Model(list(model.variables.values()), [*model.assumptions, *assumed]))
-    context = Context(wider, context.data, context.memory)
+    context = Engine(wider, context.data, context.memory)
     context.provide(needs)
     return context
 

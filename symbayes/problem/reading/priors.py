@@ -11,7 +11,8 @@ from symbayes.algebra.conditions import Follows, Indicator, InRange, conjuncts
 from symbayes.algebra.nodes import by_name, symbol, symbols_of
 from symbayes.algebra.queries import NO_CONDITIONS, DeviationOf, MeanOf, ProbabilityOf, VarianceOf
 from symbayes.algebra.written import plain
-from symbayes.derive.context import Context, nothing_to_show, saying
+from symbayes.derive.context import nothing_to_show, saying
+from symbayes.derive.engine import Engine
 from symbayes.derive.laws import priors
 from symbayes.derive.laws.priors import Prior
 from symbayes.errors import InputError
@@ -164,7 +165,7 @@ def _met(general: Prior, nodes: Sequence[tree.Node], reader: DeclarationReader, 
 
 def _asking(law: Law, needs: list[Expr], reader: DeclarationReader) -> Asking:
     model = Model([Variable(law.variable, law, frozenset())], [*reader.facts.conditions, *needs])
-    return Asking(Context(model, Data()))
+    return Asking(Engine(model, Data()))
 
 
 def _constraints(nodes: Sequence[tree.Node], asking: Asking, reader: DeclarationReader) -> list[tuple[Expr, Expr]]:

@@ -109,7 +109,8 @@ def section_name(section: Section) -> str:
 
 def instruction(answers: list[Answer]) -> str:
     digits = answers[0].digits
-    return f"<p>Give {'each' if answers[1:] else 'the'} answer to {digits} significant digit{'s' if digits > 1 else ''}.</p>"
+    noun = "digits" if digits > 1 else "digit"
+    return f"<p>Give {'each' if answers[1:] else 'the'} answer to {digits} significant {noun}.</p>"
 
 
 def xml_safe(text: str) -> str:
