@@ -306,7 +306,7 @@ class Facts:
             return POSITIVE
         if isinstance(expr, _ALWAYS_POSITIVE) or expr.is_NumberSymbol:
             return POSITIVE
-        if isinstance(expr, OfArrays) and not expr.is_Matrix and hasattr(expr, "numeric_value"):
+        if not expr.is_Matrix and isinstance(expr, OfArrays) and hasattr(expr, "numeric_value"):
             from symbayes.algebra.matrices.signs import signs
 
             return signs(expr, of)

@@ -95,7 +95,8 @@ def kinds_of_member(
     general = sample.law.variable.indices
     places = dict(zip(general, letters or _letters(sample, context.model), strict=True))
     plates = {index_of(plate): ends_of(reindexed(plate, places)) for plate in sample.plates}
-    choices, needs = [], []
+    choices: list[list[tuple[Expr, Expr | None]]] = []
+    needs = []
     for axis, (position, letter) in enumerate(places.items()):
         (first, last), (before, after) = plates[position], _ends_apart(sample, axis, context.model)
         inner = InRange(letter, first + before, last - after)

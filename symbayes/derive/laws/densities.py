@@ -84,8 +84,8 @@ def joint_density(variables: Sequence[Symbol], conditions: Conditions, context: 
         apart = Apart(members, conditions, context)
         return joint_density(variables, apart.conditions, apart.context)
     query = density_of(Tuple(*variables), conditions)
-    apart = (name for name in context.model.variables if context.model.is_member(name) and name.sample in variables)
-    whole = [*(name for name in apart if name not in (*variables, *conditions.observed)), *variables]
+    singled = (name for name in context.model.variables if context.model.is_member(name) and name.sample in variables)
+    whole = [*(name for name in singled if name not in (*variables, *conditions.observed)), *variables]
 
     def by_members(context: Context) -> Answer:
         from symbayes.derive.stepwise.answers import density_stepwise

@@ -53,10 +53,14 @@ def with_members(g: Expr, conditions: Conditions, context: Context) -> Context |
         if isinstance(name, At) and name not in model.variables and not contains(name, Index):
             if sum(other.sample == name.sample for other in model.variables if model.is_member(other)) > MAX_APART:
                 raise CannotDerive("the members of {} depend on each other, so this needs their number", name.sample)
-            return context.with_(context.remembered(("member", name), lambda _, name=name: model.with_member(name)))
+            return _with_member(name, context)
     if any(isinstance(name, Element) or contains(name, Index) for name in context.unknown_in(g, conditions)):
         raise CannotDerive("{} is about many members of a sample, so this needs their number", g)
     return None
+
+
+def _with_member(member: At, context: Context) -> Context:
+    return context.with_(context.remembered(("member", member), lambda _: context.model.with_member(member)))
 
 
 def provide_distinct(members: list[At], conditions: Conditions, context: Context) -> None:

@@ -41,9 +41,9 @@ from symbayes.model.working import Working
 def mean(g: Expr, conditions: Conditions, context: Context) -> Answer:
     """`E[g | conditions]`. `g` may be in written form."""
     query = asked(MeanOf, g, conditions, context)
-    routes = (partial(route, query, g, conditions) for route in (_mean, _mean_by_members))
+    by_plates, by_members = (partial(route, query, g, conditions) for route in (_mean, _mean_by_members))
     try:
-        return context.remembered(query, partial(either_way, plain(g), conditions, *routes))
+        return context.remembered(query, partial(either_way, plain(g), conditions, by_plates, by_members))
     except Diverges as error:
         raise DoesNotExist(f"{{}} does not exist: {error.cause}", query, error.variable, error.end) from None
 
@@ -258,8 +258,8 @@ def _mean(query: Expr, g: Expr, conditions: Conditions, context: Context) -> Ans
         return answer
     x = unknowns[-1]
     if len(unknowns) > 1:
-        shared = (shared_with_others(name, conditions, context) for name in unknowns if context.model.is_member(name))
-        if common := next(filter(None, shared), None):
+        links = (shared_with_others(name, conditions, context) for name in unknowns if context.model.is_member(name))
+        if common := next(filter(None, links), None):
             return _iterated(query, g, conditions, common, context)
         return _nested(query, g, conditions, unknowns, context)
     parents = context.unknown_parents(x, conditions)
@@ -388,7 +388,8 @@ def _law_if_derived(x: Symbol, conditions: Conditions, context: Context) -> Foun
 
 def _nested(query: Expr, g: Expr, conditions: Conditions, unknowns: list[Symbol], context: Context) -> Answer:
     """Takes the variables one at a time, starting with the first that gives a closed form."""
-    answers, refusals = [], []
+    answers: list[Answer] = []
+    refusals = []
 
     def needs_quadrature(x: Symbol) -> bool:
         if not informs(x, conditions, context):

@@ -124,7 +124,7 @@ def show_removal(work: Working, start: Expr, result: Integrated, left: Sequence[
         work.say("Its integral is the reciprocal of that density's constant, so")
     elif result.method == "components":
         work.say("Each component of the mixture gives a standard kernel in {}. Adding up their integrals,", x)
-    elif x.is_Matrix:
+    elif x is not None and x.is_Matrix:
         name = described(result.parts[0].found.member)  # type: ignore[union-attr]
         work.say(
             f"The integral over {{}} is a multiple of the mean of one entry under {name.template}, so",

@@ -23,7 +23,8 @@ from symbayes.model.working import Chain, Working
 
 def show_elimination(work: Working, step: Elimination, facts: Facts, x: Expr) -> None:
     """The integral by itself, as a factor in `x`."""
-    result, u = step.result, step.result.variable
+    result = step.result
+    is_array = result.variable is not None and result.variable.is_Matrix
     name = Named(product(step.untouched + result.factors), "L", *(x.args if isinstance(x, Tuple) else [x]))
     each = " of each member" if step.of_each_member and isinstance(step.variable, Element) else ""
     if result.method == "listing" and not result.support.discrete:
@@ -32,11 +33,11 @@ def show_elimination(work: Working, step: Elimination, facts: Facts, x: Expr) ->
     elif result.method == "mean" and result.found:
         work.say("Leave aside the terms in which a label picks {}.", step.variable)
         _show_mean(work, step.variable, result.found.member, result, result.value, facts, x)
-    elif u.is_Matrix and result.method == "moments" and symbols_of(result.parts[0].value).isdisjoint(symbols_of(x)):
+    elif is_array and result.method == "moments" and symbols_of(result.parts[0].value).isdisjoint(symbols_of(x)):
         work.say("Leave aside the factor {}.", result.detail[0])
         share = product(result.factors + inverse(result.parts[0].factors))
         _show_mean(work, step.variable, result.parts[0].found.member, result, share, facts, x)  # type: ignore[union-attr]
-    elif u.is_Matrix:
+    elif is_array:
         work.say(f"Integrating {{}} out{each} leaves a factor in {{}}.", step.variable, x)
         show_step(work, name, step, None, facts)
     else:

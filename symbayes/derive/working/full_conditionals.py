@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from sympy import Expr, Mul, S, Symbol, Tuple
 
@@ -29,10 +30,13 @@ from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MemberLaw, TableLaw
 from symbayes.model.working import Working
 
+if TYPE_CHECKING:
+    from symbayes.kernels.spaces.integrals import NormalisedArray
+
 _GAMMAS = (BetaFunction, GammaFunction)
 
 
-def left_open(bayes: Bayes, normalised: Normalised, law: Law) -> Found | None:
+def left_open(bayes: Bayes, normalised: Normalised | NormalisedArray, law: Law) -> Found | None:
     """The law with this working, if it is a full conditional in symbols: no table or constant would make it clearer."""
     data = bayes.facts.data.without([bayes.x])
     if not bayes.conditions.are_the_others or not is_in_symbols(law, data):
@@ -98,7 +102,7 @@ def _without_powers_of_zero(weight: Expr) -> Expr:
     return weight
 
 
-def _show(work: Working, bayes: Bayes, normalised: Normalised) -> None:
+def _show(work: Working, bayes: Bayes, normalised: Normalised | NormalisedArray) -> None:
     x, support = bayes.x, normalised.support
     chain, factors = show_kernel(work, bayes, normalised)
     kernel = product(without_constant_exponents(normalised.varying, [x]))

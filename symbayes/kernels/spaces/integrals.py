@@ -46,7 +46,7 @@ class NormalisedArray:
                 parts = [over_array(term, self.x, self.facts, (), "star") for term in terms]
                 if all(part.found and not part.provided for part in parts):
                     total = Add(*(part.value for part in parts))
-                    rows = [(part.value / total, ArrayLaw(self.x, part.found.member)) for part in parts]  # type: ignore[union-attr,arg-type]
+                    rows = [(part.value / total, ArrayLaw(self.x, part.found.member)) for part in parts]  # type: ignore[union-attr]
                     return MixtureLaw(self.x, rows)
         if self.found is None:
             return Law(self.x, self.support, shown(self.varying), normalised=False)

@@ -40,7 +40,7 @@ class ArrayDomain(Domain):
 
     @cached_property
     def free(self) -> list[Symbol]:
-        return sorted(Domain.free.func(self), key=lambda name: bool(name.is_Matrix))
+        return sorted(super().free, key=lambda name: bool(name.is_Matrix))
 
     def drawn(self, data: Data, seed: int) -> Iterator[Values]:
         points = sample_points(self._exprs, self.model, data, self.conditions, seed)
