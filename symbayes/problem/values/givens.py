@@ -208,8 +208,8 @@ class GivenReader:
     def _grid(self, target: Element, value: Any, lowering: ScopeLowering) -> None:
         """Nested lists. The outer one is along the index that another's range depends on, or else the first."""
         general = [index(axis.letter) for axis in self.scope.axes[target.name]]
-        plates = plates_at(target.name, general, lowering)
-        plates = sorted(plates, key=lambda plate: len(symbols_of(plate).intersection(general)))
+        declared = plates_at(target.name, general, lowering)
+        plates = sorted(declared, key=lambda plate: len(symbols_of(plate).intersection(general)))
 
         def read(node: Any, places: dict[Expr, Expr]) -> None:
             if len(places) == len(plates):
