@@ -23,6 +23,7 @@ from symbayes.outcome import Figure, Prose, Series
 from symbayes.problem.plots.curves import DIGITS, Sketch, bare_query, refuse_unknowns
 from symbayes.problem.questions.derivation import Derivation, DistributionDerivation
 from symbayes.problem.questions.tables import Row
+from symbayes.render.figures.contours import contours
 from symbayes.render.figures.curves import Window
 
 _LEVELS = (0.5, 0.8, 0.95)
@@ -73,9 +74,9 @@ def _series(row: Row, pair: Tuple, conditions: Conditions, sketch: Sketch, is_al
     names = [subject(pair, conditions), *row.settings] if not is_alone else []
     whose: Prose = tuple(piece for name in names for piece in (", ", printer.in_line(name)))
     if plain(pair).is_Matrix:
-        from symbayes.derive.intervals.regions import contours
+        from symbayes.derive.intervals import regions
 
-        lines = [tuple(map(tuple, rings)) for _, rings in contours(pair, conditions, context, levels)]
+        lines = [tuple(map(tuple, rings)) for _, rings in regions.contours(pair, conditions, context, levels)]
     else:
         x, y = (_window(part, conditions, context, max(levels)) for part in pair)
         lines = [tuple(rings) for rings in contours(_log_density(pair, conditions, context, sketch), x, y, levels)]

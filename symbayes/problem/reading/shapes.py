@@ -170,10 +170,8 @@ class _Inference:
             node = use.arguments.get(parameter)
             if node is None or self._value(node, use.declaration).is_Matrix:
                 continue
-            is_member = isinstance(node, tree.Call) and node.square
-            names = [
-                name for name in dict.fromkeys([node.name] if is_member else names_in(node)) if self._is_open(name)
-            ]  # type: ignore[attr-defined]
+            used = [node.name] if isinstance(node, tree.Call) and node.square else list(names_in(node))
+            names = [name for name in dict.fromkeys(used) if self._is_open(name)]
             names = [name for name in names if name not in self.scope.givens or self.scope.is_random(name)]
             # Of several names, as in `Sigma/kappa`, the matrix is the one that is random or has a capital.
             alone = names * (is_member or isinstance(node, tree.Name))
@@ -210,13 +208,12 @@ class _Inference:
             middle = chain[len(chain) // 2]
             if len(chain) % 2 == 0 or space != nodes.DEFINITE and len(chain) > 1:
                 continue
+            middle = getattr(middle, "sample", middle) if isinstance(middle, ArraySymbol) else middle
             if isinstance(middle, nodes.Inverse | nodes.ArraySum):
                 self._mark(middle.args[0] if isinstance(middle, nodes.Inverse) else middle, space)
             elif isinstance(middle, nodes.Diagonal):
                 self._mark(middle.args[0], nodes.POSITIVE)
-            elif (
-                isinstance(middle, ArraySymbol) and (middle := getattr(middle, "sample", middle)).name not in self.uses
-            ):
+            elif isinstance(middle, ArraySymbol) and middle.name not in self.uses:
                 fits = middle.shape[0] == middle.shape[1] if space == nodes.DEFINITE else middle.cols == 1
                 if (
                     fits

@@ -218,4 +218,5 @@ class _Declared:
         except SymbayesError:
             return self.quoting.titled(node.name, node.arguments)
         law = MemberLaw(self.x, found).written()
+        assert law is not None
         return law.func(S.One, *law.args[1:])  # `x` is only a name here, so it has no density

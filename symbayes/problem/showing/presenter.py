@@ -47,7 +47,7 @@ class Presenter:
         spans = (span.args[0] for span in context.model.assumptions if isinstance(span, InRange)) if context else ()
         letters = {letter for own in notation.letters.values() for letter in own}
         notation.free_letters = {name.name for name in spans if type(name) is Symbol} & letters
-        notation.holds = lambda condition: context and context.all_facts().holds(condition)
+        notation.holds = lambda condition: context.all_facts().holds(condition) if context else None
         notation.values = context.data.values if context else {}
         return Printer(notation, self.settings)
 
