@@ -170,7 +170,8 @@ class _Inference:
             node = use.arguments.get(parameter)
             if node is None or self._value(node, use.declaration).is_Matrix:
                 continue
-            used = [node.name] if isinstance(node, tree.Call) and node.square else list(names_in(node))
+            is_member = isinstance(node, tree.Call) and node.square
+            used = [node.name] if isinstance(node, tree.Call) and is_member else list(names_in(node))
             names = [name for name in dict.fromkeys(used) if self._is_open(name)]
             names = [name for name in names if name not in self.scope.givens or self.scope.is_random(name)]
             # Of several names, as in `Sigma/kappa`, the matrix is the one that is random or has a capital.
