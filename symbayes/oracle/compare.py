@@ -27,6 +27,7 @@ from symbayes.oracle.integrate.searches import Divergence
 from symbayes.oracle.integrate.spreads import Spread
 
 TOLERANCE = 2e-6
+FAINTEST = MP.exp(-5e11)  # a normal tail beyond this is evaluated as 0
 
 
 class Comparison(NamedTuple):
@@ -85,6 +86,8 @@ def _error(left: Any, right: Any) -> Number:
     if left != left or right != right:
         raise Undefined("not a number")
     scale = max(abs(left), abs(right))
+    if scale < 1e-300 and scale < FAINTEST:
+        raise Undefined("too small to compare")
     return (left - right) / scale if scale < INF else 1.0
 
 

@@ -175,7 +175,7 @@ class _Inference:
             names = [name for name in dict.fromkeys(used) if self._is_open(name)]
             names = [name for name in names if name not in self.scope.givens or self.scope.is_random(name)]
             # Of several names, as in `Sigma/kappa`, the matrix is the one that is random or has a capital.
-            alone = names * (is_member or isinstance(node, tree.Name))
+            alone = names if is_member or isinstance(node, tree.Name) else []
             for chosen in (alone, [n for n in names if n in self.uses], [n for n in names if n[0].isupper()]):
                 if len(chosen) == 1:
                     self.settle(chosen[0], shape(space))

@@ -21,7 +21,6 @@ from symbayes.notation import tree
 from symbayes.notation.tree import Node, Statement, as_assignment, as_named, as_relation
 from symbayes.outcome import Prose
 from symbayes.problem.reading.distributions import DistributionReader
-from symbayes.problem.reading.lines import names_in
 from symbayes.problem.reading.scope import Declaration, Scope
 from symbayes.problem.showing.as_written import Quoting, member
 from symbayes.problem.values.columns import chosen_rows
@@ -114,10 +113,8 @@ class _Declared:
             InRange(symbol(axis.letter), S(axis.first), plain(self.quoting.lower(axis.last)))
             for axis in declaration.axes
         ]:
-            is_chain = declaration.names[0] in names_in(declaration.right)
-            clauses.append(
-                Sentence(f",{' independently' if not is_chain else ''} for {listed(len(axes))}", tuple(axes))
-            )
+            how = "" if self.quoting.scope.is_chain(declaration.names[0]) else " independently"
+            clauses.append(Sentence(f",{how} for {listed(len(axes))}", tuple(axes)))
         return (*opening, *printer.prose(_joined(clauses, "")))
 
     def _named(self, name: str) -> Expr:
