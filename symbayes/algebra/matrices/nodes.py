@@ -121,7 +121,8 @@ class ArrayElement(ArraySymbol, Element):
     """The general member of a sample of vectors or matrices."""
 
     def member(self, indices: tuple[Expr, ...]) -> At:
-        return ArrayAt(self, indices)
+        member: At = ArrayAt(self, indices)
+        return member
 
     def alone(self) -> Symbol:
         return ArraySymbol(self.name, self.shape, self.space, self.total)
