@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: all test test-typeset lint bench clean bytecode
+.PHONY: all test test-long test-typeset lint bench clean bytecode
 
 all: .venv/installed bytecode
 	$(BIN)/symbayes build derivations -o output
 
 test: .venv/installed-test bytecode
-	$(BIN)/pytest -q -n auto -m "not typeset"
+	$(BIN)/pytest -q -n auto -m "not typeset and not long"
+
+# The checker against spoiled working, generated models, and the cases that are dearest to check.
+test-long: .venv/installed-test bytecode
+	$(BIN)/pytest -q -n auto -m long
 
 # Every handout in every style, through TeX and Chromium.
 test-typeset: .venv/installed-test bytecode

@@ -86,7 +86,7 @@ def _error(left: Any, right: Any) -> Number:
     if left != left or right != right:
         raise Undefined("not a number")
     scale = max(abs(left), abs(right))
-    if scale < 1e-300 and scale < FAINTEST:
+    if not (left and right) and scale < FAINTEST:
         raise Undefined("too small to compare")
     return (left - right) / scale if scale < INF else 1.0
 

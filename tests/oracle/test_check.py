@@ -178,6 +178,7 @@ def test_a_step_may_hold_only_in_the_case_that_huge_values_chose(declared):
     assert check_steps([Step(formula("abs(n - 1000)"), "=", formula("n - 1000"))], *setting) == 0
 
 
+@pytest.mark.long
 def test_a_slip_in_a_costly_step_is_still_caught(declared):
     script = "theta ~ Normal(0, var=4); x[i] ~ Normal(theta, var=9) for i in 1..n; given n = 10"
     risk = summary("bayes_risk", subject(theta, X), loss=Lambda((t, theta), abs(t - theta)))

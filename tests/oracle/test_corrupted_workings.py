@@ -9,6 +9,8 @@ from symbayes.algebra.written import Factors, Negated, Raised, Terms, plain
 from symbayes.errors import CheckFailed
 from symbayes.oracle.check import check_steps
 
+pytestmark = pytest.mark.long
+
 POISSON = "theta ~ Gamma(shape=a, rate=b); x[i] ~ Poisson(theta) for i in 1..n; z ~ Poisson(theta)"
 SCRIPTS = [
     "theta ~ Beta(a, b); y ~ Binomial(n, theta); derive Var[theta | y]",

@@ -10,6 +10,8 @@ from symbayes.algebra.written import Factors, Raised, rewritten
 from symbayes.errors import CheckFailed
 from symbayes.oracle.check import check_steps
 
+pytestmark = pytest.mark.long
+
 GROUPS = "theta[j] ~ Gamma(shape=a, rate=b) for j in 1..J; y[i, j] ~ Poisson(theta[j]) for i in 1..n[j], j in 1..J"
 MIXTURE = (
     "assume alpha is vector(K); w ~ Dirichlet(alpha); mu[k] ~ Normal(m, var=c) for k in 1..K;"

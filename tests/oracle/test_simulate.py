@@ -40,6 +40,8 @@ from symbayes.oracle.simulate.runs import Run
 from symbayes.problem.reading.expressions import ScopeLowering
 from symbayes.problem.workspace import Workspace
 
+pytestmark = pytest.mark.long
+
 NORMALS = "x[i] ~ Normal(0, var=1) for i in 1..n; given n = 10"
 COMPOUND = "N ~ Poisson(3); x[i] ~ Exponential(rate=2) for i in 1..N"
 CHAIN = "a1 ~ Normal(0, var=1); " + "; ".join(f"a{k + 1} ~ Normal(a{k}, var=1)" for k in range(1, 6))
