@@ -16,6 +16,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 theta, y = variable("theta"), variable("y")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("start", range(0, 60, 10))
 def test_no_answer_is_wrong_or_meets_a_bug(start):
     results = [result for seed in range(start, start + 10) for result in judge(seed, seconds=0.7).results]
