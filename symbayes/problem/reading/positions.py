@@ -49,6 +49,10 @@ def with_free_positions(statement: Statement, scope: Scope, context: Context) ->
             if place.is_Integer and context.model.is_indexed and span.args[2].is_symbol and not has_indices(span):
                 evident.append(AtMost(place, span.args[2]))  # to ask for `theta[2]` is to say that there is one
     known = context.facts().also(*ranges.values()) if others else None
+    for span in others:
+        if isinstance(span, InRange) and known and known.sign(span.args[0] - span.args[2]) == 1:
+            advice = "for a further observation, declare a variable of its own"
+            raise InputError(f"the index {{}} is outside its range, which ends at {{}}: {advice}", *span.args[::2])
     needs = [need for need in dict.fromkeys(others) if known and known.holds(need) is None]
     if not (assumed := (*ranges.values(), *dict.fromkeys(need for need in evident if need.left > 1), *needs)):
         return context
