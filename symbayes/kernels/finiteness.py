@@ -86,7 +86,12 @@ def single_integral(factors: Sequence[Factor], x: Symbol, support: Support, fact
     factors, facts = [factor for factor in merged(factors) if depends(factor, x)], facts.within(x, support)
     ends = [(end, side) for end, side in zip(support[:2], (1, -1), strict=True) if end.is_infinite or not support[2]]
     tests = [partial(_at_end, factors, x, support, end, side) for end, side in ends]
-    all_of(tests if support.discrete else [*tests, partial(_at_poles, factors, x, support)], facts)
+    try:
+        all_of(tests if support.discrete else [*tests, partial(_at_poles, factors, x, support)], facts)
+    except Diverges as error:
+        if tests[1:] and error.end == support.lower:
+            error.is_at_both_ends = bool(always_diverges(doubts(tests[1], facts)))
+        raise
 
 
 def all_of(tests: Sequence[Test], facts: Facts) -> None:

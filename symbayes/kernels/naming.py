@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 
-from sympy import Expr, S, Symbol
+from sympy import Expr, Mul, S, Symbol
 
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import contains
@@ -66,7 +66,17 @@ class Normalised:
         collected = partitioned(tidied(kernel_factors(self.kernel), self.facts), self.x)[1]
         typed = partitioned(tidied(self.factors, self.facts), self.x)[1]
         shortest = min(typed, collected, key=lambda factors: sum(part.count_ops() for f in factors for part in f))
-        return made_positive(shortest, self.facts)
+        return made_positive([self._with_square_completed(factor) for factor in shortest], self.facts)
+
+    def _with_square_completed(self, factor: Factor) -> Factor:
+        """Where the precisions of several normal factors have been added up."""
+        x, (base, exponent) = self.x, factor
+        slope, curvature = (self.kernel.statistics.get(power, S.Zero) for power in (x, x**2))
+        if base is not S.Exp1 or not curvature.is_Add or exponent != slope * x + curvature * x**2:
+            return factor
+        precision = -2 * curvature
+        is_normal = self.facts.sign(precision) == 1 and not self.found
+        return (base, Mul(-S.Half, precision, (x - slope / precision) ** 2)) if is_normal else factor
 
     @cached_property
     def kernel_integral(self) -> Integrated:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from functools import partial
+from functools import partial, reduce
 
 from sympy import Expr, S, Symbol, Tuple, ceiling, cos, floor, sin
 
@@ -28,7 +28,7 @@ from symbayes.kernels.regions import regions
 from symbayes.kernels.tails import Diverges
 from symbayes.model.facts import Facts
 from symbayes.model.laws import UnspecifiedLaw
-from symbayes.model.working import Working
+from symbayes.model.working import Chain, Working
 from symbayes.numeric.evaluate.values import evaluate
 
 MAX_DIFFERENTIATED = 2000
@@ -141,8 +141,29 @@ def limit(query: LimitOf, context: Context) -> Answer:
         if point.is_infinite and any(facts.at_most(base, S.NegativeOne) for base in bases_raised_by(x, body)):
             raise CannotDerive("{} is not found, as a power in it changes sign for ever", query)
         return Answer(LimitOf(body, x, point), nothing_to_show)
-    via = LimitOf(facts.tidy(body), x, point) if contains(query.body, Answered) and is_readable(body) else None
-    return Answer(facts.tidy(value), nothing_to_show, via=via)
+    lines = _from_inside_out(query, facts)
+
+    def explain(work: Working) -> None:
+        work.say("Take the limits in turn, from the inside out:")
+        reduce(Chain.equals, lines, work.chain(query))
+
+    if inner_limit(query) is not None:
+        return Answer(facts.tidy(value), explain)
+    return Answer(facts.tidy(value), nothing_to_show, via=next(iter(lines), None))
+
+
+def inner_limit(query: Expr) -> Expr | None:
+    """The limit that a limit is taken of."""
+    inner = query.body.args[1] if isinstance(query, LimitOf) and isinstance(query.body, Answered) else None
+    return inner if isinstance(inner, LimitOf) else None
+
+
+def _from_inside_out(query: LimitOf, facts: Facts) -> list[Expr]:
+    """The limit, with more and more of what is inside it worked out."""
+    inner, body = inner_limit(query), plain(query.body)
+    bodies = [] if inner is None else _from_inside_out(inner, facts)
+    bodies += [facts.tidy(body)] if contains(query.body, Answered) and is_readable(body) else []
+    return [LimitOf(line, *query.args[1:]) for line in bodies]
 
 
 def _limit(expr: Expr, x: Expr, point: Expr, facts: Facts) -> Expr | None:

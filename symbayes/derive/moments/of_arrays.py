@@ -46,6 +46,7 @@ from symbayes.derive.laws.of_arrays import (
 )
 from symbayes.derive.laws.posterior import continuous_equations
 from symbayes.derive.moments.expectation import asked
+from symbayes.derive.moments.in_moments import is_number
 from symbayes.derive.moments.quadratics import by_moments, partial_covariance
 from symbayes.derive.moments.radial import mean_with_reciprocal
 from symbayes.derive.moments.tower import iterated
@@ -53,6 +54,7 @@ from symbayes.derive.working.conclusion import conclude
 from symbayes.derive.working.shorthand import LONG_TO_REUSE
 from symbayes.errors import CannotDerive, DoesNotExist, InputError
 from symbayes.kernels.any_space import depth
+from symbayes.kernels.integrated import is_closed
 from symbayes.kernels.spaces.collect import tidied
 from symbayes.model.working import Step, Working
 
@@ -222,6 +224,10 @@ class ArrayAverage:
 
         def explain(work: Working) -> None:
             show_pieces(work, pieces)
+            if pieces[1:] and not is_closed(inner.value) and is_number(inner.value, view.facts(conditions)):
+                work.say("Their joint density is therefore a product. Integrating against it numerically,")
+                work.chain(query, inline=True).equals(restated)
+                return
             inner.explain(work)
             if (chain := work.ends_in(restated)) is None:
                 work.say("Hence")

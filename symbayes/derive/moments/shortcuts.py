@@ -20,7 +20,8 @@ from symbayes.algebra.queries import (
     VarianceOf,
     observed,
 )
-from symbayes.algebra.samples import Aggregate, Mean, Total, in_totals, loose_elements
+from symbayes.algebra.rational import same
+from symbayes.algebra.samples import Aggregate, Mean, SampleVariance, Total, in_totals, loose_elements
 from symbayes.algebra.written import Answered, Factors, Fraction, Negated, Terms, plain, substitute
 from symbayes.derive.context import Answer, nothing_to_show
 from symbayes.derive.laws.distribution import law_if_derived
@@ -49,6 +50,8 @@ class Shortcuts(Standpoint):
             return None
         if parts == [self._body(g)] and isinstance(parts[0], Aggregate):
             return self._over_members(MeanOf, parts[0]) or self._by_sums(g)
+        if len(parts) == 1 and (route := self._by_sample_variance(g, parts[0])):
+            return route
         return (
             self._by_linearity(g, parts)
             or self._of_independent_events(g)
@@ -236,6 +239,22 @@ class Shortcuts(Standpoint):
         terms += [(term, S.One) for term in Add.make_args(constant) if term != 0]
         terms.sort(key=lambda term: term[0].could_extract_minus_sign())
         return InMoments(LINEARITY, (_weighted(terms),), moments)
+
+    def _by_sample_variance(self, g: Expr, squares: Expr) -> InMoments | None:
+        """Of a line in the sum of squares about the mean. That this is unbiased is only proved when it is asked."""
+        sample, *others = self.context.unknown_in(squares, self.conditions)
+        if others or not isinstance(squares, Total) or not isinstance(sample, Element) or self._shared(squares) != []:
+            return None
+        is_spread = same(in_totals(squares), in_totals((squares.size - 1) * SampleVariance(sample, squares.plate)))
+        is_alike = not loose_elements(Tuple(*self.context.model.law_of(sample).symbols))
+        if not (is_spread and is_alike and self._slopes(g, [squares])):
+            return None
+        if not (spread := self._moments(VarianceOf, [sample.at(1)])):
+            return None
+        means = (self._node(MeanOf, squares), Factors(squares.size - 1, *spread))
+        lead = "The sample variance {} of independent observations is unbiased for their variance, so"
+        lines = tuple(at_moments(self._written(g), {squares: mean}) for mean in means)
+        return InMoments(lead, lines, spread, named_in_lead=(Fraction(squares, squares.size - 1),))
 
     def _by_sums(self, g: Expr) -> InMoments | None:
         """Such as a sample variance: a combination of sums and of their squares."""

@@ -39,11 +39,7 @@ class Tower:
         doubts = [need for need in needs if symbols_of(need).intersection(self.given)]
         context.provide(need for need in needs if need not in doubts)
         for need in doubts:
-            laws = [context.model.law_of(name) for name in context.unknown_in(need, self.conditions)]
-            if not any(law.is_discrete or law.atoms for law in laws) and self._fails_only_at_a_point(need):
-                continue
-            chance = context.facts(self.conditions).tidy(self.mean(Indicator(need), self.conditions, context).value)
-            if chance == 1:
+            if (chance := self.chance_of(need)) == 1:
                 continue
             if self._fails_only_at_a_point(need):
                 inner = Cases(inner, need, self._where_it_fails(need))
@@ -52,6 +48,13 @@ class Tower:
             else:
                 raise CannotDerive("{} needs {}, which could not be shown to be certain", self.query, need)
         return inner
+
+    def chance_of(self, need: Expr) -> Expr:
+        context = self.context
+        laws = [context.model.law_of(name) for name in context.unknown_in(need, self.conditions)]
+        if not any(law.is_discrete or law.atoms for law in laws) and self._fails_only_at_a_point(need):
+            return S.One
+        return context.facts(self.conditions).tidy(self.mean(Indicator(need), self.conditions, context).value)
 
     def require_absolute_mean(self, inner: Expr) -> None:
         """Positive and negative parts may cancel in the inner mean although each has an infinite mean.

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from sympy import Expr, ImmutableMatrix, Mul, Rational, S, Symbol, Tuple
+from sympy import Expr, ImmutableMatrix, Mul, Rational, S, Symbol, Tuple, exp
 
 from symbayes.algebra.calculus import Binder, Computed, IntegralOf, SumOf
 from symbayes.algebra.conditions import AtMost, Cases, Extreme, Indicator, Largest
 from symbayes.algebra.nodes import Label, contains, has_arrays, subexpressions, symbol, symbols_of
 from symbayes.algebra.queries import Conditions, DensityOf, Distribution, density_of, subject
 from symbayes.algebra.tidy import size
-from symbayes.algebra.written import Approximate, Named, filled, plain, rewritten
+from symbayes.algebra.written import Approximate, Dotted, Exp, Fraction, Named, Negated, Raised, Terms, filled, plain, rewritten
 from symbayes.derive.working.conclusion import exact_law, is_readable, is_short, short_values, with_values_put_in
 from symbayes.derive.working.numbers import is_awkward, readable
 from symbayes.derive.working.wording import spoken, state_law, with_values
@@ -165,4 +165,20 @@ def _rounded_law(law: Law, data: Data) -> Law:
         node for node in Mul.make_args(plain(law.density)) if node.is_Pow and isinstance(node.base, IntegralOf | SumOf)
     )
     totals = {node.base: Approximate(node.base) for node in constants if data.is_numeric(node) and not has_arrays(node)}
-    return law.mapped(lambda expr: rewritten(expr, totals)) if totals else law
+    if not totals:
+        return law
+    bells = {factor: _rounded_bell(factor, law.variable) for factor in Mul.make_args(plain(law.density))}
+    return law.mapped(lambda expr: rewritten(expr, {old: new for old, new in bells.items() if new != old} | totals))
+
+
+def _rounded_bell(factor: Expr, x: Symbol) -> Expr:
+    """A normal kernel shows its mean and its variance, where those are long numbers."""
+    square = factor.exp.as_poly(x) if isinstance(factor, exp) and symbols_of(factor) == {x} else None
+    if square is None or square.degree() != 2 or not square.domain.is_Exact or square.discriminant() != 0:
+        return factor
+    variance = -1 / (2 * square.LC())
+    centre = variance * square.nth(1)
+    if not variance.is_positive or not any(map(is_awkward, (centre, variance))):
+        return factor
+    gap = Terms(x, readable(-centre) if centre < 0 else Negated(readable(centre))) if centre != 0 else x
+    return Exp(Negated(Fraction(Raised(gap, S(2)), Dotted(S(2), readable(variance)))))

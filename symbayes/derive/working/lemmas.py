@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from typing import Any
 
 from sympy import Abs, Basic, Expr, Tuple
@@ -125,6 +125,18 @@ def show_result(work: Working, query: Expr, answer: Answer, facts: Facts, final:
     work.shown.add(in_numbers)
     if _shows_formula(work, start, value, data):
         work.shown.add(key)
+
+
+def remark_on_equal_result(work: Working, value: Expr, parts: Collection[Expr]) -> None:
+    """Where a formula comes to an earlier result that it is not built on, that is the point of asking for it."""
+    if not symbols_of(value) or size(value) < 4 or not parts:
+        return
+    for about, earlier in work.shown.formulas.items():
+        other, laws = about
+        is_current = (about, earlier) in work.shown and work.shown.footing(other).laws == laws
+        if is_current and other not in map(plain, parts) and _comes_to(earlier, value, None):
+            work.say("This is the same as {}, from {}.", other, work.place_of((about, earlier)))
+            return
 
 
 def _shows_formula(work: Working, start: int, value: Expr, data: Data) -> bool:

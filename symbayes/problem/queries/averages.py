@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 from sympy import Expr, Tuple, sqrt
 
@@ -11,6 +12,7 @@ from symbayes.algebra.queries import Conditions, CovarianceOf, DeviationOf, Mean
 from symbayes.algebra.written import Factors, Fraction, Root
 from symbayes.derive.context import Answer, Context
 from symbayes.derive.moments import averages as moments
+from symbayes.derive.moments.bias import remark_on_bias
 from symbayes.derive.moments.in_moments import InMoments
 from symbayes.errors import InputError
 from symbayes.model.working import Sentence
@@ -28,7 +30,10 @@ def _of_one(kind: type, derive: Derivation) -> Callable[[QueryCall], Reply]:
         call.only_argument()
         g, conditions, context, *_ = call.subject(needs_random=False)
         query = kind(g, conditions, *context.unknown_in(g, conditions))
-        return Reply(query, derive(g, conditions, context))
+        answer = derive(g, conditions, context)
+        if kind is MeanOf:
+            answer = answer.after(partial(remark_on_bias, query, answer.value, context))
+        return Reply(query, answer)
 
     return reply
 

@@ -14,6 +14,8 @@ from symbayes.algebra.queries import Conditions, Subject, has_parts, parts_in, s
 from symbayes.algebra.written import Answered, filled, plain, substitute
 from symbayes.derive.context import Answer, Context, Found, Mistake, in_turn, nothing_to_show, saying
 from symbayes.derive.laws.distribution import law_of
+from symbayes.derive.moments.means import mean
+from symbayes.derive.moments.tower import Tower
 from symbayes.derive.working.wording import listed
 from symbayes.errors import CannotDerive, DoesNotExist, InputError, suggestion
 from symbayes.kernels.equations import range_of
@@ -137,8 +139,12 @@ class Asking:
         if call.factors and (moment := call.factors.average(call)) is not None:
             call.refuse_unread_options()
             return moment
+        known = len(self.context.provided)
         reply = query.reply(call)
         call.refuse_unread_options()
+        call.require_certain(reply.query)
+        if self.within:
+            self.within.inner_needs += self.context.provided[known:]
         if call.leads:
             reply = reply._replace(answer=reply.answer.after(*call.leads))
         self.record.replies.setdefault(reply.query, (reply, self.context))
@@ -180,6 +186,7 @@ class QueryCall:
         self.node, self.lowering, self.asking, self.context = node, lowering, asking, asking.context
         self.options: dict[str, Node] = {}
         self.leads: list[Explain] = []
+        self.inner_needs: list[Expr] = []  # of the queries in its arguments
         self._read: list[str] = []
         self.query = query = lowering.scope.queries.get(node.name, _BARE_SUBJECT)
         self.arguments = node.arguments if node.conditions else self._before_options(node.arguments, query.has_subject)
@@ -207,6 +214,17 @@ class QueryCall:
         inner = self.lowering.asking_within(Asking(context, self.asking.record, self))
         inner.local = {name: value for name, value in inner.local.items() if name not in self.asking.record.held}
         return inner
+
+    def require_certain(self, query: Expr) -> None:
+        """What an inner query needs of a variable that this one averages over is no condition on the answer."""
+        context, conditions = self.context, self.conditions
+        doubts = [need for need in context.provided if need in self.inner_needs and context.unknown_in(need, conditions)]
+        context.provided[:] = [need for need in context.provided if need not in doubts]
+        context.within += doubts
+        for need in doubts:
+            tower = Tower(query, need, conditions, context.unknown_in(need, conditions), context, mean)
+            if tower.chance_of(need) != 1:
+                raise CannotDerive("{} is not found, since what is inside it needs {}, which may fail", query, need)
 
     def only_argument(self) -> Node:
         if len(self.arguments) != 1:

@@ -15,9 +15,10 @@ from symbayes.algebra.nodes import Element, Label, by_name, contains, subexpress
 from symbayes.algebra.queries import DensityOf, Ends, Pieces, Query, Quoted, Subject
 from symbayes.algebra.written import Answered, Fraction, Named, plain
 from symbayes.derive.context import called
+from symbayes.derive.formulas.calculus import inner_limit
 from symbayes.derive.laws.distribution import law_or_improper_prior
 from symbayes.derive.working.conclusion import as_answer, conclude, exact, state_conditions
-from symbayes.derive.working.lemmas import show_result
+from symbayes.derive.working.lemmas import remark_on_equal_result, show_result
 from symbayes.derive.working.wording import listed
 from symbayes.errors import CannotDerive, DoesNotExist, InputError, LimitExceeded, NotFinite
 from symbayes.model.data import Data
@@ -108,6 +109,7 @@ class Derivation:
             self.show_queries(work, final=whole)
         if whole is None:
             conclude(work, self.query, self.formula, self.context.all_facts())
+            remark_on_equal_result(work, self.formula, self.record.replies)
         state_conditions(work, self.context)
         work.vouch(self.query, "=", self.formula)
         return work
@@ -138,8 +140,9 @@ class Derivation:
 
     def show_queries(self, work: Working, final: Expr | None = None) -> None:
         risks = [query for query, (reply, _) in self.record.replies.items() if reply.answer.name == called("r")]
+        shown_by_outer = set(map(inner_limit, self.record.replies))
         for query, (reply, context) in self.record.replies.items():
-            if query == reply.answer.value and query != final:
+            if (query == reply.answer.value or query in shown_by_outer) and query != final:
                 continue
             work.data = context.data
             start = len(work.blocks)

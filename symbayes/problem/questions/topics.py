@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from sympy import Expr
 
+from symbayes.algebra.calculus import LimitOf
 from symbayes.algebra.moments import factors_in
 from symbayes.algebra.nodes import symbol
 from symbayes.algebra.queries import Conditions, DensityOf, DeviationOf, MeanOf, Subject, Summary, VarianceOf
-from symbayes.algebra.written import Answered, plain
+from symbayes.algebra.written import Answered, Fraction, Negated, Raised, Terms, plain
 from symbayes.derive.context import Context
+from symbayes.derive.formulas.calculus import inner_limit
 from symbayes.derive.laws.distribution import informs
+from symbayes.derive.moments.bias import estimand, is_over_samples
 from symbayes.model.working import Sentence
-from symbayes.notation.tree import Call, Name, Node, as_named
+from symbayes.notation.tree import Call, Name, Node, Number, as_named
 
 _MOMENTS = {MeanOf: "mean", VarianceOf: "variance", DeviationOf: "standard deviation"}
 _OF_A_LAW = ("mode", "median", "quantile", "entropy")
@@ -26,6 +29,8 @@ _SPELLED_OUT = {
     "fisher": "Fisher information",
     "risk": "risk",
     "limit": "limit",
+    "expected_loss": "expected loss",
+    "bayes_risk": "Bayes risk",
     "P": "probability",
     "Cov": "covariance",
     "Corr": "correlation",
@@ -71,6 +76,8 @@ def topics(written: Node, query: Expr, context: Context) -> list[Sentence]:
     """From the plainest to the most exact: "Posterior mean.", then "Value of E[θ | y]."."""
     node = query.args[1] if isinstance(query, Answered) else query
     exact = Sentence("Distribution of {}." if isinstance(node, Subject) else "Value of {}.", (query,))
+    if by_role := _by_role(written, query, context):
+        return [*by_role, exact]
     name = written.name if isinstance(written, Call) else ""
     words = _SPELLED_OUT.get(name) or _in_words(node, context).strip()
     if not words:
@@ -82,12 +89,59 @@ def topics(written: Node, query: Expr, context: Context) -> list[Sentence]:
         closer = [Sentence(f"{words} {of} {{}}.", (part,)) for part in (about.quantity, about)]
         if (level := node.options.get("level", node.options.get("p"))) is not None:
             closer.append(Sentence(f"{words} {of} {{}}, at {{}}.", (about, level)))
-        options = dict(filter(None, map(as_named, written.arguments))) if isinstance(written, Call) else {}
-        if isinstance(loss := options.get("loss"), Name):
+        if isinstance(written, Call) and isinstance(loss := _options(written).get("loss"), Name):
             closer.append(Sentence(f"{words} under the loss {{}}.", (symbol(loss.name),)))
         return [Sentence(f"{words}."), *closer]
     of_variable = [Sentence(f"{words} of {{}}.", (node.body,))] if type(node) in _MOMENTS else []
     return [Sentence(f"{words}."), *of_variable, exact]
+
+
+def _by_role(written: Node, query: Expr, context: Context) -> list[Sentence]:
+    """For a formula that is known by what it is used for."""
+    node = query.args[1] if isinstance(query, Answered) else query
+    if isinstance(written, Call) and written.name == "em" and (steps := _options(written).get("steps")):
+        count = steps.text if isinstance(steps, Number) else steps.name if isinstance(steps, Name) else ""
+        if count in ("inf", "infinity") or count.isdecimal() and int(count) > 1:
+            return [Sentence(f"After {int(count)} steps of EM." if count.isdecimal() else "Limit of EM.")]
+    if isinstance(node, LimitOf) and inner_limit(node) is None:
+        return [Sentence("Limit."), Sentence("Limit as {} tends to {}.", node.args[1:])]
+    if isinstance(node, Fraction) and node.args[0] == 1 and _name_of(node.args[1]) == "fisher":
+        return [Sentence("Cramér-Rao bound.")]
+    if type(node) not in _MOMENTS or not isinstance(written, Call) or plain(node.body).is_symbol:
+        return []
+    moment, g, conditions = _MOMENTS[type(node)], node.body, node.conditions
+    if moment == "mean" and isinstance(inner := written.arguments[0], Call) and inner.name == "risk":
+        return [Sentence("Integrated risk.")]
+    if moment == "mean" and (error := _error_of(g, context)) is not None:
+        kind = stage(g, conditions, context)
+        words = "Posterior expected squared error" if kind == "posterior" else "Mean squared error"
+        return [Sentence(f"{words} of {{}}.", (error,))]
+    if not is_over_samples(g, conditions, context):
+        return []
+    if (target := estimand(g)) is not None:
+        return [Sentence(f"{moment.capitalize()} of the estimator of {{}}.", (target,))]
+    return [Sentence(f"{moment.capitalize()} of {{}}.", (g,))]
+
+
+def _options(call: Call) -> dict[str, Node]:
+    return dict(filter(None, map(as_named, (*call.arguments, *call.conditions))))
+
+
+def _name_of(node: Expr) -> str:
+    return node.args[1].name if isinstance(node, Answered) and isinstance(node.args[1], Summary) else ""
+
+
+def _error_of(g: Expr, context: Context) -> Expr | None:
+    """The `d` of `(d - θ)²`, where that is a formula in data and `θ` is their parameter."""
+    base = g.args[0] if isinstance(g, Raised) and g.args[1] == 2 else None
+    if not (isinstance(base, Terms) and len(base.args) == 2 and isinstance(base.args[1], Negated)):
+        return None
+    sides, variables = (base.args[0], base.args[1].args[0]), context.model.variables
+    for rule, truth in (sides, sides[::-1]):
+        data = context.model.random_in(plain(rule))
+        if data and all(name in variables and truth in variables[name].law.symbols for name in data):
+            return rule
+    return None
 
 
 def _in_words(node: Expr, context: Context) -> str:
@@ -98,6 +152,13 @@ def _in_words(node: Expr, context: Context) -> str:
         return f"{_staged(node.body, node.conditions, context)} {_MOMENTS[type(node)]}"
     if isinstance(node, DensityOf) and not node.conditions.args and _are_data(node, context):
         return "marginal likelihood"
+    if isinstance(node, DensityOf) and len(node.points) == 1 and (point := node.points[0]).value == point.variable:
+        kind = _staged(point.variable, node.conditions, context)
+        is_discrete = kind and context.model.law_of(point.variable).is_discrete
+        return kind and f"{kind} {'mass function' if is_discrete else 'density'}"
+    if isinstance(node, DensityOf) and node.points[1:] and all(at.value == at.variable for at in node.points):
+        variables = [context.model.variables.get(at.variable) for at in node.points]
+        return "joint density" if all(v and not v.law.is_discrete for v in variables) else ""
     if not isinstance(node, Summary):
         return ""
     if node.name in _OF_A_LAW and node.subject.quantity.is_Symbol:

@@ -1,0 +1,71 @@
+"""What the mean of an estimator, over the data, says of its bias."""
+
+from __future__ import annotations
+
+from sympy import Expr, Symbol
+
+from symbayes.algebra.nodes import has_arrays, symbols_of
+from symbayes.algebra.queries import Conditions, MeanOf, Summary
+from symbayes.algebra.written import Answered, Named, Negated, Terms, plain
+from symbayes.derive.context import Context
+from symbayes.derive.laws.distribution import informs
+from symbayes.derive.working.conclusion import is_readable
+from symbayes.model.working import Working
+
+_POINTS = ("mle", "estimate", "mode", "median")
+
+
+def estimand(rule: Expr) -> Symbol | None:
+    """The parameter, if the rule is a query that estimates one."""
+    while isinstance(rule, Named):
+        rule = rule.args[0]
+    query = rule.args[1] if isinstance(rule, Answered) else None
+    if isinstance(query, MeanOf):
+        about = query.body
+    elif isinstance(query, Summary) and query.name in _POINTS:
+        about = query.subject.quantity
+    else:
+        return None
+    return about if type(about) is Symbol else None
+
+
+def is_over_samples(statistic: Expr, conditions: Conditions, context: Context) -> bool:
+    """Whether it is a formula in data alone, all of whose parameters are held fixed."""
+    g = plain(statistic)
+    names = context.unknown_in(g, conditions)
+    if not names or has_arrays(g) or conditions.events or not {*names} <= context.model.variables.keys():
+        return False
+    above = {parent for variable in context.model.variables.values() for parent in variable.parents}
+    return (
+        symbols_of(g).isdisjoint(above)
+        and all(context.model.variables[name].parents <= {*conditions.observed} for name in names)
+        and not any(informs(name, conditions, context) for name in names)
+    )
+
+
+def remark_on_bias(query: MeanOf, value: Expr, context: Context, work: Working) -> None:
+    """Of a query that estimates a parameter; or of any other statistic, where its mean is just a parameter."""
+    rule, conditions, target = query.body, query.conditions, estimand(query.body)
+    is_statistic = target is not None or not plain(rule).is_symbol
+    if not (is_statistic and is_readable(value) and is_over_samples(rule, conditions, context)):
+        return
+    is_parameter = value in conditions.observed or type(value) is Symbol and value not in _counts(context)
+    if (target := target or (value if is_parameter else None)) is None or context.data.values_in(value - target):
+        return
+    facts = context.facts(conditions)
+    bias = facts.tidy(value - target)
+
+    def remark(work: Working) -> None:
+        if bias == 0:
+            work.say("So this estimator of {} is unbiased.", target)
+            return
+        way = {1: "is biased upwards, by", -1: "is biased downwards, with bias"}.get(facts.sign(bias) or 0)
+        work.say(f"So this estimator of {{}} {way or 'has the bias'}", target)
+        work.chain(Terms(query, Negated(target)), inline=True).equals(bias)
+
+    work.remarks.setdefault(query, remark)
+
+
+def _counts(context: Context) -> set[Expr]:
+    """The sizes of samples, which nobody estimates."""
+    return {name for v in context.model.variables.values() for plate in v.plates for name in symbols_of(plate)}
