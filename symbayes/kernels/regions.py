@@ -128,7 +128,7 @@ def _region(conditions: list[Expr], x: Symbol, support: Support, factors: list[F
     pairs = combinations(
         lower.args if isinstance(lower, Largest) else [lower], upper.args if isinstance(upper, Least) else [upper]
     )
-    others += [order(low, high) for low, high in pairs if (low, high) != support[:2]]
+    others += [order(S.Zero if low == -high else low, high) for low, high in pairs if (low, high) != support[:2]]
     verdicts = {condition: facts.holds(condition) for condition in others}
     if False in verdicts.values():
         return None
@@ -150,7 +150,7 @@ def _solved(condition: Expr, x: Symbol, support: Support, facts: Facts) -> Alter
         first, rest = condition.args[0], AnyOf(*condition.args[1:]).reduced()
         return _either([first, AllOf(first.negated(), rest)], x, support, facts)
     left, right = condition.args
-    if bounds := _each_bound(condition):
+    if bounds := _each_bound(condition, x, facts):
         return _solved(AllOf(*bounds), x, support, facts)
     if (switch := next(switches(left - right, x), None)) is not None:
         then, when, otherwise = as_cases(switch)
@@ -216,13 +216,16 @@ def _whole_bound(operator: str, bound: Expr, facts: Facts) -> Expr:
     return {"<": above - 1, "<=": below, ">": below + 1, ">=": above}[operator]
 
 
-def _each_bound(condition: Expr) -> list[Expr]:
-    """`u < min(a, b)` says that `u < a` and `u < b`, with no need for cases."""
+def _each_bound(condition: Expr, x: Symbol, facts: Facts) -> list[Expr]:
+    """`u < min(a, b)` says that `u < a` and `u < b`, with no need for cases. So `|u| < a` is one interval."""
     if condition.operator[0] not in "<>":
         return []
     order = condition.operator.replace(">", "<")
     low, high = condition.args if condition.operator[0] == "<" else condition.args[::-1]
     lows, highs = low.args if isinstance(low, Largest) else [low], high.args if isinstance(high, Least) else [high]
+    weight, modulus = low.as_independent(x, as_Add=False)
+    if isinstance(modulus, Abs) and x not in symbols_of(high) and facts.sign(weight) == 1:
+        lows = [side * weight * modulus.args[0] for side in (1, -1)]
     return [relation(a, order, b) for a in lows for b in highs] if len(lows) + len(highs) > 2 else []
 
 

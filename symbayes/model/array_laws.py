@@ -255,7 +255,12 @@ def _refuse_entries(value: Expr, space: str, what: str, total: Expr | None) -> N
             _refuse_entries(row, space, what, total)
         return
     if total is not None and (total.is_number or space == nodes.SIMPLEX) and not is_equal(Add(*entries), total):
-        raise InputError(f"the entries of {what} add up to {{}}, not {{}}", tidy(Add(*entries)), total)
+        whole = tidy(Add(*entries))
+        advice = _ONE_TOO_MANY if space == nodes.SIMPLEX and symbols_of(whole) else ""
+        raise InputError(f"the entries of {what} add up to {{}}, not {{}}{advice}", whole, total)
+
+
+_ONE_TOO_MANY = "; write one as 1 less the others (`let c = 1 - a - b`), or name each vector (`assume p is vector(k)`)"
 
 
 def _rows_picked_from(entries: Sequence[Expr]) -> list[Expr]:

@@ -7,7 +7,7 @@ from functools import cached_property
 from sympy import Abs, Basic, Expr, Mul, S
 
 from symbayes.algebra import special
-from symbayes.algebra.calculus import IntegralOf, SumOf
+from symbayes.algebra.calculus import Binder, IntegralOf, SumOf
 from symbayes.algebra.conditions import (
     AllOf,
     AnyOf,
@@ -98,8 +98,12 @@ class Facts(SignProver):
         """With each absolute value, maximum, indicator and case that the facts settle replaced."""
         if expr.is_Mul and expr.args[0] in (S.Infinity, S.NegativeInfinity):
             return expr.args[0] * (self.sign(rest := Mul(*expr.args[1:])) or rest)
-        if not contains(expr, (Abs, Extreme, Condition)) or isinstance(expr, Query | IntegralOf | SumOf):
+        if not contains(expr, (Abs, Extreme, Condition)) or isinstance(expr, Query):
             return expr
+        if isinstance(expr, IntegralOf | SumOf):
+            cases = () if contains(expr.body, (Binder, Query, Plate)) else expr.body.atoms(Cases)
+            outer = [node for node in cases if not node.has(expr.variable)]
+            return substitute(expr, {node: self.decided(node) for node in outer})
         if isinstance(expr, Cases) and (condition := self.decided(expr.args[1])) in (truth(True), truth(False)):
             return self.decided(expr.args[0 if condition == truth(True) else 2])
         node = rebuilt(expr, [self.decided(arg) for arg in expr.args])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,11 +10,11 @@ from sympy import Add, Expr, S, Symbol, exp, factorial
 
 from symbayes.algebra.conditions import Equal, InRange
 from symbayes.algebra.moments import meaning_of, query_of, standing
-from symbayes.algebra.nodes import At, Element, contains, symbols_of
+from symbayes.algebra.nodes import At, Element, contains, symbol, symbols_of
 from symbayes.algebra.queries import Conditions, Event, ProbabilityOf
 from symbayes.algebra.samples import Aggregate, SampleMax, SampleMin, index_of, reindexed
 from symbayes.algebra.special import LowerGamma, UpperGamma
-from symbayes.algebra.written import Dotted, Fraction, Terms, plain, substitute
+from symbayes.algebra.written import Dotted, Fraction, Terms, plain, rewritten, substitute
 from symbayes.derive.algorithms.expectation import Expectation
 from symbayes.derive.algorithms.factors import without_short_names
 from symbayes.derive.algorithms.gibbs import within
@@ -91,7 +91,7 @@ class EStep:
         query = query_of(moment)
         x, *others = self.expectation.unknown_in(query.body)
         law, terms = self.joint.model.law_of(x), self.joint.terms_with([x], ranges)
-        is_alone = not others and all(self.expectation.unknown_in(term.written) == [x] for term in terms)
+        is_alone = not others and all({*self.expectation.unknown_in(term.written)} <= {x} for term in terms)
         conditions = self._conditions_on(x, is_alone)
         query = self.asked(moment, conditions)
         if is_label(law) and is_alone and not conditions.events:
@@ -129,7 +129,8 @@ class EStep:
             words = f"The {{}} trials of {listed(len(group))} fall among them in proportion to their chances, so"
             if work.is_new(("shared out", *group, *(chances[cell] for cell in group), groups[group])):
                 work.say(words, groups[group], *group)
-            work.chain(short, inline=True).equals(Dotted(groups[group], share)).equals(formula)
+            chain = work.chain(short, inline=True).equals(Dotted(groups[group], share))
+            chain.equals(_in_names(chain.last, work.shown.own_names, self.joint.facts))
 
         return formula, explain
 
@@ -150,6 +151,13 @@ class EStep:
                 parts.append(Event(test.func(body, test.right), x))
         conditions: Conditions = Conditions(*parts)
         return conditions
+
+
+def _in_names(formula: Expr, names: Mapping[Expr, Expr], facts: Facts) -> Expr:
+    """Cancelled, with each of the author's names left as one letter."""
+    marks = {meaning: symbol(f"name {name.name}") for meaning, name in names.items()}
+    short = facts.tidy(plain(rewritten(formula, marks)))
+    return rewritten(short, {mark: names[meaning] for meaning, mark in marks.items()})
 
 
 def _average(query: Expr, context: Context) -> Answer:

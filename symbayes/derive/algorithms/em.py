@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from operator import ne
 
-from sympy import Expr, ImmutableMatrix, S, Symbol, Tuple
+from sympy import Add, Expr, ImmutableMatrix, S, Symbol, Tuple
 
 from symbayes.algebra.conditions import Equal, InRange
 from symbayes.algebra.moments import Carried, Expected, LogJoint, NextValues, Slope, Under, WhateverTheLaws, moments_in
@@ -156,6 +156,16 @@ class Em:
         work.say(f"M step. Maximise this over {listed(len(self.listed))}.", *map(Quoted, self.listed))
         for each, formula in self.ordered:
             self._show_maximum(work, each, formula)
+        self._show_what_is_left(work)
+
+    def _show_what_is_left(self, work: Working) -> None:
+        """The author's name for 1 less the other probabilities has its update too."""
+        numbers = {each.name: each.formula for each in self.updates if type(each.name) is Symbol}
+        for meaning, name in work.shown.own_names.items():
+            if meaning.is_Add and {*Add.make_args(1 - meaning)} <= numbers.keys() and len(meaning.args) > 2:
+                work.say("Then")
+                new = Named(substitute(meaning, numbers), f"{name.name}_hat")
+                work.chain(new, where=[self.general], inline=True).equals(self._with_new(meaning)).box()
 
     @property
     def _latent(self) -> Expr:

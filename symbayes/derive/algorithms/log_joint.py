@@ -16,6 +16,7 @@ from symbayes.algebra.samples import (
     Aggregate,
     ProductOver,
     Total,
+    ends_of,
     index_of,
 )
 from symbayes.algebra.written import (
@@ -43,6 +44,7 @@ from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, TableLaw
 from symbayes.model.model import Model, Variable
 
+Plates = tuple[Expr, ...]
 MOST_FACTORS = 8  # of open sign, in the products that a model's families need to be positive
 
 
@@ -99,9 +101,7 @@ class JointInLogs:
         if law.atoms and not law.is_discrete:
             raise CannotDerive("{} has a point mass beside its density; declare a label that says which it takes", at)
         if law.member and law.traits.space == "category":
-            from symbayes.algebra.matrices.entries import entry
-
-            term = term._replace(written=entry(law.member.parameters["p"], at))
+            term = term._replace(written=_chance_of(at, law.member.parameters["p"]))
         elif isinstance(law, TableLaw) and is_label(law) and not is_binary(law):
             term = term._replace(
                 written=Factors(*(Raised(mass, Indicator(Equal(at, point))) for point, mass in law.atoms))
@@ -127,7 +127,7 @@ class JointInLogs:
                 yield from self._by_cases(there, weight * Indicator(where).reduced(), plates, held)
             return
         if not labels:
-            yield self._in_logs(density, weight, plates)
+            yield self._in_logs(*self._at_one_position(density, weight, plates))
             return
         label = labels[0]
         if not {name for name in symbols_of(label) if isinstance(name, Index | Element)} <= {*map(index_of, plates)}:
@@ -149,6 +149,21 @@ class JointInLogs:
         same = tuple(s for s in same if all(s in p.summands for p in pieces) and cases[0][0] not in symbols_of(s))
         yield from (piece._replace(summands=tuple(s for s in piece.summands if s not in same)) for piece in pieces)
         yield Piece(plates, weight, same)
+
+    def _at_one_position(self, density: Expr, weight: Expr, plates: tuple[Expr, ...]) -> tuple[Expr, Expr, Plates]:
+        """A sum over `j` with the weight `I(j = k + 1)` has one term, if that position is among its own."""
+        tests = (factor.args[0] for factor in Mul.make_args(weight) if isinstance(factor, Indicator))
+        for test in (test for test in tests if isinstance(test, Equal) and not test.right.has(test.left)):
+            own = next((plate for plate in plates if index_of(plate) == test.left), None)
+            others, place = tuple(plate for plate in plates if plate != own), {test.left: test.right}
+            facts = self.facts.also(*(InRange(index_of(plate), *ends_of(plate)) for plate in others))
+            if (
+                own is not None
+                and not Tuple(*others).has(test.left)
+                and facts.holds(InRange(test.right, *ends_of(own)))
+            ):
+                return rewritten(density, place), facts.decided(substitute(weight, place)), others
+        return density, weight, plates
 
     def _known_switch(self, density: Expr, held: Collection[Symbol]) -> Expr | None:
         """A choice that a position or the data make."""
@@ -185,6 +200,20 @@ class JointInLogs:
         if isinstance(base, ProductOver):
             return exponent * self._in_logs(base.body, S.One, (base.plate,)).value
         return Mul(exponent, log(base))
+
+
+def _chance_of(category: Expr, chances: Expr) -> Expr:
+    """A choice between vectors stays a choice, so that its logarithm can be taken case by case."""
+    from symbayes.algebra.matrices.entries import entry
+
+    def in_cases(chance: Expr) -> Expr:
+        tests = (node for node in subexpressions(chance) if isinstance(node, Indicator) and contains(node, Index))
+        if not chance.is_Add or (test := next((node for node in tests if not node.has(category)), None)) is None:
+            return chance
+        then, otherwise = (in_cases(substitute(chance, {test: value})) for value in (S.One, S.Zero))
+        return Cases(then, test.args[0], otherwise)
+
+    return in_cases(entry(chances, category))
 
 
 def _without_tests(density: Expr, label: Symbol) -> Expr:
@@ -257,6 +286,7 @@ def free_letter(context: Context, *beside: Expr, wanted: str = "k") -> Symbol:
         name for variable in context.model.variables.values() for name in (variable.symbol, *variable.law.symbols)
     )
     taken = {name.name for name in symbols_of(Tuple(*beside, *sizes, *formulas)) if not isinstance(name, Index)}
+    taken |= {index_of(node.plate).name for node in subexpressions(Tuple(*beside)) if isinstance(node, Aggregate)}
     return symbol(next(letter for letter in (wanted, *"klcsuh", "k_prime") if letter not in taken))
 
 

@@ -109,7 +109,8 @@ class Maximum:
         from symbayes.algebra.matrices.entries import entry
 
         x = self.name
-        k = free_letter(self._context, *getattr(x, "indices", ()))
+        trial = weight_of_entry(self.pieces, x, symbol("#"))  # for the indices of its sums
+        k = free_letter(self._context, *getattr(x, "indices", ()), trial)
         self.entry, self.ranges = entry(x, k), (InRange(k, S.One, x.shape[0]), *self.ranges)
         self.count = weight_of_entry(self.pieces, x, k)
         if self.facts.also(*self.ranges).side(self.count) != 1:

@@ -228,11 +228,12 @@ def _sign_change(slope: Expr, decision: Decision) -> Expr | None:
 
 def _clipped(root: Expr, decision: Decision) -> Expr:
     """An end at which the loss rises outwards for every value of the unknown cannot be passed."""
-    slope, facts = decision.slopes[0], decision.facts
+    facts = decision.facts
     for end, outwards, keep in ((decision.range.lower, -1, Largest), (decision.range.upper, 1, Least)):
         if end not in INFINITIES:
             try:
-                passable = not facts.at_most(S.Zero, outwards * substitute(slope, {decision.t: end}))
+                slopes = (substitute(slope, {decision.t: end}) for slope in decision.slopes)
+                passable = not all(facts.at_most(S.Zero, outwards * slope) for slope in slopes)
             except DoesNotExist:
                 passable = True
             root = keep(root, end) if passable else root

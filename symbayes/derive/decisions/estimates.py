@@ -23,6 +23,7 @@ from symbayes.derive.points.modes import mode
 from symbayes.derive.working.conclusion import conclude
 from symbayes.derive.working.wording import weighted_sum
 from symbayes.errors import DoesNotExist
+from symbayes.kernels.regions import switches
 from symbayes.model.laws import TableLaw
 from symbayes.model.working import Working
 
@@ -47,7 +48,8 @@ def _best(decision: Decision) -> Estimate:
     if contains(decision.loss, (Equal, Unequal)) and (found := _most_probable(decision) or _without_hits(decision)):
         return found
     if decision.pieces is not None and not decision.has_exact_match:
-        rule = by_moments if len(decision.pieces) == 1 else by_quantile
+        is_smooth = len(decision.pieces) == 1 or next(switches(decision.loss, decision.t), None) is None
+        rule = by_moments if is_smooth else by_quantile
         if found := rule(decision) or by_symmetry(decision):
             return found
     value, explain = searched_estimate(decision)

@@ -16,7 +16,8 @@ from symbayes.algebra.nodes import symbol, symbols_of
 from symbayes.algebra.rational import Ring
 from symbayes.algebra.written import filled, plain, substitute
 from symbayes.derive.context import Context
-from symbayes.derive.formulas.extrema import Optimum, allowed_values
+from symbayes.derive.formulas.extrema import allowed_values
+from symbayes.derive.formulas.optimum import Optimum
 from symbayes.derive.laws.priors import conjugate
 from symbayes.errors import CannotDerive, InputError
 from symbayes.families.family import Member
@@ -51,11 +52,11 @@ class Priors(Enum):
     DECLARED = auto()  # its family, in which a parameter that an `assume` line narrows keeps its letter and range
     WIDENED = auto()  # that whole family
     CONJUGATE = auto()
-    ENDS = auto()  # half of the mass at each end of a bounded range
+    ENDS = auto()  # half of the mass at each end of a bounded range, or of a gap
 
 
 def with_free_prior(
-    theta: Symbol, data: Sequence[Symbol], fixed: Basic, context: Context, priors: Priors
+    theta: Symbol, ranges: Sequence[Support], data: Sequence[Symbol], fixed: Basic, context: Context, priors: Priors
 ) -> Context | None:
     """With any of these priors on the same support. None if there are none, apart from those that come before."""
     model = context.model
@@ -72,9 +73,11 @@ def with_free_prior(
 
     needs: list[Expr] = []
     if priors is Priors.ENDS:
-        if not all(plain(end).is_finite is not False for end in law.support[:2]):
+        if len(finite := [end for part in ranges for end in part[:2] if end.is_finite is not False]) != 2:
             return None
-        law = TableLaw(theta, [(plain(end), S.Half) for end in law.support[:2]])
+        law = TableLaw(theta, [(end, S.Half) for end in finite])
+    elif ranges[1:]:
+        return None  # no family keeps out of the gaps
     elif priors is Priors.CONJUGATE:
         if len(data) != 1 or law.is_discrete or law.atoms:
             return None
@@ -103,7 +106,7 @@ def with_free_prior(
         needs = _needs(law)
     elif priors is Priors.WIDENED:
         return None
-    elif law.member is None and (conjugated := with_free_prior(theta, data, fixed, context, Priors.CONJUGATE)):
+    elif law.member is None and (conjugated := with_free_prior(theta, ranges, data, fixed, context, Priors.CONJUGATE)):
         return conjugated
     variables = [Variable(theta, law, frozenset()) if name == theta else v for name, v in model.variables.items()]
     return context.with_(Model(variables, [*model.assumptions, *needs]))

@@ -1,4 +1,4 @@
-"""Writes a function of a vector or a matrix through a few independent numbers, whose laws are known.
+"""Writes a function of a vector or a matrix through a few numbers, whose laws are known in turn.
 
 The scalar engine then answers any question about it.
 """
@@ -100,12 +100,18 @@ def in_pieces(
     return substitute(rewritten, {hidden[cell]: value for cell, value in known.items()}), pieces
 
 
+def are_apart(pieces: Sequence[Piece]) -> bool:
+    """Whether they are independent."""
+    return not any(one.letter in other.found.law.symbols for one, other in permutations(pieces, 2))
+
+
 def with_pieces(pieces: Sequence[Piece], context: Context) -> Context:
     """A view of the model in which each piece is a variable."""
     model = context.model
     laws = [piece.found.law for piece in pieces]
     others = model.variables.keys() - {name for piece in pieces for name in symbols_of(piece.quantity)}
-    variables = [Variable(law.variable, law, law.symbols & others) for law in laws]
+    others |= {law.variable for law in laws}
+    variables = [Variable(law.variable, law, law.symbols & others - {law.variable}) for law in laws]
     needs = [need for law in laws if law.member for need in law.member.conditions if symbols_of(need)]
     return context.with_(Model([*model.variables.values(), *variables], [*model.assumptions, *needs]))
 
@@ -115,20 +121,29 @@ def _written(quantity: Expr, letter: Symbol) -> Expr:
 
 
 def _piece(
-    quantity: Expr, member: Member, whole: Found, why: str, conditions: Conditions, context: Context, letters: Letters
+    quantity: Expr,
+    member: Member,
+    whole: Found,
+    why: str,
+    conditions: Conditions,
+    context: Context,
+    letters: Letters,
+    given: Sequence[Piece] = (),
 ) -> Piece:
-    """`why` has a place for the array."""
+    """`why` has a place for the array. The law is that `given` some earlier pieces, and is in their letters."""
     facts = context.facts(conditions)
     law = MemberLaw(letter := letters.new(quantity), member.mapped(lambda value: tidy_with_totals(value, facts.tidy)))
+    written, more = _written(quantity, letter), conditions.also(*(piece.quantity for piece in given))
+    stated = law.mapped(lambda part: substitute(part, {piece.letter: piece.quantity for piece in given}))
 
     def explain(work: Working) -> None:
         whole.explain(work)
         if not isinstance(letter, At):
             work.say("Write {}.", Equal(letter, quantity))
         work.say(why, whole.law.variable)
-        state_law(work, _written(quantity, letter), conditions, law)
+        state_law(work, written, more, stated)
 
-    return Piece(quantity, resting_on(whole, conditions, cited(_written(quantity, letter), conditions, law, explain)))
+    return Piece(quantity, resting_on(whole, conditions, cited(written, more, stated, explain)._replace(law=law)))
 
 
 def _of_vector(
@@ -317,19 +332,28 @@ def _of_counts(
     g: Expr, x: ArraySymbol, found: Found, conditions: Conditions, context: Context, letters: Letters
 ) -> tuple[Expr, list[Piece]]:
     g, known = in_entries(g, lambda node: x in symbols_of(node)), known_entries(x, conditions)
-    groups = _groups(g, x)
+    groups = sorted(_groups(g, x), key=len)
     _refuse_known(groups, known)
-    if len(groups) != 1:
-        raise CannotDerive("only the distribution of one entry of {}, or of a sum of entries, is known", x)
+    if not 0 < len(groups) <= MOST_GROUPS or any(group[1:] for group in groups[:-1]):
+        raise CannotDerive("this depends on more than {} entries of {}, or on two sums of them", S(MOST_GROUPS), x)
     whole = member_of(found.law)
     count, weights = map(plain, whole.arguments)
     trials, left = count - Add(*known.values()), sum_of_entries(weights) - _at_places(weights, known)
-    member = whole.by_rule(whole.family.marginal, trials=trials, part=_at_places(weights, groups[0]), whole=left)
-    why = "Merging the other categories of {} leaves two, so"
-    if known:
-        why = "The trials that are left fall in the other categories of {}, with their weights as before. So"
-    piece = _piece(Add(*groups[0]), member, found, why, conditions, context, letters)
-    return substitute(g, {**dict.fromkeys(groups[0], S.Zero), groups[0][0]: piece.letter}), [piece]
+    pieces: list[Piece] = []
+    for group in groups:
+        part = _at_places(weights, group)
+        g = substitute(g, dict.fromkeys(group[1:], S.Zero))
+        if pieces and is_zero(left - part):  # the last category takes the trials that are left
+            return substitute(g, {group[0]: trials}), pieces
+        member = whole.by_rule(whole.family.marginal, trials=trials, part=part, whole=left)
+        why = _LEFT_OVER if known or pieces else "Merging the other categories of {} leaves two, so"
+        pieces.append(_piece(Add(*group), member, found, why, conditions, context, letters, list(pieces)))
+        g = substitute(g, {group[0]: pieces[-1].letter})
+        trials, left = trials - pieces[-1].letter, left - part
+    return g, pieces
+
+
+_LEFT_OVER = "The trials that are left fall in the other categories of {}, with their weights as before. So"
 
 
 def _of_matrix(

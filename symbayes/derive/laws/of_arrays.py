@@ -16,7 +16,7 @@ from symbayes.algebra.queries import NO_CONDITIONS, Conditions
 from symbayes.algebra.written import Named, Vector, plain, rewritten, substitute
 from symbayes.derive.context import Context, Found
 from symbayes.derive.laws.distribution import law_of, law_or_improper_prior, of_variable, value_symbol
-from symbayes.derive.laws.independent_parts import Letters, Piece, in_pieces, with_pieces
+from symbayes.derive.laws.independent_parts import Letters, Piece, are_apart, in_pieces, with_pieces
 from symbayes.derive.laws.joint import Joint
 from symbayes.derive.laws.linear_images import array_law_of, known_entries, linear_image, normal_law
 from symbayes.derive.laws.members import Apart, members_in, shared_unknowns
@@ -156,7 +156,7 @@ def pieces_of(
 def show_pieces(work: Working, pieces: list[Piece]) -> None:
     for piece in pieces:
         piece.found.explain(work)
-    if len(pieces) > 1:
+    if len(pieces) > 1 and are_apart(pieces):
         work.say(f"The variables {listed(len(pieces))} are independent.", *(piece.letter for piece in pieces))
 
 

@@ -134,7 +134,7 @@ def _show_standard(
 ) -> bool:
     """Quotes the family's moment, unless that would be the whole of the working."""
     starts = (block.start for block in work.blocks if isinstance(block, Chain))
-    standard = standard_moment(body, law, value, facts, context.names_taken(query, *starts))
+    standard = standard_moment(body, law, value, facts, {*context.names_taken(query, *starts), *work.shown.taken})
     if standard is None or not (work.blocks or standard.values):
         return False
     is_long = max(map(size, (S.One, *standard.values.values()))) > LONG_TO_REUSE

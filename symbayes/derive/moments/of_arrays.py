@@ -224,8 +224,11 @@ class ArrayAverage:
 
         def explain(work: Working) -> None:
             show_pieces(work, pieces)
-            if pieces[1:] and not is_closed(inner.value) and is_number(inner.value, view.facts(conditions)):
-                work.say("Their joint density is therefore a product. Integrating against it numerically,")
+            is_searched = not is_closed(inner.value) and is_number(inner.value, view.facts(conditions))
+            if is_searched and pieces[1:]:
+                are_counts = all(piece.found.law.is_discrete for piece in pieces)
+                kind, way = ("mass function", "Summing") if are_counts else ("density", "Integrating")
+                work.say(f"Their joint {kind} is the product of these. {way} against it numerically,")
                 work.chain(query, inline=True).equals(restated)
                 return
             inner.explain(work)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import combinations_with_replacement, product
 
-from sympy import Add, Expr, ImmutableMatrix, Integer, S, Symbol, Tuple
+from sympy import Add, Dummy, Expr, ImmutableMatrix, Integer, S, Symbol, Tuple
 
 from symbayes.algebra.matrices import concrete, nodes
 from symbayes.algebra.matrices.arithmetic import added, times, trace, transposed
@@ -64,7 +65,7 @@ def by_moments(query: Expr, sides: list[Expr], x: ArraySymbol, conditions: Condi
             for node, cell in cells.items():
                 work.chain(node, inline=True).equals(cell)
             if query not in cells:
-                work.say("so")
+                work.say(*((why, x) if isinstance(query, MeanOf) else ("so",)))
                 work.chain(query, inline=True).equals(value)
             return
         new = {node: formula for node, formula in used.items() if work.is_new((node, formula)) or node == query}
@@ -158,16 +159,25 @@ def trace_of_product(weights: Expr, spread: Expr) -> Expr:
 def _few_cells(
     query: Expr, sides: list[Expr], x: ArraySymbol, used: dict[Expr, Expr], facts: Facts
 ) -> dict[Expr, Expr]:
-    """The one covariance that is needed where each side is a line in a single entry; the whole matrix would hide it."""
-    if isinstance(query, MeanOf) or len(used) != 1 or any(side.is_Matrix for side in sides):
+    """The moments of the one or two entries that are named; the whole matrix would hide them."""
+    if any(side.is_Matrix for side in sides) or VarianceOf not in map(type, used):
         return {}
-    ((node, whole),) = used.items()
-    own = [[it for it in side.atoms(nodes.Entry) if it.args[0] == x and len(it.args) == 2] for side in sides]
-    if any(
-        len(its) != 1 or x in symbols_of(substitute(side, {its[0]: S.One}))
-        for its, side in zip(own, sides, strict=True)
-    ):
+    own = [sorted((it for it in side.atoms(nodes.Entry) if it.args[:-1] == (x,)), key=str) for side in sides]
+    if any(x in symbols_of(substitute(side, dict.fromkeys(its, S.One))) for its, side in zip(own, sides, strict=True)):
         return {}
-    first, last = own[0][0], own[-1][0]
-    asked = VarianceOf(first, *node.args[1:]) if first == last else CovarianceOf(Tuple(first, last), *node.args[1:])
-    return {asked: _tidied(entry(plain(whole), first.args[1], last.args[1]), facts)}
+    if isinstance(query, MeanOf):
+        marks = {cell: Dummy() for cell in own[0]}
+        g = substitute(sides[0], marks)
+        pairs = [(a, b) for a, b in combinations_with_replacement(marks, 2) if g.diff(marks[a], marks[b]) != 0]
+    else:
+        pairs = list(product(own[0], own[-1])) if len(used) == 1 else []
+    if len(pairs) != 1:
+        return {}
+    (first, last), cells = pairs[0], {}
+    for node, whole in used.items():
+        if isinstance(node, MeanOf):
+            cells |= {MeanOf(it, *node.args[1:]): entry(plain(whole), it.args[1]) for it in own[0]}
+        else:
+            kind, body = (VarianceOf, first) if first == last else (CovarianceOf, Tuple(first, last))
+            cells[kind(body, *node.args[1:])] = entry(plain(whole), first.args[1], last.args[1])
+    return {node: _tidied(cell, facts) for node, cell in cells.items()}

@@ -9,7 +9,19 @@ from symbayes.algebra.conditions import AtMost, Cases, Extreme, Indicator, Large
 from symbayes.algebra.nodes import Label, contains, has_arrays, subexpressions, symbol, symbols_of
 from symbayes.algebra.queries import Conditions, DensityOf, Distribution, density_of, subject
 from symbayes.algebra.tidy import size
-from symbayes.algebra.written import Approximate, Dotted, Exp, Fraction, Named, Negated, Raised, Terms, filled, plain, rewritten
+from symbayes.algebra.written import (
+    Approximate,
+    Dotted,
+    Exp,
+    Fraction,
+    Named,
+    Negated,
+    Raised,
+    Terms,
+    filled,
+    plain,
+    rewritten,
+)
 from symbayes.derive.working.conclusion import exact_law, is_readable, is_short, short_values, with_values_put_in
 from symbayes.derive.working.numbers import is_awkward, readable
 from symbayes.derive.working.wording import spoken, state_law, with_values

@@ -168,7 +168,7 @@ def _without_matrices(expr: Basic) -> Basic | None:
 def _sum(expr: Basic, varying: Varying) -> Formula:
     if (plain := _without_matrices(expr)) is not None:
         return compiled(plain, varying)
-    if (tails := _by_smaller_tails(expr, varying)) is not None:
+    if (tails := _by_smaller_tails(expr, varying) or _short_of_one(expr, varying)) is not None:
         return tails
     args = _grouped(expr.args, varying, written.Terms)
     first, *added = (compiled(arg, varying) for arg in [arg for arg in args if _negated(arg) is None] or [S.Zero])
@@ -205,6 +205,15 @@ def _by_smaller_tails(expr: Basic, varying: Varying) -> Formula | None:
         return special.normal_cdf(b) - special.normal_cdf(a)
 
     return run
+
+
+def _short_of_one(expr: Basic, varying: Varying) -> Formula | None:
+    """`1 - tanh(u)` is `2/(1 + exp(2 u))`, which does not cancel."""
+    one, other = sorted(expr.args, key=lambda arg: not arg.is_Integer) if len(expr.args) == 2 else (S.Zero, S.Zero)
+    if one not in (1, -1) or not isinstance(curve := _negated(other) or other, sympy.tanh):
+        return None
+    growth = 2 * one * (-1 if curve is other else 1) * curve.args[0]
+    return compiled(written.Fraction(2 * one, written.Terms(S.One, written.Exp(growth))), varying)
 
 
 def _logarithm(argument: Basic, varying: Varying) -> Formula:

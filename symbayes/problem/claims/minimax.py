@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sympy import Expr, S, Tuple
 
 from symbayes.algebra.calculus import Binder
-from symbayes.algebra.conditions import Equal, Follows, Largest
+from symbayes.algebra.conditions import Equal, Follows, Indicator, Largest
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import Element, by_name, contains, subexpressions, symbols_of
 from symbayes.algebra.queries import NO_CONDITIONS, MeanOf, Quoted, density_of
@@ -20,7 +20,7 @@ from symbayes.algebra.special import Special
 from symbayes.algebra.written import Answered, Named, plain, rewritten, substitute
 from symbayes.derive.context import ITSELF, Answer, Context, called, nothing_to_show
 from symbayes.derive.decisions.minimax import Bound, Priors, drawn_in, in_the_limit, with_constant_risk, with_free_prior
-from symbayes.derive.formulas.extrema import Optimum, allowed_values, extremum_of
+from symbayes.derive.formulas.extrema import allowed_ranges, allowed_values, over_ranges
 from symbayes.derive.moments.expectation import asked
 from symbayes.derive.moments.means import mean
 from symbayes.derive.working.lemmas import show_result
@@ -89,6 +89,8 @@ class Contest:
         self.declared, law = self.context, model.law_of(theta)
         self.support = Support(plain(law.support.lower), plain(law.support.upper), law.support.discrete)
         self.points = [plain(point) for point, _ in law.atoms] if isinstance(law, TableLaw) else []
+        has_gaps = not self.points and contains(plain(law.density), Indicator)
+        self.ranges = allowed_ranges(theta, S.Zero, self.context) if has_gaps else [self.support]
 
     def worst(self, rule: Expr, letter: str, context: Context) -> Worst:
         body, theta = self.loss.of(rule, self.theta), self.theta
@@ -98,13 +100,13 @@ class Contest:
             values = [substitute(risk.value, {theta: point}) for point in self.points]
             peak = Largest(*(Named(value, letter, point) for value, point in zip(values, self.points, strict=True)))
             return Worst(rule, query, named, peak, Answer(context.all_facts().tidy(plain(peak)), nothing_to_show))
-        best = Optimum(risk.value, theta, self.support, 1, context, letter).best()
-        peak = extremum_of("maximum", Named(Answered(risk.value, query), letter, theta), theta, self.support)
-        return Worst(rule, query, named, peak, Answer(best.value, best.explain))
+        function = Named(Answered(risk.value, query), letter, theta)
+        return Worst(rule, query, named, *over_ranges("maximum", function, theta, self.ranges, context, letter))
 
     def verdict(self, priors: Priors) -> Verdict | None:
         """None if there are no such priors to try."""
-        context = with_free_prior(self.theta, self.data, Tuple(self.rule, self.loss.written), self.context, priors)
+        fixed = Tuple(self.rule, self.loss.written)
+        context = with_free_prior(self.theta, self.ranges, self.data, fixed, self.context, priors)
         if context is None:
             return None
         self.context, self.own = context, self.worst(self.rule, "R", self.declared)
@@ -230,7 +232,11 @@ class Contest:
         if bound.value.is_infinite:
             work.say("So every rule has an infinite largest risk, and none does better than this one.")
         else:
-            worst = "these priors are least favourable in the limit" if bound.is_limit else _LEAST_FAVOURABLE
+            worst = (
+                "these priors are least favourable in the limit"
+                if bound.is_limit and bound.steps
+                else _LEAST_FAVOURABLE
+            )
             work.say(f"That is the rule's own largest risk, so no rule does better, and {worst}.")
 
     def _is_equaliser(self, bound: Bound) -> bool:

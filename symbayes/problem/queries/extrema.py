@@ -37,8 +37,12 @@ def _extremum(call: QueryCall) -> Reply:
     needs = [need for need in context.provided if symbols_of(need).intersection(names)]
     context.within += needs
     context.provided[:] = [need for need in context.provided if need not in needs]
-    supports = {x: extrema.allowed_values(x, plain(body), context, needs) for x in names}
-    query, answer = extrema.over_all(name, body, supports, context)
+    if names[1:]:
+        supports = {x: extrema.allowed_values(x, plain(body), context, needs) for x in names}
+        query, answer = extrema.over_all(name, body, supports, context)
+    else:
+        ranges = extrema.allowed_ranges(names[0], plain(body), context, needs)
+        query, answer = extrema.over_ranges(name, body, names[0], ranges, context)
     word, listing = "greatest" if "max" in name else "least", listed(len(names))
     if name.startswith("arg"):
         return Reply(query, answer, Sentence(f"Find the {listing} for which {{}} is {word}.", (*names, body)))

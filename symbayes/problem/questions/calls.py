@@ -218,7 +218,9 @@ class QueryCall:
     def require_certain(self, query: Expr) -> None:
         """What an inner query needs of a variable that this one averages over is no condition on the answer."""
         context, conditions = self.context, self.conditions
-        doubts = [need for need in context.provided if need in self.inner_needs and context.unknown_in(need, conditions)]
+        doubts = [
+            need for need in context.provided if need in self.inner_needs and context.unknown_in(need, conditions)
+        ]
         context.provided[:] = [need for need in context.provided if need not in doubts]
         context.within += doubts
         for need in doubts:

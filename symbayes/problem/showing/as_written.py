@@ -58,6 +58,8 @@ class Quoting(ScopeLowering):
             letters = [getattr(index, "name", "") for index in node.indices]
             if letters != [axis.letter for axis in self.scope.axes.get(node.base.name, ())] or len(letters) > 1:
                 return element(node.base.name).at(*(plain(self.lower(index)) for index in node.indices))
+        if isinstance(node, tree.Index) and isinstance(node.base, tree.Call) and node.base.name == "Identity":
+            return element("I").at(*(plain(self.lower(index)) for index in node.indices))
         return super().other(node)
 
     def conditions(self, nodes: Sequence[Node]) -> Conditions:
