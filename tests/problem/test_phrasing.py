@@ -5,6 +5,8 @@ import pytest
 from tests.problem.test_printed_numbers import last
 
 UNIFORM = "theta ~ Beta(1, 1); y ~ Binomial(n, theta); given n = 5, y = 4; "
+JOINT = "p(mu, v) ∝ 1/v for v > 0; x[i] ~ Normal(mu, var=v) for i in 1..n; derive E[v | x]; "
+COUNTS = "theta ~ Gamma(a, rate=b); y[i] ~ Poisson(theta) for i in 1..n; "
 
 
 @pytest.mark.parametrize(
@@ -34,6 +36,17 @@ UNIFORM = "theta ~ Beta(1, 1); y ~ Binomial(n, theta); given n = 5, y = 4; "
             "derive mu | x",
             "v ≈ 60.89",
             "Φ",
+        ),
+        (JOINT + "derive E[E[v | x] | mu, v]", "is biased upwards", "S > 0"),
+        (JOINT + "derive E[mean(x) | mu, v]", "So this estimator of μ is unbiased.", "bias "),
+        (JOINT + "derive E[x[1] | mu, v]", "= μ", "estimator"),
+        (COUNTS + "derive Var[mean(y) | theta]; derive 1/fisher(theta | y)", "This is the same as Var[ȳ", "∫"),
+        (COUNTS + "derive limit(limit(E[theta | y], a, 0), b, 0)", "from the inside out", "Hence lim"),
+        (
+            "theta ~ Normal(0, var=5); x[i] ~ Normal(theta, var=1) for i in 1..n; u ~ Normal(theta, var=3); "
+            "given n = 10, mean(x) = 1.873; derive theta | x, u >= 3",
+            "exp(-(θ - 1.836)²/(2 · 0.09804))",
+            ") θ²",
         ),
         ("theta ~ Beta(1/2, 1/2); derive log(theta/(1 - theta))", "= e^(u/2)/(π (e^u + 1)) ◀", "Hence"),
     ],

@@ -107,6 +107,7 @@ def solution_of(*queries, prose="Do it."):
         (["E[theta | y]"], []),
         (["theta | y", "E[theta | y]", "E[theta]"], ["Posterior distribution.", "Posterior mean.", "Prior mean."]),
         (["y", "mle(theta | y)"], ["Prior predictive distribution.", "Maximum likelihood estimate."]),
+        (["Var[y/10 | theta]", "1/fisher(theta | y)"], ["Variance of $y/10$.", "Cramér-Rao bound."]),
         (["P(y = 1)", "P(y = 2)"], ["Value of $P(y = 1)$.", "Value of $P(y = 2)$."]),
     ],
 )

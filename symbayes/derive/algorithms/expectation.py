@@ -100,7 +100,9 @@ class Expectation:
         query = kind(general, conditions)
         if kind is MeanOf and all(isinstance(factor, Indicator) for factor in Mul.make_args(general)):
             tests = sorted((factor.args[0] for factor in Mul.make_args(general)), key=_earliest_first)
-            query = ProbabilityOf(AllOf.of(tests), conditions)
+            data = () if self.name or is_share else self.joint.conditions.observed  # else it would read as a prior one
+            seen = (name for name in data if isinstance(name, Element) and self.joint.model.variables[name].parents)
+            query = ProbabilityOf(AllOf.of(tests), conditions.also(*seen))
         name = Meaning(query, self._letter(self.unknown_in(body)[0]) if is_share else "")
         if body.is_Matrix:
             from symbayes.algebra.matrices.nodes import DEFINITE, ArrayElement, ArraySymbol

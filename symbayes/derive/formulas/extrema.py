@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cmp_to_key, reduce
+from functools import reduce
 
 from sympy import Expr, Mul, S, Symbol, Tuple
 
@@ -45,8 +45,8 @@ def allowed_ranges(x: Symbol, body: Expr, context: Context, needs: Sequence[Expr
     is_in_doubt = parts[1:] and any(part.conditions for part in parts)
     if not parts or is_in_doubt or any(part.factors or loose_elements(Tuple(*part.support[:2])) for part in parts):
         raise CannotDerive(_NOT_AN_INTERVAL, x)
-    from_the_left = cmp_to_key(lambda a, b: -1 if facts.at_most(a.upper, b.lower) else 1)
-    return sorted((part.support for part in parts), key=from_the_left)
+    ranges = [part.support for part in parts]
+    return sorted(ranges, key=lambda span: sum(bool(facts.at_most(other.upper, span.lower)) for other in ranges))
 
 
 def allowed_values(x: Symbol, body: Expr, context: Context, needs: Sequence[Expr] = ()) -> Support:

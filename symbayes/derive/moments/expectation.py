@@ -100,7 +100,9 @@ def against(
         found.explain(work)
         if isinstance(body, Indicator):
             go_on_in_numbers(work, found.law, context.data)
-            chance = Chance(query, body, found.law, about, value, conditions)
+            declared = context.model.variables.get(x)
+            is_typed = bool(declared and not declared.law.family and not informs(x, conditions, context))
+            chance = Chance(query, body, found.law, about, value, conditions, is_typed)
             if show_probability(work, chance, context.facts(conditions)):
                 return
         elif (

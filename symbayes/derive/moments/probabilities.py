@@ -42,11 +42,12 @@ class Chance(NamedTuple):
     quantity: Expr
     value: Expr
     conditions: Conditions
+    is_typed: bool = False  # then the reader knows the density, and not its family's form
 
 
 def show_probability(work: Working, chance: Chance, facts: Facts) -> bool:
     """False if the event is no range, or the law has no name."""
-    query, event, law, quantity, value, conditions = chance
+    query, event, law, quantity, value, conditions, _ = chance
     x = law.variable
     if not isinstance(law, MemberLaw):
         return False
@@ -86,7 +87,8 @@ def show_probability(work: Working, chance: Chance, facts: Facts) -> bool:
     else:
         lead_in(work, "Integrating the density,")
         primitive = cdf if (beyond := law.member.survival(x)) is None or not law.traits.survival else -beyond
-        chain = work.chain(query, inline=True).equals(span.integral(rewritten(law.density, names), x))
+        density = facts.tidy(plain(law.density)) if chance.is_typed else law.density
+        chain = work.chain(query, inline=True).equals(span.integral(rewritten(density, names), x))
         if x in symbols_of(law.density):
             work.vouch(DerivativeOf(primitive, x, S.One), "=", law.density, [law.support.condition(x)])
             chain.equals(rewritten(value, names), "an antiderivative is {}", rewritten(facts.tidy(primitive), names))
@@ -132,7 +134,7 @@ def _range_of(condition: Expr, law: Law, facts: Facts) -> Support | None:
 
 def _show_masses(work: Working, chance: Chance, facts: Facts) -> bool:
     """Where the event, or its complement, has only a few values."""
-    query, event, law, quantity, value, conditions = chance
+    query, event, law, quantity, value, conditions, _ = chance
     inside, outside = (_points(condition, law, facts) for condition in (event.args[0], event.args[0].negated()))
     is_direct = inside and not (outside and len(outside) < len(inside))
     points = inside if is_direct else outside

@@ -173,7 +173,7 @@ def _few_cells(
         pairs = list(product(own[0], own[-1])) if len(used) == 1 else []
     if len(pairs) != 1:
         return {}
-    (first, last), cells = pairs[0], {}
+    (first, last), cells = pairs[0], dict[Expr, Expr]()
     for node, whole in used.items():
         if isinstance(node, MeanOf):
             cells |= {MeanOf(it, *node.args[1:]): entry(plain(whole), it.args[1]) for it in own[0]}

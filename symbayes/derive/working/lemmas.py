@@ -129,7 +129,7 @@ def show_result(work: Working, query: Expr, answer: Answer, facts: Facts, final:
 
 def remark_on_equal_result(work: Working, value: Expr, parts: Collection[Expr]) -> None:
     """Where a formula comes to an earlier result that it is not built on, that is the point of asking for it."""
-    if not symbols_of(value) or size(value) < 4 or not parts:
+    if not symbols_of(value) or value.is_Atom or not parts:
         return
     for about, earlier in work.shown.formulas.items():
         other, laws = about

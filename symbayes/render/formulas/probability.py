@@ -143,7 +143,7 @@ def _average(sign: Math, brackets: str | None = None) -> Rule:
             return applied(sign, [_given(outer, body, node.conditions)], kind)
         name = pen.write(factors)
         marked = Math(f"{sign.latex}_{ink.group(name.latex)}", f"{sign.text}_{name.text}") if factors.name else sign
-        return applied(marked, [body], kind)
+        return applied(marked, [_given(pen._replace(bound=None), body, _without_factors(node.conditions))], kind)
 
     return rule
 
