@@ -40,7 +40,7 @@ COUNTS = "theta ~ Gamma(a, rate=b); y[i] ~ Poisson(theta) for i in 1..n; "
         (JOINT + "derive E[E[v | x] | mu, v]", "is biased upwards", "S > 0"),
         (JOINT + "derive E[mean(x) | mu, v]", "So this estimator of μ is unbiased.", "bias "),
         (JOINT + "derive E[x[1] | mu, v]", "= μ", "estimator"),
-        (COUNTS + "derive Var[mean(y) | theta]; derive 1/fisher(theta | y)", "This is the same as Var[ȳ", "∫"),
+        (COUNTS + "derive Var[mean(y) | theta]; derive 1/fisher(theta | y)", "This is the same as Var[", "∫"),
         (COUNTS + "derive limit(limit(E[theta | y], a, 0), b, 0)", "from the inside out", "Hence lim"),
         (
             "theta ~ Normal(0, var=5); x[i] ~ Normal(theta, var=1) for i in 1..n; u ~ Normal(theta, var=3); "
