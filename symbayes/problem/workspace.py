@@ -49,6 +49,7 @@ class Workspace:
         self.faults: list[Fault] = []  # found in earlier lines, and not yet reported
         self._state: tuple[Model, Data] | None = None
         self._memory: dict[Hashable, Any] = {}
+        self._met: set[Hashable] = set()
 
     def copy(self) -> Workspace:
         twin = copy(self)
@@ -129,7 +130,7 @@ class Workspace:
         if self._state is None:
             self._settle_shapes()
             model = self.builder.model()
-            givens = GivenReader(self.scope, model, self.builder.requirements(), self.columns)
+            givens = GivenReader(self.scope, model, self.builder.requirements(), self.columns, self._met)
             self._state = model, givens.data()
             self.faults += self.builder.faults + givens.faults
             self.builder.faults = []

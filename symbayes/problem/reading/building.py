@@ -173,7 +173,8 @@ class ModelBuilder:
             for name in mentioned:
                 self.scope.refuse_broken(name)
             built = DeclarationReader(declaration, self, self.facts_above(declaration)).built()
-            self._built[statement] = built._replace(used={*built.used, *mentioned, *map(root_of, declaration.names)})
+            used = {*built.used, *mentioned, *map(root_of, declaration.names)}
+            self._built[statement] = built._replace(used=used, mentioned=mentioned)
         except Exception as error:
             line = self._report(statement, as_error(error))
             for name in dict.fromkeys((*declaration.names, *self._priors_derived_from(declaration))):
@@ -201,7 +202,9 @@ class ModelBuilder:
 
     def _parents(self, declaration: Declaration) -> list[Declaration]:
         declarations = self.scope.declarations
-        found = (declarations.get(name) or declarations.get(f"{name}^2") for name in self._mentioned(declaration))
+        built = self._built.get(declaration.statement)
+        names = built.mentioned if built else self._mentioned(declaration)
+        found = (declarations.get(name) or declarations.get(f"{name}^2") for name in names)
         return [parent for parent in found if parent and not self._is_earlier_step(parent, declaration)]
 
     def _is_earlier_step(self, parent: Declaration, child: Declaration) -> bool:

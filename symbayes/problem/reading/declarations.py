@@ -47,6 +47,7 @@ class Built(NamedTuple):
     assumptions: list[Expr]
     requirements: list[Expr]
     used: set[str]
+    mentioned: Sequence[str] = ()  # the names in its line, among which are its parents
 
 
 class DeclarationReader:

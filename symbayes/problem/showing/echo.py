@@ -131,7 +131,8 @@ class _Declared:
         found = Tuple(parameters, *map(self.quoting.lower_any, declaration.ranges))
         summed = {node for node in subexpressions(found) if isinstance(node, Aggregate)}
         alone, shown = symbols_of(rewritten(found, dict.fromkeys(summed, S.One))), []
-        for name in dict.fromkeys(name.partition("[")[0] for name in scope.declarations):
+        roots = {each.name.partition("[")[0] for each in symbols_of(found)}
+        for name in dict.fromkeys(root for name in scope.declarations if (root := name.partition("[")[0]) in roots):
             uses = [
                 each for each in symbols_of(found) if each.name.partition("[")[0] == name and each not in self.variables
             ]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -57,8 +57,11 @@ KEPT_DIGITS = 10  # of a value that a search or a quadrature gives
 class GivenReader:
     """A value with a fault is taken out of the scope and its name marked as broken, so nothing uses it unawares."""
 
-    def __init__(self, scope: Scope, model: Model, requirements: list[Expr], columns: Columns) -> None:
+    def __init__(
+        self, scope: Scope, model: Model, requirements: list[Expr], columns: Columns, met: set[Hashable]
+    ) -> None:
         self.scope, self.model, self.requirements, self.columns = scope, model, requirements, columns
+        self.met = met  # conditions, each with values for all its symbols, that an earlier reading has passed
         self.numbers: dict[Symbol, Expr] = {}
         self.samples: dict[Element, Sequence[Any]] = {}
         self.summaries: dict[Expr, Expr] = {}
@@ -84,7 +87,7 @@ class GivenReader:
             except Exception as error:
                 self._refuse(next(reversed(self.scope.givens)), as_error(error))
         if self.faults:
-            again = GivenReader(self.scope, self.model, self.requirements, self.columns)
+            again = GivenReader(self.scope, self.model, self.requirements, self.columns, self.met)
             data = again.data()
             self.faults += again.faults
             return data
@@ -187,10 +190,8 @@ class GivenReader:
         self.columns.read_within(value, self.scope)
         if isinstance(value, tree.Listing):
             value = value.items[0]
-        data = Data(self.numbers, self.samples, self.summaries)
-        number = data.put_in(plain(lowering.operand(value)))
-        if contains(number, (Computed, Binder)) and not number.is_Matrix and data.is_numeric(number):
-            number = Rational(significant(evaluate(number, data.values, KEPT_DIGITS + 3), KEPT_DIGITS))
+        if not (number := plain(lowering.operand(value))).is_Rational:
+            number = self._worked_out(number)
         if symbols_of(number) or number.is_Matrix:
             unknown = "".join(f"{name.name} has no value: " for name in sorted(symbols_of(number), key=by_name)[:1])
             cause = f"{unknown}a given value is a number; use `let` for a formula, and quotes for a label"
@@ -198,6 +199,13 @@ class GivenReader:
         if number.has(S.ComplexInfinity, S.NaN, S.ImaginaryUnit, S.Infinity, S.NegativeInfinity):
             raise InputError("a given value is a finite real number; for a limit ask limit(...)", span=value.span)
         refuse_huge(number)
+        return number
+
+    def _worked_out(self, formula: Expr) -> Expr:
+        data = Data(self.numbers, self.samples, self.summaries)
+        number = data.put_in(formula)
+        if contains(number, (Computed, Binder)) and not number.is_Matrix and data.is_numeric(number):
+            return Rational(significant(evaluate(number, data.values, KEPT_DIGITS + 3), KEPT_DIGITS))
         return number
 
     def _members(self, given: Assigned, target: Element, lowering: ScopeLowering) -> Sequence[Any]:
@@ -309,10 +317,15 @@ class GivenReader:
         unobserved = (v.law for name, v in self.model.variables.items() if name not in data.symbols and not v.parents)
         facts = facts.also(*(plain(condition) for law in unobserved for condition in law.range_conditions()))
         for condition in (*self.requirements, *ranges):
+            values = tuple(map(self.numbers.get, sorted(symbols_of(condition), key=by_name)))
+            if (condition, values) in self.met:
+                continue
             names = {*symbols_of(condition), *(name.sample for name in symbols_of(condition) if isinstance(name, At))}
             for case in _at_each_position(condition, data) if names & self.keys.keys() else ():
                 if cause := self._violation(case, facts):
                     yield self._latest(names), cause
+            if all(value is not None for value in values):
+                self.met.add((condition, values))
         for name, variable in self.model.variables.items():
             if cause := self._fault_in(variable, facts):
                 yield self._latest([name] if name in data.summarised else variable.law.symbols), cause
