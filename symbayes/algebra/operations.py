@@ -6,6 +6,7 @@ to find that it cannot tell.
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from functools import cmp_to_key, lru_cache
 
 from sympy import Basic, Expr, Float, Mul, Pow, S, exp, log
@@ -42,7 +43,9 @@ def raised_to(base: Expr, exponent: Expr) -> Expr:
             return multiplied(*(raised_to(factor, exponent) for factor in base.args))
         if base.is_Pow and _is_opaque(base.base):
             base, exponent = base.base, base.exp * exponent
-    if exponent.is_number:
+    if exponent.is_Rational and exponent.q == 2 and _is_reciprocal_of_either_sign(base):
+        stays = True
+    elif exponent.is_number:
         stays = exponent.is_Rational and exponent is not S.Zero and exponent is not S.One and _is_opaque(base)
     else:
         is_plain = exponent.is_commutative and not contains(exponent, log)  # b^(1/log b) is e
@@ -53,6 +56,21 @@ def raised_to(base: Expr, exponent: Expr) -> Expr:
 def exp_of(argument: Expr) -> Expr:
     """The same expression as `exp(argument)`."""
     return exp(argument, evaluate=argument.is_number or not argument.is_commutative or contains(argument, _SPECIAL))
+
+
+def with_arguments(expr: Basic, args: Sequence[Basic]) -> Expr:
+    """The same expression as `expr.func(*args)`."""
+    return _BUILDERS.get(type(expr), expr.func)(*args)
+
+
+_BUILDERS: dict[type, Callable[..., Expr]] = {Mul: multiplied, Pow: raised_to, exp: exp_of}
+
+
+def _is_reciprocal_of_either_sign(base: Expr) -> bool:
+    """For its root SymPy works out the real part and the argument of what is below, and then leaves it alone."""
+    if not (base.is_Pow and base.exp is S.NegativeOne and _is_opaque(base.base)):
+        return False
+    return base.base.is_negative is None and base.base.is_extended_nonnegative is None
 
 
 def _may_combine(bases: set[Expr]) -> bool:

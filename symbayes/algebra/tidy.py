@@ -24,6 +24,7 @@ Sign = Callable[[Expr], int | None]
 
 SMALL_ARGUMENT = 12  # B(2, 8) is 1/72, but B(20, 80) is better left alone
 MOST_PEELED = 150  # terms: a longer numerator takes seconds to regroup, and is never the short form
+MOST_PEELED_FROM = 16  # generators, each of which costs a factorisation at every level
 _INFINITE = (type(S.Infinity), type(S.NegativeInfinity))
 
 
@@ -37,7 +38,8 @@ def _remembered(rewrite: Callable[[Expr, Sign], Expr]) -> Callable[[Expr, Sign],
                 return result
         asked = {}
         result = rewrite(expr, lambda part: asked.setdefault(part, sign(part)))
-        earlier(expr).append((asked, result))
+        for form in dict.fromkeys((expr, result)):  # what is short already is often tidied again
+            earlier(form).append((asked, result))
         return result
 
     return rewritten
@@ -234,6 +236,8 @@ class _Arranger:
 
     def _peeled(self, top: Polynomial, bottom: Polynomial) -> Expr | None:
         """Split off the terms in one generator, so that `b + S/2 + k n (x - m)^2/(2 (k + n))` is found again."""
+        if sum(degree > 0 for degree in top.degrees()) > MOST_PEELED_FROM:
+            return None
         splits = []
         for position, (above, below) in enumerate(zip(top.degrees(), bottom.degrees(), strict=True)):
             rest = top.subs({position: 0}) if above > 0 and below == 0 else None

@@ -13,7 +13,7 @@ from sympy import Abs, Add, Basic, Expr, Mul, Rational, S, Symbol, Tuple, exp, l
 
 from symbayes.algebra.conditions import FALSE, TRUE, Cases, Indicator
 from symbayes.algebra.nodes import At, Element, Inert, contains, symbols_of
-from symbayes.algebra.operations import exp_of, multiplied, raised_to
+from symbayes.algebra.operations import exp_of, multiplied, raised_to, with_arguments
 from symbayes.errors import InputError, LimitExceeded, Undefined
 
 EXACT_POWER_BITS = 4096
@@ -322,7 +322,7 @@ def _replaced(expr: Basic, values: Mapping[Basic, Expr], evaluate: bool) -> Expr
         args = [arg if whole and isinstance(arg, Element) else _replaced(arg, values, evaluate) for arg in old]
     if all(map(operator.is_, args, old)):
         return expr
-    return rebuilt(expr, args) if evaluate else expr.func(*args)
+    return rebuilt(expr, args) if evaluate else with_arguments(expr, args)
 
 
 def _too_large(base: Expr, exponent: Rational) -> bool:

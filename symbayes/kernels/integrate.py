@@ -304,7 +304,7 @@ class _Smooth:
     def _differentiated(self, chosen: list[Factor]) -> Integrated | None:
         tilts = [symbol(f"tilt {k}") for k in range(len(chosen))]
         zero = dict.fromkeys(tilts, S.Zero)
-        facts = Facts(self.facts.conditions, self.facts.data.with_numbers(zero))
+        facts = Facts(self.facts.conditions, self.facts.data.with_numbers(zero), self.facts.for_show)
         tilted = [factor for factor in self.factors if factor not in chosen]
         tilted += [(S.Exp1, tilt * base) for tilt, (base, _) in zip(tilts, chosen, strict=True)]
         try:

@@ -11,6 +11,7 @@ from sympy import Expr, Integer, Mul, Pow, Rational, S, Symbol, Tuple
 from symbayes.algebra.calculus import Computed, SumOf
 from symbayes.algebra.conditions import FALSE, TRUE, Cases, Equal, Indicator
 from symbayes.algebra.nodes import EACH, At, Element, Index, contains, has_arrays, symbols_of
+from symbayes.algebra.operations import with_arguments
 from symbayes.algebra.queries import (
     Average,
     Conditions,
@@ -143,7 +144,7 @@ class Flat(Ground):
         for kinds, rule in _RULES:
             if isinstance(expr, kinds) and (flat := rule(self, expr, places)) is not None:
                 return flat
-        return expr.func(*(self._at(places, arg) for arg in expr.args))
+        return with_arguments(expr, [self._at(places, arg) for arg in expr.args])
 
     def _member(self, name: At | Element, places: Places) -> Expr:
         indices = [self.layout.value(plain(self._at(places, place))) for place in name.indices]
