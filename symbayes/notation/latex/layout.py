@@ -50,6 +50,14 @@ class Box(NamedTuple):
         return f"{{{inner}}}" if self.kind in ("sub", "sup", "accent", "fraction") else inner
 
 
+def limits_in(scripts: tuple[Box, ...]) -> tuple[Box | None, Box | None]:
+    """The lower and the upper."""
+    found = {script.kind: script.inside for script in scripts if script.kind != "MARK"}
+    if len(found) < sum(script[:2] != ("MARK", "") for script in scripts):
+        raise InputError("cannot read these limits", span=scripts[-1].span)
+    return found.get("sub"), found.get("sup")
+
+
 def parse(terminals: list[Box], end: int) -> Box:
     try:
         layout: Box = _parser().parse(terminals)

@@ -38,6 +38,7 @@ class Reader:
     # The parts of a formula read each other, so they all come back through the reader.
     product = products.product
     factors = products.factors
+    factors_after = products.factors_after
     next_factors = products.next_factors
     multiplied = products.multiplied
     applied = staticmethod(calls.applied)

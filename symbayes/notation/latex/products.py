@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from symbayes.errors import InputError, Span
 from symbayes.notation import tree
-from symbayes.notation.latex import build, calculus, calls, letters, sequences
+from symbayes.notation.latex import build, calculus, calls, letters, sequences, sums
 from symbayes.notation.latex.build import Factor
 from symbayes.notation.latex.layout import Box
 from symbayes.notation.tree import Node
@@ -37,6 +37,13 @@ def factors(reader: Reader, run: Run) -> list[Factor]:
     return found
 
 
+def factors_after(reader: Reader, piece: Box, run: Run) -> list[Factor]:
+    """All that the operator `piece` might reach."""
+    if not run or run[0].kind == "OPERATOR":
+        raise InputError("what this applies to should follow it; a sign there needs brackets", span=piece.span)
+    return reader.factors(run)
+
+
 def _with_the_rest_below(reader: Reader, first: Node, run: Run) -> Node:
     """`x^2/2\\sigma^2`: a number and the letters that touch it, up to the end of the term, are all below the line."""
     touching = all(piece.nucleus.kind == "LETTER" and not piece.spaced for piece in run)
@@ -51,9 +58,9 @@ def next_factors(reader: Reader, run: Run) -> list[Factor]:
     if (phrase := _phrase(reader, run)) is not None:
         return [Factor(" ", phrase)]
     piece = run.popleft()
-    if (reached := calculus.operator(reader, piece, run)) is not None:
+    if (reached := sums.operator(reader, piece, run)) is not None:
         return reached
-    return [Factor(" ", _factor(reader, piece, run))]
+    return [Factor(" ", calculus.operator(reader, piece, run) or _factor(reader, piece, run))]
 
 
 def _phrase(reader: Reader, run: Run) -> Node | None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from symbayes.errors import InputError
 from symbayes.notation import tree
-from symbayes.notation.latex import build, calculus, commands, letters, products, sequences
+from symbayes.notation.latex import build, calculus, commands, letters, products, sequences, sums
 from symbayes.notation.latex.build import Factor
 from symbayes.notation.latex.layout import Box
 from symbayes.notation.latex.meaning import Reader
@@ -163,9 +163,9 @@ class LooseReader(Reader):
             node = operators.integral(self, piece, run)
             self.variable = node.arguments[1]
             return node
-        if (reached := calculus.operator(self, piece, run)) is not None:
+        if (reached := sums.operator(self, piece, run)) is not None:
             return reached[0].node
-        if (applied := applications.applied(self, piece, run)) is not None:
+        if (applied := calculus.operator(self, piece, run) or applications.applied(self, piece, run)) is not None:
             return applied
         if piece.nucleus.kind == "fence" and piece.nucleus.text == "⟨⟩":
             label = "".join(f"_{script.inside.flat()}" for script in piece.scripts if script.kind == "sub")

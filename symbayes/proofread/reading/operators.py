@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from symbayes.errors import InputError
 from symbayes.notation import tree
-from symbayes.notation.latex import build, calculus, sequences
+from symbayes.notation.latex import build, sequences, sums
 from symbayes.notation.latex.build import Factor
 from symbayes.notation.latex.layout import Box
 from symbayes.notation.latex.meaning import Reader
@@ -59,7 +59,7 @@ def series(reader: Reader, kind: str, piece: Box) -> Series | None:
     if below and (found := re.fullmatch(r"([xyz]|theta)in[A-Z]\w*", below.flat())):
         return Series(kind, marks.name(found[1]), ())
     try:
-        return Series(kind, *calculus.index_and_ends(reader, piece))
+        return Series(kind, *sums.index_and_ends(reader, piece))
     except InputError:
         return _over_a_subset(kind, below) if below else None
 
