@@ -11,8 +11,7 @@ from symbayes.notation.asides import taken_aside
 from symbayes.notation.lalr import Parser, Unexpected
 from symbayes.notation.limits import MAX_DEPTH, limit_depth
 from symbayes.notation.names import canonical
-from symbayes.notation.tree import KEYWORDS as KEYWORDS
-from symbayes.notation.tree import Node, Statement
+from symbayes.notation.tree import KEYWORDS, Node, Statement
 
 _KEYWORD = re.compile(rf"\s*({'|'.join(KEYWORDS)}|{tree.SHOW})\b(?!\s*[~|])")
 # One character for one, so that columns stay true.

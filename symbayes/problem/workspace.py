@@ -17,8 +17,8 @@ from symbayes.errors import InputError
 from symbayes.model.data import Data
 from symbayes.model.model import Model
 from symbayes.notation import tree
-from symbayes.notation.plain import KEYWORDS, parse_statement
-from symbayes.notation.tree import Statement
+from symbayes.notation.plain import parse_statement
+from symbayes.notation.tree import KEYWORDS, Statement
 from symbayes.problem.queries.catalogue import QUERIES
 from symbayes.problem.questions.calls import Asking
 from symbayes.problem.reading.building import Fault, ModelBuilder

@@ -132,9 +132,7 @@ def _ranges(reader: Reader, box: Box, is_stated: bool) -> tuple[Node, ...]:
             if not (is_stated and found.operators == ("=",) and isinstance(found.operands[1], tree.Number)):
                 cause = "this is a second formula: check it by itself, or make it a let or given line"
                 raise InputError(cause, span=found.span)
-        elif not (
-            isinstance(found, tree.Compare) or isinstance(found, tree.Binary) and found.operator in ("in", "and", "or")
-        ):
+        elif not sequences.is_condition(found):
             raise InputError("expected a condition, such as x > 0, after the formula", span=found.span)
     return ranges
 

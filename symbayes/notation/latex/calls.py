@@ -50,6 +50,11 @@ class Head:
             return False
         return inner.nucleus.kind == "LETTER" and all(script.kind == "sub" for script in inner.scripts)
 
+    @property
+    def is_indicator(self) -> bool:
+        """Of a number: whether it is the 1 of `\\mathbf{1}\\{x > 0\\}`."""
+        return self.word == "1" and bool(self.font or self.sub or self.holds_no_factor)
+
     def arguments(self) -> tuple[tuple[Node, ...], tuple[Node, ...]]:
         if self.inside is None:
             raise InputError(f"{self.word} needs its arguments in brackets", span=self.piece.span)
@@ -81,7 +86,7 @@ def application(reader: Reader, piece: Box, known: tuple[Node, Scripts] | None, 
     if known and name and name in reader.vocabulary.functions and head.bracket:
         return _defined(head, name, known[1])
     if piece.nucleus.kind == "NUMBER":
-        return special.indicator(head) if head.word == "1" and (head.font or head.sub or head.holds_no_factor) else None
+        return special.indicator(head) if head.is_indicator else None
     if piece.nucleus.kind not in ("LETTER", "WORD"):
         return _unknown(head) if piece.nucleus.kind == "accent" and not known else None
     if known and not _is_built_in(head, name):

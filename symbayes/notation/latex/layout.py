@@ -42,6 +42,9 @@ class Box(NamedTuple):
     def sole_piece(self) -> Box | None:
         return self.parts[0] if self.kind == "run" and len(self.parts) == 1 and self.parts[0].kind == "piece" else None
 
+    def letters(self) -> list[str]:
+        return [self.text] if self.kind == "LETTER" else [letter for part in self.parts for letter in part.letters()]
+
     def flat(self) -> str:
         """Its marks in a row, to compare spellings by."""
         if not self.parts:

@@ -58,7 +58,7 @@ def listed(nodes: list[Node], vocabulary: Vocabulary, as_conditions: bool = Fals
     while k < len(nodes):
         node, end = nodes[k], k + 1
         if isinstance(node, tree.Compare) and node.operators == ("=",):
-            end = next((j for j in range(k + 1, len(nodes)) if _is_condition(nodes[j])), len(nodes))
+            end = next((j for j in range(k + 1, len(nodes)) if is_condition(nodes[j])), len(nodes))
             values = [node.operands[1], *nodes[k + 1 : end]]
             counted = all(build.integer(value) is not None for value in values)
             dotted = find_dots(values) is not None and not any(_is_member(value) for value in values)
@@ -76,7 +76,7 @@ def listed(nodes: list[Node], vocabulary: Vocabulary, as_conditions: bool = Fals
     return tuple(done)
 
 
-def _is_condition(node: Node) -> bool:
+def is_condition(node: Node) -> bool:
     return isinstance(node, tree.Compare) or isinstance(node, tree.Binary) and node.operator in ("in", "and", "or")
 
 

@@ -29,11 +29,7 @@ def apart(places: Sequence[Box]) -> list[Box]:
 def running_places(reader: Reader, places: Sequence[Box]) -> list[Box] | None:
     """The indices of a name that the model does not have yet, if each holds the letter of a range or a sum."""
     parts = apart(places)
-    return parts if all(reader.indices & set(_letters(part)) for part in parts) else None
-
-
-def _letters(box: Box) -> list[str]:
-    return [box.text] if box.kind == "LETTER" else [letter for part in box.parts for letter in _letters(part)]
+    return parts if all(reader.indices & set(part.letters()) for part in parts) else None
 
 
 def indices(reader: Reader, name: str, places: Sequence[Box]) -> tuple[tuple[Node, ...], tuple[Node, ...]]:
@@ -76,6 +72,6 @@ def mean_over_dots(reader: Reader, name: str, places: Sequence[Box], piece: Box)
             f"cannot tell what this mean runs over: put one dot, as in \\bar{{{name}}}_{{\\cdot j}}", span=span
         )
     own = next(letter for axis, letter in enumerate(letters) if axis not in kept)
-    running = tree.Name(f"{own}_prime" if any(own in _letters(part) for part in kept.values()) else own, span)
+    running = tree.Name(f"{own}_prime" if any(own in part.letters() for part in kept.values()) else own, span)
     at = tuple(reader.read(kept[axis]) if axis in kept else running for axis in range(len(letters)))
     return build.call("mean", span, tree.Call(name, at, (), True, span), running)

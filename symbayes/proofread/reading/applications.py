@@ -28,8 +28,7 @@ def applied(reader: LooseReader, piece: Box, run: Run) -> Node | None:
     """The call that starts at this piece, taking its bracket from the run; `None` if it is only a factor."""
     head = Head(reader, piece, run)
     if piece.nucleus.kind == "NUMBER":
-        is_indicator = head.word == "1" and (head.font or head.sub or head.holds_no_factor)
-        return special.indicator(head) if is_indicator else None
+        return special.indicator(head) if head.is_indicator else None
     letter = letters.letter_of(piece)
     if letter is None:
         return None

@@ -242,10 +242,8 @@ def read_side(layout: Box, reader: LooseReader, is_law: bool = False) -> Node:
 
 
 def unread(box: Box) -> tree.Call:
-    def letters_of(part: Box) -> list[str]:
-        return [part.text] if part.kind == "LETTER" else [text for each in part.parts for text in letters_of(each)]
 
-    return build.call(marks.UNREAD + box.flat(), box.span, *map(marks.name, dict.fromkeys(letters_of(box))))
+    return build.call(marks.UNREAD + box.flat(), box.span, *map(marks.name, dict.fromkeys(box.letters())))
 
 
 def _is_label(script: Box) -> bool:
