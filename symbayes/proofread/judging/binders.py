@@ -17,7 +17,7 @@ from symbayes.notation.latex import build
 from symbayes.notation.tree import Node
 from symbayes.proofread.judging.estimates import whole_value
 from symbayes.proofread.reading import marks
-from symbayes.proofread.reading.declarations import is_greek
+from symbayes.proofread.reading.names import is_greek
 from symbayes.proofread.reading.writing import plain_text
 
 if TYPE_CHECKING:

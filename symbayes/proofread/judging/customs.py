@@ -9,7 +9,7 @@ from functools import partial
 from symbayes.notation import tree
 from symbayes.notation.tree import Node
 from symbayes.proofread.reading import marks
-from symbayes.proofread.reading.declarations import is_greek, small
+from symbayes.proofread.reading.names import is_greek, small
 from symbayes.proofread.reading.notes import Fact, Notes, function_key
 
 _DIVERGENCE = re.compile(r"@(KL|D|D_KL)")

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from symbayes.notation import tree
 from symbayes.notation.tree import Node
 from symbayes.proofread.reading import marks
-from symbayes.proofread.reading.declarations import is_greek
+from symbayes.proofread.reading.names import is_greek
 
 if TYPE_CHECKING:
     from symbayes.proofread.judging.binders import Scope

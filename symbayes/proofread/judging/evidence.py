@@ -25,7 +25,7 @@ from symbayes.proofread.judging.readings import DIMENSIONS, FAILS, HOLDS, MAX_RE
 from symbayes.proofread.judging.repairs import BY_ONE, EXTRA, INVERTED, LETTER, NUMBER, SIGN, Repair
 from symbayes.proofread.judging.setting import Setting
 from symbayes.proofread.reading import marks
-from symbayes.proofread.reading.declarations import is_greek, small
+from symbayes.proofread.reading.names import is_greek, small
 from symbayes.proofread.reading.notes import key_of
 
 _BINARY = re.compile(r"(?i)binary|indicator|bernoulli|\{ *0, *1 *\\\}")

@@ -23,7 +23,7 @@ from symbayes.proofread.judging.binders import Scope
 from symbayes.proofread.judging.laws import arguments_of, conventions_of, formula, of_entries
 from symbayes.proofread.judging.setting import Setting
 from symbayes.proofread.reading import marks
-from symbayes.proofread.reading.declarations import small
+from symbayes.proofread.reading.names import small
 from symbayes.proofread.reading.notes import Fact, function_key, key_of
 from symbayes.proofread.reading.writing import plain_text
 

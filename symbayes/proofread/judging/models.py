@@ -15,9 +15,10 @@ from symbayes.problem.questions.deriving import derivation
 from symbayes.problem.session import Session
 from symbayes.proofread.judging.laws import arguments_of
 from symbayes.proofread.reading import marks
-from symbayes.proofread.reading.declarations import Declaration, ancestors, small
+from symbayes.proofread.reading.declarations import Declaration, ancestors
 from symbayes.proofread.reading.entries import Entry
 from symbayes.proofread.reading.loose import LooseReader
+from symbayes.proofread.reading.names import small
 from symbayes.proofread.reading.notes import Fact, Notes, key_of
 from symbayes.proofread.reading.usage import Usage
 from symbayes.proofread.reading.writing import plain_text

@@ -18,8 +18,8 @@ from symbayes.proofread.judging.binders import INTEGRALS, NoFormula
 from symbayes.proofread.judging.meanings import CONSTANTS, Circular, kind_of
 from symbayes.proofread.judging.readings import HOLDS, Reading
 from symbayes.proofread.reading import marks
-from symbayes.proofread.reading.declarations import small
-from symbayes.proofread.reading.notes import key_of, stem_of
+from symbayes.proofread.reading.names import small, stem_of
+from symbayes.proofread.reading.notes import key_of
 
 MAX_WORK = 20_000  # nodes closed
 DERIVATION = 700  # what one costs, in nodes

@@ -13,8 +13,9 @@ from symbayes.notation.tree import Node
 from symbayes.proofread.judging import customs, events
 from symbayes.proofread.judging.models import Model
 from symbayes.proofread.reading import marks
-from symbayes.proofread.reading.declarations import Declared, is_greek, small
+from symbayes.proofread.reading.declarations import Declared
 from symbayes.proofread.reading.entries import Entry
+from symbayes.proofread.reading.names import is_greek, small
 from symbayes.proofread.reading.notes import Fact, Notes, bare_key, function_key, key_of
 from symbayes.proofread.reading.writing import plain_text
 

@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import re
-from functools import lru_cache
 from typing import NamedTuple
 
 from symbayes.families import families_named
 from symbayes.notation import tree
-from symbayes.notation.names import GREEK
 from symbayes.notation.tree import Node
 from symbayes.proofread.reading import marks
 from symbayes.proofread.reading.chains import DEFINES
 from symbayes.proofread.reading.entries import Entry
+from symbayes.proofread.reading.names import is_greek, small
 
 _RANGE = re.compile(r"(?:\b1|_\{?1\}?)\s*,(?:\s*2\s*,)?\s*\\[lc]?dots\s*,?\s*(?:[A-Za-z]_)?\{?([A-Za-z])\b(?!_)")
-_GREEK = re.compile(f"({'|'.join(name for name in GREEK.values() if name.islower())})(?![a-z])")
 _DATA = re.compile(r"([xyzd]|data)(?![a-z])")
 
 
@@ -34,16 +32,6 @@ class Declaration(NamedTuple):
 
 
 Declared = dict[str, Declaration]
-
-
-@lru_cache(maxsize=4096)
-def small(name: str) -> str:
-    """A capital is the variable whose value has the small letter."""
-    return name[0].lower() + name[1:] if re.match(r"[A-Z](?![A-Za-z])", name) else name
-
-
-def is_greek(name: str) -> bool:
-    return bool(_GREEK.match(name))
 
 
 def ancestors(name: str, model: Declared) -> set[str]:

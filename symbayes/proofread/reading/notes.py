@@ -13,8 +13,9 @@ from symbayes.notation.names import canonical
 from symbayes.notation.tree import Node
 from symbayes.proofread.reading import marks
 from symbayes.proofread.reading.chains import DEFINES
-from symbayes.proofread.reading.declarations import Declarations, is_greek, small
+from symbayes.proofread.reading.declarations import Declarations
 from symbayes.proofread.reading.entries import Entry, mentioned_in
+from symbayes.proofread.reading.names import is_greek, small, stem_of
 from symbayes.proofread.reading.usage import Usage
 from symbayes.proofread.reading.writing import plain_text
 from symbayes.sources.chapters import Passage
@@ -72,11 +73,6 @@ def bare_key(node: tree.Call) -> str | None:
     is_plain = not node.square and function_key(node) and node.name[1:].isidentifier() and not marks.is_density(node)
     are_variables = all(marks.variable_of(part) and not marks.is_member(part) for part in marks.children(node))
     return canonical(node.name[1:]) if is_plain and are_variables else None
-
-
-def stem_of(letter: str) -> str:
-    """`a` for `a_n` and `a0`."""
-    return letter.partition("_")[0].rstrip("0123456789")
 
 
 class Notes:
