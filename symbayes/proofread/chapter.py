@@ -12,11 +12,11 @@ import numpy as np
 from symbayes.errors import Bug, as_error
 from symbayes.notation.latex import build
 from symbayes.notation.tree import Node
+from symbayes.problem.claims.constants import IN_LOGS
 from symbayes.proofread.annotations import Annotations
 from symbayes.proofread.judging import wording
 from symbayes.proofread.judging.constants import as_meant, is_log_density
 from symbayes.proofread.judging.links import Verdict, judge_link
-from symbayes.proofread.judging.readings import IN_LOGS
 from symbayes.proofread.judging.setting import Habit, Setting
 from symbayes.proofread.limits import OutOfTime, processor_time
 from symbayes.proofread.reading import marks

@@ -106,7 +106,7 @@ def drawn(name: str, spread: int, is_second: bool) -> Array:
 
 
 class Points:
-    """`varied` are the symbols that take their second values, for a `∝`."""
+    """`is_varied` picks the symbols that take their second values, for a `∝`."""
 
     def __init__(
         self, fixed: Mapping[str, Any], spread: int = 0, is_varied: Callable[[str], bool] = lambda name: False

@@ -42,7 +42,7 @@ def holds_in_part(reading: Reading) -> bool:
 
 def is_rounded(reading: Reading) -> bool:
     setting = reading.setting
-    has_decimals = any("." in part.text for part in _parts(reading) if isinstance(part, tree.Number))
+    has_decimals = any("." in part.text for part in setting.parts if isinstance(part, tree.Number))
     is_coarse = has_decimals or "≈" in setting.at.chain.relations and not all(reading.symbols)
     if reading.status != FAILS or not is_coarse:
         return False
@@ -165,7 +165,7 @@ def _may_be_substitution(repair: Repair, reading: Reading) -> bool:
     if is_shared or _count(own, str(old)) > 1 or repair.new[0] in marks.letters_in(own):
         return False
     notes, at = reading.setting.notes, reading.setting.at
-    is_in_chain = sum(not isinstance(side, str) and old in marks.letters_in(side) for side in at.sides) > 1
+    is_in_chain = sum(old in marks.letters_in(side) for side in at.read_sides) > 1
     return is_in_chain or not notes.is_unheard_of(str(old), at) or notes.is_unheard_of(str(repair.new[0]), at)
 
 
@@ -225,7 +225,7 @@ def holds_for_bits(reading: Reading, has_repair: bool) -> bool:
     setting = reading.setting
     declared = setting.models[0].declared
     is_said = bool(_BINARY.search(setting.at.passage.prose + setting.at.passage.text))
-    for letter in marks.letters_in(*setting.sides) if setting.relation == "=" else ():
+    for letter in setting.letters if setting.relation == "=" else ():
         law = declared[small(letter)].law if small(letter) in declared else None
         if has_repair and not (is_said or law and families_named(law.name[1:])[0].is_binary) or is_greek(letter):
             continue
@@ -237,10 +237,6 @@ def holds_for_bits(reading: Reading, has_repair: bool) -> bool:
         if bits and np.allclose(points.values(reading.sides[0]), points.values(reading.sides[1]), rtol=1e-9, atol=0):
             return True
     return False
-
-
-def _parts(reading: Reading) -> list[Node]:
-    return [part for side in reading.setting.sides for part in marks.parts(side)]
 
 
 def _count(node: Node, name: str) -> int:

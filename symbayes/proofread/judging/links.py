@@ -107,7 +107,7 @@ def _upheld(reading: Reading) -> Verdict:
     finding = verified(reading, reading.sides, [place for place in reading.agreeing if place], is_general)
     if not finding.holds:
         return Verdict(UNDECIDED, "The sides are close, but could not be compared to enough digits.")
-    return Verdict(finding.verdict, wording.as_read(reading).strip(), warning=_noted_conventions(reading))
+    return Verdict(finding.verdict, wording.as_read(reading), warning=_noted_conventions(reading))
 
 
 def _with(reading: Reading, choice: str, option: int) -> Reading | None:

@@ -61,9 +61,7 @@ class Meaning:
         self.origins: dict[str, frozenset[str]] = {}  # the chapter's letters on which each symbol depends
         self.kin: dict[str, str] = {}  # what the members of a sample, or the draws of a variable, have in common
         self.opened_by: dict[str, str] = {}  # the choice that would put a formula in a symbol's place
-        self.special_cases: set[str] = (
-            set()
-        )  # those of the choices that put a value, a letter or a distant formula there
+        self.special_cases: set[str] = set()  # the choices that put a value, a letter or a distant formula there
         self.stand_ins: set[str] = set()  # the kinds of operator that have given way to two weighted values
         self.weights: set[str] = set()  # the symbols for their weights
         self.opens_new: set[str] = set()  # the kinds of name that get their formula when an edit brings one in

@@ -26,7 +26,7 @@ from symbayes.proofread.reading.writing import plain_text
 Convention = Callable[[tree.Call], tuple[Family, Form] | None]
 """The parameterisation in which a named law is read."""
 
-_QUERIES = {"E": "E", "Var": "Var", "SD": "SD", "Cov": "Cov", "mode": "mode", "median": "median"}
+_QUERIES = ("E", "Var", "SD", "Cov", "mode", "median")
 MAX_UNKNOWNS = 2  # with more, the engine takes longer than a link is worth
 _LABEL = re.compile(r"[mMH](\d|_\w+)?")
 _PRINTED = Usage(frozenset("i"), frozenset(), frozenset())
@@ -37,7 +37,7 @@ class Model:
         self.notes, self.at = notes, at
         self._known: dict[object, tuple[list[Declaration], Fact | None]] = {}
         self._derivations: dict[object, Fact | None] = {}
-        self.declared = declared
+        self.declared = declared  # which `_in_variables` reads
         self.declared = {
             name: each._replace(law=each.law._replace(conditions=tuple(map(self._in_variables, each.law.conditions))))
             for name, each in declared.items()
@@ -193,7 +193,7 @@ class Model:
                 line += f" for {text(each.subject.arguments[0])} in 1..{text(size)}"
             statements.append(line)
         is_event = any(isinstance(part, tree.Compare) and part.operators != ("=",) for part in query.arguments)
-        name = _QUERIES.get(marks.head_of(query), "P" if is_event else "p")
+        name = marks.head_of(query) if marks.head_of(query) in _QUERIES else "P" if is_event else "p"
         if any(marks.is_kind(part, marks.UNREAD, marks.LAW) for part in marks.parts(query)):
             return None
         question = text(query._replace(name=name))

@@ -14,6 +14,7 @@ import numpy as np
 from symbayes.errors import CannotDerive
 from symbayes.notation import tree
 from symbayes.notation.tree import Node
+from symbayes.problem.claims.constants import IN_LOGS
 from symbayes.proofread.judging import arrays, binders, events
 from symbayes.proofread.judging.estimates import COUNT, Array, Points
 from symbayes.proofread.judging.meanings import CONSTANTS, EVERY_NAME, NAMED, Choices, Circular, Meaning
@@ -22,7 +23,6 @@ from symbayes.proofread.reading import marks
 from symbayes.proofread.reading.writing import plain_text
 
 HOLDS, FAILS, UNCLEAR = "holds", "fails", "unclear"
-IN_LOGS = "≐"
 MAX_READINGS = 30
 MAX_STALE = 7  # readings that bring sides with different letters no closer
 MAX_WORK = 5000  # nodes closed, in all the readings of a link
@@ -46,12 +46,12 @@ class Reading:
         self.symbols = [set(counts) for counts in self.counts]
         if meaning.has_arrays and {*setting.dimensions} & (self.symbols[0] | self.symbols[1]) - {*meaning.sizes}:
             meaning.choose(DIMENSIONS, 2)
-        ways = setting.ways_to_vary if setting.relation != "=" else []
+        ways = setting.ways_to_vary
         self.varying = ways[meaning.choose(VARYING, len(ways))] if ways else frozenset()
         spread = choices.get(SPREAD, 0)
-        self.points = [Points(meaning.sizes, spread), Points(meaning.sizes, spread, self.is_varied)][
-            : 1 + (setting.relation != "=")
-        ]
+        self.points = [Points(meaning.sizes, spread)]
+        if setting.relation != "=":
+            self.points.append(Points(meaning.sizes, spread, self.is_varied))
         self.agreeing, self.differing = self.compared(self.sides)
 
     def _entry(self, name: str, array: str) -> Node:

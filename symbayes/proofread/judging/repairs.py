@@ -156,13 +156,12 @@ def _has_own_argument(call: Node | None, reading: Reading) -> bool:
         return False
     if small(str(call.arguments[0][0])) in reading.setting.models[0].declared:
         return False
-    parts = (part for side in reading.setting.sides for part in marks.parts(side))
-    return sum(part[0] == call.arguments[0][0] for part in parts) == 1
+    return sum(part[0] == call.arguments[0][0] for part in reading.setting.parts) == 1
 
 
 def _lost_square(letter: Node, reading: Reading) -> bool:
     """Whether the link has it squared everywhere else."""
-    parts = [part for side in reading.setting.sides for part in marks.parts(side)]
+    parts = reading.setting.parts
     squares = sum(marks.is_square(part) and part.left[0] == letter[0] for part in parts)
     return isinstance(letter, tree.Name) and sum(part[0] == letter.name for part in parts) - 1 == squares > 0
 
@@ -301,11 +300,10 @@ def _may_be_one(node: Node) -> bool:
 def _letters(reading: Reading) -> list[Node]:
     """Those of the link, the reading's formulas and the chain, with their kin; then the link's longer numbers."""
     setting = reading.setting
-    chain = [side for side in setting.at.sides if not isinstance(side, str)]
     nodes = (
         *setting.sides,
         *(fact.body for fact in reading.meaning.used.values()),
-        *chain,
+        *setting.at.read_sides,
         *map(marks.name, reading.meaning.sizes),
     )
     found = (
@@ -314,5 +312,5 @@ def _letters(reading: Reading) -> list[Node]:
     named = {tree.form(part): part for part in found if part[0] not in (*CONSTANTS, "i", "j")}
     siblings = (name for letter in setting.letters for name in setting.notes.siblings(letter, setting.at))
     named |= {tree.form(part): part for part in map(marks.name, siblings) if tree.form(part) not in named}
-    numbers = {part.text: part for side in setting.sides for part in marks.parts(side) if isinstance(part, tree.Number)}
+    numbers = {part.text: part for part in setting.parts if isinstance(part, tree.Number)}
     return [*list(named.values())[:MAX_LETTERS], *(part for text, part in numbers.items() if len(text) > 1)]

@@ -57,7 +57,7 @@ class Setting:
         self.detours: dict[int, bool] = {}
         self.is_variable_named = False  # of a `∝`, by a density or a function
         self.ways_to_vary = self._ways_to_vary() if relation != "=" else []
-        self.varying = self.ways_to_vary[0] if relation != "=" and self.ways_to_vary else frozenset()
+        self.varying = self.ways_to_vary[0] if self.ways_to_vary else frozenset()
         calls = [[part for part in marks.parts(side) if isinstance(part, tree.Call)] for side in sides]
         self._integrals = [[call for call in own if marks.is_integral(call)] for own in calls]
         self.are_integrands_compared = all(self._integrals)
@@ -76,7 +76,7 @@ class Setting:
     @cached_property
     def models(self) -> list[Model]:
         found = self.notes.declarations.models(self.at)
-        members = {part.name for side in self.sides for part in marks.parts(side) if marks.is_member(part)}
+        members = {part.name for part in self.parts if marks.is_member(part)}
         alone = {
             name: each._replace(subject=marks.name(name))
             for name, each in found[0].items()
@@ -90,7 +90,7 @@ class Setting:
 
     def _as_samples(self, declared: Declared, members: set[str]) -> Declared:
         """The law of one observation may be meant for a sample. In an average, its letter may be their total."""
-        averages = (part for side in self.sides for part in marks.parts(side) if marks.is_average(part))
+        averages = (part for part in self.parts if marks.is_average(part))
         averaged = marks.letters_in(*(body for call in averages for body in call.arguments))
         means = [name for name in self.letters if "_bar" in name]
         samples, others = (
@@ -101,6 +101,10 @@ class Setting:
             for name, each in declared.items()
             if name in samples - others and isinstance(each.subject, tree.Name) and not is_greek(name)
         }
+
+    @cached_property
+    def parts(self) -> list[Node]:
+        return [part for side in self.sides for part in marks.parts(side)]
 
     @cached_property
     def letters(self) -> list[str]:
@@ -116,8 +120,9 @@ class Setting:
     @cached_property
     def dimensions(self) -> list[str]:
         """Those that the prose names, a likely power of 2π, and the usual letters."""
-        parts = [part for side in self.sides for part in marks.parts(side)]
-        powers = (part for part in parts if isinstance(part, tree.Binary) and marks.letters_in(part.left) == ["pi"])
+        powers = (
+            part for part in self.parts if isinstance(part, tree.Binary) and marks.letters_in(part.left) == ["pi"]
+        )
         exponents = {*marks.letters_in(*(power.right for power in powers))} & {*"NmMDKJTqrs"}
         return sorted({*self.notes.dimensions, *exponents, *"npkdv"})
 
@@ -125,7 +130,7 @@ class Setting:
     def values(self) -> set[str]:
         """The small letters for which a capital may stand."""
         declared = {name + suffix for name in self.models[0].declared for suffix in ("", "_bar")}
-        return declared | set(marks.letters_in(*self.sides))
+        return declared | set(self.letters)
 
     @cached_property
     def constants(self) -> set[str]:
@@ -175,7 +180,7 @@ class Setting:
 
     def weightings(self, variable: Node) -> list[tree.Call]:
         """The unknown densities against which the link integrates over it."""
-        totals = (part for side in self.sides for part in marks.parts(side) if isinstance(part, tree.Call))
+        totals = (part for part in self.parts if isinstance(part, tree.Call))
         own = (
             call for call in totals if customs.is_total(call) and tree.form(call.arguments[1]) == tree.form(variable)
         )
@@ -207,7 +212,7 @@ class Setting:
         keys = self.keys
         is_side = key in keys
         found = self.notes.facts(
-            key, self.at, may_follow=not is_side or key != keys[0] and not marks.is_kind(node, "@")
+            key, self.at, may_follow=not is_side or key != keys[0] and not marks.is_kind(node, marks.APPLIED)
         )
         if marks.is_kind(node, marks.APPLIED):
             if not any(
@@ -265,8 +270,9 @@ class Setting:
 
     def _ways_to_vary(self) -> list[frozenset[str]]:
         """The letters in which a `∝` may be meant. A density of data may be a likelihood."""
-        sides = [side for side in self.at.sides if not isinstance(side, str)]
-        calls = (part for side in sides for part in marks.parts(side) if marks.is_kind(part, marks.APPLIED))
+        calls = (
+            part for side in self.at.read_sides for part in marks.parts(side) if marks.is_kind(part, marks.APPLIED)
+        )
         head = next((call for call in calls if call.arguments and marks.letters_in(*call.arguments)), None)
         if head is None or not (marks.is_density(head) or head is self.at.head):
             shared = set(marks.letters_in(self.sides[0])) & set(marks.letters_in(self.sides[1])) - {"e", "pi", "i"}

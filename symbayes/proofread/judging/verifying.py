@@ -14,8 +14,9 @@ from symbayes.algebra.written import Absolute, Exp, Negated, Terms, plain, subst
 from symbayes.derive.context import Context
 from symbayes.notation import tree
 from symbayes.notation.tree import Node
+from symbayes.problem.claims.constants import IN_LOGS
 from symbayes.problem.workspace import Workspace
-from symbayes.proofread.judging.readings import IN_LOGS, Reading, symbols_in
+from symbayes.proofread.judging.readings import Reading, symbols_in
 from symbayes.verify.claims import Finding, Link
 from symbayes.verify.spot_checks import judge_at
 

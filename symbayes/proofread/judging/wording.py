@@ -9,11 +9,11 @@ from typing import Any
 from symbayes.notation import tree
 from symbayes.notation.tree import Node
 from symbayes.numeric.balls import MP
+from symbayes.problem.claims.constants import IN_LOGS
 from symbayes.proofread.judging import binders, events
-from symbayes.proofread.judging.readings import IN_LOGS, Reading
+from symbayes.proofread.judging.readings import Reading
 from symbayes.proofread.judging.repairs import Repair
 from symbayes.proofread.judging.verifying import values_by_name
-from symbayes.proofread.reading import marks
 from symbayes.proofread.reading.writing import plain_text
 from symbayes.render.formulas.names import name_ink
 from symbayes.render.notation import Notation
@@ -54,7 +54,7 @@ def listed(parts: list[str]) -> str:
 def as_read(reading: Reading) -> str:
     """`Read with ... `, or nothing if nothing had to be assumed."""
     parts = list(_assumptions(reading))
-    return f" Read with {listed(parts)}." if parts else ""
+    return f"Read with {listed(parts)}." if parts else ""
 
 
 def _assumptions(reading: Reading) -> Iterator[str]:
@@ -69,7 +69,7 @@ def _assumptions(reading: Reading) -> Iterator[str]:
         if fact.entry and not fact.is_of_model:
             yield f"{name} as on line {fact.entry.chain.sides[0].line}"
     if reading.varying:
-        names = {*marks.letters_in(*reading.setting.sides)} & reading.varying or reading.varying
+        names = {*reading.setting.letters} & reading.varying or reading.varying
         yield f"{listed(sorted(map(spelled, names)))} varying"
     for key, chosen in meaning.chosen.items():
         if key.startswith(binders.RANGE):

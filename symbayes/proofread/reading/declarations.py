@@ -129,7 +129,7 @@ def _is_truncated(subject: Node, law: Node | None, entry: Entry, following: Entr
     """Whether a bound on the variable follows, which the family does not have."""
     if law is None or not marks.is_kind(law, marks.LAW) or following is None or following.passage is not entry.passage:
         return False
-    sides = [side for side in following.sides if not isinstance(side, str)]
+    sides = following.read_sides
     name = marks.variable_of(subject)
     if name not in map(marks.variable_of, sides) or not {*following.chain.signs} <= {"<", ">", "\\le", "\\ge"}:
         return False

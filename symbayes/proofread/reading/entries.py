@@ -41,6 +41,10 @@ class Entry(NamedTuple):
         return len(self.sides) == 2 and bool(_SUPPOSES.search(self.passage.prose))
 
     @property
+    def read_sides(self) -> list[Node]:
+        return [side for side in self.sides if not isinstance(side, str)]
+
+    @property
     def head(self) -> Node | None:
         return None if isinstance(self.sides[0], str) else marks.likeliest(self.sides[0])
 

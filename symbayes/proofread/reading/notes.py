@@ -81,7 +81,7 @@ class Notes:
         self.declarations = Declarations()
         self.doubted: set[int] = set()  # the positions of chains that have a wrong link
         self.conventions: dict[str, tuple[str, ...]] = {}  # those that a statement has settled
-        sides = (side for entry in entries for side in entry.sides if not isinstance(side, str))
+        sides = (side for entry in entries for side in entry.read_sides)
         self.has_arrays = any(part[0] in ("'", "det", "trace") for side in sides for part in marks.parts(side))
         self.dimensions = _dimensions(passages)
         self._facts: dict[str, list[Fact]] = defaultdict(list)
@@ -119,8 +119,8 @@ class Notes:
 
     def is_unheard_of(self, letter: str, at: Entry) -> bool:
         """Whether nothing else in the chapter has this letter, not even a mention in the prose."""
-        others = (side for entry in self._entries if entry is not at for side in entry.sides)
-        if any(not isinstance(side, str) and letter in marks.letters_in(side) for side in others):
+        others = (side for entry in self._entries if entry is not at for side in entry.read_sides)
+        if any(letter in marks.letters_in(side) for side in others):
             return False
         return letter not in self._mentioned
 
@@ -169,7 +169,7 @@ class Notes:
         return min(sizes, key=lambda pair: abs(pair[0] - at.position))[1] if sizes else None
 
     def _note_sizes(self, entry: Entry) -> None:
-        for node in (part for side in entry.sides if not isinstance(side, str) for part in marks.parts(side)):
+        for node in (part for side in entry.read_sides for part in marks.parts(side)):
             if isinstance(node, tree.Call) and node.name in ("sum", "prod") and len(node.arguments) == 4:
                 body, index, _, last = node.arguments
                 for member in filter(marks.is_member, marks.parts(body)):
@@ -177,7 +177,7 @@ class Notes:
                         self._sizes[small(member.name)].append((entry.position, last))
 
     def _note_constraint(self, entry: Entry) -> None:
-        sides = [side for side in entry.sides if not isinstance(side, str)]
+        sides = entry.read_sides
         if entry.chain.relations == ["="] and len(sides) == 2 and key_of(marks.likeliest(sides[0])) is None:
             has_calls = any(marks.is_kind(part, marks.APPLIED) for side in sides for part in marks.parts(side))
             is_tie = not has_calls or not all(map(marks.letters_in, sides))
