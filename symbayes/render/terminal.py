@@ -106,7 +106,7 @@ def _steps(row: str) -> list[str]:
         if word in ("=", "≈") and not level:
             steps.append("")
         steps[-1] += " " + word if steps[-1] else word
-        level += sum(map(word.count, "([{")) - sum(map(word.count, ")]}"))
+        level += _brackets_opened(word)
     return steps
 
 
@@ -120,8 +120,12 @@ def _terms(formula: str, room: int, depth: int = 0) -> list[str]:
             pieces.append(word)
         else:
             pieces[-1] += " " + word if pieces[-1] else word
-        level += sum(map(word.count, "([{")) - sum(map(word.count, ")]}"))
+        level += _brackets_opened(word)
     return [part for piece in pieces for part in _terms(piece, room, depth + 1)]
+
+
+def _brackets_opened(word: str) -> int:
+    return sum(map(word.count, "([{")) - sum(map(word.count, ")]}"))
 
 
 def _table(table: Table) -> list[str]:

@@ -43,8 +43,8 @@ class Curve:
     def raw(self, x: float) -> Any:
         if x not in self._heights:
             try:
-                is_defined = self._height and self.support[0] <= x <= self.support[1]
-                self._heights[x] = self._height(x) if self._height and is_defined else nan
+                is_inside = self.support[0] <= x <= self.support[1]
+                self._heights[x] = self._height(x) if self._height and is_inside else nan
             except DoesNotExist:
                 self._heights[x] = nan
         return self._heights[x]

@@ -55,8 +55,7 @@ def as_written(expr: Expr, notation: Notation, inline: bool = False) -> Expr:
         return as_written(typed, notation, inline) if typed.is_Mul and typed != expr else typed
     if expr.is_Add:
         return _sum(expr, notation, inline)
-    subtracted, product = _product(expr, notation, inline)
-    return Negated(product) if subtracted else product
+    return _term(expr, notation, inline)
 
 
 def is_square(expr: Expr) -> bool:

@@ -21,7 +21,6 @@ from symbayes.render.formulas.nodes import Dots
 from symbayes.render.formulas.ordering import is_negative
 from symbayes.render.formulas.pen import Pen, Rule
 
-_TIGHT_COMMA = ink.Glue(Math(",", ","), Math(",", ","), ink.NOTHING)
 _MOST_LISTED = 3
 _SUCH_THAT = ink.operator(":", ":")
 
@@ -59,7 +58,7 @@ def _sum(pen: Pen, node: nodes.ArraySum) -> Ink:
 
 
 def _entry(pen: Pen, node: nodes.Entry) -> Ink:
-    whole, index = node.whole, ink.joined([pen.small(position) for position in node.args[1:]], _TIGHT_COMMA)
+    whole, index = node.whole, ink.joined([pen.small(position) for position in node.args[1:]], ink.TIGHT_COMMA)
     if pen.is_filled(whole):
         return pen.write(written.substitute(node, pen.values or {}))
     if isinstance(whole, At) and not meaning_of(whole):

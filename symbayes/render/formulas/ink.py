@@ -42,6 +42,8 @@ TOUCHING = Glue(Math(" ", " "), NOTHING, _TIMES)
 THIN = Glue(Math(r"\, ", " "), NOTHING, _TIMES)
 DOT = Glue(Math(r" \cdot ", " · "), NOTHING, Math(r"{}\cdot ", "· "))
 COMMA = Glue(Math(", ", ", "), Math(",", ","), NOTHING)
+TIGHT_COMMA = Glue(Math(",", ","), Math(",", ","), NOTHING)
+SEMICOLON = Glue(Math(r";\ ", "; "), Math(";", ";"), NOTHING)
 WIDE_COMMA = Glue(Math(r",\ ", ", "), Math(",", ","), NOTHING)
 
 

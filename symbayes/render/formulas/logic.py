@@ -17,7 +17,7 @@ from symbayes.render.formulas.rounding import shows_rounding
 
 _DOTS = Ink(r"\ldots", "…")
 _AND, _OR = ink.word("and"), ink.word("or")
-_NEXT_CASE = Glue(Math(r";\ ", "; "), Math(";", ";"), ink.NOTHING)
+_IN = ink.operator(r"\in", "∈")
 
 
 def _relation(pen: Pen, node: cond.Relation) -> Ink:
@@ -29,7 +29,7 @@ def _range(pen: Pen, node: cond.InRange) -> Ink:
     value, lower, upper = node.args
     if lower is S.NegativeInfinity:
         if upper is S.Infinity:
-            return ink.joined([pen.write(value), Ink(r"\mathbb{Z}", "ℤ")], ink.operator(r"\in", "∈"))
+            return ink.joined([pen.write(value), Ink(r"\mathbb{Z}", "ℤ")], _IN)
         members = [_DOTS, *pen.each((upper - 1, upper))]
     elif upper is S.Infinity:
         members = [*pen.each(_after(lower, step) for step in range(3 if lower.is_Integer else 2)), _DOTS]
@@ -96,7 +96,7 @@ def _any(pen: Pen, node: cond.AnyOf) -> Ink:
         return Ink(r"\text{false}", "false")
     if len(node.args) > 1 and _is_listing(node):
         members = ink.bracketed(ink.joined(pen.each(part.right for part in node.args)), "{")
-        return ink.joined([pen.write(node.args[0].left), members], ink.operator(r"\in", "∈"))
+        return ink.joined([pen.write(node.args[0].left), members], _IN)
     return ink.joined(pen.each(node.args), _OR)
 
 
@@ -109,7 +109,7 @@ def _cases(pen: Pen, node: cond.Cases) -> Ink:
     rows.append((pen.write(rest), Ink(r"\text{otherwise}", "otherwise")))
     body = r" \\ ".join(f"{value.latex} & {condition.latex}" for value, condition in rows)
     spaced = Glue(Math(r" \quad ", " "), ink.NOTHING, ink.NOTHING)
-    flat = ink.bracketed(ink.joined([ink.joined(row, spaced) for row in rows], _NEXT_CASE), "{")
+    flat = ink.bracketed(ink.joined([ink.joined(row, spaced) for row in rows], ink.SEMICOLON), "{")
     return Ink(rf"\begin{{cases}} {body} \end{{cases}}", flat.text, OPEN, ATOM, True, flat.parts)
 
 

@@ -162,10 +162,8 @@ def _summary(pen: Pen, node: queries.Summary) -> Ink:
         return applied(ink.upright(name), [pen.write(about), *_options(pen, options)])
     quantity, conditions = about.quantity, about.conditions
     if name in _ESTIMATES and isinstance(quantity, At):
-        places = ink.joined(
-            [pen.small(place) for place in quantity.indices], ink.Glue(Math(",", ","), Math(",", ","), ink.NOTHING)
-        )
-        return name_ink(quantity.owner, pen.notation, Math(places.latex, places.text), "hat")
+        places = ink.joined([pen.small(place) for place in quantity.indices], ink.TIGHT_COMMA)
+        return name_ink(quantity.owner, pen.notation, places.math, "hat")
     if name in _ESTIMATES and quantity.is_Symbol:
         return name_ink(quantity.name, pen.notation, "linear" if "linear" in options else _ESTIMATES[name], "hat")
     if name == "fisher":
@@ -188,9 +186,7 @@ def _summary(pen: Pen, node: queries.Summary) -> Ink:
         words = name.replace("_", " ").replace("bayes", "Bayes")
         sign = Math(rf"\text{{{words}}}", words)
     shown = [] if name in (*_SUMMARIES, *_DECISIONS) else _options(pen, options)
-    return applied(
-        sign, [ink.joined([pen.write(about), *shown], ink.Glue(Math(r";\ ", "; "), Math(";", ";"), ink.NOTHING))]
-    )
+    return applied(sign, [ink.joined([pen.write(about), *shown], ink.SEMICOLON)])
 
 
 def _slope(pen: Pen, node: Slope) -> Ink:

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from symbayes.outcome import Display, Line, Math, Prose
-from symbayes.render.formulas import ink
-from symbayes.render.formulas.ink import NOTHING, RELATED, RELATIONS
+from symbayes.render.formulas.ink import NOTHING, RELATIONS
 from symbayes.render.working.breaking import boxed, broken
 from symbayes.render.working.links import Link, PrintedChain
 from symbayes.render.working.measure import GAP, INDENT, RELATION, SLACK, prose_width, width
@@ -64,10 +63,7 @@ def _with_range(line: Line, room: float) -> Line:
 
 def _statement(chain: PrintedChain, room: float) -> list[Line]:
     """A formula on its own, or a result of one step, which is boxed whole."""
-    whole = chain.start
-    reason: Prose = ()
-    for link in chain.links:
-        whole, reason = ink.joined([whole, link.right], RELATED[link.relation]), link.reason
+    whole, reason = chain.in_one_row, chain.links[-1].reason if chain.links else ()
     spread = whole.latex.replace(r"\text{ and }", r"\quad\text{and}\quad")
     if not chain.links and width(spread) + _BOX + 0.3 <= room:
         whole = whole._replace(latex=spread)

@@ -12,7 +12,6 @@ from symbayes.errors import SymbayesError
 from symbayes.model import working as model
 from symbayes.model.working import Chain, Grid, Proviso, Sentence, Working
 from symbayes.outcome import Block, Display, Math, Paragraph, Prose, StepText, Table
-from symbayes.render.formulas import ink
 from symbayes.render.formulas.ink import RELATIONS, Ink
 from symbayes.render.printer import Printer, sentence_parts
 from symbayes.render.terminal import prose_text
@@ -68,9 +67,7 @@ def _with_definitions(block: model.Block, working: Working) -> list[model.Block]
 
 def _in_text(chain: PrintedChain) -> Math | None:
     """None unless it is short and plain enough to be read within a sentence."""
-    whole = chain.start
-    for link in chain.links:
-        whole = ink.joined([whole, link.right], ink.RELATED[link.relation])
+    whole = chain.in_one_row
     is_plain = not (chain.boxed or any(link.reason for link in chain.links) or whole.latex.count(r"\frac") > 2)
     is_flat = not any(sign in whole.latex for sign in (r"\int", r"\begin"))
     return whole.math if is_plain and is_flat and len(whole.text) <= _LONGEST_IN_TEXT else None
@@ -238,9 +235,9 @@ def _column(cells: tuple[Expr | None, ...], is_exact: bool, printer: Printer) ->
     return [() if cell is None else (printer.in_line(cell) if is_exact else _rounded(cell, printer),) for cell in cells]
 
 
-def _is_short(cell: Expr, shown: Math | None, printer: Printer) -> bool:
+def _is_short(cell: Expr, shown: Math, printer: Printer) -> bool:
     if cell.is_Rational:
-        return shown is not None and len(shown.text.lstrip("-0.")) <= min(_LONGEST_CELL, printer.settings.digits + 2)
+        return len(shown.text.lstrip("-0.")) <= min(_LONGEST_CELL, printer.settings.digits + 2)
     return not symbols_of(cell) <= printer.notation.values.keys() or not cell.args or isinstance(cell, Label | Decimal)
 
 

@@ -41,6 +41,13 @@ class PrintedChain(NamedTuple):
     inline: bool
     boxed: bool  # whether any of it is a result
 
+    @property
+    def in_one_row(self) -> Ink:
+        whole = self.start
+        for link in self.links:
+            whole = joined([whole, link.right], RELATED[link.relation])
+        return whole
+
 
 def printed_chain(chain: Chain, printer: Printer) -> PrintedChain:
     if isinstance(chain.start, Named) and chain.start.name == "decision" and isinstance(chain.last, Label | Cases):
