@@ -16,7 +16,7 @@ from symbayes.sources.content import Content, Node, prose_nodes, without
 
 def practise(source: Source, watch: PageWatch) -> View:
     document = run(source, watch)
-    asked = {outcome.line: outcome.question for outcome in document.outcomes if outcome.keyword == "derive"}
+    asked = document.asked
     sections = [
         {
             "label": section.label if section is not exercise or document.exercises[1:] else "",

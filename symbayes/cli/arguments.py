@@ -5,13 +5,10 @@ from collections.abc import Callable
 
 from symbayes import __version__
 from symbayes.errors import suggestion
-from symbayes.publish import STYLES
+from symbayes.publish import DEFAULT_TIMEOUT, MAX_TIMEOUT, MAX_VARIANTS, STYLES
 
 FORMATS = ("tex", "html", "pdf", "md", "moodle", "qti")
-DEFAULT_TIMEOUT = 30.0
-MAX_TIMEOUT = 86_400
 MAX_DIGITS = 15
-MAX_VARIANTS = 2000
 
 _STATUS = "Exit status: 0 all is as expected; 1 a check or refute is not, or is undecided; 2 an error in the input."
 

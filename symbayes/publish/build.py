@@ -11,10 +11,12 @@ from typing import Any, Protocol
 
 from symbayes.errors import InputError, SymbayesError
 from symbayes.outcome import Outcome
+from symbayes.publish import PAGE_FORMATS
 from symbayes.publish.outputs import OutputFolder, digest, file_digest, marked
 from symbayes.publish.quizzes import quiz
 from symbayes.publish.quizzes.answer_key import key_csv
-from symbayes.publish.running.editions import PAGE_FORMATS, Edition, MakeEdition, Printable, Recipe, is_report
+from symbayes.publish.running.document import is_report
+from symbayes.publish.running.editions import Edition, MakeEdition, Printable, Recipe
 from symbayes.publish.running.finding import SUFFIXES
 from symbayes.publish.running.remembering import Remembering
 from symbayes.publish.running.variants import ChooseSeeds, FindModels

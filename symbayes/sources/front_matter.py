@@ -54,14 +54,15 @@ def read_front_matter(text: str, first_line: int) -> tuple[dict[str, Field], lis
         else:
             known[key] = Field(_value(key, lines), number)
     for key, (value, number) in list(known.items()):
-        if allowed := _unless_allowed(key, value):
+        if allowed := unless_allowed(key, value):
             faults.append(Outcome(number, "", error=f"{key} must be {allowed}, not {value or 'empty'}"))
         if allowed or not value:
             del known[key]
     return known, sorted(faults, key=lambda fault: fault.line)
 
 
-def _unless_allowed(key: str, value: str) -> str:
+def unless_allowed(key: str, value: str) -> str:
+    """What the value must be, in words; nothing if it is that."""
     if key == "answer-lines" and value not in map(str, range(MAX_ANSWER_LINES + 1)):
         return f"a whole number from 0 to {MAX_ANSWER_LINES}"
     if key in CHOICES and value not in CHOICES[key]:

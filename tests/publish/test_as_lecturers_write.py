@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from symbayes.publish import PAGE_FORMATS
 from symbayes.publish.formats.html import content_html
 from symbayes.publish.formats.maths import mathml, portable
-from symbayes.publish.formats.pages import FORMATS, typeset
+from symbayes.publish.formats.pages import typeset
 from symbayes.publish.formats.pdf import compile_pdf
 from symbayes.publish.formats.respelling import for_mathjax
 from symbayes.publish.running.exam import question_faults
@@ -93,7 +94,7 @@ def test_a_solution_in_a_list_or_a_note_is_still_noticed(text):
     assert question_faults(run(text))
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", PAGE_FORMATS)
 def test_the_note_of_a_solution_stays_off_the_paper(format):
     document = run(
         "Why?[^q] And?^[Inline $x$.]\n\n::: solution\nSo.[^s]\n:::\n\n[^q]: Asked.\n[^s]: SECRET\n[^u]: SECRET"

@@ -14,7 +14,8 @@ from scipy import stats
 from symbayes import Problem
 from symbayes.outcome import Place
 from symbayes.problem.session import Session
-from symbayes.publish.formats.pages import FORMATS, typeset
+from symbayes.publish import PAGE_FORMATS
+from symbayes.publish.formats.pages import typeset
 from symbayes.publish.quizzes import quiz
 from symbayes.publish.quizzes.answer_key import key_rows
 from symbayes.publish.quizzes.moodle import moodle_xml
@@ -137,7 +138,7 @@ def test_the_example_in_the_manual(example):
     assert [row[-1] for row in key_rows(example) if row[-3] == "choice"] == letters
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", PAGE_FORMATS)
 def test_the_paper_has_the_options_and_nothing_that_tells_them_apart(example, format):
     paper = typeset(example, "exam", format, with_solutions=False).text
     assert paper.count("Choose one.") == 3

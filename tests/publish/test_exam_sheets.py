@@ -6,8 +6,8 @@ from itertools import product
 import pytest
 
 from symbayes.errors import InputError
-from symbayes.publish import STYLES
-from symbayes.publish.formats.pages import FORMATS, typeset
+from symbayes.publish import PAGE_FORMATS, STYLES
+from symbayes.publish.formats.pages import typeset
 from symbayes.publish.running.exam import question_faults
 from symbayes.publish.running.source import run_source
 
@@ -71,7 +71,7 @@ def paper(tmp_path_factory):
     return document
 
 
-@pytest.mark.parametrize(("style", "format"), list(product(STYLES, FORMATS)))
+@pytest.mark.parametrize(("style", "format"), list(product(STYLES, PAGE_FORMATS)))
 def test_no_answer_reaches_the_sheet(paper, style, format):
     sheet, solutions = typeset(paper, style, format, with_solutions=False), typeset(paper, style, format).text
     text = "".join(line for line in sheet.text.splitlines() if "@font-face" not in line)

@@ -12,7 +12,8 @@ from symbayes import Problem
 from symbayes.errors import InputError
 from symbayes.notebook import BayesMagic, CellFailed
 from symbayes.outcome import Display
-from symbayes.publish.formats.pages import FORMATS, typeset
+from symbayes.publish import PAGE_FORMATS
+from symbayes.publish.formats.pages import typeset
 from symbayes.publish.formats.pdf import run_tex
 from symbayes.publish.running.exam import question_faults
 from symbayes.publish.running.source import run_source
@@ -88,7 +89,7 @@ def test_it_is_checked_in_every_variant(symbayes, tmp_path):
     assert sorted(float(row["value"]) for row in csv.DictReader(key.open(encoding="utf-8-sig"))) == [1, 1.5]
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", PAGE_FORMATS)
 def test_it_stays_off_the_question_sheet_and_so_do_marks(format):
     document = sheet(block(f'show {MEAN} because "zebra" {{marks=7}}\nderive E[theta] {{marks=1}}'))
     questions, solutions = (typeset(document, "exam", format, it).text for it in (False, True))

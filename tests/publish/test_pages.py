@@ -6,8 +6,9 @@ import pytest
 
 from symbayes.errors import InputError
 from symbayes.outcome import Display, Line, Math, Outcome, Paragraph, Settings, Table
+from symbayes.publish import PAGE_FORMATS
 from symbayes.publish.formats.html import content_html
-from symbayes.publish.formats.pages import FORMATS, typeset
+from symbayes.publish.formats.pages import typeset
 from symbayes.publish.running.document import Document, Section
 from symbayes.publish.running.source import run_source
 from symbayes.publish.running.statements import arrange
@@ -48,14 +49,14 @@ def test_markdown_reads_back_with_the_same_structure():
     assert after == before
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", PAGE_FORMATS)
 def test_latex_that_a_statement_carries_is_held_to_the_same_list(format):
     document = document_of(Outcome(7, "derive", blocks=(Paragraph((maths(r"\input{notes}"),)),)))
     with pytest.raises(InputError, match=r"a.bayes:7: \\input"):
         typeset(document, format=format)
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", PAGE_FORMATS)
 def test_an_unsound_handout_says_so(format):
     document = document_of(Outcome(4, "check", verdict="refuted"), Outcome(5, "refute", verdict="refuted"))
     assert "failed check at line 4." in typeset(document, format=format).text

@@ -5,7 +5,8 @@ import subprocess
 
 import pytest
 
-from symbayes.publish.formats.pages import FORMATS, typeset
+from symbayes.publish import PAGE_FORMATS
+from symbayes.publish.formats.pages import typeset
 from symbayes.publish.formats.pdf import compile_pdf
 from symbayes.publish.running.mark_scheme import excess_marks
 from symbayes.publish.running.source import run_source
@@ -51,7 +52,7 @@ def room(document):
     return [int(lines) for lines in re.findall(r"\\answerlines\{(\d+)\}", typeset(document, "exam", "tex", False).text)]
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", PAGE_FORMATS)
 def test_only_the_paper_has_a_name_box(format):
     document = paper()
     assert "Student number" in typeset(document, "exam", format, False).text

@@ -3,8 +3,8 @@
 import pytest
 
 from symbayes.errors import InputError
-from symbayes.publish import STYLES
-from symbayes.publish.formats.pages import FORMATS, typeset
+from symbayes.publish import PAGE_FORMATS, STYLES
+from symbayes.publish.formats.pages import typeset
 from symbayes.publish.quizzes import quiz
 from symbayes.publish.running.exam import question_faults
 from symbayes.publish.running.source import run_source
@@ -53,7 +53,7 @@ def paper(marked):
 def test_a_solution_with_a_clear_end_is_hidden(marked):
     document = paper(marked)
     assert question_faults(document) == []
-    for format in FORMATS:
+    for format in PAGE_FORMATS:
         assert "SECRET" in typeset(document, "exam", format).text
         for style in STYLES:
             sheet = typeset(document, style, format, with_solutions=False).text

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from symbayes.errors import InputError, SymbayesError
-from symbayes.publish import STYLES
+from symbayes.publish import PAGE_FORMATS, STYLES
 from symbayes.publish.formats.html import HtmlWriter
 from symbayes.publish.formats.latex import LatexWriter
 from symbayes.publish.formats.layout import lay_out
@@ -17,12 +17,11 @@ from symbayes.publish.formats.slides import frames
 from symbayes.publish.formats.templates import fill_template
 from symbayes.publish.formats.typed_text import beyond_pdftex, cjk_fonts
 from symbayes.publish.formats.writer import Writer
-from symbayes.publish.running.document import Document, Section
+from symbayes.publish.running.document import Document, Section, is_report
 from symbayes.publish.running.exam import questions_only, refuse_question_faults, with_room
 from symbayes.publish.running.mark_scheme import with_mark_scheme
 from symbayes.sources.content import Content, Node, plain_text
 
-FORMATS = ("tex", "html", "md")
 # A preamble that loads one of these with options would clash with our own, earlier, loading of it.
 _LOADED_EARLY = ("amsmath", "graphicx", "xcolor", "microtype", "hyperref", "fontspec")
 
@@ -44,8 +43,8 @@ class SectionText(NamedTuple):
 
 
 def typeset(document: Document, style: str = "handout", format: str = "tex", with_solutions: bool = True) -> Page:
-    if style not in STYLES or format not in FORMATS:
-        raise InputError(f"the styles are {', '.join(STYLES)}, and the formats of pages {', '.join(FORMATS)}")
+    if style not in STYLES or format not in PAGE_FORMATS:
+        raise InputError(f"the styles are {', '.join(STYLES)}, and the formats of pages {', '.join(PAGE_FORMATS)}")
     notice = _notice(document, with_solutions)
     if style == "exam" or not with_solutions:
         refuse_question_faults(document)
@@ -81,7 +80,7 @@ def _values(document: Document, writer: Writer, style: str, with_solutions: bool
         "name": _text(plain_text(document.title) or Path(document.path).stem, writer),
         "variant": _text(document.variant, writer),
         "points": _points(document.points),
-        "is_report": _is_report(document),
+        "is_report": is_report(document.path),
         "detail": document.settings.detail,
         "exercises": [_exercise(exercise, writer, style) for exercise in document.exercises],
     }
@@ -138,13 +137,9 @@ def _points(points: float | None) -> str:
     return "" if points is None else f"{points:.10g} point{'' if points == 1 else 's'}"
 
 
-def _is_report(document: Document) -> bool:
-    return Path(document.path).suffix.lower() == ".tex"
-
-
 def _notice(document: Document, with_solutions: bool) -> str:
     """The count of a checked file's verdicts, or a warning that a handout is not sound."""
-    if _is_report(document) and with_solutions:
+    if is_report(document.path) and with_solutions:
         counts = Counter(
             "not checked" if it.error else it.verdict for it in document.outcomes if it.error or it.verdict
         )

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from symbayes.errors import InputError, SymbayesError
 from symbayes.outcome import Outcome, Settings
+from symbayes.publish import DEFAULT_TIMEOUT, MAX_TIMEOUT, MAX_VARIANTS
 from symbayes.publish.hosts import tex
 from symbayes.publish.hosts.markdown_places import Places
 from symbayes.publish.hosts.pandoc_maths import portable_maths
@@ -17,13 +18,12 @@ from symbayes.publish.hosts.pandoc_tree import Element, as_content, elements, is
 from symbayes.publish.hosts.pandoc_writer import PandocWriter, div, element
 from symbayes.publish.hosts.pieces import chosen_settings, refuse_unknown, whole_number
 from symbayes.publish.hosts.running import Run, RunPieces, runs, unlabelled
+from symbayes.publish.running.exam import LEAK
 from symbayes.publish.running.workers import Pool
 from symbayes.render.escape import latex_text
 from symbayes.sources.content import Content, walk
 from symbayes.sources.front_matter import CHOICES
 from symbayes.sources.solution_marks import doubts, names_solution
-
-MAX_VARIANT = 2000
 
 _AT_TOP = ("solutions", "seed", *CHOICES)  # Quarto has a `variant` of its own
 _OPTIONS = (*_AT_TOP, "variant", "label", "width", "timeout")
@@ -32,10 +32,6 @@ _SWITCH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "
 _WIDTHS = {"beamer": 29, "latex": 38}  # ems
 _USUAL_WIDTH = 35
 _SLIDES = ("beamer", "revealjs", "slidy", "pptx")
-_LEAK = (
-    "this inline query would put its value on the question sheet: move it into ::: solution, "
-    "or into ::: question if the students are meant to see it"
-)
 _NEEDS_TIKZ = r"\ifdefined\tikz\else\errmessage{symbayes: a plot needs the package tikz in the header}\fi"
 
 
@@ -98,9 +94,9 @@ class Filter:
                 chosen_settings(typed, _WIDTHS.get(self._format, _USUAL_WIDTH)),
                 _SWITCH[typed["solutions"].lower()],
                 whole_number(typed, "seed", 0, -(2**63), 2**63),
-                whole_number(typed, "variant", 1, 1, MAX_VARIANT),
+                whole_number(typed, "variant", 1, 1, MAX_VARIANTS),
                 typed.get("label", "Solution."),
-                whole_number(typed, "timeout", 30, 1, 86_400),
+                whole_number(typed, "timeout", DEFAULT_TIMEOUT, 1, MAX_TIMEOUT),
             )
         except InputError as error:
             raise InputError(f"in the metadata, {error.message}") from None
@@ -113,7 +109,7 @@ class Filter:
         self.faults += run.faults
         for piece, result in zip(source.outline.pieces, run.results, strict=False):
             if piece.is_inline and not (options.with_solutions or piece.within or result.is_given):
-                self.faults.append(Outcome(piece.line, "", error=_LEAK))
+                self.faults.append(Outcome(piece.line, "", error=LEAK))
         self.warnings += (Outcome(line, "", error=f"warning: {text}") for line, text in run.caveats)
         return run
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from symbayes.errors import InputError, suggestion
 from symbayes.notation.vocabulary import Macro
 from symbayes.outcome import Outcome, Settings
-from symbayes.sources.front_matter import CHOICES
+from symbayes.sources.front_matter import CHOICES, unless_allowed
 from symbayes.sources.solution_marks import is_solution_heading
 
 BLOCK_OPTIONS = ("hide", "brief", "answer", "question", "new", "continue")
@@ -113,8 +113,7 @@ class Outline:
 def chosen_settings(typed: Mapping[str, str], width: float) -> Settings:
     """From a document's own options. Other keys than those of `Settings` are the caller's."""
     for key in CHOICES.keys() & typed.keys():
-        if typed[key] not in CHOICES[key]:
-            allowed = "a whole number from 1 to 15" if key == "digits" else " or ".join(CHOICES[key])
+        if allowed := unless_allowed(key, typed[key]):
             raise InputError(f"{key} must be {allowed}, not {typed[key] or 'empty'}")
     usual = Settings()
     return Settings(

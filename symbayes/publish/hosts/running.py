@@ -11,7 +11,7 @@ from symbayes.outcome import Outcome, Settings
 from symbayes.publish.hosts.pieces import CITED_LINE, Break, Piece
 from symbayes.publish.quizzes.answer_key import Row, key_rows
 from symbayes.publish.running.asking import asked_once
-from symbayes.publish.running.document import Section
+from symbayes.publish.running.document import Section, drawn_text
 from symbayes.publish.running.replay import replaying
 from symbayes.publish.running.statements import QUERY_KEYWORDS, Runner, arrange
 from symbayes.publish.running.variants import ChooseSeeds
@@ -165,7 +165,7 @@ def _run(models: list[Model], runner: Runner, variant: int) -> Run:
         stated = {line for _, line in _lines([piece for piece in model if piece.within != "solution"])}
         results += [_result(piece, content, runner, piece is model[0], stated) for piece, content in filled]
     document = runner.document(sections)._replace(variant=str(variant))
-    drawn = ", ".join(f"{name} = {value}" for section in sections for name, value in section.drawn)
+    drawn = drawn_text(*sections)
     if document.status:
         return Run([], runner.outcomes, document.inputs, [], drawn)
     return Run(results, runner.outcomes, document.inputs, list(key_rows(document)), drawn)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from symbayes.publish.quizzes.quiz import numbers, section_name
-from symbayes.publish.running.document import Document
+from symbayes.publish.running.document import Document, drawn_text
 from symbayes.render.terminal import prose_text
 
 HEADER = ("variant", "exercise", "part", "drawn", "question", "entry", "answer", "value")
@@ -19,9 +19,9 @@ _FORMULA_START = re.compile(r"(?:^|(?<=;))(?=[\s\"]*[-+=@＝＋－＠])")
 
 def key_rows(document: Document) -> Iterator[Row]:
     """A row for each number, for each symbolic answer, and for the letter of each right choice."""
-    asked = {outcome.line: outcome.question for outcome in document.outcomes if outcome.keyword == "derive"}
+    asked = document.asked
     for exercise in document.exercises:
-        drawn = ", ".join(f"{name} = {value}" for name, value in exercise.drawn)
+        drawn = drawn_text(exercise)
         for section in (exercise, *exercise.parts):
             place = (document.variant, section_name(exercise), "" if section is exercise else section_name(section))
             for outcome in section.results:

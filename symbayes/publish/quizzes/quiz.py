@@ -82,7 +82,7 @@ class Question(NamedTuple):
 
 
 def questions(document: Document) -> Iterator[Question]:
-    asked = {outcome.line: outcome.question for outcome in document.outcomes if outcome.keyword == "derive"}
+    asked = document.asked
     for exercise in document.exercises:
         if any(map(_count_answers, (exercise, *exercise.parts))):
             yield _question(exercise, asked, document.settings.digits)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from symbayes.outcome import Outcome, Settings
+from symbayes.outcome import Outcome, Prose, Settings
 from symbayes.sources.content import Content, Node, walk, without
 
 if TYPE_CHECKING:
@@ -70,6 +70,20 @@ class Document(NamedTuple):
     @property
     def points(self) -> float | None:
         return total_points(self.exercises)
+
+    @property
+    def asked(self) -> dict[int, Prose]:
+        """The question of each `derive`, by its line."""
+        return {outcome.line: outcome.question for outcome in self.outcomes if outcome.keyword == "derive"}
+
+
+def is_report(path: str) -> bool:
+    """A .tex source builds to a report of its verdicts, whatever they are."""
+    return Path(path).suffix.lower() == ".tex"
+
+
+def drawn_text(*exercises: Section) -> str:
+    return ", ".join(f"{name} = {value}" for exercise in exercises for name, value in exercise.drawn)
 
 
 def total_points(sections: tuple[Section, ...]) -> float | None:

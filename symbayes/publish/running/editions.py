@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from symbayes.outcome import Outcome
+from symbayes.publish import PAGE_FORMATS, QUIZ_FORMATS
 from symbayes.publish.outputs import marked
 from symbayes.publish.quizzes import quiz
 from symbayes.publish.quizzes.answer_key import Row, key_rows
-from symbayes.publish.running.document import Document
+from symbayes.publish.running.document import Document, drawn_text, is_report
 from symbayes.publish.running.mark_scheme import excess_marks
 from symbayes.publish.running.source import run_source
 from symbayes.publish.running.variants import as_first_variant
@@ -18,9 +19,6 @@ from symbayes.sources.files import read_text
 
 if TYPE_CHECKING:
     from symbayes.publish.running.watched import Watch
-
-PAGE_FORMATS = ("tex", "html", "md")
-QUIZ_FORMATS = ("moodle", "qti")
 
 
 class Recipe(NamedTuple):
@@ -90,8 +88,7 @@ class MakeEdition(NamedTuple):
         faults = [outcome._replace(blocks=(), steps=()) for outcome in document.outcomes if outcome.status]
         if recipe.style == "exam" or recipe.has_quiz:
             faults += dict.fromkeys(question_faults(document))
-        drawn = ", ".join(f"{name} = {value}" for exercise in document.exercises for name, value in exercise.drawn)
-        edition = Edition(faults, document.inputs, drawn)
+        edition = Edition(faults, document.inputs, drawn_text(*document.exercises))
         yield edition if faults and not is_report(self.path) else self._filled(edition, document)
 
     def _filled(self, edition: Edition, document: Document) -> Edition:
@@ -137,8 +134,3 @@ class MakeEdition(NamedTuple):
                 files |= {f"{name}.{kind}": marked(f"{name}.{kind}", page), **images}
             if is_printed:
                 printables.append(Printable(f"{name}.pdf", page, images))
-
-
-def is_report(path: str) -> bool:
-    """A .tex source builds to a report of its verdicts, whatever they are."""
-    return path.lower().endswith(".tex")

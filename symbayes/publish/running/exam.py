@@ -12,16 +12,16 @@ from symbayes.sources.files import located
 
 LINES_FOR_A_POINT = 3
 MOST_LINES = 27  # a page
+LEAK = (
+    "this inline query would put its value on the question sheet: move it into ::: solution, "
+    "or into ::: question if the students are meant to see it"
+)
 
 
 def question_faults(document: Document) -> list[Outcome]:
     """An error for each inline query, or unclear mark of a solution, that would give an answer away."""
-    message = (
-        "this inline query would put its value on the question sheet: move it into ::: solution, "
-        "or into ::: question if the students are meant to see it"
-    )
     return [*document.doubts] + [
-        Outcome(node.line, "", error=message)
+        Outcome(node.line, "", error=LEAK)
         for content in _contents(document)
         for node in walk(without(content, "solution", "question"))
         if node.kind == "value" and node.outcomes[0].repeats is None
