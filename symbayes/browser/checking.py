@@ -10,7 +10,7 @@ from pathlib import Path
 from symbayes.browser.sessions import PageWatch
 from symbayes.browser.solving import Source, View, body_of, problem, problems
 from symbayes.outcome import Outcome
-from symbayes.publish.formats.proof_report import report_page
+from symbayes.publish.formats.proof_report import KINDS, report_page
 from symbayes.publish.running.jobs import DOCUMENT_SUFFIXES
 from symbayes.publish.running.proofreading import ChainShown, LinkChecked, Proofread
 from symbayes.sources.chapters import is_handout, passages
@@ -72,4 +72,4 @@ def _view(items: list[Item], path: str) -> View:
 
 
 def _mark(outcome: Outcome) -> str:
-    return {"proved": "holds", "confirmed": "holds", "refuted": "wrong"}.get(outcome.verdict or "", "open")
+    return KINDS[outcome.verdict or "undecided"]

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from itertools import count
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from symbayes.browser.sessions import PageWatch
-from symbayes.outcome import Outcome, Settings
+from symbayes.outcome import Outcome
 from symbayes.publish.formats.pages import typeset
 from symbayes.publish.running.document import Document
 from symbayes.publish.running.source import run_source
-from symbayes.publish.running.variants import ChooseSeeds, FindModels
+from symbayes.publish.running.variants import as_variant
 from symbayes.sources.chapters import has_statements, is_handout
 
 View = dict[str, Any]
@@ -54,15 +52,8 @@ def latex(source: Source, watch: PageWatch) -> View:
 
 def run(source: Source, watch: PageWatch) -> Document:
     """The first variants are those of `symbayes build --variants`."""
-    path, numbers = source.path, count()
-    models = list(FindModels(path, source.text).run(watch)) if "vary" in source.text else []
-    series, place = divmod(source.variant - 1, VARIANTS_IN_A_SERIES)
-
-    def open_session(folder: Path, settings: Settings, _: int | None) -> Any:
-        number = next(numbers)
-        seeds = list(ChooseSeeds(path, models[number] if models else [], number, series, place + 1).run(watch))
-        return watch.open_session(folder, settings, seeds[place % len(seeds)])
-
+    path = source.path
+    open_session = as_variant(path, source.text, watch, *divmod(source.variant - 1, VARIANTS_IN_A_SERIES))
     return run_source(path, source.settings, open_session=open_session, text=source.text)._replace(templates=None)
 
 

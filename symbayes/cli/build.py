@@ -36,7 +36,7 @@ class Console:
         self._bar = ""
 
     def fault(self, file: str, outcome: Outcome) -> None:
-        self.error((report.verdict_text if outcome.error is None else report.error_text)(file, outcome))
+        self.error(report.line_text(file, outcome))
 
     def error(self, text: str) -> None:
         self._clear()

@@ -34,7 +34,7 @@ def derive_or_check(options: Namespace, pool: Pool) -> int:
             outcomes.append(outcome._replace(blocks=(), steps=()))
             if options.command == "derive" or outcome.error is not None or outcome.verdict:
                 show(file, outcome)
-                lines.append((report.verdict_text if outcome.error is None else report.error_text)(file, outcome))
+                lines.append(report.line_text(file, outcome))
     proofs.clear_progress()
     if options.command == "check" and not options.json:
         counts = [report.closing_count(outcomes)] if lines or not proofs.is_wanted else []
@@ -75,7 +75,7 @@ def _json(file: str, outcome: Outcome) -> None:
 
 
 def _verdict(file: str, outcome: Outcome) -> None:
-    print((report.verdict_text if outcome.error is None else report.error_text)(file, outcome), flush=True)
+    print(report.line_text(file, outcome), flush=True)
 
 
 def _working(options: Namespace, name_files: bool) -> Callable[[str, Outcome], None]:

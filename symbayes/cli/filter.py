@@ -22,7 +22,7 @@ def filter_document(options: Namespace) -> int:
     work = Filter(document, options.format, options.source, options.closed_preamble)
     work.run()
     for file, fault in map(work.files.located, work.faults or work.warnings):
-        print((report.verdict_text if fault.error is None else report.error_text)(file, fault), file=sys.stderr)
+        print(report.line_text(file, fault), file=sys.stderr)
     if not work.faults:
         json.dump(work.document, sys.stdout)
     return max((fault.status for fault in work.faults), default=0)

@@ -30,6 +30,10 @@ def verdict_text(file: str, outcome: Outcome) -> str:
     return text + (" (but `refute` expects it to fail)" if outcome.status else " (as `refute` expects)")
 
 
+def line_text(file: str, outcome: Outcome) -> str:
+    return (verdict_text if outcome.error is None else error_text)(file, outcome)
+
+
 def json_text(file: str, outcome: Outcome) -> str:
     fields: dict[str, Any] = {"file": file, "line": outcome.line or 1}
     if outcome.error is not None:

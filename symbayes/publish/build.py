@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 from symbayes.errors import InputError, SymbayesError
 from symbayes.outcome import Outcome
@@ -20,7 +20,7 @@ from symbayes.publish.running.editions import Edition, MakeEdition, Printable, R
 from symbayes.publish.running.finding import SUFFIXES
 from symbayes.publish.running.remembering import Remembering
 from symbayes.publish.running.variants import ChooseSeeds, FindModels
-from symbayes.publish.running.workers import Failure, Job, Pool, Task
+from symbayes.publish.running.workers import Job, Pool, Task
 
 
 class Listener(Protocol):
@@ -101,22 +101,24 @@ class Builder:
                 self._write(source, editions, is_sound=not status)
             return status
         except SymbayesError as error:
-            fault = Outcome(error.line or 0, "", error=error.message, column=error.column, excerpt=error.excerpt)
-            self._listener.fault(error.file or str(source), fault)
+            return self._refuse(source, error)
         except OSError as error:
-            cause = f"cannot write to {self._folder.path}: {error.strerror or error}"
-            self._listener.fault(str(source), Outcome(0, "", error=cause))
+            return self._refuse(source, self._folder.unwritable(error))
+
+    def _refuse(self, path: Path, error: SymbayesError) -> int:
+        fault = Outcome(error.line or 0, "", error=error.message, column=error.column, excerpt=error.excerpt)
+        self._listener.fault(error.file or str(path), fault)
         return 2
 
     def _variant_tasks(self, source: Path, finding: Task) -> list[Task]:
         path, wanted = str(source), self._recipe.variants
-        models = _items(finding)
+        models = list(finding.results())
         choices = {
             number: self._submit(ChooseSeeds(path, model, number, self._recipe.seed, wanted))
             for number, model in enumerate(models)
             if model
         }
-        seeds = [_items(choices[number]) if number in choices else [0] for number in range(len(models))]
+        seeds = [list(choices[number].results()) if number in choices else [0] for number in range(len(models))]
         if not choices and wanted > 1:
             self._listener.warning(path, 0, "there is no `vary` line, so all variants are alike")
         name, build = self._folder.name_for(source), (path, self._began)
@@ -135,7 +137,7 @@ class Builder:
         try:
             for number, task in enumerate(tasks, 1):
                 self._listener.progress(str(source), number - 1, len(tasks))
-                (edition,) = _items(task)
+                (edition,) = task.results()
                 self.inputs.update(map(Path, edition.inputs))
                 for fault in edition.faults:
                     self._listener.fault(str(source), fault)
@@ -223,15 +225,6 @@ class Builder:
         sheets = {Path(file).stem for file in files if file.endswith((*PAGE_FORMATS, "pdf"))}
         others = {f"{sheet}.{kind}" for sheet in sheets for kind in (*PAGE_FORMATS, "pdf")}
         return [file for file in sorted(others.difference(files)) if self._folder.is_handout(source, file)]
-
-
-def _items(task: Task) -> list[Any]:
-    items = list(task)
-    if items and isinstance(failure := items[-1], Failure):
-        error = SymbayesError(failure.cause)
-        error.file, error.line, error.column, error.excerpt = failure[1:]
-        raise error
-    return items
 
 
 def _listed(folder: Path, names: list[str]) -> str:

@@ -119,6 +119,9 @@ class OutputFolder:
         self._replace(changed, outdated, json.dumps(record, indent=1).encode(), f".{digest(owner.encode())}.")
         self._record = record
 
+    def unwritable(self, error: OSError) -> InputError:
+        return InputError(f"cannot write to {self.path}: {error.strerror or error}")
+
     def is_handout(self, source: Path, name: str) -> bool:
         """Whether the file was built from this source in another style than `exam`, and has not been edited."""
         style = self._record["files"].get(name, [None])[-1]

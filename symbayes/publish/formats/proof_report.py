@@ -9,7 +9,8 @@ from symbayes.publish.formats.maths import mathml, portable
 from symbayes.publish.formats.templates import fill_template
 from symbayes.publish.running.proofreading import ChainShown, LinkChecked
 
-_MARKS = {"proved": ("holds", "✓"), "confirmed": ("holds", "✓"), "refuted": ("wrong", "✗"), "undecided": ("open", "?")}
+KINDS = {"proved": "holds", "confirmed": "holds", "refuted": "wrong", "undecided": "open"}
+_MARKS = {"holds": "✓", "wrong": "✗", "open": "?"}
 
 
 class Row(NamedTuple):
@@ -60,7 +61,7 @@ def _rows(chain: ChainShown, links: dict[int, LinkChecked]) -> list[Row]:
                 link.words * (link.is_warning or verdict in ("refuted", "undecided")),
                 link.slip,
             )
-            row = Row(row.formula, *_MARKS[verdict], *map(escape, texts))
+            row = Row(row.formula, KINDS[verdict], _MARKS[KINDS[verdict]], *map(escape, texts))
         rows.append(row)
     return rows
 

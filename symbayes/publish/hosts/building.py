@@ -5,10 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from symbayes.errors import InputError, SymbayesError
-from symbayes.outcome import Outcome
 from symbayes.publish.build import Builder
 from symbayes.publish.hosts import HOW_TO_BUILD
-from symbayes.publish.hosts.running import Run, RunPieces, runs
+from symbayes.publish.hosts.running import Run, RunPieces
 from symbayes.publish.hosts.tex_source import OPENING, PACKAGE, RESULTS, TexSource
 from symbayes.publish.outputs import OutputFolder, marked
 from symbayes.publish.quizzes.answer_key import key_csv
@@ -38,11 +37,6 @@ class HostBuilder(Builder):
         hosts = [source for source in hosts if Path(source.path).resolve() not in included]
         return max(status, super().build(own, anyway), *(self._build_host(source, sources) for source in hosts))
 
-    def _refuse(self, path: Path, error: SymbayesError) -> int:
-        fault = Outcome(error.line or 0, "", error=error.message, column=error.column, excerpt=error.excerpt)
-        self._listener.fault(error.file or str(path), fault)
-        return 2
-
     def _build_host(self, source: TexSource, sources: Sequence[Path]) -> int:
         path = Path(source.path)
         others = [other for other in sources if not _holds_results(other)]
@@ -56,7 +50,7 @@ class HostBuilder(Builder):
         except SymbayesError as error:
             return self._refuse(path, error)
         except OSError as error:
-            return self._refuse(path, InputError(f"cannot write to {folder.path}: {error.strerror or error}"))
+            return self._refuse(path, folder.unwritable(error))
 
     def _run_host(self, source: TexSource, folder: OutputFolder) -> int:
         from symbayes.publish.hosts.tex_results import settings_of
@@ -67,7 +61,7 @@ class HostBuilder(Builder):
         variants, faults, done = range(1, max(recipe.variants, 1) + 1), source.outline.faults, list[Run]()
         if not faults:
             job = RunPieces(source.path, source.outline.pieces, settings, recipe.seed, variants)
-            for run in runs(self._submit(job, source.path)):
+            for run in self._submit(job, source.path).results():
                 self.inputs.update(map(Path, run.inputs))
                 done.append(run)
                 self._listener.progress(source.path, len(done), len(variants))

@@ -17,7 +17,7 @@ from symbayes.publish.hosts.pandoc_source import IN_MATHS, PandocSource
 from symbayes.publish.hosts.pandoc_tree import Element, as_content, elements, is_comment, kind, text_of
 from symbayes.publish.hosts.pandoc_writer import PandocWriter, div, element
 from symbayes.publish.hosts.pieces import chosen_settings, refuse_unknown, whole_number
-from symbayes.publish.hosts.running import Run, RunPieces, runs, unlabelled
+from symbayes.publish.hosts.running import Run, RunPieces, unlabelled
 from symbayes.publish.running.exam import LEAK
 from symbayes.publish.running.workers import Pool
 from symbayes.render.escape import latex_text
@@ -105,7 +105,8 @@ class Filter:
         variants = range(options.variant, options.variant + 1)
         job = RunPieces(self.files.paths[0], source.outline.pieces, options.settings, options.seed, variants)
         with Pool() as pool:
-            (run,) = runs(pool.submit(job, options.timeout))
+            run: Run
+            (run,) = pool.submit(job, options.timeout).results()
         self.faults += run.faults
         for piece, result in zip(source.outline.pieces, run.results, strict=False):
             if piece.is_inline and not (options.with_solutions or piece.within or result.is_given):

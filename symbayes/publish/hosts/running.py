@@ -15,7 +15,6 @@ from symbayes.publish.running.document import Section, drawn_text
 from symbayes.publish.running.replay import replaying
 from symbayes.publish.running.statements import QUERY_KEYWORDS, Runner, arrange
 from symbayes.publish.running.variants import ChooseSeeds
-from symbayes.publish.running.workers import Failure, Task
 from symbayes.sources.content import Content, Node, without
 from symbayes.sources.script import statements
 
@@ -113,15 +112,6 @@ class _Numbering:
 
     def _cited(self, text: str) -> str:
         return CITED_LINE.sub(lambda line: str(self._own(int(line[0]))), text)
-
-
-def runs(task: Task) -> Iterator[Run]:
-    for item in task:
-        if isinstance(item, Failure):
-            error = SymbayesError(item.cause)
-            error.file, error.line, error.column, error.excerpt = item[1:]
-            raise error
-        yield item
 
 
 def _models(pieces: list[Piece]) -> Iterator[Model]:

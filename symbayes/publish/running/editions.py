@@ -13,7 +13,7 @@ from symbayes.publish.quizzes.answer_key import Row, key_rows
 from symbayes.publish.running.document import Document, drawn_text, is_report
 from symbayes.publish.running.mark_scheme import excess_marks
 from symbayes.publish.running.source import run_source
-from symbayes.publish.running.variants import as_first_variant
+from symbayes.publish.running.variants import as_variant
 from symbayes.sources.content import plain_text
 from symbayes.sources.files import read_text
 
@@ -78,7 +78,7 @@ class MakeEdition(NamedTuple):
         if self.variant:
             open_session = replaying(watch.open_session, self.seeds, (self.build, text))
         else:
-            open_session = as_first_variant(self.path, text, watch)
+            open_session = as_variant(self.path, text, watch)
         document = run_source(self.path, recipe.overrides, open_session=open_session, text=text)
         document = document._replace(
             variant=self.variant,

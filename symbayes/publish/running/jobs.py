@@ -23,12 +23,12 @@ class RunSource(NamedTuple):
     def run(self, watch: Watch) -> Iterator[Outcome]:
         from pathlib import Path
 
-        from symbayes.publish.running.variants import as_first_variant
+        from symbayes.publish.running.variants import as_variant
         from symbayes.sources.files import read_text
         from symbayes.sources.script import statements
 
         text = read_text(self.path) if self.text is None else self.text
-        open_session = as_first_variant(self.path, text, watch)
+        open_session = as_variant(self.path, text, watch)
         if self.path.lower().endswith(DOCUMENT_SUFFIXES):
             from symbayes.publish.hosts.deriving import host_outcomes
             from symbayes.publish.running.source import run_source

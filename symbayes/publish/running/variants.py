@@ -82,13 +82,13 @@ class ChooseSeeds(NamedTuple):
         watch.allow(None)
 
 
-def as_first_variant(path: str, text: str, watch: Watch) -> OpenSession:
-    """Opens the models of a source that is run without variants."""
+def as_variant(path: str, text: str, watch: Watch, seed: int = 0, place: int = 0) -> OpenSession:
+    """Opens a source's models for the variant at that place, from 0. A run without variants is the first."""
     models = iter(enumerate(FindModels(path, text).run(watch)) if "vary" in text else ())
 
     def open_session(folder: Path, settings: Settings, _: int | None) -> Any:
         number, lines = next(models, (0, []))
-        (seed,) = ChooseSeeds(path, lines, number).run(watch)
-        return watch.open_session(folder, settings, seed)
+        seeds = list(ChooseSeeds(path, lines, number, seed, place + 1).run(watch))
+        return watch.open_session(folder, settings, seeds[place % len(seeds)])
 
     return open_session

@@ -159,6 +159,18 @@ class Task:
     def __iter__(self) -> Iterator[Any]:
         return iter(self.items.get, None)
 
+    def results(self) -> Iterator[Any]:
+        """Its items; a `Failure` is raised, once the worker is free again."""
+        error = None
+        for item in self:
+            if isinstance(item, Failure):
+                error = SymbayesError(item.cause)
+                error.file, error.line, error.column, error.excerpt = item[1:]
+            else:
+                yield item
+        if error:
+            raise error
+
 
 class Pool:
     """Runs jobs on all cores. The first worker starts at once, so that it imports while the parent prepares."""
