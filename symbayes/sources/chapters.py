@@ -8,7 +8,7 @@ from typing import NamedTuple
 from symbayes.errors import InputError
 from symbayes.notation.vocabulary import Macro
 from symbayes.sources.files import read_text
-from symbayes.sources.latex import DEFINING, STOP, STRUCTURE, Scan
+from symbayes.sources.latex import DEFINING, STOP, STRUCTURE, Scan, skip_arguments
 from symbayes.sources.macros import Cursor
 
 MAX_FILES = 500
@@ -181,9 +181,7 @@ def _extent(opening: re.Match[str], scan: Scan, cursor: Cursor) -> tuple[int, in
     ending = r"\\\)" if opening[0] == "\\(" else scan.ending(opening)
     if ending is None:
         return None
-    if (opening["environment"] or "").rstrip("*") in ("alignat", "IEEEeqnarray", "empheq"):
-        cursor.within("[]")
-        cursor.within("{}")
+    skip_arguments(opening, cursor)
     stop = r"\n[ \t]*\n" if opening[0] in ("$$", "\\(") else re.escape(opening[0])
     closing = re.compile(rf"(?P<end>{ending})|\\\\|{stop}|\Z")
     last = next(found for found in closing.finditer(scan.text, cursor.at) if found[0] != "\\\\")

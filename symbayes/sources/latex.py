@@ -78,6 +78,13 @@ def uncommented(text: str) -> tuple[str, dict[int, tuple[str, int]]]:
     return _NOT_TEXT.sub(blanked, text), directives
 
 
+def skip_arguments(opening: re.Match[str], cursor: Cursor) -> None:
+    """Those of a display's environment, which are no part of its formula."""
+    if (opening["environment"] or "").rstrip("*") in ("alignat", "IEEEeqnarray", "empheq"):
+        cursor.within("[]")
+        cursor.within("{}")
+
+
 class Scan:
     def __init__(self, text: str, path: FilePath) -> None:
         text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")).replace(STOP, " ")
@@ -187,10 +194,7 @@ class Scan:
         return None
 
     def _display(self, opening: re.Match[str], ending: str, cursor: Cursor) -> Iterator[Item]:
-        name = (opening["environment"] or "").rstrip("*")
-        if name in ("alignat", "IEEEeqnarray", "empheq"):
-            cursor.within("[]")
-            cursor.within("{}")
+        skip_arguments(opening, cursor)
         # Neither an empty line nor another display can stand in a display.
         closing = re.compile(rf"(?P<end>{ending})|\\\\|\n\n|{_OPENS_DISPLAY.pattern}|\Z")
         last = next(found for found in closing.finditer(self.text, cursor.at) if found[0] != "\\\\")

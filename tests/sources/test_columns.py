@@ -5,8 +5,8 @@ import openpyxl
 import pytest
 
 from symbayes.errors import InputError
-from symbayes.sources.cell_values import EXACT_ROWS
-from symbayes.sources.columns import read_column
+from symbayes.sources.tables.cell_values import EXACT_ROWS
+from symbayes.sources.tables.columns import read_column
 
 VALUES = (3, Fraction(3, 2), Fraction(-1, 10))
 

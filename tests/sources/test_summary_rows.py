@@ -6,7 +6,7 @@ import pytest
 
 from symbayes.errors import InputError
 from symbayes.problem.session import Session
-from symbayes.sources.columns import read_column
+from symbayes.sources.tables.columns import read_column
 
 WEEK = "Mon,3/Tue,1/Wed,4"
 

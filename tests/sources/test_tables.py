@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 
 from symbayes.errors import InputError
-from symbayes.sources.columns import read_column
+from symbayes.sources.tables.columns import read_column
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from symbayes.problem.values.column_calls import Request, is_column, requested
 
 if TYPE_CHECKING:
     from symbayes.problem.reading.scope import Scope
-    from symbayes.sources.columns import Column
+    from symbayes.sources.tables.columns import Column
 
 Use = tuple[str, Request]  # a column, with the name that it is given to
 
@@ -84,7 +84,7 @@ class Columns:
         return self._file_column(request, takes_labels, 1 + (width > 1))
 
     def _file_column(self, request: Request, takes_labels: bool, least_width: int) -> Column:
-        from symbayes.sources.columns import read_column
+        from symbayes.sources.tables.columns import read_column
 
         if (key := (request, takes_labels, least_width)) not in self._read:
             self.paths.append(self.folder / request.path)

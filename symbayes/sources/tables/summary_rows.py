@@ -14,9 +14,15 @@ from operator import mul
 from statistics import median
 from typing import Any
 
-from symbayes.sources.cells import Row
-from symbayes.sources.row_labels import distinct_words, is_day_or_month, is_plainly_summary, named_statistics, words
-from symbayes.sources.sheets import Table
+from symbayes.sources.tables.cells import Row
+from symbayes.sources.tables.row_labels import (
+    distinct_words,
+    is_day_or_month,
+    is_plainly_summary,
+    named_statistics,
+    words,
+)
+from symbayes.sources.tables.sheets import Table
 
 _KEPT = 2000  # so many rows are kept from the top, and as many again from batches in which something stands out
 _FOOT = 12  # the most summaries that are stacked under a table

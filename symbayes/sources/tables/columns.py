@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from symbayes.errors import InputError, LimitExceeded
-from symbayes.sources.cell_values import LEAVE_OUT, Number, alphabetical, as_groups, as_numbers, is_text
-from symbayes.sources.cells import NO_LABEL, NO_NUMBER, Row, is_filled
 from symbayes.sources.files import FilePath
-from symbayes.sources.headers import Wanted
-from symbayes.sources.notes import without_notes
-from symbayes.sources.row_labels import is_plainly_summary
-from symbayes.sources.sheets import Table, open_table
-from symbayes.sources.summary_rows import Labels, find_summaries
+from symbayes.sources.tables.cell_values import LEAVE_OUT, Number, alphabetical, as_groups, as_numbers, is_text
+from symbayes.sources.tables.cells import NO_LABEL, NO_NUMBER, Row, is_filled
+from symbayes.sources.tables.headers import Wanted
+from symbayes.sources.tables.notes import without_notes
+from symbayes.sources.tables.row_labels import is_plainly_summary
+from symbayes.sources.tables.sheets import Table, open_table
+from symbayes.sources.tables.summary_rows import Labels, find_summaries
 
 MAX_ROWS = 5_000_000
 _LISTED = 8  # in a message

@@ -8,8 +8,8 @@ from itertools import chain
 from math import isfinite
 
 from symbayes.errors import InputError, LimitExceeded
-from symbayes.sources.cells import LOOKS_NUMERIC, NO_LABEL, NO_NUMBER, TRUTHS
-from symbayes.sources.sheets import Table
+from symbayes.sources.tables.cells import LOOKS_NUMERIC, NO_LABEL, NO_NUMBER, TRUTHS
+from symbayes.sources.tables.sheets import Table
 
 EXACT_ROWS = 5000
 LEAVE_OUT = 'fill it in, or add missing="drop"'

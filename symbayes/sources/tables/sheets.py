@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from symbayes.errors import InputError, LimitExceeded
-from symbayes.sources.cells import Row, is_filled, plain
 from symbayes.sources.files import check_readable, unreadable
-from symbayes.sources.headers import Wanted, best_reading, counted_header, named_header, no_column
+from symbayes.sources.tables.cells import Row, is_filled, plain
+from symbayes.sources.tables.headers import Wanted, best_reading, counted_header, named_header, no_column
 
 MAX_DATA_BYTES = 256 * 2**20
 HEADER_ROWS = 200  # the header is looked for in so many rows

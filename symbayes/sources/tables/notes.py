@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from symbayes.errors import InputError
-from symbayes.sources.cells import Row, has_value, is_filled
+from symbayes.sources.tables.cells import Row, has_value, is_filled
 
 MOST_NOTES = 50  # rows
 

@@ -7,8 +7,8 @@ from statistics import mode
 from typing import NamedTuple
 
 from symbayes.errors import InputError, suggestion
-from symbayes.sources.cells import LOOKS_NUMERIC, Row, filled_width, has_value, is_filled, plain
-from symbayes.sources.notes import is_note, may_be_note
+from symbayes.sources.tables.cells import LOOKS_NUMERIC, Row, filled_width, has_value, is_filled, plain
+from symbayes.sources.tables.notes import is_note, may_be_note
 
 DELIMITERS = (",", ";", "\t", "|", " ")
 _ONE_NUMBER = re.compile(r"[-+−]?(?:\d+|\d{1,3}(?:[. ]\d{3})+)(?:,\d+)?|[-+−]?\d{1,3}(?:[, ]\d{3})*(?:\.\d+)?")

@@ -1,0 +1,1 @@
+"""Reads a column of data from a CSV, TSV or xlsx file."""
