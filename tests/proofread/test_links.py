@@ -212,6 +212,23 @@ def test_a_refutation_names_the_reading_a_counterexample_and_the_slip():
     assert found.slip == "a wrong sign (on the right, s - n should be s + n)"
 
 
+@pytest.mark.parametrize(
+    ("integrand", "divisor", "meant"),
+    [("x^b", "b + 2", "b + 1"), ("x^{b - 1}", "b + 1", "b"), ("x^{b - 3}", "b - 1", "b - 2")],
+)
+def test_a_slip_by_one_is_worded_with_one_number(integrand, divisor, meant):
+    (found,) = verdicts(rf"\[ \int_0^1 {integrand} dx = \frac{{1}}{{{divisor}}} \]")
+    assert found.slip.endswith(f"{divisor} should be {meant})")
+
+
+def test_a_kernel_and_its_constant_go_by_the_name_that_was_typed():
+    (found,) = verdicts(
+        r"\[ p^*(\theta) \propto \theta^{a-1} (1-\theta)^{b-1} \] so"
+        r"\[ p^*(\theta) \theta^y \propto \theta^{a+y} (1-\theta)^{b-1} \]"
+    )
+    assert "Read with p*(θ) as on line 1" in found.words and "the constant of p*(θ) = " in found.words
+
+
 def test_a_section_that_needs_two_conventions_is_told_so():
     first, second = verdicts("$w \\sim \\mathrm{Ga}(r, s)$\n$E[w] = r/s$\n$\\mathrm{Var}[w] = r s^2$")
     assert not first.warning

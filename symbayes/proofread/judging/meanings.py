@@ -33,6 +33,7 @@ EVERY_NAME = "every name"
 ENTRIES = "entries"
 NAMED, CONVENTION = "formula for ", "convention for "
 
+CONSTANT_OF = "the constant of "  # before a kernel's key, as the name of a symbol
 CONSTANTS = ("pi", "e", "inf")
 MAX_NODES = 3000
 _MATRIX = re.compile(r"(Sigma|Lambda|Omega|Psi|[A-Z])(?![a-z])")
@@ -244,7 +245,7 @@ class Meaning:
             body = self.close(fact.body, scope.binding(dict(zip(fact.parameters, arguments, strict=False))))
         finally:
             self._expanding.pop()
-        return marks.product([self.symbol(f"the constant of {key}", set(), self.top), body]) if fact.is_kernel else body
+        return marks.product([self.symbol(CONSTANT_OF + key, set(), self.top), body]) if fact.is_kernel else body
 
     def _needs(self, name: str, special_case: Fact) -> bool:
         """It is taken only where one side needs it. Another section's value could make any slip vanish."""

@@ -7,13 +7,16 @@ from collections.abc import Iterator
 from typing import Any
 
 from symbayes.notation import tree
+from symbayes.notation.latex import build
 from symbayes.notation.tree import Node
 from symbayes.numeric.balls import MP
 from symbayes.problem.claims.constants import IN_LOGS
 from symbayes.proofread.judging import binders, events
+from symbayes.proofread.judging.meanings import CONSTANT_OF
 from symbayes.proofread.judging.readings import Reading
-from symbayes.proofread.judging.repairs import Repair
+from symbayes.proofread.judging.repairs import BY_ONE, Repair
 from symbayes.proofread.judging.verifying import values_by_name
+from symbayes.proofread.reading import marks
 from symbayes.proofread.reading.writing import plain_text
 from symbayes.render.formulas.names import name_ink
 from symbayes.render.notation import Notation
@@ -32,14 +35,28 @@ _STAND_INS = {
 
 
 def spelled(name: str) -> str:
+    if name.startswith(CONSTANT_OF):
+        return CONSTANT_OF + _spelled_key(name.removeprefix(CONSTANT_OF))
     if not re.fullmatch(r"[A-Za-z]\w*", name):
-        return re.sub(r"(?<![\w\\])[a-z]{2,}\d*(_\w+)?", lambda found: spelled(found[0]), name.lstrip("@"))
+        return re.sub(
+            r"(?<![\w\\])[a-z]{2,}\d*(_\w+)?", lambda found: spelled(found[0]), _starred(name.lstrip(marks.APPLIED))
+        )
     is_subscript = re.fullmatch(r"(sigma|tau)2", name)  # which a script would mean as a square
     return spelled(name[:-1]) + "₂" if is_subscript else name_ink(name, _NOTATION).text
 
 
+def _spelled_key(key: str) -> str:
+    """What the notes keep under that key."""
+    return spelled(re.sub(r" \| \[\]|[\[\]']|\[\d\]$", "", key) if key[0] == marks.APPLIED else key.partition("[")[0])
+
+
+def _starred(text: str) -> str:
+    """In a call's name every script follows an underscore, even a raised star."""
+    return text.replace("_*", "*")
+
+
 def quoted(node: Node) -> str:
-    return shortened(plain_text(node, spelled, " "))
+    return shortened(_starred(plain_text(node, spelled, " ")))
 
 
 def shortened(text: str) -> str:
@@ -65,9 +82,8 @@ def _assumptions(reading: Reading) -> Iterator[str]:
     if lines:
         yield f"the model from line {min(lines)}"
     for key, fact in meaning.used.items():
-        name = spelled(re.sub(r" \| \[\]|[\[\]']|\[\d\]$", "", key) if key[0] == "@" else key.partition("[")[0])
         if fact.entry and not fact.is_of_model:
-            yield f"{name} as on line {fact.entry.chain.sides[0].line}"
+            yield f"{_spelled_key(key)} as on line {fact.entry.chain.sides[0].line}"
     if reading.varying:
         names = {*reading.setting.letters} & reading.varying or reading.varying
         yield f"{listed(sorted(map(spelled, names)))} varying"
@@ -110,7 +126,22 @@ def likely_slip(repair: Repair) -> str:
         old, new = (tree.Sum(each.terms[k : k + 2], each.operators[k : k + 1], each.span) for each in (old, new))
     elif isinstance(old, tree.Name | tree.Number) and (holder := repair.site.holder) is not None:
         old, new = holder, tree.rewritten(holder, lambda part: repair.new if part is repair.site.node else None)
+    elif repair.slip == BY_ONE and isinstance(new, tree.Sum):
+        new = _with_one_taken_in(new)
     return f"{repair.slip} (on the {('left', 'right')[repair.side]}, {quoted(old)} should be {quoted(new)})"
+
+
+def _with_one_taken_in(total: tree.Sum) -> Node:
+    """`b + 1` for `b + 2 - 1`, and `b` for `b + 1 - 1`."""
+    *pairs, (sign, _) = zip(("+", *total.operators), total.terms, strict=True)
+    if len(pairs) == 1 and isinstance(inner := marks.likeliest(total.terms[0]), tree.Sum):
+        pairs = list(zip(("+", *inner.operators), inner.terms, strict=True))
+    last_sign, last = pairs[-1]
+    if len(pairs) < 2 or not isinstance(last, tree.Number) or not (size := build.integer(last)):
+        return total
+    size += 1 if sign == last_sign else -1
+    signs, terms = zip(*pairs[:-1], *([(last_sign, marks.number(size))] if size else []), strict=True)
+    return tree.Sum(terms, signs[1:], total.span) if signs[1:] else terms[0]
 
 
 def _values(point: dict[str, float]) -> str:
