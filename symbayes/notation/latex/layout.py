@@ -42,12 +42,23 @@ class Box(NamedTuple):
     def sole_piece(self) -> Box | None:
         return self.parts[0] if self.kind == "run" and len(self.parts) == 1 and self.parts[0].kind == "piece" else None
 
+    def letters(self) -> list[str]:
+        return [self.text] if self.kind == "LETTER" else [letter for part in self.parts for letter in part.letters()]
+
     def flat(self) -> str:
         """Its marks in a row, to compare spellings by."""
         if not self.parts:
             return self.text
         inner = ("," if self.kind == "items" else "").join(part.flat() for part in self.parts)
         return f"{{{inner}}}" if self.kind in ("sub", "sup", "accent", "fraction") else inner
+
+
+def limits_in(scripts: tuple[Box, ...]) -> tuple[Box | None, Box | None]:
+    """The lower and the upper."""
+    found = {script.kind: script.inside for script in scripts if script.kind != "MARK"}
+    if len(found) < sum(script[:2] != ("MARK", "") for script in scripts):
+        raise InputError("cannot read these limits", span=scripts[-1].span)
+    return found.get("sub"), found.get("sup")
 
 
 def parse(terminals: list[Box], end: int) -> Box:

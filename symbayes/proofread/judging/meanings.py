@@ -23,7 +23,7 @@ from symbayes.proofread.judging.binders import Scope
 from symbayes.proofread.judging.laws import arguments_of, conventions_of, formula, of_entries
 from symbayes.proofread.judging.setting import Setting
 from symbayes.proofread.reading import marks
-from symbayes.proofread.reading.declarations import small
+from symbayes.proofread.reading.names import small
 from symbayes.proofread.reading.notes import Fact, function_key, key_of
 from symbayes.proofread.reading.writing import plain_text
 
@@ -33,6 +33,7 @@ EVERY_NAME = "every name"
 ENTRIES = "entries"
 NAMED, CONVENTION = "formula for ", "convention for "
 
+CONSTANT_OF = "the constant of "  # before a kernel's key, as the name of a symbol
 CONSTANTS = ("pi", "e", "inf")
 MAX_NODES = 3000
 _MATRIX = re.compile(r"(Sigma|Lambda|Omega|Psi|[A-Z])(?![a-z])")
@@ -61,9 +62,7 @@ class Meaning:
         self.origins: dict[str, frozenset[str]] = {}  # the chapter's letters on which each symbol depends
         self.kin: dict[str, str] = {}  # what the members of a sample, or the draws of a variable, have in common
         self.opened_by: dict[str, str] = {}  # the choice that would put a formula in a symbol's place
-        self.special_cases: set[str] = (
-            set()
-        )  # those of the choices that put a value, a letter or a distant formula there
+        self.special_cases: set[str] = set()  # the choices that put a value, a letter or a distant formula there
         self.stand_ins: set[str] = set()  # the kinds of operator that have given way to two weighted values
         self.weights: set[str] = set()  # the symbols for their weights
         self.opens_new: set[str] = set()  # the kinds of name that get their formula when an edit brings one in
@@ -246,7 +245,7 @@ class Meaning:
             body = self.close(fact.body, scope.binding(dict(zip(fact.parameters, arguments, strict=False))))
         finally:
             self._expanding.pop()
-        return marks.product([self.symbol(f"the constant of {key}", set(), self.top), body]) if fact.is_kernel else body
+        return marks.product([self.symbol(CONSTANT_OF + key, set(), self.top), body]) if fact.is_kernel else body
 
     def _needs(self, name: str, special_case: Fact) -> bool:
         """It is taken only where one side needs it. Another section's value could make any slip vanish."""

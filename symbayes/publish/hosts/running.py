@@ -11,11 +11,10 @@ from symbayes.outcome import Outcome, Settings
 from symbayes.publish.hosts.pieces import CITED_LINE, Break, Piece
 from symbayes.publish.quizzes.answer_key import Row, key_rows
 from symbayes.publish.running.asking import asked_once
-from symbayes.publish.running.document import Section
+from symbayes.publish.running.document import Section, drawn_text
 from symbayes.publish.running.replay import replaying
 from symbayes.publish.running.statements import QUERY_KEYWORDS, Runner, arrange
 from symbayes.publish.running.variants import ChooseSeeds
-from symbayes.publish.running.workers import Failure, Task
 from symbayes.sources.content import Content, Node, without
 from symbayes.sources.script import statements
 
@@ -115,15 +114,6 @@ class _Numbering:
         return CITED_LINE.sub(lambda line: str(self._own(int(line[0]))), text)
 
 
-def runs(task: Task) -> Iterator[Run]:
-    for item in task:
-        if isinstance(item, Failure):
-            error = SymbayesError(item.cause)
-            error.file, error.line, error.column, error.excerpt = item[1:]
-            raise error
-        yield item
-
-
 def _models(pieces: list[Piece]) -> Iterator[Model]:
     """A section that declares no variable goes on with the model before it, as one slide does with the last."""
     starts = [index for index, piece in enumerate(pieces) if piece.after or not index]
@@ -165,7 +155,7 @@ def _run(models: list[Model], runner: Runner, variant: int) -> Run:
         stated = {line for _, line in _lines([piece for piece in model if piece.within != "solution"])}
         results += [_result(piece, content, runner, piece is model[0], stated) for piece, content in filled]
     document = runner.document(sections)._replace(variant=str(variant))
-    drawn = ", ".join(f"{name} = {value}" for section in sections for name, value in section.drawn)
+    drawn = drawn_text(*sections)
     if document.status:
         return Run([], runner.outcomes, document.inputs, [], drawn)
     return Run(results, runner.outcomes, document.inputs, list(key_rows(document)), drawn)
