@@ -229,6 +229,14 @@ def test_a_kernel_and_its_constant_go_by_the_name_that_was_typed():
     assert "Read with p*(θ) as on line 1" in found.words and "the constant of p*(θ) = " in found.words
 
 
+def test_a_kernel_is_not_excused_as_a_function_of_another_letter():
+    (found,) = verdicts(
+        r"\[ q(\theta) \propto \theta^{a-1} (1-\theta)^{b-1} \] so"
+        r"\[ q(\theta) \theta^y \propto \theta^{a+y} (1-\theta)^{b-1} \]"
+    )
+    assert found.verdict == "refuted"  # the sides differ by the factor θ
+
+
 def test_a_section_that_needs_two_conventions_is_told_so():
     first, second = verdicts("$w \\sim \\mathrm{Ga}(r, s)$\n$E[w] = r/s$\n$\\mathrm{Var}[w] = r s^2$")
     assert not first.warning
