@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 from sympy import Basic, Expr, Mul, S, Symbol, Tuple
@@ -17,7 +17,7 @@ from symbayes.errors import DoesNotExist
 from symbayes.model.data import Data
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law
-from symbayes.model.model import Model
+from symbayes.model.model import Model, Variable
 from symbayes.model.working import Explain, Sentence, Working
 
 T = TypeVar("T")
@@ -96,6 +96,13 @@ class Context(ABC):
         other.provided, other.within, other.assumed = self.provided, self.within, self.assumed
         return other
 
+    def without_values(self, names: Collection[Symbol]) -> Context:
+        """For a part that has to stay a formula in these, whatever values they are given."""
+        return self.with_(data=self.data.without(names))
+
+    def with_variables(self, *variables: Variable) -> Context:
+        return self.with_(Model([*self.model.variables.values(), *variables], self.model.assumptions))
+
     @property
     def conditions_of_working(self) -> list[Expr]:
         return self.provided + self.within
@@ -113,7 +120,7 @@ class Context(ABC):
     def averaging(self, conditions: Conditions) -> Context:
         """For the inside of an expectation, where only the conditions keep their given values."""
         known = {*conditions.observed, *(part.variable for part in conditions.parts)}
-        return self.with_(data=self.data.without(self.model.variables.keys() - known))
+        return self.without_values(self.model.variables.keys() - known)
 
     def facts(self, conditions: Conditions = NO_CONDITIONS) -> Facts:
         known = frozenset((*conditions.symbolic, *(part.variable for part in conditions.parts)))

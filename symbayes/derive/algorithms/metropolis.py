@@ -32,7 +32,7 @@ class Move:
         self.pairs, self.conditions = pairs, conditions
         self._swap = {**pairs, **{new: old for old, new in pairs.items()}}
         self._given = context.all_facts()
-        context = context.with_(data=context.data.without(self._swap))
+        context = context.without_values(self._swap)
         for member in (old for old in pairs if old not in context.model.variables):
             inside = conjuncts(context.model.variables[member.sample].contains(member))
             context.provide([test for test in inside if not context.facts().holds(test)])

@@ -31,7 +31,7 @@ def laplace_evidence(data: Sequence[Symbol], conditions: Conditions, context: Co
     if len(names) > 1 and any(name.is_Matrix for name in names):
         raise CannotDerive("Laplace's method takes several numbers or one vector; put the rest after the bar")
     theta, facts = names[0] if len(names) == 1 else Tuple(*names), context.facts(seen)
-    unknown = context.with_(data=context.data.without(names))
+    unknown = context.without_values(names)
     fit = fit_at_mode(theta, seen, law_of(theta, seen, unknown), unknown)
     joint = joint_density([*names, *data], conditions, unknown)
     at = dict(zip(names, fit.top.value if len(names) > 1 else [fit.top.value], strict=True))

@@ -259,7 +259,7 @@ def fisher(theta: Expr, conditions: Conditions, context: Context) -> Answer:
     below = [name for name in seen if any(above.symbol in names for above in model.ancestry([name]))]
     if observed := [name for name in model.random_in(value) if name in below]:
         held = given.also(*(name for name in seen if name not in below))  # these say nothing of theta by themselves
-        value = mean(value, held, context.with_(data=context.data.without(observed))).value
+        value = mean(value, held, context.without_values(observed)).value
     value = substitute(value, conditions.fixed)
 
     def explain(work: Working) -> None:

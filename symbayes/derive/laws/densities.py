@@ -138,7 +138,7 @@ def joint_density(
         from symbayes.derive.stepwise.answers import density_stepwise
 
         points = [name for name in variables if not (as_given or isinstance(name, Element))]
-        return density_stepwise(query, whole, conditions, context.with_(data=context.data.without(points)))
+        return density_stepwise(query, whole, conditions, context.without_values(points))
 
     by_plates = partial(_joint_density, query, whole, conditions)
     return either_way(Tuple(*whole), conditions.also(*whole), by_plates, by_members, context)
@@ -164,7 +164,7 @@ def _joint_prior(query: Expr, variables: Sequence[Symbol], carrier: Variable, co
 def _joint_density(query: Expr, variables: Sequence[Symbol], conditions: Conditions, context: Context) -> Answer:
     if listed := [name for name in variables if name not in context.model.variables]:
         raise CannotDerive("a joint density with {} needs the positions of the members as numbers", listed[0])
-    inner = context.with_(data=context.data.without([v for v in variables if not isinstance(v, Element)]))
+    inner = context.without_values([v for v in variables if not isinstance(v, Element)])
     joint = Joint(variables, conditions, inner, fixed=variables)
     model, facts = context.model, joint.facts
     informed = [*conditions.observed, *(name for event in conditions.events for name in model.random_in(event))]

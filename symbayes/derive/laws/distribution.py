@@ -32,7 +32,7 @@ from symbayes.kernels.products import factors_of, partitioned, product
 from symbayes.kernels.series import NoSeries
 from symbayes.kernels.tails import Diverges
 from symbayes.model.laws import Law, MemberLaw, TableLaw, UnspecifiedLaw
-from symbayes.model.model import Model, Variable
+from symbayes.model.model import Variable
 from symbayes.model.working import Explain, Sentence, Working
 from symbayes.numeric.evaluate.values import evaluate
 
@@ -166,7 +166,7 @@ def _of_total(quantity: Expr, unknowns: list[Symbol], conditions: Conditions, co
         return None
     u, model = total.law.variable, context.model
     added = Variable(u, total.law, frozenset(model.random_in(Tuple(*total.law.symbols))) - {u})
-    view = context.with_(Model([*model.variables.values(), added], model.assumptions))
+    view = context.with_variables(added)
     found = law_of(factor * u**power.exp, conditions, view)
 
     def explain(work: Working) -> None:
@@ -195,7 +195,7 @@ def _of_squares(quantity: Expr, unknowns: list[Symbol], conditions: Conditions, 
     parts = {square: law_of(square, conditions, context) for square in places}
     laws = (part.law.mapped(partial(rewritten, values={part.law.variable: places[s]})) for s, part in parts.items())
     added = [Variable(law.variable, law, frozenset(model.random_in(Tuple(*law.symbols)))) for law in laws]
-    view = context.with_(Model([*model.variables.values(), *added], model.assumptions))
+    view = context.with_variables(*added)
     law = law_of(Named(rest, value_symbol(quantity, context).name), conditions, view).law
 
     def explain(work: Working) -> None:
@@ -208,7 +208,7 @@ def _of_squares(quantity: Expr, unknowns: list[Symbol], conditions: Conditions, 
 
 def are_independent(unknowns: list[Symbol], conditions: Conditions, context: Context) -> bool:
     """Whether the law of each is the same whatever the values of those before it."""
-    unknown = context.with_(data=context.data.without(unknowns)).fresh()
+    unknown = context.without_values(unknowns).fresh()
     return all(
         law_of(name, conditions.also(*unknowns[:k]), unknown).law.symbols.isdisjoint(unknowns[:k])
         for k, name in enumerate(unknowns)
@@ -261,7 +261,7 @@ def _from_the_joint_if_shown(found: Found, conditions: Conditions, context: Cont
 
     def from_parts(work: Working, over: Symbol) -> Found | None:
         apart = context.fresh()
-        givens = ((x, conditions.also(over), apart.with_(data=apart.data.without([over]))), (over, conditions, apart))
+        givens = ((x, conditions.also(over), apart.without_values([over])), (over, conditions, apart))
         parts = [law_if_derived(*given) for given in givens]
         keys = (part and law_key(name, given, part.law) for part, (name, given, _) in zip(parts, givens, strict=True))
         if not all(key in work.shown for key in keys):

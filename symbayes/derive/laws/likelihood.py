@@ -168,7 +168,7 @@ def _show_marginal(found: Likelihood, conditions: Conditions, context: Context, 
     )
     (seen, *others), model = conditions.observed or [None], context.model
     if seen in model.variables and not (others or conditions.events or conditions.fixed or model.is_indexed):
-        inside = context.with_(data=context.data.without([seen, *parameters])).fresh()
+        inside = context.without_values([seen, *parameters]).fresh()
         with suppress(CannotDerive), work.leaving_open([seen, *parameters]):
             marginal = law_of(
                 seen.at(1) if isinstance(seen, Element) else seen, NO_CONDITIONS.also(*parameters), inside

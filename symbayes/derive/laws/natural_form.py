@@ -79,7 +79,7 @@ def natural_form(
     law, names = found.law, set(parameters)
     if unused := [name for name in parameters if name not in law.symbols]:
         raise InputError("the distribution of {} does not depend on {}", Quoted(x), unused[0])
-    facts = context.with_(data=context.data.without([x, *names])).facts(conditions.also(x))
+    facts = context.without_values([x, *names]).facts(conditions.also(x))
     _refuse_moving_support(law, names, facts)
     for rate in (test.left for test in facts.conditions if isinstance(test, Greater) and test.right == 0):
         if rate.is_Mul and any(part in names and not facts.sign(part) for part in rate.args):

@@ -233,7 +233,7 @@ def _show_averaged_likelihoods(work: Working, bayes: Bayes, points: list[Expr], 
         return
     for point in points:
         if model.random_in(substitute(plain(model.law_of(y).density_everywhere()), {x: point, y: seen})):
-            given, unseen = Conditions(observed(x, point)), context.with_(data=context.data.without([x, y])).fresh()
+            given, unseen = Conditions(observed(x, point)), context.without_values([x, y]).fresh()
             with suppress(CannotDerive, DoesNotExist), work.leaving_open([y]):
                 answer = unseen.average(ProbabilityOf, Equal(y, seen), given)
                 show_result(work, ProbabilityOf(Equal(y, seen), given, y), answer, unseen.facts(given))

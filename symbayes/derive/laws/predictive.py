@@ -38,7 +38,7 @@ def predictive(
     fallback: Found | CannotDerive | None = None
     for over in sorted(unknowns, key=depth):
         try:
-            inner = law_of(quantity, conditions.also(over), context.with_(data=context.data.without([over])))
+            inner = law_of(quantity, conditions.also(over), context.without_values([over]))
             found = averaged(quantity, conditions, over, inner, law_of(over, conditions, context), context)
             found = inner if found is inner else cited(quantity, conditions, *found)
         except CannotDerive as error:

@@ -63,7 +63,7 @@ def factorised(variables: Sequence[Symbol], conditions: Conditions, context: Con
     ordered, parts = sorted(variables, key=place), []
     for position, name in enumerate(ordered):
         later = ordered[position + 1 :]
-        unknown = context.with_(data=context.data.without(ordered))
+        unknown = context.without_values(ordered)
         parts.append(law_of(name, conditions.also(*later), unknown))
     context.provided[:] = [need for need in context.provided if not symbols_of(need).intersection(ordered)]
     return parts

@@ -32,7 +32,7 @@ def normal_spread(g: Expr, sample: Element, place: Symbol, context: Context) -> 
     model, size = context.model, context.model.variables[sample].size
     above = [variable for variable in model.ancestry([sample]) if not variable.plates]
     given = NO_CONDITIONS.also(*(variable.symbol for variable in above))
-    inside = context.with_(data=context.data.without(given.observed))
+    inside = context.without_values(given.observed)
     sums, squares = Total(sample, size), Total(sample**2, size)
     formula = inside.facts(given).tidy(substitute(in_totals(g), {squares: place + sums**2 / size}))
     if sample in symbols_of(substitute(formula, {sums: Dummy()})) or model.is_indexed or model.random_in(size):

@@ -48,7 +48,7 @@ from symbayes.derive.working.wording import article, state_law
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, Rewrite, TableLaw, either
-from symbayes.model.model import Model, Variable
+from symbayes.model.model import Variable
 from symbayes.model.working import Explain, Working
 
 MAX_DEGREE = 4
@@ -239,7 +239,7 @@ def _member_mean(h: Expr, conditions: Conditions, context: Context, mean: MeanFu
     members = {name for name in symbols_of(h).union(model.variables, *laws) if isinstance(name, Element)}
     first = {member: member.at(1) for member in members}
     shared = Conditions(*(part for part in conditions.args if isinstance(part, Observed)))
-    general = context.with_(data=context.data.without(model.variables)).fresh()
+    general = context.without_values(model.variables).fresh()
     value = mean(substitute(h, first), shared, general).value
     value = _with_labels_chosen(value, context.facts(conditions)) if has_arrays(value) else value
     back = {name: member for member, name in first.items()}
@@ -271,7 +271,7 @@ def with_statistic(
     given = Conditions().also(*context.model.random_in(Tuple(statistic, *variable.parents)))
     given = Conditions(*(part for part in given.args if part.variable != variable.symbol))
     facts, value = (
-        context.with_(data=context.data.without(given.observed)).facts(given),
+        context.without_values(given.observed).facts(given),
         symbol(_free_name(used, context, "s", "T", "S", "u", "s_prime")),
     )
     each = variable.law.mapped(lambda expr: rewritten(expr, {variable.symbol: symbol("member")}))
@@ -292,7 +292,6 @@ def with_statistic(
         law = either(Equal(size, S.Zero), TableLaw(value, [(S.Zero, S.One)]), law)
     parents = frozenset(name for name in law.symbols if name in context.model.variables)
     standing = Variable(value, law.mapped(restore) if restore else law, parents, summarises=variable.law)
-    model = Model([*context.model.variables.values(), standing], context.model.assumptions)
 
     def lead(work: Working) -> None:
         if generating is not None and member and member.family.is_gaussian:
@@ -311,7 +310,7 @@ def with_statistic(
             work.say(f"Multiplying those probabilities and {how},")
         state_law(work, statistic, given, law)
 
-    return StandIn(substitute(form, {statistic: value}), context.with_(model), lead, model.variables[value], statistic)
+    return StandIn(substitute(form, {statistic: value}), context.with_variables(standing), lead, standing, statistic)
 
 
 def _with_spread(g: Expr, samples: set[Element], conditions: Conditions, context: Context, beside: Expr) -> StandIn:
@@ -326,12 +325,12 @@ def _with_spread(g: Expr, samples: set[Element], conditions: Conditions, context
     spreads = (normal_spread(g, sample, value, context) for sample in sorted(samples, key=by_name) if not is_informed)
     if (spread := next((s for s in spreads if s and value in symbols_of(s.formula)), None)) is None:
         raise CannotDerive("{} depends on the sample through more than one sum, maximum or minimum", g)
-    each, facts = spread.each, context.with_(data=context.data.without(spread.given.observed)).facts(spread.given)
+    each, facts = spread.each, context.without_values(spread.given.observed).facts(spread.given)
     assert each.member is not None
     square = image(each, (each.variable - plain(each.member.moment("mean")[0])) ** 2, symbol("term"), facts)[0]
     law = summed(square, spread.statistic.size - 1, value, facts)[0]
     standing = Variable(value, law, frozenset(name for name in law.symbols if name in model.variables))
-    extended = context.with_(Model([*model.variables.values(), standing], model.assumptions))
+    extended = context.with_variables(standing)
 
     def lead(work: Working) -> None:
         spread.lead(work)

@@ -37,7 +37,7 @@ def predicted_directly(x: Symbol, conditions: Conditions, context: Context) -> F
     over = min(parents, key=depth)
     if x.is_Matrix == over.is_Matrix:
         return None
-    inner = law_of(x, conditions.also(over), context.with_(data=context.data.without([over])).fresh())
+    inner = law_of(x, conditions.also(over), context.without_values([over]).fresh())
     rule = shifted_by_a_number if x.is_Matrix else through_a_share
     return rule(x, conditions, inner, law_of(over, conditions, context), context) if over in inner.law.symbols else None
 

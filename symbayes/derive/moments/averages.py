@@ -140,7 +140,7 @@ def _by_regression(query: Expr, g: Expr, h: Expr, conditions: Conditions, contex
     x, other = pair = [plain(g), plain(h)]
     if x == other or set(context.unknown_in(Tuple(*pair), conditions)) != set(pair) or context.model.law_of(x).atoms:
         return None
-    more, unknown = conditions.also(x), context.with_(data=context.data.without([x])).fresh()
+    more, unknown = conditions.also(x), context.without_values([x]).fresh()
     try:
         inner = mean(other, more, unknown)
     except CannotDerive:
@@ -183,7 +183,7 @@ def _through_parents(query: Expr, g: Expr, h: Expr, conditions: Conditions, cont
     is_future = not any(isinstance(name, Element) or informs(name, conditions, context) for name in pair)
     if first.parents != second.parents or first.partners or len(parents) != 1 or not is_future:
         return None
-    given, unknown = conditions.also(*parents), context.with_(data=context.data.without(parents)).fresh()
+    given, unknown = conditions.also(*parents), context.without_values(parents).fresh()
     means = [] if isinstance(parents[0], Element) else [mean(name, given, unknown) for name in pair]
     if not means or means[0].value != means[1].value or unknown.provided:
         return None

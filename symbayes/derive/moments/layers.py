@@ -90,7 +90,7 @@ class Layer:
         near = [*map(model.owner, unknowns), *self.variable.parents, *model.random_in(Tuple(*self.variable.plates))]
         self.given = [name for name in context.unknown_in(Tuple(*near), self.conditions) if name != x]
         self.more = self.conditions.also(*self.given)
-        self.inside = context.with_(data=context.data.without(self.given))
+        self.inside = context.without_values(self.given)
 
     def answer(self) -> Answer:
         variable, model = self.variable, self.context.model

@@ -179,7 +179,7 @@ def _through_the_selected(query: Expr, g: Expr, conditions: Conditions, context:
     if not context.model.law_of(y).traits.is_gaussian or isinstance(g, Indicator):
         return None
     unselected = Conditions(*(part for part in conditions.args if not isinstance(part, Event)))
-    apart = context.with_(data=context.data.without([y])).fresh()
+    apart = context.without_values([y]).fresh()
     try:
         inner, whole = mean(g, unselected.also(y), apart), mean(g, unselected, apart)  # so the selected mean exists too
     except (CannotDerive, DoesNotExist):
@@ -244,7 +244,7 @@ def _through_another(query: Expr, g: Expr, x: Symbol, conditions: Conditions, co
     for other in Joint([x], conditions, context).latent:
         if isinstance(other, Element) or _has_inner_integral(law_of(other, conditions, context).law):
             continue
-        unknown = context.with_(data=context.data.without([other])).fresh()
+        unknown = context.without_values([other]).fresh()
         if isinstance(law_of(x, conditions.also(other), unknown).law, MemberLaw):
             return _iterated(query, g, conditions, [other], context)
     return None
@@ -299,7 +299,7 @@ def _of_prediction(
             iterated = _iterated(query, g, conditions, parents, context)
             return min(iterated, answer, key=lambda choice: _integrals_in(choice.value))
         if found and is_one_integral and not isinstance(body, Indicator):
-            unknown = context.with_(data=context.data.without(parents)).fresh()
+            unknown = context.without_values(parents).fresh()
             if not is_closed(mean(g, conditions.also(*parents), unknown).value):
                 return against(query, g, body, found, conditions, context)
     return _iterated(query, g, conditions, parents, context)
@@ -314,7 +314,7 @@ def _nested(query: Expr, g: Expr, conditions: Conditions, unknowns: list[Symbol]
         if not informs(x, conditions, context):
             return False
         others = [other for other in unknowns if other != x]
-        found = law_if_derived(x, conditions.also(*others), context.with_(data=context.data.without(others)).fresh())
+        found = law_if_derived(x, conditions.also(*others), context.without_values(others).fresh())
         return bool(found and not is_closed(found.law.density))
 
     latest_first = unknowns[::-1]
@@ -363,7 +363,7 @@ def _are_normal(unknowns: list[Symbol], conditions: Conditions, context: Context
     if all(law.traits.is_gaussian for law in laws) or any(law.normalised for law in laws):
         return all(law.traits.is_gaussian for law in laws)
     shared = shared_by(unknowns, conditions, context)
-    unknown = context.with_(data=context.data.without(shared)).fresh()
+    unknown = context.without_values(shared).fresh()
     return len(shared) < 2 and all(
         law_of(x, conditions.also(*shared), unknown).law.traits.is_gaussian for x in unknowns
     )

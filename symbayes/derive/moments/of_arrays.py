@@ -245,7 +245,7 @@ class ArrayAverage:
         if isinstance(query, MeanOf | ProbabilityOf):
             g = Indicator(query.body) if isinstance(query, ProbabilityOf) else query.body
             return iterated(query, g, conditions, given, context, partial(self.average, MeanOf))
-        more, unknown = conditions.also(*given), context.with_(data=context.data.without(given))
+        more, unknown = conditions.also(*given), context.without_values(given)
         sides, joined = (query.body.args, Tuple) if kind is CovarianceOf else ([query.body], lambda side: side)
         means = [self.average(MeanOf, side, more, unknown) for side in sides]
         within = self.average(kind, query.body, more, unknown)

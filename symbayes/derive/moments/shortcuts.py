@@ -400,7 +400,7 @@ class Shortcuts(Standpoint):
         if not isinstance(body, Indicator):
             moments = self._moments(MeanOf, [Indicator(Equal(x, atoms[0][0]))])
             return InMoments("So", tuple(moments), moments) if moments else None
-        before = Shortcuts(self.work, NO_CONDITIONS, self._open([x, y]))
+        before = Shortcuts(self.work, NO_CONDITIONS, self.context.without_values([x, y]))
         if not (cases := before._by_cases(event)) or not (evidence := before._moments(MeanOf, [event])):
             return None
         terms = cases.lines[-1].args if chosen[0] == 1 else cases.lines[-1].args[::-1]

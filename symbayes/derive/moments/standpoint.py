@@ -115,7 +115,9 @@ class Standpoint:
     def _in_the_case(self, g: Expr, case: Observed) -> Self:
         """With the conditions in the order in which the exercise has had them, if it has."""
         orders = ((*self.conditions.args, case), (case, *self.conditions.args))
-        views = [type(self)(self.work, Conditions(*order), self._open([case.variable])) for order in orders]
+        views = [
+            type(self)(self.work, Conditions(*order), self.context.without_values([case.variable])) for order in orders
+        ]
         asked_before = {about for about, _ in self.work.shown.formulas}
         return next((view for view in views if plain(view._node(MeanOf, g)) in asked_before), views[1])
 
@@ -222,11 +224,8 @@ class Standpoint:
     def _written(self, g: Expr) -> Expr:
         return rewritten(g, self.conditions.fixed)
 
-    def _open(self, names: list[Symbol]) -> Context:
-        return self.context.with_(data=self.context.data.without(names))
-
     def _given(self, names: list[Symbol]) -> Self:
-        return type(self)(self.work, self.conditions.also(*names), self._open(names))
+        return type(self)(self.work, self.conditions.also(*names), self.context.without_values(names))
 
     @staticmethod
     def _leaving_open(names: list[Symbol], answers: list[Answer]) -> Explain:

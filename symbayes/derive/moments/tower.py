@@ -31,7 +31,7 @@ class Tower:
     ) -> None:
         self.query, self.g, self.conditions, self.given, self.context = query, g, conditions, given, context
         self.more, self.mean = conditions.also(*given), mean
-        self.open = context.with_(data=context.data.without(given))
+        self.open = context.without_values(given)
 
     def with_exceptions(self, inner: Expr, needs: list[Expr]) -> Expr:
         """The inner mean, whose formula has these needs, with its own value at any likely point where one fails."""
@@ -191,9 +191,9 @@ class Tower:
 def iterated(
     query: Expr, g: Expr, conditions: Conditions, given: list[Symbol], context: Context, mean: MeanFunction
 ) -> Answer:
-    more = conditions.also(*given)
-    unknown = context.with_(data=context.data.without(given)).fresh()
-    inner, tower = mean(g, more, unknown), Tower(query, g, conditions, given, context, mean)
+    tower = Tower(query, g, conditions, given, context, mean)
+    more, unknown = tower.more, tower.open.fresh()
+    inner = mean(g, more, unknown)
     outer = mean(tower.with_exceptions(inner.value, unknown.provided), conditions, context)
     tower.require_absolute_mean(inner.value)
 

@@ -64,7 +64,7 @@ def array_mle(x: ArraySymbol, conditions: Conditions, context: Context) -> Answe
 def _whatever(x: Symbol, other: Symbol, query: Expr, context: Context) -> Answer:
     """The best value of a mean, which has to be the same for every `x`."""
     if getattr(other, "space", "") == nodes.REAL and x.space == nodes.DEFINITE:
-        held = context.with_(data=context.data.without([x]))
+        held = context.without_values([x])
         best = array_mle(other, query.conditions.also(x), held)
         if x not in symbols_of(best.value):
             return best

@@ -72,7 +72,7 @@ def _best(
     factors: list[Factor], part: Found, is_first: bool, given: Conditions, later: list[Symbol], context: Context
 ) -> Answer:
     x, law = part.law.variable, part.law
-    unknown = context.with_(data=context.data.without([x, *later]))
+    unknown = context.without_values([x, *later])
     if not isinstance(x, ArraySymbol):
         law = law if is_first else Law(x, law.support, product(varying_in(factors, [x])), normalised=False)
         return mode(Named(x, x.name), given, part._replace(law=law), unknown)

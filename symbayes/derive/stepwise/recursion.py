@@ -120,7 +120,7 @@ class Recursion:
         self.transition, self.emission = (
             v.law.mapped(partial(reindexed, places={index_of(v.plates[0]): t})) for v in (chain.state, chain.signal)
         )
-        self.facts = context.with_(data=context.data.without(context.data.symbols)).facts(Conditions(*chain.fixed))
+        self.facts = context.without_values(context.data.symbols).facts(Conditions(*chain.fixed))
         self.transition = (
             as_table(self.transition, self.facts, MAX_STATES) or self.transition
             if not self.transition.atoms
