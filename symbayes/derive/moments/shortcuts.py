@@ -10,41 +10,38 @@ from functools import partial
 
 from sympy import Abs, Add, Expr, Mul, S, Symbol, Tuple
 
-from symbayes.algebra.conditions import AllOf, AnyOf, Cases, Condition, Equal, Extreme, Indicator
+from symbayes.algebra.conditions import Cases, Condition, Equal, Extreme, Indicator
 from symbayes.algebra.nodes import At, Element, contains, symbol, symbols_of
 from symbayes.algebra.queries import (
-    NO_CONDITIONS,
     CovarianceOf,
     MeanOf,
     ProbabilityOf,
     VarianceOf,
-    observed,
 )
 from symbayes.algebra.rational import same
 from symbayes.algebra.samples import Aggregate, Mean, SampleVariance, Total, in_totals, loose_elements
 from symbayes.algebra.written import Answered, Factors, Fraction, Negated, Terms, plain, substitute
 from symbayes.derive.context import Answer, nothing_to_show
 from symbayes.derive.laws.distribution import law_if_derived
+from symbayes.derive.moments.events import EventRoutes
 from symbayes.derive.moments.in_moments import (
     LINEARITY,
     InMoments,
     at_moments,
     of_quadratic,
-    state_moment,
     times,
 )
 from symbayes.derive.moments.quoted import is_standard
-from symbayes.derive.moments.standpoint import Standpoint
 from symbayes.derive.moments.unspecified import linear_terms
 from symbayes.derive.working.conclusion import is_readable
 from symbayes.derive.working.wording import side_by_side
 from symbayes.kernels.averages import listed_atoms
 from symbayes.kernels.integrated import is_closed
 from symbayes.model.laws import MemberLaw, TableLaw
-from symbayes.model.working import Explain, Working
+from symbayes.model.working import Explain
 
 
-class Shortcuts(Standpoint):
+class Shortcuts(EventRoutes):
     def to_mean(self, g: Expr) -> InMoments | None:
         if (parts := self._random_parts(g)) is None:
             return None
@@ -52,14 +49,7 @@ class Shortcuts(Standpoint):
             return self._over_members(MeanOf, parts[0]) or self._by_sums(g)
         if len(parts) == 1 and (route := self._by_sample_variance(g, parts[0])):
             return route
-        return (
-            self._by_linearity(g, parts)
-            or self._of_independent_events(g)
-            or self._by_bayes(g)
-            or self._by_cases(g)
-            or self._by_sums(g)
-            or self._by_parent(g)
-        )
+        return self._by_linearity(g, parts) or self._through_events(g) or self._by_sums(g) or self._by_parent(g)
 
     def to_variance(self, g: Expr) -> InMoments | None:
         parts = self._random_parts(g)
@@ -178,29 +168,6 @@ class Shortcuts(Standpoint):
         return InMoments(
             "The factors are independent, so their means multiply:", (side_by_side(weight, *moments),), moments
         )
-
-    def _of_independent_events(self, g: Expr) -> InMoments | None:
-        """That all of them happen, or that at least one does."""
-        event = body.args[0] if isinstance(body := self._body(g), Indicator) else None
-        if not isinstance(event, AllOf | AnyOf):
-            return None
-        names = [name for part in event.args for name in self.context.unknown_in(part, self.conditions)]
-        are_apart = len({*names}) == len(names) == len(event.args) and all(type(name) is Symbol for name in names)
-        if not are_apart or not self._are_independent(names):
-            return None
-        is_all = isinstance(event, AllOf)
-        moments = self._moments(MeanOf, [Indicator(part) for part in event.args])
-        if not moments or not all(is_closed(answer.value) for answer in moments.values()):
-            return None
-        if is_all:
-            return InMoments(
-                "The events are independent, so their probabilities multiply:", (Factors(*moments),), moments
-            )
-        if any(map(self._is_nearly_certain, moments.items())):
-            return None
-        none = Factors(*(Terms(S.One, Negated(chance)) for chance in moments))
-        lead = "The events are independent, so the probability that none happens is a product. By the complement,"
-        return InMoments(lead, (Terms(S.One, Negated(none)),), moments)
 
     def _shared_steps(self, x: Expr, moments: dict[Expr, Answer]) -> Explain:
         """The mean and the variance of a prediction rest on the same moments, which are best stated together."""
@@ -333,81 +300,6 @@ class Shortcuts(Standpoint):
             return None
         is_enough = self._body(g) == x or self.context.model.law_of(x).traits.is_binary
         return self.total_expectation(g, given) if is_enough or self._has_a_plain_chance(g, given) else None
-
-    def _by_cases(self, g: Expr) -> InMoments | None:
-        """Over the few values of an unknown that the others depend on, such as a hypothesis or a model."""
-        root = self._root_of(g)
-        found = (
-            root is not None
-            and is_readable(self._body(g))
-            and law_if_derived(root, self.conditions, self.context.fresh())
-        )
-        if root is None or not found:
-            return None
-        terms, moments = [], dict[Expr, Answer]()
-        cases: list[tuple[Expr, Answer]] = []
-        for point, mass in listed_atoms(found.law, self.facts):
-            case = self._in_the_case(g, observed(root, point))
-            body = case._body(g) if root in symbols_of(g) else g
-            weight = self._node(ProbabilityOf, Equal(root, point))
-            if not case.context.unknown_in(body, case.conditions):
-                terms += [] if body == 0 else [side_by_side(body, weight)]
-            elif inner := case._moments(MeanOf, [body]):
-                cases += [] if case._is_read_off(body) else inner.items()
-                terms.append(Factors(*inner, weight))
-                moments |= inner
-            else:
-                return None
-            moments[weight] = Answer(mass, nothing_to_show)
-        in_general = self._in_general(g, root) if cases else None
-
-        def before(work: Working) -> None:
-            found.explain(work)
-            if in_general and not any(self._is_shown(*case) for case in cases):
-                self._leaving_open([root], [in_general])(work)
-            else:
-                for node, answer in cases:
-                    state_moment(work, node, answer, self.facts, at_data=True)
-
-        lead = f"By the law of total {'probability' if isinstance(g, Indicator) else 'expectation'},"
-        if isinstance(g, Indicator) and len(terms) == 1 and isinstance(g.args[0], AllOf):
-            lead = "By the product rule,"
-        return InMoments(lead, (Terms.of(terms),), moments, before, is_by_cases=True) if terms else None
-
-    def _by_bayes(self, g: Expr) -> InMoments | None:
-        """One of two hypotheses, given one discrete observation, needs no table."""
-        model, body, (y, *more) = self.context.model, self._body(g), self.conditions.observed or [None]
-        x, *others = self.context.unknown_in(body, self.conditions)
-        if y is None or more or others or len(self.conditions.args) > 1 or not {x, y} <= model.variables.keys():
-            return None
-        atoms, seen = listed_atoms(model.law_of(x), self.facts), self.facts.data.put_in(self.conditions.observed[y])
-        if (
-            len(atoms) != 2
-            or isinstance(y, Element)
-            or not (model.law_of(y).is_discrete and seen.is_Atom)
-            or symbols_of(seen)
-        ):
-            return None
-        chosen = [substitute(body, {x: point}) for point, _ in atoms]
-        if (
-            {*chosen} != {S.Zero, S.One}
-            or model.variables[x].parents
-            or model.variables[y].parents != {x}
-            or self._stated_law(x)
-        ):
-            return None
-        atoms, event = atoms if chosen[0] == 1 else atoms[::-1], Indicator(Equal(y, seen))
-        if not isinstance(body, Indicator):
-            moments = self._moments(MeanOf, [Indicator(Equal(x, atoms[0][0]))])
-            return InMoments("So", tuple(moments), moments) if moments else None
-        before = Shortcuts(self.work, NO_CONDITIONS, self.context.without_values([x, y]))
-        if not (cases := before._by_cases(event)) or not (evidence := before._moments(MeanOf, [event])):
-            return None
-        terms = cases.lines[-1].args if chosen[0] == 1 else cases.lines[-1].args[::-1]
-        if not before._is_shown(*(pair := [*evidence.items()][0])):
-            return cases._replace(lead="By Bayes' rule,", lines=(Fraction(terms[0], Terms(*terms)),))
-        known = {**cases.moments, **evidence}
-        return InMoments("By Bayes' rule,", (Fraction(terms[0], pair[0]),), known, pair[1].explain, is_by_cases=True)
 
     def _has_variance_at_hand(self, x: Expr) -> bool:
         """Without the mean of its square."""

@@ -10,7 +10,7 @@ from sympy import Expr, Rational, Symbol, Tuple
 from symbayes.algebra.calculus import Binder, Computed
 from symbayes.algebra.conditions import Condition, Equal, Extreme, Indicator
 from symbayes.algebra.nodes import Element, contains, has_arrays, symbol, symbols_of
-from symbayes.algebra.queries import Conditions, MeanOf, Observed, ProbabilityOf, Query
+from symbayes.algebra.queries import Conditions, MeanOf, ProbabilityOf, Query
 from symbayes.algebra.rational import linear_in
 from symbayes.algebra.samples import Aggregate, loose_elements
 from symbayes.algebra.special import Special
@@ -33,7 +33,6 @@ from symbayes.kernels.integrated import is_closed
 from symbayes.model.laws import Law, MemberLaw, TableLaw, UnspecifiedLaw
 from symbayes.model.working import Explain, Working
 
-MAX_ANCESTORS = 3  # of a variable whose probabilities are shown case by case
 NEARLY_CERTAIN = 1 - Rational(1, 10**5)
 
 
@@ -80,26 +79,6 @@ class Standpoint:
             else None
         )
 
-    def _root_of(self, g: Expr) -> Symbol | None:
-        """The first unknown with few values above the formula's own, if the conditions bear on none of those."""
-        conditions, context = self.conditions, self.context
-        names = context.unknown_in(self._body(g), conditions)
-        if any(isinstance(name, Element) for name in names) or len(names) == 1 and self._stated_law(names[0]):
-            return None
-        parents = [self._shared(name) for name in names]
-        if None in parents[-1:]:
-            return None
-        lineage = context.model.ancestry([parent for some in parents for parent in some or ()])
-        above = context.unknown_in(Tuple(*(variable.symbol for variable in lineage)), conditions)
-        few = (name for name in above if not isinstance(name, Element) and self._has_few_values(name))
-        return next(few, None) if len(above) <= MAX_ANCESTORS else None
-
-    def _in_general(self, g: Expr, root: Symbol) -> Answer | None:
-        """One formula for all the cases, if there is a short one."""
-        inner = self._given([root])._moments(MeanOf, [g]) or {}
-        short = (it for it in inner.values() if size(it.value) <= LONG_TO_STATE and not contains(it.value, Condition))
-        return next(short, None)
-
     def _has_a_plain_chance(self, g: Expr, given: list[Symbol]) -> bool:
         """Whether an event's probability, given these, is a short formula whose own mean is closed."""
         inner = self._given(given)._moments(MeanOf, [g]) if isinstance(g, Indicator) and len(given) == 1 else None
@@ -111,15 +90,6 @@ class Standpoint:
             return False  # masses are best read from the whole distribution
         outer = self._moments(MeanOf, [chance])
         return bool(outer and all(is_closed(answer.value) for answer in outer.values()))
-
-    def _in_the_case(self, g: Expr, case: Observed) -> Self:
-        """With the conditions in the order in which the exercise has had them, if it has."""
-        orders = ((*self.conditions.args, case), (case, *self.conditions.args))
-        views = [
-            type(self)(self.work, Conditions(*order), self.context.without_values([case.variable])) for order in orders
-        ]
-        asked_before = {about for about, _ in self.work.shown.formulas}
-        return next((view for view in views if plain(view._node(MeanOf, g)) in asked_before), views[1])
 
     def _is_shown(self, node: Expr, answer: Answer) -> bool:
         return result_key(self.work, node, answer.value) in self.work.shown
