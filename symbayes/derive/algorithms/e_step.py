@@ -16,11 +16,10 @@ from symbayes.algebra.samples import Aggregate, SampleMax, SampleMin, index_of, 
 from symbayes.algebra.special import LowerGamma, UpperGamma
 from symbayes.algebra.written import Dotted, Fraction, Terms, plain, rewritten, substitute
 from symbayes.derive.algorithms.expectation import Expectation
-from symbayes.derive.algorithms.factors import without_short_names
 from symbayes.derive.algorithms.gibbs import within
 from symbayes.derive.algorithms.grouped_counts import GroupedCounts
 from symbayes.derive.algorithms.log_joint import free_letter, general_member, hidden
-from symbayes.derive.algorithms.log_terms import is_binary, is_label, share_of
+from symbayes.derive.algorithms.log_terms import is_binary, is_label, share_of, without_short_names
 from symbayes.derive.context import Answer, Context
 from symbayes.derive.engine import Engine
 from symbayes.derive.working.wording import listed

@@ -16,9 +16,8 @@ from symbayes.algebra.written import Factors, Fraction, Named, Negated, Subscrip
 from symbayes.derive.algorithms.assignments import along, put_in, with_named_index
 from symbayes.derive.algorithms.e_step import EStep
 from symbayes.derive.algorithms.expectation import Expectation
-from symbayes.derive.algorithms.factors import plus_constant
 from symbayes.derive.algorithms.log_joint import JointInLogs, free_letter, general_member, hidden
-from symbayes.derive.algorithms.log_terms import as_fraction, written_sum
+from symbayes.derive.algorithms.log_terms import as_fraction, plus_constant, written_sum
 from symbayes.derive.algorithms.m_step import Maximum, in_order
 from symbayes.derive.context import Context, Mistake
 from symbayes.derive.working.wording import listed

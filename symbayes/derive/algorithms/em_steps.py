@@ -26,8 +26,8 @@ from symbayes.derive.algorithms.iteration import (
     show_sweeps,
 )
 from symbayes.derive.context import Answer, Context
-from symbayes.derive.stepwise.filtering import gap, shown_places
 from symbayes.derive.working.conclusion import is_readable
+from symbayes.derive.working.tables import gap, shown_places
 from symbayes.derive.working.wording import listed
 from symbayes.errors import CannotDerive, DoesNotExist, InputError
 from symbayes.model.data import Data

@@ -10,7 +10,7 @@ from sympy import Add, Expr, ImmutableMatrix, S, Symbol, Tuple, log
 
 from symbayes.algebra.kernel import Kernel, Support
 from symbayes.algebra.moments import Constant, Expected, LogJoint, meaning_of, moments_in, query_of
-from symbayes.algebra.nodes import has_arrays, symbols_of
+from symbayes.algebra.nodes import symbols_of
 from symbayes.algebra.queries import Conditions, VarianceOf, density_of
 from symbayes.algebra.samples import in_totals, reindexed
 from symbayes.algebra.tidy import size
@@ -32,7 +32,16 @@ from symbayes.algebra.written import (
 from symbayes.derive.algorithms.assignments import at_places, plates_of
 from symbayes.derive.algorithms.expectation import Expectation
 from symbayes.derive.algorithms.log_joint import general_member, hidden
-from symbayes.derive.algorithms.log_terms import as_factors, as_fraction, is_binary, is_label, share_of, written_sum
+from symbayes.derive.algorithms.log_terms import (
+    as_factors,
+    as_fraction,
+    is_binary,
+    is_label,
+    plus_constant,
+    share_of,
+    without_short_names,
+    written_sum,
+)
 from symbayes.derive.context import Context
 from symbayes.derive.working.peak_steps import log_terms
 from symbayes.derive.working.wording import article, side_by_side, state_law, weighted_sum
@@ -242,15 +251,3 @@ class BestFactor:
             return
         chain.equals(plus_constant(side_by_side(x, self.log_odds)), "collect terms")
         work.say("The coefficient of {} is its log odds, so", x)
-
-
-def plus_constant(expr: Expr) -> Expr:
-    return Terms(*(expr.args if isinstance(expr, Terms) else [expr]), Constant())
-
-
-def without_short_names(expr: Expr) -> Expr:
-    if not has_arrays(expr):
-        return expr
-    from symbayes.algebra.matrices.nodes import in_full
-
-    return in_full(expr)

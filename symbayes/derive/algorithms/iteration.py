@@ -14,7 +14,7 @@ from symbayes.algebra.nodes import At, Element, Label, has_arrays, subexpression
 from symbayes.algebra.samples import has_indices, in_totals
 from symbayes.algebra.written import Approximate, plain, substitute
 from symbayes.derive.algorithms.assignments import plates_of
-from symbayes.derive.stepwise.filtering import gap
+from symbayes.derive.working.tables import gap
 from symbayes.errors import CannotDerive, LimitExceeded, SymbayesError, Undefined
 from symbayes.model.data import Data
 from symbayes.model.grounding import Ground

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from sympy import Add, Expr, Mul, S, Symbol, Tuple, log
 
 from symbayes.algebra.conditions import Equal, Indicator
-from symbayes.algebra.nodes import contains, index, symbol, symbols_of
+from symbayes.algebra.moments import Constant
+from symbayes.algebra.nodes import contains, has_arrays, index, symbol, symbols_of
 from symbayes.algebra.samples import (
     Aggregate,
     ProductOver,
@@ -182,3 +183,15 @@ def weight_of_entry(pieces: Sequence[Piece], x: Symbol, at: Expr) -> Expr:
     if cells:
         terms.append(entry(vector_from([cells.get(S(k + 1), S.Zero) for k in range(x.shape[0])]), at))
     return Add(*terms)
+
+
+def plus_constant(expr: Expr) -> Expr:
+    return Terms(*(expr.args if isinstance(expr, Terms) else [expr]), Constant())
+
+
+def without_short_names(expr: Expr) -> Expr:
+    if not has_arrays(expr):
+        return expr
+    from symbayes.algebra.matrices.nodes import in_full
+
+    return in_full(expr)

@@ -16,9 +16,8 @@ from symbayes.algebra.samples import Aggregate, Total, in_totals, index_of, loos
 from symbayes.algebra.tidy import size
 from symbayes.algebra.written import Fraction, Log, plain, rebuilt, substitute
 from symbayes.derive.algorithms.expectation import Expectation
-from symbayes.derive.algorithms.factors import without_short_names
 from symbayes.derive.algorithms.log_joint import free_letter
-from symbayes.derive.algorithms.log_terms import Piece, as_factors, weight_of_entry, written_sum
+from symbayes.derive.algorithms.log_terms import Piece, as_factors, weight_of_entry, without_short_names, written_sum
 from symbayes.derive.context import Context
 from symbayes.derive.points.modes import peak
 from symbayes.errors import CannotDerive, InputError

@@ -15,8 +15,9 @@ from symbayes.algebra.nodes import At, element, subexpressions, symbol, symbols_
 from symbayes.algebra.queries import NO_CONDITIONS, MeanOf, ProbabilityOf, VarianceOf
 from symbayes.algebra.written import Named, Subscripts, plain, rewritten, substitute
 from symbayes.derive.algorithms.assignments import along, put_in
-from symbayes.derive.algorithms.factors import BestFactor, without_short_names
+from symbayes.derive.algorithms.factors import BestFactor
 from symbayes.derive.algorithms.log_joint import free_letter
+from symbayes.derive.algorithms.log_terms import without_short_names
 from symbayes.derive.context import Context
 from symbayes.derive.engine import Engine
 from symbayes.derive.information.entropy import entropy

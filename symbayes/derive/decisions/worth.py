@@ -13,11 +13,11 @@ from symbayes.algebra.written import Approximate, Dotted, Named, Negated, Terms,
 from symbayes.derive.context import Answer, Context, called, nothing_to_show
 from symbayes.derive.decisions.actions import decide
 from symbayes.derive.decisions.losses import letter_of_risk
-from symbayes.derive.decisions.risks import few_values, over_the_data, possible_outcomes
 from symbayes.derive.laws.densities import density
 from symbayes.derive.laws.distribution import law_if_derived
 from symbayes.derive.moments import averages as moments
 from symbayes.derive.moments.in_moments import at_given_values
+from symbayes.derive.moments.outcomes import few_values, over_the_data, possible_outcomes
 from symbayes.derive.working.conclusion import conclude, exact, is_readable
 from symbayes.kernels.averages import listed_atoms
 from symbayes.model.facts import Facts

@@ -32,9 +32,8 @@ from symbayes.algebra.queries import Query
 from symbayes.algebra.tidy import size
 from symbayes.algebra.written import Named, filled, plain, substitute
 from symbayes.derive.context import Answer, Context, in_turn, saying
-from symbayes.derive.laws.likelihood import maxima
 from symbayes.derive.points.computed import searched
-from symbayes.derive.points.modes import Highest, crossing
+from symbayes.derive.points.modes import Highest, crossing, maxima
 from symbayes.derive.working.conclusion import exact
 from symbayes.derive.working.wording import listed
 from symbayes.errors import CannotDerive, DoesNotExist

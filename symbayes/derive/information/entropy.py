@@ -17,13 +17,13 @@ from symbayes.algebra.rational import linear_in
 from symbayes.algebra.tidy import size
 from symbayes.algebra.written import Dotted, Fraction, Log, Negated, Terms, plain, rewritten, substitute
 from symbayes.derive.context import ITSELF, Answer, Context, Found, called, saying
-from symbayes.derive.decisions.risks import few_values, over_the_data, possible_outcomes
 from symbayes.derive.laws.densities import density_at
 from symbayes.derive.laws.distribution import law_of
 from symbayes.derive.moments import averages as moments
 from symbayes.derive.moments.array_logs import array_log_terms, declared_log_mean, refuse_other_space
 from symbayes.derive.moments.expectation import against
 from symbayes.derive.moments.in_moments import at_given_values, is_number
+from symbayes.derive.moments.outcomes import few_values, over_the_data, possible_outcomes
 from symbayes.derive.working.conclusion import conclude, exact
 from symbayes.derive.working.integral_steps import MAX_SHOWN_TERMS
 from symbayes.derive.working.lemmas import show_result

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sympy import Expr, Symbol
 
-from symbayes.algebra.calculus import Values
 from symbayes.algebra.conditions import TRUE, InRange, conjuncts
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import At, Element, symbols_of
@@ -21,7 +20,7 @@ from symbayes.derive.laws.distribution import law_of
 from symbayes.derive.laws.joint import Joint
 from symbayes.derive.laws.members import Apart, members_in, with_members
 from symbayes.derive.laws.terms import Term
-from symbayes.derive.points.modes import Highest, highest_point, mode, peak
+from symbayes.derive.points.modes import Highest, highest_point, maxima, mode, peak
 from symbayes.derive.working.literals import Literals
 from symbayes.derive.working.peak_steps import show_equation, show_peak
 from symbayes.derive.working.wording import listed
@@ -237,10 +236,3 @@ def _is_hidden(name: Symbol, x: Symbol, joint: Joint) -> bool:
     """Whether a descendant of `x` is a missing observation, not a parameter that acts on the data beside `x`."""
     others = (term.variable for term in joint.terms if term.variable and term.variable.symbol != name)
     return not any({name, x} <= other.parents and name not in other.made_of for other in others)
-
-
-def maxima(law: Law, values: Values, digits: int) -> list[Any]:
-    from symbayes.numeric.search.roots import maximise
-
-    lower, upper, discrete = law.support
-    return maximise(law.density, law.variable, lower, upper, values, digits, discrete=discrete)

@@ -285,3 +285,10 @@ def _most_probable(law: TableLaw, facts: Facts) -> Answer:
 
 def _modes(law: Law, values: Values, digits: int) -> list[Any]:
     return numeric_law(law, values, digits).modes()
+
+
+def maxima(law: Law, values: Values, digits: int) -> list[Any]:
+    from symbayes.numeric.search.roots import maximise
+
+    lower, upper, discrete = law.support
+    return maximise(law.density, law.variable, lower, upper, values, digits, discrete=discrete)

@@ -18,11 +18,12 @@ from symbayes.derive.context import Answer, Context, Found, nothing_to_show
 from symbayes.derive.laws.transformation import transformed
 from symbayes.derive.moments.expectation import against
 from symbayes.derive.stepwise.arithmetic import placeholders
-from symbayes.derive.stepwise.filtering import Filter, alike, gap, law_by_recursion, shown_places
+from symbayes.derive.stepwise.filtering import Filter, law_by_recursion
 from symbayes.derive.stepwise.pieces import X
 from symbayes.derive.stepwise.question import Marginal, Question, as_number, asked, in_decimals
 from symbayes.derive.working.lemmas import cited
 from symbayes.derive.working.numbers import is_awkward
+from symbayes.derive.working.tables import alike, gap, shown_places
 from symbayes.derive.working.wording import state_law
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.model.grounding import SizeUnknown

@@ -2,49 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from contextlib import suppress
 
 from sympy import Expr, S, Symbol
 
-from symbayes.algebra.calculus import Computed
 from symbayes.algebra.conditions import AtLeast, Equal, InRange
-from symbayes.algebra.nodes import At, Label, contains, symbol, symbols_of
+from symbayes.algebra.nodes import At, contains, symbol
 from symbayes.algebra.queries import Conditions, DensityOf, Query, Quoted, Slice, density_of, observed, subject
 from symbayes.algebra.samples import index_of
-from symbayes.algebra.written import Approximate, Dotted, Named, Subscripts, plain, substitute
+from symbayes.algebra.written import Dotted, Named, Subscripts, plain, substitute
 from symbayes.derive.context import Context, Found
 from symbayes.derive.stepwise.question import Marginal, Question, asked
 from symbayes.derive.stepwise.recursion import Markov, Recursion, markov_of
-from symbayes.derive.working.numbers import is_awkward
+from symbayes.derive.working.tables import alike, gap, shown_places
 from symbayes.derive.working.wording import listed, state_law
 from symbayes.errors import CannotDerive
 from symbayes.model.laws import Law
 from symbayes.model.working import Sentence, Step, Working
 
-MAX_ROWS = 8
 MAX_COLUMNS = 4  # of probabilities; a table that would have more leaves out the predictions
-
-
-def shown_places(count: int, most: int = MAX_ROWS) -> list[int | None]:
-    """All rows of a short table; of a long one the first and the last, with a gap between."""
-    return list(range(count)) if count <= most else [0, 1, 2, None, count - 2, count - 1]
-
-
-def gap(width: int) -> list[Expr | None]:
-    return [Label("…"), *[None] * (width - 1)]
-
-
-def alike(rows: Sequence[Sequence[Expr | None]], labels: int) -> list[list[Expr | None]]:
-    """If one of the numbers past the first columns has to be rounded, all are decimals."""
-    numbers = [cell for row in rows for cell in row[labels:] if cell is not None and not symbols_of(cell)]
-    if not any(contains(cell, Computed) or is_awkward(cell) for cell in numbers):
-        return list(map(list, rows))
-    return [[*row[:labels], *(cell if cell is None else _as_decimal(cell) for cell in row[labels:])] for row in rows]
-
-
-def _as_decimal(cell: Expr) -> Expr:
-    return cell if symbols_of(cell) or cell.is_Integer else Approximate(cell)
 
 
 def law_by_recursion(name: Expr, conditions: Conditions, context: Context) -> Found | None:

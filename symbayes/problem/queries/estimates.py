@@ -128,7 +128,8 @@ def _expected_loss(call: QueryCall) -> Reply:
 
 def _bayes_risk(call: QueryCall) -> Reply:
     from symbayes.derive.decisions.estimates import expected_loss
-    from symbayes.derive.decisions.risks import over_the_data, show_bayes_risk, show_by_outcomes
+    from symbayes.derive.decisions.risks import show_bayes_risk, show_by_outcomes
+    from symbayes.derive.moments.outcomes import over_the_data
 
     asked = call.subject()
     loss, context = Loss(call, asked.quantity), asked.context.averaging(NO_CONDITIONS)
