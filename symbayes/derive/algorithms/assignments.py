@@ -33,12 +33,17 @@ def at_places(formula: Expr, places: Mapping[Expr, Expr]) -> Expr:
     return substitute(_apart_from(formula, incoming) if incoming else formula, places)
 
 
+def samples_in(formula: Expr) -> set[Symbol]:
+    """Its symbols, with each member as its sample."""
+    return {getattr(name, "sample", name) for name in symbols_of(formula)}
+
+
 def put_in(expr: Expr, assignments: Sequence[Assignment]) -> Expr:
     """A plain formula with each assigned symbol replaced by its formula, under sums too."""
     by_sample = {getattr(each.name, "sample", each.name): each for each in assignments}
 
     def replaced(node: Expr) -> Expr:
-        if not any(getattr(name, "sample", name) in by_sample for name in symbols_of(node)):
+        if samples_in(node).isdisjoint(by_sample):
             return node
         if node.is_symbol and getattr(node, "sample", node) in by_sample:
             name, formula, _ = by_sample[getattr(node, "sample", node)]

@@ -13,7 +13,7 @@ from symbayes.algebra.nodes import Element, subexpressions, symbol, symbols_of
 from symbayes.algebra.queries import Conditions, Quoted, subject
 from symbayes.algebra.samples import Aggregate, Total, ends_of, index_of
 from symbayes.algebra.written import Factors, Fraction, Named, Negated, Subscripts, Terms, substitute
-from symbayes.derive.algorithms.assignments import along, put_in, with_named_index
+from symbayes.derive.algorithms.assignments import along, put_in, samples_in, with_named_index
 from symbayes.derive.algorithms.e_step import EStep
 from symbayes.derive.algorithms.expectation import Expectation
 from symbayes.derive.algorithms.log_joint import JointInLogs, free_letter, general_member, hidden
@@ -82,7 +82,7 @@ class Em:
         return parts[0] / parts[1] if self.joint.counts else formula
 
     def _holds(self, expr: Expr) -> bool:
-        return any(getattr(name, "sample", name) in self.listed for name in symbols_of(expr))
+        return not samples_in(expr).isdisjoint(self.listed)
 
     def _general(self, x: Symbol, sizes: Mapping[Symbol, Expr]) -> tuple[Symbol, tuple[Expr, ...]]:
         """The general member of a sample, with the ranges of its letters."""
@@ -223,7 +223,7 @@ class Em:
         others = [
             other
             for other, _ in self.ordered
-            if other.whole in _samples_in(each.formula) and other.whole not in _samples_in(formula)
+            if other.whole in samples_in(each.formula) and other.whole not in samples_in(formula)
         ]
         unstated = [it for it in (each, *others) if ("slope", it) not in work.stated]
         if not unstated:
@@ -271,10 +271,6 @@ class Em:
         if not self._holds(expr):
             return expr
         return expr.func(*map(self._with_new, expr.args))
-
-
-def _samples_in(formula: Expr) -> set[Symbol]:
-    return {getattr(name, "sample", name) for name in symbols_of(formula)}
 
 
 def together(parts: Sequence[Expr]) -> Expr:

@@ -15,6 +15,7 @@ from symbayes.algebra.rational import linear_in
 from symbayes.algebra.samples import Aggregate, Total, in_totals, index_of, loose_elements, varies
 from symbayes.algebra.tidy import size
 from symbayes.algebra.written import Fraction, Log, plain, rebuilt, substitute
+from symbayes.derive.algorithms.assignments import samples_in
 from symbayes.derive.algorithms.expectation import Expectation
 from symbayes.derive.algorithms.log_joint import free_letter
 from symbayes.derive.algorithms.log_terms import Piece, as_factors, weight_of_entry, without_short_names, written_sum
@@ -173,7 +174,7 @@ def in_order(maxima: Sequence[Maximum]) -> list[tuple[Maximum, Expr]]:
     waiting, solved = {each: each.formula for each in maxima}, []
 
     def needs(each: Maximum) -> list[Maximum]:
-        names = {getattr(name, "sample", name) for name in symbols_of(waiting[each])}
+        names = samples_in(waiting[each])
         return [other for other in waiting if other.whole in names]
 
     while waiting:
@@ -191,7 +192,7 @@ def in_order(maxima: Sequence[Maximum]) -> list[tuple[Maximum, Expr]]:
                 if other is first or other.name.is_Matrix or first.name.is_Matrix
                 else linear_in(equation, other.name)
             )
-            names = {getattr(name, "sample", name) for name in symbols_of(Tuple(*line or ()))}
+            names = samples_in(Tuple(*line or ()))
             if line is None or names & {first.whole, other.whole}:
                 cause = "no closed form is found for {} and {} together; list one, and give the other a value"
                 raise CannotDerive(cause, first.name, (needs(first) if other is first else [other])[0].name)
@@ -207,5 +208,5 @@ def _uncoupled(solved: list[tuple[Maximum, Expr]], listed: Sequence[Maximum]) ->
         if earlier and not has_arrays(formula) and not contains(formula, Aggregate):
             formula = min(formula, each.facts.tidy(substitute(formula, earlier)), key=size)
         formulas[each] = formula
-    names = {getattr(name, "sample", name) for name in symbols_of(Tuple(*formulas.values()))}
+    names = samples_in(Tuple(*formulas.values()))
     return [(each, formulas[each]) for each in (listed if names.isdisjoint(m.whole for m in listed) else formulas)]

@@ -98,7 +98,7 @@ class Move:
     def _target(self, joint: Joint) -> list[Factor]:
         own = [
             term._replace(factors=factors_of(term.written, joint.facts))
-            if term.variable and term.variable.symbol in self.pairs and not term.factors
+            if term.is_of(*self.pairs) and not term.factors
             else term
             for term in joint.terms
         ]

@@ -53,7 +53,7 @@ class Summaries:
         elif factor.quadratic is not None:
             self.parameters = self._of_normal_block(*factor.quadratic)
         elif law.member and not factor.block[1:]:
-            member = law.member.in_form(law.member.family.forms[0]) if self.is_by_moments else law.member
+            member = _in_first_form(law) if self.is_by_moments else law.member
             names = [moment(x), moment(x, VarianceOf)] if self.is_by_moments else self._letters(member, taken)
             formulas = (without_short_names(factor.facts.tidy(plain(argument))) for argument in member.arguments)
             self.parameters = [Assignment(*pair, factor.ranges) for pair in zip(names, formulas, strict=True)]

@@ -16,7 +16,7 @@ from symbayes.derive.laws.densities import joint_density
 from symbayes.derive.laws.distribution import law_of
 from symbayes.derive.working.conclusion import is_readable
 from symbayes.derive.working.lemmas import show_result
-from symbayes.derive.working.wording import listed
+from symbayes.derive.working.wording import hatted, listed
 from symbayes.errors import CannotDerive, InputError
 from symbayes.model.working import Working
 
@@ -39,7 +39,7 @@ def laplace_evidence(data: Sequence[Symbol], conditions: Conditions, context: Co
     spread, count = _volume(fit.variance)
     value = facts.tidy(height * power(2 * pi, count / 2) * power(spread, S.Half))
 
-    hats = {name: Named(place, f"{name.name.partition('^')[0]}_hat") for name, place in at.items()}
+    hats = {name: Named(place, hatted(name.name)) for name, place in at.items()}
     peak = DensityOf(conditions, *map(observed, data), *starmap(observed, hats.items()))
     evidence = subject(Tuple(*data), conditions)
     query = Named(_definition(theta, peak, evidence, fit), "p_L", evidence)

@@ -31,9 +31,9 @@ from symbayes.derive.working.conclusion import exact, is_readable
 from symbayes.derive.working.in_numbers import go_on_in_numbers, with_numbers
 from symbayes.derive.working.lemmas import show_result
 from symbayes.derive.working.numbers import is_awkward
-from symbayes.derive.working.peak_steps import log_terms
+from symbayes.derive.working.peak_steps import log_terms, show_logarithm
 from symbayes.derive.working.shorthand import Shorthand
-from symbayes.derive.working.wording import state_law, weighted_sum
+from symbayes.derive.working.wording import hatted, state_law, weighted_sum
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.kernels.products import factors_of
 from symbayes.kernels.spaces.collect import tidied
@@ -113,15 +113,14 @@ def _of_number(quantity: Expr, conditions: Conditions, found: Found, context: Co
     if facts.sign(-curvature) in (0, -1):
         raise DoesNotExist(f"{_NO_APPROXIMATION}: the logarithm of the density has no curvature at the mode")
     variance = facts.tidy(-1 / curvature)
-    name, within = f"{x.name.partition('^')[0]}_hat", [support.condition(x)]
+    name, within = hatted(x.name), [support.condition(x)]
 
     second = Named(substitute(shorthand.full(plain(bend)), {x: at}), "ell''", Named(at, name))
 
     def explain(work: Working) -> None:
         with shorthand.shown(work, may_be_numbers=True):
             if (isinstance(at, Computed) or is_symmetric) and ("logarithm", x) not in work.stated:
-                work.say("Up to a constant, the logarithm of the density is")
-                work.chain(Named(logarithm, "ell", x), where=within).equals(logarithm)
+                show_logarithm(work, logarithm, x, within)
             work.say("The second derivative of the log density is")
             work.chain(Named(DerivativeOf(logarithm, x, S(2)), "ell''", x), where=within).equals(bend)
         full = Exp(shorthand.full(plain(logarithm)))
@@ -163,7 +162,7 @@ def _of_several(quantity: Expr, conditions: Conditions, found: Found, context: C
     try:
         context.provide(need_definite(curvature, parts[0], facts))
     except Singular:
-        raise DoesNotExist("the normal approximation does not exist: the mode is flat in some direction") from None
+        raise DoesNotExist(f"{_NO_APPROXIMATION}: the mode is flat in some direction") from None
 
     def explain(work: Working) -> None:
         work.say("Up to a constant, the logarithm of the density is")

@@ -250,7 +250,7 @@ def _by_evidences(null: Expr, value: Expr, conditions: Conditions, context: Cont
     seen, apart = facts.data.put_in(conditions.observed[y]), context.fresh()
     try:
         if not isinstance(y, Element) and model.law_of(y).is_discrete and seen.is_Integer:
-            unseen = apart.with_(data=context.data.without([model.owner(y)]))
+            unseen = apart.without_values([model.owner(y)])
             nodes = [moments.asked(ProbabilityOf, Equal(y, seen), given, context) for given in givens]
             answers = [moments.probability(Equal(y, seen), given, unseen) for given in givens]
         elif not conditions.fixed:

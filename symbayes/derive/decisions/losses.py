@@ -167,7 +167,7 @@ class Decision(Estimation):
     def spans(self) -> list[tuple[Expr, Expr]]:
         """The limits of each piece's integral. The density is zero off its support."""
         ends = [self.hull.lower, *(self.breakpoints or ()), self.hull.upper]
-        return list(zip(ends, ends[1:], strict=False))
+        return list(pairwise(ends))
 
     def density(self, at: Expr) -> Expr:
         return density_of(self.quantity, self.conditions, at)

@@ -29,7 +29,7 @@ def spike_factor(null: Expr, conditions: Conditions, context: Context) -> Answer
     joint = Joint([x], conditions, context.fresh())
     if others or slab.atoms or slab.is_discrete or joint.latent or joint.has_arrays or context.data.summarised:
         return None
-    terms = [term for term in joint.terms if not (term.variable and term.variable.symbol == x)]
+    terms = [term for term in joint.terms if not term.is_of(x)]
     if conditions.events or conditions.fixed or conditions.parts or context.model.variables[x].parents:
         return None
     if {term.variable and term.variable.symbol for term in terms} != {*conditions.observed}:

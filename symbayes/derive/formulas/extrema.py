@@ -21,7 +21,7 @@ from symbayes.algebra.written import Named, Vector, plain, substitute
 from symbayes.derive.context import Answer, Context
 from symbayes.derive.formulas.optimum import Best, Optimum
 from symbayes.derive.working.lemmas import show_result
-from symbayes.derive.working.wording import listed
+from symbayes.derive.working.wording import hatted, listed
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.kernels.products import indicator
 from symbayes.kernels.regions import regions
@@ -119,7 +119,7 @@ def over_all(name: str, body: Expr, supports: dict[Symbol, Support], context: Co
     from symbayes.algebra.matrices.entries import stacked
 
     each = {x: extremum_of(name, profile(*(y for y in supports if y != x)), x, supports[x]) for x in supports}
-    query = Vector(*(Named(node, f"{x.name.partition('^')[0]}_hat") for x, node in each.items()))
+    query = Vector(*(Named(node, hatted(x.name)) for x, node in each.items()))
     return query, Answer(stacked([places[x] for x in supports]), explain)
 
 

@@ -28,7 +28,7 @@ from symbayes.derive.points.smoothness import between_corners, smooth_maximum
 from symbayes.derive.working.conclusion import is_readable
 from symbayes.derive.working.lemmas import show_result
 from symbayes.derive.working.peak_steps import log_terms
-from symbayes.derive.working.wording import listed, weighted_sum
+from symbayes.derive.working.wording import hatted, listed, weighted_sum
 from symbayes.errors import CannotDerive, DoesNotExist, InputError
 from symbayes.kernels.averages import average
 from symbayes.kernels.equations import roots_of
@@ -283,7 +283,7 @@ def observed_information(theta: Symbol, conditions: Conditions, context: Context
     top = smooth_maximum(what, at_others, theta, best.value, Support(lower, upper), known, context)
     best = best._replace(value=top)
     value = context.facts(conditions).tidy(substitute(-plain(logarithm.derivative(2)), {theta: top} | others))
-    estimate = Named(best.value, f"{theta.name.partition('^')[0]}_hat")
+    estimate = Named(best.value, hatted(theta.name))
 
     def explain(work: Working) -> None:
         named = best._replace(name=called(estimate.name))

@@ -88,7 +88,7 @@ def _posterior(x: Symbol, conditions: Conditions, context: Context) -> Found:
     if joint.is_impossible:
         raise Impossible("the product is zero everywhere")
     prior, facts = joint.law(x), joint.facts
-    own = next((term for term in joint.terms if term.variable and term.variable.symbol == x), None)
+    own = next((term for term in joint.terms if term.is_of(x)), None)
     is_free = own and not set(map(context.model.owner, prior.symbols)).intersection(joint.latent)
     by_components = isinstance(prior, TableLaw | MixtureLaw) and is_free
     terms = joint.terms

@@ -72,6 +72,10 @@ class Term(NamedTuple):
     def symbols(self) -> frozenset[Symbol]:
         return symbols_of(Tuple(self.written, self.each, *self.plates))
 
+    def is_of(self, *names: Symbol) -> bool:
+        """Whether it is the density of one of these variables."""
+        return self.variable is not None and self.variable.symbol in names
+
     def mentions(self, name: Symbol) -> bool:
         own = self.variable is not None and (name == self.variable.symbol or name in self.variable.partners)
         return own or any(depends(factor, name) for factor in self.factors)

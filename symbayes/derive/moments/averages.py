@@ -21,10 +21,10 @@ from symbayes.derive.laws.distribution import informs, law_if_derived, value_sym
 from symbayes.derive.laws.members import MAX_APART
 from symbayes.derive.laws.routes import are_tied, is_contrast
 from symbayes.derive.moments.expectation import asked as asked
-from symbayes.derive.moments.expectation import declared_moment
+from symbayes.derive.moments.expectation import body_of, declared_moment
 from symbayes.derive.moments.in_moments import InMoments
-from symbayes.derive.moments.means import body_of, of_arrays, terms_by_unknowns
 from symbayes.derive.moments.means import mean as mean
+from symbayes.derive.moments.means import of_arrays, terms_by_unknowns
 from symbayes.derive.moments.means import probability as probability
 from symbayes.derive.moments.shortcuts import Shortcuts
 from symbayes.derive.moments.tower import Tower

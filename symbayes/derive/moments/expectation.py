@@ -68,6 +68,11 @@ def asked(kind: type, body: Expr, conditions: Conditions, context: Context) -> E
     return kind(body, conditions, *context.unknown_in(body, conditions))
 
 
+def body_of(g: Expr, conditions: Conditions) -> Expr:
+    """In plain form, with the values that the conditions set."""
+    return substitute(plain(g), conditions.fixed)
+
+
 def against(
     query: Expr,
     g: Expr,

@@ -25,7 +25,7 @@ from symbayes.algebra.written import Named, Raised, Terms, plain, substitute
 from symbayes.derive.context import Answer, Context, nothing_to_show
 from symbayes.derive.laws.distribution import informs
 from symbayes.derive.laws.statistics import refuse_empty
-from symbayes.derive.moments.expectation import asked
+from symbayes.derive.moments.expectation import asked, body_of
 from symbayes.derive.moments.monomials import BeyondTwoMoments, Members
 from symbayes.derive.working.lemmas import lemma, show_result
 from symbayes.derive.working.wording import listed
@@ -47,7 +47,7 @@ def layered(kind: type, body: Expr, conditions: Conditions, context: Context) ->
     query = asked(kind, body, conditions, context)
     above = context.model.unknown_ancestry(query.bound, conditions.observed)
     if not above:
-        value = substitute(plain(body), conditions.fixed) if kind is MeanOf else S.Zero
+        value = body_of(body, conditions) if kind is MeanOf else S.Zero
         return Answer(context.facts(conditions).tidy(value), nothing_to_show)
     return by_layers(query, context) if any(v.plates for v in above) else context.average(kind, body, conditions)
 
@@ -82,7 +82,7 @@ class Layer:
     def __init__(self, query: Average, context: Context) -> None:
         self.query, self.conditions, self.context = query, query.conditions, context
         self.written = Indicator(query.body) if isinstance(query, ProbabilityOf) else query.body
-        self.sides = [substitute(plain(side), self.conditions.fixed) for side in parts_in(self.written)]
+        self.sides = [body_of(side, self.conditions) for side in parts_in(self.written)]
         model = context.model
         unknowns = context.unknown_in(Tuple(*self.sides), self.conditions)
         *_, self.variable = model.unknown_ancestry(unknowns or query.bound, self.conditions.observed)
@@ -121,7 +121,7 @@ class Layer:
     def _inner(self, kind: type, body: Expr) -> tuple[Expr, Answer]:
         """The query given the other unknowns, and its answer. That has no working if two moments settle it."""
         query, law = asked(kind, body, self.more, self.context), self.variable.law
-        sides = [substitute(plain(side), self.conditions.fixed) for side in parts_in(body)]
+        sides = [body_of(side, self.conditions) for side in parts_in(body)]
         try:
             value = self._members.mean(*sides) if kind is MeanOf else self._members.covariance(sides[0], sides[-1])
         except BeyondTwoMoments:
@@ -170,7 +170,7 @@ class Layer:
             body = body.args[0]
         if (body.is_Pow or isinstance(body, Raised)) and body.args[1] == 2:
             with suppress(BeyondTwoMoments):
-                self._members.monomials(substitute(plain(body.args[0]), self.conditions.fixed), 1)
+                self._members.monomials(body_of(body.args[0], self.conditions), 1)
                 return [self._inner(kind, body.args[0]) for kind in (MeanOf, VarianceOf)]
         return []
 

@@ -24,8 +24,8 @@ from symbayes.derive.laws.distribution import informs, law_if_derived, law_of, s
 from symbayes.derive.laws.joint import Joint
 from symbayes.derive.laws.members import SET_APART, Apart, members_in, shared_unknowns, shared_with_others, with_members
 from symbayes.derive.laws.routes import are_tied, either_way
-from symbayes.derive.moments.expectation import against, asked
-from symbayes.derive.moments.in_moments import InMoments, at_moments, is_number, state_moment
+from symbayes.derive.moments.expectation import against, asked, body_of
+from symbayes.derive.moments.in_moments import LINEARITY, InMoments, at_moments, is_number, state_moment
 from symbayes.derive.moments.opposites import or_by_its_opposite
 from symbayes.derive.moments.shortcuts import Shortcuts
 from symbayes.derive.moments.shrinkage import show_weighted_average
@@ -103,10 +103,6 @@ def _mean_by_members(query: Expr, g: Expr, conditions: Conditions, context: Cont
     if len(unknowns) < 2:
         raise SizeUnknown("{} cannot be found member by member", query)
     return _iterated(query, body, conditions, unknowns[:-1], context)
-
-
-def body_of(g: Expr, conditions: Conditions) -> Expr:
-    return substitute(plain(g), conditions.fixed)
 
 
 def of_arrays(query: Expr, body: Expr, conditions: Conditions, context: Context) -> Answer | None:
@@ -275,7 +271,7 @@ def _term_by_term(query: Expr, terms: list[Expr], conditions: Conditions, contex
     def explain(work: Working) -> None:
         for part in parts:
             part.explain(work)
-        work.say("Expectation is linear, so")
+        work.say(LINEARITY)
         means = [asked(MeanOf, t, conditions, context) if context.unknown_in(t, conditions) else t for t in terms]
         work.chain(query).equals(sum_of(means)).equals(value)
 

@@ -19,7 +19,7 @@ from symbayes.algebra.written import plain, rewritten, settled, substitute
 from symbayes.derive.context import Answer, Context, Found, in_turn, nothing_to_show
 from symbayes.derive.laws.distribution import are_independent, law_if_derived
 from symbayes.derive.laws.joint import informs
-from symbayes.derive.moments.expectation import asked
+from symbayes.derive.moments.expectation import asked, body_of
 from symbayes.derive.moments.in_moments import (
     is_number,
     unfolded,
@@ -189,7 +189,7 @@ class Standpoint:
         return asked(kind, body, self.conditions, self.context)
 
     def _body(self, g: Expr) -> Expr:
-        return substitute(plain(g), self.conditions.fixed)
+        return body_of(g, self.conditions)
 
     def _written(self, g: Expr) -> Expr:
         return rewritten(g, self.conditions.fixed)

@@ -12,9 +12,9 @@ from symbayes.algebra.nodes import Element, contains, has_arrays, symbols_of
 from symbayes.algebra.queries import Conditions, MeanOf, ProbabilityOf, Query, observed
 from symbayes.algebra.rational import Ring, linear_in
 from symbayes.algebra.special import Phi
-from symbayes.algebra.written import Factors, Transposed, plain, power, substitute
+from symbayes.algebra.written import Factors, Transposed, plain, power
 from symbayes.derive.context import Answer, Context
-from symbayes.derive.moments.expectation import asked, require_finite
+from symbayes.derive.moments.expectation import asked, body_of, require_finite
 from symbayes.derive.moments.shortcuts import Shortcuts
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.kernels.inversion import INFINITIES
@@ -61,7 +61,7 @@ class Tower:
 
         The inner mean has a mean of its own, so what is left to show is that the distance of `g` from it has one.
         """
-        body = substitute(plain(self.g), self.conditions.fixed)
+        body = body_of(self.g, self.conditions)
         if body.is_Matrix and body.shape[1] != 1:
             return self._require_of_matrix(body, inner)
         is_vector = body.is_Matrix

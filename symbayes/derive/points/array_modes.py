@@ -29,7 +29,7 @@ from symbayes.model.working import Working
 def array_mle(x: ArraySymbol, conditions: Conditions, context: Context) -> Answer:
     """The likelihood is a kernel too, and its maximum is that kernel's mode."""
     query, joint = summary("mle", subject(x, conditions)), Joint([x], conditions, context)
-    terms = [term for term in joint.terms if term.variable and term.variable.symbol in conditions.observed]
+    terms = [term for term in joint.terms if term.is_of(*conditions.observed)]
     factors = varying_in([factor for term in terms for factor in of_term(term, joint.facts)], [x])
     try:
         found = recognised(factors, x, joint.facts, joint.latent, mark="hat", is_density=False) if factors else None

@@ -16,7 +16,7 @@ from symbayes.algebra.samples import ProductOver, total
 from symbayes.algebra.written import Named
 from symbayes.derive.context import Answer
 from symbayes.derive.points.computed import searched
-from symbayes.derive.working.wording import listed
+from symbayes.derive.working.wording import hatted, listed
 from symbayes.errors import CannotDerive
 from symbayes.kernels.products import Factor, tidied
 from symbayes.model.facts import Facts
@@ -59,7 +59,7 @@ def searched_jointly(x: Symbol, factors: list[Factor], ranges: dict[Symbol, Supp
             work.say(f"No formula gives its maximum over {listed(len(names))}, so we use Newton's method.", *names)
 
     law = Law(x, ranges[x], logarithm)
-    return Answer(searched(f"{x.name.partition('^')[0]}_hat", law, facts, find, bound=names), explain)
+    return Answer(searched(hatted(x.name), law, facts, find, bound=names), explain)
 
 
 def _log(base: Expr) -> Expr:

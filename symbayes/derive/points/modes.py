@@ -14,11 +14,11 @@ from symbayes.algebra.nodes import contains, symbols_of
 from symbayes.algebra.queries import Conditions, DensitySlope, observed, subject, summary
 from symbayes.algebra.rational import Ring, linear_in, same
 from symbayes.algebra.written import Absolute, plain, substitute
-from symbayes.derive.context import Answer, Context, Found
+from symbayes.derive.context import Answer, Context, Found, saying
 from symbayes.derive.points.computed import numeric_law, searched, shown_number
 from symbayes.derive.working.peak_steps import Peak, show_equation, show_peak, show_root
 from symbayes.derive.working.shorthand import Shorthand
-from symbayes.derive.working.wording import listed
+from symbayes.derive.working.wording import hatted, listed
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.kernels.inversion import INFINITIES, invert
 from symbayes.kernels.products import factors_of
@@ -43,10 +43,8 @@ def mode(quantity: Expr, conditions: Conditions, found: Found, context: Context)
     if isinstance(law, TableLaw):
         return _most_probable(law, facts)
     if isinstance(law, UnspecifiedLaw) and law.centre is not None:
-        return Answer(
-            plain(law.centre), lambda work: work.say("A symmetric density with one peak has it at its centre.")
-        )
-    if not (law.atoms or law.is_discrete or isinstance(law, UnspecifiedLaw)):
+        return Answer(plain(law.centre), saying("A symmetric density with one peak has it at its centre."))
+    if has_density := not (law.atoms or law.is_discrete or isinstance(law, UnspecifiedLaw)):
         shorthand = Shorthand([law], {x}, facts)
         short = shorthand.law(law)
         support = Support(plain(short.support.lower), plain(short.support.upper))
@@ -72,7 +70,7 @@ def mode(quantity: Expr, conditions: Conditions, found: Found, context: Context)
         value.recipe.equations[:] = [Equal(DensitySlope(conditions, observed(x, value)), S.Zero)]
 
     def explain(work: Working) -> None:
-        if not (law.atoms or law.is_discrete or isinstance(law, UnspecifiedLaw)):
+        if has_density:
             span = Support(*map(plain, law.support[:2]))
             within = facts.within(x, span)
             kernel = split(factors_of(law.density, within), x, span, within).kernel
@@ -236,7 +234,7 @@ class Highest:
         self._find, self._data = find, facts.data.without([law.variable])
         self._last: list[Any] = []
         self._is_level = False
-        self.value = searched(f"{name.partition('^')[0]}_hat", law, facts, self._least, barred)
+        self.value = searched(hatted(name), law, facts, self._least, barred)
 
     def _least(self, law: Law, barred: Sequence[Expr], values: Values, digits: int) -> Any:
         found = self._find(law, values, digits)

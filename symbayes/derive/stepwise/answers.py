@@ -24,7 +24,7 @@ from symbayes.derive.stepwise.question import Marginal, Question, as_number, ask
 from symbayes.derive.working.lemmas import cited
 from symbayes.derive.working.numbers import is_awkward
 from symbayes.derive.working.tables import alike, gap, shown_places
-from symbayes.derive.working.wording import state_law
+from symbayes.derive.working.wording import in_a_list, state_law
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.model.grounding import SizeUnknown
 from symbayes.model.laws import MemberLaw, MixtureLaw, TableLaw
@@ -206,8 +206,7 @@ def _say_eliminated(work: Working, targets: Sequence[Expr], question: Question) 
     model, latent = question.context.model, _latent(targets, question)
     own = {getattr(getattr(name, "whole", name), "sample", None) for name in (*targets, *question.conditions.observed)}
     latent.sort(key=own.__contains__)
-    slots = ["the rest of {}" if name in own else "{}" for name in latent]
-    names = " and ".join(filter(None, [", ".join(slots[:-1]), *slots[-1:]]))
+    names = in_a_list(["the rest of {}" if name in own else "{}" for name in latent])
     kinds = {model.law_of(name).is_discrete for name in latent}
     verb = " or ".join(word for word, kind in (("sum", True), ("integrate", False)) if kind in kinds)
     then = f", and {verb} out {names}, one unknown at a time" if latent else ""

@@ -11,7 +11,7 @@ from symbayes.algebra.nodes import At, contains, symbol
 from symbayes.algebra.queries import Conditions, DensityOf, Query, Quoted, Slice, density_of, observed, subject
 from symbayes.algebra.samples import index_of
 from symbayes.algebra.written import Dotted, Named, Subscripts, plain, substitute
-from symbayes.derive.context import Context, Found
+from symbayes.derive.context import Context, Found, nothing_to_show
 from symbayes.derive.stepwise.question import Marginal, Question, asked
 from symbayes.derive.stepwise.recursion import Markov, Recursion, markov_of
 from symbayes.derive.working.tables import alike, gap, shown_places
@@ -39,7 +39,7 @@ def law_by_recursion(name: Expr, conditions: Conditions, context: Context) -> Fo
     facts = step.facts
     if t == last and t.as_coeff_Add()[0] < 0:  # the step before is what the recursion is in terms of
         _ = step.updated
-        return Found(step.law(t, step.queries(t, t)), lambda work: None)
+        return Found(step.law(t, step.queries(t, t)), nothing_to_show)
     if is_state:
         law = step.law(t, [facts.tidy(plain(step.put(v, predicted))) for v in step.updated] if t == last else predicted)
     else:

@@ -39,10 +39,13 @@ _GAMMAS = (BetaFunction, GammaFunction)
 
 def left_open(bayes: Bayes, normalised: Normalised | NormalisedArray, law: Law) -> Found | None:
     """The law with this working, if it is a full conditional in symbols: no table or constant would make it clearer."""
-    data = bayes.facts.data.without([bayes.x])
-    if not bayes.conditions.are_the_others or not is_in_symbols(law, data):
+    if not _is_left_open(bayes, law):
         return None
     return cited(bayes.x, bayes.conditions, law, lambda work: _show(work, bayes, normalised))
+
+
+def _is_left_open(bayes: Bayes, law: Law) -> bool:
+    return bayes.conditions.are_the_others and is_in_symbols(law, bayes.facts.data.without([bayes.x]))
 
 
 def is_in_symbols(law: Law, data: Data) -> bool:
@@ -54,7 +57,7 @@ def is_in_symbols(law: Law, data: Data) -> bool:
 def by_values(bayes: Bayes, weights: Sequence[tuple[Expr, Expr]], law: Law) -> Found | None:
     """Likewise, for a few values, each with the product of the factors there."""
     x, conditions = bayes.x, bayes.conditions
-    if not conditions.are_the_others or not is_in_symbols(law, bayes.facts.data.without([x])):
+    if not _is_left_open(bayes, law):
         return None
 
     def explain(work: Working) -> None:

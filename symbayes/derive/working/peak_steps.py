@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import permutations
 from typing import NamedTuple
 
-from sympy import Abs, Expr, S, ceiling, cos, exp, floor, log, sin
+from sympy import Abs, Expr, S, Symbol, ceiling, cos, exp, floor, log, sin
 
 from symbayes.algebra.calculus import Computed, DerivativeOf
 from symbayes.algebra.conditions import TRUE, Condition, Extreme, Largest, Least
@@ -54,6 +54,11 @@ def _with_its_sign(formula: Expr) -> Expr:
     return formula
 
 
+def show_logarithm(work: Working, logarithm: Expr, x: Symbol, inside: list[Expr], what: str = "the density") -> None:
+    work.say(f"Up to a constant, the logarithm{what and f' of {what}'} is")
+    work.chain(Named(logarithm, "ell", x), where=inside).equals(logarithm)
+
+
 def show_peak(work: Working, top: Peak, what: str, facts: Facts) -> None:
     x, support = top.kernel.x, top.kernel.support
     if not top.kernel.statistics:
@@ -62,8 +67,7 @@ def show_peak(work: Working, top: Peak, what: str, facts: Facts) -> None:
     terms = log_terms(top.kernel, facts)
     logarithm = weighted_sum(terms)
     inside = [support.condition(x)]
-    work.say(f"Up to a constant, the logarithm of {what} is")
-    work.chain(Named(logarithm, "ell", x), where=inside).equals(logarithm)
+    show_logarithm(work, logarithm, x, inside, what)
     if top.slope is S.NaN and top.kernel.coefficients(cos(x), sin(x)):
         work.say("This is a positive multiple of {}, which is largest where the angle is 0.", cos(x - top.value))
         return
@@ -115,8 +119,7 @@ def show_root(work: Working, kernel: Kernel, best: Expr, facts: Facts) -> bool:
     ):
         return False
     inside = [kernel.support.condition(x)]
-    work.say("Up to a constant, the logarithm of the density is")
-    work.chain(Named(logarithm, "ell", x), where=inside).equals(logarithm)
+    show_logarithm(work, logarithm, x, inside)
     work.say("At its highest point the derivative")
     slope = Named(DerivativeOf(logarithm, x, S.One), "ell'", x)
     work.chain(slope, where=inside).equals(_gains_first([(weight, key.diff(x)) for weight, key in terms]))
@@ -134,8 +137,7 @@ def show_equation(work: Working, kernel: Kernel, best: Expr, facts: Facts) -> bo
         return False
     inside = [kernel.support.condition(x)]
     work.stated.add(("logarithm", x))
-    work.say("Up to a constant, the logarithm is")
-    work.chain(Named(logarithm, "ell", x), where=inside).equals(logarithm)
+    show_logarithm(work, logarithm, x, inside, what="")
     ends = "" if inside == [TRUE] else "Unless it is at an end of the range, "
     work.say(f"No formula is found for the maximum. {ends}{'it' if ends else 'It'} is a root of the derivative,")
     slope = Named(DerivativeOf(logarithm, x, S.One), "ell'", x)

@@ -147,7 +147,7 @@ def show_posterior(work: Working, bayes: Bayes, normalised: Normalised | Normali
 
 def _as_update(work: Working, bayes: Bayes, law: Law) -> Bayes:
     """A prior's typed numbers stay in view: in `θ^(8 - 1)`, and then in the `8 + 43 - y` that the data make of it."""
-    own = next((term for term in bayes.terms if term.variable and term.variable.symbol == bayes.x), None)
+    own = next((term for term in bayes.terms if term.is_of(bayes.x)), None)
     prior = own.variable.law.member if own and own.variable and not bayes.has_arrays else None
     if not (own and prior and law.member and prior.form == law.member.form and prior.family is law.member.family):
         return bayes

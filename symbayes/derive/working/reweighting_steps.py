@@ -93,7 +93,7 @@ def show_table(
 def _show_formula(work: Working, bayes: Bayes) -> None:
     """The likelihood that the table's column is worked out from, unless the model lists its values."""
     x, data = bayes.x, bayes.facts.data.without([bayes.x])
-    terms = [term for term in bayes.terms if not (term.variable and term.variable.symbol == x)]
+    terms = [term for term in bayes.terms if not term.is_of(x)]
     laws = [term.variable and term.variable.law for term in terms]
     are_plain = all(law and law.normalised and not isinstance(law, MixtureLaw) for law in laws)
     if bayes.eliminations or bayes.has_arrays or not are_plain:
@@ -118,7 +118,7 @@ def _show_formula(work: Working, bayes: Bayes) -> None:
 def _show_products(work: Working, bayes: Bayes, points: Sequence[Expr], likelihoods: Sequence[Expr]) -> None:
     """Row by row: of a few separate observations, such as two tests, or of one whose law goes by cases."""
     x, facts = bayes.x, bayes.facts
-    terms = [term for term in bayes.terms if not (term.variable and term.variable.symbol == x)]
+    terms = [term for term in bayes.terms if not term.is_of(x)]
     is_apart = all(term.variable and not term.plates and term.variable.parents == {x} for term in terms)
     if bayes.eliminations or bayes.has_arrays or not is_apart or not 0 < len(terms) <= MAX_AVERAGED_ROWS:
         return
@@ -159,7 +159,7 @@ def _show_averages(work: Working, bayes: Bayes, points: Sequence[Expr], likeliho
         (t.variable.law for t in bayes.terms if t.variable and t.variable.symbol == other and not t.plates), None
     )
     atoms = listed_atoms(own, facts) if own and not own.symbols & bayes.conditions.fixed.keys() else []
-    factors = [f for t in bayes.terms if not (t.variable and t.variable.symbol in (x, other)) for f in t.whole]
+    factors = [f for t in bayes.terms if not t.is_of(x, other) for f in t.whole]
     lead = "Averaging over {}, the likelihood is"
     for point, likelihood in zip(points, likelihoods, strict=True):
         given = [facts.tidy(value_at(factors, {x: point, other: plain(value)})) for value, _ in atoms]

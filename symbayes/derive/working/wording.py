@@ -36,7 +36,16 @@ class FamilyRecalled(Sentence):
 
 def listed(count: int, slot: str = "{}") -> str:
     """`{}, {} and {}`."""
-    return " and ".join(filter(None, [", ".join([slot] * (count - 1)), slot])) if count else ""
+    return in_a_list([slot] * count)
+
+
+def in_a_list(phrases: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
+
+
+def hatted(name: str) -> str:
+    """The name of an estimate. That of `sigma^2` is `sigma_hat`."""
+    return f"{name.partition('^')[0]}_hat"
 
 
 def article(word: str) -> str:
@@ -65,7 +74,7 @@ def described(member: Member) -> Sentence:
     if any(len(name) < 3 and name not in ("sd", "df") for name in names):
         return Sentence(f"{kind} with parameter{'s' if len(names) > 1 else ''} {listed(len(names))}", member.arguments)
     slots = [f"{{}} {_SPOKEN[name]}" if name == "df" else f"{_SPOKEN.get(name, name)} {{}}" for name in names]
-    return Sentence(f"{kind} with {' and '.join(filter(None, [', '.join(slots[:-1]), slots[-1]]))}", member.arguments)
+    return Sentence(f"{kind} with {in_a_list(slots)}", member.arguments)
 
 
 def family_kernel(member: Member, x: Symbol) -> tuple[Expr, Expr]:
