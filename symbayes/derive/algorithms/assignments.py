@@ -70,7 +70,7 @@ def with_named_index(node: Expr, beside: Expr = S.One) -> tuple[Expr, Expr]:
 def _apart_from(expr: Expr, indices: set[Symbol]) -> Expr:
     if not contains(expr, Aggregate):
         return expr
-    if isinstance(expr, Aggregate) and (expr.bound or len(indices) > 0):
+    if isinstance(expr, Aggregate):
         body, plate = with_named_index(expr, Tuple(*indices))
         return expr.func(_apart_from(body, indices | {index_of(plate)}), plate)
     return expr.func(*(_apart_from(arg, indices) for arg in expr.args))

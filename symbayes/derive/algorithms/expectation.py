@@ -11,17 +11,7 @@ from sympy import Add, Expr, Mul, S, Symbol, Tuple, log
 
 from symbayes.algebra.conditions import AllOf, Equal, Greater, Indicator, Less
 from symbayes.algebra.moments import Meaning, Under, meaning_of, moments_in, place, query_of
-from symbayes.algebra.nodes import (
-    EACH,
-    At,
-    Element,
-    contains,
-    element,
-    index,
-    subexpressions,
-    symbol,
-    symbols_of,
-)
+from symbayes.algebra.nodes import EACH, At, Element, contains, element, index, subexpressions, symbol, symbols_of
 from symbayes.algebra.queries import Conditions, CovarianceOf, MeanOf, ProbabilityOf, VarianceOf
 from symbayes.algebra.samples import Mean, Total, index_of, total
 from symbayes.algebra.written import rewritten, substitute

@@ -31,6 +31,7 @@ MOST_WORK = 3_000_000  # nodes evaluated in one run
 LEAST_DIGITS = 17  # to which a run is taken at least
 GUARD_DIGITS = 12
 FIRST_LEAP = 4  # the sweep after which the limit is first solved for; then after twice as many, and so on
+FIRST_SHOWN = 3  # sweeps at the top of a table
 MOST_LEAPING = 40  # numbers that are solved for together
 VANISHED = 10**20  # a value that has shrunk or grown by this factor has reached the end of its range
 
@@ -280,11 +281,13 @@ def data_with(data: Data, values: Mapping[Symbol, Expr]) -> Data:
     return Data(data.numbers | numbers, {**data.samples, **samples}, data.summaries, data.withheld)
 
 
-def show_sweeps(work: Working, run: Iteration, names: Sequence[Symbol], title: str, most: int = 3) -> None:
+def show_sweeps(work: Working, run: Iteration, names: Sequence[Symbol], title: str) -> None:
     """The first steps and the last, of a few of the values."""
     last = len(run.history) - 1
     sweeps = range(0 if all(name in run.history[0] for name in names) else 1, last + 1)
-    shown = list(sweeps) if run.sweeps and last <= most + 3 else [*sweeps[: most + 1 - sweeps[0]], None, last]
+    shown = (
+        list(sweeps) if run.sweeps and last <= FIRST_SHOWN + 3 else [*sweeps[: FIRST_SHOWN + 1 - sweeps[0]], None, last]
+    )
     rows: list[list[Expr | None]] = []
     for sweep in shown:
         if sweep is None:

@@ -12,23 +12,8 @@ from symbayes.algebra.conditions import AllOf, Cases, Equal, Greater, Indicator,
 from symbayes.algebra.moments import moments_in
 from symbayes.algebra.nodes import At, Element, Index, contains, has_arrays, index, subexpressions, symbol, symbols_of
 from symbayes.algebra.queries import Conditions
-from symbayes.algebra.samples import (
-    Aggregate,
-    ProductOver,
-    Total,
-    ends_of,
-    index_of,
-)
-from symbayes.algebra.written import (
-    Answered,
-    Factors,
-    Log,
-    Raised,
-    plain,
-    rewritten,
-    settled,
-    substitute,
-)
+from symbayes.algebra.samples import Aggregate, ProductOver, Total, ends_of, index_of
+from symbayes.algebra.written import Answered, Factors, Log, Raised, plain, rewritten, settled, substitute
 from symbayes.derive.algorithms.gibbs import kinds_of_member
 from symbayes.derive.algorithms.grouped_counts import grouped_counts
 from symbayes.derive.algorithms.log_terms import Piece, cases_of, class_plate, is_binary, is_label

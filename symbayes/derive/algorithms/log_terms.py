@@ -24,14 +24,7 @@ from symbayes.algebra.samples import (
     varies,
 )
 from symbayes.algebra.tidy import merged_powers
-from symbayes.algebra.written import (
-    Fraction,
-    Terms,
-    exponential,
-    plain,
-    power,
-    substitute,
-)
+from symbayes.algebra.written import Fraction, Terms, exponential, plain, power, substitute
 from symbayes.derive.laws.terms import unused_index
 from symbayes.derive.working.wording import side_by_side, sum_of
 from symbayes.errors import CannotDerive

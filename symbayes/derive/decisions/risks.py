@@ -8,14 +8,7 @@ from symbayes.algebra.conditions import Cases, Equal, Extreme
 from symbayes.algebra.nodes import Element, contains
 from symbayes.algebra.queries import NO_CONDITIONS, Conditions, MeanOf, density_of, observed
 from symbayes.algebra.tidy import size
-from symbayes.algebra.written import (
-    Dotted,
-    Named,
-    Terms,
-    plain,
-    rewritten,
-    substitute,
-)
+from symbayes.algebra.written import Dotted, Named, Terms, plain, rewritten, substitute
 from symbayes.derive.context import Answer, Context
 from symbayes.derive.decisions.losses import Decision, Estimation
 from symbayes.derive.moments import averages as moments

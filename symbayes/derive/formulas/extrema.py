@@ -8,12 +8,7 @@ from functools import reduce
 from sympy import Expr, Mul, S, Symbol, Tuple
 
 from symbayes.algebra.calculus import ExtremumOf
-from symbayes.algebra.conditions import (
-    Indicator,
-    InRange,
-    Largest,
-    Least,
-)
+from symbayes.algebra.conditions import Indicator, InRange, Largest, Least
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import symbols_of
 from symbayes.algebra.samples import loose_elements

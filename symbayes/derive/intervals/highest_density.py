@@ -119,7 +119,7 @@ def _in_general(about: IntervalSubject, level: Expr, search: SharedSearch[Highes
     numbers = [search.number(name, partial(_end, 1, 0, side)) for side, name in enumerate(about.names)]
     if not about.is_continuous:
         run = ClosedEnds(*numbers)
-        return Answer(run, partial(_show_ranking, about, level), about.named(run))
+        return Answer(run, partial(_show_ranking, level), about.named(run))
     ends = Ends(*numbers)
     lower, upper = about.named(ends).args
     inside = [Less(about.lower, numbers[0])] if about.lower is not S.NegativeInfinity else []
@@ -288,7 +288,7 @@ def _values(about: IntervalSubject, level: Expr, found: Highest) -> Answer:
     runs = [ClosedEnds(*map(about.exactly, piece)) for piece in found.pieces]
 
     def explain(work: Working) -> None:
-        _show_ranking(about, level, work)
+        _show_ranking(level, work)
         if (rows := _ranked(about, found)) is not None:
             x = about.law.variable
             work.grid([Sentence("{}", (x,)), Sentence("{}", (about.density(x),)), Sentence("total")], *rows)
@@ -318,7 +318,7 @@ def _ranked(about: IntervalSubject, found: Highest) -> tuple[list[list[Expr]], l
     return rows, [Step(about.density(x), "≈", Rational(mass)) for mass, x in pairs]
 
 
-def _show_ranking(about: IntervalSubject, level: Expr, work: Working) -> None:
+def _show_ranking(level: Expr, work: Working) -> None:
     work.say(
         "Take the values in order of their probability, with tied ones together, until the total reaches {}.", level
     )

@@ -239,7 +239,3 @@ def show_equations(work: Working, equations: Sequence[Expr], boxed: bool = False
 def signed_terms(expr: Expr) -> list[Expr]:
     """The terms of a sum, those with a minus sign last."""
     return sorted(Add.make_args(expr), key=lambda term: term.could_extract_minus_sign())
-
-
-def is_whole_line(about: IntervalSubject) -> bool:
-    return (about.lower, about.upper) == (S.NegativeInfinity, S.Infinity)

@@ -27,7 +27,7 @@ from symbayes.algebra.written import (
     substitute,
 )
 from symbayes.derive.context import Answer, called
-from symbayes.derive.intervals.subject import IntervalSubject, is_whole_line, record, show_equations
+from symbayes.derive.intervals.subject import IntervalSubject, record, show_equations
 from symbayes.derive.points.computed import searched
 from symbayes.derive.points.quantiles import closed_cdf, quantile, quantile_search
 from symbayes.derive.working.conclusion import exact
@@ -196,7 +196,7 @@ def _mirrored(about: IntervalSubject, upper: Expr, below: Expr, above: Expr) -> 
 def _standardised(about: IntervalSubject) -> tuple[Expr, Expr, Member] | None:
     """The centre, the scale and the standard member, for a symmetric family whose quantiles come from tables."""
     law = about.law
-    if not (isinstance(law, MemberLaw) and is_whole_line(about)):
+    if not isinstance(law, MemberLaw) or (about.lower, about.upper) != (S.NegativeInfinity, S.Infinity):
         return None
     family, given = law.member.family, {name.name: value for name, value in law.member.standard.items()}
     if family.quantile and not contains(formula(family.quantile), PhiInverse) or about.centre is None:
@@ -260,9 +260,8 @@ def _show_either_side(
         )
         return
     assert about.law.member is not None
-    names, new = named(
-        work, long_parts(about.law.member, about.law.variable, (), LONG_TO_REUSE / 2)
-    )  # each comes twice
+    parts = long_parts(about.law.member, about.law.variable, (), LONG_TO_REUSE / 2)  # each comes twice
+    names, new = named(work, parts)
     define(work, "Write", new)
     work.say("Hence")
     middle, unit = rewritten(centre, names), rewritten(scale, names)

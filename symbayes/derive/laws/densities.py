@@ -14,8 +14,8 @@ from symbayes.algebra.queries import NO_CONDITIONS, Conditions, density_of
 from symbayes.algebra.samples import SampleMax, SampleMin, loose_elements, total
 from symbayes.algebra.written import Fraction, plain, rewritten, substitute
 from symbayes.derive.context import Answer, Context, saying
-from symbayes.derive.laws.distribution import informs, law_of, law_or_improper_prior
-from symbayes.derive.laws.joint import Elimination, Joint
+from symbayes.derive.laws.distribution import law_of, law_or_improper_prior
+from symbayes.derive.laws.joint import Elimination, Joint, informs
 from symbayes.derive.laws.members import Apart, members_in, shared_unknowns
 from symbayes.derive.laws.routes import either_way
 from symbayes.derive.laws.terms import Term
@@ -170,7 +170,7 @@ def _joint_density(query: Expr, variables: Sequence[Symbol], conditions: Conditi
     informed = [*conditions.observed, *(name for event in conditions.events for name in model.random_in(event))]
     above = {variable.symbol for variable in model.ancestry(informed)}
     known = [term for term in joint.terms if term.variable is None or term.variable.symbol in above]
-    terms = [term if term in known else _normalised(term, conditions, context, facts) for term in joint.terms]
+    terms = [term if term in known else _normalised(term, context, facts) for term in joint.terms]
     try:
         factors, steps = joint.eliminate(terms, joint.latent)
         divisor, divisor_steps = joint.eliminate(known, [name for name in (*variables, *joint.latent) if name in above])
@@ -235,7 +235,7 @@ def _show_one_by_one(
     work.say("With the other factors,")
 
 
-def _normalised(term: Term, conditions: Conditions, context: Context, facts: Facts) -> Term:
+def _normalised(term: Term, context: Context, facts: Facts) -> Term:
     if term.variable is None or term.variable.law.normalised:
         return term
     if term.variable.partners:

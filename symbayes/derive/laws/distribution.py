@@ -12,8 +12,7 @@ from symbayes.algebra.queries import Conditions, Rest, density_of, subject
 from symbayes.algebra.samples import loose_elements
 from symbayes.algebra.written import Factors, Named, plain, rewritten, settled, substitute
 from symbayes.derive.context import Context, Found, in_turn, nothing_to_show, saying
-from symbayes.derive.laws.joint import Joint
-from symbayes.derive.laws.joint import informs as informs
+from symbayes.derive.laws.joint import Joint, informs
 from symbayes.derive.laws.members import SET_APART, Apart, members_in, shared_unknowns, shared_with_others, with_members
 from symbayes.derive.laws.posterior import Mixed, posterior
 from symbayes.derive.laws.predictive import averaged, predictive

@@ -280,11 +280,7 @@ def _groups(g: Expr, x: Symbol) -> list[list[Expr]]:
     groups: list[list[Expr]] = []
     for cell in sorted(cells, key=lambda cell: cell.args[1]):
         for group in groups:
-            if (
-                _same(substitute(g, {group[0]: group[0] + cell, cell: S.Zero}), g)
-                if _is_defined_without(g, cell)
-                else False
-            ):
+            if _is_defined_without(g, cell) and _same(substitute(g, {group[0]: group[0] + cell, cell: S.Zero}), g):
                 group.append(cell)
                 break
         else:

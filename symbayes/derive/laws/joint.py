@@ -11,16 +11,7 @@ from sympy import Expr, S, Symbol
 from symbayes.algebra.conditions import FALSE, TRUE, AllOf, AnyOf, Equal, Indicator
 from symbayes.algebra.gammas import with_gammas_evaluated
 from symbayes.algebra.kernel import Support
-from symbayes.algebra.nodes import (
-    EACH,
-    At,
-    Element,
-    contains,
-    index,
-    occurs_in,
-    symbol,
-    symbols_of,
-)
+from symbayes.algebra.nodes import EACH, At, Element, contains, index, occurs_in, symbol, symbols_of
 from symbayes.algebra.queries import Conditions, Others, Part, ProbabilityOf
 from symbayes.algebra.samples import Aggregate, ends_of, has_indices, index_of, reindexed
 from symbayes.algebra.written import Terms, plain, rewritten
@@ -32,15 +23,7 @@ from symbayes.errors import CannotDerive
 from symbayes.kernels.any_space import any_array, depth, integral_over
 from symbayes.kernels.averages import average
 from symbayes.kernels.integrated import Integrated, written_down
-from symbayes.kernels.products import (
-    Factor,
-    factors_of,
-    inverse,
-    partitioned,
-    product,
-    substituted,
-    tidied,
-)
+from symbayes.kernels.products import Factor, factors_of, inverse, partitioned, product, substituted, tidied
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MixtureLaw, TableLaw
 from symbayes.model.model import Variable
@@ -346,5 +329,5 @@ def informs(name: Symbol, conditions: Conditions, context: Context) -> bool:
     """Whether some condition depends on the variable, so that its law needs Bayes' theorem."""
     model = context.model
     below = [*conditions.observed, *(part.variable for part in conditions.parts)]
-    below += [*(other for event in conditions.events for other in model.random_in(event))]
+    below += [other for event in conditions.events for other in model.random_in(event)]
     return any(variable.symbol == model.owner(name) for variable in model.ancestry(below))

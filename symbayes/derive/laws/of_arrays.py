@@ -27,7 +27,7 @@ from symbayes.derive.working.lemmas import cited
 from symbayes.derive.working.wording import listed, state_law
 from symbayes.errors import CannotDerive
 from symbayes.families import families_named
-from symbayes.model.array_laws import ArrayLaw, ArrayMember
+from symbayes.model.array_laws import ArrayLaw, ArrayMember, member_of
 from symbayes.model.laws import MixtureLaw
 from symbayes.model.model import Model, Variable
 from symbayes.model.working import Explain, Working
@@ -204,7 +204,8 @@ def _of_array(quantity: Expr, g: Expr, unknowns: list[Symbol], conditions: Condi
             if known_entries(x, conditions):
                 raise NotPolynomial
             u = ArraySymbol(name, shape_of(g), x.space, x.total)
-            member, why = (_of_matrix if x.space == nodes.DEFINITE else _merged)(g, x, whole.law.member, context)  # type: ignore[arg-type]
+            own = member_of(whole.law)
+            member, why = _of_matrix(g, x, own, context) if x.space == nodes.DEFINITE else _merged(g, x, own)
 
             def explain(work: Working) -> None:
                 whole.explain(work)
@@ -231,7 +232,7 @@ def _of_matrix(g: Expr, x: Symbol, member: ArrayMember, context: Context) -> tup
     return ArrayMember(other, [df, times(coefficient, inverse(scale))]), why
 
 
-def _merged(g: Expr, x: Symbol, member: ArrayMember, context: Context) -> tuple[ArrayMember, str]:
+def _merged(g: Expr, x: Symbol, member: ArrayMember) -> tuple[ArrayMember, str]:
     """A vector whose entries are sums of those of `x`, and that still has all of them."""
     if not concrete.is_concrete(g) or g.shape[1] != 1 or not is_equal(sum_of_entries(g), x.total):
         raise NotPolynomial

@@ -108,7 +108,7 @@ def _posterior(x: Symbol, conditions: Conditions, context: Context) -> Found:
         rows = [(plain(point), mass if by_components else None) for point, mass in prior.atoms]
         return _tabulated(bayes, rows, context)
     if by_components and isinstance(prior, MixtureLaw):
-        return _mixed(bayes, prior, context)
+        return _mixed(bayes, prior)
     support = joint.outer_support(x)
     normalised = normalise(factors, x, support, facts, prior.member, joint.mark)
     mixing = [step for step in eliminations if not step.result.is_closed or step.result.method in BY_WEIGHTS]
@@ -239,7 +239,7 @@ def _show_averaged_likelihoods(work: Working, bayes: Bayes, points: list[Expr], 
                 show_result(work, ProbabilityOf(Equal(y, seen), given, y), answer, unseen.facts(given))
 
 
-def _mixed(bayes: Bayes, prior: MixtureLaw, context: Context) -> Found:
+def _mixed(bayes: Bayes, prior: MixtureLaw) -> Found:
     """Each component is updated by itself, and reweighted by how well it predicted the data."""
     x, facts = bayes.x, bayes.facts
     evidences, laws = [], []

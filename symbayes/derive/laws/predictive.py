@@ -60,9 +60,8 @@ def averaged(
     facts = context.facts(conditions)
     if over not in inner.law.symbols:
         return inner
-    laws = (
-        [] if any_array([over, inner.law.variable]) else [outer.law, inner.law]
-    )  # arrays have short forms of their own
+    # Arrays have short forms of their own.
+    laws = [] if any_array([over, inner.law.variable]) else [outer.law, inner.law]
     shorthand = Shorthand(laws, {over, inner.law.variable}, facts)
     given, weights = shorthand.law(inner.law), shorthand.law(outer.law)
     short, result = mixed(given, weights, shorthand.facts)

@@ -79,9 +79,8 @@ def law_of_statistic(quantity: Expr, conditions: Conditions, context: Context) -
 
     def explain(work: Working) -> None:
         shown = cited(quantity, conditions, found.law, derivation)
-        is_plain = len(parents) == 1 and not context.model.random_in(
-            statistic.size
-        )  # the checker cannot sum over sizes
+        # The checker cannot sum over sizes.
+        is_plain = len(parents) == 1 and not context.model.random_in(statistic.size)
         if is_plain and found.law.member and variable.law.member:
             with suppress(CannotDerive):
                 shown = predictive(quantity, conditions, parents, context.fresh(), law_of)

@@ -8,16 +8,9 @@ from sympy import Add, Expr, S, Symbol, log
 
 from symbayes.algebra.conditions import AtLeast, AtMost, InRange
 from symbayes.algebra.kernel import Support
-from symbayes.algebra.nodes import (
-    symbol,
-)
+from symbayes.algebra.nodes import symbol
 from symbayes.algebra.rational import same
-from symbayes.algebra.samples import (
-    Aggregate,
-    SampleMax,
-    loose_elements,
-    total,
-)
+from symbayes.algebra.samples import Aggregate, SampleMax, loose_elements, total
 from symbayes.algebra.special import Choose
 from symbayes.algebra.written import plain, power, substitute
 from symbayes.derive.points.quantiles import closed_cdf

@@ -8,11 +8,7 @@ from functools import reduce
 from sympy import Expr, Symbol, Tuple
 
 from symbayes.algebra.conditions import FALSE, TRUE, AtMost, Indicator
-from symbayes.algebra.nodes import (
-    Index,
-    has_arrays,
-    symbols_of,
-)
+from symbayes.algebra.nodes import Index, has_arrays, symbols_of
 from symbayes.algebra.queries import Conditions, DensityOf, observed
 from symbayes.algebra.samples import ProductOver, index_of
 from symbayes.algebra.written import Factors, folded, plain, rewritten, settled, substitute
@@ -20,10 +16,7 @@ from symbayes.derive.context import Context
 from symbayes.derive.laws.terms import Term, by_cases
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.kernels.any_space import any_array
-from symbayes.kernels.products import (
-    Factor,
-    factors_of,
-)
+from symbayes.kernels.products import Factor, factors_of
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MixtureLaw, MomentLaw, TableLaw, UnspecifiedLaw
 from symbayes.model.model import Variable

@@ -300,12 +300,12 @@ def by_cases(
 
 def _switched_on(factor: Factor, variable: Variable, facts: Facts) -> list[Factor]:
     """`1 - z p` is `(1 - p)^z`, where `z` is 0 or 1."""
-    base, exponent = factor
+    base = factor[0]
     labels = [z for z in symbols_of(base) if getattr(z, "sample", None) in variable.parents] if base.is_Add else []
     for z in sorted(labels, key=by_name):
         if symbols_of(base) != {z} and substitute(base, {z: S.Zero}) == 1 and facts.holds(InRange(z, S.Zero, S.One)):
             return raised(substituted([factor], {z: S.One}, facts), z, facts)
-    return [(base, exponent)]
+    return [factor]
 
 
 def _only_shifts(switch: Expr, law: Law) -> bool:

@@ -12,8 +12,9 @@ from symbayes.algebra.queries import Conditions, MeanOf
 from symbayes.algebra.rational import linear_in
 from symbayes.algebra.written import plain, substitute
 from symbayes.derive.context import Context, Found
-from symbayes.derive.laws.distribution import informs, law_of
+from symbayes.derive.laws.distribution import law_of
 from symbayes.derive.laws.independent_parts import Letters, in_pieces, with_pieces
+from symbayes.derive.laws.joint import informs
 from symbayes.derive.laws.linear_images import normal_law
 from symbayes.derive.moments import averages as moments
 from symbayes.derive.working.lemmas import cited

@@ -7,17 +7,12 @@ from itertools import combinations
 from sympy import Add, Expr, S, Symbol, Tuple
 
 from symbayes.algebra.nodes import Element, has_arrays, symbols_of
-from symbayes.algebra.queries import (
-    Conditions,
-    CovarianceOf,
-    DeviationOf,
-    MeanOf,
-    VarianceOf,
-)
+from symbayes.algebra.queries import Conditions, CovarianceOf, DeviationOf, MeanOf, VarianceOf
 from symbayes.algebra.rational import linear_in
 from symbayes.algebra.written import Approximate, Dotted, Factors, Negated, Raised, Root, Terms, plain, power
 from symbayes.derive.context import Answer, Context, in_turn
-from symbayes.derive.laws.distribution import informs, law_if_derived, value_symbol
+from symbayes.derive.laws.distribution import law_if_derived, value_symbol
+from symbayes.derive.laws.joint import informs
 from symbayes.derive.laws.members import MAX_APART
 from symbayes.derive.laws.routes import are_tied, is_contrast
 from symbayes.derive.moments.expectation import asked as asked

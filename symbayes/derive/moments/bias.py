@@ -8,7 +8,7 @@ from symbayes.algebra.nodes import has_arrays, symbols_of
 from symbayes.algebra.queries import Conditions, MeanOf, Summary
 from symbayes.algebra.written import Answered, Named, Negated, Terms, plain
 from symbayes.derive.context import Context
-from symbayes.derive.laws.distribution import informs
+from symbayes.derive.laws.joint import informs
 from symbayes.derive.working.conclusion import is_readable
 from symbayes.model.working import Working
 

@@ -8,14 +8,7 @@ from sympy import Expr, S, Symbol, Tuple
 
 from symbayes.algebra.conditions import AllOf, AnyOf, Condition, Equal, Indicator
 from symbayes.algebra.nodes import Element, contains, symbols_of
-from symbayes.algebra.queries import (
-    NO_CONDITIONS,
-    Conditions,
-    MeanOf,
-    Observed,
-    ProbabilityOf,
-    observed,
-)
+from symbayes.algebra.queries import NO_CONDITIONS, Conditions, MeanOf, Observed, ProbabilityOf, observed
 from symbayes.algebra.tidy import size
 from symbayes.algebra.written import Factors, Fraction, Negated, Terms, plain, substitute
 from symbayes.derive.context import Answer, nothing_to_show

@@ -23,7 +23,7 @@ from symbayes.algebra.rational import linear_in
 from symbayes.algebra.samples import Aggregate, loose_elements
 from symbayes.algebra.written import Named, Raised, Terms, plain, substitute
 from symbayes.derive.context import Answer, Context, nothing_to_show
-from symbayes.derive.laws.distribution import informs
+from symbayes.derive.laws.joint import informs
 from symbayes.derive.laws.statistics import refuse_empty
 from symbayes.derive.moments.expectation import asked, body_of
 from symbayes.derive.moments.monomials import BeyondTwoMoments, Members

@@ -9,19 +9,13 @@ from sympy import Add, Expr, S, Symbol, Tuple
 from symbayes.algebra.calculus import Computed, IntegralOf, SumOf
 from symbayes.algebra.conditions import Condition, Equal, Indicator, Relation, Unequal
 from symbayes.algebra.nodes import Element, has_arrays, subexpressions, symbols_of
-from symbayes.algebra.queries import (
-    Conditions,
-    CovarianceOf,
-    Event,
-    MeanOf,
-    ProbabilityOf,
-)
+from symbayes.algebra.queries import Conditions, CovarianceOf, Event, MeanOf, ProbabilityOf
 from symbayes.algebra.rational import linear_in
 from symbayes.algebra.samples import loose_elements
 from symbayes.algebra.written import Negated, Terms, plain, substitute
 from symbayes.derive.context import Answer, Context, nothing_to_show
-from symbayes.derive.laws.distribution import informs, law_if_derived, law_of, shared_by, value_symbol
-from symbayes.derive.laws.joint import Joint
+from symbayes.derive.laws.distribution import law_if_derived, law_of, shared_by, value_symbol
+from symbayes.derive.laws.joint import Joint, informs
 from symbayes.derive.laws.members import SET_APART, Apart, members_in, shared_unknowns, shared_with_others, with_members
 from symbayes.derive.laws.routes import are_tied, either_way
 from symbayes.derive.moments.expectation import against, asked, body_of

@@ -31,9 +31,8 @@ from symbayes.algebra.queries import (
 from symbayes.algebra.tidy import size
 from symbayes.algebra.written import Dotted, Fraction, Named, Terms, plain, substitute
 from symbayes.derive.context import Answer, Context, Found, in_turn, nothing_to_show
-from symbayes.derive.laws.distribution import informs
 from symbayes.derive.laws.independent_parts import with_pieces
-from symbayes.derive.laws.joint import Joint
+from symbayes.derive.laws.joint import Joint, informs
 from symbayes.derive.laws.linear_images import array_law_of, known_entries, still_unknown
 from symbayes.derive.laws.of_arrays import (
     are_independent,

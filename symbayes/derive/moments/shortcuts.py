@@ -12,25 +12,14 @@ from sympy import Abs, Add, Expr, Mul, S, Symbol, Tuple
 
 from symbayes.algebra.conditions import Cases, Condition, Equal, Extreme, Indicator
 from symbayes.algebra.nodes import At, Element, contains, symbol, symbols_of
-from symbayes.algebra.queries import (
-    CovarianceOf,
-    MeanOf,
-    ProbabilityOf,
-    VarianceOf,
-)
+from symbayes.algebra.queries import CovarianceOf, MeanOf, ProbabilityOf, VarianceOf
 from symbayes.algebra.rational import same
 from symbayes.algebra.samples import Aggregate, Mean, SampleVariance, Total, in_totals, loose_elements
 from symbayes.algebra.written import Answered, Factors, Fraction, Negated, Terms, plain, substitute
 from symbayes.derive.context import Answer, nothing_to_show
 from symbayes.derive.laws.distribution import law_if_derived
 from symbayes.derive.moments.events import EventRoutes
-from symbayes.derive.moments.in_moments import (
-    LINEARITY,
-    InMoments,
-    at_moments,
-    of_quadratic,
-    times,
-)
+from symbayes.derive.moments.in_moments import LINEARITY, InMoments, at_moments, of_quadratic, times
 from symbayes.derive.moments.quoted import is_standard
 from symbayes.derive.moments.unspecified import linear_terms
 from symbayes.derive.working.conclusion import is_readable

@@ -20,10 +20,7 @@ from symbayes.derive.context import Answer, Context, Found, in_turn, nothing_to_
 from symbayes.derive.laws.distribution import are_independent, law_if_derived
 from symbayes.derive.laws.joint import informs
 from symbayes.derive.moments.expectation import asked, body_of
-from symbayes.derive.moments.in_moments import (
-    is_number,
-    unfolded,
-)
+from symbayes.derive.moments.in_moments import is_number, unfolded
 from symbayes.derive.moments.quoted import is_standard
 from symbayes.derive.working.lemmas import law_key, result_key
 from symbayes.derive.working.shorthand import LONG_TO_STATE

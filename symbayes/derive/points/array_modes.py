@@ -52,7 +52,7 @@ def array_mle(x: ArraySymbol, conditions: Conditions, context: Context) -> Answe
             work.say("Whatever {} may be, the likelihood is largest at {}.", x, Equal(name, best.value))
         work.say("As a function of {}, the likelihood is", x)
         likelihood = Named(shown(factors), LIKELIHOOD, x)
-        show_kernel(work, work.chain(likelihood, varying=[x]).proportional(shown(factors)), found, joint.facts)
+        show_kernel(work, work.chain(likelihood, varying=[x]).proportional(shown(factors)), found)
         top.explain(work)
         if others:
             work.say("{}. With the best value of the rest put in,", Equal(x, top.value))

@@ -63,9 +63,8 @@ def mode(quantity: Expr, conditions: Conditions, found: Found, context: Context)
     search = context.remembered(("mode", quantity, conditions), lambda _: Highest(x.name, law, facts, _modes))
     value = search.value
     for number in value.atoms(Computed):
-        number.recipe.by_quadrature &= any(
-            x in symbols_of(it) for it in law.density.atoms(IntegralOf)
-        )  # or it only scales
+        # An integral that is free of the variable only scales the density.
+        number.recipe.by_quadrature &= any(x in symbols_of(it) for it in law.density.atoms(IntegralOf))
     if isinstance(law, UnspecifiedLaw) and isinstance(value, Computed):
         value.recipe.equations[:] = [Equal(DensitySlope(conditions, observed(x, value)), S.Zero)]
 

@@ -68,7 +68,7 @@ def mean_stepwise(query: Expr, g: Expr, letter: Symbol, conditions: Conditions, 
     if not unknowns:
         return Answer(body, nothing_to_show)
     if len(unknowns) > 1 and all(map(question.points, unknowns)):
-        return _mean_of_labels(query, body, unknowns, question)
+        return _mean_of_labels(body, unknowns, question)
     if len(unknowns) == 1 and unknowns[0].is_symbol:
         x = inner = unknowns[0]
     elif (through := _through_one_sum(body, unknowns, letter)) is None:
@@ -268,7 +268,7 @@ def _of_labels(quantity: Expr, x: Symbol, body: Expr, labels: list[Expr], questi
     return _found(quantity, Marginal(TableLaw(x, [(point, as_number(mass)) for point, mass in atoms])), question)
 
 
-def _mean_of_labels(query: Expr, body: Expr, labels: list[Expr], question: Question) -> Answer:
+def _mean_of_labels(body: Expr, labels: list[Expr], question: Question) -> Answer:
     cases, conditions = question.of_labels(labels), question.conditions
     value = as_number(Add(*(mass * substitute(body, dict(zip(labels, at, strict=True))) for at, mass in cases)))
 

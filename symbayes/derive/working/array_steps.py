@@ -71,7 +71,7 @@ def show_completion(work: Working, square: Completed) -> None:
         show_square(work.chain(sum_of(square.terms)), square)
 
 
-def show_kernel(work: Working, chain: Chain, found: Recognised, facts: Facts) -> None:
+def show_kernel(work: Working, chain: Chain, found: Recognised) -> None:
     """Carries a product on to the kernel, and names it."""
     collected, square = found.collected, found.collected.square
     if square and "square" in collected.kernel.statistics:
@@ -109,7 +109,7 @@ def show_law(work: Working, chain: Chain, normalised: NormalisedArray, law: Law)
     elif normalised.found is None:
         work.say("We leave the constant open, and give the density up to it:")
     else:
-        show_kernel(work, chain, normalised.found, normalised.facts)
+        show_kernel(work, chain, normalised.found)
         work.say("Hence")
 
 

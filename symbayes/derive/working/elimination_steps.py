@@ -15,10 +15,7 @@ from symbayes.derive.working.integral_steps import as_integral, show_integral, s
 from symbayes.derive.working.wording import described
 from symbayes.families.family import Member
 from symbayes.kernels.integrated import Integrated
-from symbayes.kernels.products import (
-    inverse,
-    product,
-)
+from symbayes.kernels.products import inverse, product
 from symbayes.model.facts import Facts
 from symbayes.model.laws import MemberLaw
 from symbayes.model.working import Chain, Working

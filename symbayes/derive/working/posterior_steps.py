@@ -25,15 +25,7 @@ from symbayes.derive.working.wording import described, dotted, listed, side_by_s
 from symbayes.kernels.any_space import any_array, kernel_in
 from symbayes.kernels.integrated import BY_WEIGHTS
 from symbayes.kernels.naming import Normalised
-from symbayes.kernels.products import (
-    Factor,
-    depends,
-    factors_of,
-    made_positive,
-    partitioned,
-    product,
-    tidied,
-)
+from symbayes.kernels.products import Factor, depends, factors_of, made_positive, partitioned, product, tidied
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MemberLaw
 from symbayes.model.model import Variable
@@ -41,6 +33,9 @@ from symbayes.model.working import Chain, Working
 
 if TYPE_CHECKING:
     from symbayes.kernels.spaces.integrals import NormalisedArray
+
+_OPENING = "By Bayes' theorem, the posterior is proportional to the prior times the likelihood."
+_UPDATING = "Take the posterior from {} as the prior, and multiply it by the likelihood of the new data."
 
 
 class Bayes(NamedTuple):
@@ -175,11 +170,6 @@ def _show_density(work: Working, bayes: Bayes, law: Law) -> None:
     if size(density) <= 2 * LONG_TO_STATE:
         work.say("With the constant that makes it {} to one,".format("sum" if law.is_discrete else "integrate"))
         work.chain(density_of(bayes.x, bayes.conditions), where=[inside]).equals(density)
-
-
-_OPENING = "By Bayes' theorem, the posterior is proportional to the prior times the likelihood."
-
-_UPDATING = "Take the posterior from {} as the prior, and multiply it by the likelihood of the new data."
 
 
 def show_origin(work: Working, variable: Variable) -> None:

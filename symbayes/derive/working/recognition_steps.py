@@ -19,11 +19,7 @@ from symbayes.families import all_families
 from symbayes.families.family import Member
 from symbayes.kernels.integrated import written_down
 from symbayes.kernels.naming import Normalised
-from symbayes.kernels.products import (
-    Factor,
-    factors_of,
-    product,
-)
+from symbayes.kernels.products import Factor, factors_of, product
 from symbayes.kernels.recognise import recognise_as
 from symbayes.kernels.split import split
 from symbayes.model.laws import Law

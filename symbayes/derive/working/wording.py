@@ -15,7 +15,7 @@ from symbayes.algebra.samples import SampleVariance, Total, in_totals
 from symbayes.algebra.tidy import size, tidy
 from symbayes.algebra.written import Approximate, Dotted, Factors, Fraction, Negated, Terms, folded, plain, rewritten
 from symbayes.derive.working.numbers import is_awkward, readable, totals_behind_means
-from symbayes.derive.working.shorthand import LONG_TO_STATE, define, named, parts_of
+from symbayes.derive.working.shorthand import LONG_TO_STATE, named, parts_of
 from symbayes.families.family import Member, X
 from symbayes.model.data import Data
 from symbayes.model.laws import Law
@@ -155,11 +155,9 @@ def state_law(work: Working, quantity: Expr, conditions: Conditions, law: Law) -
             chain.note("for {}", inside)
 
 
-def in_short(work: Working, law: Law, lead: str | None = None) -> Law:
-    """With names for very long parameters: those already defined, and with a `lead` any others too."""
-    parts = parts_of(law, (), LONG_TO_STATE)
-    names, new = named(work, parts, only_known=lead is None)
-    define(work, lead or "", new)
+def in_short(work: Working, law: Law) -> Law:
+    """With the names that its very long parameters have already been given."""
+    names, _ = named(work, parts_of(law, (), LONG_TO_STATE), only_known=True)
     return law.mapped(lambda expr: rewritten(expr, names)) if names else law
 
 

@@ -13,7 +13,8 @@ from symbayes.algebra.queries import NO_CONDITIONS, Conditions, Query, Quoted, e
 from symbayes.algebra.written import plain
 from symbayes.derive.context import Context
 from symbayes.derive.engine import Engine
-from symbayes.derive.laws.distribution import informs, law_of
+from symbayes.derive.laws.distribution import law_of
+from symbayes.derive.laws.joint import informs
 from symbayes.derive.moments.averages import mean
 from symbayes.derive.working.conclusion import exact_law
 from symbayes.derive.working.law_conclusion import law_as_answer

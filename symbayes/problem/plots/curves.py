@@ -24,7 +24,8 @@ from symbayes.algebra.queries import (
 from symbayes.algebra.written import Answered, Named, Negated, Terms, plain, substitute
 from symbayes.derive.context import Context, Found
 from symbayes.derive.decisions.by_search import expected_loss_function
-from symbayes.derive.laws.distribution import informs, law_or_improper_prior
+from symbayes.derive.laws.distribution import law_or_improper_prior
+from symbayes.derive.laws.joint import informs
 from symbayes.derive.laws.likelihood import natural_range
 from symbayes.derive.points.computed import numeric_law
 from symbayes.derive.working.conclusion import exact, exact_law

@@ -9,7 +9,8 @@ from symbayes.algebra.nodes import Element, Label, has_arrays
 from symbayes.algebra.queries import DensityOf, Slice, cdf_of, density_of, observed, parts_in, subject
 from symbayes.algebra.written import Named, plain, rewritten
 from symbayes.derive.context import Answer, nothing_to_show
-from symbayes.derive.laws.distribution import informs, value_symbol
+from symbayes.derive.laws.distribution import value_symbol
+from symbayes.derive.laws.joint import informs
 from symbayes.derive.moments import averages as moments
 from symbayes.errors import CannotDerive, DoesNotExist, InputError, suggestion
 from symbayes.model.laws import UnspecifiedLaw

@@ -11,7 +11,7 @@ from symbayes.algebra.queries import Conditions, DensityOf, DeviationOf, MeanOf,
 from symbayes.algebra.written import Answered, Fraction, Negated, Raised, Terms, plain
 from symbayes.derive.context import Context
 from symbayes.derive.formulas.calculus import inner_limit
-from symbayes.derive.laws.distribution import informs
+from symbayes.derive.laws.joint import informs
 from symbayes.derive.moments.bias import estimand, is_over_samples
 from symbayes.model.working import Sentence
 from symbayes.notation.tree import Call, Name, Node, Number, as_named
