@@ -13,7 +13,7 @@ from symbayes.algebra.samples import Total
 from symbayes.algebra.written import Log, Named, Negated, Terms, plain, rewritten
 from symbayes.derive.algorithms.assignments import along, plates_of, put_in
 from symbayes.derive.algorithms.factors import BestFactor
-from symbayes.derive.algorithms.log_joint import hidden
+from symbayes.derive.algorithms.log_joint import as_one_condition
 from symbayes.derive.algorithms.log_terms import written_sum
 from symbayes.derive.algorithms.mean_field import MeanField
 from symbayes.derive.context import Answer
@@ -74,7 +74,7 @@ def lower_bound(field: MeanField, data: Data | None, conditions: Conditions) -> 
             field.name_parameters(summaries, work)
         work.say("The entropies are" if entropies[1:] else "The entropy is")
         for step in entropies:
-            work.chain(step.left, where=hidden(step.where)).equals(step.right)
+            work.chain(step.left, where=as_one_condition(step.where)).equals(step.right)
         if data is None:
             work.say("So")
             parts = (reduce(Total, plates_of(s.where)[1], _indexed(s.left, s.where)) for s in entropies)

@@ -18,7 +18,7 @@ from symbayes.algebra.written import Dotted, Fraction, Terms, plain, rewritten, 
 from symbayes.derive.algorithms.expectation import Expectation
 from symbayes.derive.algorithms.gibbs import within
 from symbayes.derive.algorithms.grouped_counts import GroupedCounts
-from symbayes.derive.algorithms.log_joint import free_letter, general_member, hidden
+from symbayes.derive.algorithms.log_joint import as_one_condition, free_letter, general_member
 from symbayes.derive.algorithms.log_terms import is_binary, is_label, share_of, without_short_names
 from symbayes.derive.context import Answer, Context
 from symbayes.derive.engine import Engine
@@ -61,7 +61,7 @@ class EStep:
 
     def show(self, work: Working) -> None:
         for moment, _, ranges in self.formulas:
-            with work.provided(hidden(ranges)):
+            with work.provided(as_one_condition(ranges)):
                 self._workings[moment](work)
         if self.unlisted:
             needs = [Equal(name, self.asked(name)) if _has_letter(name) else self.asked(name) for name in self.unlisted]

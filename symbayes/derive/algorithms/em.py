@@ -16,7 +16,7 @@ from symbayes.algebra.written import Factors, Fraction, Named, Negated, Subscrip
 from symbayes.derive.algorithms.assignments import along, put_in, samples_in, with_named_index
 from symbayes.derive.algorithms.e_step import EStep
 from symbayes.derive.algorithms.expectation import Expectation
-from symbayes.derive.algorithms.log_joint import JointInLogs, free_letter, general_member, hidden
+from symbayes.derive.algorithms.log_joint import JointInLogs, as_one_condition, free_letter, general_member
 from symbayes.derive.algorithms.log_terms import as_fraction, plus_constant, written_sum
 from symbayes.derive.algorithms.m_step import Maximum, in_order
 from symbayes.derive.context import Context, Mistake
@@ -183,7 +183,7 @@ class Em:
         chain.equals(plus_constant(written_sum(self.pieces)), "drop terms free of {}", Quoted(Tuple(*self.listed)))
 
     def _show_maximum(self, work: Working, each: Maximum, formula: Expr) -> None:
-        where = [*hidden(each.ranges), self.general]
+        where = [*as_one_condition(each.ranges), self.general]
         if each.multiplier is not None:
             letter = symbol(
                 next(name for name in ("lambda", "eta", "kappa", "nu") if name not in self.context.names_taken())
@@ -216,7 +216,7 @@ class Em:
 
     def _show_slope(self, work: Working, each: Maximum) -> None:
         slope = Slope(Expected(LogJoint(), ""), each.target)
-        work.chain(slope, where=[*hidden(each.ranges), self.general]).equals(each.slope)
+        work.chain(slope, where=[*as_one_condition(each.ranges), self.general]).equals(each.slope)
 
     def _show_slopes(self, work: Working, each: Maximum, formula: Expr) -> None:
         """Equations that are solved together are all stated first."""
@@ -241,7 +241,7 @@ class Em:
         work.say(f"Setting {'these to zero together' if others else 'this to zero'}{aside} gives")
 
     def state(self, work: Working, each: Maximum, formula: Expr) -> None:
-        work.chain(self._new(each.target), where=[*hidden(each.ranges), self.general]).equals(
+        work.chain(self._new(each.target), where=[*as_one_condition(each.ranges), self.general]).equals(
             self._with_new(as_fraction(formula))
         ).box()
 

@@ -31,7 +31,7 @@ from symbayes.algebra.written import (
 )
 from symbayes.derive.algorithms.assignments import at_places, plates_of
 from symbayes.derive.algorithms.expectation import Expectation
-from symbayes.derive.algorithms.log_joint import general_member, hidden
+from symbayes.derive.algorithms.log_joint import as_one_condition, general_member
 from symbayes.derive.algorithms.log_terms import (
     as_factors,
     as_fraction,
@@ -193,7 +193,7 @@ class BestFactor:
 
     def show(self, work: Working, conditions: Conditions, general: Expr) -> None:
         """`general` marks a step as one about any laws of the other unknowns."""
-        name, where = self.expectation.name, [*hidden(self.ranges), general]
+        name, where = self.expectation.name, [*as_one_condition(self.ranges), general]
         work.say("Keep the terms that hold {}, and average over the other factors:", self.quantity)
         chain = work.chain(self.log_density(conditions), varying=self.names, where=where)
         is_averaged = any(self.expectation.unknown_in(piece.value) for piece in self.pieces)
@@ -226,7 +226,7 @@ class BestFactor:
         if self.quadratic is not None and self.whole_law:
             state_law(work, Vector(*self.names), conditions, self.whole_law)
             return
-        with work.provided(hidden(self.ranges)):
+        with work.provided(as_one_condition(self.ranges)):
             for position, law in reversed(list(enumerate(self.laws))):
                 state_law(work, law.variable, conditions.also(*self.names[:position]), law)
 

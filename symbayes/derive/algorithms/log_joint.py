@@ -33,8 +33,8 @@ Plates = tuple[Expr, ...]
 MOST_FACTORS = 8  # of open sign, in the products that a model's families need to be positive
 
 
-def hidden(ranges: Sequence[Expr]) -> list[Expr]:
-    """The ranges of free letters as one condition, so that the sums of other steps may keep those letters."""
+def as_one_condition(ranges: Sequence[Expr]) -> list[Expr]:
+    """The ranges of free letters, joined so that the sums of other steps may keep those letters."""
     return [AllOf(*ranges)] if ranges else []
 
 

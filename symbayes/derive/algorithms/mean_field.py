@@ -16,7 +16,7 @@ from symbayes.algebra.written import Factors, plain, rewritten
 from symbayes.derive.algorithms.assignments import along, put_in
 from symbayes.derive.algorithms.expectation import Expectation
 from symbayes.derive.algorithms.factors import BestFactor
-from symbayes.derive.algorithms.log_joint import JointInLogs, free_letter, hidden
+from symbayes.derive.algorithms.log_joint import JointInLogs, as_one_condition, free_letter
 from symbayes.derive.algorithms.summaries import Summaries
 from symbayes.derive.context import Context, Mistake
 from symbayes.derive.working.wording import listed
@@ -132,7 +132,7 @@ class MeanField:
             self.name_parameters(summaries, work)
             work.say("Under {},", subject(factor.quantity, self.conditions))
             for name, formula, ranges in moments:
-                work.chain(self.asked(name), where=hidden(ranges)).equals(self.shown(formula, summaries))
+                work.chain(self.asked(name), where=as_one_condition(ranges)).equals(self.shown(formula, summaries))
 
     def name_parameters(self, summaries: Summaries, work: Working) -> None:
         if not summaries.is_by_moments and work.is_new(("parameters", *summaries.parameters)):

@@ -16,7 +16,7 @@ from symbayes.algebra.queries import ClosedEnds, Ends, Pieces
 from symbayes.algebra.written import Decimal, Factors, Named, Negated, Terms, plain
 from symbayes.derive.context import Answer, called, saying
 from symbayes.derive.intervals.subject import IntervalSubject, SharedSearch, record, show_equations, signed_terms
-from symbayes.derive.intervals.tails import central, equal_tails, probability, show_coverage, show_quantiles
+from symbayes.derive.intervals.tails import central, equal_tails, show_coverage, show_quantiles, written_like
 from symbayes.derive.points.computed import numeric_law
 from symbayes.derive.working.wording import sum_of
 from symbayes.errors import Undefined
@@ -33,7 +33,7 @@ _MOST_ROWS = 12
 _COUNTS = {2: "two", 3: "three", 4: "four"}
 
 
-class Highest(NamedTuple):
+class DensestSet(NamedTuple):
     pieces: list[tuple[Any, Any]]
     numbers: NumericLaw
 
@@ -64,20 +64,20 @@ def _derived(about: IntervalSubject, level: Expr, provided: list[Expr]) -> Answe
     return _values(about, level, found) if about.law.is_discrete else _numerically(about, level, search, found, kind)
 
 
-def _search(law: Law, formulas: Sequence[Expr], values: Values, digits: int) -> Highest:
+def _search(law: Law, formulas: Sequence[Expr], values: Values, digits: int) -> DensestSet:
     numbers = numeric_law(law, values, digits)
     level = formulas[0] if formulas[0].is_Rational else evaluate(formulas[0], values, digits + 15)
-    return Highest(numbers.hpd(level), numbers)
+    return DensestSet(numbers.hpd(level), numbers)
 
 
-def _end(count: int, piece: int, side: int, found: Highest) -> Any:
+def _end(count: int, piece: int, side: int, found: DensestSet) -> Any:
     if len(found.pieces) != count:
         raise Undefined("at these values the set of highest density is in another number of pieces")
     return found.pieces[piece][side]
 
 
 def _one_sided(about: IntervalSubject, level: Expr, falls: bool) -> Answer:
-    p = level if falls else probability(1 - plain(level), level)
+    p = level if falls else written_like(1 - plain(level), level)
     value = about.quantile(p, about.names[falls])
     ends = Ends(about.lower, value) if falls else Ends(value, about.upper)
 
@@ -114,7 +114,7 @@ def _symmetric(about: IntervalSubject, level: Expr) -> Answer:
     return _central(about, level).after(explain)
 
 
-def _in_general(about: IntervalSubject, level: Expr, search: SharedSearch[Highest], provided: list[Expr]) -> Answer:
+def _in_general(about: IntervalSubject, level: Expr, search: SharedSearch[DensestSet], provided: list[Expr]) -> Answer:
     """With no numbers to go by, the set is taken to be one interval; it has no value where it is not."""
     numbers = [search.number(name, partial(_end, 1, 0, side)) for side, name in enumerate(about.names)]
     if not about.is_continuous:
@@ -140,7 +140,7 @@ def _in_general(about: IntervalSubject, level: Expr, search: SharedSearch[Highes
 
 
 def _numerically(
-    about: IntervalSubject, level: Expr, search: SharedSearch[Highest], found: Highest, kind: str | None
+    about: IntervalSubject, level: Expr, search: SharedSearch[DensestSet], found: DensestSet, kind: str | None
 ) -> Answer:
     count = len(found.pieces)
     pieces, shown, free, heights = [], [], [], []
@@ -279,12 +279,12 @@ def _record(about: IntervalSubject, level: Expr, pieces: Sequence[Expr], level_e
     record(Pieces(*pieces), [*heights, Equal(mass, level), *(Less(*piece.args) for piece in pieces)])
 
 
-def _has_jumps(found: Highest) -> bool:
+def _has_jumps(found: DensestSet) -> bool:
     """Whether the density jumps, or is flat, at an end of the set that is inside the support."""
     return any(found.numbers.is_irregular_at(end) for piece in found.pieces for end in piece)
 
 
-def _values(about: IntervalSubject, level: Expr, found: Highest) -> Answer:
+def _values(about: IntervalSubject, level: Expr, found: DensestSet) -> Answer:
     runs = [ClosedEnds(*map(about.exactly, piece)) for piece in found.pieces]
 
     def explain(work: Working) -> None:
@@ -299,7 +299,7 @@ def _values(about: IntervalSubject, level: Expr, found: Highest) -> Answer:
     return Answer(Pieces.of(runs), explain, called(about.letter("C", "H")))
 
 
-def _ranked(about: IntervalSubject, found: Highest) -> tuple[list[list[Expr]], list[Step]] | None:
+def _ranked(about: IntervalSubject, found: DensestSet) -> tuple[list[list[Expr]], list[Step]] | None:
     """If the set has few values: each with its mass and the running total, and the claims that these rows make."""
     if found.numbers.discrete and sum(upper - lower + 1 for lower, upper in found.pieces) > _MOST_ROWS:
         return None

@@ -61,7 +61,7 @@ def equal_tail(about: IntervalSubject, level: Expr) -> Answer:
 def equal_tails(level: Expr) -> list[Expr]:
     """The probabilities below the two ends."""
     halves = [Fraction(Terms(S.One, part), S(2)) for part in (Negated(level), level)]
-    return [half if plain(level).is_symbol else probability(plain(half), level) for half in halves]
+    return [half if plain(level).is_symbol else written_like(plain(half), level) for half in halves]
 
 
 def central(about: IntervalSubject, below: Expr, above: Expr) -> Answer:
@@ -85,7 +85,7 @@ def central(about: IntervalSubject, below: Expr, above: Expr) -> Answer:
 
 
 def bound(about: IntervalSubject, level: Expr, is_lower: bool) -> Answer:
-    p = probability(1 - plain(level), level) if is_lower else level
+    p = written_like(1 - plain(level), level) if is_lower else level
     name = about.letter("L", "l") if is_lower else about.letter("U", "u")
     value = about.quantile(p, name)
     point = Named(value, name)
@@ -133,7 +133,7 @@ def show_quantiles(work: Working, about: IntervalSubject, points: Sequence[tuple
 def _with_powers_kept(expr: Expr, at: Symbol, p: Expr) -> Expr:
     """The formula at `p`, where a root such as `0.05^(1/11)` is left as it is."""
     powers = {
-        node: Raised(probability(substitute(node.base, {at: plain(p)}), p), node.exp)
+        node: Raised(written_like(substitute(node.base, {at: plain(p)}), p), node.exp)
         for node in expr.atoms(Pow)
         if at in symbols_of(node.base) and not node.exp.is_Integer
     }
@@ -157,7 +157,7 @@ def show_coverage(work: Working, about: IntervalSubject, pieces: Sequence[Expr])
     work.chain(Terms.of(chances), inline=True).then("≈", data.put_in(sum(masses)))
 
 
-def probability(value: Expr, like: Expr) -> Expr:
+def written_like(value: Expr, like: Expr) -> Expr:
     """As a decimal, if the level that it comes from was written as one."""
     if isinstance(like, Decimal) and value.is_Rational and 0 < value < 1:
         for places in range(1, _MOST_DECIMALS + 1):

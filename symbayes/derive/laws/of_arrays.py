@@ -135,8 +135,8 @@ def refuse_other_entries(unknowns: list[Symbol], conditions: Conditions) -> None
             )
 
 
-def are_independent(unknowns: list[Symbol], conditions: Conditions, context: Context) -> bool:
-    """By the model's structure: no chain of unknowns links any two."""
+def are_unlinked(unknowns: list[Symbol], conditions: Conditions, context: Context) -> bool:
+    """Whether no chain of unknowns links any two, which makes them independent whatever their laws are."""
     reached = [{name, *Joint([name], conditions, context).latent} for name in unknowns]
     return sum(map(len, reached)) == len(set().union(*reached))
 
@@ -161,7 +161,7 @@ def show_pieces(work: Working, pieces: list[Piece]) -> None:
 
 
 def _of_number(quantity: Expr, g: Expr, unknowns: list[Symbol], conditions: Conditions, context: Context) -> Found:
-    if not are_independent(unknowns, conditions, context):
+    if not are_unlinked(unknowns, conditions, context):
         raise CannotDerive(
             f"no rule here gives the distribution of a function of {listed(len(unknowns))}, which depend on each other",
             *unknowns,
@@ -249,7 +249,7 @@ def _of_sum(
     quantity: Expr, u: Symbol, g: Expr, unknowns: list[Symbol], conditions: Conditions, context: Context
 ) -> Found:
     parts = [array_law_of(name, conditions, context) for name in unknowns]
-    if not are_independent(unknowns, conditions, context) or any(not part.law.traits.is_gaussian for part in parts):
+    if not are_unlinked(unknowns, conditions, context) or any(not part.law.traits.is_gaussian for part in parts):
         raise NotPolynomial
     slopes = [affine_in(g, name)[0] for name in unknowns]
     if any(symbols_of(slope).intersection(unknowns) for slope in slopes):
@@ -270,7 +270,7 @@ def _of_sum(
 def as_numbers(g: Expr, conditions: Conditions, context: Context) -> tuple[Expr, Context, Explain]:
     """A function of arrays through independent numbers, with a view of the model that has those as variables."""
     unknowns = context.unknown_in(g, conditions)
-    if not are_independent(unknowns, conditions, context):
+    if not are_unlinked(unknowns, conditions, context):
         raise CannotDerive(f"this method cannot take {listed(len(unknowns))}, which depend on each other", *unknowns)
     body, pieces = pieces_of(g, g, unknowns, conditions, context)
 

@@ -1,4 +1,4 @@
-"""The joint law of several variables, as a conditional law times a marginal one, and its mode."""
+"""The joint law of several variables, as a conditional law times a marginal one."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ def variables_of(quantity: Expr, conditions: Conditions, context: Context) -> li
     return parts
 
 
-def factorised(variables: Sequence[Symbol], conditions: Conditions, context: Context) -> list[Found]:
+def conditional_laws(variables: Sequence[Symbol], conditions: Conditions, context: Context) -> list[Found]:
     """The law of each variable given the later ones, with a mean before its variance."""
     order = list(context.model.variables)
 
@@ -72,7 +72,7 @@ def factorised(variables: Sequence[Symbol], conditions: Conditions, context: Con
 def joint_law(quantity: Expr, conditions: Conditions, context: Context) -> Found:
     variables = variables_of(quantity, conditions, context)
     whole, facts = Tuple(*variables), context.facts(conditions)
-    parts = factorised(variables, conditions, context)
+    parts = conditional_laws(variables, conditions, context)
     laws = [part.law for part in parts]
     if not all(is_closed(law.density) for law in laws):
         return _kernel(whole, conditions, context)

@@ -35,7 +35,7 @@ from symbayes.derive.laws.independent_parts import with_pieces
 from symbayes.derive.laws.joint import Joint, informs
 from symbayes.derive.laws.linear_images import array_law_of, known_entries, still_unknown
 from symbayes.derive.laws.of_arrays import (
-    are_independent,
+    are_unlinked,
     components_of,
     fixed,
     of_members,
@@ -123,7 +123,7 @@ class ArrayAverage:
                 raise CannotDerive(f"no formula is found for {{}} at every length of the vector; {advice}", query)
         elif isinstance(query, CovarianceOf) or isinstance(query, VarianceOf) and not known:
             return None
-        elif are_independent(unknowns, conditions, context) and (not others or contains(g, Condition)):
+        elif are_unlinked(unknowns, conditions, context) and (not others or contains(g, Condition)):
             return self._through_pieces(unknowns)
         return self._iterated(others)
 

@@ -12,7 +12,7 @@ from symbayes.algebra.written import Named, substitute
 from symbayes.derive.context import Answer, Context, Found, saying
 from symbayes.derive.laws.array_terms import of_term
 from symbayes.derive.laws.joint import Joint
-from symbayes.derive.laws.several import factorised, variables_of
+from symbayes.derive.laws.several import conditional_laws, variables_of
 from symbayes.derive.points.modes import mode
 from symbayes.derive.working.wording import article, state_law
 from symbayes.errors import CannotDerive
@@ -27,7 +27,7 @@ from symbayes.model.working import Working
 def joint_mode(quantity: Expr, conditions: Conditions, context: Context) -> Answer:
     """One variable after another is set to its best value given the rest."""
     variables = variables_of(quantity, conditions, context)
-    parts, facts = factorised(variables, conditions, context), context.facts(conditions)
+    parts, facts = conditional_laws(variables, conditions, context), context.facts(conditions)
     names = [part.law.variable for part in parts]
     if any(part.law.is_discrete or part.law.atoms for part in parts):
         raise CannotDerive("a joint mode is found only for continuous variables")

@@ -20,7 +20,7 @@ from symbayes.derive.moments.expectation import against
 from symbayes.derive.stepwise.arithmetic import placeholders
 from symbayes.derive.stepwise.filtering import Filter, law_by_recursion
 from symbayes.derive.stepwise.pieces import X
-from symbayes.derive.stepwise.question import Marginal, Question, as_number, asked, in_decimals
+from symbayes.derive.stepwise.question import Marginal, Question, as_number, in_decimals, question_of
 from symbayes.derive.working.lemmas import cited
 from symbayes.derive.working.numbers import is_awkward
 from symbayes.derive.working.tables import alike, gap, shown_places
@@ -38,7 +38,7 @@ def law_stepwise(quantity: Expr, letter: Symbol, conditions: Conditions, context
     """`letter` is for the value of a function of members."""
     if found := law_by_recursion(plain(quantity), conditions, context):
         return found
-    question = asked(conditions, context)
+    question = question_of(conditions, context)
     body = question.formula(quantity)
     if body.is_Matrix and body.is_symbol and _is_normal_throughout(body, question):
         return _of_vector(quantity, body, question)
@@ -60,7 +60,7 @@ def mean_stepwise(query: Expr, g: Expr, letter: Symbol, conditions: Conditions, 
     names = context.unknown_in(plain(g), conditions)
     if len(names) == 1 and (found := law_by_recursion(names[0], conditions, context)):
         return against(query, g, plain(g), found, conditions, context)
-    question = asked(conditions, context)
+    question = question_of(conditions, context)
     body = question.formula(g)
     unknowns = question.unknowns(body)
     if body.is_Matrix or isinstance(body, Tuple):
@@ -91,7 +91,7 @@ def density_stepwise(query: Expr, variables: Sequence[Symbol], conditions: Condi
     above = model.ancestry([*variables, *conditions.observed, *(part.variable for part in conditions.parts)])
     if not all(v.law.normalised for v in above):
         raise SizeUnknown("a prior is only known up to a constant")
-    whole, question = asked(conditions.also(*variables), context), asked(conditions, context)
+    whole, question = question_of(conditions.also(*variables), context), question_of(conditions, context)
     top, bottom = (part.evidence().get((), S.Zero) for part in (whole, question))
     if bottom == 0:
         raise DoesNotExist("the conditions {} are impossible under the model, with probability zero", conditions)

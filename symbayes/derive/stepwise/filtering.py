@@ -12,7 +12,7 @@ from symbayes.algebra.queries import Conditions, DensityOf, Query, Quoted, Slice
 from symbayes.algebra.samples import index_of
 from symbayes.algebra.written import Dotted, Named, Subscripts, plain, substitute
 from symbayes.derive.context import Context, Found, nothing_to_show
-from symbayes.derive.stepwise.question import Marginal, Question, asked
+from symbayes.derive.stepwise.question import Marginal, Question, question_of
 from symbayes.derive.stepwise.recursion import Markov, Recursion, markov_of
 from symbayes.derive.working.tables import alike, gap, shown_places
 from symbayes.derive.working.wording import listed, state_law
@@ -146,7 +146,7 @@ class Filter:
             with suppress(CannotDerive):  # under a flat prior, the first state has no prediction
                 values |= zip(step.queries(at, last), step.parameters(self._law(chain.x(at), last)), strict=True)
         if with_evidence:
-            now, earlier = (asked(chain.given(last), self.context).evidence()[()] for last in (at, before))
+            now, earlier = (question_of(chain.given(last), self.context).evidence()[()] for last in (at, before))
             values[density_of(chain.y(at), chain.given(before))] = now / earlier
         names = self._columns(at, before, with_evidence)
         cells = [self.context.data.put_in(substitute(plain(name), values)) for name in names]
@@ -155,7 +155,7 @@ class Filter:
         return list(zip(names, shown, strict=True))
 
     def _law(self, name: Symbol, last: Expr) -> Law:
-        return asked(self.chain.given(last), self.context).of_member(name).law
+        return question_of(self.chain.given(last), self.context).of_member(name).law
 
     def _message(self, at: Expr, value: Expr) -> Expr:
         """`β`, the density of the later observations given a state."""

@@ -281,7 +281,7 @@ class Question:
                 yield from _entries(member, data.put_in(member))
 
 
-def asked(conditions: Conditions, context: Context) -> Question:
+def question_of(conditions: Conditions, context: Context) -> Question:
     return context.remembered(("question", conditions), lambda fresh: Question(conditions, fresh))
 
 
