@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from sympy import Add, Basic, Expr, S, Symbol, Tuple, together
 
@@ -31,7 +32,18 @@ WORTH_A_NAME = 15  # the ink of all the uses of one parameter
 _LETTERS = {"var": "v", "sd": "s", "precision": "tau", "shape": "a", "df": "nu", "a": "a", "p": "q", "s2": "v"}
 
 
-def long_parts(member: Member, x: Symbol, keep: Collection[Symbol], limit: float) -> dict[Expr, str]:
+class Letter(NamedTuple):
+    """For the name of a part. The prior's `own` letter is preferred, where it can be told, as in `b + ...`."""
+
+    usual: str
+    own: str = ""
+    is_normaliser: bool = False
+
+
+_NORMALISER = Letter("Z", is_normaliser=True)
+
+
+def long_parts(member: Member, x: Symbol, keep: Collection[Symbol], limit: float) -> dict[Expr, Letter]:
     """The parts of the parameters that deserve a name, each with a letter for it. None holds a symbol of `keep`."""
     parts = {}
     for name, value in member.parameters.items():
@@ -55,7 +67,7 @@ def _long_sums(formula: Basic) -> Iterator[Expr]:
             yield from _long_sums(part)
 
 
-def parts_of(law: Law, keep: Collection[Symbol], limit: float) -> dict[Expr, str]:
+def parts_of(law: Law, keep: Collection[Symbol], limit: float) -> dict[Expr, Letter]:
     """The long parameters of a law, and its normalising constant if that is long."""
     parts = long_parts(law.member, law.variable, keep, limit) if law.member else {}
     if isinstance(law.density, Fraction) and not isinstance(law, MemberLaw):
@@ -65,22 +77,21 @@ def parts_of(law: Law, keep: Collection[Symbol], limit: float) -> dict[Expr, str
             and not symbols_of(total).intersection([law.variable, *keep])
             and not loose_elements(total)
         ):
-            parts[total] = "Z"
+            parts[total] = _NORMALISER
     return parts
 
 
-def named(work: Working, parts: dict[Expr, str], only_known: bool = False) -> tuple[dict[Expr, Expr], list[Expr]]:
+def named(work: Working, parts: dict[Expr, Letter], only_known: bool = False) -> tuple[dict[Expr, Expr], list[Expr]]:
     """A name for each part, and those of the names that the problem has yet to define."""
     known = [*work.shown.own_names.values(), *(entry[1] for entry in work.shown.of_kind("shorthand"))]
     names, new = {}, []
-    for part, letters in parts.items():
+    for part, (usual, own, is_normaliser) in parts.items():
         name = next((old.name for old in known if not plain(old).is_Matrix and same(plain(old), part)), None)
         if name is None and only_known:
             continue
         if name is None:
-            *own, letter = letters.split()
-            if own and symbol(own[0]) not in work.shown.random:  # x′ would look like a new observation
-                letter = own[0]
+            # x′ would look like a new observation.
+            letter = own if own and symbol(own) not in work.shown.random else usual
             taken = {*work.shown.taken, *(old.name for old in known), *(s.name for s in symbols_of(part))}
             suffixes = (["_n"] if any(isinstance(s, Element) for s in symbols_of(Tuple(*parts))) else []) + [
                 "_prime",
@@ -90,7 +101,7 @@ def named(work: Working, parts: dict[Expr, str], only_known: bool = False) -> tu
             if free := "_".join(free_letters(part)):
                 suffixes = [f"_star_{free}", f"_tilde_{free}"]
             choices = (f"{stem}{suffix}" for stem in (letter, *"cdgh") for suffix in suffixes)
-            if letter == "Z":
+            if is_normaliser:
                 choices = (f"Z{k or ''}" for k in range(len(taken) + 1))
             name = next((choice for choice in choices if choice not in taken), f"c{len(known)}")
             new.append(Named(part, name))
@@ -131,7 +142,7 @@ class Shorthand:
             signs = [
                 relation(short, ">" if side == 1 else "<", S.Zero)
                 for short, part in self._meanings.items()
-                if (side := 1 if self._parts[part] == "Z" else facts.side(part))
+                if (side := 1 if self._parts[part].is_normaliser else facts.side(part))
             ]
             needs = [self.short(need) for member in members for need in member.conditions]
             self.facts = Facts([*facts.conditions, *signs, *(c for c in needs if not symbols_of(c) & set(keep))], data)
@@ -176,7 +187,7 @@ class Shorthand:
         saved = {part: uses[short] * size(part) for part, short in self._symbols.items()}
         is_worthwhile = any(uses[self._symbols[part]] > 1 and ink > WORTH_A_NAME for part, ink in saved.items())
         used = {part: letter for part, letter in self._parts.items() if saved[part]}
-        wanted = used if is_worthwhile else {part: letter for part, letter in used.items() if letter == "Z"}
+        wanted = used if is_worthwhile else {part: letter for part, letter in used.items() if letter.is_normaliser}
         names, new = named(work, wanted)
         names = named(work, used, only_known=True)[0] | names
         if len(names) < len(used) and not is_worthwhile:  # half of a set of names would only puzzle
@@ -199,7 +210,7 @@ def _storeys(formula: Basic) -> int:
     return bool(formula.is_Pow and formula.exp < 0) + max(map(_storeys, formula.args))
 
 
-def _parts_to_reuse(law: Law, keep: Collection[Symbol], data: Data) -> dict[Expr, str]:
+def _parts_to_reuse(law: Law, keep: Collection[Symbol], data: Data) -> dict[Expr, Letter]:
     """Where a sample has updated a parameter, all that have changed get names, so that they read as a set."""
     values = Tuple(*law.member.parameters.values()) if law.member else Tuple()
     parts = parts_of(law, keep, 2 if contains(values, Aggregate) or is_best_in_numbers(law, data) else LONG_TO_REUSE)
@@ -210,18 +221,15 @@ def _parts_to_reuse(law: Law, keep: Collection[Symbol], data: Data) -> dict[Expr
     }
 
 
-def _letter(part: Expr, parameter: str, x: Symbol) -> str:
-    """The prior's own letter where it can be told, as in `b + ...`; then, after a space, the usual one."""
+def _letter(part: Expr, parameter: str, x: Symbol) -> Letter:
     stems = {name.name.rstrip("0123456789"): name for name in symbols_of(part)}
     if parameter in ("mean", "location", "meanlog"):
-        return next(
-            (stem for stem in ("m", "mu") if stem in stems), x.name.rstrip("0123456789") if x.name.isalnum() else "m"
-        )
+        of_variable = x.name.rstrip("0123456789") if x.name.isalnum() else "m"
+        return Letter(next((stem for stem in ("m", "mu") if stem in stems), of_variable))
     pieces = part.args if isinstance(part, Extreme) else Add.make_args(part)
     alone = [stem for stem, name in stems.items() if name in pieces and stem not in ("n", "")]
     is_typed = part.is_Add and part.as_coeff_Add()[0] not in (0, 1, -1)  # then the letter is the data's
-    usual = _LETTERS.get(parameter, "b")
-    return f"{min(alone)} {usual}" if alone and not is_typed else usual
+    return Letter(_LETTERS.get(parameter, "b"), min(alone) if alone and not is_typed else "")
 
 
 def spell_out_result(work: Working, is_alone: bool) -> None:
