@@ -213,8 +213,7 @@ class Joint(TermBuilder):
 
     def _censor(self, name: Symbol) -> None:
         """An observation that is only known to lie in a range gives the probability of that range as its likelihood."""
-        # A mixture's parents are in what is written of it, but not among its factors.
-        own, *events = [term for term in self.terms if term.mentions(name) or name in term.symbols]
+        own, *events = [term for term in self.terms if term.mentions(name)]
         if not events or own.plates or not all(isinstance(term.written, Indicator) for term in events):
             return
         parents = own.label.conditions

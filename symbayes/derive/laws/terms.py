@@ -77,8 +77,11 @@ class Term(NamedTuple):
         return self.variable is not None and self.variable.symbol in names
 
     def mentions(self, name: Symbol) -> bool:
-        own = self.variable is not None and (name == self.variable.symbol or name in self.variable.partners)
-        return own or any(depends(factor, name) for factor in self.factors)
+        if self.variable and name in (self.variable.symbol, *self.variable.partners):
+            return True
+        if self.variable and not self.factors:  # a table or a mixture that is summed over by its weights
+            return name in self.symbols
+        return any(depends(factor, name) for factor in self.factors)
 
     def vanishes(self, unknown: Collection[Symbol], data: Data) -> bool:
         """Whether given values make a factor zero whatever the unknowns are, as an exposure of 0 does for a count."""
