@@ -13,12 +13,11 @@ from symbayes.algebra.nodes import Element, subexpressions, symbol, symbols_of
 from symbayes.algebra.queries import Conditions, Quoted, subject
 from symbayes.algebra.samples import Aggregate, Total, ends_of, index_of
 from symbayes.algebra.written import Factors, Fraction, Named, Negated, Subscripts, Terms, substitute
-from symbayes.derive.algorithms.assignments import along, put_in, with_named_index
+from symbayes.derive.algorithms.assignments import along, put_in, samples_in, with_named_index
 from symbayes.derive.algorithms.e_step import EStep
 from symbayes.derive.algorithms.expectation import Expectation
-from symbayes.derive.algorithms.factors import plus_constant
-from symbayes.derive.algorithms.log_joint import JointInLogs, free_letter, general_member, hidden
-from symbayes.derive.algorithms.log_terms import as_fraction, written_sum
+from symbayes.derive.algorithms.log_joint import JointInLogs, as_one_condition, free_letter, general_member
+from symbayes.derive.algorithms.log_terms import as_fraction, plus_constant, written_sum
 from symbayes.derive.algorithms.m_step import Maximum, in_order
 from symbayes.derive.context import Context, Mistake
 from symbayes.derive.working.wording import listed
@@ -83,7 +82,7 @@ class Em:
         return parts[0] / parts[1] if self.joint.counts else formula
 
     def _holds(self, expr: Expr) -> bool:
-        return any(getattr(name, "sample", name) in self.listed for name in symbols_of(expr))
+        return not samples_in(expr).isdisjoint(self.listed)
 
     def _general(self, x: Symbol, sizes: Mapping[Symbol, Expr]) -> tuple[Symbol, tuple[Expr, ...]]:
         """The general member of a sample, with the ranges of its letters."""
@@ -184,7 +183,7 @@ class Em:
         chain.equals(plus_constant(written_sum(self.pieces)), "drop terms free of {}", Quoted(Tuple(*self.listed)))
 
     def _show_maximum(self, work: Working, each: Maximum, formula: Expr) -> None:
-        where = [*hidden(each.ranges), self.general]
+        where = [*as_one_condition(each.ranges), self.general]
         if each.multiplier is not None:
             letter = symbol(
                 next(name for name in ("lambda", "eta", "kappa", "nu") if name not in self.context.names_taken())
@@ -217,14 +216,14 @@ class Em:
 
     def _show_slope(self, work: Working, each: Maximum) -> None:
         slope = Slope(Expected(LogJoint(), ""), each.target)
-        work.chain(slope, where=[*hidden(each.ranges), self.general]).equals(each.slope)
+        work.chain(slope, where=[*as_one_condition(each.ranges), self.general]).equals(each.slope)
 
     def _show_slopes(self, work: Working, each: Maximum, formula: Expr) -> None:
         """Equations that are solved together are all stated first."""
         others = [
             other
             for other, _ in self.ordered
-            if other.whole in _samples_in(each.formula) and other.whole not in _samples_in(formula)
+            if other.whole in samples_in(each.formula) and other.whole not in samples_in(formula)
         ]
         unstated = [it for it in (each, *others) if ("slope", it) not in work.stated]
         if not unstated:
@@ -242,7 +241,7 @@ class Em:
         work.say(f"Setting {'these to zero together' if others else 'this to zero'}{aside} gives")
 
     def state(self, work: Working, each: Maximum, formula: Expr) -> None:
-        work.chain(self._new(each.target), where=[*hidden(each.ranges), self.general]).equals(
+        work.chain(self._new(each.target), where=[*as_one_condition(each.ranges), self.general]).equals(
             self._with_new(as_fraction(formula))
         ).box()
 
@@ -272,10 +271,6 @@ class Em:
         if not self._holds(expr):
             return expr
         return expr.func(*map(self._with_new, expr.args))
-
-
-def _samples_in(formula: Expr) -> set[Symbol]:
-    return {getattr(name, "sample", name) for name in symbols_of(formula)}
 
 
 def together(parts: Sequence[Expr]) -> Expr:

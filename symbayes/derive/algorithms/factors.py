@@ -10,7 +10,7 @@ from sympy import Add, Expr, ImmutableMatrix, S, Symbol, Tuple, log
 
 from symbayes.algebra.kernel import Kernel, Support
 from symbayes.algebra.moments import Constant, Expected, LogJoint, meaning_of, moments_in, query_of
-from symbayes.algebra.nodes import has_arrays, symbols_of
+from symbayes.algebra.nodes import symbols_of
 from symbayes.algebra.queries import Conditions, VarianceOf, density_of
 from symbayes.algebra.samples import in_totals, reindexed
 from symbayes.algebra.tidy import size
@@ -31,8 +31,17 @@ from symbayes.algebra.written import (
 )
 from symbayes.derive.algorithms.assignments import at_places, plates_of
 from symbayes.derive.algorithms.expectation import Expectation
-from symbayes.derive.algorithms.log_joint import general_member, hidden
-from symbayes.derive.algorithms.log_terms import as_factors, as_fraction, is_binary, is_label, share_of, written_sum
+from symbayes.derive.algorithms.log_joint import as_one_condition, general_member
+from symbayes.derive.algorithms.log_terms import (
+    as_factors,
+    as_fraction,
+    is_binary,
+    is_label,
+    plus_constant,
+    share_of,
+    without_short_names,
+    written_sum,
+)
 from symbayes.derive.context import Context
 from symbayes.derive.working.peak_steps import log_terms
 from symbayes.derive.working.wording import article, side_by_side, state_law, weighted_sum
@@ -184,7 +193,7 @@ class BestFactor:
 
     def show(self, work: Working, conditions: Conditions, general: Expr) -> None:
         """`general` marks a step as one about any laws of the other unknowns."""
-        name, where = self.expectation.name, [*hidden(self.ranges), general]
+        name, where = self.expectation.name, [*as_one_condition(self.ranges), general]
         work.say("Keep the terms that hold {}, and average over the other factors:", self.quantity)
         chain = work.chain(self.log_density(conditions), varying=self.names, where=where)
         is_averaged = any(self.expectation.unknown_in(piece.value) for piece in self.pieces)
@@ -217,7 +226,7 @@ class BestFactor:
         if self.quadratic is not None and self.whole_law:
             state_law(work, Vector(*self.names), conditions, self.whole_law)
             return
-        with work.provided(hidden(self.ranges)):
+        with work.provided(as_one_condition(self.ranges)):
             for position, law in reversed(list(enumerate(self.laws))):
                 state_law(work, law.variable, conditions.also(*self.names[:position]), law)
 
@@ -242,15 +251,3 @@ class BestFactor:
             return
         chain.equals(plus_constant(side_by_side(x, self.log_odds)), "collect terms")
         work.say("The coefficient of {} is its log odds, so", x)
-
-
-def plus_constant(expr: Expr) -> Expr:
-    return Terms(*(expr.args if isinstance(expr, Terms) else [expr]), Constant())
-
-
-def without_short_names(expr: Expr) -> Expr:
-    if not has_arrays(expr):
-        return expr
-    from symbayes.algebra.matrices.nodes import in_full
-
-    return in_full(expr)

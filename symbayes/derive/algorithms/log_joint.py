@@ -12,23 +12,8 @@ from symbayes.algebra.conditions import AllOf, Cases, Equal, Greater, Indicator,
 from symbayes.algebra.moments import moments_in
 from symbayes.algebra.nodes import At, Element, Index, contains, has_arrays, index, subexpressions, symbol, symbols_of
 from symbayes.algebra.queries import Conditions
-from symbayes.algebra.samples import (
-    Aggregate,
-    ProductOver,
-    Total,
-    ends_of,
-    index_of,
-)
-from symbayes.algebra.written import (
-    Answered,
-    Factors,
-    Log,
-    Raised,
-    plain,
-    rewritten,
-    settled,
-    substitute,
-)
+from symbayes.algebra.samples import Aggregate, ProductOver, Total, ends_of, index_of
+from symbayes.algebra.written import Answered, Factors, Log, Raised, plain, rewritten, settled, substitute
 from symbayes.derive.algorithms.gibbs import kinds_of_member
 from symbayes.derive.algorithms.grouped_counts import grouped_counts
 from symbayes.derive.algorithms.log_terms import Piece, cases_of, class_plate, is_binary, is_label
@@ -48,8 +33,8 @@ Plates = tuple[Expr, ...]
 MOST_FACTORS = 8  # of open sign, in the products that a model's families need to be positive
 
 
-def hidden(ranges: Sequence[Expr]) -> list[Expr]:
-    """The ranges of free letters as one condition, so that the sums of other steps may keep those letters."""
+def as_one_condition(ranges: Sequence[Expr]) -> list[Expr]:
+    """The ranges of free letters, joined so that the sums of other steps may keep those letters."""
     return [AllOf(*ranges)] if ranges else []
 
 

@@ -32,7 +32,7 @@ class Move:
         self.pairs, self.conditions = pairs, conditions
         self._swap = {**pairs, **{new: old for old, new in pairs.items()}}
         self._given = context.all_facts()
-        context = context.with_(data=context.data.without(self._swap))
+        context = context.without_values(self._swap)
         for member in (old for old in pairs if old not in context.model.variables):
             inside = conjuncts(context.model.variables[member.sample].contains(member))
             context.provide([test for test in inside if not context.facts().holds(test)])
@@ -98,7 +98,7 @@ class Move:
     def _target(self, joint: Joint) -> list[Factor]:
         own = [
             term._replace(factors=factors_of(term.written, joint.facts))
-            if term.variable and term.variable.symbol in self.pairs and not term.factors
+            if term.is_of(*self.pairs) and not term.factors
             else term
             for term in joint.terms
         ]

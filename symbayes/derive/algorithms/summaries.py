@@ -15,8 +15,9 @@ from symbayes.algebra.nodes import At, element, subexpressions, symbol, symbols_
 from symbayes.algebra.queries import NO_CONDITIONS, MeanOf, ProbabilityOf, VarianceOf
 from symbayes.algebra.written import Named, Subscripts, plain, rewritten, substitute
 from symbayes.derive.algorithms.assignments import along, put_in
-from symbayes.derive.algorithms.factors import BestFactor, without_short_names
+from symbayes.derive.algorithms.factors import BestFactor
 from symbayes.derive.algorithms.log_joint import free_letter
+from symbayes.derive.algorithms.log_terms import without_short_names
 from symbayes.derive.context import Context
 from symbayes.derive.engine import Engine
 from symbayes.derive.information.entropy import entropy
@@ -52,7 +53,7 @@ class Summaries:
         elif factor.quadratic is not None:
             self.parameters = self._of_normal_block(*factor.quadratic)
         elif law.member and not factor.block[1:]:
-            member = law.member.in_form(law.member.family.forms[0]) if self.is_by_moments else law.member
+            member = _in_first_form(law) if self.is_by_moments else law.member
             names = [moment(x), moment(x, VarianceOf)] if self.is_by_moments else self._letters(member, taken)
             formulas = (without_short_names(factor.facts.tidy(plain(argument))) for argument in member.arguments)
             self.parameters = [Assignment(*pair, factor.ranges) for pair in zip(names, formulas, strict=True)]

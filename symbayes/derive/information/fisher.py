@@ -28,7 +28,7 @@ from symbayes.derive.points.smoothness import between_corners, smooth_maximum
 from symbayes.derive.working.conclusion import is_readable
 from symbayes.derive.working.lemmas import show_result
 from symbayes.derive.working.peak_steps import log_terms
-from symbayes.derive.working.wording import listed, weighted_sum
+from symbayes.derive.working.wording import hatted, listed, weighted_sum
 from symbayes.errors import CannotDerive, DoesNotExist, InputError
 from symbayes.kernels.averages import average
 from symbayes.kernels.equations import roots_of
@@ -259,7 +259,7 @@ def fisher(theta: Expr, conditions: Conditions, context: Context) -> Answer:
     below = [name for name in seen if any(above.symbol in names for above in model.ancestry([name]))]
     if observed := [name for name in model.random_in(value) if name in below]:
         held = given.also(*(name for name in seen if name not in below))  # these say nothing of theta by themselves
-        value = mean(value, held, context.with_(data=context.data.without(observed))).value
+        value = mean(value, held, context.without_values(observed)).value
     value = substitute(value, conditions.fixed)
 
     def explain(work: Working) -> None:
@@ -283,7 +283,7 @@ def observed_information(theta: Symbol, conditions: Conditions, context: Context
     top = smooth_maximum(what, at_others, theta, best.value, Support(lower, upper), known, context)
     best = best._replace(value=top)
     value = context.facts(conditions).tidy(substitute(-plain(logarithm.derivative(2)), {theta: top} | others))
-    estimate = Named(best.value, f"{theta.name.partition('^')[0]}_hat")
+    estimate = Named(best.value, hatted(theta.name))
 
     def explain(work: Working) -> None:
         named = best._replace(name=called(estimate.name))

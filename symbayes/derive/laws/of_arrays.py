@@ -27,7 +27,7 @@ from symbayes.derive.working.lemmas import cited
 from symbayes.derive.working.wording import listed, state_law
 from symbayes.errors import CannotDerive
 from symbayes.families import families_named
-from symbayes.model.array_laws import ArrayLaw, ArrayMember
+from symbayes.model.array_laws import ArrayLaw, ArrayMember, member_of
 from symbayes.model.laws import MixtureLaw
 from symbayes.model.model import Model, Variable
 from symbayes.model.working import Explain, Working
@@ -135,8 +135,8 @@ def refuse_other_entries(unknowns: list[Symbol], conditions: Conditions) -> None
             )
 
 
-def are_independent(unknowns: list[Symbol], conditions: Conditions, context: Context) -> bool:
-    """By the model's structure: no chain of unknowns links any two."""
+def are_unlinked(unknowns: list[Symbol], conditions: Conditions, context: Context) -> bool:
+    """Whether no chain of unknowns links any two, which makes them independent whatever their laws are."""
     reached = [{name, *Joint([name], conditions, context).latent} for name in unknowns]
     return sum(map(len, reached)) == len(set().union(*reached))
 
@@ -161,7 +161,7 @@ def show_pieces(work: Working, pieces: list[Piece]) -> None:
 
 
 def _of_number(quantity: Expr, g: Expr, unknowns: list[Symbol], conditions: Conditions, context: Context) -> Found:
-    if not are_independent(unknowns, conditions, context):
+    if not are_unlinked(unknowns, conditions, context):
         raise CannotDerive(
             f"no rule here gives the distribution of a function of {listed(len(unknowns))}, which depend on each other",
             *unknowns,
@@ -204,7 +204,8 @@ def _of_array(quantity: Expr, g: Expr, unknowns: list[Symbol], conditions: Condi
             if known_entries(x, conditions):
                 raise NotPolynomial
             u = ArraySymbol(name, shape_of(g), x.space, x.total)
-            member, why = (_of_matrix if x.space == nodes.DEFINITE else _merged)(g, x, whole.law.member, context)  # type: ignore[arg-type]
+            own = member_of(whole.law)
+            member, why = _of_matrix(g, x, own, context) if x.space == nodes.DEFINITE else _merged(g, x, own)
 
             def explain(work: Working) -> None:
                 whole.explain(work)
@@ -231,7 +232,7 @@ def _of_matrix(g: Expr, x: Symbol, member: ArrayMember, context: Context) -> tup
     return ArrayMember(other, [df, times(coefficient, inverse(scale))]), why
 
 
-def _merged(g: Expr, x: Symbol, member: ArrayMember, context: Context) -> tuple[ArrayMember, str]:
+def _merged(g: Expr, x: Symbol, member: ArrayMember) -> tuple[ArrayMember, str]:
     """A vector whose entries are sums of those of `x`, and that still has all of them."""
     if not concrete.is_concrete(g) or g.shape[1] != 1 or not is_equal(sum_of_entries(g), x.total):
         raise NotPolynomial
@@ -248,7 +249,7 @@ def _of_sum(
     quantity: Expr, u: Symbol, g: Expr, unknowns: list[Symbol], conditions: Conditions, context: Context
 ) -> Found:
     parts = [array_law_of(name, conditions, context) for name in unknowns]
-    if not are_independent(unknowns, conditions, context) or any(not part.law.traits.is_gaussian for part in parts):
+    if not are_unlinked(unknowns, conditions, context) or any(not part.law.traits.is_gaussian for part in parts):
         raise NotPolynomial
     slopes = [affine_in(g, name)[0] for name in unknowns]
     if any(symbols_of(slope).intersection(unknowns) for slope in slopes):
@@ -269,7 +270,7 @@ def _of_sum(
 def as_numbers(g: Expr, conditions: Conditions, context: Context) -> tuple[Expr, Context, Explain]:
     """A function of arrays through independent numbers, with a view of the model that has those as variables."""
     unknowns = context.unknown_in(g, conditions)
-    if not are_independent(unknowns, conditions, context):
+    if not are_unlinked(unknowns, conditions, context):
         raise CannotDerive(f"this method cannot take {listed(len(unknowns))}, which depend on each other", *unknowns)
     body, pieces = pieces_of(g, g, unknowns, conditions, context)
 

@@ -88,7 +88,7 @@ def _posterior(x: Symbol, conditions: Conditions, context: Context) -> Found:
     if joint.is_impossible:
         raise Impossible("the product is zero everywhere")
     prior, facts = joint.law(x), joint.facts
-    own = next((term for term in joint.terms if term.variable and term.variable.symbol == x), None)
+    own = next((term for term in joint.terms if term.is_of(x)), None)
     is_free = own and not set(map(context.model.owner, prior.symbols)).intersection(joint.latent)
     by_components = isinstance(prior, TableLaw | MixtureLaw) and is_free
     terms = joint.terms
@@ -108,7 +108,7 @@ def _posterior(x: Symbol, conditions: Conditions, context: Context) -> Found:
         rows = [(plain(point), mass if by_components else None) for point, mass in prior.atoms]
         return _tabulated(bayes, rows, context)
     if by_components and isinstance(prior, MixtureLaw):
-        return _mixed(bayes, prior, context)
+        return _mixed(bayes, prior)
     support = joint.outer_support(x)
     normalised = normalise(factors, x, support, facts, prior.member, joint.mark)
     mixing = [step for step in eliminations if not step.result.is_closed or step.result.method in BY_WEIGHTS]
@@ -233,13 +233,13 @@ def _show_averaged_likelihoods(work: Working, bayes: Bayes, points: list[Expr], 
         return
     for point in points:
         if model.random_in(substitute(plain(model.law_of(y).density_everywhere()), {x: point, y: seen})):
-            given, unseen = Conditions(observed(x, point)), context.with_(data=context.data.without([x, y])).fresh()
+            given, unseen = Conditions(observed(x, point)), context.without_values([x, y]).fresh()
             with suppress(CannotDerive, DoesNotExist), work.leaving_open([y]):
                 answer = unseen.average(ProbabilityOf, Equal(y, seen), given)
                 show_result(work, ProbabilityOf(Equal(y, seen), given, y), answer, unseen.facts(given))
 
 
-def _mixed(bayes: Bayes, prior: MixtureLaw, context: Context) -> Found:
+def _mixed(bayes: Bayes, prior: MixtureLaw) -> Found:
     """Each component is updated by itself, and reweighted by how well it predicted the data."""
     x, facts = bayes.x, bayes.facts
     evidences, laws = [], []

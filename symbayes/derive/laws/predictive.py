@@ -38,7 +38,7 @@ def predictive(
     fallback: Found | CannotDerive | None = None
     for over in sorted(unknowns, key=depth):
         try:
-            inner = law_of(quantity, conditions.also(over), context.with_(data=context.data.without([over])))
+            inner = law_of(quantity, conditions.also(over), context.without_values([over]))
             found = averaged(quantity, conditions, over, inner, law_of(over, conditions, context), context)
             found = inner if found is inner else cited(quantity, conditions, *found)
         except CannotDerive as error:
@@ -60,9 +60,8 @@ def averaged(
     facts = context.facts(conditions)
     if over not in inner.law.symbols:
         return inner
-    laws = (
-        [] if any_array([over, inner.law.variable]) else [outer.law, inner.law]
-    )  # arrays have short forms of their own
+    # Arrays have short forms of their own.
+    laws = [] if any_array([over, inner.law.variable]) else [outer.law, inner.law]
     shorthand = Shorthand(laws, {over, inner.law.variable}, facts)
     given, weights = shorthand.law(inner.law), shorthand.law(outer.law)
     short, result = mixed(given, weights, shorthand.facts)

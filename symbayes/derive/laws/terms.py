@@ -72,9 +72,16 @@ class Term(NamedTuple):
     def symbols(self) -> frozenset[Symbol]:
         return symbols_of(Tuple(self.written, self.each, *self.plates))
 
+    def is_of(self, *names: Symbol) -> bool:
+        """Whether it is the density of one of these variables."""
+        return self.variable is not None and self.variable.symbol in names
+
     def mentions(self, name: Symbol) -> bool:
-        own = self.variable is not None and (name == self.variable.symbol or name in self.variable.partners)
-        return own or any(depends(factor, name) for factor in self.factors)
+        if self.variable and name in (self.variable.symbol, *self.variable.partners):
+            return True
+        if self.variable and not self.factors:  # a table or a mixture that is summed over by its weights
+            return name in self.symbols
+        return any(depends(factor, name) for factor in self.factors)
 
     def vanishes(self, unknown: Collection[Symbol], data: Data) -> bool:
         """Whether given values make a factor zero whatever the unknowns are, as an exposure of 0 does for a count."""
@@ -296,12 +303,12 @@ def by_cases(
 
 def _switched_on(factor: Factor, variable: Variable, facts: Facts) -> list[Factor]:
     """`1 - z p` is `(1 - p)^z`, where `z` is 0 or 1."""
-    base, exponent = factor
+    base = factor[0]
     labels = [z for z in symbols_of(base) if getattr(z, "sample", None) in variable.parents] if base.is_Add else []
     for z in sorted(labels, key=by_name):
         if symbols_of(base) != {z} and substitute(base, {z: S.Zero}) == 1 and facts.holds(InRange(z, S.Zero, S.One)):
             return raised(substituted([factor], {z: S.One}, facts), z, facts)
-    return [(base, exponent)]
+    return [factor]
 
 
 def _only_shifts(switch: Expr, law: Law) -> bool:

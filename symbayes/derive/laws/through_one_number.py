@@ -12,8 +12,9 @@ from symbayes.algebra.queries import Conditions, MeanOf
 from symbayes.algebra.rational import linear_in
 from symbayes.algebra.written import plain, substitute
 from symbayes.derive.context import Context, Found
-from symbayes.derive.laws.distribution import informs, law_of
+from symbayes.derive.laws.distribution import law_of
 from symbayes.derive.laws.independent_parts import Letters, in_pieces, with_pieces
+from symbayes.derive.laws.joint import informs
 from symbayes.derive.laws.linear_images import normal_law
 from symbayes.derive.moments import averages as moments
 from symbayes.derive.working.lemmas import cited
@@ -37,7 +38,7 @@ def predicted_directly(x: Symbol, conditions: Conditions, context: Context) -> F
     over = min(parents, key=depth)
     if x.is_Matrix == over.is_Matrix:
         return None
-    inner = law_of(x, conditions.also(over), context.with_(data=context.data.without([over])).fresh())
+    inner = law_of(x, conditions.also(over), context.without_values([over]).fresh())
     rule = shifted_by_a_number if x.is_Matrix else through_a_share
     return rule(x, conditions, inner, law_of(over, conditions, context), context) if over in inner.law.symbols else None
 

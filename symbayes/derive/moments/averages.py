@@ -7,24 +7,19 @@ from itertools import combinations
 from sympy import Add, Expr, S, Symbol, Tuple
 
 from symbayes.algebra.nodes import Element, has_arrays, symbols_of
-from symbayes.algebra.queries import (
-    Conditions,
-    CovarianceOf,
-    DeviationOf,
-    MeanOf,
-    VarianceOf,
-)
+from symbayes.algebra.queries import Conditions, CovarianceOf, DeviationOf, MeanOf, VarianceOf
 from symbayes.algebra.rational import linear_in
 from symbayes.algebra.written import Approximate, Dotted, Factors, Negated, Raised, Root, Terms, plain, power
 from symbayes.derive.context import Answer, Context, in_turn
-from symbayes.derive.laws.distribution import informs, law_if_derived, value_symbol
+from symbayes.derive.laws.distribution import law_if_derived, value_symbol
+from symbayes.derive.laws.joint import informs
 from symbayes.derive.laws.members import MAX_APART
 from symbayes.derive.laws.routes import are_tied, is_contrast
 from symbayes.derive.moments.expectation import asked as asked
-from symbayes.derive.moments.expectation import declared_moment
+from symbayes.derive.moments.expectation import body_of, declared_moment
 from symbayes.derive.moments.in_moments import InMoments
-from symbayes.derive.moments.means import body_of, of_arrays, terms_by_unknowns
 from symbayes.derive.moments.means import mean as mean
+from symbayes.derive.moments.means import of_arrays, terms_by_unknowns
 from symbayes.derive.moments.means import probability as probability
 from symbayes.derive.moments.shortcuts import Shortcuts
 from symbayes.derive.moments.tower import Tower
@@ -140,7 +135,7 @@ def _by_regression(query: Expr, g: Expr, h: Expr, conditions: Conditions, contex
     x, other = pair = [plain(g), plain(h)]
     if x == other or set(context.unknown_in(Tuple(*pair), conditions)) != set(pair) or context.model.law_of(x).atoms:
         return None
-    more, unknown = conditions.also(x), context.with_(data=context.data.without([x])).fresh()
+    more, unknown = conditions.also(x), context.without_values([x]).fresh()
     try:
         inner = mean(other, more, unknown)
     except CannotDerive:
@@ -183,7 +178,7 @@ def _through_parents(query: Expr, g: Expr, h: Expr, conditions: Conditions, cont
     is_future = not any(isinstance(name, Element) or informs(name, conditions, context) for name in pair)
     if first.parents != second.parents or first.partners or len(parents) != 1 or not is_future:
         return None
-    given, unknown = conditions.also(*parents), context.with_(data=context.data.without(parents)).fresh()
+    given, unknown = conditions.also(*parents), context.without_values(parents).fresh()
     means = [] if isinstance(parents[0], Element) else [mean(name, given, unknown) for name in pair]
     if not means or means[0].value != means[1].value or unknown.provided:
         return None

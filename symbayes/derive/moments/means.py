@@ -9,23 +9,17 @@ from sympy import Add, Expr, S, Symbol, Tuple
 from symbayes.algebra.calculus import Computed, IntegralOf, SumOf
 from symbayes.algebra.conditions import Condition, Equal, Indicator, Relation, Unequal
 from symbayes.algebra.nodes import Element, has_arrays, subexpressions, symbols_of
-from symbayes.algebra.queries import (
-    Conditions,
-    CovarianceOf,
-    Event,
-    MeanOf,
-    ProbabilityOf,
-)
+from symbayes.algebra.queries import Conditions, CovarianceOf, Event, MeanOf, ProbabilityOf
 from symbayes.algebra.rational import linear_in
 from symbayes.algebra.samples import loose_elements
 from symbayes.algebra.written import Negated, Terms, plain, substitute
 from symbayes.derive.context import Answer, Context, nothing_to_show
-from symbayes.derive.laws.distribution import informs, law_if_derived, law_of, shared_by, value_symbol
-from symbayes.derive.laws.joint import Joint
+from symbayes.derive.laws.distribution import law_if_derived, law_of, shared_by, value_symbol
+from symbayes.derive.laws.joint import Joint, informs
 from symbayes.derive.laws.members import SET_APART, Apart, members_in, shared_unknowns, shared_with_others, with_members
 from symbayes.derive.laws.routes import are_tied, either_way
-from symbayes.derive.moments.expectation import against, asked
-from symbayes.derive.moments.in_moments import InMoments, at_moments, is_number, state_moment
+from symbayes.derive.moments.expectation import against, asked, body_of
+from symbayes.derive.moments.in_moments import LINEARITY, InMoments, at_moments, is_number, state_moment
 from symbayes.derive.moments.opposites import or_by_its_opposite
 from symbayes.derive.moments.shortcuts import Shortcuts
 from symbayes.derive.moments.shrinkage import show_weighted_average
@@ -105,10 +99,6 @@ def _mean_by_members(query: Expr, g: Expr, conditions: Conditions, context: Cont
     return _iterated(query, body, conditions, unknowns[:-1], context)
 
 
-def body_of(g: Expr, conditions: Conditions) -> Expr:
-    return substitute(plain(g), conditions.fixed)
-
-
 def of_arrays(query: Expr, body: Expr, conditions: Conditions, context: Context) -> Answer | None:
     sides = body if isinstance(query, CovarianceOf) else [body]
     if not any(has_arrays(side) or isinstance(side, Tuple) for side in sides):
@@ -179,7 +169,7 @@ def _through_the_selected(query: Expr, g: Expr, conditions: Conditions, context:
     if not context.model.law_of(y).traits.is_gaussian or isinstance(g, Indicator):
         return None
     unselected = Conditions(*(part for part in conditions.args if not isinstance(part, Event)))
-    apart = context.with_(data=context.data.without([y])).fresh()
+    apart = context.without_values([y]).fresh()
     try:
         inner, whole = mean(g, unselected.also(y), apart), mean(g, unselected, apart)  # so the selected mean exists too
     except (CannotDerive, DoesNotExist):
@@ -244,7 +234,7 @@ def _through_another(query: Expr, g: Expr, x: Symbol, conditions: Conditions, co
     for other in Joint([x], conditions, context).latent:
         if isinstance(other, Element) or _has_inner_integral(law_of(other, conditions, context).law):
             continue
-        unknown = context.with_(data=context.data.without([other])).fresh()
+        unknown = context.without_values([other]).fresh()
         if isinstance(law_of(x, conditions.also(other), unknown).law, MemberLaw):
             return _iterated(query, g, conditions, [other], context)
     return None
@@ -275,7 +265,7 @@ def _term_by_term(query: Expr, terms: list[Expr], conditions: Conditions, contex
     def explain(work: Working) -> None:
         for part in parts:
             part.explain(work)
-        work.say("Expectation is linear, so")
+        work.say(LINEARITY)
         means = [asked(MeanOf, t, conditions, context) if context.unknown_in(t, conditions) else t for t in terms]
         work.chain(query).equals(sum_of(means)).equals(value)
 
@@ -299,7 +289,7 @@ def _of_prediction(
             iterated = _iterated(query, g, conditions, parents, context)
             return min(iterated, answer, key=lambda choice: _integrals_in(choice.value))
         if found and is_one_integral and not isinstance(body, Indicator):
-            unknown = context.with_(data=context.data.without(parents)).fresh()
+            unknown = context.without_values(parents).fresh()
             if not is_closed(mean(g, conditions.also(*parents), unknown).value):
                 return against(query, g, body, found, conditions, context)
     return _iterated(query, g, conditions, parents, context)
@@ -314,7 +304,7 @@ def _nested(query: Expr, g: Expr, conditions: Conditions, unknowns: list[Symbol]
         if not informs(x, conditions, context):
             return False
         others = [other for other in unknowns if other != x]
-        found = law_if_derived(x, conditions.also(*others), context.with_(data=context.data.without(others)).fresh())
+        found = law_if_derived(x, conditions.also(*others), context.without_values(others).fresh())
         return bool(found and not is_closed(found.law.density))
 
     latest_first = unknowns[::-1]
@@ -363,7 +353,7 @@ def _are_normal(unknowns: list[Symbol], conditions: Conditions, context: Context
     if all(law.traits.is_gaussian for law in laws) or any(law.normalised for law in laws):
         return all(law.traits.is_gaussian for law in laws)
     shared = shared_by(unknowns, conditions, context)
-    unknown = context.with_(data=context.data.without(shared)).fresh()
+    unknown = context.without_values(shared).fresh()
     return len(shared) < 2 and all(
         law_of(x, conditions.also(*shared), unknown).law.traits.is_gaussian for x in unknowns
     )

@@ -31,12 +31,11 @@ from symbayes.algebra.queries import (
 from symbayes.algebra.tidy import size
 from symbayes.algebra.written import Dotted, Fraction, Named, Terms, plain, substitute
 from symbayes.derive.context import Answer, Context, Found, in_turn, nothing_to_show
-from symbayes.derive.laws.distribution import informs
 from symbayes.derive.laws.independent_parts import with_pieces
-from symbayes.derive.laws.joint import Joint
+from symbayes.derive.laws.joint import Joint, informs
 from symbayes.derive.laws.linear_images import array_law_of, known_entries, still_unknown
 from symbayes.derive.laws.of_arrays import (
-    are_independent,
+    are_unlinked,
     components_of,
     fixed,
     of_members,
@@ -124,7 +123,7 @@ class ArrayAverage:
                 raise CannotDerive(f"no formula is found for {{}} at every length of the vector; {advice}", query)
         elif isinstance(query, CovarianceOf) or isinstance(query, VarianceOf) and not known:
             return None
-        elif are_independent(unknowns, conditions, context) and (not others or contains(g, Condition)):
+        elif are_unlinked(unknowns, conditions, context) and (not others or contains(g, Condition)):
             return self._through_pieces(unknowns)
         return self._iterated(others)
 
@@ -245,7 +244,7 @@ class ArrayAverage:
         if isinstance(query, MeanOf | ProbabilityOf):
             g = Indicator(query.body) if isinstance(query, ProbabilityOf) else query.body
             return iterated(query, g, conditions, given, context, partial(self.average, MeanOf))
-        more, unknown = conditions.also(*given), context.with_(data=context.data.without(given))
+        more, unknown = conditions.also(*given), context.without_values(given)
         sides, joined = (query.body.args, Tuple) if kind is CovarianceOf else ([query.body], lambda side: side)
         means = [self.average(MeanOf, side, more, unknown) for side in sides]
         within = self.average(kind, query.body, more, unknown)

@@ -12,9 +12,9 @@ from symbayes.algebra.nodes import Element, contains, has_arrays, symbols_of
 from symbayes.algebra.queries import Conditions, MeanOf, ProbabilityOf, Query, observed
 from symbayes.algebra.rational import Ring, linear_in
 from symbayes.algebra.special import Phi
-from symbayes.algebra.written import Factors, Transposed, plain, power, substitute
+from symbayes.algebra.written import Factors, Transposed, plain, power
 from symbayes.derive.context import Answer, Context
-from symbayes.derive.moments.expectation import asked, require_finite
+from symbayes.derive.moments.expectation import asked, body_of, require_finite
 from symbayes.derive.moments.shortcuts import Shortcuts
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.kernels.inversion import INFINITIES
@@ -31,7 +31,7 @@ class Tower:
     ) -> None:
         self.query, self.g, self.conditions, self.given, self.context = query, g, conditions, given, context
         self.more, self.mean = conditions.also(*given), mean
-        self.open = context.with_(data=context.data.without(given))
+        self.open = context.without_values(given)
 
     def with_exceptions(self, inner: Expr, needs: list[Expr]) -> Expr:
         """The inner mean, whose formula has these needs, with its own value at any likely point where one fails."""
@@ -61,7 +61,7 @@ class Tower:
 
         The inner mean has a mean of its own, so what is left to show is that the distance of `g` from it has one.
         """
-        body = substitute(plain(self.g), self.conditions.fixed)
+        body = body_of(self.g, self.conditions)
         if body.is_Matrix and body.shape[1] != 1:
             return self._require_of_matrix(body, inner)
         is_vector = body.is_Matrix
@@ -191,9 +191,9 @@ class Tower:
 def iterated(
     query: Expr, g: Expr, conditions: Conditions, given: list[Symbol], context: Context, mean: MeanFunction
 ) -> Answer:
-    more = conditions.also(*given)
-    unknown = context.with_(data=context.data.without(given)).fresh()
-    inner, tower = mean(g, more, unknown), Tower(query, g, conditions, given, context, mean)
+    tower = Tower(query, g, conditions, given, context, mean)
+    more, unknown = tower.more, tower.open.fresh()
+    inner = mean(g, more, unknown)
     outer = mean(tower.with_exceptions(inner.value, unknown.provided), conditions, context)
     tower.require_absolute_mean(inner.value)
 

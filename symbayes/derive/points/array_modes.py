@@ -29,7 +29,7 @@ from symbayes.model.working import Working
 def array_mle(x: ArraySymbol, conditions: Conditions, context: Context) -> Answer:
     """The likelihood is a kernel too, and its maximum is that kernel's mode."""
     query, joint = summary("mle", subject(x, conditions)), Joint([x], conditions, context)
-    terms = [term for term in joint.terms if term.variable and term.variable.symbol in conditions.observed]
+    terms = [term for term in joint.terms if term.is_of(*conditions.observed)]
     factors = varying_in([factor for term in terms for factor in of_term(term, joint.facts)], [x])
     try:
         found = recognised(factors, x, joint.facts, joint.latent, mark="hat", is_density=False) if factors else None
@@ -52,7 +52,7 @@ def array_mle(x: ArraySymbol, conditions: Conditions, context: Context) -> Answe
             work.say("Whatever {} may be, the likelihood is largest at {}.", x, Equal(name, best.value))
         work.say("As a function of {}, the likelihood is", x)
         likelihood = Named(shown(factors), LIKELIHOOD, x)
-        show_kernel(work, work.chain(likelihood, varying=[x]).proportional(shown(factors)), found, joint.facts)
+        show_kernel(work, work.chain(likelihood, varying=[x]).proportional(shown(factors)), found)
         top.explain(work)
         if others:
             work.say("{}. With the best value of the rest put in,", Equal(x, top.value))
@@ -64,7 +64,7 @@ def array_mle(x: ArraySymbol, conditions: Conditions, context: Context) -> Answe
 def _whatever(x: Symbol, other: Symbol, query: Expr, context: Context) -> Answer:
     """The best value of a mean, which has to be the same for every `x`."""
     if getattr(other, "space", "") == nodes.REAL and x.space == nodes.DEFINITE:
-        held = context.with_(data=context.data.without([x]))
+        held = context.without_values([x])
         best = array_mle(other, query.conditions.also(x), held)
         if x not in symbols_of(best.value):
             return best

@@ -18,12 +18,13 @@ from symbayes.derive.context import Answer, Context, Found, nothing_to_show
 from symbayes.derive.laws.transformation import transformed
 from symbayes.derive.moments.expectation import against
 from symbayes.derive.stepwise.arithmetic import placeholders
-from symbayes.derive.stepwise.filtering import Filter, alike, gap, law_by_recursion, shown_places
+from symbayes.derive.stepwise.filtering import Filter, law_by_recursion
 from symbayes.derive.stepwise.pieces import X
-from symbayes.derive.stepwise.question import Marginal, Question, as_number, asked, in_decimals
+from symbayes.derive.stepwise.question import Marginal, Question, as_number, in_decimals, question_of
 from symbayes.derive.working.lemmas import cited
 from symbayes.derive.working.numbers import is_awkward
-from symbayes.derive.working.wording import state_law
+from symbayes.derive.working.tables import alike, gap, shown_places
+from symbayes.derive.working.wording import in_a_list, state_law
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.model.grounding import SizeUnknown
 from symbayes.model.laws import MemberLaw, MixtureLaw, TableLaw
@@ -37,7 +38,7 @@ def law_stepwise(quantity: Expr, letter: Symbol, conditions: Conditions, context
     """`letter` is for the value of a function of members."""
     if found := law_by_recursion(plain(quantity), conditions, context):
         return found
-    question = asked(conditions, context)
+    question = question_of(conditions, context)
     body = question.formula(quantity)
     if body.is_Matrix and body.is_symbol and _is_normal_throughout(body, question):
         return _of_vector(quantity, body, question)
@@ -59,7 +60,7 @@ def mean_stepwise(query: Expr, g: Expr, letter: Symbol, conditions: Conditions, 
     names = context.unknown_in(plain(g), conditions)
     if len(names) == 1 and (found := law_by_recursion(names[0], conditions, context)):
         return against(query, g, plain(g), found, conditions, context)
-    question = asked(conditions, context)
+    question = question_of(conditions, context)
     body = question.formula(g)
     unknowns = question.unknowns(body)
     if body.is_Matrix or isinstance(body, Tuple):
@@ -67,7 +68,7 @@ def mean_stepwise(query: Expr, g: Expr, letter: Symbol, conditions: Conditions, 
     if not unknowns:
         return Answer(body, nothing_to_show)
     if len(unknowns) > 1 and all(map(question.points, unknowns)):
-        return _mean_of_labels(query, body, unknowns, question)
+        return _mean_of_labels(body, unknowns, question)
     if len(unknowns) == 1 and unknowns[0].is_symbol:
         x = inner = unknowns[0]
     elif (through := _through_one_sum(body, unknowns, letter)) is None:
@@ -90,7 +91,7 @@ def density_stepwise(query: Expr, variables: Sequence[Symbol], conditions: Condi
     above = model.ancestry([*variables, *conditions.observed, *(part.variable for part in conditions.parts)])
     if not all(v.law.normalised for v in above):
         raise SizeUnknown("a prior is only known up to a constant")
-    whole, question = asked(conditions.also(*variables), context), asked(conditions, context)
+    whole, question = question_of(conditions.also(*variables), context), question_of(conditions, context)
     top, bottom = (part.evidence().get((), S.Zero) for part in (whole, question))
     if bottom == 0:
         raise DoesNotExist("the conditions {} are impossible under the model, with probability zero", conditions)
@@ -205,8 +206,7 @@ def _say_eliminated(work: Working, targets: Sequence[Expr], question: Question) 
     model, latent = question.context.model, _latent(targets, question)
     own = {getattr(getattr(name, "whole", name), "sample", None) for name in (*targets, *question.conditions.observed)}
     latent.sort(key=own.__contains__)
-    slots = ["the rest of {}" if name in own else "{}" for name in latent]
-    names = " and ".join(filter(None, [", ".join(slots[:-1]), *slots[-1:]]))
+    names = in_a_list(["the rest of {}" if name in own else "{}" for name in latent])
     kinds = {model.law_of(name).is_discrete for name in latent}
     verb = " or ".join(word for word, kind in (("sum", True), ("integrate", False)) if kind in kinds)
     then = f", and {verb} out {names}, one unknown at a time" if latent else ""
@@ -268,7 +268,7 @@ def _of_labels(quantity: Expr, x: Symbol, body: Expr, labels: list[Expr], questi
     return _found(quantity, Marginal(TableLaw(x, [(point, as_number(mass)) for point, mass in atoms])), question)
 
 
-def _mean_of_labels(query: Expr, body: Expr, labels: list[Expr], question: Question) -> Answer:
+def _mean_of_labels(body: Expr, labels: list[Expr], question: Question) -> Answer:
     cases, conditions = question.of_labels(labels), question.conditions
     value = as_number(Add(*(mass * substitute(body, dict(zip(labels, at, strict=True))) for at, mass in cases)))
 

@@ -25,15 +25,7 @@ from symbayes.derive.working.wording import described, dotted, listed, side_by_s
 from symbayes.kernels.any_space import any_array, kernel_in
 from symbayes.kernels.integrated import BY_WEIGHTS
 from symbayes.kernels.naming import Normalised
-from symbayes.kernels.products import (
-    Factor,
-    depends,
-    factors_of,
-    made_positive,
-    partitioned,
-    product,
-    tidied,
-)
+from symbayes.kernels.products import Factor, depends, factors_of, made_positive, partitioned, product, tidied
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MemberLaw
 from symbayes.model.model import Variable
@@ -41,6 +33,9 @@ from symbayes.model.working import Chain, Working
 
 if TYPE_CHECKING:
     from symbayes.kernels.spaces.integrals import NormalisedArray
+
+_OPENING = "By Bayes' theorem, the posterior is proportional to the prior times the likelihood."
+_UPDATING = "Take the posterior from {} as the prior, and multiply it by the likelihood of the new data."
 
 
 class Bayes(NamedTuple):
@@ -147,7 +142,7 @@ def show_posterior(work: Working, bayes: Bayes, normalised: Normalised | Normali
 
 def _as_update(work: Working, bayes: Bayes, law: Law) -> Bayes:
     """A prior's typed numbers stay in view: in `θ^(8 - 1)`, and then in the `8 + 43 - y` that the data make of it."""
-    own = next((term for term in bayes.terms if term.variable and term.variable.symbol == bayes.x), None)
+    own = next((term for term in bayes.terms if term.is_of(bayes.x)), None)
     prior = own.variable.law.member if own and own.variable and not bayes.has_arrays else None
     if not (own and prior and law.member and prior.form == law.member.form and prior.family is law.member.family):
         return bayes
@@ -175,11 +170,6 @@ def _show_density(work: Working, bayes: Bayes, law: Law) -> None:
     if size(density) <= 2 * LONG_TO_STATE:
         work.say("With the constant that makes it {} to one,".format("sum" if law.is_discrete else "integrate"))
         work.chain(density_of(bayes.x, bayes.conditions), where=[inside]).equals(density)
-
-
-_OPENING = "By Bayes' theorem, the posterior is proportional to the prior times the likelihood."
-
-_UPDATING = "Take the posterior from {} as the prior, and multiply it by the likelihood of the new data."
 
 
 def show_origin(work: Working, variable: Variable) -> None:

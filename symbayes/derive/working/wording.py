@@ -15,7 +15,7 @@ from symbayes.algebra.samples import SampleVariance, Total, in_totals
 from symbayes.algebra.tidy import size, tidy
 from symbayes.algebra.written import Approximate, Dotted, Factors, Fraction, Negated, Terms, folded, plain, rewritten
 from symbayes.derive.working.numbers import is_awkward, readable, totals_behind_means
-from symbayes.derive.working.shorthand import LONG_TO_STATE, define, named, parts_of
+from symbayes.derive.working.shorthand import LONG_TO_STATE, named, parts_of
 from symbayes.families.family import Member, X
 from symbayes.model.data import Data
 from symbayes.model.laws import Law
@@ -36,7 +36,16 @@ class FamilyRecalled(Sentence):
 
 def listed(count: int, slot: str = "{}") -> str:
     """`{}, {} and {}`."""
-    return " and ".join(filter(None, [", ".join([slot] * (count - 1)), slot])) if count else ""
+    return in_a_list([slot] * count)
+
+
+def in_a_list(phrases: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
+
+
+def hatted(name: str) -> str:
+    """The name of an estimate. That of `sigma^2` is `sigma_hat`."""
+    return f"{name.partition('^')[0]}_hat"
 
 
 def article(word: str) -> str:
@@ -65,7 +74,7 @@ def described(member: Member) -> Sentence:
     if any(len(name) < 3 and name not in ("sd", "df") for name in names):
         return Sentence(f"{kind} with parameter{'s' if len(names) > 1 else ''} {listed(len(names))}", member.arguments)
     slots = [f"{{}} {_SPOKEN[name]}" if name == "df" else f"{_SPOKEN.get(name, name)} {{}}" for name in names]
-    return Sentence(f"{kind} with {' and '.join(filter(None, [', '.join(slots[:-1]), slots[-1]]))}", member.arguments)
+    return Sentence(f"{kind} with {in_a_list(slots)}", member.arguments)
 
 
 def family_kernel(member: Member, x: Symbol) -> tuple[Expr, Expr]:
@@ -146,11 +155,9 @@ def state_law(work: Working, quantity: Expr, conditions: Conditions, law: Law) -
             chain.note("for {}", inside)
 
 
-def in_short(work: Working, law: Law, lead: str | None = None) -> Law:
-    """With names for very long parameters: those already defined, and with a `lead` any others too."""
-    parts = parts_of(law, (), LONG_TO_STATE)
-    names, new = named(work, parts, only_known=lead is None)
-    define(work, lead or "", new)
+def in_short(work: Working, law: Law) -> Law:
+    """With the names that its very long parameters have already been given."""
+    names, _ = named(work, parts_of(law, (), LONG_TO_STATE), only_known=True)
     return law.mapped(lambda expr: rewritten(expr, names)) if names else law
 
 
