@@ -277,7 +277,7 @@ class Setting:
         if head is None or not (marks.is_density(head) or head is self.at.head):
             shared = set(marks.letters_in(self.sides[0])) & set(marks.letters_in(self.sides[1])) - {"e", "pi", "i"}
             if head is not None and marks.head_of(head) in (*"fghq",):  # a kernel, in its own arguments
-                shared = shared.intersection(filter(is_greek, marks.letters_in(*head.arguments))) or shared
+                shared = {name for name in marks.letters_in(*head.arguments) if is_greek(name)} & shared or shared
             return [frozenset([name]) for name in sorted(shared, key=lambda name: (not is_greek(name), name))]
         self.is_variable_named = True
         own, given = ({*marks.letters_in(*parts)} - {"i", "j"} for parts in (head.arguments, head.conditions))

@@ -105,8 +105,8 @@ class Filter:
         variants = range(options.variant, options.variant + 1)
         job = RunPieces(self.files.paths[0], source.outline.pieces, options.settings, options.seed, variants)
         with Pool() as pool:
-            run: Run
-            (run,) = pool.submit(job, options.timeout).results()
+            runs: list[Run] = list(pool.submit(job, options.timeout).results())
+        (run,) = runs
         self.faults += run.faults
         for piece, result in zip(source.outline.pieces, run.results, strict=False):
             if piece.is_inline and not (options.with_solutions or piece.within or result.is_given):
