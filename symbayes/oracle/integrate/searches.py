@@ -123,7 +123,8 @@ def roots(
         return line
     probes = sorted({*probes, *(x for x in near() if lower < x < upper)})
     values = [(x, value) for x in probes if (value := attempt(function, x)) is not None]
-    found = [x for x, value in values[1:-1] if not value]
+    threes = zip(values, values[1:], values[2:], strict=False)
+    found = [x for before, (x, value), after in threes if not value and (before[1] or after[1])]  # a level run's ends
     for (a, at_a), (b, at_b) in pairwise(values):
         if at_a and at_b and _differ_in_sign(at_a, at_b):
             found.append(attempt(lambda start: root(function, start, b, 2 * resolution(real)), a, a))  # noqa: B023

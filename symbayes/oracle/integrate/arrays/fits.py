@@ -80,24 +80,26 @@ def second_order(
     for reach in (arb(1) / 2, arb(1) / 3):
         bends = [numbers.dense(function(mean + step * side * reach)) - centre for step in steps for side in (1, -1)]
         totals.append(reduce(numbers.add, (bend / (2 * reach**2) for bend in bends), centre))
-    is_quadratic = numbers.is_close(totals[0], totals[1], 1e-7)
-    for sides in ((1, -1),) if is_symmetric else ((1,), (-1,)):
-        is_quadratic = is_quadratic and (not steps or _is_quadratic_along(function, mean, steps, sides))
-    if not is_quadratic:
+    sides = (1, -1) if is_symmetric else (1,)
+    if (
+        not numbers.is_close(totals[0], totals[1], 1e-7)
+        or steps
+        and _bends_aslant(function, mean, centre, steps, sides)
+    ):
         raise CannotDerive("the checker averages only quadratics over this law")
     if not has_variance and not numbers.is_close(centre, totals[0], 1e-7):
         raise Undefined("the variance is infinite")
     return totals[0]
 
 
-def _is_quadratic_along(function: Function, mean: Value, steps: Sequence[Value], sides: Sequence[int]) -> bool:
-    """Along a mixture of the steps, where a product of several coordinates shows. Its values on the sides are added."""
+def _bends_aslant(function: Function, mean: Value, centre: Value, steps: Sequence[Value], sides: Sequence[int]) -> bool:
+    """More than a quadratic does, along a mixture of the steps, where a product of several coordinates shows."""
     slant = reduce(numbers.add, (step / (arb(k + 2).sqrt() * len(steps)) for k, step in enumerate(steps)))
-
-    def at(reach: int) -> Value:
-        return reduce(numbers.add, (numbers.dense(function(mean + slant * side * reach / 6)) for side in sides))
-
-    return numbers.is_close(at(3) + 3 * at(1), at(0) + 3 * at(2), 1e-9, 1e-12)
+    first, second, third = (
+        reduce(numbers.add, (numbers.dense(function(mean + slant * side * reach / 6)) for side in sides))
+        for reach in (1, 2, 3)
+    )
+    return not numbers.is_close(third + 3 * first, len(sides) * centre + 3 * second, 1e-9, 1e-12)
 
 
 class Elliptical(KernelFit):
