@@ -27,6 +27,7 @@ from symbayes.problem.reading.lines import DENSITY_LETTERS, names_in, names_mean
 from symbayes.problem.reading.positions import with_free_positions
 from symbayes.problem.reading.scope import Scope
 from symbayes.problem.reading.unknown_names import refuse_unknown_names
+from symbayes.problem.reading.vocabulary import vocabulary_of
 from symbayes.problem.values.columns import Columns
 from symbayes.problem.values.givens import GivenReader
 
@@ -65,7 +66,7 @@ class Workspace:
         from symbayes.notation.latex import read_latex, read_latex_with_ranges
 
         self._settle_shapes()
-        vocabulary = self.scope.vocabulary(self.macros)
+        vocabulary = vocabulary_of(self.scope, self.macros)
 
         def read(node: Any) -> Any:
             if isinstance(node, tree.Latex):

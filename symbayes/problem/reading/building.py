@@ -20,7 +20,8 @@ from symbayes.problem.reading.declarations import Built, DeclarationReader
 from symbayes.problem.reading.definitions import check_definition
 from symbayes.problem.reading.expressions import ScopeLowering
 from symbayes.problem.reading.lines import names_in, root_of, shifted_letter, used_names
-from symbayes.problem.reading.scope import Declaration, Scope, Unavailable
+from symbayes.problem.reading.records import Declaration
+from symbayes.problem.reading.scope import Scope, Unavailable
 from symbayes.problem.reading.soundness import Misplaced
 
 Fault = tuple[Statement, SymbayesError]

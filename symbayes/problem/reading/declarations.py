@@ -31,7 +31,7 @@ from symbayes.problem.reading.distributions import DistributionReader
 from symbayes.problem.reading.expressions import ScopeLowering
 from symbayes.problem.reading.members import plates_at
 from symbayes.problem.reading.positions import label_ranges, refuse_bad_member
-from symbayes.problem.reading.scope import Declaration
+from symbayes.problem.reading.records import Declaration
 from symbayes.problem.reading.soundness import assumptions_from, normalised_density
 
 if TYPE_CHECKING:

@@ -23,7 +23,7 @@ from symbayes.notation import tree
 from symbayes.notation.tree import Node, as_named
 from symbayes.notation.vocabulary import Convention
 from symbayes.problem.reading.conditions_in_words import demand, parameter_title
-from symbayes.problem.reading.scope import unknown_family
+from symbayes.problem.reading.lines import variants_of
 from symbayes.problem.reading.soundness import refuse_huge
 
 if TYPE_CHECKING:
@@ -47,10 +47,8 @@ class DistributionReader:
         if isinstance(node, tree.Sum):
             return self._mixture(node)
         if not isinstance(node, tree.Call):
-            if isinstance(node, tree.Name) and families_named(node.name):
-                raise InputError(f"give its arguments: {signatures(families_named(node.name))}", span=node.span)
             if isinstance(node, tree.Name):
-                raise unknown_family(node.name, node)
+                raise InputError(f"give its arguments: {signatures(variants_of(node))}", span=node.span)
             if isinstance(node, tree.Product) and families_named(getattr(node.factors[-1], "name", "")):
                 advice = "the weights of a mixture add up to 1, and a multiple of a variable is named with `let`"
                 raise InputError(f"a distribution cannot be multiplied: {advice}", span=node.span)
@@ -84,9 +82,7 @@ class DistributionReader:
 
     def arguments(self, node: tree.Call) -> tuple[Family, Form, list[Node | str]]:
         """In the order of the form that they fit, with the text of each default."""
-        variants = families_named(node.name)
-        if not variants:
-            raise unknown_family(node.name, node)
+        variants = variants_of(node)
         if node.square or node.conditions:
             raise InputError(f"write {signatures(variants)}", span=node.span)
         convention = self.conventions.get(variants[0].name, Convention((), {}))

@@ -24,7 +24,8 @@ from symbayes.notation.resolve import resolved
 from symbayes.notation.tree import Node, Statement
 from symbayes.problem.reading.lines import names_in
 from symbayes.problem.reading.members import indexed
-from symbayes.problem.reading.scope import Definition, Scope
+from symbayes.problem.reading.records import Definition
+from symbayes.problem.reading.scope import Scope
 from symbayes.problem.reading.sums import AGGREGATES, OF_DISTRIBUTIONS, aggregate, over_members
 
 if TYPE_CHECKING:

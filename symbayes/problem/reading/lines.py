@@ -8,7 +8,8 @@ from functools import lru_cache
 from typing import NamedTuple, TypeGuard
 
 from symbayes.errors import InputError, suggestion
-from symbayes.families import families_named
+from symbayes.families import all_families, families_named
+from symbayes.families.family import Family
 from symbayes.notation import tree
 from symbayes.notation.names import canonical
 from symbayes.notation.tree import Node, Statement, as_assignment, as_relation, walk
@@ -50,6 +51,14 @@ def declared_name(node: Node, indexed: bool = False) -> str:
         cause = "an index here is a letter, as in `x[i] ~ ... for i in 1..n`, or one number, as in `x[0] ~ ...`"
         raise InputError(cause, span=node.span)
     raise InputError("expected the name of a variable here, such as theta, sigma^2 or x[i]", span=node.span)
+
+
+def variants_of(node: tree.Name | tree.Call) -> list[Family]:
+    """Those of the family that it names, which must exist."""
+    if variants := families_named(node.name):
+        return variants
+    choices = [*(family.name for family in all_families()), "flat", "table", "curve", "conjugate", "jeffreys", "maxent"]
+    raise InputError(f"there is no family called {node.name}{suggestion(node.name, choices)}", span=node.span)
 
 
 def root_of(key: str) -> str:

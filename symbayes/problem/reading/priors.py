@@ -17,7 +17,6 @@ from symbayes.derive.engine import Engine
 from symbayes.derive.laws import priors
 from symbayes.derive.laws.priors import Prior
 from symbayes.errors import CannotDerive, InputError
-from symbayes.families import families_named
 from symbayes.families.family import Member
 from symbayes.model.data import Data
 from symbayes.model.facts import Facts
@@ -27,8 +26,7 @@ from symbayes.notation import tree
 from symbayes.notation.vocabulary import Convention
 from symbayes.problem.questions.calls import Asking
 from symbayes.problem.reading.distributions import chosen_variant, signatures
-from symbayes.problem.reading.lines import names_in
-from symbayes.problem.reading.scope import unknown_family
+from symbayes.problem.reading.lines import names_in, variants_of
 
 if TYPE_CHECKING:
     from symbayes.problem.reading.declarations import DeclarationReader
@@ -165,9 +163,7 @@ def _fit(call: tree.Call, reader: DeclarationReader, namer: _Namer) -> Prior:
     first, *rest = call.arguments or (call,)
     if not isinstance(first, tree.Name | tree.Call) or first is call:
         raise InputError("write the family first, as in fit(Beta, E[theta] = 0.3, SD[theta] = 0.1)")
-    variants = families_named(first.name)
-    if not variants:
-        raise unknown_family(first.name, first)
+    variants = variants_of(first)
     named = dict(filter(None, map(tree.as_named, [*getattr(first, "arguments", ()), *rest])))
     rest = [node for node in rest if tree.as_named(node) is None]
     family = chosen_variant(

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from copy import copy
-from typing import Any, NamedTuple
+from typing import Any
 
-from symbayes.algebra.lowering import CONSTANTS, FUNCTIONS
+from symbayes.algebra.lowering import CONSTANTS
 from symbayes.errors import InputError, LimitExceeded, suggestion
-from symbayes.families import all_families, families_named
 from symbayes.notation import tree
 from symbayes.notation.tree import Node, Statement, as_assignment, as_named, walk
-from symbayes.notation.vocabulary import Convention, Vocabulary
+from symbayes.notation.vocabulary import Convention
 from symbayes.problem.reading import lines
 from symbayes.problem.reading.axes import axes_of
 from symbayes.problem.reading.lines import DENSITY_LETTERS, Axis, names_in, root_of, variable_name
 from symbayes.problem.reading.query_record import Query
+from symbayes.problem.reading.records import Assigned, Declaration, Definition
 
 MAX_VARIABLES = 2000
 
@@ -26,66 +26,6 @@ class Unavailable(InputError):
     def __init__(self, name: str, line: int) -> None:
         super().__init__(f"{name} is not available, because line {line} has an error")
         self.cause_line = line
-
-
-class Declaration(NamedTuple):
-    """`names relation right for ranges`, the relation being `~`, `=` or `∝`. A square is named like `sigma^2`."""
-
-    names: tuple[str, ...]
-    conditions: tuple[Node, ...]
-    relation: str
-    right: Node
-    ranges: tuple[Node, ...]
-    axes: tuple[Axis, ...]
-    conventions: Mapping[str, Convention]
-    statement: Statement
-
-    @property
-    def is_from_likelihood(self) -> bool:
-        return isinstance(self.right, tree.Call) and self.right.name in ("conjugate", "jeffreys")
-
-    @property
-    def is_of_arrays(self) -> bool:
-        """Whether it names a family that has a vector or a matrix as a parameter."""
-        families = (family for part in self.components for family in families_named(getattr(part, "name", "")))
-        return any(hasattr(family, "arrays") for family in families)
-
-    @property
-    def has_indices(self) -> bool:
-        return "[" in self.statement.text or bool(self.axes)
-
-    @property
-    def components(self) -> list[Node]:
-        """The distributions of a mixture, or else the one that is named."""
-        terms = self.right.terms if isinstance(self.right, tree.Sum) else (self.right,)
-        parts = [term.factors[-1] if isinstance(term, tree.Product) and terms[1:] else term for term in terms]
-        return parts if self.relation == "~" else []
-
-    @property
-    def is_unspecified(self) -> bool:
-        return getattr(self.right, "name", "") == "any" and not self.has_moments_only
-
-    @property
-    def has_moments_only(self) -> bool:
-        arguments = self.right.arguments if isinstance(self.right, tree.Call) and self.right.name == "any" else ()
-        return any(named[0] in ("mean", "var", "sd") for named in filter(None, map(tree.as_named, arguments)))
-
-
-class Definition(NamedTuple):
-    """A `let`. `part` says which end of an interval the name takes."""
-
-    parameters: tuple[str, ...] | None
-    body: Node
-    part: tuple[int, int] | None
-    statement: Statement
-
-
-class Assigned(NamedTuple):
-    """A `given`. The value is a node, or a Python number or sequence."""
-
-    target: Node
-    value: Any
-    statement: Statement
 
 
 class Scope:
@@ -200,36 +140,6 @@ class Scope:
         """The `x` of `theta | x ~ any`."""
         below = (node for d in self.declarations.values() for node in d.conditions if d.is_unspecified)
         return [node.name for node in below if isinstance(node, tree.Name) and node.name not in self.declarations]
-
-    def vocabulary(self, macros: Mapping[str, Any]) -> Vocabulary:
-        firsts = {name: axes[0] for name, axes in self.axes.items()}
-        return Vocabulary(
-            names={name for name in self.known if name in self.bare or name in self.hidden or not _is_built_in(name)},
-            random={name.partition("^")[0].partition("[")[0] for name in (*self.declarations, *self.observed_only)},
-            samples={name: axis.statement.text[slice(*axis.last.span)] for name, axis in firsts.items()},
-            axes={name: tuple(axis.letter for axis in axes) for name, axes in self.axes.items()},
-            uses={name: self.reached_from(lines.used_names(each.right)) for name, each in self.declarations.items()},
-            chains={name for name, axis in firsts.items() if axis.first > 1 or self.is_chain(name)},
-            vectors={name for name, array in self.arrays.items() if array.cols == 1},
-            matrices={name for name, array in self.arrays.items() if array.cols != 1},
-            functions={name for name, definition in self.definitions.items() if definition.parameters is not None},
-            definitions={name: each.body for name, each in self.definitions.items() if each.parameters is None},
-            lengths={str(length) for array in self.arrays.values() for length in array.shape},
-            spellings={name: latex for name, latex in self.spellings.items() if not self._is_family(name)},
-            families=self.family_signs(),
-            macros=macros,
-        )
-
-    def family_signs(self) -> dict[str, str]:
-        titles = {family: rf"\operatorname{{{it.title.replace('_', '')}}}" for family, it in self.conventions.items()}
-        spelled = {families_named(name)[0].name: it for name, it in self.spellings.items() if self._is_family(name)}
-        return titles | spelled
-
-    def _is_family(self, name: str) -> bool:
-        """One letter, such as N, is a name of the model's unless a convention has it."""
-        is_titled = any(it.title == name for it in self.conventions.values())
-        is_own = name in self.declarations or name in self.definitions or name in self.bare
-        return bool(families_named(name)) and not is_own and (is_titled or len(name) > 1 and name[0].isupper())
 
     def add(self, statement: Statement) -> None:
         """Any statement that is not a question."""
@@ -424,9 +334,7 @@ class Scope:
     def _convention(self, node: Node, statement: Statement) -> None:
         if not isinstance(node, tree.Call):
             raise InputError("write a family with its argument names, such as Gamma(shape, rate)", span=node.span)
-        variants = families_named(node.name)
-        if not variants:
-            raise unknown_family(node.name, node)
+        variants = lines.variants_of(node)
         options = {
             pair[0]: pair[1].value for pair in map(as_named, node.arguments) if pair and isinstance(pair[1], tree.Text)
         }
@@ -446,15 +354,6 @@ class Scope:
             raise InputError(r"write a name and its LaTeX, such as `notation s2 = $\sigma^2$`", span=node.span)
         self.spellings[named[0]] = named[1].source.strip()
         self.known[named[0]] = None
-
-
-def unknown_family(name: str, node: Node) -> InputError:
-    choices = [*(family.name for family in all_families()), "flat", "table", "curve", "conjugate", "jeffreys", "maxent"]
-    return InputError(f"there is no family called {name}{suggestion(name, choices)}", span=node.span)
-
-
-def _is_built_in(name: str) -> bool:
-    return name in FUNCTIONS or len(name) > 1 and name[0].isupper() and bool(families_named(name))
 
 
 def _assumed_names(node: Node) -> set[str]:

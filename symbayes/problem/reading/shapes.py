@@ -23,7 +23,8 @@ from symbayes.notation.tree import Node
 from symbayes.problem.reading.distributions import DistributionReader
 from symbayes.problem.reading.expressions import ScopeLowering
 from symbayes.problem.reading.lines import names_in
-from symbayes.problem.reading.scope import Declaration, Scope
+from symbayes.problem.reading.records import Declaration
+from symbayes.problem.reading.scope import Scope
 from symbayes.problem.values.array_givens import given_array
 
 if TYPE_CHECKING:

@@ -21,7 +21,8 @@ from symbayes.notation import tree
 from symbayes.notation.tree import Node, Statement, as_assignment, as_named, as_relation
 from symbayes.outcome import Prose
 from symbayes.problem.reading.distributions import DistributionReader
-from symbayes.problem.reading.scope import Declaration, Scope
+from symbayes.problem.reading.records import Declaration
+from symbayes.problem.reading.scope import Scope
 from symbayes.problem.showing.as_written import Quoting, member
 from symbayes.problem.values.column_calls import is_column, requested
 from symbayes.render.formulas.nodes import Dots

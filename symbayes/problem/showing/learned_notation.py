@@ -9,7 +9,8 @@ from sympy import Expr, Rational
 from symbayes.algebra.nodes import symbol
 from symbayes.notation import tree
 from symbayes.notation.tree import Node, Statement
-from symbayes.problem.reading.scope import Declaration, Scope
+from symbayes.problem.reading.records import Declaration
+from symbayes.problem.reading.scope import Scope
 from symbayes.problem.workspace import QUESTIONS
 from symbayes.render.notation import Notation
 

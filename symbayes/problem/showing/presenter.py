@@ -19,6 +19,7 @@ from symbayes.notation.tree import Statement
 from symbayes.outcome import Outcome, Paragraph, Place, Prose, Settings
 from symbayes.problem.questions.derivation import Derivation
 from symbayes.problem.questions.topics import topics
+from symbayes.problem.reading.vocabulary import family_signs
 from symbayes.problem.showing.abbreviations import abbreviate, abbreviated_answer, own_names
 from symbayes.problem.showing.checking import check_working
 from symbayes.problem.showing.data_notes import data_notes
@@ -53,7 +54,7 @@ class Presenter:
         self._noted, self._question = len(self.workspace.statements), statement
         notation.random = {*scope.declarations, *scope.observed_only}
         notation.spellings = scope.spellings
-        notation.conventions, notation.family_signs = scope.conventions, scope.family_signs()
+        notation.conventions, notation.family_signs = scope.conventions, family_signs(scope)
         notation.letters = {name: tuple(axis.letter for axis in axes) for name, axes in scope.axes.items()}
         spans = (span.args[0] for span in context.model.assumptions if isinstance(span, InRange)) if context else ()
         letters = {letter for own in notation.letters.values() for letter in own}

@@ -20,7 +20,8 @@ from symbayes.model.array_laws import ArrayMember, refuse_outside
 from symbayes.model.data import Data, exactly
 from symbayes.notation import tree
 from symbayes.problem.reading.expressions import ScopeLowering
-from symbayes.problem.reading.scope import Assigned, Scope
+from symbayes.problem.reading.records import Assigned
+from symbayes.problem.reading.scope import Scope
 
 if TYPE_CHECKING:
     from symbayes.problem.values.columns import Columns

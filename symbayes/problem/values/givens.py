@@ -45,7 +45,8 @@ from symbayes.problem.reading.conditions_in_words import needed
 from symbayes.problem.reading.expressions import ScopeLowering
 from symbayes.problem.reading.lines import names_in, root_of, variable_name
 from symbayes.problem.reading.members import plates_at
-from symbayes.problem.reading.scope import Assigned, Scope, Unavailable
+from symbayes.problem.reading.records import Assigned
+from symbayes.problem.reading.scope import Scope, Unavailable
 from symbayes.problem.reading.soundness import refuse_huge, refuse_negative
 from symbayes.problem.values.column_calls import is_column
 from symbayes.problem.values.columns import Columns, group_counts, members_of
