@@ -27,6 +27,7 @@ from symbayes.model.working import Sentence
 from symbayes.notation import tree
 from symbayes.notation.tree import Node
 from symbayes.problem.questions.derivation import Derivation
+from symbayes.problem.reading.lines import named_arguments, with_nodes
 from symbayes.problem.reading.scope import Scope
 from symbayes.verify.slips.conventions import other_readings
 from symbayes.verify.slips.making import Slipped, Student, with_complement
@@ -77,7 +78,7 @@ def other_queries(node: Node, asked: Derivation, scope: Scope) -> Iterator[Slipp
     for call in tree.walk(node):
         if isinstance(call, tree.Call) and call.name in scope.queries and call.name not in scope.definitions:
             for other in _in_query(call, scope):
-                yield other._replace(value=_with_node(node, call, other.value))
+                yield other._replace(value=with_nodes(node, (call, other.value)))
             break
 
 
@@ -103,10 +104,6 @@ def _options(parts: tuple[Node, ...], scope: Scope) -> tuple[Node, ...]:
     return tuple(part for part in parts if (named := tree.as_named(part)) and not scope.is_random(named[0]))
 
 
-def _with_node(whole: Node, old: Node, new: Node) -> Node:
-    return tree.rewritten(whole, lambda part: new if part is old else None)
-
-
 def _in_query(call: tree.Call, scope: Scope) -> Iterator[Slipped[Node]]:
     options = _options((*call.arguments[1:], *call.conditions), scope)
     arguments, given = (tuple(it for it in part if it not in options) for part in (call.arguments, call.conditions))
@@ -124,7 +121,7 @@ def _in_query(call: tree.Call, scope: Scope) -> Iterator[Slipped[Node]]:
         for event in (part for part in arguments if isinstance(part, tree.Compare)):
             shifted = event._replace(operators=tuple(_OTHER_STRICTNESS.get(it, it) for it in event.operators))
             words = "off by one: the end of the range is on the wrong side"
-            yield from [Slipped(_with_node(call, event, shifted), (Sentence(words),), 2)] if shifted != event else []
+            yield from [Slipped(with_nodes(call, (event, shifted)), (Sentence(words),), 2)] if shifted != event else []
     if call.name == "E" and len(arguments) == 1 and not isinstance(arguments[0], tree.Name):
         means = tree.rewritten(arguments[0], lambda part: _averaged(part, call, scope))
         words = "the mean is put into the function, which does not give the mean of the function"
@@ -137,7 +134,7 @@ def _averaged(part: Node, mean: tree.Call, scope: Scope) -> Node | None:
 
 
 def _at_other_levels(call: tree.Call, options: tuple[Node, ...], scope: Scope) -> Iterator[Slipped[Node]]:
-    stated = dict(filter(None, map(tree.as_named, options)))
+    stated = named_arguments(options)
     typed = stated.get("level", stated.get("p"))
     if not isinstance(typed, tree.Number):
         return
@@ -153,7 +150,7 @@ def _at_other_levels(call: tree.Call, options: tuple[Node, ...], scope: Scope) -
             (wider, f"the {_percent(1 - level)} left out is halved twice: this is the {_percent(wider)} interval"),
         ]
     for other, words in others:
-        yield Slipped(_with_node(call, typed, typed._replace(text=f"{other:f}")), (Sentence(words),), 2)
+        yield Slipped(with_nodes(call, (typed, typed._replace(text=f"{other:f}"))), (Sentence(words),), 2)
 
 
 def _percent(share: Decimal) -> str:

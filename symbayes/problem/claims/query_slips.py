@@ -10,7 +10,7 @@ from symbayes.model.working import Sentence
 from symbayes.notation import tree
 from symbayes.notation.tree import Node
 from symbayes.problem.reading.expressions import ScopeLowering
-from symbayes.problem.reading.lines import DENSITY_LETTERS
+from symbayes.problem.reading.lines import DENSITY_LETTERS, with_nodes
 from symbayes.problem.showing.as_written import Quoting
 from symbayes.verify.wording import said
 
@@ -21,7 +21,7 @@ Change = tuple[Node, Node, str]
 def slip_in_queries(claim: Node, lowering: ScopeLowering, holds: Callable[[Node], bool]) -> Sentence | None:
     for old, new, slip in islice(_changes(claim, lowering), MAX_TRIES):
         try:
-            if holds(tree.rewritten(claim, lambda node: new if node is old else None)):  # noqa: B023 - used at once
+            if holds(with_nodes(claim, (old, new))):
                 quoting = Quoting(lowering.scope, lowering.text)
                 return said(f"{slip} ({{}} should be {{}})", quoting.lower_any(old), quoting.lower_any(new))
         except SymbayesError:
@@ -35,8 +35,8 @@ def _changes(claim: Node, lowering: ScopeLowering) -> Iterator[Change]:
         if query.name in (*DENSITY_LETTERS, "P") and query.conditions:
             yield query, query._replace(arguments=query.conditions, conditions=query.arguments), "a reversed condition"
         if query.name == "KL" and len(query.arguments) == 2 and (named := tree.as_named(query.arguments[1])):
-            swapped = {id(query.arguments[0]): named[1], id(named[1]): query.arguments[0]}
-            yield query, tree.rewritten(query, lambda node: swapped.get(id(node))), "swapped arguments"  # noqa: B023
+            first, second = query.arguments[0], named[1]
+            yield query, with_nodes(query, (first, second), (second, first)), "swapped arguments"
     yield from _repeated_terms(claim)
     if isinstance(claim, tree.Distributed):
         subject = claim.subject.subjects[0] if isinstance(claim.subject, tree.Given) else claim.subject
@@ -47,7 +47,7 @@ def _changes(claim: Node, lowering: ScopeLowering) -> Iterator[Change]:
             yield from _repeated_index(claim, query)
         elif query.name in ("E", "Var", "SD") and query.arguments:
             for old, new, slip in _in_quantity(query.arguments[0], claim, lowering):
-                yield query, tree.rewritten(query, lambda node: new if node is old else None), slip  # noqa: B023
+                yield query, with_nodes(query, (old, new)), slip
 
 
 def _is_query(node: tree.Call, lowering: ScopeLowering) -> bool:
@@ -71,9 +71,12 @@ def _repeated_index(claim: Node, covariance: tree.Call) -> Iterator[Change]:
         old, new = numbers[0].text, str(int(numbers[0].text) + 1)
         names = [node for node in tree.walk(claim) if isinstance(node, tree.Name) and node.name.endswith(old)]
         for name in names[::-1]:
-            changed: dict[int, Node] = {id(numbers[0]): numbers[0]._replace(text=new)}
-            changed[id(name)] = name._replace(name=name.name.removesuffix(old) + new)
-            yield claim, tree.rewritten(claim, lambda node: changed.get(id(node))), "a wrong index"  # noqa: B023
+            renamed = name._replace(name=name.name.removesuffix(old) + new)
+            yield (
+                claim,
+                with_nodes(claim, (numbers[0], numbers[0]._replace(text=new)), (name, renamed)),
+                "a wrong index",
+            )
 
 
 def _renumbered(whole: Node, part: Node) -> Iterator[Node]:
@@ -81,8 +84,8 @@ def _renumbered(whole: Node, part: Node) -> Iterator[Node]:
     numbers = [node for node in tree.walk(part) if isinstance(node, tree.Number) and node.text.isdigit()]
     for text in dict.fromkeys(number.text for number in numbers):
         for other in (int(text) - 1, int(text) + 1):
-            changed = {id(node): node._replace(text=str(other)) for node in numbers if node.text == text}
-            yield from [tree.rewritten(whole, lambda node: changed.get(id(node)))] if other >= 0 else []  # noqa: B023
+            changes = [(node, node._replace(text=str(other))) for node in numbers if node.text == text]
+            yield from [with_nodes(whole, *changes)] if other >= 0 else []
 
 
 def _in_quantity(quantity: Node, claim: Node, lowering: ScopeLowering) -> Iterator[Change]:
@@ -96,4 +99,4 @@ def _in_quantity(quantity: Node, claim: Node, lowering: ScopeLowering) -> Iterat
             others = (name for name in dict.fromkeys(fixed) if name != node.name)
             options = [(node._replace(name=name), "a wrong symbol") for name in others]
         for new, slip in options:
-            yield quantity, tree.rewritten(quantity, lambda inner: new if inner is node else None), slip  # noqa: B023
+            yield quantity, with_nodes(quantity, (node, new)), slip

@@ -26,6 +26,7 @@ from symbayes.problem.claims.variables import Way, ways_to_vary
 from symbayes.problem.questions.calls import Asked, Asking
 from symbayes.problem.reading.distributions import DistributionReader
 from symbayes.problem.reading.expressions import ScopeLowering
+from symbayes.problem.reading.lines import unbracketed
 from symbayes.verify.claims import Claim, LawClaim, Link, ProperClaim
 
 _FORMS = "a claim is like `A = B`, `A ≈ 0.25`, `A ∝ B`, `A < B`, `theta | y ~ Beta(a, b)` or `proper(theta | y)`"
@@ -45,8 +46,7 @@ class Stated(NamedTuple):
 def read_claims(node: Node, lowering: ScopeLowering) -> list[Stated]:
     asking = lowering.asking
     assert asking is not None
-    while isinstance(node, tree.Group) and len(node.items) == 1:
-        node = node.items[0]
+    node = unbracketed(node)
     if isinstance(node, tree.Binary) and node.operator == "and":
         return read_claims(node.left, lowering) + read_claims(node.right, lowering)
     if isinstance(node, tree.Distributed):

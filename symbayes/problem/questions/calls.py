@@ -28,7 +28,7 @@ from symbayes.notation.tree import Node, as_named
 from symbayes.problem.questions.conditioning import needs_own_variable, read_conditions
 from symbayes.problem.reading.arguments import conditioned_on_arguments, refuse_out_of_range, shadowed_constants
 from symbayes.problem.reading.expressions import ScopeLowering
-from symbayes.problem.reading.lines import names_in
+from symbayes.problem.reading.lines import names_in, unbracketed
 from symbayes.problem.reading.query_record import Query, Takes
 
 if TYPE_CHECKING:
@@ -169,8 +169,7 @@ class Asking:
 
     def subject(self, node: Node, lowering: ScopeLowering) -> Asked:
         """`quantity | conditions`, a quantity alone, or a query that gives a distribution."""
-        while isinstance(node, tree.Group) and len(node.items) == 1:
-            node = node.items[0]
+        node = unbracketed(node)
         subjects, conditions = (node.subjects, node.conditions) if isinstance(node, tree.Given) else ((node,), ())
         call = QueryCall(tree.Call("", subjects, conditions, False, node.span), lowering, self)
         asked = call.subject()

@@ -21,6 +21,7 @@ from symbayes.problem.questions.calls import QueryCall
 from symbayes.problem.questions.derivation import Derivation, LikelihoodDerivation
 from symbayes.problem.questions.law_derivation import DistributionDerivation, PartDerivation
 from symbayes.problem.reading.expressions import ScopeLowering
+from symbayes.problem.reading.lines import unbracketed
 
 if TYPE_CHECKING:
     from symbayes.problem.questions.factors import Approximation
@@ -30,8 +31,7 @@ def derivation(node: Node, lowering: ScopeLowering) -> Derivation:
     """A subject gives its distribution; so does a formula in random variables that have no given value."""
     asking = lowering.asking
     assert asking is not None
-    while isinstance(node, tree.Group) and len(node.items) == 1:
-        node = node.items[0]
+    node = unbracketed(node)
     node = lowering.named_subject(node) or node
     if isinstance(node, tree.Group) and _is_derived_joint_prior(node, lowering):
         node = tree.Call("p", node.items, (), False, node.span)

@@ -14,7 +14,8 @@ from symbayes.derive.formulas.calculus import inner_limit
 from symbayes.derive.laws.distribution import informs
 from symbayes.derive.moments.bias import estimand, is_over_samples
 from symbayes.model.working import Sentence
-from symbayes.notation.tree import Call, Name, Node, Number, as_named
+from symbayes.notation.tree import Call, Name, Node, Number
+from symbayes.problem.reading.lines import named_arguments
 
 _MOMENTS = {MeanOf: "mean", VarianceOf: "variance", DeviationOf: "standard deviation"}
 _OF_A_LAW = ("mode", "median", "quantile", "entropy")
@@ -124,7 +125,7 @@ def _by_role(written: Node, query: Expr, context: Context) -> list[Sentence]:
 
 
 def _options(call: Call) -> dict[str, Node]:
-    return dict(filter(None, map(as_named, (*call.arguments, *call.conditions))))
+    return named_arguments((*call.arguments, *call.conditions))
 
 
 def _name_of(node: Expr) -> str:

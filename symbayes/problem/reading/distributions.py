@@ -23,7 +23,7 @@ from symbayes.notation import tree
 from symbayes.notation.tree import Node, as_named
 from symbayes.notation.vocabulary import Convention
 from symbayes.problem.reading.conditions_in_words import demand, parameter_title
-from symbayes.problem.reading.lines import variants_of
+from symbayes.problem.reading.lines import unbracketed, variants_of
 from symbayes.problem.reading.soundness import refuse_huge
 
 if TYPE_CHECKING:
@@ -42,8 +42,7 @@ class DistributionReader:
         self.totals: list[Expr] = []  # of a claimed mixture's weights, where they are not plainly 1
 
     def law(self, node: Node) -> Law:
-        if isinstance(node, tree.Group) and len(node.items) == 1:
-            return self.law(node.items[0])
+        node = unbracketed(node)
         if isinstance(node, tree.Sum):
             return self._mixture(node)
         if not isinstance(node, tree.Call):

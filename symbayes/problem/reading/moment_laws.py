@@ -13,7 +13,7 @@ from symbayes.errors import InputError
 from symbayes.kernels.tails import positive
 from symbayes.model.laws import MomentLaw
 from symbayes.notation import tree
-from symbayes.notation.tree import as_named
+from symbayes.problem.reading.lines import named_arguments
 
 if TYPE_CHECKING:
     from symbayes.problem.reading.declarations import DeclarationReader
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def moment_law(reader: DeclarationReader) -> MomentLaw:
     call, x = reader.declaration.right, reader.x
     assert isinstance(call, tree.Call)
-    named = dict(filter(None, map(as_named, call.arguments)))
+    named = named_arguments(call.arguments)
     if len(named) < len(call.arguments) or named.keys() not in ({"mean"}, {"mean", "var"}, {"mean", "sd"}):
         raise InputError("write any(mean=m, var=v), any(mean=m, sd=s) or any(mean=m)", span=call.span)
     moments = {name: reader.lowering.scalar(node) for name, node in named.items()}

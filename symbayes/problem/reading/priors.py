@@ -26,7 +26,7 @@ from symbayes.notation import tree
 from symbayes.notation.vocabulary import Convention
 from symbayes.problem.questions.calls import Asking
 from symbayes.problem.reading.distributions import chosen_variant, signatures
-from symbayes.problem.reading.lines import names_in, variants_of
+from symbayes.problem.reading.lines import named_arguments, names_in, variants_of
 
 if TYPE_CHECKING:
     from symbayes.problem.reading.declarations import DeclarationReader
@@ -164,7 +164,7 @@ def _fit(call: tree.Call, reader: DeclarationReader, namer: _Namer) -> Prior:
     if not isinstance(first, tree.Name | tree.Call) or first is call:
         raise InputError("write the family first, as in fit(Beta, E[theta] = 0.3, SD[theta] = 0.1)")
     variants = variants_of(first)
-    named = dict(filter(None, map(tree.as_named, [*getattr(first, "arguments", ()), *rest])))
+    named = named_arguments([*getattr(first, "arguments", ()), *rest])
     rest = [node for node in rest if tree.as_named(node) is None]
     family = chosen_variant(
         variants, named, reader.declaration.conventions.get(variants[0].name, Convention((), {})), call

@@ -9,7 +9,7 @@ from symbayes.families import families_named
 from symbayes.notation import tree
 from symbayes.notation.tree import Node, Statement
 from symbayes.notation.vocabulary import Convention
-from symbayes.problem.reading.lines import Axis
+from symbayes.problem.reading.lines import Axis, named_arguments
 
 
 class Declaration(NamedTuple):
@@ -52,7 +52,7 @@ class Declaration(NamedTuple):
     @property
     def has_moments_only(self) -> bool:
         arguments = self.right.arguments if isinstance(self.right, tree.Call) and self.right.name == "any" else ()
-        return any(named[0] in ("mean", "var", "sd") for named in filter(None, map(tree.as_named, arguments)))
+        return any(name in ("mean", "var", "sd") for name in named_arguments(arguments))
 
 
 class Definition(NamedTuple):

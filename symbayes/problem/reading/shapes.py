@@ -22,7 +22,7 @@ from symbayes.notation import tree
 from symbayes.notation.tree import Node
 from symbayes.problem.reading.distributions import DistributionReader
 from symbayes.problem.reading.expressions import ScopeLowering
-from symbayes.problem.reading.lines import names_in
+from symbayes.problem.reading.lines import names_in, unbracketed
 from symbayes.problem.reading.records import Declaration
 from symbayes.problem.reading.scope import Scope
 from symbayes.problem.values.array_givens import given_array
@@ -55,11 +55,10 @@ def arrays_of(scope: Scope, columns: Columns, faults: list[Fault]) -> dict[str, 
 
 
 def _cases(node: Node | None) -> list[Node]:
-    if isinstance(node, tree.Group) and len(node.items) == 1:
-        return _cases(node.items[0])
-    if isinstance(node, tree.Choice):
-        return [*_cases(node.then), *_cases(node.otherwise)]
-    return [] if node is None else [node]
+    if node is None:
+        return []
+    node = unbracketed(node)
+    return [*_cases(node.then), *_cases(node.otherwise)] if isinstance(node, tree.Choice) else [node]
 
 
 class _Inference:

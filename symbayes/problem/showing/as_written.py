@@ -17,7 +17,7 @@ from symbayes.errors import InputError
 from symbayes.notation import tree
 from symbayes.notation.tree import Node, as_named
 from symbayes.problem.reading.expressions import ScopeLowering
-from symbayes.problem.reading.lines import DENSITY_LETTERS
+from symbayes.problem.reading.lines import DENSITY_LETTERS, named_arguments
 from symbayes.problem.reading.sums import AGGREGATES
 
 _AVERAGES = {"E": queries.MeanOf, "Var": queries.VarianceOf, "SD": queries.DeviationOf, "Cov": queries.CovarianceOf}
@@ -98,7 +98,7 @@ class Quoting(ScopeLowering):
         if name == "derivative" and len(arguments) == 2:
             return DerivativeOf(*map(self.lower, arguments), S.One)
         about = [queries.subject(self._one(arguments), conditions)] if arguments else []
-        named = dict(filter(None, map(as_named, options)))
+        named = named_arguments(options)
         if about and named.keys() <= _SIGNED_OPTIONS and name != "mle":
             return queries.summary(name, about[0], **{key: self.lower_any(value) for key, value in named.items()})
         return self.titled(name, options, about)

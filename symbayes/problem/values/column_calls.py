@@ -5,6 +5,7 @@ from typing import NamedTuple, TypeGuard
 
 from symbayes.errors import InputError
 from symbayes.notation import tree
+from symbayes.problem.reading.lines import named_arguments
 
 _USAGE = (
     'write column("file.csv", "name"), or column("file.csv", 2) for the second column. '
@@ -25,7 +26,7 @@ def is_column(node: object) -> TypeGuard[tree.Call]:
 
 
 def requested(call: tree.Call) -> Request:
-    named = dict(filter(None, map(tree.as_named, call.arguments)))
+    named = named_arguments(call.arguments)
     parts = [part for part in call.arguments if not tree.as_named(part)]
     if len(parts) + len(named) != len(call.arguments):
         raise InputError(_USAGE, span=call.span)
@@ -51,7 +52,7 @@ def _name(node: tree.Text | tree.Number) -> str | int:
 
 def chosen_rows(column: tree.Call) -> tuple[range, ...]:
     """Those that `rows=` names, if it is there."""
-    node = dict(filter(None, map(tree.as_named, column.arguments))).get("rows")
+    node = named_arguments(column.arguments).get("rows")
     if node is None:
         return ()
     return tuple(map(_span, node.items if isinstance(node, tree.Listing) and node.items else [node]))
