@@ -31,15 +31,9 @@ from symbayes.model.model import Model
 from symbayes.model.working import Sentence, Working
 from symbayes.problem.questions.calls import Algorithm, Asked, QueryCall, Reply
 from symbayes.problem.reading.lines import names_in
+from symbayes.problem.reading.query_record import MOMENTS
 
-_AVERAGES = {
-    "E": MeanOf,
-    "Var": VarianceOf,
-    "SD": DeviationOf,
-    "Cov": CovarianceOf,
-    "P": ProbabilityOf,
-    "Pr": ProbabilityOf,
-}
+_AVERAGES = {**MOMENTS, "P": ProbabilityOf, "Pr": ProbabilityOf}
 
 
 class Approximation:

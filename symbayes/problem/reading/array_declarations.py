@@ -21,17 +21,16 @@ from symbayes.model.array_laws import ArrayMember
 from symbayes.model.laws import Law, MixtureLaw
 from symbayes.notation import tree
 from symbayes.problem.reading.distributions import DistributionReader
+from symbayes.problem.reading.lines import DERIVED_PRIORS, FROM_LIKELIHOOD
 from symbayes.problem.reading.priors import derived_prior
 
 if TYPE_CHECKING:
     from symbayes.problem.reading.declarations import DeclarationReader
 
-UNNAMED_PRIORS = ("any", "conjugate", "jeffreys", "maxent", "fit")
-
 
 def array_law(reader: DeclarationReader) -> Law:
     x, declaration, law = reader.x, reader.declaration, None
-    if declaration.relation == "~" and getattr(declaration.right, "name", "") not in ("flat", *UNNAMED_PRIORS):
+    if declaration.relation == "~" and getattr(declaration.right, "name", "") not in ("flat", "any", *DERIVED_PRIORS):
         families = DistributionReader(x, reader.lowering, declaration.conventions, reader.facts)
         law = families.law(declaration.right)
         reader.usual += families.usual
@@ -65,7 +64,7 @@ def _written(reader: DeclarationReader) -> Law:
     support = Support() if x.is_Matrix else reader.support(x)[0]
     if declaration.relation == "~":
         kind = getattr(declaration.right, "name", "")
-        if kind in ("conjugate", "jeffreys") and isinstance(declaration.right, tree.Call):
+        if kind in FROM_LIKELIHOOD and isinstance(declaration.right, tree.Call):
             return derived_prior(declaration.right, reader)
         if kind != "flat":
             choices = "a family, `flat`, `conjugate`, `jeffreys`, or a written density"

@@ -7,12 +7,11 @@ from collections.abc import Collection, Mapping, Sequence
 from symbayes.families import families_named
 from symbayes.notation import tree
 from symbayes.notation.tree import Node, Statement
-from symbayes.problem.reading.lines import Axis, is_indexed, letter_of, names_in, shifted_letter
+from symbayes.problem.reading.lines import SUMS, Axis, is_indexed, letter_of, names_in, shifted_letter
 
 Line = tuple[Sequence[str], Sequence[Axis], Sequence[Node]]
 """The names that a line declares, its axes and its formulas."""
 Shapes = Mapping[str, tuple[tuple[Node, ...], Statement]]
-_SUMS = {"sum", "prod", "mean"}
 _NOT_SAMPLES = ("E", "Var", "SD", "Cov", "Corr", "P", "Pr")
 
 
@@ -21,7 +20,7 @@ def axes_of(lines: Sequence[Line], shapes: Shapes, defined: Collection[str]) -> 
     everywhere = {axis.letter: axis for _, axes, _ in reversed(lines) for axis in axes}
     for _, axes, formulas in lines:
         own = {axis.letter: axis for axis in axes}
-        has_sums = bool(_SUMS.intersection(names_in(*formulas)))
+        has_sums = bool(SUMS.intersection(names_in(*formulas)))
         letters = everywhere | own if has_sums else own
         for node in (node for top in (*formulas, *(axis.last for axis in axes)) for node in tree.walk(top)):
             if not (isinstance(node, tree.Call) and node.square) or node.name in (*found, *_NOT_SAMPLES):
@@ -70,7 +69,7 @@ def _is_of_probabilities(row: Node, formulas: Sequence[Node]) -> bool:
 def runs_along_each(formulas: Sequence[Node], letter: str, axes: Mapping[str, Sequence[Axis]]) -> bool:
     """Whether the letter does no more than pick members like `x[i]`, of samples that start at 1, outside other sums."""
     nodes = [node for top in formulas for node in tree.walk(top)]
-    sums = [node for node in nodes if isinstance(node, tree.Call) and node.name in _SUMS and len(node.arguments) > 1]
+    sums = [node for node in nodes if isinstance(node, tree.Call) and node.name in SUMS and len(node.arguments) > 1]
     own = sum(letter in names_in(node.arguments[1]) for node in sums)
     if sum(letter in names_in(node) for node in sums) > own:
         return False

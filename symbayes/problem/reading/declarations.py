@@ -29,6 +29,7 @@ from symbayes.notation.tree import as_named
 from symbayes.problem.reading.axes import runs_along_each
 from symbayes.problem.reading.distributions import DistributionReader
 from symbayes.problem.reading.expressions import ScopeLowering
+from symbayes.problem.reading.lines import DERIVED_PRIORS
 from symbayes.problem.reading.members import plates_at
 from symbayes.problem.reading.positions import label_ranges, refuse_bad_member
 from symbayes.problem.reading.records import Declaration
@@ -36,8 +37,6 @@ from symbayes.problem.reading.soundness import assumptions_from, normalised_dens
 
 if TYPE_CHECKING:
     from symbayes.problem.reading.building import ModelBuilder
-
-DERIVED_PRIORS = ("conjugate", "jeffreys", "maxent", "fit")
 
 
 class Built(NamedTuple):

@@ -257,9 +257,7 @@ class ScopeLowering(Lowering):
         name = node.name
         if scope.is_letter(name) and name not in scope.givens and not scope.is_random(name):
             return True
-        return name not in scope.hidden and name not in names_in(
-            *(axis.last for axes in scope.axes.values() for axis in axes)
-        )
+        return name not in scope.hidden and not scope.is_in_size(name)
 
     def value(self, expr: Expr) -> Expr:
         """With the given values put in, where a question is being asked."""

@@ -16,7 +16,10 @@ from symbayes.notation.tree import Node, Statement, as_assignment, as_relation, 
 
 MAX_INDICES = 3
 DENSITY_LETTERS = ("p", "f", "pi")
-_SPECIAL_PRIORS = ("flat", "any", "table", "curve", "conjugate", "jeffreys", "maxent", "fit")
+SUMS = {"sum", "prod", "mean"}
+FROM_LIKELIHOOD = ("conjugate", "jeffreys")
+DERIVED_PRIORS = (*FROM_LIKELIHOOD, "maxent", "fit")
+_SPECIAL_PRIORS = ("flat", "any", "table", "curve", *DERIVED_PRIORS)
 _NAME = r"[^\W\d]\w*"
 
 
@@ -201,7 +204,7 @@ def axes_and_ranges(sides: Sides, statement: Statement) -> tuple[tuple[Axis, ...
         outer = {other.letter for other in axes.values() if axis.letter not in names_in(other.last)} - {axis.letter}
         if {*names_in(axis.last)} & {*names_in(*sides.subjects)} - outer:
             raise InputError("the size of a sample cannot depend on its members or its index", span=axis.last.span)
-    for node in walk(sides.right) if letters and not {"sum", "prod", "mean"} & {*names_in(sides.right)} else ():
+    for node in walk(sides.right) if letters and not SUMS & {*names_in(sides.right)} else ():
         if stray := {"i", "j"}.intersection(letters_of(node)).difference(letters):
             raise InputError(f"the index of this line is {letters[0]}, not {min(stray)}", span=node.span)
     _refuse_idle_ranges(sides, ranges)

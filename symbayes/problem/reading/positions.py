@@ -178,5 +178,4 @@ def refuse_bad_member(member: At, own: Symbol, plates: Sequence[Expr], lowering:
 
 def _is_stray_letter(name: str, scope: Scope) -> bool:
     """Whether it is another line's index, and no size, variable or name with a value."""
-    sizes = names_in(*(axis.last for axes in scope.axes.values() for axis in axes))
-    return scope.is_letter(name) and name not in scope.hidden and name not in sizes
+    return scope.is_letter(name) and name not in scope.hidden and not scope.is_in_size(name)

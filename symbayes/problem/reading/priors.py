@@ -26,7 +26,7 @@ from symbayes.notation import tree
 from symbayes.notation.vocabulary import Convention
 from symbayes.problem.questions.calls import Asking
 from symbayes.problem.reading.distributions import chosen_variant, signatures
-from symbayes.problem.reading.lines import named_arguments, names_in, variants_of
+from symbayes.problem.reading.lines import FROM_LIKELIHOOD, named_arguments, names_in, variants_of
 
 if TYPE_CHECKING:
     from symbayes.problem.reading.declarations import DeclarationReader
@@ -43,7 +43,7 @@ _LETTERS = {
 
 def derived_prior(call: tree.Call, reader: DeclarationReader) -> Law:
     namer = _Namer(reader, visible=call.name == "conjugate")
-    derive = _from_likelihood if call.name in ("conjugate", "jeffreys") else _maxent if call.name == "maxent" else _fit
+    derive = _from_likelihood if call.name in FROM_LIKELIHOOD else _maxent if call.name == "maxent" else _fit
     prior = derive(call, reader, namer)
     reader.need(*prior.needs)
     reader.origin = prior.explain

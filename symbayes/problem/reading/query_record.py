@@ -6,9 +6,13 @@ from collections.abc import Callable
 from enum import Flag, auto
 from typing import TYPE_CHECKING, NamedTuple
 
+from symbayes.algebra.queries import CovarianceOf, DeviationOf, MeanOf, VarianceOf
+
 if TYPE_CHECKING:
     from symbayes.problem.questions.calls import Algorithm, Asked, QueryCall, Reply, WrittenForm
     from symbayes.problem.questions.factors import Approximation
+
+MOMENTS = {"E": MeanOf, "Var": VarianceOf, "SD": DeviationOf, "Cov": CovarianceOf}
 
 
 class Takes(Flag):

@@ -9,7 +9,7 @@ from symbayes.families import families_named
 from symbayes.notation import tree
 from symbayes.notation.tree import Node, Statement
 from symbayes.notation.vocabulary import Convention
-from symbayes.problem.reading.lines import Axis, named_arguments
+from symbayes.problem.reading.lines import FROM_LIKELIHOOD, Axis, named_arguments
 
 
 class Declaration(NamedTuple):
@@ -26,7 +26,7 @@ class Declaration(NamedTuple):
 
     @property
     def is_from_likelihood(self) -> bool:
-        return isinstance(self.right, tree.Call) and self.right.name in ("conjugate", "jeffreys")
+        return isinstance(self.right, tree.Call) and self.right.name in FROM_LIKELIHOOD
 
     @property
     def is_of_arrays(self) -> bool:

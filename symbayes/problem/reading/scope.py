@@ -268,6 +268,10 @@ class Scope:
     def is_letter(self, name: str) -> bool:
         return any(axis.letter == name for axes in self.axes.values() for axis in axes)
 
+    def is_in_size(self, name: str) -> bool:
+        """Whether the range of some index ends at a formula that has it."""
+        return name in names_in(*(axis.last for axes in self.axes.values() for axis in axes))
+
     def is_chain(self, name: str) -> bool:
         """Whether some line looks back at its earlier members."""
         formulas = (declaration.right for declaration in self.declarations.values() if declaration.axes)

@@ -10,10 +10,10 @@ from symbayes.notation import tree
 from symbayes.notation.tree import Node, Statement, as_named
 from symbayes.problem.reading.expressions import ScopeLowering
 from symbayes.problem.reading.lines import names_in
+from symbayes.problem.reading.query_record import MOMENTS
 from symbayes.problem.reading.sums import AGGREGATES
 
 _WORDS = ("rest", "true", "false", "True", "False")
-_AVERAGES = ("E", "Var", "SD", "Cov")
 
 
 def refuse_unknown_names(statement: Statement, lowering: ScopeLowering) -> None:
@@ -37,7 +37,7 @@ def refuse_unknown_names(statement: Statement, lowering: ScopeLowering) -> None:
         name = node.name
         if name in scope.known or name in scope.broken or name in (*CONSTANTS, *_WORDS, *("I" if scope.arrays else "")):
             continue
-        if isinstance(node, tree.Name) and name in (*lowering.functions, *AGGREGATES, *_AVERAGES) and name != "B":
+        if isinstance(node, tree.Name) and name in (*lowering.functions, *AGGREGATES, *MOMENTS) and name != "B":
             raise InputError(f"{name} is a function, and needs brackets: write {name}(...)", span=node.span)
         if len(name) > 1 and all(letter in scope.known for letter in name):
             raise InputError(f"no line above has {name}; for a product write {' '.join(name)}", span=node.span)

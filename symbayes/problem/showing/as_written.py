@@ -18,9 +18,9 @@ from symbayes.notation import tree
 from symbayes.notation.tree import Node, as_named
 from symbayes.problem.reading.expressions import ScopeLowering
 from symbayes.problem.reading.lines import DENSITY_LETTERS, named_arguments
+from symbayes.problem.reading.query_record import MOMENTS
 from symbayes.problem.reading.sums import AGGREGATES
 
-_AVERAGES = {"E": queries.MeanOf, "Var": queries.VarianceOf, "SD": queries.DeviationOf, "Cov": queries.CovarianceOf}
 _CALCULUS = {("integral", 4): IntegralOf, ("sum", 4): SumOf, ("limit", 3): LimitOf, ("derivative", 3): DerivativeOf}
 _SIGNED_OPTIONS = {"level", "p", "to"}  # those that a summary's usual sign has a place for
 
@@ -87,8 +87,8 @@ class Quoting(ScopeLowering):
         name = node.name
         arguments, given, options = self._split(node)
         conditions = self.conditions(given)
-        if name in _AVERAGES:
-            return _AVERAGES[name](self._one(arguments), conditions)
+        if name in MOMENTS:
+            return MOMENTS[name](self._one(arguments), conditions)
         if name in ("P", "Pr"):
             return queries.ProbabilityOf(AllOf(*map(self.lower_any, arguments)), conditions)
         if name in (*DENSITY_LETTERS, "F"):

@@ -21,6 +21,7 @@ from symbayes.notation import tree
 from symbayes.notation.tree import Node, Statement, as_assignment, as_named, as_relation
 from symbayes.outcome import Prose
 from symbayes.problem.reading.distributions import DistributionReader
+from symbayes.problem.reading.lines import FROM_LIKELIHOOD
 from symbayes.problem.reading.records import Declaration
 from symbayes.problem.reading.scope import Scope
 from symbayes.problem.showing.as_written import Quoting, member
@@ -172,7 +173,7 @@ class _Declared:
             shape = ", unimodal and symmetric about {}" * len(centres)
             formulas = (subject(x, conditions), density_of(x, conditions), *centres)
             return Sentence(f"{{}} has a smooth density {{}}{shape}", formulas)
-        if kind in ("conjugate", "jeffreys"):
+        if kind in FROM_LIKELIHOOD:
             prior = "a conjugate prior" if kind == "conjugate" else "Jeffreys’ prior"
             data = [Quoted(lower(argument)) for argument in arguments]
             return Sentence(f"{{}} has {prior} for the likelihood of {listed(len(data))}", (x, *data))

@@ -9,6 +9,7 @@ from sympy import Expr, Rational
 from symbayes.algebra.nodes import symbol
 from symbayes.notation import tree
 from symbayes.notation.tree import Node, Statement
+from symbayes.problem.reading.lines import FROM_LIKELIHOOD
 from symbayes.problem.reading.records import Declaration
 from symbayes.problem.reading.scope import Scope
 from symbayes.problem.workspace import QUESTIONS
@@ -92,7 +93,7 @@ def _data(scope: Scope) -> set[str]:
     """The variables that depend on another while none depends on them, and the letters that only their lines have."""
     mentions = {name: _mentions(declaration, scope) for name, declaration in scope.declarations.items()}
     for name, declaration in scope.declarations.items():
-        if getattr(declaration.right, "name", "") in ("conjugate", "jeffreys"):
+        if getattr(declaration.right, "name", "") in FROM_LIKELIHOOD:
             mentions[name] -= mentions.keys()
     mentioned = set().union(*mentions.values())
     observed = {name for name, names in mentions.items() if name not in mentioned and names & mentions.keys()}
