@@ -75,6 +75,12 @@ class Data:
     def with_numbers(self, numbers: dict[Symbol, Expr]) -> Data:
         return Data({**self.numbers, **numbers}, self.samples, self.summaries, self.withheld) if numbers else self
 
+    def with_values(self, values: Values) -> Data:
+        """Of numbers and of whole samples. No member stays withheld."""
+        samples = {name: value for name, value in values.items() if isinstance(name, Element)}
+        numbers = {name: value for name, value in values.items() if name not in samples}
+        return Data({**self.numbers, **numbers}, {**self.samples, **samples}, self.summaries)
+
     def without(self, symbols: Collection[Symbol]) -> Data:
         members = {name for name in symbols if isinstance(name, At) and name.sample in self.symbols} - self.withheld
         dropped = self.symbols.intersection(symbols) | members

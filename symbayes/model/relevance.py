@@ -16,7 +16,7 @@ from symbayes.model.model import Model
 
 def needs_flattening(formulas: Iterable[Basic], model: Model) -> bool:
     """Whether the formulas, or the model, are beyond samples along `EACH`."""
-    if any(variable.is_indexed for variable in model.variables.values()):
+    if model.is_indexed:
         return True
     formulas = list(formulas)
     if model.has_arrays and any(_is_by_members(node, model) for formula in formulas for node in every_node(formula)):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from copy import copy
 from pathlib import Path
 from typing import Any
@@ -56,6 +56,15 @@ class Workspace:
         twin = copy(self)
         twin.scope = self.scope.copy()
         twin.builder, twin.statements, twin.faults = self.builder.copy(twin.scope), list(self.statements), []
+        return twin
+
+    def without_values(self, names: Iterable[str], statement: Statement) -> Workspace:
+        """A copy in which these names of the statement are symbols, whatever they were given."""
+        twin = self.copy()
+        twin.scope.note_names(statement)
+        for name in names:
+            twin.scope.drop_value(name)
+        twin.changed(statement)
         return twin
 
     def parse(self, text: str, line: int = 1) -> Statement:

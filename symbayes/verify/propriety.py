@@ -21,7 +21,6 @@ from symbayes.derive.laws.joint import Joint
 from symbayes.derive.laws.propriety import propriety_test
 from symbayes.errors import CannotDerive, DoesNotExist, Improper
 from symbayes.kernels.finiteness import Doubt, always_diverges, doubts
-from symbayes.model.data import Data
 from symbayes.model.working import Sentence
 from symbayes.numeric.evaluate.values import holds
 from symbayes.verify.claims import PROVED, REFUTED, UNDECIDED, Finding, ProperClaim
@@ -130,10 +129,7 @@ def _corners(domain: Domain, names: Sequence[Symbol]) -> Iterator[Values]:
 
 
 def _at(point: Values, names: Sequence[Symbol], context: Context) -> Context:
-    data, values = context.data, {name: point[name] for name in names if name in point}
-    samples = {name: value for name, value in values.items() if isinstance(name, Element)}
-    numbers = {name: value for name, value in values.items() if name not in samples}
-    return Engine(context.model, Data({**data.numbers, **numbers}, {**data.samples, **samples}, data.summaries))
+    return Engine(context.model, context.data.with_values({name: point[name] for name in names if name in point}))
 
 
 def contexts_without(needed: Expr, context: Context, kept: Sequence[Expr] = ()) -> Iterator[Context]:

@@ -22,7 +22,7 @@ from symbayes.families import families_named
 from symbayes.families.family import Member
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MemberLaw, MixtureLaw, TableLaw
-from symbayes.model.model import Model, Variable
+from symbayes.model.model import Variable
 from symbayes.model.working import Sentence
 from symbayes.notation import tree
 from symbayes.notation.tree import Node
@@ -248,8 +248,7 @@ def _starting_from(name: Symbol, law: Law, context: Context) -> Context:
 
 
 def _with_law(context: Context, variable: Variable) -> Context:
-    variables = context.model.variables | {variable.symbol: variable}
-    return Engine(Model(list(variables.values()), context.model.assumptions), context.data)
+    return Engine(context.model.with_variable(variable), context.data)
 
 
 def _named_in(asked: Derivation) -> list[Symbol]:

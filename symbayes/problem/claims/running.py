@@ -140,7 +140,7 @@ def _refuted_when_small(statement: Statement, workspace: Workspace, explained: b
     sizes = {variable.size for variable in context.model.variables.values() if variable.size is not None}
     numbers = {size: SMALL_SIZE for size in sizes if size.is_symbol and size not in data.symbols}
     if numbers and all(Facts((), Data(numbers)).holds(test) is not False for test in context.model.assumptions):
-        small = Engine(context.model, Data({**data.numbers, **numbers}, data.samples, data.summaries))
+        small = Engine(context.model, data.with_numbers(numbers))
         with suppress(SymbayesError):
             judgement = _judged(statement, workspace, small, explained)
             return judgement if judgement.verdict == REFUTED else None

@@ -34,7 +34,7 @@ def run_plot(statement: Statement, workspace: Workspace, presenter: Presenter) -
     lists = tuple(node for node in statement.ranges if isinstance(node, tree.Binary) and node.operator == "in")
     windows = dict(_window(node, statement, workspace) for node in statement.ranges if node not in lists)
     if windows:
-        workspace = _with_symbols(workspace, statement, list(windows))
+        workspace = workspace.without_values([name.name for name in windows], statement)
     printer = presenter.printer(statement, workspace.context())
     answers = [_rows(statement._replace(items=(item,), ranges=lists), workspace) for item in statement.items]
     sketch = Sketch(printer, windows)
@@ -64,16 +64,6 @@ def _window(node: Node, statement: Statement, workspace: Workspace) -> tuple[Sym
         raise InputError("an axis runs from one finite number to a larger one", span=node.span)
     name = node.operands[1].name
     return symbol(f"{name}^2" if f"{name}^2" in workspace.scope.declarations else name), (low, high)
-
-
-def _with_symbols(workspace: Workspace, statement: Statement, names: list[Symbol]) -> Workspace:
-    """The variable along an axis has no value, whatever it was given."""
-    free = workspace.copy()
-    free.scope.note_names(statement)
-    for name in names:
-        free.scope.drop_value(name.name)
-    free.changed(statement)
-    return free
 
 
 def _rows(statement: Statement, workspace: Workspace) -> list[Row]:

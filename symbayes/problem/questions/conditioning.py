@@ -129,7 +129,7 @@ def provide_possible(equation: Expr, lowering: ScopeLowering, context: Context, 
     conditions = [substitute(plain(part), {law.variable: value}) for part in parts]
     needs = [c for c in conditions if not model.random_in(c) and not context.facts().holds(c)]
     context.provide(needs)
-    return context.with_(Model(list(model.variables.values()), [*model.assumptions, *needs])) if needs else context
+    return context.with_(model.assuming(*needs)) if needs else context
 
 
 def as_variable(expr: Expr, model: Model) -> Symbol | None:

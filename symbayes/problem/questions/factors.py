@@ -27,7 +27,6 @@ from symbayes.derive.working.wording import listed, state_law
 from symbayes.errors import CannotDerive, InputError
 from symbayes.model.data import Data
 from symbayes.model.laws import Law
-from symbayes.model.model import Model
 from symbayes.model.working import Sentence, Working
 from symbayes.problem.questions.calls import Algorithm, Asked, QueryCall, Reply
 from symbayes.problem.reading.lines import names_in
@@ -70,7 +69,7 @@ class Approximation:
         self.updated = self.updated or next(iter(named), None)
         laws, asked = self.field.laws, call.context.model.assumptions
         if spans := [test for test in asked if isinstance(test, InRange) and test not in laws.assumptions]:
-            laws = Model(list(laws.variables.values()), [*laws.assumptions, *spans])
+            laws = laws.assuming(*spans)
         call.conditions, call.context = self.conditions, call.context.with_(laws, self.solved.data)
         call.leads.append(partial(self._lead, named))
 
@@ -143,11 +142,7 @@ class Approximation:
     def algorithm(self, call: QueryCall) -> Algorithm:
         field, steps = self.field, []
         for factor in field.factors:
-            context = Engine(
-                Model(list(field.laws.variables.values()), [*field.laws.assumptions, *factor.ranges]),
-                Data(),
-                call.context.memory,
-            )
+            context = Engine(field.laws.assuming(*factor.ranges), Data(), call.context.memory)
             found = Found(factor.whole_law, nothing_to_show) if factor.whole_law else None
             steps.append(Asked(factor.quantity, field.conditions, context, partial(field.show_step, factor), found))
         names = [Quoted(x) if not block[1:] else Tuple(*block) for block in field.scheme.blocks for x in block[:1]]
@@ -222,5 +217,5 @@ class Approximation:
         known = self.solved.data.symbols
         tests = [test for test in tests if known.isdisjoint(getattr(x, "sample", x) for x in moments_in(test))]
         if new := [test for test in tests if test not in record.model.assumptions]:
-            record.model = Model(list(record.model.variables.values()), [*record.model.assumptions, *new])
+            record.model = record.model.assuming(*new)
         top.context = top.context.with_(record.model, data)

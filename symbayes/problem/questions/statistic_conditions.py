@@ -99,7 +99,7 @@ def _of_several(event: Expr, rest: Expr, context: Context) -> StandIn:
             if name in symbols_of(Tuple(event, rest)):
                 raise CannotDerive("the letter {} is needed for {}; use another for its value", name, g)
             variable = Variable(name, found.law, frozenset(held & found.law.symbols), made_of=frozenset(inside))
-            extended = context.with_(Model([*model.variables.values(), variable], model.assumptions))
+            extended = context.with_(model.with_variable(variable))
             return StandIn(Equal(name, value), extended, found.explain, variable, g)
     cause = "{} has probability zero; as a condition it needs a variable that stands only there, and moves it smoothly"
     raise CannotDerive(cause, event)

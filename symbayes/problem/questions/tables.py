@@ -129,11 +129,8 @@ def _general(statement: Statement, workspace: Workspace, presenter: Presenter, r
         is_one = len({row.formula for row in answers}) == 1 and is_readable(answers[0].formula)
     if not is_one:
         return None
-    symbolic = workspace.copy()
-    symbolic.scope.note_names(statement)
-    for node in statement.ranges:
-        symbolic.scope.drop_value(variable_name(node.left) or "")  # type: ignore[union-attr]
-    symbolic.changed(statement)
+    names = [variable_name(node.left) or "" for node in statement.ranges if isinstance(node, tree.Binary)]
+    symbolic = workspace.without_values(names, statement)
     with suppress(CannotDerive, DoesNotExist, InputError):
         return presenter.derived(derivation(statement.items[0], symbolic.lowering(statement)), statement)
     return None

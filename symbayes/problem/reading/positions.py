@@ -59,7 +59,7 @@ def with_free_positions(statement: Statement, scope: Scope, context: Context) ->
     if not (assumed := (*ranges.values(), *dict.fromkeys(need for need in evident if need.left > 1), *needs)):
         return context
     model = context.model
-    wider = context.remembered(assumed, lambda _: Model(list(model.variables.values()), [*model.assumptions, *assumed]))
+    wider = context.remembered(assumed, lambda _: model.assuming(*assumed))
     context = Engine(wider, context.data, context.memory)
     context.provide(needs)
     return context

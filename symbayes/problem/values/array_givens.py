@@ -131,7 +131,7 @@ def array_fault(reader: GivenReader) -> tuple[str, SymbayesError] | None:
                     raise _clash(name, values[0], size, number, known)
             for value in dict.fromkeys(values) if isinstance(name, ArraySymbol) and name.space != nodes.REAL else ():
                 refuse_outside(value, name.space, name.name)
-        data = Data(reader.numbers, reader.samples, reader.summaries)
+        data = reader.read_so_far()
         for member in _members(reader):
             for parameter, value in member.parameters.items():
                 involved = [reader.keys[name] for name in symbols_of(value) if name in reader.keys]

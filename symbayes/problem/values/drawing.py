@@ -15,7 +15,7 @@ from symbayes.algebra.samples import Plate
 from symbayes.algebra.written import plain, substitute
 from symbayes.derive.points.computed import numeric_law
 from symbayes.errors import DoesNotExist, InputError, LimitExceeded
-from symbayes.model.data import Data, exactly
+from symbayes.model.data import exactly
 from symbayes.model.laws import Law, MomentLaw, TableLaw, UnspecifiedLaw
 from symbayes.model.model import Variable
 from symbayes.notation.tree import Node
@@ -96,11 +96,8 @@ class Simulation:
 
     def _keep(self, variable: Variable) -> None:
         values = [Label(text[1:-1]) if text.startswith('"') else Rational(text) for text in self._draw(variable)]
-        data, name = self._data, variable.symbol
-        if isinstance(name, Element):
-            self._data = Data(data.numbers, {**data.samples, name: values}, data.summaries)
-        else:
-            self._data = Data({**data.numbers, name: values[0]}, data.samples, data.summaries)
+        name = variable.symbol
+        self._data = self._data.with_values({name: values if isinstance(name, Element) else values[0]})
 
     def _at_values(self, law: Law, row: dict[Symbol, Expr] | None = None) -> Law:
         filled = law.mapped(lambda expr: self._data.put_in(substitute(plain(expr), row or {})))

@@ -92,6 +92,9 @@ class GivenReader:
             data = again.data()
             self.faults += again.faults
             return data
+        return self.read_so_far()
+
+    def read_so_far(self) -> Data:
         return Data(self.numbers, self.samples, self.summaries)
 
     def _refuse(self, key: str, error: SymbayesError) -> None:
@@ -157,7 +160,7 @@ class GivenReader:
     def _answer(self, node: tree.Call, lowering: ScopeLowering) -> Expr:
         from symbayes.problem.reading.model_queries import answer_in_value
 
-        return answer_in_value(node, lowering, self.model, Data(self.numbers, self.samples, self.summaries))
+        return answer_in_value(node, lowering, self.model, self.read_so_far())
 
     def _summary(self, target: Expr, value: Expr, statement: tree.Statement) -> None:
         if target.has(SampleVariance) and Facts().sign(value) == -1:
@@ -203,7 +206,7 @@ class GivenReader:
         return number
 
     def _worked_out(self, formula: Expr) -> Expr:
-        data = Data(self.numbers, self.samples, self.summaries)
+        data = self.read_so_far()
         number = data.put_in(formula)
         if contains(number, (Computed, Binder)) and not number.is_Matrix and data.is_numeric(number):
             return Rational(significant(evaluate(number, data.values, KEPT_DIGITS + 3), KEPT_DIGITS))
@@ -295,7 +298,7 @@ class GivenReader:
 
             if fault := array_fault(self):
                 yield fault
-        data = Data(self.numbers, self.samples, self.summaries)
+        data = self.read_so_far()
         facts = Facts(self.model.assumptions, data)
         for target, members in self.samples.items():
             size = data.put_in(stated := ScopeLowering(self.scope, "").size_of(target))

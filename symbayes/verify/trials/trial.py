@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import islice
 from typing import Any
 
 from sympy import Basic, Expr, Rational, S, Symbol
@@ -171,13 +171,11 @@ class Trial:
         """Of two that seem so. Far out, they may differ by less than any digits show, as `Φ(1000)` does from 1."""
         if left == right or self._is_moderate(point) and not (wary and self.may_hide_gap(point)):
             return True
-        data, values = self.domain.data, {name: point[name] for name in self.domain.free if name in point}
-        samples = {name: value for name, value in values.items() if isinstance(name, Element)}
-        numbers = {name: value for name, value in values.items() if name not in samples}
-        if not all(isinstance(value, Basic) for value in chain(numbers.values(), *samples.values())):
+        values = {name: point[name] for name in self.domain.free if name in point}
+        numbers = (each for name, value in values.items() for each in (value if isinstance(name, Element) else [value]))
+        if not all(isinstance(number, Basic) for number in numbers):
             return False
-        there = Data({**data.numbers, **numbers}, {**data.samples, **samples}, data.summaries)
-        return proves_equal(plain(left), plain(right), Facts((), there))
+        return proves_equal(plain(left), plain(right), Facts((), self.domain.data.with_values(values)))
 
     def _in_proportion(self, reading: Reading, digits: int) -> Reading:
         if not reading.holds or reading.left == 0:
