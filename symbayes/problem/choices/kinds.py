@@ -91,7 +91,7 @@ class Kind(ABC):
         return whole.func(*parts) if inner else whole
 
     def _is_refuted(self, link: Link) -> bool:
-        context = self.asked.context.with_(self.asked.record.model)
+        context = self.asked.whole_context
         return judge_claim(link, context, False).verdict == REFUTED and not by_a_tied_value(link, [link], context)
 
 

@@ -26,6 +26,7 @@ from symbayes.numeric.evaluate.scope import CLOSED
 from symbayes.problem.claims.constants import IN_LOGS, without_constants
 from symbayes.problem.claims.habits import understood
 from symbayes.problem.claims.reading import Stated, read_claims, read_ranges
+from symbayes.problem.questions.calls import Record
 from symbayes.problem.questions.derivation import Derivation
 from symbayes.problem.reading.expressions import ScopeLowering
 from symbayes.problem.workspace import Workspace
@@ -60,6 +61,11 @@ class Judgement(NamedTuple):
         return self.finding.verdict
 
     @property
+    def record(self) -> Record:
+        assert self.lowering.asking is not None
+        return self.lowering.asking.record
+
+    @property
     def claims(self) -> list[Claim]:
         return [link.claim for link in self.links]
 
@@ -74,8 +80,7 @@ def judge(statement: Statement, workspace: Workspace, explained: bool = False) -
         if (small := _refuted_when_small(statement, workspace, explained)) is None:
             raise
         return small
-    assert judgement.lowering.asking is not None
-    if judgement.verdict == REFUTED and judgement.lowering.asking.record.approximations:
+    if judgement.verdict == REFUTED and judgement.record.approximations:
         return _at_fixed_points(judgement)
     if judgement.finding.holds:
         for values, slip in chain(_beyond_the_conditions(judgement), _at_closed_ends(judgement)):
@@ -90,14 +95,13 @@ def _at_fixed_points(judgement: Judgement) -> Judgement:
     """What does not follow from one mean-field update may yet follow from them all."""
     from symbayes.problem.claims.updates import with_made_up_data, with_shares_scaled
 
-    assert judgement.lowering.asking is not None
     statement, workspace = judgement.statement, judgement.workspace
     with suppress(SymbayesError):
         if len(judgement.links) == 1 and (
-            found := with_shares_scaled(judgement.claims[0], judgement.lowering.asking.record, judgement.context)
+            found := with_shares_scaled(judgement.claims[0], judgement.record, judgement.context)
         ):
             return judgement._replace(finding=found)
-        tries = with_made_up_data(judgement.lowering.asking.record, workspace.context())
+        tries = with_made_up_data(judgement.record, workspace.context())
         if tries[1:] and all(_judged(statement, workspace, values, False).finding.holds for values in tries):
             words = f"It does not follow from one update, but it holds at the fixed point for all {len(tries)} sets"
             return judgement._replace(finding=Finding(CONFIRMED, evidence=Sentence(f"{words} of values tried.")))
@@ -108,9 +112,8 @@ def _at_other_fixed_points(judgement: Judgement) -> Judgement:
     """Where the updates have several fixed points, to fail at one of them is not to be false."""
     from symbayes.problem.claims.updates import other_fixed_points
 
-    assert judgement.lowering.asking is not None
     count, finding = 1, None
-    for values, is_tied in other_fixed_points(judgement.lowering.asking.record, judgement.workspace.context()):
+    for values, is_tied in other_fixed_points(judgement.record, judgement.workspace.context()):
         count += 1
         with suppress(SymbayesError):
             if _judged(judgement.statement, judgement.workspace, values, False).finding.holds:
@@ -127,8 +130,7 @@ def _at_other_fixed_points(judgement: Judgement) -> Judgement:
 
 def _relates_moments(judgement: Judgement) -> bool:
     """Such a claim is about the updates, so it has to hold at every fixed point."""
-    assert judgement.lowering.asking is not None
-    names = {each.field.name for each in judgement.lowering.asking.record.approximations.values()}
+    names = {each.field.name for each in judgement.record.approximations.values()}
     nodes = tree.walk(judgement.statement.items[0])
     return sum(isinstance(node, tree.Name) and node.name in names for node in nodes) > 1
 
@@ -241,9 +243,8 @@ def likely_slip_of(judgement: Judgement) -> Sentence | None:
         is_quick = all(effort_of(plain(formula)) == CLOSED for formula in formulas_of(claim)[:1])
         return slip_in_queries(node, judgement.lowering, holds) if is_quick else None
 
-    assert judgement.lowering.asking is not None
     try:
-        if mistakes := judgement.lowering.asking.record.mistakes:
+        if mistakes := judgement.record.mistakes:
             from symbayes.problem.claims.updates import slip_in_update
 
             if slip := slip_in_update(claim, chain(*mistakes), judgement.context):

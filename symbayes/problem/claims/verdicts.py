@@ -46,8 +46,7 @@ def presented(judgement: Judgement, statement: Statement, presenter: Presenter) 
         _show_working(work, judgement)
     work.unprinted += [step for claim in claims for step in vouchers(claim, context)] + ([right] if right else [])
     as_read = _with_losses(_as_read(claims), statement)
-    assert judgement.lowering.asking is not None
-    for name, meaning in judgement.lowering.asking.record.stand_ins.items():
+    for name, meaning in judgement.record.stand_ins.items():
         as_read = said("{}, where {} is {}", as_read, name, meaning) if not isinstance(meaning, Subject) else as_read
     words = Wording(as_read, _headline(judgement, work), scope, remarks)
     outcome = verdict_outcome(finding.verdict, words, work, context, statement, presenter)
@@ -121,8 +120,7 @@ def _remarks(judgement: Judgement, right: Step | None) -> Iterator[Sentence]:
 
 
 def _show_working(work: Working, judgement: Judgement) -> None:
-    assert judgement.lowering.asking is not None
-    replies = [pair for pair in judgement.lowering.asking.record.replies.values() if _is_derived(pair[0])]
+    replies = [pair for pair in judgement.record.replies.values() if _is_derived(pair[0])]
     for reply, context in [pair for pair in replies if not _is_declared(*pair)] or replies:
         query, value = reply.query, reply.answer.value
         if any(step.left == query for step in work.steps()):

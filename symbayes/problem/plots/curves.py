@@ -21,7 +21,7 @@ from symbayes.algebra.queries import (
     Summary,
     density_of,
 )
-from symbayes.algebra.written import Answered, Named, Negated, Terms, plain, substitute
+from symbayes.algebra.written import Named, Negated, Terms, plain, substitute
 from symbayes.derive.context import Context, Found
 from symbayes.derive.decisions.by_search import expected_loss_function
 from symbayes.derive.laws.distribution import informs, law_or_improper_prior
@@ -64,14 +64,14 @@ class Sketch:
         self.unchecked = Unchecked()
 
     def check(self, answer: Derivation) -> None:
-        self.check_working(answer.working(), answer.context.with_(model=answer.record.model))
+        self.check_working(answer.working(), answer.whole_context)
 
     def check_working(self, work: Working, context: Context) -> None:
         self.unchecked = self.unchecked.plus(check_working(work, context.model, context))
 
     def add(self, row: Row, shows_loss: bool) -> None:
         """With `shows_loss` an estimate is drawn as the minimum of its expected loss, else as a mark on the density."""
-        answer, query = row.answer, bare_query(row.answer)
+        answer, query = row.answer, row.answer.bare_query
         if answer.context.model.is_unspecified:
             raise CannotDerive("a posterior declared with `any` has no shape to plot")
         if isinstance(query, DensityOf) and (x := _argument_of_likelihood(query, answer.context)):
@@ -98,7 +98,7 @@ class Sketch:
             raise InputError("{} is one answer: plot it after a density, or for a range of some value", answer.query)
 
     def _density(self, row: Row, quantity: Expr, conditions: Conditions, found: Found | None = None) -> Curve:
-        context = _context(row.answer)
+        context = row.answer.whole_context
         law = exact_law((found or self._checked_law(quantity, conditions, context)).law, context.facts(conditions))
         refuse_unknowns(Tuple(*law.symbols), context)
         if law.shape:
@@ -165,7 +165,7 @@ class Sketch:
         curve.landmarks.append(place)
 
     def _mark_label(self, answer: Derivation) -> Prose:
-        query = bare_query(answer)
+        query = answer.bare_query
         if isinstance(query, Summary) and query.name == "estimate" and not isinstance(answer.query, Named):
             return self._say("estimate under {}", symbol(_written_loss(answer).name))
         return self._say("{}", answer.query)
@@ -184,7 +184,7 @@ class Sketch:
 
     def _probability(self, row: Row, query: ProbabilityOf) -> None:
         """An event in several variables is shown on the density of the difference of its sides."""
-        event, context = plain(query.body), _context(row.answer)
+        event, context = plain(query.body), row.answer.whole_context
         unknowns = context.unknown_in(event, query.conditions)
         if len(unknowns) == 1:
             quantity = variable = unknowns[0]
@@ -203,7 +203,7 @@ class Sketch:
         curve.shades.append((self._say("{}", row.answer.query), region))
 
     def _expected_loss(self, row: Row, query: Summary) -> None:
-        context, conditions, loss = _context(row.answer), query.conditions, query.options["loss"]
+        context, conditions, loss = row.answer.whole_context, query.conditions, query.options["loss"]
         facts, (guess, truth) = context.facts(conditions), loss.variables
         law = exact_law(self._checked_law(query.subject.quantity, conditions, context).law, facts)
         if law.shape or isinstance(row.answer.value, str | list):
@@ -219,7 +219,7 @@ class Sketch:
         self.drawn[object()] = Drawn(curve, written.args[2], ("expected loss",), [row])
 
     def _formula(self, row: Row, query: Expr | None) -> None:
-        answer, context = row.answer, _context(row.answer)
+        answer, context = row.answer, row.answer.whole_context
         free = sorted(symbols_of(answer.result) - context.data.samples.keys(), key=by_name)
         if isinstance(query, DensityOf) and len(query.points) == 1 and free == [query.points[0].value]:
             self._density(row, query.points[0].variable, query.conditions)
@@ -233,7 +233,7 @@ class Sketch:
 
     def _likelihood(self, row: Row, query: DensityOf, x: Symbol) -> None:
         """Factors free of the variable are dropped: summaries may not say what they are."""
-        context, work = _context(row.answer), Working()
+        context, work = row.answer.whole_context, Working()
         work.vouch(query, "=", row.answer.formula)
         self.check_working(work, context)
         facts = context.all_facts()
@@ -244,7 +244,7 @@ class Sketch:
 
     def _function(self, row: Row, formula: Expr, x: Symbol, label: Prose, seen: Conditions) -> None:
         """`seen` are the data, if the formula is their likelihood."""
-        context = _context(row.answer)
+        context = row.answer.whole_context
         height = function_of(formula, [x], context.data.values, DIGITS)
         curve = Curve(label, height, self.windows.get(x), "scaled" if seen.args else "function")
         if x in context.model.variables:
@@ -271,14 +271,6 @@ class Sketch:
         return self.printer.prose(Sentence(template, formulas))
 
 
-def bare_query(answer: Derivation) -> Expr | None:
-    """The query, if the answer is that of one query and nothing more."""
-    query = answer.query
-    while isinstance(query, Named) and len(query.args) == 2:
-        query = query.args[0]
-    return query.args[1] if isinstance(query, Answered) else None
-
-
 def percent(level: Expr, context: Context) -> str:
     return f"{100 * float(evaluate(plain(level), context.data.values)):.10g}%"
 
@@ -298,10 +290,6 @@ def _argument_of_likelihood(query: DensityOf, context: Context) -> Symbol | None
 def _written_loss(answer: Derivation) -> Named:
     """`K(t, theta)`, as the question defines it."""
     return answer.ask.formulas[-1].left  # type: ignore[no-any-return]
-
-
-def _context(answer: Derivation) -> Context:
-    return answer.context.with_(model=answer.record.model)
 
 
 def _support(law: Law, context: Context) -> Window:

@@ -20,7 +20,7 @@ from symbayes.model.facts import Facts
 from symbayes.model.working import Working
 from symbayes.numeric.evaluate.values import evaluate, function_of
 from symbayes.outcome import Figure, Prose, Series
-from symbayes.problem.plots.curves import DIGITS, Sketch, bare_query, refuse_unknowns
+from symbayes.problem.plots.curves import DIGITS, Sketch, refuse_unknowns
 from symbayes.problem.questions.derivation import Derivation
 from symbayes.problem.questions.law_derivation import DistributionDerivation
 from symbayes.problem.questions.tables import Row
@@ -31,7 +31,7 @@ _LEVELS = (0.5, 0.8, 0.95)
 
 
 def joint_subject(answer: Derivation) -> tuple[Tuple, Conditions] | None:
-    query = bare_query(answer)
+    query = answer.bare_query
     if isinstance(answer, DistributionDerivation):
         quantity, conditions = answer.asked.quantity, answer.asked.conditions
     elif isinstance(query, Summary):
@@ -63,8 +63,8 @@ def joint_figure(rows: list[Row], sketch: Sketch) -> Figure:
 
 
 def _series(row: Row, pair: Tuple, conditions: Conditions, sketch: Sketch, is_alone: bool) -> list[Series]:
-    answer, query, printer = row.answer, bare_query(row.answer), sketch.printer
-    context = answer.context.with_(model=answer.record.model)
+    answer, query, printer = row.answer, row.answer.bare_query, sketch.printer
+    context = answer.whole_context
     levels: tuple[float, ...] = _LEVELS if is_alone else _LEVELS[-1:]
     if isinstance(query, Summary) and query.name == "hpd":
         levels = (float(evaluate(plain(query.options["level"]), context.data.values)),)

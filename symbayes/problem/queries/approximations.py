@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 from sympy import Expr, S, Symbol, Tuple
 
 from symbayes.algebra.queries import DensityOf, Summary, observed
-from symbayes.algebra.written import Answered, Named, plain
+from symbayes.algebra.written import Answered, plain
 from symbayes.derive.context import Context, Found, nothing_to_show
 from symbayes.derive.working.lemmas import cited
 from symbayes.errors import InputError, LimitExceeded
 from symbayes.model.model import Model, Variable
 from symbayes.model.working import Explain, Sentence
 from symbayes.notation import tree
-from symbayes.problem.questions.calls import Asked, QueryCall, Reply
+from symbayes.problem.questions.calls import Asked, QueryCall, Reply, without_name
 from symbayes.problem.reading.query_record import Query, Takes
 
 if TYPE_CHECKING:
@@ -75,9 +75,7 @@ def _exercise(call: QueryCall, summaries: Collection[str] = ()) -> Exercise:
     if call.conditions.args:
         raise InputError(f"the conditions go inside the query, as in {name}(E[theta | y])")
     record = call.asking.record
-    earlier, inner = set(record.replies), call.lowering.lower(node)
-    while isinstance(inner, Named) and len(inner.args) == 2:
-        inner = inner.args[0]
+    earlier, inner = set(record.replies), without_name(call.lowering.lower(node))
     value, query = inner.args if isinstance(inner, Answered) else (inner, None)
     if not (isinstance(query, AVERAGES) or isinstance(query, Summary) and query.name in summaries):
         kinds = ", ".join(["E", "P", "Var", "SD", *summaries])

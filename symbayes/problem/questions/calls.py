@@ -11,7 +11,7 @@ from symbayes.algebra.conditions import Equal
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import by_name, symbol, symbols_of
 from symbayes.algebra.queries import Conditions, Subject, has_parts, parts_in, subject
-from symbayes.algebra.written import Answered, filled, plain, substitute
+from symbayes.algebra.written import Answered, Named, filled, plain, substitute
 from symbayes.derive.context import Answer, Context, Found, Mistake, in_turn, nothing_to_show, saying
 from symbayes.derive.laws.distribution import law_of
 from symbayes.derive.moments.means import mean
@@ -361,6 +361,13 @@ class QueryCall:
         for name in names:
             if name not in scope.givens and any(symbol(name) in v.law.symbols for v in model.variables.values()):
                 raise InputError(f"{name} has no prior, so it is not random: declare it with `{name} ~ ...`")
+
+
+def without_name(formula: Expr) -> Expr:
+    """What a `let` name stands for; any other formula itself."""
+    while isinstance(formula, Named) and len(formula.args) == 2:
+        formula = formula.args[0]
+    return formula
 
 
 def _with_subject_written_out(node: tree.Call, lowering: ScopeLowering) -> tree.Call:

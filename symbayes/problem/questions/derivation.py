@@ -14,7 +14,7 @@ from symbayes.algebra.conditions import AllOf, Stated
 from symbayes.algebra.nodes import Element, Label, by_name, contains, subexpressions, symbols_of
 from symbayes.algebra.queries import DensityOf, Ends, Pieces, Query, Quoted, Subject
 from symbayes.algebra.written import Answered, Fraction, Named, plain
-from symbayes.derive.context import called
+from symbayes.derive.context import Context, called
 from symbayes.derive.formulas.calculus import inner_limit
 from symbayes.derive.laws.distribution import law_or_improper_prior
 from symbayes.derive.working.conclusion import as_answer, conclude, exact, state_conditions
@@ -28,7 +28,7 @@ from symbayes.model.working import Sentence, Working
 from symbayes.numeric.balls import MP
 from symbayes.numeric.evaluate.values import affordable_digits, evaluate
 from symbayes.outcome import PastFloats
-from symbayes.problem.questions.calls import Record
+from symbayes.problem.questions.calls import Record, without_name
 from symbayes.problem.reading.expressions import ScopeLowering
 
 SMALLEST_EXPONENT, LARGEST_EXPONENT = -(10**9), 10**6
@@ -45,11 +45,22 @@ class Derivation:
         self.query, self.context, self.record = query, lowering.asking.context, lowering.asking.record
         self._unusable = lowering.scope.unusable
 
+    @property
+    def whole_context(self) -> Context:
+        """With any variable that a query has added, such as a statistic among its conditions."""
+        return self.context.with_(self.record.model)
+
+    @property
+    def bare_query(self) -> Expr | None:
+        """The query, if the answer is that of one query and nothing more."""
+        inner = without_name(self.query)
+        return inner.args[1] if isinstance(inner, Answered) else None
+
     @cached_property
     def formula(self) -> Expr:
         """Before any given value is put in."""
         formula = plain(self.query)
-        return formula if isinstance(self._innermost, Answered) else self.context.all_facts().tidy(formula)
+        return formula if self.bare_query is not None else self.context.all_facts().tidy(formula)
 
     @cached_property
     def result(self) -> Expr:
@@ -79,7 +90,7 @@ class Derivation:
 
     @property
     def ask(self) -> Sentence:
-        reply = self.record.replies.get(self._innermost.args[1]) if isinstance(self._innermost, Answered) else None
+        reply = None if (query := self.bare_query) is None else self.record.replies.get(query)
         return with_stand_ins(reply and reply[0].ask or Sentence("Find {}.", (self.query,)), self.record)
 
     def in_place_of_a_letter(self, work: Working) -> Expr | None:
@@ -103,8 +114,7 @@ class Derivation:
                 raise InputError(f"this needs the value of {name.name}, but line {line} has an error")
 
     def working(self, shown: Ledger | None = None) -> Working:
-        work = Working(shown)
-        whole = self._innermost.args[1] if isinstance(self._innermost, Answered) else None
+        work, whole = Working(shown), self.bare_query
         if not self._show_ratio(work):
             self.show_queries(work, final=whole)
         if whole is None:
@@ -122,8 +132,9 @@ class Derivation:
 
     def _show_ratio(self, work: Working) -> bool:
         """Of one density at two points."""
-        sides = [side.args[1] for side in self._innermost.args if isinstance(side, Answered)]
-        if not isinstance(self._innermost, Fraction) or len(sides) != 2 or sides != [*self.record.replies]:
+        ratio = without_name(self.query)
+        sides = [side.args[1] for side in ratio.args if isinstance(side, Answered)]
+        if not isinstance(ratio, Fraction) or len(sides) != 2 or sides != [*self.record.replies]:
             return False
         if not all(isinstance(side, DensityOf) and len(side.points) == 1 for side in sides):
             return False
@@ -150,13 +161,6 @@ class Derivation:
             if len(risks) == 1 and query != risks[0]:
                 work.map_from(start, partial(_with_letter_of_risk, risks[0]))
         work.data = Data()
-
-    @cached_property
-    def _innermost(self) -> Expr:
-        query = self.query
-        while isinstance(query, Named) and len(query.args) == 2:
-            query = query.args[0]
-        return query
 
 
 class LikelihoodDerivation(Derivation):

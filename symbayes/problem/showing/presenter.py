@@ -90,10 +90,9 @@ class Presenter:
         self.shown, outcome = shown, outcome.after(parts)
         printer = self.printer(statement, derivation.context)
         law, result = derivation.law, derivation.result
-        whole = derivation.context.with_(derivation.record.model)  # with any statistic that has become a variable
         return outcome._replace(
             question=printer.prose(derivation.ask),
-            topics=tuple(map(printer.prose, topics(statement.items[0], derivation.query, whole))),
+            topics=tuple(map(printer.prose, topics(statement.items[0], derivation.query, derivation.whole_context))),
             answer=printer.math(abbreviated_answer(derivation.answer, shown) if in_place is None else in_place)
             if value is None
             else printer.rounded(result),
