@@ -95,12 +95,16 @@ class Member:
         return {name: plain(argument) for name, argument in zip(self.form.names, self.arguments, strict=True)}
 
     @cached_property
+    def by_symbol(self) -> dict[Symbol, Expr]:
+        """The parameters of its own form."""
+        return {symbol(name): value for name, value in self.parameters.items()}
+
+    @cached_property
     def standard(self) -> dict[Symbol, Expr]:
         """The parameters of the family's first form."""
-        own = {symbol(name): value for name, value in self.parameters.items()}
         if not self.form.to_standard:
-            return own
-        values = (substitute(plain(value), own) for value in formulas(self.form.to_standard))
+            return self.by_symbol
+        values = (substitute(plain(value), self.by_symbol) for value in formulas(self.form.to_standard))
         return dict(zip(map(symbol, self.family.forms[0].names), values, strict=True))
 
     def mapped(self, rewrite: Callable[[Expr], Expr]) -> Member:
@@ -136,8 +140,7 @@ class Member:
     @cached_property
     def conditions(self) -> list[Expr]:
         """Unreduced, so that a message can show `-1 > 0`."""
-        own = {symbol(name): value for name, value in self.parameters.items()}
-        return [rewritten(plain(part), own) for part in formulas(self.form.conditions)]
+        return [rewritten(plain(part), self.by_symbol) for part in formulas(self.form.conditions)]
 
     @cached_property
     def limiting_conditions(self) -> list[Expr]:

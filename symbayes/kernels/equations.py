@@ -13,10 +13,10 @@ from symbayes.algebra.calculus import Values, computed
 from symbayes.algebra.conditions import conjuncts
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import symbols_of
-from symbayes.algebra.rational import factorised, linear_in
+from symbayes.algebra.rational import factorised
 from symbayes.algebra.written import substitute
 from symbayes.errors import CannotDerive, DoesNotExist
-from symbayes.kernels.inversion import INFINITIES, invert
+from symbayes.kernels.inversion import INFINITIES, invert, straight_line
 from symbayes.kernels.products import indicator
 from symbayes.kernels.regions import regions
 from symbayes.model.facts import Facts
@@ -137,8 +137,7 @@ def roots_of(residual: Expr, x: Symbol, facts: Facts) -> list[Expr] | None:
     for factor, degree in factorised(residual)[1]:
         if degree < 0 or x not in symbols_of(factor) or facts.sign(factor):
             continue
-        line = linear_in(factor, x)
-        if line and not any(x in symbols_of(part) for part in line):
+        if line := straight_line(factor, x):
             roots.append(facts.tidy(-line[1] / line[0]))
         elif inverse := invert(factor, x, range_of(x, facts), facts):
             roots.append(facts.tidy(inverse.undo(S.Zero)))

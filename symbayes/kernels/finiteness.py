@@ -18,6 +18,7 @@ from symbayes.algebra.rational import factorised, linear_in
 from symbayes.algebra.samples import Aggregate, ProductOver, loose_elements
 from symbayes.algebra.written import Raised, exponential, power, substitute
 from symbayes.kernels.asymptotics import Expansion, Vanishes, each_member
+from symbayes.kernels.inversion import straight_line
 from symbayes.kernels.products import Factor, depends, merged
 from symbayes.kernels.series import UNIT, NoSeries, Series, Unsettled, iterated_log
 from symbayes.kernels.tails import Diverges, positive
@@ -212,7 +213,7 @@ def _solved(margin: Expr, x: Symbol, facts: Facts) -> list[Expr]:
         Abs(x): lambda value: [value, -value],
     }
     for inner, undo in undone.items():
-        if (line := linear_in(margin, inner)) and not any(x in symbols_of(part) for part in line):
+        if line := straight_line(margin, x, inner):
             return undo(-line[1] / line[0]) if facts.sign(line[0]) else _unsettled(line[0], facts)
     if isinstance(margin, Add) and margin.is_polynomial(x) and (line := linear_in(margin.diff(x), x)):
         (a, b), c = line, substitute(margin, {x: S.Zero})

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from sympy import Abs, Add, Expr, Mul, S, Symbol, Tuple, atan, exp, log, tan
+from sympy import Abs, Add, Expr, Mul, S, Symbol, atan, exp, log, tan
 
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import symbols_of
@@ -26,6 +26,12 @@ class Inverse(NamedTuple):
     lower: Expr
     upper: Expr
     increasing: bool
+
+
+def straight_line(g: Expr, x: Symbol, inner: Expr | None = None) -> tuple[Expr, Expr] | None:
+    """The slope and the rest, both free of `x`, if `g` is linear in `x` or in this function of it."""
+    line = linear_in(g, x if inner is None else inner)
+    return line if line and not any(x in symbols_of(part) for part in line) else None
 
 
 def invert(g: Expr, x: Symbol, support: Support, facts: Facts) -> Inverse | None:
@@ -52,7 +58,7 @@ class Changed(NamedTuple):
 def changed(factors: Sequence[Factor], x: Symbol, support: Support, g: Expr, u: Symbol, facts: Facts) -> Changed | None:
     """A density in `x` as one in `u = g(x)`. A discrete variable may only be shifted or mirrored."""
     found = invert(g, x, support, facts.within(x, support))
-    if found is None and support == Support() and (line := linear_in(g, x)) and x not in symbols_of(Tuple(*line)):
+    if found is None and support == Support() and (line := straight_line(g, x)):
         old, stretch = (u - line[1]) / line[0], 1 / Abs(line[0])  # the whole line, whatever the sign of the slope
         return Changed(substituted(factors, {x: old}, facts) + factors_of(stretch, facts), support, old, stretch)
     if (
@@ -139,8 +145,8 @@ def _rational_layer(g: Expr, x: Symbol, facts: Facts) -> _Layer | None:
 
 def _completed(g: Expr, w: Expr) -> tuple[Expr, Expr, Expr] | None:
     """A quadratic in a symbol as a square, its multiplier and the rest."""
-    line = linear_in(g.diff(w), w) if w.is_symbol and g.is_polynomial(w) else None
-    if not line or line[0] == 0 or w in symbols_of(Tuple(*line)):
+    line = straight_line(g.diff(w), w) if w.is_symbol and g.is_polynomial(w) else None
+    if not line or line[0] == 0:
         return None
     centre = -line[1] / line[0]
     return Raised(w - centre, S(2)), line[0] / 2, substitute(g, {w: centre})

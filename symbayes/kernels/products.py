@@ -135,6 +135,11 @@ def partitioned(factors: Iterable[Factor], x: Symbol) -> tuple[list[Factor], lis
     return free, varying
 
 
+def varying_part(expr: Expr, x: Symbol, facts: Facts) -> Expr:
+    """The product of the factors that depend on `x`."""
+    return product(partitioned(factors_of(expr, facts), x)[1])
+
+
 def substituted(factors: Iterable[Factor], values: Mapping[Expr, Expr], facts: Facts) -> list[Factor]:
     result = []
     for base, exponent in factors:

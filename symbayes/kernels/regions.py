@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import product as combinations
 from typing import NamedTuple
 
-from sympy import Abs, Basic, Expr, Mul, S, Symbol, Tuple, ceiling, floor
+from sympy import Abs, Basic, Expr, Mul, S, Symbol, ceiling, floor
 
 from symbayes.algebra.calculus import Binder, Computed
 from symbayes.algebra.conditions import (
@@ -34,10 +34,10 @@ from symbayes.algebra.conditions import (
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import OfArrays, occurs_in, subexpressions, symbols_of
 from symbayes.algebra.queries import Query
-from symbayes.algebra.rational import factorised, linear_in
+from symbayes.algebra.rational import factorised
 from symbayes.algebra.samples import Aggregate, SampleMax, SampleMin
 from symbayes.algebra.written import power, substitute, to_whole
-from symbayes.kernels.inversion import INFINITIES, invert
+from symbayes.kernels.inversion import INFINITIES, invert, straight_line
 from symbayes.kernels.products import Factor, indicator, relations_in, substituted
 from symbayes.kernels.split import Splitter
 from symbayes.model.facts import Facts
@@ -200,8 +200,8 @@ def level_of(g: Expr, x: Symbol, support: Support, flat: Expr) -> Expr:
 def _unrounded(margin: Expr, operator: str, x: Symbol, facts: Facts) -> Expr | None:
     """A bound on `floor(h)` or `ceil(h)` as a bound on `h`."""
     rounded = next(node for node in subexpressions(margin) if isinstance(node, _ROUNDED) and x in symbols_of(node))
-    line = linear_in(margin, rounded)
-    if not line or x in symbols_of(Tuple(*line)) or not (sign := facts.sign(line[0])):
+    line = straight_line(margin, x, rounded)
+    if not line or not (sign := facts.sign(line[0])):
         return None
     operator, level = operator if sign == 1 else MIRRORED[operator], -line[1] / line[0]
     bound, is_upper = _whole_bound(operator, level, facts), operator[0] == "<"
@@ -238,8 +238,7 @@ def _inequality(margin: Expr, operator: str, x: Symbol, support: Support, facts:
     """Solves `margin operator 0`."""
     if x not in symbols_of(margin):
         return [[relation(margin, operator, S.Zero)]]
-    line = linear_in(margin, x)
-    if line and not any(x in symbols_of(part) for part in line) and (sign := facts.sign(line[0])):
+    if (line := straight_line(margin, x)) and (sign := facts.sign(line[0])):
         return [[relation(x, operator if sign == 1 else MIRRORED[operator], facts.tidy(-line[1] / line[0]))]]
     if (verdict := facts.holds(relation(margin, operator, S.Zero))) is not None:
         return [[]] if verdict else []

@@ -15,7 +15,7 @@ from symbayes.algebra.written import Answered, Named, plain
 from symbayes.derive.context import Context
 from symbayes.derive.working.conclusion import exact, exact_law, is_short
 from symbayes.errors import SymbayesError
-from symbayes.kernels.products import depends, factors_of, partitioned, product
+from symbayes.kernels.products import depends, factors_of, product, varying_part
 from symbayes.model.data import Data
 from symbayes.model.laws import Law
 from symbayes.model.working import Sentence, Step
@@ -80,7 +80,7 @@ def _density_step(subject: Subject, law: Law, context: Context) -> Step | None:
     x, density, relation = law.variable, law.density, "="
     left = density_of(subject.quantity, subject.conditions, x)
     if contains(density, Binder):
-        density, relation = product(partitioned(factors_of(density, context.all_facts()), x)[1]), "∝"
+        density, relation = varying_part(density, x, context.all_facts()), "∝"
     if density == left or size(plain(density)) > MAX_SHOWN_SIZE:
         return None
     return Step(left, relation, density, None, (x,), (plain(law.support.condition(x)),))

@@ -18,7 +18,7 @@ from symbayes.algebra.special import TABULATED
 from symbayes.algebra.written import Answered, Approximate, Decimal, plain
 from symbayes.derive.working.conclusion import as_answer, exact, exact_law, is_readable
 from symbayes.errors import InputError, SymbayesError
-from symbayes.kernels.products import factors_of, partitioned, product
+from symbayes.kernels.products import varying_part
 from symbayes.model.laws import Law, MemberLaw, MixtureLaw
 from symbayes.model.working import Sentence
 from symbayes.numeric.evaluate.values import evaluate
@@ -246,7 +246,7 @@ class Densities(Formulas):
         law = other.law
         if law is None or law.atoms or law.variable != self.asked.law.variable:
             return None
-        return product(partitioned(factors_of(law.density, self.facts), law.variable)[1])
+        return varying_part(law.density, law.variable, self.facts)
 
     def look(self, value: Expr) -> Look | None:
         has_variable = self.asked.law.variable in symbols_of(plain(value))
@@ -254,7 +254,7 @@ class Densities(Formulas):
 
     def shown(self, values: Sequence[Expr]) -> list[Math]:
         density = density_of(self.asked.asked.quantity, self.asked.asked.conditions)
-        kernels = (product(partitioned(factors_of(plain(it), self.facts), self.asked.law.variable)[1]) for it in values)
+        kernels = (varying_part(plain(it), self.asked.law.variable, self.facts) for it in values)
         return [self.printer.math(Stated(density, kernel, "∝")) for kernel in kernels]
 
     def differ(self, first: Expr, second: Expr) -> bool:

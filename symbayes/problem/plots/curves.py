@@ -29,7 +29,7 @@ from symbayes.derive.laws.likelihood import natural_range
 from symbayes.derive.points.computed import numeric_law
 from symbayes.derive.working.conclusion import exact, exact_law
 from symbayes.errors import CannotDerive, DoesNotExist, InputError
-from symbayes.kernels.products import factors_of, partitioned, product
+from symbayes.kernels.products import varying_part
 from symbayes.model.laws import Law
 from symbayes.model.working import Sentence, Working
 from symbayes.numeric.evaluate.values import evaluate, function_of, holds
@@ -237,7 +237,7 @@ class Sketch:
         work.vouch(query, "=", row.answer.formula)
         self.check_working(work, context)
         facts = context.all_facts()
-        kernel = exact(product(partitioned(factors_of(row.answer.formula, facts), x)[1]), facts)
+        kernel = exact(varying_part(row.answer.formula, x, facts), facts)
         refuse_unknowns(Tuple(*(symbols_of(kernel) - {x})), context)
         seen = Conditions(*query.points, *(it for it in query.conditions.args if x not in symbols_of(it)))
         self._function(row, kernel, x, self._say("likelihood {}, scaled", query), seen)

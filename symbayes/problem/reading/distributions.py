@@ -11,7 +11,7 @@ from symbayes.algebra.calculus import Binder
 from symbayes.algebra.conditions import AtLeast, AtMost, Cases, Condition, Greater, Relation
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.lowering import formulas, is_array, number
-from symbayes.algebra.nodes import Label, contains, symbol, symbols_of
+from symbayes.algebra.nodes import Label, contains, symbols_of
 from symbayes.algebra.rational import same
 from symbayes.algebra.written import plain, rewritten
 from symbayes.errors import InputError, suggestion
@@ -113,7 +113,7 @@ class DistributionReader:
         """Names the argument that is out of its range."""
         family = member.family
         form = family.forms[0] if family.limiting else member.form
-        values = member.standard if family.limiting else {symbol(k): v for k, v in member.parameters.items()}
+        values = member.standard if family.limiting else member.by_symbol
         for condition in map(plain, formulas(family.limiting or form.conditions)):
             if (found := demand(condition)) and self.facts.holds(rewritten(condition, values)) is False:
                 name, words, bounds = found

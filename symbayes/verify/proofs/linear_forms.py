@@ -23,13 +23,12 @@ from symbayes.algebra.samples import (
     varies,
 )
 from symbayes.algebra.written import substitute
+from symbayes.kernels.inversion import INFINITIES
 from symbayes.model.relevance import runs_over_members
 from symbayes.verify.proofs.exponentials import Value
 from symbayes.verify.proofs.field import ONE, ZERO, Ratio, separated
 from symbayes.verify.proofs.normal_form import NormalForm, rule
 from symbayes.verify.proofs.plates import in_standard_indicators, neutral_index, simpler_total
-
-_INFINITE = (S.Infinity, S.NegativeInfinity)
 
 
 class Primitive(Binder):
@@ -101,12 +100,12 @@ def _integral(form: NormalForm, expr: Expr) -> Ratio:
     body, x, lower, upper = expr.args
     inner = symbol(f"#{len(form.meanings)} {x.name}")
     is_ordered = lower is S.NegativeInfinity or upper is S.Infinity or form.facts.at_most(lower, upper)
-    if is_ordered and isinstance(expr, SumOf) and upper not in _INFINITE and runs_over_members(expr):
+    if is_ordered and isinstance(expr, SumOf) and upper not in INFINITIES and runs_over_members(expr):
         letter = neutral_index(body, S.One)
         return form.of(Total(substitute(body, {x: letter}), plate_of(letter, lower, upper)))
     if is_ordered:
-        bounds = ([AtMost(lower, inner)] if lower not in _INFINITE else []) + (
-            [AtMost(inner, upper)] if upper not in _INFINITE else []
+        bounds = ([AtMost(lower, inner)] if lower not in INFINITIES else []) + (
+            [AtMost(inner, upper)] if upper not in INFINITIES else []
         )
         form.facts = form.facts.also(*bounds)
     elif isinstance(expr, SumOf):
@@ -123,12 +122,12 @@ def _integral(form: NormalForm, expr: Expr) -> Ratio:
 
 
 def _primitive(form: NormalForm, kind: type, monomial: Ratio, x: Expr, end: Expr) -> Ratio:
-    if kind is IntegralOf and monomial.constant is not None and end not in _INFINITE:
+    if kind is IntegralOf and monomial.constant is not None and end not in INFINITIES:
         return monomial * form.of(end)
 
     def meaning(*arguments: Expr) -> Expr:
         return Primitive(arguments[0], x, *(arguments[1:] or [end]))
 
-    if end in _INFINITE:
+    if end in INFINITIES:
         return form.call((kind, x, end), meaning, monomial)
     return form.call((kind, x), meaning, monomial, form.of(end))

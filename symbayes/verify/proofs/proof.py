@@ -8,10 +8,10 @@ from sympy import Abs, Basic, Expr, S, Symbol
 
 from symbayes.algebra.conditions import FALSE, TRUE, Condition, Equal, Greater, InRange, Relation, relation
 from symbayes.algebra.nodes import Element, Inert, Label, by_name, contains, symbols_of
-from symbayes.algebra.rational import linear_in
 from symbayes.algebra.samples import Aggregate, loose_elements
 from symbayes.algebra.written import rewritten, substitute
 from symbayes.errors import CannotDerive, DoesNotExist
+from symbayes.kernels.inversion import straight_line
 from symbayes.model.facts import Facts
 from symbayes.verify.proofs import (
     linear_forms,  # noqa: F401 - they add their rules
@@ -83,8 +83,8 @@ def _solved(test: Expr, facts: Facts) -> dict[Basic, Expr]:
         return {name: label for name, label in (test.args, test.args[::-1]) if name.is_symbol}
     gap = test.left - test.right
     for name in sorted(symbols_of(gap), key=by_name):
-        line = None if isinstance(name, Element) else linear_in(gap, name)
-        if line and name not in symbols_of(line[0]) | symbols_of(line[1]) and facts.sign(line[0]):
+        line = None if isinstance(name, Element) else straight_line(gap, name)
+        if line and facts.sign(line[0]):
             return {name: -line[1] / line[0]}
     return {}
 
