@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from itertools import product as combinations
 from math import prod
-from typing import TYPE_CHECKING
 
 from sympy import Add, Expr, Mul, S, Symbol, log
 
@@ -36,9 +35,6 @@ from symbayes.kernels.split import Split, Splitter, split
 from symbayes.kernels.substitutions import centre_of, shifts, substitutions
 from symbayes.kernels.tails import Diverges, convergence
 from symbayes.model.facts import Facts
-
-if TYPE_CHECKING:
-    pass
 
 MAX_LISTED_TERMS = 12
 MAX_EXPANDED_TERMS = 64

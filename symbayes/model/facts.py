@@ -42,8 +42,7 @@ from symbayes.model.signs import (
     NOT_NEGATIVE,
     ZERO,
     SignProver,
-    _is_fractional,
-    _less,
+    minus,
 )
 
 MAX_TURNED = 50  # the size of a factor whose sign `tidy` still looks for
@@ -66,7 +65,7 @@ class Facts(SignProver):
             return False
         if contains(left, Label) or contains(right, Label):
             return {truth(True): True, truth(False): False}.get(condition.func(left, right).reduced())
-        signs, wanted = ZERO if left == right else self.signs(_less(left, right)), set(condition.holds_for_signs)
+        signs, wanted = ZERO if left == right else self.signs(minus(left, right)), set(condition.holds_for_signs)
         return True if signs <= wanted else None if signs & wanted else False
 
     def tidy(self, expr: Expr) -> Expr:
@@ -143,3 +142,7 @@ class Facts(SignProver):
     @cached_property
     def _tidied(self) -> dict[Expr, Expr]:
         return {}
+
+
+def _is_fractional(number: Expr) -> bool:
+    return bool(number.is_number and number.is_finite and number.is_integer is False)

@@ -282,10 +282,10 @@ class Flat(Ground):
                 apart = (n for n in self.source.variables if isinstance(n, At) and n.sample == point.variable)
                 named = {*conditions.observed, *(other.variable for other in node.points)}
                 points += [*(observed(n) for n in apart if n not in named), *self._observations(point, places)]
-        declared = self._declared(Conditions(*points), conditions, places)
+        declared = self._declared(Conditions(*points), conditions)
         return DensityOf(conditions, *points) if declared is None else declared
 
-    def _declared(self, points: Conditions, conditions: Conditions, places: Places) -> Expr | None:
+    def _declared(self, points: Conditions, conditions: Conditions) -> Expr | None:
         """The model's own densities, if the conditions hold all the parents of the points and nothing below them."""
         variables, names = self.model.variables, points.observed
         if conditions.events or not all(name in variables and variables[name].law.normalised for name in names):

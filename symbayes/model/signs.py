@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property, reduce
-from typing import Any, TypeVar
+from typing import Any, Self
 
 from sympy import Abs, Add, Expr, S, Symbol, exp, log
 from sympy.core.numbers import Infinity
@@ -54,7 +54,6 @@ Signs = frozenset[int]
 POSITIVE, NEGATIVE, ZERO = frozenset((1,)), frozenset((-1,)), frozenset((0,))
 NOT_NEGATIVE, NOT_POSITIVE, ANY = POSITIVE | ZERO, NEGATIVE | ZERO, frozenset((-1, 0, 1))
 MAX_DEPTH = 7
-Self = TypeVar("Self", bound="SignProver")
 
 _PROBABILITIES = (special.Phi, special.LowerGamma, special.UpperGamma, special.IncompleteBeta, special.StudentCdf)
 _ALWAYS_POSITIVE = (exp, special.BesselI, special.BesselK, VarianceOf, *_PROBABILITIES)
@@ -73,14 +72,14 @@ class SignProver:
         self._within: dict[tuple[Symbol, Support], Any] = {}
         self._margins_by_symbol: dict[Symbol, list[tuple[Expr, Signs]]] = {}
 
-    def also(self: Self, *conditions: Expr) -> Self:
+    def also(self, *conditions: Expr) -> Self:
         if all(condition in self.conditions for condition in conditions):
             return self
         wider = type(self)((*self.conditions, *conditions), self.data, self.for_show)
         wider._known = {expr: signs for expr, signs in self._known.items() if len(signs) == 1}
         return wider
 
-    def within(self: Self, variable: Symbol, support: Support) -> Self:
+    def within(self, variable: Symbol, support: Support) -> Self:
         """With the variable free to range over the support, whatever was known or given of it before."""
         if (key := (variable, support)) not in self._within:
             others = (condition for condition in self.conditions if variable not in symbols_of(condition))
@@ -154,7 +153,7 @@ class SignProver:
         if isinstance(condition, InRange):
             value, lower, upper = condition.args
             if lower is not S.NegativeInfinity:
-                yield _less(value, lower), NOT_NEGATIVE
+                yield minus(value, lower), NOT_NEGATIVE
             if upper is not S.Infinity:
                 yield upper - value, NOT_NEGATIVE
         elif isinstance(condition, Relation) and not contains(condition, (Label, Infinity)):
@@ -162,7 +161,7 @@ class SignProver:
             if isinstance(condition, Equal | Unequal):
                 yield from ((margin, frozenset(condition.holds_for_signs)) for margin in (left - right, right - left))
                 return
-            margin = _less(right, left) if -1 in condition.holds_for_signs else _less(left, right)
+            margin = minus(right, left) if -1 in condition.holds_for_signs else minus(left, right)
             strict = 0 not in condition.holds_for_signs
             if strict and self._whole and self.is_whole(margin):
                 yield margin - 1, NOT_NEGATIVE
@@ -173,7 +172,7 @@ class SignProver:
         """The signs of `upper - lower`."""
         if lower == upper:
             return ZERO
-        return POSITIVE if lower is S.NegativeInfinity or upper is S.Infinity else self.signs(_less(upper, lower))
+        return POSITIVE if lower is S.NegativeInfinity or upper is S.Infinity else self.signs(minus(upper, lower))
 
     def _signs(self, expr: Expr, depth: int) -> Signs:
         if expr.is_Number:
@@ -340,7 +339,7 @@ class SignProver:
         return [(bound, gap) for bound, gap in bounds if gap != ANY]
 
 
-def _less(left: Expr, right: Expr) -> Expr:
+def minus(left: Expr, right: Expr) -> Expr:
     return left if right is S.Zero else left - right
 
 
@@ -358,7 +357,3 @@ def _sum(left: Signs, right: Signs) -> Signs:
 @cache
 def _product(left: Signs, right: Signs) -> Signs:
     return frozenset(i * j for i in left for j in right)
-
-
-def _is_fractional(number: Expr) -> bool:
-    return bool(number.is_number and number.is_finite and number.is_integer is False)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import decimal
-from itertools import islice
 from typing import Any, NamedTuple
 
 from sympy import Expr, Rational, S, Tuple
@@ -93,7 +92,7 @@ def _judge_part(link: Link, exact: Expr, claimed: Printed, name: str, context: C
         finding = decide(trial, lambda: False, (name, "the slack"), explained=False)
         reading = finding.witness and shrunk(trial, finding.witness)
     else:
-        point = domain.data.values if not domain.free else next(islice(trial.usual_points(), 1))
+        point = domain.data.values if not domain.free else next(trial.usual_points())
         reading = _near_or_far(trial, exact, claimed.value, slack, point)
         finding = Finding(CONFIRMED if reading.holds else REFUTED)
     if reading is None or not explained:

@@ -72,7 +72,7 @@ def values_of(names: Iterable[Symbol], point: Values) -> list[Sentence]:
     return [_value_of(name, point[name]) for name in names if name in point]
 
 
-def place(names: Iterable[Symbol], point: Values, subject: Expr | None = None) -> Sentence:
+def place(names: Iterable[Symbol], point: Values) -> Sentence:
     """`at a = 1 and b = 2 `, to open a sentence; empty if there is nothing to name."""
     values = values_of(names, point)
     at = said("at {} ", joined(values)) if values else Sentence("")

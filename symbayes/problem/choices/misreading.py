@@ -126,14 +126,14 @@ def _in_query(call: tree.Call, scope: Scope) -> Iterator[Slipped[Node]]:
         means = tree.rewritten(arguments[0], lambda part: _averaged(part, call, scope))
         words = "the mean is put into the function, which does not give the mean of the function"
         yield Slipped(tree.Group((means,), call.span), (Sentence(words),), 3)
-    yield from _at_other_levels(call, options, scope)
+    yield from _at_other_levels(call, options)
 
 
 def _averaged(part: Node, mean: tree.Call, scope: Scope) -> Node | None:
     return mean._replace(arguments=(part,)) if isinstance(part, tree.Name) and scope.is_random(part.name) else None
 
 
-def _at_other_levels(call: tree.Call, options: tuple[Node, ...], scope: Scope) -> Iterator[Slipped[Node]]:
+def _at_other_levels(call: tree.Call, options: tuple[Node, ...]) -> Iterator[Slipped[Node]]:
     stated = named_arguments(options)
     typed = stated.get("level", stated.get("p"))
     if not isinstance(typed, tree.Number):

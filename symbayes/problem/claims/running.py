@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from sympy import Expr, Integer, Tuple
 
@@ -35,9 +35,6 @@ from symbayes.verify.judging import judge_claim
 from symbayes.verify.propriety import contexts_without
 from symbayes.verify.ties import by_a_tied_value
 from symbayes.verify.wording import said
-
-if TYPE_CHECKING:
-    pass
 
 SMALL_SIZE = Integer(3)
 _MAXIMA = ("mode", "mle")

@@ -112,7 +112,7 @@ def _elbo(call: QueryCall) -> Reply:
     if factors is None or call.node.conditions:
         raise InputError("write elbo(q), after `let q = mean_field((mu, tau) | x)`")
     call.asking.context = call.asking.context.with_(call.asking.record.model, factors.solved.data)
-    return factors.bound(call)
+    return factors.bound()
 
 
 def _em(call: QueryCall) -> Reply:

@@ -128,7 +128,7 @@ class Approximation:
             return Answered(value, query)
         return standing(value, query)
 
-    def bound(self, call: QueryCall) -> Reply:
+    def bound(self) -> Reply:
         is_solved = self.solved.run is not None
         query, answer = lower_bound(self.field, self.solved.data if is_solved else None, self.conditions)
         self._assume(self.field.expectation.ranges_in(answer.value))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sympy import Expr, S
 
-from symbayes.algebra.conditions import MIRRORED, AllOf, AnyOf, InRange, Relation
+from symbayes.algebra.conditions import MIRRORED, AllOf, InRange, Relation
 from symbayes.algebra.nodes import symbols_of
 
 _OF_ZERO = {">": "be positive", ">=": "not be negative", "<": "be negative", "<=": "not be positive"}
@@ -45,7 +45,7 @@ def demand(condition: Expr) -> tuple[Expr, str, list[Expr]] | None:
 
 def needed(condition: Expr) -> tuple[str, list[Expr]]:
     """A clause such as "v must be positive (v > 0)"."""
-    found = None if isinstance(condition, AnyOf) else demand(condition)
+    found = demand(condition)
     if found is None:
         return "it needs {}", [condition]
     value, words, bounds = found

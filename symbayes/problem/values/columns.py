@@ -32,7 +32,7 @@ class Columns:
     def read(self, node: tree.Call, scope: Scope) -> Column:
         """Without the rows in which it, or a column that is paired with it, has a missing value."""
         use = _use_of(node, scope)
-        own, partners = self._alone(use, scope), self._partners_with_gaps(node, scope).values()
+        own, partners = self._alone(use, scope), self._partners_with_gaps(use, scope).values()
         fellows = _numbering_with(use[0], scope) if own.labels else set()
         others = self._readable([other for other in _uses(scope) if other[0] in fellows], scope).values()
         if (key := (id(own), tuple(map(id, partners)), tuple(map(id, others)))) not in self._read:
@@ -55,9 +55,8 @@ class Columns:
                     found[name] = self.read(call, scope)
         return found
 
-    def _partners_with_gaps(self, node: tree.Call, scope: Scope) -> dict[Use, Column]:
+    def _partners_with_gaps(self, use: Use, scope: Scope) -> dict[Use, Column]:
         """The other columns whose missing values cost this one their rows."""
-        use = _use_of(node, scope)
         paired = [other for other in _uses(scope) if other != use and other[1].drops and _are_paired(use, other, scope)]
         found = self._readable(paired, scope)
         own = self._alone(use, scope)
