@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import product as combinations
+from itertools import product as cartesian_product
 from math import prod
 
 from sympy import Add, Expr, Mul, S, Symbol, log
@@ -242,7 +242,7 @@ class _Smooth:
             return None
         rest = [factor for factor in self.factors if factor not in sums]
         parts, divergent = [], []
-        for term in self._grouped([Mul(*choice) for choice in combinations(*choices)]):
+        for term in self._grouped([Mul(*choice) for choice in cartesian_product(*choices)]):
             try:
                 parts.append(integrate(rest + term, self.x, self.support, self.facts, self.depth))
             except Diverges as error:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import product as combinations
+from itertools import product as cartesian_product
 from typing import NamedTuple
 
 from sympy import Abs, Basic, Expr, Mul, S, Symbol, ceiling, floor
@@ -70,7 +70,7 @@ def regions(factors: Sequence[Factor], x: Symbol, support: Support, facts: Facts
     if not choices:
         return [Region(support, [], kept)]
     found = (
-        _region([c for part in choice for c in part], x, support, kept, facts) for choice in combinations(*choices)
+        _region([c for part in choice for c in part], x, support, kept, facts) for choice in cartesian_product(*choices)
     )
     return [region for region in found if region]
 
@@ -125,7 +125,7 @@ def _region(conditions: list[Expr], x: Symbol, support: Support, factors: list[F
     facts = facts.within(x, Support())
     lower, upper = facts.decided(Largest(*lowers).reduced()), facts.decided(Least(*uppers).reduced())
     order = AtMost if support.discrete else Less
-    pairs = combinations(
+    pairs = cartesian_product(
         lower.args if isinstance(lower, Largest) else [lower], upper.args if isinstance(upper, Least) else [upper]
     )
     others += [order(S.Zero if low == -high else low, high) for low, high in pairs if (low, high) != support[:2]]
@@ -145,7 +145,7 @@ def _solved(condition: Expr, x: Symbol, support: Support, facts: Facts) -> Alter
     if isinstance(condition, AllOf | InRange):
         parts = [_solved(part, x, support, facts) for part in relations_in(condition)]
         known = [part for part in parts if part is not None]
-        return [sum(choice, []) for choice in combinations(*known)] if len(known) == len(parts) else None
+        return [sum(choice, []) for choice in cartesian_product(*known)] if len(known) == len(parts) else None
     if isinstance(condition, AnyOf):
         first, rest = condition.args[0], AnyOf(*condition.args[1:]).reduced()
         return _either([first, AllOf(first.negated(), rest)], x, support, facts)

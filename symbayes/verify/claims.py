@@ -87,7 +87,8 @@ def weakest(findings: Iterable[Finding]) -> Finding:
     return least._replace(provided=tuple(dict.fromkeys(test for finding in seen for test in finding.provided)))
 
 
-def has_arrays(*exprs: Basic) -> bool:
+def any_array_in(*exprs: Basic) -> bool:
+    """Whether a vector or a matrix is left once they are plain."""
     return any(node.is_Matrix for expr in exprs for node in subexpressions(plain(expr)))
 
 

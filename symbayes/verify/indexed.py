@@ -43,8 +43,8 @@ from symbayes.verify.claims import (
     LawClaim,
     Link,
     answers_in,
+    any_array_in,
     formulas_of,
-    has_arrays,
     weakest,
     with_answers,
 )
@@ -81,7 +81,7 @@ class Instance(NamedTuple):
     def formula(self, expr: Expr) -> Expr:
         arrays = {name: value for name, value in self.choices.items() if name.is_Matrix}
         flat = self.flat.formula(expr)
-        return self.context.data.put_in(plain(flat)) if arrays and has_arrays(flat) else flat
+        return self.context.data.put_in(plain(flat)) if arrays and any_array_in(flat) else flat
 
 
 class NoSuchMember(NoLayout):
@@ -362,7 +362,7 @@ def _proves_law(claim: LawClaim, facts: Facts) -> bool:
 
 
 def _proves_equal(left: Expr, right: Expr, facts: Facts) -> bool:
-    if has_arrays(left, right):
+    if any_array_in(left, right):
         from symbayes.verify.matrices import are_the_same
 
         if are_the_same(left, right):

@@ -7,7 +7,7 @@ from sympy import Tuple
 from symbayes.derive.context import Context
 from symbayes.model.laws import Law
 from symbayes.model.relevance import needs_flattening
-from symbayes.verify.claims import REFUTED, Claim, Finding, LawClaim, Link, ProperClaim, formulas_of, has_arrays
+from symbayes.verify.claims import REFUTED, Claim, Finding, LawClaim, Link, ProperClaim, any_array_in, formulas_of
 from symbayes.verify.formulas import judge_link
 from symbayes.verify.laws import judge_law
 from symbayes.verify.propriety import judge_propriety
@@ -47,8 +47,8 @@ def _of_single_variables(claim: Link | LawClaim, context: Context, explained: bo
 
 def is_multivariate(claim: Claim) -> bool:
     if isinstance(claim, LawClaim):
-        return any(_is_joint(law) or has_arrays(law.density) for law in (claim.law, claim.claimed) if law)
-    return not isinstance(claim, ProperClaim) and has_arrays(claim.left, claim.right)
+        return any(_is_joint(law) or any_array_in(law.density) for law in (claim.law, claim.claimed) if law)
+    return not isinstance(claim, ProperClaim) and any_array_in(claim.left, claim.right)
 
 
 def _is_joint(law: Law) -> bool:

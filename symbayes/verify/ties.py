@@ -21,7 +21,7 @@ from symbayes.kernels.products import partitioned, product
 from symbayes.model.laws import Law, UnspecifiedLaw
 from symbayes.model.working import Sentence
 from symbayes.numeric.balls import MP
-from symbayes.verify.claims import CONFIRMED, Finding, Link, answers_in, has_arrays, is_query, weakest, with_answers
+from symbayes.verify.claims import CONFIRMED, Finding, Link, answers_in, any_array_in, is_query, weakest, with_answers
 from symbayes.verify.judging import judge_claim
 
 DIGITS = 18  # of a mode that is searched for
@@ -31,7 +31,7 @@ Property = Callable[[Summary, Expr, Expr, Context], Iterator[Link]]
 
 def by_a_tied_value(link: Link, chain: Sequence[Link], context: Context) -> Finding | None:
     """Of a link that the value found does not satisfy. One value has to satisfy the whole of its chain."""
-    if link.relation == "∝" or has_arrays(link.left, link.right) or context.model.is_unspecified:
+    if link.relation == "∝" or any_array_in(link.left, link.right) or context.model.is_unspecified:
         return None
     for answer in dict.fromkeys(answer for side in link[:3:2] for answer in answers_in(side)):
         found, query = answer.args

@@ -34,7 +34,7 @@ _FORMS = "a claim is like `A = B`, `A ≈ 0.25`, `A ∝ B`, `A < B`, `theta | y 
 _JOINT_FAMILIES = ("NormalInverseGamma", "NormalGamma", "NormalInverseWishart", "NormalWishart")
 
 
-class Stated(NamedTuple):
+class ReadClaim(NamedTuple):
     """A claim with the nodes of its sides. `asked` is the subject of a `~`, and `otherwise` a second reading."""
 
     claim: Claim
@@ -43,7 +43,7 @@ class Stated(NamedTuple):
     otherwise: Claim | None = None
 
 
-def read_claims(node: Node, lowering: ScopeLowering) -> list[Stated]:
+def read_claims(node: Node, lowering: ScopeLowering) -> list[ReadClaim]:
     asking = lowering.asking
     assert asking is not None
     node = unbracketed(node)
@@ -53,7 +53,7 @@ def read_claims(node: Node, lowering: ScopeLowering) -> list[Stated]:
         return [_distributed(node, lowering, asking)]
     if isinstance(node, tree.Call) and node.name == "proper" and node.arguments:
         inner = tree.Given(node.arguments, node.conditions, node.span)
-        return [Stated(ProperClaim(asking.subject(inner, lowering).node), (node,))]
+        return [ReadClaim(ProperClaim(asking.subject(inner, lowering).node), (node,))]
     if chain := tree.as_relation(node):
         return list(_links(chain, lowering, asking.context))
     raise InputError(f"this is not a claim: {_FORMS}; for an answer use `derive`", span=node.span)
@@ -82,7 +82,7 @@ def _as_range(test: Expr) -> Expr:
     return InRange(name, values[0], values[-1])
 
 
-def _distributed(node: tree.Distributed, lowering: ScopeLowering, asking: Asking) -> Stated:
+def _distributed(node: tree.Distributed, lowering: ScopeLowering, asking: Asking) -> ReadClaim:
     asked, right = asking.subject(node.subject, lowering), node.distribution
     if not asked.context.unknown_in(plain(asked.quantity), asked.conditions):
         raise InputError("{} is among its own conditions, so it is not random", asked.quantity, span=node.subject.span)
@@ -90,23 +90,25 @@ def _distributed(node: tree.Distributed, lowering: ScopeLowering, asking: Asking
     if isinstance(asked.quantity, Tuple) and law.shape:  # entries in round brackets count as a vector
         asked = asked._replace(quantity=Vector(*asked.quantity.args))
     if isinstance(right, tree.Name) and (families := families_named(right.name)):
-        return Stated(LawClaim(asked.node, law, families=families), sides, asked)
+        return ReadClaim(LawClaim(asked.node, law, families=families), sides, asked)
     if isinstance(right, tree.Name) and law.family and right.name.lower() == law.family.lower():
-        return Stated(LawClaim(asked.node, law, law), sides, asked)  # a joint law, a mixture or a table
+        return ReadClaim(LawClaim(asked.node, law, law), sides, asked)  # a joint law, a mixture or a table
     if isinstance(right, tree.Name) and isinstance(law.variable, Tuple) and right.name in _JOINT_FAMILIES:
         joint = type(right.name, (Family,), {"name": right.name})()
-        return Stated(LawClaim(asked.node, law, families=[joint]), sides, asked)
+        return ReadClaim(LawClaim(asked.node, law, families=[joint]), sides, asked)
     reader = DistributionReader(law.variable, lowering, lowering.scope.conventions, asking.context.all_facts())
     reader.is_claimed = True
     claimed = reader.law(right)
     if not claimed.shape:
         _refuse_whole_samples(claimed.density_everywhere(), right)
     if law.variable in reader.mentioned | claimed.symbols:
-        return Stated(LawClaim(asked.node, law, claimed, is_circular=True), sides, asked)
-    return Stated(LawClaim(asked.node, law, claimed, tuple(reader.widest), totals=tuple(reader.totals)), sides, asked)
+        return ReadClaim(LawClaim(asked.node, law, claimed, is_circular=True), sides, asked)
+    return ReadClaim(
+        LawClaim(asked.node, law, claimed, tuple(reader.widest), totals=tuple(reader.totals)), sides, asked
+    )
 
 
-def _links(chain: tree.Compare, lowering: ScopeLowering, context: Context) -> Iterator[Stated]:
+def _links(chain: tree.Compare, lowering: ScopeLowering, context: Context) -> Iterator[ReadClaim]:
     nodes, slacks = zip(*map(_without_slack, chain.operands), strict=True)
     sides = [lowering.lower(node) for node in nodes]
     for side, node in zip(sides, nodes, strict=True):
@@ -118,7 +120,7 @@ def _links(chain: tree.Compare, lowering: ScopeLowering, context: Context) -> It
     lowered = [None if slack is None else lowering.lower(slack) for slack in slacks]
     readings = (list(_read_in(way, chain, sides, lowered, laws, context)) for way in ways)
     for position, (link, *others) in enumerate(zip(*readings, strict=True)):
-        yield Stated(link, nodes[position : position + 2], None, next((o for o in others if o != link), None))
+        yield ReadClaim(link, nodes[position : position + 2], None, next((o for o in others if o != link), None))
 
 
 def _read_in(

@@ -25,7 +25,7 @@ from symbayes.numeric.evaluate.formulas import effort_of
 from symbayes.numeric.evaluate.scope import CLOSED
 from symbayes.problem.claims.constants import IN_LOGS, without_constants
 from symbayes.problem.claims.habits import understood
-from symbayes.problem.claims.reading import Stated, read_claims, read_ranges
+from symbayes.problem.claims.reading import ReadClaim, read_claims, read_ranges
 from symbayes.problem.questions.calls import Record
 from symbayes.problem.questions.derivation import Derivation
 from symbayes.problem.reading.expressions import ScopeLowering
@@ -44,7 +44,7 @@ class Judgement(NamedTuple):
     """The finding on a whole statement. `position` is that of the link that decided it."""
 
     finding: Finding
-    links: list[Stated]
+    links: list[ReadClaim]
     position: int
     lowering: ScopeLowering
     context: Context
@@ -197,7 +197,9 @@ def _judged(statement: Statement, workspace: Workspace, values: Context | None, 
     return Judgement(finding, links, position, lowering, context, statement, workspace, ranges)
 
 
-def _in_any_reading(link: Stated, links: list[Stated], context: Context, explained: bool) -> tuple[Stated, Finding]:
+def _in_any_reading(
+    link: ReadClaim, links: list[ReadClaim], context: Context, explained: bool
+) -> tuple[ReadClaim, Finding]:
     """A claim may be satisfied by a tied value, and a `∝` may be meant in other variables."""
     finding = judge_claim(link.claim, context, explained)
     if link.otherwise is not None and not finding.holds:

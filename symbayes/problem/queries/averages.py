@@ -22,10 +22,8 @@ from symbayes.problem.questions.calls import QueryCall, Reply
 from symbayes.problem.questions.conditioning import provide_possible
 from symbayes.problem.reading.query_record import Query, Takes
 
-Derivation = Callable[[Expr, Conditions, Context], Answer]
 
-
-def _of_one(kind: type, derive: Derivation) -> Callable[[QueryCall], Reply]:
+def _of_one(kind: type, derive: Callable[[Expr, Conditions, Context], Answer]) -> Callable[[QueryCall], Reply]:
     def reply(call: QueryCall) -> Reply:
         call.only_argument()
         g, conditions, context, *_ = call.subject(needs_random=False)

@@ -22,11 +22,11 @@ from symbayes.outcome import Math, Outcome, StepText
 from symbayes.problem.questions.derivation import Derivation
 from symbayes.problem.questions.deriving import AlgorithmDerivation, derivation
 from symbayes.problem.questions.topics import topics
-from symbayes.problem.reading.choices import choices
 from symbayes.problem.reading.expressions import ScopeLowering
 from symbayes.problem.reading.lines import variable_name
 from symbayes.problem.showing.checking import Unchecked, check_working
 from symbayes.problem.showing.presenter import Presenter
+from symbayes.problem.values.listing import listed_values
 from symbayes.problem.workspace import Workspace
 from symbayes.render.working.layout import lay_out
 
@@ -93,7 +93,7 @@ def run_table(statement: Statement, workspace: Workspace, presenter: Presenter) 
 def _range(node: Node, statement: Statement, workspace: Workspace) -> tuple[Node, Sequence[str]]:
     if not (isinstance(node, tree.Binary) and node.operator == "in"):
         raise InputError("a table is asked for with `for k in [2, 20, 200]` or `for k in 1..5`", span=node.span)
-    return node.left, choices(node.right, statement, workspace)
+    return node.left, listed_values(node.right, statement, workspace)
 
 
 def _row(statement: Statement, workspace: Workspace, settings: str) -> Row:

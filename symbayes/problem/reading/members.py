@@ -50,7 +50,7 @@ def indexed(node: tree.Index, lowering: ScopeLowering) -> Expr:
         query = "; the queries are E[...], Var[...] and SD[...]" if lowering.asking else ""
         raise InputError(f"only a sample or a vector can be indexed, and {{}} is neither{query}", written)
     position = lowering.value(lowering.scalar(index))
-    refuse_outside(position, S.One, Integer(len(base.args)), index)
+    _refuse_position_outside(position, S.One, Integer(len(base.args)), index)
     if not position.is_Integer:
         raise InputError("which end this is depends on {}, which needs a given value", position, span=index.span)
     return base.args[position - 1]
@@ -85,7 +85,9 @@ def _member_at(sample: Element, places: Sequence[Node], lowering: ScopeLowering)
     for at, plate, node in zip(
         member.indices, plates_in_order(sample.name, member.indices, lowering), places, strict=True
     ):
-        refuse_outside(lowering.value(at), _earliest(sample.name, scope), lowering.value(ends_of(plate)[1]), node)
+        _refuse_position_outside(
+            lowering.value(at), _earliest(sample.name, scope), lowering.value(ends_of(plate)[1]), node
+        )
     return member
 
 
@@ -97,8 +99,8 @@ def _earliest(name: str, scope: Scope) -> Expr:
 def _slice(sample: Element, ends: tuple[Node, Node], lowering: ScopeLowering) -> Expr:
     first, last = (plain(lowering.scalar(end)) for end in ends)
     low, high, size = map(lowering.value, (first, last, lowering.size_of(sample)))
-    refuse_outside(high, S.Zero, size, ends[1])
-    refuse_outside(low, _earliest(sample.name, lowering.scope), S.Infinity, ends[0])
+    _refuse_position_outside(high, S.Zero, size, ends[1])
+    _refuse_position_outside(low, _earliest(sample.name, lowering.scope), S.Infinity, ends[0])
     if (gap := low - high).is_Number and gap > 1:
         raise InputError("this part runs backwards: write its first position first", span=ends[0].span)
     return Slice(Quoted(sample), first, last)
@@ -113,7 +115,7 @@ def all_but_one(node: Node, lowering: ScopeLowering) -> Others | None:
     return None
 
 
-def refuse_outside(position: Expr, first: Expr, last: Expr, node: Node) -> None:
+def _refuse_position_outside(position: Expr, first: Expr, last: Expr, node: Node) -> None:
     if position.is_Number and not (position.is_Integer and position >= first):
         raise InputError("an index is a whole number from 1, or the letter of `for i in 1..n`", span=node.span)
     if position.is_Integer and last.is_Integer and position > last:

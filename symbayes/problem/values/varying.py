@@ -14,9 +14,9 @@ from symbayes.errors import InputError, SymbayesError, as_error
 from symbayes.notation import tree
 from symbayes.notation.tree import Node, Statement
 from symbayes.outcome import Outcome
-from symbayes.problem.reading.choices import choices
 from symbayes.problem.reading.lines import variable_name
 from symbayes.problem.values.drawing import Simulation
+from symbayes.problem.values.listing import listed_values
 from symbayes.problem.workspace import QUESTIONS, Workspace, keyword_of
 
 if TYPE_CHECKING:
@@ -146,7 +146,7 @@ def _value(target: Node, source: Node | None, statement: Statement, workspace: W
     simulation = Simulation(workspace, seed)
     if source is None:
         return simulation.observed(name, target)
-    options = choices(source, statement, workspace)
+    options = listed_values(source, statement, workspace)
     random = Random(f"{seed} {statement.line} {target.span}")
     if name in workspace.scope.axes and not options[0].startswith("["):
         return f"[{', '.join(random.choice(options) for _ in range(simulation.size(name)))}]"

@@ -29,7 +29,7 @@ class _Steps(Sequence[str]):
         return format(Decimal(self._steps[index]).scaleb(-self._places), "f")
 
 
-def choices(source: Node, statement: Statement, workspace: Workspace) -> Sequence[str]:
+def listed_values(source: Node, statement: Statement, workspace: Workspace) -> Sequence[str]:
     """A range goes in steps of 1, or of the last decimal place that its ends are typed with: `0.10..0.25`."""
     if isinstance(source, tree.Listing) and source.items:
         return [statement.text[slice(*item.span)] for item in source.items]
