@@ -67,9 +67,7 @@ class Family:
     is_gaussian: ClassVar[bool] = False
     """Its log density is quadratic, and its first form is a mean and a variance. So linear maps and independent sums
     stay in the family, and what is uncorrelated is independent."""
-    is_its_probabilities: ClassVar[bool] = (
-        False  # its one parameter is the chances of its values, so mixing averages it
-    )
+    is_its_probabilities: ClassVar[bool] = False  # its one parameter is its values' chances, so mixing averages it
     is_binary: ClassVar[bool] = False  # its values are 0 and 1, and its one parameter is the chance of 1
     is_of_trials: ClassVar[bool] = False  # it records independent trials, whose chances are its last parameter
     with_normal: ClassVar[str] = ""  # the name of its joint law with a normal whose variance it scales

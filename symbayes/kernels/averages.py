@@ -10,12 +10,7 @@ from symbayes.algebra.kernel import Support
 from symbayes.algebra.written import plain, substitute
 from symbayes.kernels.any_space import integral_over
 from symbayes.kernels.integrated import Integrated
-from symbayes.kernels.products import (
-    Factor,
-    factors_of,
-    partitioned,
-    value_at,
-)
+from symbayes.kernels.products import Factor, factors_of, partitioned, value_at
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MixtureLaw, TableLaw, case_of, combined
 

@@ -10,11 +10,7 @@ from sympy import Add, Expr, S, Symbol
 from symbayes.algebra.calculus import IntegralOf, SumOf
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import contains
-from symbayes.kernels.products import (
-    Factor,
-    merged,
-    product,
-)
+from symbayes.kernels.products import Factor, merged, product
 from symbayes.kernels.recognise import Recognised
 
 if TYPE_CHECKING:

@@ -27,29 +27,17 @@ from symbayes.algebra.conditions import (
 )
 from symbayes.algebra.nodes import Label, contains, subexpressions
 from symbayes.algebra.queries import Query
-from symbayes.algebra.samples import (
-    Plate,
-    Total,
-    ends_of,
-    index_of,
-    varies,
-)
+from symbayes.algebra.samples import Plate, Total, ends_of, index_of, varies
 from symbayes.algebra.tidy import size, tidy
 from symbayes.algebra.written import rebuilt, substitute
 from symbayes.errors import Undefined
-from symbayes.model.signs import (
-    NEGATIVE,
-    NOT_NEGATIVE,
-    ZERO,
-    SignProver,
-    minus,
-)
+from symbayes.model.signs import NEGATIVE, NOT_NEGATIVE, ZERO, SignProver, minus
 
 MAX_TURNED = 50  # the size of a factor whose sign `tidy` still looks for
 
 
 class Facts(SignProver):
-    """Immutable. Questions are decided at the given values, where there are any."""
+    """Decides conditions by their signs, and shortens formulas by those that it has decided."""
 
     def holds(self, condition: Expr) -> bool | None:
         """True or false for all values that the facts allow; otherwise None."""

@@ -28,9 +28,7 @@ class Ledger:
         self.own_names: dict[Expr, Expr] = {}  # the author's, by what they stand for
         self.taken: Collection[str] = ()  # the letters that the source uses
         self.random: Collection[Expr] = ()
-        self.formulas: dict[
-            tuple[Expr, Hashable], Expr
-        ] = {}  # for each query, the arrangement by which its result is known
+        self.formulas: dict[tuple[Expr, Hashable], Expr] = {}  # the arrangement by which each result is known
         self._parts: dict[Hashable, str] = {}  # for each result, the part that derived it
 
     def copy(self) -> Ledger:

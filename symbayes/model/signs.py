@@ -1,4 +1,4 @@
-"""What is known about the symbols, and the signs that follow from it.
+"""The signs that follow from conditions on the symbols.
 
 SymPy's assumptions cannot hold `y <= n` or `a > 1`. Here a sign is proved by replacing one quantity after another by
 a bound on it, until every term has that sign.

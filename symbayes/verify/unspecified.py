@@ -1,4 +1,4 @@
-"""Formulas about a posterior declared with `any`: for a law that stands in, and in a form fit for proofs."""
+"""The laws that stand in for a posterior declared with `any`, and a formula about it under one of them."""
 
 from __future__ import annotations
 

@@ -7,14 +7,7 @@ from typing import NamedTuple
 from sympy import Expr, S, Symbol
 
 from symbayes.algebra.conditions import Greater
-from symbayes.algebra.matrices.arithmetic import (
-    added,
-    det,
-    scaled_chain,
-    terms_of,
-    times,
-    transposed,
-)
+from symbayes.algebra.matrices.arithmetic import added, det, scaled_chain, terms_of, times, transposed
 from symbayes.algebra.matrices.polynomials import is_nothing
 from symbayes.algebra.matrices.signs import POSITIVE, definiteness
 from symbayes.algebra.nodes import symbols_of

@@ -121,10 +121,8 @@ class Asking:
 
     def answer(self, node: tree.Call, lowering: ScopeLowering) -> Expr:
         query = lowering.scope.queries[node.name]
-        if (
-            node.name == "laplace" and self.within and lowering.scope.gives_distribution(node)
-        ):  # as in P(laplace(theta | y) > 0.5)
-            return self.within.adopted(node).quantity
+        if node.name == "laplace" and self.within and lowering.scope.gives_distribution(node):
+            return self.within.adopted(node).quantity  # as in P(laplace(theta | y) > 0.5)
         if query.algorithm or query.factors:
             raise InputError(f"{node.name}(...) is an algorithm, not a number: it stands alone after `derive`")
         if query.form:

@@ -43,11 +43,8 @@ class Approximation:
     """
 
     def __init__(self, name: str, blocks: Sequence[Sequence[Symbol]], call: QueryCall) -> None:
-        self.asking, context, key = (
-            call.asking,
-            call.context,
-            ("mean field", name, tuple(tuple(block) for block in blocks), call.conditions),
-        )
+        self.asking, context = call.asking, call.context
+        key = ("mean field", name, tuple(tuple(block) for block in blocks), call.conditions)
         general = in_general(context.with_(call.asking.record.model))
         self.field = general.remembered(key, lambda fresh: MeanField(name, blocks, call.conditions, fresh))
         data = call.asking.top.context.data

@@ -45,9 +45,8 @@ class DistributionDerivation(Derivation):
         self.found = asked.found or law_or_improper_prior(asked.quantity, asked.conditions, asked.context)
         self.facts = asked.context.facts(asked.conditions)
         members = [name for name in asked.conditions.symbolic if isinstance(name, At) and name.is_numbered]
-        if values := asked.context.data.values_in(
-            Tuple(*members)
-        ):  # the facts leave out a sample that is not all known
+        # the facts leave out a sample that is not all known
+        if values := asked.context.data.values_in(Tuple(*members)):
             self.facts = Facts(self.facts.conditions, self.facts.data.with_numbers(values))
         if asked.conditions.are_the_others and _mixes_data_with_unknowns(self.found.law, data := self.facts.data):
             self.facts = Facts(self.facts.conditions, data.without(data.samples))

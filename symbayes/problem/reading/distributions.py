@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 
 class DistributionReader:
-    """`needs` collects the conditions on the arguments: the usual ones, and the widest under which there is a law."""
+    """Collects the conditions on the arguments: the `usual` ones, and the `widest` under which there is a law."""
 
     def __init__(self, x: Symbol, lowering: ScopeLowering, conventions: Mapping[str, Convention], facts: Facts) -> None:
         self.x, self.lowering, self.conventions, self.facts = x, lowering, conventions, facts

@@ -8,16 +8,7 @@ from typing import TYPE_CHECKING
 from sympy import Expr, Integer, S, Symbol, Tuple
 
 from symbayes.algebra.conditions import InRange
-from symbayes.algebra.nodes import (
-    EACH,
-    At,
-    Element,
-    Index,
-    by_name,
-    element,
-    index,
-    symbols_of,
-)
+from symbayes.algebra.nodes import EACH, At, Element, Index, by_name, element, index, symbols_of
 from symbayes.algebra.queries import Ends, Others, Quoted, Slice
 from symbayes.algebra.samples import ends_of, loose_elements, plate_of, reindexed
 from symbayes.algebra.written import plain

@@ -10,16 +10,7 @@ from sympy import Expr, Integer, Mul, S
 
 from symbayes.algebra import samples
 from symbayes.algebra.conditions import AtLeast, AtMost, Indicator
-from symbayes.algebra.nodes import (
-    EACH,
-    Element,
-    by_name,
-    contains,
-    has_arrays,
-    index,
-    subexpressions,
-    symbol,
-)
+from symbayes.algebra.nodes import EACH, Element, by_name, contains, has_arrays, index, subexpressions, symbol
 from symbayes.algebra.queries import Slice
 from symbayes.algebra.samples import combined_terms, ends_of, index_of, loose_elements, plate_of, reindexed
 from symbayes.algebra.written import Factors, Fraction, Negated, Raised, Root, Terms, Vector, plain, rewritten

@@ -1,4 +1,4 @@
-"""Proofs of equations and inequalities between plain expressions: by the normal form, case by case."""
+"""Proofs of `=` and `∝` between plain expressions: by the normal form, case by case."""
 
 from __future__ import annotations
 

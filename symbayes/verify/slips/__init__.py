@@ -1,1 +1,1 @@
-"""The likely slip behind a refuted claim."""
+"""The usual slips: found behind a refuted claim, or made on purpose for wrong options."""

@@ -192,10 +192,8 @@ def _in_law(
     true, stated = claim.law.member, claim.claimed.member if claim.claimed else None
     if stated is None or claim.law.atoms:
         return
-    x, whole = (
-        claim.law.variable,
-        _repairer_on(Trial(laws.density_link(claim), laws.domain_of(claim, context, False)), point),
-    )
+    x = claim.law.variable
+    whole = _repairer_on(Trial(laws.density_link(claim), laws.domain_of(claim, context, False)), point)
     for member, slip in _misread(stated, true):
         if whole.fits(MemberLaw(x, member).density_everywhere()):
             yield slip
