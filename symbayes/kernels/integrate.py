@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import product as combinations
+from itertools import product as cartesian_product
 from math import prod
-from typing import TYPE_CHECKING
 
 from sympy import Add, Expr, Mul, S, Symbol, log
 
@@ -36,9 +35,6 @@ from symbayes.kernels.split import Split, Splitter, split
 from symbayes.kernels.substitutions import centre_of, shifts, substitutions
 from symbayes.kernels.tails import Diverges, convergence
 from symbayes.model.facts import Facts
-
-if TYPE_CHECKING:
-    pass
 
 MAX_LISTED_TERMS = 12
 MAX_EXPANDED_TERMS = 64
@@ -246,7 +242,7 @@ class _Smooth:
             return None
         rest = [factor for factor in self.factors if factor not in sums]
         parts, divergent = [], []
-        for term in self._grouped([Mul(*choice) for choice in combinations(*choices)]):
+        for term in self._grouped([Mul(*choice) for choice in cartesian_product(*choices)]):
             try:
                 parts.append(integrate(rest + term, self.x, self.support, self.facts, self.depth))
             except Diverges as error:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import product as combinations
+from itertools import product as cartesian_product
 from typing import NamedTuple
 
-from sympy import Abs, Basic, Expr, Mul, S, Symbol, Tuple, ceiling, floor
+from sympy import Abs, Basic, Expr, Mul, S, Symbol, ceiling, floor
 
 from symbayes.algebra.calculus import Binder, Computed
 from symbayes.algebra.conditions import (
@@ -34,10 +34,10 @@ from symbayes.algebra.conditions import (
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import OfArrays, occurs_in, subexpressions, symbols_of
 from symbayes.algebra.queries import Query
-from symbayes.algebra.rational import factorised, linear_in
+from symbayes.algebra.rational import factorised
 from symbayes.algebra.samples import Aggregate, SampleMax, SampleMin
 from symbayes.algebra.written import power, substitute, to_whole
-from symbayes.kernels.inversion import INFINITIES, invert
+from symbayes.kernels.inversion import INFINITIES, invert, straight_line
 from symbayes.kernels.products import Factor, indicator, relations_in, substituted
 from symbayes.kernels.split import Splitter
 from symbayes.model.facts import Facts
@@ -70,7 +70,7 @@ def regions(factors: Sequence[Factor], x: Symbol, support: Support, facts: Facts
     if not choices:
         return [Region(support, [], kept)]
     found = (
-        _region([c for part in choice for c in part], x, support, kept, facts) for choice in combinations(*choices)
+        _region([c for part in choice for c in part], x, support, kept, facts) for choice in cartesian_product(*choices)
     )
     return [region for region in found if region]
 
@@ -125,7 +125,7 @@ def _region(conditions: list[Expr], x: Symbol, support: Support, factors: list[F
     facts = facts.within(x, Support())
     lower, upper = facts.decided(Largest(*lowers).reduced()), facts.decided(Least(*uppers).reduced())
     order = AtMost if support.discrete else Less
-    pairs = combinations(
+    pairs = cartesian_product(
         lower.args if isinstance(lower, Largest) else [lower], upper.args if isinstance(upper, Least) else [upper]
     )
     others += [order(S.Zero if low == -high else low, high) for low, high in pairs if (low, high) != support[:2]]
@@ -145,7 +145,7 @@ def _solved(condition: Expr, x: Symbol, support: Support, facts: Facts) -> Alter
     if isinstance(condition, AllOf | InRange):
         parts = [_solved(part, x, support, facts) for part in relations_in(condition)]
         known = [part for part in parts if part is not None]
-        return [sum(choice, []) for choice in combinations(*known)] if len(known) == len(parts) else None
+        return [sum(choice, []) for choice in cartesian_product(*known)] if len(known) == len(parts) else None
     if isinstance(condition, AnyOf):
         first, rest = condition.args[0], AnyOf(*condition.args[1:]).reduced()
         return _either([first, AllOf(first.negated(), rest)], x, support, facts)
@@ -200,8 +200,8 @@ def level_of(g: Expr, x: Symbol, support: Support, flat: Expr) -> Expr:
 def _unrounded(margin: Expr, operator: str, x: Symbol, facts: Facts) -> Expr | None:
     """A bound on `floor(h)` or `ceil(h)` as a bound on `h`."""
     rounded = next(node for node in subexpressions(margin) if isinstance(node, _ROUNDED) and x in symbols_of(node))
-    line = linear_in(margin, rounded)
-    if not line or x in symbols_of(Tuple(*line)) or not (sign := facts.sign(line[0])):
+    line = straight_line(margin, x, rounded)
+    if not line or not (sign := facts.sign(line[0])):
         return None
     operator, level = operator if sign == 1 else MIRRORED[operator], -line[1] / line[0]
     bound, is_upper = _whole_bound(operator, level, facts), operator[0] == "<"
@@ -238,8 +238,7 @@ def _inequality(margin: Expr, operator: str, x: Symbol, support: Support, facts:
     """Solves `margin operator 0`."""
     if x not in symbols_of(margin):
         return [[relation(margin, operator, S.Zero)]]
-    line = linear_in(margin, x)
-    if line and not any(x in symbols_of(part) for part in line) and (sign := facts.sign(line[0])):
+    if (line := straight_line(margin, x)) and (sign := facts.sign(line[0])):
         return [[relation(x, operator if sign == 1 else MIRRORED[operator], facts.tidy(-line[1] / line[0]))]]
     if (verdict := facts.holds(relation(margin, operator, S.Zero))) is not None:
         return [[]] if verdict else []

@@ -27,30 +27,17 @@ from symbayes.algebra.conditions import (
 )
 from symbayes.algebra.nodes import Label, contains, subexpressions
 from symbayes.algebra.queries import Query
-from symbayes.algebra.samples import (
-    Plate,
-    Total,
-    ends_of,
-    index_of,
-    varies,
-)
+from symbayes.algebra.samples import Plate, Total, ends_of, index_of, varies
 from symbayes.algebra.tidy import size, tidy
 from symbayes.algebra.written import rebuilt, substitute
 from symbayes.errors import Undefined
-from symbayes.model.signs import (
-    NEGATIVE,
-    NOT_NEGATIVE,
-    ZERO,
-    SignProver,
-    _is_fractional,
-    _less,
-)
+from symbayes.model.signs import NEGATIVE, NOT_NEGATIVE, ZERO, SignProver, minus
 
 MAX_TURNED = 50  # the size of a factor whose sign `tidy` still looks for
 
 
 class Facts(SignProver):
-    """Immutable. Questions are decided at the given values, where there are any."""
+    """Decides conditions by their signs, and shortens formulas by those that it has decided."""
 
     def holds(self, condition: Expr) -> bool | None:
         """True or false for all values that the facts allow; otherwise None."""
@@ -66,7 +53,7 @@ class Facts(SignProver):
             return False
         if contains(left, Label) or contains(right, Label):
             return {truth(True): True, truth(False): False}.get(condition.func(left, right).reduced())
-        signs, wanted = ZERO if left == right else self.signs(_less(left, right)), set(condition.holds_for_signs)
+        signs, wanted = ZERO if left == right else self.signs(minus(left, right)), set(condition.holds_for_signs)
         return True if signs <= wanted else None if signs & wanted else False
 
     def tidy(self, expr: Expr) -> Expr:
@@ -143,3 +130,7 @@ class Facts(SignProver):
     @cached_property
     def _tidied(self) -> dict[Expr, Expr]:
         return {}
+
+
+def _is_fractional(number: Expr) -> bool:
+    return bool(number.is_number and number.is_finite and number.is_integer is False)

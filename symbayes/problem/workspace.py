@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from copy import copy
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,7 @@ from symbayes.problem.reading.lines import DENSITY_LETTERS, names_in, names_mean
 from symbayes.problem.reading.positions import with_free_positions
 from symbayes.problem.reading.scope import Scope
 from symbayes.problem.reading.unknown_names import refuse_unknown_names
+from symbayes.problem.reading.vocabulary import vocabulary_of
 from symbayes.problem.values.columns import Columns
 from symbayes.problem.values.givens import GivenReader
 
@@ -57,6 +58,15 @@ class Workspace:
         twin.builder, twin.statements, twin.faults = self.builder.copy(twin.scope), list(self.statements), []
         return twin
 
+    def without_values(self, names: Iterable[str], statement: Statement) -> Workspace:
+        """A copy in which these names of the statement are symbols, whatever they were given."""
+        twin = self.copy()
+        twin.scope.note_names(statement)
+        for name in names:
+            twin.scope.drop_value(name)
+        twin.changed(statement)
+        return twin
+
     def parse(self, text: str, line: int = 1) -> Statement:
         """With any LaTeX in it read, by the names that the lines above have."""
         statement = parse_statement(text, line)
@@ -65,7 +75,7 @@ class Workspace:
         from symbayes.notation.latex import read_latex, read_latex_with_ranges
 
         self._settle_shapes()
-        vocabulary = self.scope.vocabulary(self.macros)
+        vocabulary = vocabulary_of(self.scope, self.macros)
 
         def read(node: Any) -> Any:
             if isinstance(node, tree.Latex):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from sympy import Expr, Integer, Tuple
 
@@ -25,7 +25,8 @@ from symbayes.numeric.evaluate.formulas import effort_of
 from symbayes.numeric.evaluate.scope import CLOSED
 from symbayes.problem.claims.constants import IN_LOGS, without_constants
 from symbayes.problem.claims.habits import understood
-from symbayes.problem.claims.reading import Stated, read_claims, read_ranges
+from symbayes.problem.claims.reading import ReadClaim, read_claims, read_ranges
+from symbayes.problem.questions.calls import Record
 from symbayes.problem.questions.derivation import Derivation
 from symbayes.problem.reading.expressions import ScopeLowering
 from symbayes.problem.workspace import Workspace
@@ -35,9 +36,6 @@ from symbayes.verify.propriety import contexts_without
 from symbayes.verify.ties import by_a_tied_value
 from symbayes.verify.wording import said
 
-if TYPE_CHECKING:
-    pass
-
 SMALL_SIZE = Integer(3)
 _MAXIMA = ("mode", "mle")
 
@@ -46,7 +44,7 @@ class Judgement(NamedTuple):
     """The finding on a whole statement. `position` is that of the link that decided it."""
 
     finding: Finding
-    links: list[Stated]
+    links: list[ReadClaim]
     position: int
     lowering: ScopeLowering
     context: Context
@@ -58,6 +56,11 @@ class Judgement(NamedTuple):
     @property
     def verdict(self) -> str:
         return self.finding.verdict
+
+    @property
+    def record(self) -> Record:
+        assert self.lowering.asking is not None
+        return self.lowering.asking.record
 
     @property
     def claims(self) -> list[Claim]:
@@ -74,8 +77,7 @@ def judge(statement: Statement, workspace: Workspace, explained: bool = False) -
         if (small := _refuted_when_small(statement, workspace, explained)) is None:
             raise
         return small
-    assert judgement.lowering.asking is not None
-    if judgement.verdict == REFUTED and judgement.lowering.asking.record.approximations:
+    if judgement.verdict == REFUTED and judgement.record.approximations:
         return _at_fixed_points(judgement)
     if judgement.finding.holds:
         for values, slip in chain(_beyond_the_conditions(judgement), _at_closed_ends(judgement)):
@@ -90,14 +92,13 @@ def _at_fixed_points(judgement: Judgement) -> Judgement:
     """What does not follow from one mean-field update may yet follow from them all."""
     from symbayes.problem.claims.updates import with_made_up_data, with_shares_scaled
 
-    assert judgement.lowering.asking is not None
     statement, workspace = judgement.statement, judgement.workspace
     with suppress(SymbayesError):
         if len(judgement.links) == 1 and (
-            found := with_shares_scaled(judgement.claims[0], judgement.lowering.asking.record, judgement.context)
+            found := with_shares_scaled(judgement.claims[0], judgement.record, judgement.context)
         ):
             return judgement._replace(finding=found)
-        tries = with_made_up_data(judgement.lowering.asking.record, workspace.context())
+        tries = with_made_up_data(judgement.record, workspace.context())
         if tries[1:] and all(_judged(statement, workspace, values, False).finding.holds for values in tries):
             words = f"It does not follow from one update, but it holds at the fixed point for all {len(tries)} sets"
             return judgement._replace(finding=Finding(CONFIRMED, evidence=Sentence(f"{words} of values tried.")))
@@ -108,9 +109,8 @@ def _at_other_fixed_points(judgement: Judgement) -> Judgement:
     """Where the updates have several fixed points, to fail at one of them is not to be false."""
     from symbayes.problem.claims.updates import other_fixed_points
 
-    assert judgement.lowering.asking is not None
     count, finding = 1, None
-    for values, is_tied in other_fixed_points(judgement.lowering.asking.record, judgement.workspace.context()):
+    for values, is_tied in other_fixed_points(judgement.record, judgement.workspace.context()):
         count += 1
         with suppress(SymbayesError):
             if _judged(judgement.statement, judgement.workspace, values, False).finding.holds:
@@ -127,8 +127,7 @@ def _at_other_fixed_points(judgement: Judgement) -> Judgement:
 
 def _relates_moments(judgement: Judgement) -> bool:
     """Such a claim is about the updates, so it has to hold at every fixed point."""
-    assert judgement.lowering.asking is not None
-    names = {each.field.name for each in judgement.lowering.asking.record.approximations.values()}
+    names = {each.field.name for each in judgement.record.approximations.values()}
     nodes = tree.walk(judgement.statement.items[0])
     return sum(isinstance(node, tree.Name) and node.name in names for node in nodes) > 1
 
@@ -140,7 +139,7 @@ def _refuted_when_small(statement: Statement, workspace: Workspace, explained: b
     sizes = {variable.size for variable in context.model.variables.values() if variable.size is not None}
     numbers = {size: SMALL_SIZE for size in sizes if size.is_symbol and size not in data.symbols}
     if numbers and all(Facts((), Data(numbers)).holds(test) is not False for test in context.model.assumptions):
-        small = Engine(context.model, Data({**data.numbers, **numbers}, data.samples, data.summaries))
+        small = Engine(context.model, data.with_numbers(numbers))
         with suppress(SymbayesError):
             judgement = _judged(statement, workspace, small, explained)
             return judgement if judgement.verdict == REFUTED else None
@@ -198,7 +197,9 @@ def _judged(statement: Statement, workspace: Workspace, values: Context | None, 
     return Judgement(finding, links, position, lowering, context, statement, workspace, ranges)
 
 
-def _in_any_reading(link: Stated, links: list[Stated], context: Context, explained: bool) -> tuple[Stated, Finding]:
+def _in_any_reading(
+    link: ReadClaim, links: list[ReadClaim], context: Context, explained: bool
+) -> tuple[ReadClaim, Finding]:
     """A claim may be satisfied by a tied value, and a `∝` may be meant in other variables."""
     finding = judge_claim(link.claim, context, explained)
     if link.otherwise is not None and not finding.holds:
@@ -241,9 +242,8 @@ def likely_slip_of(judgement: Judgement) -> Sentence | None:
         is_quick = all(effort_of(plain(formula)) == CLOSED for formula in formulas_of(claim)[:1])
         return slip_in_queries(node, judgement.lowering, holds) if is_quick else None
 
-    assert judgement.lowering.asking is not None
     try:
-        if mistakes := judgement.lowering.asking.record.mistakes:
+        if mistakes := judgement.record.mistakes:
             from symbayes.problem.claims.updates import slip_in_update
 
             if slip := slip_in_update(claim, chain(*mistakes), judgement.context):

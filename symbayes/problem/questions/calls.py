@@ -11,7 +11,7 @@ from symbayes.algebra.conditions import Equal
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import by_name, symbol, symbols_of
 from symbayes.algebra.queries import Conditions, Subject, has_parts, parts_in, subject
-from symbayes.algebra.written import Answered, filled, plain, substitute
+from symbayes.algebra.written import Answered, Named, filled, plain, substitute
 from symbayes.derive.context import Answer, Context, Found, Mistake, in_turn, nothing_to_show, saying
 from symbayes.derive.laws.distribution import law_of
 from symbayes.derive.moments.means import mean
@@ -28,7 +28,7 @@ from symbayes.notation.tree import Node, as_named
 from symbayes.problem.questions.conditioning import needs_own_variable, read_conditions
 from symbayes.problem.reading.arguments import conditioned_on_arguments, refuse_out_of_range, shadowed_constants
 from symbayes.problem.reading.expressions import ScopeLowering
-from symbayes.problem.reading.lines import names_in
+from symbayes.problem.reading.lines import names_in, unbracketed
 from symbayes.problem.reading.query_record import Query, Takes
 
 if TYPE_CHECKING:
@@ -121,10 +121,8 @@ class Asking:
 
     def answer(self, node: tree.Call, lowering: ScopeLowering) -> Expr:
         query = lowering.scope.queries[node.name]
-        if (
-            node.name == "laplace" and self.within and lowering.scope.gives_distribution(node)
-        ):  # as in P(laplace(theta | y) > 0.5)
-            return self.within.adopted(node).quantity
+        if node.name == "laplace" and self.within and lowering.scope.gives_distribution(node):
+            return self.within.adopted(node).quantity  # as in P(laplace(theta | y) > 0.5)
         if query.algorithm or query.factors:
             raise InputError(f"{node.name}(...) is an algorithm, not a number: it stands alone after `derive`")
         if query.form:
@@ -169,8 +167,7 @@ class Asking:
 
     def subject(self, node: Node, lowering: ScopeLowering) -> Asked:
         """`quantity | conditions`, a quantity alone, or a query that gives a distribution."""
-        while isinstance(node, tree.Group) and len(node.items) == 1:
-            node = node.items[0]
+        node = unbracketed(node)
         subjects, conditions = (node.subjects, node.conditions) if isinstance(node, tree.Given) else ((node,), ())
         call = QueryCall(tree.Call("", subjects, conditions, False, node.span), lowering, self)
         asked = call.subject()
@@ -362,6 +359,13 @@ class QueryCall:
         for name in names:
             if name not in scope.givens and any(symbol(name) in v.law.symbols for v in model.variables.values()):
                 raise InputError(f"{name} has no prior, so it is not random: declare it with `{name} ~ ...`")
+
+
+def without_name(formula: Expr) -> Expr:
+    """What a `let` name stands for; any other formula itself."""
+    while isinstance(formula, Named) and len(formula.args) == 2:
+        formula = formula.args[0]
+    return formula
 
 
 def _with_subject_written_out(node: tree.Call, lowering: ScopeLowering) -> tree.Call:

@@ -29,15 +29,14 @@ from symbayes.notation.tree import as_named
 from symbayes.problem.reading.axes import runs_along_each
 from symbayes.problem.reading.distributions import DistributionReader
 from symbayes.problem.reading.expressions import ScopeLowering
+from symbayes.problem.reading.lines import DERIVED_PRIORS
 from symbayes.problem.reading.members import plates_at
 from symbayes.problem.reading.positions import label_ranges, refuse_bad_member
-from symbayes.problem.reading.scope import Declaration
+from symbayes.problem.reading.records import Declaration
 from symbayes.problem.reading.soundness import assumptions_from, normalised_density
 
 if TYPE_CHECKING:
     from symbayes.problem.reading.building import ModelBuilder
-
-DERIVED_PRIORS = ("conjugate", "jeffreys", "maxent", "fit")
 
 
 class Built(NamedTuple):

@@ -11,7 +11,7 @@ from symbayes.algebra.calculus import Binder
 from symbayes.algebra.conditions import AtLeast, AtMost, Cases, Condition, Greater, Relation
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.lowering import formulas, is_array, number
-from symbayes.algebra.nodes import Label, contains, symbol, symbols_of
+from symbayes.algebra.nodes import Label, contains, symbols_of
 from symbayes.algebra.rational import same
 from symbayes.algebra.written import plain, rewritten
 from symbayes.errors import InputError, suggestion
@@ -23,7 +23,7 @@ from symbayes.notation import tree
 from symbayes.notation.tree import Node, as_named
 from symbayes.notation.vocabulary import Convention
 from symbayes.problem.reading.conditions_in_words import demand, parameter_title
-from symbayes.problem.reading.scope import unknown_family
+from symbayes.problem.reading.lines import unbracketed, variants_of
 from symbayes.problem.reading.soundness import refuse_huge
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 
 class DistributionReader:
-    """`needs` collects the conditions on the arguments: the usual ones, and the widest under which there is a law."""
+    """Collects the conditions on the arguments: the `usual` ones, and the `widest` under which there is a law."""
 
     def __init__(self, x: Symbol, lowering: ScopeLowering, conventions: Mapping[str, Convention], facts: Facts) -> None:
         self.x, self.lowering, self.conventions, self.facts = x, lowering, conventions, facts
@@ -42,15 +42,12 @@ class DistributionReader:
         self.totals: list[Expr] = []  # of a claimed mixture's weights, where they are not plainly 1
 
     def law(self, node: Node) -> Law:
-        if isinstance(node, tree.Group) and len(node.items) == 1:
-            return self.law(node.items[0])
+        node = unbracketed(node)
         if isinstance(node, tree.Sum):
             return self._mixture(node)
         if not isinstance(node, tree.Call):
-            if isinstance(node, tree.Name) and families_named(node.name):
-                raise InputError(f"give its arguments: {signatures(families_named(node.name))}", span=node.span)
             if isinstance(node, tree.Name):
-                raise unknown_family(node.name, node)
+                raise InputError(f"give its arguments: {signatures(variants_of(node))}", span=node.span)
             if isinstance(node, tree.Product) and families_named(getattr(node.factors[-1], "name", "")):
                 advice = "the weights of a mixture add up to 1, and a multiple of a variable is named with `let`"
                 raise InputError(f"a distribution cannot be multiplied: {advice}", span=node.span)
@@ -84,9 +81,7 @@ class DistributionReader:
 
     def arguments(self, node: tree.Call) -> tuple[Family, Form, list[Node | str]]:
         """In the order of the form that they fit, with the text of each default."""
-        variants = families_named(node.name)
-        if not variants:
-            raise unknown_family(node.name, node)
+        variants = variants_of(node)
         if node.square or node.conditions:
             raise InputError(f"write {signatures(variants)}", span=node.span)
         convention = self.conventions.get(variants[0].name, Convention((), {}))
@@ -118,7 +113,7 @@ class DistributionReader:
         """Names the argument that is out of its range."""
         family = member.family
         form = family.forms[0] if family.limiting else member.form
-        values = member.standard if family.limiting else {symbol(k): v for k, v in member.parameters.items()}
+        values = member.standard if family.limiting else member.by_symbol
         for condition in map(plain, formulas(family.limiting or form.conditions)):
             if (found := demand(condition)) and self.facts.holds(rewritten(condition, values)) is False:
                 name, words, bounds = found

@@ -24,7 +24,8 @@ from symbayes.notation.resolve import resolved
 from symbayes.notation.tree import Node, Statement
 from symbayes.problem.reading.lines import names_in
 from symbayes.problem.reading.members import indexed
-from symbayes.problem.reading.scope import Definition, Scope
+from symbayes.problem.reading.records import Definition
+from symbayes.problem.reading.scope import Scope
 from symbayes.problem.reading.sums import AGGREGATES, OF_DISTRIBUTIONS, aggregate, over_members
 
 if TYPE_CHECKING:
@@ -256,9 +257,7 @@ class ScopeLowering(Lowering):
         name = node.name
         if scope.is_letter(name) and name not in scope.givens and not scope.is_random(name):
             return True
-        return name not in scope.hidden and name not in names_in(
-            *(axis.last for axes in scope.axes.values() for axis in axes)
-        )
+        return name not in scope.hidden and not scope.is_in_size(name)
 
     def value(self, expr: Expr) -> Expr:
         """With the given values put in, where a question is being asked."""

@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple, TypeGuard
 
 from symbayes.errors import InputError, suggestion
-from symbayes.families import families_named
+from symbayes.families import all_families, families_named
+from symbayes.families.family import Family
 from symbayes.notation import tree
 from symbayes.notation.names import canonical
 from symbayes.notation.tree import Node, Statement, as_assignment, as_relation, walk
 
 MAX_INDICES = 3
 DENSITY_LETTERS = ("p", "f", "pi")
-_SPECIAL_PRIORS = ("flat", "any", "table", "curve", "conjugate", "jeffreys", "maxent", "fit")
+SUMS = {"sum", "prod", "mean"}
+FROM_LIKELIHOOD = ("conjugate", "jeffreys")
+DERIVED_PRIORS = (*FROM_LIKELIHOOD, "maxent", "fit")
+_SPECIAL_PRIORS = ("flat", "any", "table", "curve", *DERIVED_PRIORS)
 _NAME = r"[^\W\d]\w*"
 
 
@@ -52,6 +56,14 @@ def declared_name(node: Node, indexed: bool = False) -> str:
     raise InputError("expected the name of a variable here, such as theta, sigma^2 or x[i]", span=node.span)
 
 
+def variants_of(node: tree.Name | tree.Call) -> list[Family]:
+    """Those of the family that it names, which must exist."""
+    if variants := families_named(node.name):
+        return variants
+    choices = [*(family.name for family in all_families()), "flat", "table", "curve", "conjugate", "jeffreys", "maxent"]
+    raise InputError(f"there is no family called {node.name}{suggestion(node.name, choices)}", span=node.span)
+
+
 def root_of(key: str) -> str:
     """The name that `sigma^2`, or the key of a summary, is about."""
     return key.partition(" ")[0].partition("^")[0]
@@ -59,6 +71,23 @@ def root_of(key: str) -> str:
 
 def names_in(*nodes: Node) -> Iterator[str]:
     return (inner.name for node in nodes for inner in walk(node) if isinstance(inner, tree.Name | tree.Call))
+
+
+def unbracketed(node: Node) -> Node:
+    while isinstance(node, tree.Group) and len(node.items) == 1:
+        node = node.items[0]
+    return node
+
+
+def named_arguments(nodes: Iterable[Node]) -> dict[str, Node]:
+    """The value of each `name=value` among them."""
+    return dict(filter(None, map(tree.as_named, nodes)))
+
+
+def with_nodes(whole: Node, *changes: tuple[Node, Node]) -> Node:
+    """Each change is an old node and its new one. Another node that only equals the old one stays."""
+    new_at = {id(old): new for old, new in changes}
+    return tree.rewritten(whole, lambda node: new_at.get(id(node)))
 
 
 @lru_cache(maxsize=4096)
@@ -175,7 +204,7 @@ def axes_and_ranges(sides: Sides, statement: Statement) -> tuple[tuple[Axis, ...
         outer = {other.letter for other in axes.values() if axis.letter not in names_in(other.last)} - {axis.letter}
         if {*names_in(axis.last)} & {*names_in(*sides.subjects)} - outer:
             raise InputError("the size of a sample cannot depend on its members or its index", span=axis.last.span)
-    for node in walk(sides.right) if letters and not {"sum", "prod", "mean"} & {*names_in(sides.right)} else ():
+    for node in walk(sides.right) if letters and not SUMS & {*names_in(sides.right)} else ():
         if stray := {"i", "j"}.intersection(letters_of(node)).difference(letters):
             raise InputError(f"the index of this line is {letters[0]}, not {min(stray)}", span=node.span)
     _refuse_idle_ranges(sides, ranges)

@@ -19,6 +19,7 @@ from symbayes.notation.tree import Statement
 from symbayes.outcome import Outcome, Paragraph, Place, Prose, Settings
 from symbayes.problem.questions.derivation import Derivation
 from symbayes.problem.questions.topics import topics
+from symbayes.problem.reading.vocabulary import family_signs
 from symbayes.problem.showing.abbreviations import abbreviate, abbreviated_answer, own_names
 from symbayes.problem.showing.checking import check_working
 from symbayes.problem.showing.data_notes import data_notes
@@ -53,7 +54,7 @@ class Presenter:
         self._noted, self._question = len(self.workspace.statements), statement
         notation.random = {*scope.declarations, *scope.observed_only}
         notation.spellings = scope.spellings
-        notation.conventions, notation.family_signs = scope.conventions, scope.family_signs()
+        notation.conventions, notation.family_signs = scope.conventions, family_signs(scope)
         notation.letters = {name: tuple(axis.letter for axis in axes) for name, axes in scope.axes.items()}
         spans = (span.args[0] for span in context.model.assumptions if isinstance(span, InRange)) if context else ()
         letters = {letter for own in notation.letters.values() for letter in own}
@@ -89,10 +90,9 @@ class Presenter:
         self.shown, outcome = shown, outcome.after(parts)
         printer = self.printer(statement, derivation.context)
         law, result = derivation.law, derivation.result
-        whole = derivation.context.with_(derivation.record.model)  # with any statistic that has become a variable
         return outcome._replace(
             question=printer.prose(derivation.ask),
-            topics=tuple(map(printer.prose, topics(statement.items[0], derivation.query, whole))),
+            topics=tuple(map(printer.prose, topics(statement.items[0], derivation.query, derivation.whole_context))),
             answer=printer.math(abbreviated_answer(derivation.answer, shown) if in_place is None else in_place)
             if value is None
             else printer.rounded(result),
