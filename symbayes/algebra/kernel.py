@@ -24,6 +24,16 @@ class Support(NamedTuple):
     def is_bounded(self) -> bool:
         return self.lower is not S.NegativeInfinity and self.upper is not S.Infinity
 
+    @property
+    def plain(self) -> Support:
+        """With what its ends mean, in place of how they were written."""
+        return Support(plain(self.lower), plain(self.upper), self.discrete)
+
+    @property
+    def hull(self) -> Support:
+        """The interval between its plain ends."""
+        return self.plain._replace(discrete=False)
+
     def condition(self, x: Expr) -> Expr:
         if self.discrete:
             return InRange(x, self.lower, self.upper)

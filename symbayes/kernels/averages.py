@@ -6,7 +6,6 @@ from collections.abc import Collection, Sequence
 
 from sympy import Add, Expr, S, Symbol
 
-from symbayes.algebra.kernel import Support
 from symbayes.algebra.written import plain, substitute
 from symbayes.kernels.any_space import integral_over
 from symbayes.kernels.integrated import Integrated
@@ -34,7 +33,7 @@ def average(
         total = plain(combined(cases, [part.value for part in parts]))
         provided = [condition for part in parts for condition in part.provided]
         return Integrated([(total, S.One)], provided, "components", law.support, factors, parts, variable=x)
-    support = Support(plain(law.support.lower), plain(law.support.upper), law.support.discrete)
+    support = law.support.plain
     inside = facts.within(x, support)
     return integral_over([*factors, *factors_of(law.density, inside)], x, support, facts, beside, mark)
 

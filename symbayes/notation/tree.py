@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, TypeAlias, get_args
 
 from symbayes.errors import Span
@@ -220,3 +220,20 @@ def as_named(node: Node) -> tuple[str, Node] | None:
     """The name and value of `name=value`."""
     sides = as_assignment(node)
     return (sides[0].name, sides[1]) if sides and isinstance(sides[0], Name) else None
+
+
+def unbracketed(node: Node) -> Node:
+    while isinstance(node, Group) and len(node.items) == 1:
+        node = node.items[0]
+    return node
+
+
+def named_arguments(nodes: Iterable[Node]) -> dict[str, Node]:
+    """The value of each `name=value` among them."""
+    return dict(filter(None, map(as_named, nodes)))
+
+
+def with_nodes(whole: Node, *changes: tuple[Node, Node]) -> Node:
+    """Each change is an old node and its new one. Another node that only equals the old one stays."""
+    new_at = {id(old): new for old, new in changes}
+    return rewritten(whole, lambda node: new_at.get(id(node)))

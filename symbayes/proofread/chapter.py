@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symbayes.errors import Bug, as_error
-from symbayes.notation.latex import build
+from symbayes.notation import tree
 from symbayes.notation.tree import Node
 from symbayes.problem.claims.constants import IN_LOGS
 from symbayes.proofread.annotations import Annotations
@@ -174,7 +174,7 @@ class Chapter:
 
 def _head_of(setting: Setting) -> Node:
     """A letter and a bracket that open a chain are a function."""
-    head = build.unbracketed(setting.sides[0])
+    head = tree.unbracketed(setting.sides[0])
     readings = head.arguments if marks.is_kind(head, marks.EITHER) else ()
     return next((each for each in readings if marks.is_kind(each, marks.APPLIED)), marks.likeliest(head))
 

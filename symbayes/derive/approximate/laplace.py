@@ -94,7 +94,7 @@ def _of_number(quantity: Expr, conditions: Conditions, found: Found, context: Co
             top = Answer(about.centre, saying("The density is symmetric, and falls on each side of its centre."))
     shorthand = Shorthand([law], {x}, facts)
     short = shorthand.law(law)
-    support = Support(plain(short.support.lower), plain(short.support.upper))
+    support = short.support.hull
     inside = shorthand.facts.within(x, support)
     kernel = split(factors_of(short.density, inside), x, support, inside).kernel
     terms = log_terms(kernel, inside)

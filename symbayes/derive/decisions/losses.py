@@ -65,7 +65,7 @@ class Decision(Estimation):
         self.law, self.x = found.law, found.law.variable
         self.is_variable = plain(quantity) == self.x
         self.loss = plain(written if self.is_variable else rewritten(written, {quantity: self.x}))
-        self.hull = Support(plain(self.law.support.lower), plain(self.law.support.upper))
+        self.hull = self.law.support.hull
         known = context.facts(conditions).within(self.x, self.hull)
         has_labels = any(isinstance(point, Label) for point, _ in self.law.atoms)
         self.aim = self.x if has_labels else aim_of(self.loss, t, self.x, known)

@@ -153,7 +153,7 @@ class IntervalSubject:
         x = self.law.variable
         shorthand = Shorthand([self.law], {x}, self.facts)
         law = shorthand.law(self.law)
-        support = Support(plain(law.support.lower), plain(law.support.upper))
+        support = law.support.hull
         inside = shorthand.facts.within(x, support)
         try:
             top = peak(split(factors_of(law.density, inside), x, support, inside).kernel, inside)

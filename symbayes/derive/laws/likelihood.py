@@ -225,7 +225,7 @@ def restricted(factors: list[Factor], x: Symbol, found: Likelihood, context: Con
     prior = context.model.variables[x].law
     laws = found.laws if x == found.x else [law for law in found.every_law if x in law.symbols] or found.laws
     whole = natural_range(x, laws, found.facts) or prior.support
-    parts = regions(factors, x, Support(plain(whole.lower), plain(whole.upper), whole.discrete), found.facts)
+    parts = regions(factors, x, whole.plain, found.facts)
     if not parts:
         raise DoesNotExist("the maximum does not exist: the data are impossible for every {}", x)
     support, kept = (parts[0].support, parts[0].factors) if len(parts) == 1 else (whole, factors)

@@ -261,7 +261,7 @@ def reweighted(prior: Law, likelihood: list[Factor], facts: Facts) -> Law:
         return TableLaw(
             x, [(point, share) for (point, _), share in zip(prior.atoms, _shares(weights, facts), strict=True)]
         )
-    support = Support(plain(prior.support.lower), plain(prior.support.upper), prior.support.discrete)
+    support = prior.support.plain
     return normalise(factors_of(prior.density, facts) + likelihood, x, support, facts, prior.member).law()
 
 

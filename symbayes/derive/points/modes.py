@@ -47,7 +47,7 @@ def mode(quantity: Expr, conditions: Conditions, found: Found, context: Context)
     if has_density := not (law.atoms or law.is_discrete or isinstance(law, UnspecifiedLaw)):
         shorthand = Shorthand([law], {x}, facts)
         short = shorthand.law(law)
-        support = Support(plain(short.support.lower), plain(short.support.upper))
+        support = short.support.hull
         inside = shorthand.facts.within(x, support)
         if top := highest_point(split(factors_of(short.density, inside), x, support, inside).kernel, inside):
             context.provide(shorthand.open_conditions(top.provided))

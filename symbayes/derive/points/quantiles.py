@@ -9,7 +9,6 @@ from sympy import Add, Expr, S
 
 from symbayes.algebra.calculus import Computed, Values
 from symbayes.algebra.conditions import AtMost, Condition, Equal, Extreme, Indicator
-from symbayes.algebra.kernel import Support
 from symbayes.algebra.lowering import formula
 from symbayes.algebra.nodes import Label, contains, symbol
 from symbayes.algebra.queries import Conditions, cdf_of, subject
@@ -174,7 +173,7 @@ def _solved(quantity: Expr, conditions: Conditions, law: Law, p: Expr, facts: Fa
     if not (law.is_discrete or law.atoms or isinstance(law, MixtureLaw) or contains(law.density, (Condition, Extreme))):
         if isinstance(law, MemberLaw) and law.member.family.quantile:
             return facts.tidy(law.member.declared(law.member.family.quantile, p)[0]), "formula"
-        support = Support(plain(law.support.lower), plain(law.support.upper))
+        support = law.support.hull
         cdf = closed_cdf(law, facts)
         if cdf is not None and (inverse := invert(cdf, law.variable, support, facts.within(law.variable, support))):
             return facts.tidy(inverse.undo(p)), "inverse"

@@ -50,10 +50,6 @@ def joined(operator: str, nodes: Sequence[Node]) -> Node:
     return result
 
 
-def unbracketed(node: Node) -> Node:
-    return unbracketed(node.items[0]) if isinstance(node, tree.Group) and len(node.items) == 1 else node
-
-
 def integer(node: Node) -> int | None:
     match node:
         case tree.Number(text) if text.isdigit() and len(text) < 20:

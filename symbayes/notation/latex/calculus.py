@@ -41,7 +41,7 @@ def operator(reader: Reader, piece: Box, run: Run) -> Node | None:
 def _integral(reader: Reader, piece: Box, run: Run) -> Node:
     _, *scripts, integrand, differential = piece.parts
     lower, upper = limits_in(tuple(scripts))
-    variable = build.unbracketed(reader.product(deque([differential])))
+    variable = tree.unbracketed(reader.product(deque([differential])))
     if integrand.kind != "nothing":
         body = reader.read(integrand)
     else:  # the differential comes first
@@ -186,5 +186,5 @@ def _variables(reader: Reader, bottom: list[Box], order: int, span: Span) -> lis
         if len(pieces) == 1 and order > 1 and last.flat() == f"{{^{order}}}":
             pieces = [pieces[0]._replace(parts=pieces[0].parts[:-1])] * order
         if len(pieces) == order:
-            return [build.unbracketed(reader.product(deque([piece]))) for piece in pieces]
+            return [tree.unbracketed(reader.product(deque([piece]))) for piece in pieces]
     raise InputError("cannot read this derivative: its order must be the same above and below", span=span)

@@ -240,7 +240,7 @@ class Reader:
             case "T" | "'" if is_array or script.text == "T" or isinstance(node, tree.Listing):
                 return tree.Unary("'", node, span)
             case "+" if isinstance(node, tree.Group):
-                return build.call("max", span, build.unbracketed(node), build.number(0, span))
+                return build.call("max", span, tree.unbracketed(node), build.number(0, span))
             case "%" if isinstance(node, tree.Number):
                 whole, _, decimals = node.text.partition(".")
                 return tree.Number(f"{whole[:-2] or 0}.{whole[-2:]:0>2}{decimals}", span)

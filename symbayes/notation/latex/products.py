@@ -104,7 +104,7 @@ def multiplied(reader: Reader, found: list[Factor]) -> Node:
 def _with_binomials(found: list[Factor], columns: set[Span]) -> list[Factor]:
     """In a model of numbers alone, a column of two that multiplies something is a binomial coefficient."""
     for position, (operator, node) in enumerate(found):
-        column = build.unbracketed(node)
+        column = tree.unbracketed(node)
         if isinstance(column, tree.Listing) and len(column.items) == 2 and column.span in columns:
             found[position] = Factor(operator, build.call("binomial", node.span, *column.items))
     return found

@@ -140,6 +140,8 @@ class Spread:
             jump = self.density(claimed) / min(level, rest) if self.is_atom(claimed) else 0
             if found - jump < -SLACK if jump else found < slack:
                 return claimed
+            if not self.is_discrete and excess(claimed - (1e-13 * abs(claimed) or 1e-100)) < -slack:
+                return claimed  # a formula in the unknowns has a point mass there
         if self.world.is_rounded and claimed and abs(claimed) < sys.float_info.min:
             raise Undefined("floats cannot search so close to 0")
         if self.is_discrete:

@@ -26,9 +26,8 @@ from symbayes.model.laws import Law, MemberLaw, MixtureLaw, TableLaw
 from symbayes.model.model import Variable
 from symbayes.model.working import Sentence
 from symbayes.notation import tree
-from symbayes.notation.tree import Node
+from symbayes.notation.tree import Node, named_arguments, with_nodes
 from symbayes.problem.questions.derivation import Derivation
-from symbayes.problem.reading.lines import named_arguments, with_nodes
 from symbayes.problem.reading.scope import Scope
 from symbayes.verify.slips.conventions import other_readings
 from symbayes.verify.slips.making import Slipped, Student, with_complement

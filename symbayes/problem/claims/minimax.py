@@ -11,7 +11,6 @@ from sympy import Expr, S, Tuple
 
 from symbayes.algebra.calculus import Binder
 from symbayes.algebra.conditions import Equal, Follows, Indicator, Largest
-from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import Element, by_name, contains, subexpressions, symbols_of
 from symbayes.algebra.queries import NO_CONDITIONS, MeanOf, Quoted, density_of
 from symbayes.algebra.rational import same
@@ -87,7 +86,7 @@ class Contest:
         if any(model.variables[name].parents != {theta} for name in self.data):
             raise CannotDerive("minimax needs data whose distribution has {} as its only unknown", theta)
         self.declared, law = self.context, model.law_of(theta)
-        self.support = Support(plain(law.support.lower), plain(law.support.upper), law.support.discrete)
+        self.support = law.support.plain
         self.points = [plain(point) for point, _ in law.atoms] if isinstance(law, TableLaw) else []
         has_gaps = not self.points and contains(plain(law.density), Indicator)
         self.ranges = allowed_ranges(theta, S.Zero, self.context) if has_gaps else [self.support]

@@ -8,9 +8,9 @@ from itertools import islice
 from symbayes.errors import SymbayesError
 from symbayes.model.working import Sentence
 from symbayes.notation import tree
-from symbayes.notation.tree import Node
+from symbayes.notation.tree import Node, with_nodes
 from symbayes.problem.reading.expressions import ScopeLowering
-from symbayes.problem.reading.lines import DENSITY_LETTERS, with_nodes
+from symbayes.problem.reading.lines import DENSITY_LETTERS
 from symbayes.problem.showing.as_written import Quoting
 from symbayes.verify.wording import said
 

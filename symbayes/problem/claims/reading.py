@@ -20,13 +20,12 @@ from symbayes.families import families_named
 from symbayes.families.family import Family
 from symbayes.model.laws import Law, UnspecifiedLaw
 from symbayes.notation import tree
-from symbayes.notation.tree import Node, Statement
+from symbayes.notation.tree import Node, Statement, unbracketed
 from symbayes.problem.claims.constants import IN_LOGS
 from symbayes.problem.claims.variables import Way, ways_to_vary
 from symbayes.problem.questions.calls import Asked, Asking
 from symbayes.problem.reading.distributions import DistributionReader
 from symbayes.problem.reading.expressions import ScopeLowering
-from symbayes.problem.reading.lines import unbracketed
 from symbayes.verify.claims import Claim, LawClaim, Link, ProperClaim
 
 _FORMS = "a claim is like `A = B`, `A ≈ 0.25`, `A ∝ B`, `A < B`, `theta | y ~ Beta(a, b)` or `proper(theta | y)`"

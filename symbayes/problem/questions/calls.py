@@ -24,11 +24,11 @@ from symbayes.model.laws import Law
 from symbayes.model.model import Model
 from symbayes.model.working import Explain, Sentence, Working
 from symbayes.notation import tree
-from symbayes.notation.tree import Node, as_named
+from symbayes.notation.tree import Node, as_named, unbracketed
 from symbayes.problem.questions.conditioning import needs_own_variable, read_conditions
 from symbayes.problem.reading.arguments import conditioned_on_arguments, refuse_out_of_range, shadowed_constants
 from symbayes.problem.reading.expressions import ScopeLowering
-from symbayes.problem.reading.lines import names_in, unbracketed
+from symbayes.problem.reading.lines import names_in
 from symbayes.problem.reading.query_record import Query, Takes
 
 if TYPE_CHECKING:

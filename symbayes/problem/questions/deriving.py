@@ -16,12 +16,11 @@ from symbayes.errors import InputError
 from symbayes.model.ledger import Ledger
 from symbayes.model.working import Sentence, Working
 from symbayes.notation import tree
-from symbayes.notation.tree import Node
+from symbayes.notation.tree import Node, unbracketed
 from symbayes.problem.questions.calls import QueryCall
 from symbayes.problem.questions.derivation import Derivation, LikelihoodDerivation
 from symbayes.problem.questions.law_derivation import DistributionDerivation, PartDerivation
 from symbayes.problem.reading.expressions import ScopeLowering
-from symbayes.problem.reading.lines import unbracketed
 
 if TYPE_CHECKING:
     from symbayes.problem.questions.factors import Approximation

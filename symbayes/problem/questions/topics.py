@@ -14,8 +14,7 @@ from symbayes.derive.formulas.calculus import inner_limit
 from symbayes.derive.laws.joint import informs
 from symbayes.derive.moments.bias import estimand, is_over_samples
 from symbayes.model.working import Sentence
-from symbayes.notation.tree import Call, Name, Node, Number
-from symbayes.problem.reading.lines import named_arguments
+from symbayes.notation.tree import Call, Name, Node, Number, named_arguments
 
 _MOMENTS = {MeanOf: "mean", VarianceOf: "variance", DeviationOf: "standard deviation"}
 _OF_A_LAW = ("mode", "median", "quantile", "entropy")

@@ -20,10 +20,10 @@ from symbayes.families.family import Family, Form, Member
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MemberLaw, MixtureLaw, TableLaw
 from symbayes.notation import tree
-from symbayes.notation.tree import Node, as_named
+from symbayes.notation.tree import Node, as_named, unbracketed
 from symbayes.notation.vocabulary import Convention
 from symbayes.problem.reading.conditions_in_words import demand, parameter_title
-from symbayes.problem.reading.lines import unbracketed, variants_of
+from symbayes.problem.reading.lines import variants_of
 from symbayes.problem.reading.soundness import refuse_huge
 
 if TYPE_CHECKING:
@@ -177,7 +177,7 @@ class DistributionReader:
                 raise InputError(f"write pairs, like {node.name}(0.1: 3, 0.2: 7)", span=row.span)
             point = self._point(row.left) if node.name.lower() == "table" else self._argument(row.left)
             rows.append((point, self.lowering.operand(row.right)))
-            if node.name == "table" and any(plain(point) == plain(rows[-1][0]) for point, _ in rows[:-1]):
+            if node.name.lower() == "table" and any(plain(point) == plain(rows[-1][0]) for point, _ in rows[:-1]):
                 raise InputError("this value is in the table twice", span=row.left.span)
         if len({isinstance(point, Label) for point, _ in rows}) > 1:
             raise InputError("a table's values are all numbers or all labels", span=node.span)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import NamedTuple, TypeGuard
 
@@ -71,23 +71,6 @@ def root_of(key: str) -> str:
 
 def names_in(*nodes: Node) -> Iterator[str]:
     return (inner.name for node in nodes for inner in walk(node) if isinstance(inner, tree.Name | tree.Call))
-
-
-def unbracketed(node: Node) -> Node:
-    while isinstance(node, tree.Group) and len(node.items) == 1:
-        node = node.items[0]
-    return node
-
-
-def named_arguments(nodes: Iterable[Node]) -> dict[str, Node]:
-    """The value of each `name=value` among them."""
-    return dict(filter(None, map(tree.as_named, nodes)))
-
-
-def with_nodes(whole: Node, *changes: tuple[Node, Node]) -> Node:
-    """Each change is an old node and its new one. Another node that only equals the old one stays."""
-    new_at = {id(old): new for old, new in changes}
-    return tree.rewritten(whole, lambda node: new_at.get(id(node)))
 
 
 @lru_cache(maxsize=4096)

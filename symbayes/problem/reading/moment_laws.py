@@ -13,7 +13,7 @@ from symbayes.errors import InputError
 from symbayes.kernels.tails import positive
 from symbayes.model.laws import MomentLaw
 from symbayes.notation import tree
-from symbayes.problem.reading.lines import named_arguments
+from symbayes.notation.tree import named_arguments
 
 if TYPE_CHECKING:
     from symbayes.problem.reading.declarations import DeclarationReader

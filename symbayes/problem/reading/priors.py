@@ -23,10 +23,11 @@ from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MemberLaw, UnspecifiedLaw
 from symbayes.model.model import Model, Variable
 from symbayes.notation import tree
+from symbayes.notation.tree import named_arguments
 from symbayes.notation.vocabulary import Convention
 from symbayes.problem.questions.calls import Asking
 from symbayes.problem.reading.distributions import chosen_variant, signatures
-from symbayes.problem.reading.lines import FROM_LIKELIHOOD, named_arguments, names_in, variants_of
+from symbayes.problem.reading.lines import FROM_LIKELIHOOD, names_in, variants_of
 
 if TYPE_CHECKING:
     from symbayes.problem.reading.declarations import DeclarationReader

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from symbayes.families import families_named
 from symbayes.notation import tree
-from symbayes.notation.tree import Node, Statement
+from symbayes.notation.tree import Node, Statement, named_arguments
 from symbayes.notation.vocabulary import Convention
-from symbayes.problem.reading.lines import FROM_LIKELIHOOD, Axis, named_arguments
+from symbayes.problem.reading.lines import FROM_LIKELIHOOD, Axis
 
 
 class Declaration(NamedTuple):

@@ -19,10 +19,10 @@ from symbayes.errors import SymbayesError
 from symbayes.families.array_family import ArrayFamily
 from symbayes.model.facts import Facts
 from symbayes.notation import tree
-from symbayes.notation.tree import Node
+from symbayes.notation.tree import Node, unbracketed
 from symbayes.problem.reading.distributions import DistributionReader
 from symbayes.problem.reading.expressions import ScopeLowering
-from symbayes.problem.reading.lines import names_in, unbracketed
+from symbayes.problem.reading.lines import names_in
 from symbayes.problem.reading.records import Declaration
 from symbayes.problem.reading.scope import Scope
 from symbayes.problem.values.array_givens import given_array

@@ -15,9 +15,9 @@ from symbayes.algebra.queries import Conditions, Distribution, Quoted, labelled,
 from symbayes.algebra.written import Named, plain
 from symbayes.errors import InputError
 from symbayes.notation import tree
-from symbayes.notation.tree import Node, as_named
+from symbayes.notation.tree import Node, as_named, named_arguments
 from symbayes.problem.reading.expressions import ScopeLowering
-from symbayes.problem.reading.lines import DENSITY_LETTERS, named_arguments
+from symbayes.problem.reading.lines import DENSITY_LETTERS
 from symbayes.problem.reading.query_record import MOMENTS
 from symbayes.problem.reading.sums import AGGREGATES
 

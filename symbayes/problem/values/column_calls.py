@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeGuard
 
 from symbayes.errors import InputError
 from symbayes.notation import tree
-from symbayes.problem.reading.lines import named_arguments
+from symbayes.notation.tree import named_arguments
 
 _USAGE = (
     'write column("file.csv", "name"), or column("file.csv", 2) for the second column. '

@@ -1,19 +1,16 @@
-"""Reads the `given` lines into data, and refuses values that the model rules out."""
+"""Reads the `given` lines into data."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 from sympy import Expr, Integer, Rational, S, Symbol
 
 from symbayes.algebra.calculus import Binder, Computed
-from symbayes.algebra.conditions import Equal
 from symbayes.algebra.nodes import (
     At,
     Element,
-    Index,
     Label,
     by_name,
     contains,
@@ -25,32 +22,29 @@ from symbayes.algebra.nodes import (
 from symbayes.algebra.samples import (
     Aggregate,
     SampleVariance,
-    along_each,
     ends_of,
     index_of,
-    loose_elements,
-    plate_of,
     reindexed,
 )
-from symbayes.algebra.written import plain, substitute
+from symbayes.algebra.written import plain
 from symbayes.errors import InputError, SymbayesError, as_error
 from symbayes.model.data import Data, exactly
 from symbayes.model.facts import Facts
-from symbayes.model.model import Model, Variable
+from symbayes.model.model import Model
 from symbayes.notation import tree
 from symbayes.numeric.evaluate.values import evaluate
 from symbayes.numeric.rounding import significant
 from symbayes.problem.reading.building import Fault
-from symbayes.problem.reading.conditions_in_words import needed
 from symbayes.problem.reading.expressions import ScopeLowering
 from symbayes.problem.reading.lines import names_in, root_of, variable_name
 from symbayes.problem.reading.members import plates_at
 from symbayes.problem.reading.records import Assigned
 from symbayes.problem.reading.scope import Scope, Unavailable
-from symbayes.problem.reading.soundness import refuse_huge, refuse_negative
+from symbayes.problem.reading.soundness import refuse_huge
 from symbayes.problem.values.column_calls import is_column
 from symbayes.problem.values.columns import Columns, group_counts, members_of
-from symbayes.problem.values.summaries import impossible_summaries, replaced_by
+from symbayes.problem.values.conflicts import Conflicts
+from symbayes.problem.values.summaries import replaced_by
 
 KEPT_DIGITS = 10  # of a value that a search or a quadrature gives
 
@@ -84,7 +78,8 @@ class GivenReader:
                 self._refuse(key, as_error(error))
         if not self.faults and self.scope.givens:
             try:
-                self._validate()
+                if fault := next(Conflicts(self, self._repeated).faults(), None):
+                    self._refuse(*fault)
             except Exception as error:
                 self._refuse(next(reversed(self.scope.givens)), as_error(error))
         if self.faults:
@@ -108,10 +103,6 @@ class GivenReader:
         """Whether it needs other given values, which are therefore read first."""
         is_short = isinstance(value, tree.Node) and not isinstance(value, tree.Listing)
         return is_short and any(name in self.scope.givens for name in self.scope.reached_from(names_in(value)))
-
-    def _latest(self, names: Iterable[Symbol]) -> str:
-        """Of values that do not go together, the fault is with the last."""
-        return max((self.keys[name] for name in names if name in self.keys), key=list(self.scope.givens).index)
 
     def _read(self, key: str, given: Assigned) -> None:
         lowering = ScopeLowering(self.scope, given.statement.text)
@@ -286,132 +277,3 @@ class GivenReader:
             self.keys[stated.sample] = source.name
         elif stated.is_symbol:
             self.numbers[stated], self.keys[stated] = count, source.name
-
-    def _validate(self) -> None:
-        if fault := next(self._conflicts(), None):
-            self._refuse(*fault)
-
-    def _conflicts(self) -> Iterator[tuple[str, SymbayesError]]:
-        """Each with the entry of the scope that is at fault. Only the first can be relied on."""
-        if self.scope.arrays:
-            from symbayes.problem.values.array_givens import array_fault
-
-            if fault := array_fault(self):
-                yield fault
-        data = self.read_so_far()
-        facts = Facts(self.model.assumptions, data)
-        for target, members in self.samples.items():
-            size = data.put_in(stated := ScopeLowering(self.scope, "").size_of(target))
-            if size.is_Number and size != len(members):
-                other = [s for s in self.samples if s != target and len(self.samples[s]) == size]
-                source = f"{other[0].name} has {size}" if other else f"its size is {size}"
-                error = InputError(f"the lengths do not match: {target.name} has {len(members)} values, but {source}")
-                yield self._latest([target, *symbols_of(stated)]), error
-        for summary, value in self._repeated:
-            if (found := data.put_in(summary)).is_Number and found != value:
-                error = InputError("these summaries contradict each other: the others make {}", Equal(summary, found))
-                yield self._latest(symbols_of(summary)), error
-        ranges = [
-            plain(variable.law.possible()) for name, variable in self.model.variables.items() if name in data.symbols
-        ]
-        for name in self.numbers:
-            if isinstance(name, At) and name != (owner := self.model.owner(name)):
-                sample = self.model.variables[owner]
-                ranges.append(plain(reindexed(sample.law.possible(), sample.places(name))))
-        unobserved = (v.law for name, v in self.model.variables.items() if name not in data.symbols and not v.parents)
-        facts = facts.also(*(plain(condition) for law in unobserved for condition in law.range_conditions()))
-        for condition in (*self.requirements, *ranges):
-            values = tuple(map(self.numbers.get, sorted(symbols_of(condition), key=by_name)))
-            if (condition, values) in self.met:
-                continue
-            names = {*symbols_of(condition), *(name.sample for name in symbols_of(condition) if isinstance(name, At))}
-            for case in _at_each_position(condition, data) if names & self.keys.keys() else ():
-                if cause := self._violation(case, facts):
-                    yield self._latest(names), cause
-            if all(value is not None for value in values):
-                self.met.add((condition, values))
-        for name, variable in self.model.variables.items():
-            if cause := self._fault_in(variable, facts):
-                yield self._latest([name] if name in data.summarised else variable.law.symbols), cause
-
-    def _fault_in(self, variable: Variable, facts: Facts) -> InputError | None:
-        name, law = variable.symbol, variable.law
-        if name.is_Matrix:
-            return None
-        if name in facts.data.summarised:
-            return impossible_summaries(variable, facts)
-        fixed = {other for other in law.symbols if other not in self.model.variables}
-        declaration = self.scope.declarations.get(name.name)
-        if declaration and declaration.relation != "~" and fixed and fixed <= self.numbers.keys():
-            try:
-                refuse_negative(law, self.model.facts(self.model.variables, facts.data.without(self.model.variables)))
-            except InputError as error:
-                error.message = f"with these values, the density of {name.name} is negative near {{}}"
-                return error
-        return None
-
-    def _violation(self, condition: Expr, facts: Facts) -> InputError | None:
-        members = sorted(loose_elements(condition), key=by_name)
-        values = {
-            name: value
-            for name in sorted(symbols_of(condition), key=by_name)
-            if (value := facts.data.put_in(name)) != name
-        }
-        is_observed = bool(self.model.random_in(condition))
-        if not members:
-            return _ruled_out(condition, values, is_observed) if facts.holds(condition) is False else None
-        if not all(member in self.samples for member in members):
-            return None
-        for position in _telling_positions([self.samples[member] for member in members]):
-            row = {member: exactly(self.samples[member][position]) for member in members}
-            if facts.holds(substitute(condition, row)) is False:
-                column = self.rows.get(members[0])
-                place = f"row {column.row(position)}" if column else f"value {position + 1}"
-                error = _ruled_out(condition, {**row, **values}, is_observed)
-                error.message += f" ({place})"
-                return error
-        return None
-
-
-def _at_each_position(condition: Expr, data: Data) -> list[Expr]:
-    """A condition with named indices, as one along `EACH` if it can be; else at each member that has a value."""
-    general = [name for name in symbols_of(condition) if isinstance(name, At) and contains(name, Index)]
-    if not general:
-        return [] if contains(condition, Index) else [condition]
-    member = max(general, key=lambda name: (len(name.indices), name.name))
-    if (
-        simple := along_each(
-            condition, plate_of(min((s for s in symbols_of(member) if isinstance(s, Index)), key=by_name), S.One, S.One)
-        )
-    ) is not None:
-        return [simple]
-    if not all(isinstance(place, Index) for place in member.indices):
-        return []
-    given = (name for name in data.numbers if isinstance(name, At) and name.sample == member.sample)
-    return [plain(reindexed(condition, dict(zip(member.indices, name.indices, strict=True)))) for name in given]
-
-
-def _telling_positions(columns: list[Sequence[Any]]) -> Sequence[int]:
-    """Every row of a short sample. Of a long one: its extremes, and its first value that is not a whole number."""
-    if len(columns[0]) <= 200:
-        return range(len(columns[0]))
-    if len(columns) > 1:
-        firsts: dict[tuple[Any, ...], int] = {}
-        for position, row in enumerate(zip(*columns, strict=True)):
-            firsts.setdefault(
-                (*(value % 1 == 0 for value in row), *(a <= b for a in row for b in row), *(v > 0 for v in row)),
-                position,
-            )
-        return sorted(firsts.values())
-    column = columns[0]
-    if len(set(column[:2000])) <= 200 and len(distinct := set(column)) <= 200:
-        return sorted(map(column.index, distinct))
-    return sorted(map(column.index, (min(column), max(column), *islice((v for v in column if v % 1), 1))))
-
-
-def _ruled_out(condition: Expr, values: dict[Expr, Expr], is_observed: bool) -> InputError:
-    shown = [Equal(name, value) for name, value in values.items()]
-    words, formulas = needed(condition)
-    listed = " with ".join(["{}"] * len(shown))
-    kind = "impossible, outside the support" if is_observed else "impossible"
-    return InputError(f"the model rules out {listed} as {kind}: {words}", *shown, *formulas)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 
 from symbayes.errors import CannotDerive
-from symbayes.notation.latex import build
+from symbayes.notation import tree
 from symbayes.proofread.judging.customs import in_common_terms
 from symbayes.proofread.judging.readings import HOLDS, readings_of
 from symbayes.proofread.judging.setting import Setting
@@ -26,7 +26,7 @@ def _holds(setting: Setting, first: int, last: int) -> bool | None:
     left, right, relations = setting.at.sides[first], setting.at.sides[last], {*setting.at.chain.relations[first:last]}
     if isinstance(left, str) or isinstance(right, str) or not relations <= {"=", "∝"}:
         return None
-    left, right, *_ = in_common_terms(build.unbracketed(left), build.unbracketed(right), *setting.sides)
+    left, right, *_ = in_common_terms(tree.unbracketed(left), tree.unbracketed(right), *setting.sides)
     other = Setting((left, right), "∝" if "∝" in relations else "=", setting.at, setting.notes, setting.habits)
     with suppress(CannotDerive):
         return any(reading.status == HOLDS for reading in readings_of(other))

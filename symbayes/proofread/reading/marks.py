@@ -58,7 +58,7 @@ def either(key: str, readings: Sequence[Node]) -> Node:
 
 def likeliest(node: Node) -> Node:
     """Without outer brackets, and in its first reading."""
-    node = build.unbracketed(node)
+    node = tree.unbracketed(node)
     return likeliest(node.arguments[0]) if is_kind(node, EITHER) else node
 
 

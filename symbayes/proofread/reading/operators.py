@@ -123,7 +123,7 @@ def integral(reader: Reader, piece: Box, run: Run) -> tree.Call:
     """A range that is only a set's name is left open."""
     _, *scripts, integrand, differential = piece.parts
     limits = {script.kind: script.inside for script in scripts}
-    variable = build.unbracketed(reader.product(deque([differential])))
+    variable = tree.unbracketed(reader.product(deque([differential])))
     if run and run[0].nucleus.text == "()" and integrand.kind != "nothing":
         raise InputError("cannot read an integral against a measure")
     body = reader.read(integrand) if integrand.kind != "nothing" else reader.product(run) if run else marks.number(1)
@@ -220,6 +220,6 @@ def multinomial(total: Node, counts: tree.Name) -> Node:
 
 def as_binomial(node: Node) -> Node:
     """A column of two, in round brackets."""
-    column = build.unbracketed(node)
+    column = tree.unbracketed(node)
     is_pair = isinstance(column, tree.Listing) and len(column.items) == 2 and "n" in marks.letters_in(column.items[0])
     return build.call("binomial", node.span, *column[0]) if is_pair else node
