@@ -38,8 +38,7 @@ def _remembered(rewrite: Callable[[Expr, Sign], Expr]) -> Callable[[Expr, Sign],
                 return result
         asked = {}
         result = rewrite(expr, lambda part: asked.setdefault(part, sign(part)))
-        for form in dict.fromkeys((expr, result)):  # what is short already is often tidied again
-            earlier(form).append((asked, result))
+        earlier(expr).append((asked, result))
         return result
 
     return rewritten

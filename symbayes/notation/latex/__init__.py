@@ -125,7 +125,7 @@ def _cut_at_comma(claim: Box, distribution: bool) -> tuple[Box, Box]:
 
 
 def _ranges(reader: Reader, box: Box, is_stated: bool) -> tuple[Node, ...]:
-    ranges = tuple(map(build.unbracketed, reader.items(box, as_conditions=True)))
+    ranges = tuple(map(tree.unbracketed, reader.items(box, as_conditions=True)))
     ranges = tuple(part for found in ranges for part in (found.items if isinstance(found, tree.Group) else (found,)))
     for found in ranges:
         if isinstance(found, tree.Compare) and {"=", "≈", "∝"} & set(found.operators):

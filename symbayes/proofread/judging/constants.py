@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 
 from symbayes.notation import tree
-from symbayes.notation.latex import build
 from symbayes.notation.tree import Node
 from symbayes.problem.claims.constants import IN_LOGS, without_constants
 from symbayes.proofread.reading import marks
@@ -28,7 +27,7 @@ def as_meant(left: Node, relation: str, right: Node, head: Node | None) -> tuple
     sides = [_with_constants_named(side, (left, right), head) if relation == "=" else side for side in (left, right)]
     link = without_constants(tree.Compare(tuple(sides), (relation,), marks.NOWHERE), ())
     assert isinstance(link, tree.Compare)
-    first, second = map(build.unbracketed, link.operands)
+    first, second = map(tree.unbracketed, link.operands)
     return (first, second), link.operators[0] if link.operators[0] in ("∝", IN_LOGS) else "="
 
 
