@@ -52,7 +52,7 @@ def with_gammas_evaluated(expr: Basic, largest: int = MAX_EXACT_ARGUMENT) -> Exp
     node = rebuilt(expr, [with_gammas_evaluated(arg, largest) for arg in expr.args])
     if not isinstance(node, GammaFunction | GammaRatio):
         return node
-    gammas = node.gammas() if isinstance(node, GammaRatio) else [(node.args[0], 1)]
+    gammas = node.gammas()
     if all(arg.is_Rational and arg.q <= 2 and 0 < arg <= largest / arg.q**2 for arg, _ in gammas):
         return Mul(*(sympy.gamma(arg) ** sign for arg, sign in gammas))
     return node

@@ -10,7 +10,7 @@ from sympy import Expr, Integer, S, Tuple
 
 from symbayes.algebra import conditions as cond
 from symbayes.algebra import special, written
-from symbayes.algebra.nodes import Label, contains, has_arrays, symbol, symbols_of
+from symbayes.algebra.nodes import Label, contains, symbol, symbols_of
 from symbayes.algebra.queries import Ends, Pieces
 from symbayes.errors import InputError, LimitExceeded, SymbayesError, Undefined, suggestion
 from symbayes.notation import tree
@@ -295,7 +295,7 @@ def _applied(build: Callable[..., Expr], arguments: list[Expr]) -> Expr:
 
 def is_array(expr: Expr) -> bool:
     """Whether a written formula is a vector or a matrix."""
-    return (has_arrays(expr) or contains(expr, written.Vector)) and bool(written.plain(expr).is_Matrix)
+    return written.has_vectors(expr) and bool(written.plain(expr).is_Matrix)
 
 
 def number(text: str) -> Expr:

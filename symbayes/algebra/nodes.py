@@ -5,12 +5,12 @@ Our nodes are inert: building one never evaluates it, so `Γ(10^9)` costs nothin
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import repeat
 from typing import Any, Self
 
-from sympy import Basic, Expr, ImmutableMatrix, Lambda, S, Symbol
+from sympy import Basic, Expr, ImmutableMatrix, Lambda, Mul, S, Symbol
 from sympy.core.symbol import Str
 
 _INFINITIES = tuple(map(type, (S.Infinity, S.NegativeInfinity, S.ComplexInfinity)))
@@ -177,6 +177,13 @@ def subexpressions(expr: Basic) -> Iterator[Basic]:
     while waiting:
         yield (node := waiting.pop())
         waiting += node.args[::-1]
+
+
+def split_factors(term: Expr, is_picked: Callable[[Expr], object]) -> tuple[Expr, Expr]:
+    """The product of the factors that are not picked, and that of those that are."""
+    factors = Mul.make_args(term)
+    picked = list(filter(is_picked, factors))
+    return Mul(*(factor for factor in factors if factor not in picked)), Mul(*picked)
 
 
 def has_arrays(expr: Basic) -> bool:

@@ -17,6 +17,7 @@ from symbayes.algebra.nodes import (
     contains,
     index,
     occurs_in,
+    split_factors,
     subexpressions,
     symbols_of,
 )
@@ -141,9 +142,7 @@ def _picked_terms(product: Expr) -> list[Expr]:
 
 def split_common(term: Expr, plate: Expr = S.One) -> tuple[Expr, Expr]:
     """The factors that are the same all along the plate, and the rest."""
-    factors = Mul.make_args(term)
-    varying = [factor for factor in factors if varies(factor, plate)]
-    return Mul(*(factor for factor in factors if factor not in varying)), Mul(*varying)
+    return split_factors(term, lambda factor: varies(factor, plate))
 
 
 @lru_cache(maxsize=4096)

@@ -27,6 +27,9 @@ class Special(Inert):
 
 
 class GammaFunction(Special):
+    def gammas(self) -> list[tuple[Expr, int]]:
+        return [(self.args[0], 1)]
+
     def reduced(self) -> Expr:
         return S.One if self.args[0] in (1, 2) else sqrt(pi) if self.args[0] == S.Half else self
 

@@ -12,7 +12,7 @@ from functools import lru_cache
 from sympy import Abs, Add, Basic, Expr, Mul, Rational, S, Symbol, Tuple, exp, log
 
 from symbayes.algebra.conditions import FALSE, TRUE, Cases, Indicator
-from symbayes.algebra.nodes import At, Element, Inert, contains, symbols_of
+from symbayes.algebra.nodes import At, Element, Inert, contains, has_arrays, symbols_of
 from symbayes.algebra.operations import exp_of, multiplied, raised_to, with_arguments
 from symbayes.errors import InputError, LimitExceeded, Undefined
 
@@ -265,6 +265,11 @@ def folded(expr: Expr) -> Expr:
     if isinstance(expr, Fraction) and args[1].is_Rational and args[1].p == 1:
         return Factors(S(args[1].q), args[0])
     return S.One if isinstance(expr, Raised) and (args[1] == 0 or args[0] == 1) else expr.func(*args)
+
+
+def has_vectors(formula: Basic) -> bool:
+    """Like `has_arrays`, for a written formula, in which a list counts too."""
+    return has_arrays(formula) or contains(formula, Vector)
 
 
 def has_a_surd(formula: Expr) -> bool:

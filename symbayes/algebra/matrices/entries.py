@@ -36,10 +36,10 @@ from symbayes.algebra.matrices.nodes import (
     is_written_out,
     shape_of,
 )
-from symbayes.algebra.nodes import At, Inert, contains, has_arrays
+from symbayes.algebra.nodes import At, Inert, contains, has_arrays, split_factors
 from symbayes.algebra.samples import Mean, Total, total
 from symbayes.algebra.tidy import tidy
-from symbayes.algebra.written import plain, power, rebuilt
+from symbayes.algebra.written import has_vectors, plain, power, rebuilt
 from symbayes.errors import InputError
 
 SPELLED_OUT = 6  # the most entries that a sum or product over them lists
@@ -198,15 +198,15 @@ def entrywise(body: Expr, size: Expr) -> Expr:
     """The vector whose entry `J` is the body."""
     vectors, others = [], []
     for term in Add.make_args(body):
-        common, varying = _split(term)
+        common, varying = split_factors(term, has_position)
         if varying.is_Add:
             vectors.append(times(common, entrywise(varying, size)))
-        elif (vector := _vector_of(varying)) is not None:
+        elif (vector := _whole_vector(varying)) is not None:
             vectors.append(times(common, vector))
         elif term != 0:
             others.append(term)
     if others:
-        common, varying = _split(others[0]) if len(others) == 1 else (S.One, Add(*others))
+        common, varying = split_factors(others[0], has_position) if len(others) == 1 else (S.One, Add(*others))
         node, is_short = Entrywise(varying, size), size.is_Integer and varying != 1 and not contains(varying, Total)
         vectors.append(times(common, explicit(node) if is_short else node))
     return added(*vectors) if vectors else Zero(size, S.One)
@@ -233,8 +233,8 @@ def _general(expr: Expr, place: Expr) -> Expr:
 def entry_sum(body: Expr, size: Expr) -> Expr:
     terms = []
     for term in Add.make_args(body):
-        common, varying = _split(term)
-        vector = _vector_of(varying)
+        common, varying = split_factors(term, has_position)
+        vector = _whole_vector(varying)
         if varying == 1 or varying.is_Add:
             terms.append(common * (size if varying == 1 else entry_sum(varying, size)))
         elif isinstance(vector, ArraySymbol) and vector.total is not None:
@@ -253,7 +253,7 @@ def sum_of_entries(vector: Expr) -> Expr:
 
 
 def entry_product(body: Expr, size: Expr) -> Expr:
-    common, varying = _split(body)
+    common, varying = split_factors(body, has_position)
     listed = [S.One] if varying == 1 else _listed(varying, size)
     if not listed and (chosen := chosen_factor(EntryProduct(varying, size))):
         place = chosen[0].args[0]
@@ -287,7 +287,7 @@ def over_entries(kind: type, body: Expr) -> Expr | None:
 
 def _at_each(expr: Expr, sizes: list[Expr]) -> Expr:
     """The written formula with each vector in it replaced by its entry `J`."""
-    if not _has_vectors(expr) or isinstance(expr, OverEntries) and not expr.is_Matrix:
+    if not has_vectors(expr) or isinstance(expr, OverEntries) and not expr.is_Matrix:
         return expr
     if isinstance(expr, written.Factors) and not all(map(_is_entrywise, expr.args)) or not _goes_through(expr):
         value = plain(expr)
@@ -300,10 +300,6 @@ def _at_each(expr: Expr, sizes: list[Expr]) -> Expr:
             return expr.args[0]
         return entry(expr, J) if expr.is_Matrix else Entry(expr, J)
     return expr.func(*(_at_each(arg, sizes) for arg in expr.args))
-
-
-def _has_vectors(expr: Expr) -> bool:
-    return has_arrays(expr) or contains(expr, written.Vector)
 
 
 def _goes_through(expr: Expr) -> bool:
@@ -326,18 +322,14 @@ def _picked(expr: Expr) -> Expr:
         return expr.whole.args[expr.args[1] - 1] if isinstance(expr.whole, written.Vector) else plain(expr)
     return (
         expr.func(*map(_picked, expr.args))
-        if _has_vectors(expr) and (_goes_through(expr) or expr.is_Add or expr.is_Mul)
+        if has_vectors(expr) and (_goes_through(expr) or expr.is_Add or expr.is_Mul)
         else expr
     )
 
 
-def _split(term: Expr) -> tuple[Expr, Expr]:
-    factors = Mul.make_args(term)
-    return Mul(*(f for f in factors if not has_position(f))), Mul(*filter(has_position, factors))
-
-
-def _vector_of(body: Expr) -> Expr | None:
-    if isinstance(body, Total) and (inner := _vector_of(body.body)) is not None:
+def _whole_vector(body: Expr) -> Expr | None:
+    """The vector whose entry `J` this is."""
+    if isinstance(body, Total) and (inner := _whole_vector(body.body)) is not None:
         return ArrayTotal(inner, body.plate)
     return body.whole if isinstance(body, Entry) and body.args[1:] == (J,) else None
 

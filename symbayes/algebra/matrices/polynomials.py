@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import reduce
 from typing import NamedTuple
 
-from sympy import Add, Expr, Integer, Mul, S, Symbol
+from sympy import Add, Expr, Integer, S, Symbol
 
 from symbayes.algebra.conditions import Equal, Indicator
 from symbayes.algebra.matrices import concrete, nodes
@@ -23,7 +23,7 @@ from symbayes.algebra.matrices.entries import entry, entrywise, explicit, in_ent
 from symbayes.algebra.matrices.nodes import Identity, J, Zero, shape_of
 from symbayes.algebra.matrices.statistics import sample_total
 from symbayes.algebra.matrices.words import expanded, expanded_chain, symmetrised
-from symbayes.algebra.nodes import symbols_of
+from symbayes.algebra.nodes import split_factors, symbols_of
 from symbayes.algebra.samples import Mean, Total
 
 MAX_PICKED = 4  # entries of a vector that a formula names one by one
@@ -199,5 +199,4 @@ def _prior_first(term: Expr) -> tuple[int, str]:
 
 def split_off(term: Expr, x: Symbol) -> tuple[Expr, Expr]:
     """The factors of a product that are free of `x`, and the others."""
-    factors = Mul.make_args(term)
-    return Mul(*(f for f in factors if x not in symbols_of(f))), Mul(*(f for f in factors if x in symbols_of(f)))
+    return split_factors(term, lambda factor: x in symbols_of(factor))

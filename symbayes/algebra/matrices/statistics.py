@@ -38,9 +38,9 @@ def sample_total(body: Expr, plate: Expr) -> Expr:
     return added(*parts)
 
 
-def scatter(member: Expr, size: Expr, centre: Expr | None = None) -> Expr:
-    """The sum of the outer products of the deviations, from the sample mean unless another centre is named."""
-    deviation = added(member, -(ArrayMean(member, size) if centre is None else centre))
+def scatter(member: Expr, size: Expr) -> Expr:
+    """The sum of the outer products of the deviations from the sample mean."""
+    deviation = added(member, -ArrayMean(member, size))
     return ArrayTotal(times(deviation, transposed(deviation)), size)
 
 

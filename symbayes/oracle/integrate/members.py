@@ -173,8 +173,7 @@ class Members:
         if isinstance(expr, exp):
             return self.formula(expr.args[0])
         if isinstance(expr, GammaRatio | GammaFunction):
-            pairs = expr.gammas() if isinstance(expr, GammaRatio) else [(expr.args[0], 1)]
-            gammas = [(self.formula(argument), float(sign)) for argument, sign in pairs]
+            gammas = [(self.formula(argument), float(sign)) for argument, sign in expr.gammas()]
             return lambda at, read: sum([sign * _log_gamma(argument(at, read)) for argument, sign in gammas])
         if expr.is_Pow:
             base, exponent = self._logarithm(expr.base), self.formula(expr.exp)
