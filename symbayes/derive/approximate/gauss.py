@@ -19,7 +19,7 @@ from symbayes.kernels.products import factors_of, partitioned, product
 from symbayes.model.working import Working
 from symbayes.numeric.balls import MP
 from symbayes.numeric.evaluate.values import function_of
-from symbayes.numeric.integrate.fixed_rules import Rule, rule_for
+from symbayes.numeric.laws.fixed_rules import Rule, rule_for
 
 MAX_NODES = 200
 _MOST_RULES_SHOWN = 4

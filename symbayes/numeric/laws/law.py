@@ -26,7 +26,8 @@ from symbayes.numeric.integrate.pieces import Piece, pieces_of
 from symbayes.numeric.laws.regions import densest, heaviest_atoms, likeliest_integers
 from symbayes.numeric.laws.tails import Atoms, IntegratedTails, SummedTails, Tails
 from symbayes.numeric.search.brackets import monotone_root
-from symbayes.numeric.search.profiles import Profile, Span, first_integer, merged, profile_of
+from symbayes.numeric.search.first import first_integer
+from symbayes.numeric.search.profiles import Profile, Span, merged, profile_of
 
 _GUARD_DIGITS = 4
 _SPARE_BITS = 10  # of the guard digits, which a subtraction from 1 may use up

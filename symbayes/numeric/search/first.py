@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from itertools import pairwise
 from typing import Any
@@ -20,6 +19,14 @@ class Ragged(Exception):
 
 def first_among(numbers: Iterable[int], met: Test) -> int | None:
     return next(filter(met, numbers), None)
+
+
+def first_integer(test: Test, lower: int, upper: int) -> int:
+    """The least integer from `lower` to `upper` that passes a test, which `upper` passes."""
+    while lower < upper:
+        middle = (lower + upper) // 2
+        lower, upper = (lower, middle) if test(middle) else (middle + 1, upper)
+    return upper
 
 
 def first_along(margin: Margin, met: Test, start: int, end: int, ratio: float) -> int | None:
@@ -52,7 +59,7 @@ def _peak(margin: Margin, lower: int, upper: int) -> int:
 
 
 def _crossing(margin: Margin, met: Test, below: int, above: int) -> int:
-    found = below + 1 + bisect_left(range(below + 1, above), True, key=met)
+    found = first_integer(met, below + 1, above)
     approach = map(margin, range(found - _NEIGHBOURS, found + 1))
     if not all(a < b for a, b in pairwise(approach)):
         raise Ragged

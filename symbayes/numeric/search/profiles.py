@@ -37,6 +37,7 @@ from symbayes.numeric.integrate.quadrature import resolving
 from symbayes.numeric.integrate.sums import smooth_runs
 from symbayes.numeric.integrate.survey import Survey
 from symbayes.numeric.search.brackets import Bracket, monotone_root, narrowed
+from symbayes.numeric.search.first import first_integer
 
 _SHORT = 200  # a run of so many integers is looked at in full
 _FARTHEST = 3000
@@ -292,11 +293,3 @@ def _last_reaching(height: Callable[[int], Ball], left: int, right: int, directi
     if direction > 0:
         return arb(first_integer(lambda k: not height(k) < level, left, right))
     return arb(first_integer(lambda k: height(k) < level, left, right)) - ONE
-
-
-def first_integer(test: Callable[[int], bool], lower: int, upper: int) -> int:
-    """The least integer from `lower` to `upper` that passes a test, which `upper` passes."""
-    while lower < upper:
-        middle = (lower + upper) // 2
-        lower, upper = (lower, middle) if test(middle) else (middle + 1, upper)
-    return upper
