@@ -90,6 +90,11 @@ def real(value: Ball) -> Real:
     return MP.make_mpf(from_man_exp(int(mantissa), int(exponent), bits, "n"))
 
 
+def has_been_rounded(number: Any) -> bool:
+    """Whether it is an `mpf` with more bits than a short binary number, such as a count, has."""
+    return bool(hasattr(number, "_mpf_") and number._mpf_[3] > 48)
+
+
 def is_infinite(value: Ball) -> bool:
     return not value.is_finite() and value in (INFINITY, MINUS_INFINITY)
 

@@ -14,7 +14,7 @@ from symbayes.algebra import samples
 from symbayes.algebra.nodes import by_name
 from symbayes.algebra.samples import Aggregate, loose_elements
 from symbayes.errors import DoesNotExist, InputError, Undefined
-from symbayes.numeric.balls import ONE, ZERO, Ball
+from symbayes.numeric.balls import ONE, ZERO, Ball, is_signed
 from symbayes.numeric.evaluate.formulas import Varying, build, compiled, larger, smaller
 from symbayes.numeric.evaluate.memory import column_of, remembered
 from symbayes.numeric.evaluate.scope import Constant, Formula, Scope, is_sample
@@ -95,13 +95,11 @@ def _product(terms: Weighted) -> Ball:
     for value, count in terms:
         if value.is_zero():
             return ZERO
-        product = product * (
-            value if count == 1 else value**count if value > ZERO or value < ZERO else _spread(value, count)
-        )
+        product = product * (value if count == 1 else value**count if is_signed(value) else _power_near_0(value, count))
     return product
 
 
-def _spread(value: Ball, count: Any) -> Ball:
+def _power_near_0(value: Ball, count: Any) -> Ball:
     """A power of a ball that holds zero."""
     return value * value.abs_upper() ** (count - 1) * arb(0, 1)
 

@@ -18,6 +18,7 @@ from symbayes.numeric.balls import (
     Ball,
     ball,
     digits_for,
+    has_been_rounded,
     is_infinite,
     is_signed,
     precision,
@@ -136,7 +137,7 @@ class Scope(dict[Any, Ball]):
     def is_rounded(self, names: frozenset[Basic]) -> bool:
         """Whether any of these has a value that an earlier calculation has rounded."""
         given = (self.values_given.get(name, 0) for name in names if name not in self.bound)
-        return any(hasattr(value, "_mpf_") and value._mpf_[3] > 48 for value in given)
+        return any(map(has_been_rounded, given))
 
 
 def is_sample(name: Basic, value: Any) -> bool:

@@ -160,9 +160,7 @@ class Integrand:
         inner = scope.child(self.variable)
         inner.goal += _INNER_MARGIN
         inner.diffuse = self.weighted and not self.discrete
-        known = min(
-            scope.bits, *(end.rel_accuracy_bits() for end in (chart.lower, chart.upper) if end.is_finite()), scope.bits
-        )
+        known = min([scope.bits, *(end.rel_accuracy_bits() for end in (chart.lower, chart.upper) if end.is_finite())])
         return Level(inner, chart, two_to(scope.goal + 16 - known))
 
 

@@ -71,16 +71,12 @@ def _quadrature(expr: Basic, variable: Basic, piece: Piece, scope: Scope) -> Qua
 
 def _total(expr: Basic, variable: Basic, piece: Piece, scope: Scope) -> Ball:
     survey, peaks = surveyed(expr, variable, piece, scope)
-    if peaks and (spans := list(_spans(survey, peaks, negligible := _negligible(survey, peaks)))):
+    if peaks and (spans := list(_spans(survey, peaks, negligible := survey.negligible(peaks)))):
         weighty = [peak for peak in survey.peaks() if peak.mass > negligible]
         most_nodes = 3 * len(spans) * len(gauss_rule(scope.goal).nodes)  # past this, panels would take fewer
         if weighty and (total := by_even_steps(survey, weighty, spans[0][0], spans[-1][1], most_nodes)) is not None:
             return widened(total, 4 * negligible + survey.integrand.doubt_at_ends())
     return _by_panels(survey, peaks).total
-
-
-def _negligible(survey: Survey, peaks: list[Peak]) -> Ball:
-    return (max(peak.mass for peak in peaks) * survey.tolerance).mid()
 
 
 def _by_panels(survey: Survey, peaks: list[Peak]) -> Quadrature:
@@ -98,7 +94,7 @@ def _by_panels(survey: Survey, peaks: list[Peak]) -> Quadrature:
             raise CannotDerive("{} cannot be integrated numerically: it seems to have a pole", integrand.expr)
         return [panel(whole.start, centre), panel(centre, whole.end)]
 
-    negligible = _negligible(survey, peaks)
+    negligible = survey.negligible(peaks)
     panels = [panel(*span) for span in _spans(survey, peaks, negligible)]
     panels = refined(panels, halves, scope.goal, integrand.costly)
     return Quadrature(integrand, panels, 4 * negligible + integrand.doubt_at_ends())

@@ -63,7 +63,7 @@ def _long_sum(expr: Basic, variable: Basic, piece: Piece, scope: Scope) -> Ball:
     if not peaks:
         return widened(ZERO, sum((value.abs_upper() for value in survey.values), ZERO))
     integrand, chart = survey.integrand, survey.integrand.chart
-    negligible = (max(peak.mass for peak in peaks) * survey.tolerance).mid()
+    negligible = survey.negligible(peaks)
     integrand.negligible = ZERO
     anchors = sorted({whole(chart.point(peak.u)) for peak in peaks if peak.mass > negligible})
     ends = [whole(end) if end.is_finite() else None for end in (chart.lower, chart.upper)]

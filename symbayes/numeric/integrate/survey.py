@@ -163,6 +163,10 @@ class Survey:
             if self._is_peak(i)
         ]
 
+    def negligible(self, peaks: list[Peak]) -> Ball:
+        """A mass that does not count beside these."""
+        return (max(peak.mass for peak in peaks) * self.tolerance).mid()
+
     def _is_peak(self, index: int) -> bool:
         return bool(self.sizes[index - 1] < self.sizes[index] >= self.sizes[index + 1])
 

@@ -16,7 +16,21 @@ from symbayes.algebra.calculus import Values
 from symbayes.algebra.nodes import Label
 from symbayes.algebra.written import Factors
 from symbayes.errors import CannotDerive, DoesNotExist, InputError, NotFinite, SymbayesError
-from symbayes.numeric.balls import HALF, MP, ONE, ZERO, Ball, Real, precision, real, two_to, whole, widened
+from symbayes.numeric.balls import (
+    HALF,
+    MP,
+    ONE,
+    ZERO,
+    Ball,
+    Real,
+    has_been_rounded,
+    is_signed,
+    precision,
+    real,
+    two_to,
+    whole,
+    widened,
+)
 from symbayes.numeric.evaluate.formulas import compiled, effort_of
 from symbayes.numeric.evaluate.special import normal_quantile
 from symbayes.numeric.evaluate.values import accurate, point_of, scope_for
@@ -73,6 +87,7 @@ class NumericLaw:
         self.density, self.variable, self.digits = density, variable, digits
         self.discrete = discrete and density != 0
         self.closed_tails, self.guesses = {False: cdf, True: survival}, (centre, spread)
+        self._is_integrated = cdf is None and survival is None
         self.scope = scope_for(values, digits + _GUARD_DIGITS)
         self.spare_digits = _GUARD_DIGITS + 2
         self.arguments = (density, variable, lower, upper, values)
@@ -118,8 +133,6 @@ class NumericLaw:
         if tail.is_zero():
             ends = [*self.atoms.points, *([self.start.value, self.end.value] if self.density != 0 else [])]
             return real((max if upward else min)(ends, key=arb.mid))
-        if self.discrete and not self.atoms.points:
-            return MP.mpf(self._integer_quantile(tail, upward))
         if (atom := self._atom_quantile(tail, upward)) is not None:
             return real(atom)
         if self.discrete:
@@ -213,7 +226,7 @@ class NumericLaw:
     def _argument(self, x: Any) -> Ball:
         """Where ties matter, a rounded number stands for all that rounds to it."""
         value = self.scope.converted(x)
-        if (self.discrete or self.atoms.points) and hasattr(x, "_mpf_") and x._mpf_[3] > 48:
+        if (self.discrete or self.atoms.points) and has_been_rounded(x):
             return widened(
                 value, min(abs(value), abs(1 - value) + 1e-9) * two_to(2 - min(x._mpf_[3], self.scope.goal - 12))
             )
@@ -245,7 +258,7 @@ class NumericLaw:
     @cached_property
     def _tails(self) -> Tails:
         common = (self.density, self.variable, self.start, self.end, self.scope)
-        return SummedTails(*common, 1 - self.atoms.above[0]) if self.discrete else IntegratedTails(*common, ())
+        return SummedTails(*common, 1 - self.atoms.above[0]) if self.discrete else IntegratedTails(*common)
 
     def _moves(self) -> list[tuple[Ball, int]]:
         if self.density != 0:
@@ -326,7 +339,7 @@ class NumericLaw:
             piece.lower.value for piece in pieces_of(self.density, self.variable, self.start, self.end, self.scope)[1:]
         ]
         seeds = self._hints
-        if all(closed is None for closed in self.closed_tails.values()) and isinstance(self._tails, IntegratedTails):
+        if self._is_integrated and isinstance(self._tails, IntegratedTails):
             seeds = self._tails.edges()
         grid = [chart.coordinate(x) for x in seeds if chart.surrounds(x)]
         return (
@@ -351,7 +364,7 @@ class NumericLaw:
             x = ZERO
         if self._is_sharp(x, tail):
             return real(x)
-        if self.digits > (60 if all(closed is None for closed in self.closed_tails.values()) else 250):
+        if self.digits > (60 if self._is_integrated else 250):
             raise CannotDerive("the cdf is too flat there for the quantile to be found numerically")
         sharper = NumericLaw(*self.arguments, **self.options, digits=3 * self.digits)
         sharper.spare_digits = self.spare_digits + 2 * self.digits
@@ -394,7 +407,7 @@ class NumericLaw:
         )
 
     def _smooth_tail(self, x: Ball, upward: bool, beside: Ball) -> Ball:
-        if not (x.is_finite() or x > 0 or x < 0):  # an infinite end, moved by one step
+        if not (x.is_finite() or is_signed(x)):  # an infinite end, moved by one step
             return ZERO
         return self._tail(x, upward, beside) - self.atoms.mass(x, upward)
 

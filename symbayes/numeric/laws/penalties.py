@@ -143,7 +143,7 @@ class _Search:
         profile = self.law.profile
         points = [profile.segments[0].start.x, profile.segments[-1].end.x, *self.law.atoms.points]
         for a, b in pairwise(profile.segments):
-            is_jump = profile.reaches(a.end.height, b.start.height) != profile.reaches(b.start.height, a.end.height)
+            is_jump = profile.jump(a.end, b.start) != 0
             points += [a.end.x] if is_jump or not (a.direction and b.direction and a.end.height.is_finite()) else []
         return sorted({real(x): x for x in points}.values(), key=arb.mid)
 

@@ -30,13 +30,10 @@ class Tails(Protocol):
 class IntegratedTails:
     """The panels of one quadrature serve every point but those far out in a tail."""
 
-    def __init__(
-        self, density: Basic, variable: Basic, lower: Point, upper: Point, scope: Scope, hints: Sequence[Ball]
-    ) -> None:
+    def __init__(self, density: Basic, variable: Basic, lower: Point, upper: Point, scope: Scope) -> None:
         self.density, self.variable, self.lower, self.upper, self.scope = density, variable, lower, upper, scope
         self.parts = [
-            quadrature(density, variable, piece, scope)
-            for piece in pieces_of(density, variable, lower, upper, scope, hints)
+            quadrature(density, variable, piece, scope) for piece in pieces_of(density, variable, lower, upper, scope)
         ]
         self.totals = [part.total for part in self.parts]
 

@@ -14,6 +14,7 @@ from sympy import Basic
 from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.numeric.balls import (
     HALF,
+    INFINITY,
     MINUS_INFINITY,
     ONE,
     ZERO,
@@ -69,6 +70,10 @@ class Profile:
         """At least as high, or tied."""
         return bool(height >= level or level.is_finite() and not height < level - abs(level) * self.tie)
 
+    def jump(self, before: Knot, after: Knot) -> int:
+        """Up (1), down (-1), or 0 where the heights are tied."""
+        return self.reaches(after.height, before.height) - self.reaches(before.height, after.height)
+
     @property
     def top(self) -> Ball:
         return max(knot.height.mid() for knot in self.knots)
@@ -101,10 +106,7 @@ class Profile:
         for segment in self.segments[living[0] : living[-1] + 1] if living else ():
             steps = [(segment.start.x, segment.direction)]
             if previous is not None:
-                jump = self.reaches(segment.start.height, previous.height) - self.reaches(
-                    previous.height, segment.start.height
-                )
-                steps.insert(0, (previous.x, jump))
+                steps.insert(0, (previous.x, self.jump(previous, segment.start)))
             for x, direction in steps:
                 if direction and (not moves or moves[-1][1] != direction):
                     moves.append((x, direction))
@@ -184,7 +186,7 @@ def _smooth_segments(expr: Basic, variable: Basic, piece: Piece, scope: Scope) -
     knots = [Knot(piece.lower.value, _end_height(integrand, piece.lower, 1, values[0]))]
     knots += [_turning_point(integrand, places[i], places[j], direction * (-1) ** k) for k, (i, j) in enumerate(turns)]
     knots.append(Knot(piece.upper.value, _end_height(integrand, piece.upper, -1, values[-1])))
-    fences = [MINUS_INFINITY, *(integrand.chart.coordinate(knot.x.mid()) for knot in knots[1:-1]), -MINUS_INFINITY]
+    fences = [MINUS_INFINITY, *(integrand.chart.coordinate(knot.x.mid()) for knot in knots[1:-1]), INFINITY]
     integrand.negligible = ZERO
     segments = []
     for (start, end), (left, right) in zip(pairwise(knots), pairwise(fences), strict=True):
@@ -242,7 +244,7 @@ def _turning_point(integrand: Integrand, left: Ball, right: Ball, direction: int
 
 
 def _room(distance: Ball) -> Ball:
-    return distance.mid() if distance.is_finite() else -MINUS_INFINITY
+    return distance.mid() if distance.is_finite() else INFINITY
 
 
 def _slope_bracket(slope: Callable[[Ball], Ball], a: Ball, b: Ball) -> tuple[Span, Span]:
