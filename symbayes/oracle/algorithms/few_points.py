@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from functools import reduce
-from itertools import islice, pairwise, product
+from itertools import islice, product
 from random import Random
 from typing import Any
 
@@ -44,6 +44,7 @@ from symbayes.oracle.evaluate.arrays import numbers
 from symbayes.oracle.evaluate.arrays.formulas import Env, Formula, compiled, rule, whole
 from symbayes.oracle.integrate.passes import QUICK, World
 from symbayes.oracle.points import Sampler
+from symbayes.oracle.spaces import shared_out
 
 Point = dict[Symbol, Any]
 Groups = list[tuple[list[int], Expr]]
@@ -138,9 +139,8 @@ class FewPoints:
         """Counts that have the totals which were seen."""
         counts: dict[Any, Any] = {}
         for places, total in groups:
-            size = whole(compiled(total)(point))
-            fences = [0, *sorted(self.random.randint(0, size) for _ in places[1:]), size]
-            counts |= {place: arb(b - a) for place, (a, b) in zip(places, pairwise(fences), strict=True)}
+            shares = shared_out(whole(compiled(total)(point)), len(places), self.random)
+            counts.update(zip(places, map(arb, shares), strict=True))
         return numbers.column([counts[place] for place in sorted(counts)])
 
     def allows(self, env: Env, names: Sequence[Symbol]) -> bool:

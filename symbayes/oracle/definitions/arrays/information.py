@@ -7,7 +7,7 @@ from functools import reduce
 from itertools import islice
 
 from flint import arb, arb_mat
-from sympy import Symbol, Tuple
+from sympy import Symbol
 
 from symbayes.algebra.conditions import Equal
 from symbayes.algebra.matrices.nodes import ArraySymbol
@@ -20,6 +20,7 @@ from symbayes.algebra.queries import (
     Summary,
     VarianceOf,
     observed,
+    parts_in,
     subject,
 )
 from symbayes.algebra.written import plain, rewritten
@@ -30,7 +31,7 @@ from symbayes.oracle.evaluate.arrays.formulas import Env, compiled
 from symbayes.oracle.evaluate.arrays.numbers import Value
 from symbayes.oracle.evaluate.formulas import WORLD
 from symbayes.oracle.integrate.arrays import fits
-from symbayes.oracle.integrate.arrays.world import ArrayWorld, StatedLaw, log, under
+from symbayes.oracle.integrate.arrays.world import ArrayWorld, StatedLaw, as_stated, log, under
 
 STEP = 2.0**-40
 Corners = list[tuple[int, Env]]
@@ -105,8 +106,7 @@ def _curvature(node: Summary, env: Env) -> Value:
 
 
 def _names(node: Summary) -> list[Symbol]:
-    theta = plain(node.subject.quantity)
-    return list(theta) if isinstance(theta, Tuple) else [theta]
+    return list(parts_in(plain(node.subject.quantity)))
 
 
 def _bend(height: Callable[[Env], arb], corners: Corners) -> arb:
@@ -150,9 +150,7 @@ def _fisher(node: Summary, env: Env) -> Value:
 
 def _of_one_member(law: Value, name: Symbol) -> StatedLaw:
     x = ArraySymbol("member", name.shape, name.space, name.total) if name.is_Matrix else symbol("member")
-    parameters = tuple(law.member.arguments) if law.member else ()
-    support = law.support._replace(discrete=law.is_discrete)
-    return StatedLaw(x, rewritten(law.density_everywhere(), {name: x}), support, law.family or "", parameters)
+    return as_stated(law, x, rewritten(law.density_everywhere(), {name: x}))
 
 
 def _unbiased_risk(node: Summary, env: Env) -> arb:

@@ -17,7 +17,7 @@ from symbayes.algebra.conditions import Indicator, InRange, Relation, conjuncts
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.matrices import nodes
 from symbayes.algebra.nodes import contains, subexpressions
-from symbayes.algebra.queries import Average, Conditions, DensityOf, Distribution, Query, Subject, Summary
+from symbayes.algebra.queries import Average, Conditions, DensityOf, Distribution, Query, Subject, Summary, parts_in
 from symbayes.algebra.written import Factors, Filled, Raised, Transposed, plain, rewritten
 from symbayes.errors import CannotDerive, Undefined
 from symbayes.model.model import Model
@@ -151,7 +151,7 @@ def _of_law(key: tuple[Expr, frozenset[Expr]], law: StatedLaw, env: Env) -> Iter
     quantity, conditions = key[0], Conditions(*key[1])
     world: ArrayWorld = env[WORLD]
     env = under(conditions, env)
-    names = list(quantity) if isinstance(quantity, Tuple) else [quantity]
+    names = list(parts_in(quantity))
     if not all(name in world.model.variables for name in (*names, *conditions.observed)):
         yield from _of_function(quantity, conditions, law, env)
         return

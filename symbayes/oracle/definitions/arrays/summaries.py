@@ -9,7 +9,7 @@ from flint import arb, arb_mat
 from sympy import Expr, ImmutableMatrix, Integer, Symbol, Tuple
 
 from symbayes.algebra.matrices import nodes
-from symbayes.algebra.queries import NO_CONDITIONS, Conditions, Summary, subject, summary
+from symbayes.algebra.queries import NO_CONDITIONS, Conditions, Summary, parts_in, subject, summary
 from symbayes.algebra.written import Vector, plain, rewritten
 from symbayes.errors import CannotDerive
 from symbayes.oracle.definitions.arrays import information
@@ -70,7 +70,7 @@ def _height(node: Summary, env: Env) -> tuple[list[Symbol], Callable[[Sequence[V
     world: ArrayWorld = env[WORLD]
     quantity, known = plain(node.subject.quantity), list(node.conditions.observed)
     if node.name != "mle" and (stated := world.stated_for(quantity, node.conditions)):
-        names = list(stated.variable) if isinstance(stated.variable, Tuple) else [stated.variable]
+        names = list(parts_in(stated.variable))
         return names, lambda values: log(compiled(stated.density)({**env, **dict(zip(names, values, strict=True))}))
     names = [quantity] if quantity.is_symbol else list(quantity)
 
@@ -166,8 +166,7 @@ def is_densest_region(node: Summary, region: Expr, env: Env) -> bool:
     if stated is None:
         raise CannotDerive("the checker needs the law of {}", node.subject)
     x, test = stated.variable, region.args[0]
-    gap = compiled(test.left), compiled(test.right)
-    density, bound = compiled(stated.density), gap[1](env)
+    measure, density, bound = compiled(test.left), compiled(stated.density), compiled(test.right)(env)
     is_simplex = x.is_Matrix and x.space == nodes.SIMPLEX
 
     def placed(cells: Sequence[arb]) -> Env:
@@ -176,6 +175,7 @@ def is_densest_region(node: Summary, region: Expr, env: Env) -> bool:
         return {**env, x: numbers.column([*cells, 1 - sum(cells)] if is_simplex else cells)}
 
     middle, steps = _frame(node, stated, x, env)
+    legendre = [arb.legendre_p_root(20, k, weight=True) for k in range(20)]
     heights, masses = [], []
     for direction in _rays(steps):
 
@@ -183,7 +183,7 @@ def is_densest_region(node: Summary, region: Expr, env: Env) -> bool:
             return placed([c + d * radius for c, d in zip(middle, direction, strict=True)])
 
         def is_inside(radius: float) -> bool:
-            value = gap[0](at(radius))
+            value = measure(at(radius))
             return bool(density(at(radius)) > 0 and (value <= bound if test.operator[0] == "<" else value >= bound))
 
         lower, upper = 0.0, 1.0
@@ -192,8 +192,7 @@ def is_densest_region(node: Summary, region: Expr, env: Env) -> bool:
         for _ in range(26):
             lower, upper = (half, upper) if is_inside(half := (lower + upper) / 2) else (lower, half)
         heights.append(density(at(lower)))
-        nodes_ = [arb.legendre_p_root(20, k, weight=True) for k in range(20)]
-        radii = [((root + 1) * lower / 2, weight * lower / 2) for root, weight in nodes_]
+        radii = [((root + 1) * lower / 2, weight * lower / 2) for root, weight in legendre]
         masses.append(sum(w * r ** (len(steps) - 1) * density(at(r)) for r, w in radii))
     half_size = arb(len(steps)) / 2
     volume = 2 * arb.pi() ** half_size / half_size.gamma() * abs(arb_mat(steps).det())
@@ -221,9 +220,8 @@ def _frame(node: Summary, stated: Value, x: Expr, env: Env) -> tuple[list[arb], 
         for name in world.model.random_in(x):
             inner, known = {**inner, name: world.law_of(name, known, inner).draw(world.random)}, known.also(name)
         points.append([compiled(part)(inner) for part in parts])
-    table = arb_mat(points)
-    mean = table.transpose() * arb_mat(len(points), 1, [1] * len(points)) / len(points)
-    return mean.entries(), numbers.directions(table.transpose() * table / len(points) - mean * mean.transpose())
+    mean, covariance = numbers.moments_of(points)
+    return mean.entries(), numbers.directions(covariance)
 
 
 def _rays(steps: list[list[arb]]) -> list[list[arb]]:

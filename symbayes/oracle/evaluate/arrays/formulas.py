@@ -294,9 +294,7 @@ def _rows(columns: list[Sample]) -> tuple[list[Any], list[Any] | None]:
     keys = list(zip(*(column.exact for column in columns), strict=True))
     if len(counts := Counter(keys)) <= LISTED_MEMBERS:
         return [(arb(count), rows[keys.index(key)][1]) for key, count in counts.items()], None
-    table = arb_mat([numbers.entries(row) for _, row in rows])
-    mean = table.transpose() * arb_mat(len(rows), 1, [1] * len(rows)) / len(rows)
-    points = with_moments(arb(len(rows)), mean, table.transpose() * table / len(rows) - mean * mean.transpose())
+    points = with_moments(arb(len(rows)), *numbers.moments_of([numbers.entries(row) for _, row in rows]))
     widths = [numbers.shape(value)[0] for value in rows[0][1]]
     starts = [sum(widths[:k]) for k in range(len(widths))]
     return rows, [(w, [numbers.column(p[a : a + n]) for a, n in zip(starts, widths, strict=True)]) for w, p in points]

@@ -123,6 +123,13 @@ def power(base: Value, exponent: Value) -> Value:
     return arb(0) if base.is_zero() and exponent > 0 else base.mid() ** exponent
 
 
+def moments_of(rows: Sequence[Sequence[arb]]) -> tuple[arb_mat, arb_mat]:
+    """The mean of the rows, as a column, and their covariance with divisor `n`."""
+    table, count = arb_mat(rows), len(rows)
+    mean = table.transpose() * arb_mat(count, 1, [1] * count) / count
+    return mean, table.transpose() * table / count - mean * mean.transpose()
+
+
 def directions(covariance: arb_mat) -> list[list[arb]]:
     """Columns whose outer products add up to a matrix that is positive semidefinite: Cholesky's."""
     size = covariance.nrows()

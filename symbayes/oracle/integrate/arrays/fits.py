@@ -69,33 +69,26 @@ def quadratic_through(function: Function, size: int, tolerance: float = EXACT) -
     )
 
 
-def second_order(
-    function: Function, mean: Value, steps: Sequence[Value], has_variance: bool = True, is_symmetric: bool = False
-) -> Value:
-    """The mean of a quadratic, from the mean and from steps whose outer products add up to the covariance.
-
-    Under a symmetric law it may have odd terms too.
-    """
+def second_order(function: Function, mean: Value, steps: Sequence[Value], has_variance: bool = True) -> Value:
+    """The mean of a quadratic, from the mean and from steps whose outer products add up to the covariance."""
     centre, totals = numbers.dense(function(mean)), []
     for reach in (arb(1) / 2, arb(1) / 3):
         bends = [numbers.dense(function(mean + step * side * reach)) - centre for step in steps for side in (1, -1)]
         totals.append(reduce(numbers.add, (bend / (2 * reach**2) for bend in bends), centre))
     is_quadratic = numbers.is_close(totals[0], totals[1], 1e-7)
-    for sides in ((1, -1),) if is_symmetric else ((1,), (-1,)):
-        is_quadratic = is_quadratic and (not steps or _is_quadratic_along(function, mean, steps, sides))
-    if not is_quadratic:
+    if not is_quadratic or steps and not all(_is_quadratic_along(function, mean, steps, side) for side in (1, -1)):
         raise CannotDerive("the checker averages only quadratics over this law")
     if not has_variance and not numbers.is_close(centre, totals[0], 1e-7):
         raise Undefined("the variance is infinite")
     return totals[0]
 
 
-def _is_quadratic_along(function: Function, mean: Value, steps: Sequence[Value], sides: Sequence[int]) -> bool:
-    """Along a mixture of the steps, where a product of several coordinates shows. Its values on the sides are added."""
+def _is_quadratic_along(function: Function, mean: Value, steps: Sequence[Value], side: int) -> bool:
+    """Along a mixture of the steps, where a product of several coordinates shows."""
     slant = reduce(numbers.add, (step / (arb(k + 2).sqrt() * len(steps)) for k, step in enumerate(steps)))
 
     def at(reach: int) -> Value:
-        return reduce(numbers.add, (numbers.dense(function(mean + slant * side * reach / 6)) for side in sides))
+        return numbers.dense(function(mean + slant * side * reach / 6))
 
     return numbers.is_close(at(3) + 3 * at(1), at(0) + 3 * at(2), 1e-9, 1e-12)
 
@@ -136,6 +129,11 @@ class Elliptical(KernelFit):
         )
 
     @cached_property
+    def peak(self) -> Value:
+        """The centre as a value of the variable, which is a number if it has one entry."""
+        return column(entries(self.centre))
+
+    @cached_property
     def steps(self) -> list[Value]:
         return [column(step) for step in numbers.directions(self.spread)]
 
@@ -144,7 +142,7 @@ class Elliptical(KernelFit):
         stretch = (self.df / (self.df - 2)).sqrt() if self.df is not None and has_variance else 1
         steps = [step * stretch for step in self.steps]
         try:
-            return second_order(function, column(entries(self.centre)), steps, has_variance)
+            return second_order(function, self.peak, steps, has_variance)
         except CannotDerive:
             if self.df is not None or self.size > MOST_GRIDDED:
                 raise
@@ -162,14 +160,14 @@ class Elliptical(KernelFit):
                 return function(at)
             return reduce(numbers.add, (numbers.times(w, over(at + steps[0] * x, steps[1:])) for x, w in rule))
 
-        return over(column(entries(self.centre)), self.steps)
+        return over(self.peak, self.steps)
 
     def draw(self, random: Random) -> Value:
-        return reduce(numbers.add, (step * random.gauss() for step in self.steps), column(entries(self.centre)))
+        return reduce(numbers.add, (step * random.gauss() for step in self.steps), self.peak)
 
     def density_of(self, function: Function, at: Value) -> arb:
         """Of a linear function."""
-        centre = column(entries(self.centre))
+        centre = self.peak
         middle = function(centre)
         slopes = arb_mat([entries(function(centre + step) - middle) for step in self.steps])
         across = reduce(numbers.add, (step * (k - 2.5) for k, step in enumerate(self.steps)))
@@ -209,10 +207,7 @@ class Simplex(KernelFit):
         groups = self._groups(function)
         if len(groups) > 4:
             total, shares = sum(self.alpha), arb_mat([[part / sum(self.alpha)] for part in self.alpha])
-            spread = arb_mat(len(self.alpha), len(self.alpha))
-            for k, share in enumerate(shares.entries()):
-                spread[k, k] = share
-            steps = numbers.directions((spread - shares * shares.transpose()) / (total + 1))
+            steps = numbers.directions(_covariance_of_one_trial(shares) / (total + 1))
             return second_order(function, shares, [column(step) for step in steps])
         counts = [(3, 4), (8, 9)] if len(groups) == 2 else [(3, 4)]
         for pair, order in ((pair, order) for pair in counts for order in permutations(groups)):
@@ -328,9 +323,7 @@ class Counts(KernelFit):
     def __init__(self, count: arb, shares: Sequence[arb], prior: arb | None) -> None:
         self.shares, self.prior, excess = shares, prior, 1 if prior is None else (prior + count) / (prior + 1)
         p = arb_mat([[share] for share in shares])
-        spread = -p * p.transpose()
-        for k, share in enumerate(shares):
-            spread[k, k] += share
+        spread = _covariance_of_one_trial(p)
         self.centre, self.steps = p * count, [column(step) for step in numbers.directions(spread * count * excess)]
         self.log_total, self.count = arb(0), round(float(count))
 
@@ -415,3 +408,10 @@ def _inverse_of_definite(matrix: arb_mat) -> arb_mat:
     if len(numbers.directions(matrix)) < matrix.nrows():
         raise Undefined("the integral is infinite")
     return matrix.mid().inv().mid()
+
+
+def _covariance_of_one_trial(shares: arb_mat) -> arb_mat:
+    spread = -shares * shares.transpose()
+    for k, share in enumerate(shares.entries()):
+        spread[k, k] += share
+    return spread

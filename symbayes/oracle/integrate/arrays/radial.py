@@ -18,7 +18,7 @@ REACH = 7  # standard deviations
 
 def radial_mean(law: fits.Elliptical, function: Callable[[Value], Value]) -> arb | None:
     """In polar coordinates about the origin, where the function may have a pole. None if it lacks that symmetry."""
-    centre, spread, size = numbers.column(numbers.entries(law.centre)), law.spread, law.size
+    centre, spread, size = law.peak, law.spread, law.size
     variance = numbers.entries(spread)[0]
     cells = enumerate(numbers.entries(spread))
     if law.df is not None or size < 3 or any(abs(c - variance * (k % (size + 1) == 0)) > 1e-20 for k, c in cells):

@@ -22,7 +22,7 @@ from symbayes.algebra.samples import Aggregate, ProductOver, loose_elements
 from symbayes.algebra.written import Absolute, Factors, Fraction, Named, Terms, plain, rewritten
 from symbayes.errors import CannotDerive, Undefined
 from symbayes.model.data import Data
-from symbayes.model.laws import MixtureLaw, TableLaw
+from symbayes.model.laws import Law, MixtureLaw, TableLaw
 from symbayes.model.model import Model
 from symbayes.numeric.balls import precision, real
 from symbayes.oracle.evaluate.arithmetic import MP
@@ -55,6 +55,12 @@ class StatedLaw(NamedTuple):
 
 Statements = Mapping[tuple[Expr, frozenset[Expr]], StatedLaw]
 """Under the plain quantity and its conditions."""
+
+
+def as_stated(law: Law, x: Symbol, density: Expr) -> StatedLaw:
+    """A declared law, with its density in `x`."""
+    parameters = tuple(law.member.arguments) if law.member else ()
+    return StatedLaw(x, density, law.support._replace(discrete=law.is_discrete), law.family or "", parameters)
 
 
 class ArrayWorld(World):
@@ -205,11 +211,11 @@ class ArrayWorld(World):
         if x in (above.symbol for above in self.model.ancestry(known)):
             return None
         law = variable.law
-        parameters = tuple(law.member.arguments) if law.member else ()
+        stated = as_stated(law, x, law.density_everywhere())
         if law.shape and isinstance(law, MixtureLaw):
-            parameters = tuple(part for weight, own in law.components for part in (weight, own.written()))
-        support = law.support._replace(discrete=law.is_discrete)
-        return StatedLaw(x, law.density_everywhere(), support, law.family or "", parameters)
+            parts = tuple(part for weight, own in law.components for part in (weight, own.written()))
+            return stated._replace(parameters=parts)
+        return stated
 
     def law_of(self, x: Symbol, conditions: Conditions, env: Env) -> fits.KernelFit:
         """`env` has the values of the conditions."""
