@@ -16,7 +16,7 @@ from symbayes.algebra.calculus import Binder, Computed, DerivativeOf
 from symbayes.algebra.conditions import Condition
 from symbayes.algebra.matrices import nodes
 from symbayes.algebra.nodes import contains, has_arrays, subexpressions, symbols_of
-from symbayes.algebra.queries import Conditions, Query, Summary
+from symbayes.algebra.queries import Conditions, Query
 from symbayes.algebra.written import Factors, plain
 from symbayes.errors import CannotDerive
 from symbayes.model.data import Data
@@ -28,8 +28,9 @@ from symbayes.oracle.definitions.arrays.steps import changes_the_model, is_resta
 from symbayes.oracle.evaluate.arrays import numbers
 from symbayes.oracle.evaluate.formulas import WORLD
 from symbayes.oracle.integrate.arrays.flat import ByEntries, named_first
-from symbayes.oracle.integrate.arrays.members import unrolled
-from symbayes.oracle.integrate.arrays.restating import NotScalar, Restating, entry_by_entry
+from symbayes.oracle.integrate.arrays.lists import entry_by_entry
+from symbayes.oracle.integrate.arrays.members import with_members_apart
+from symbayes.oracle.integrate.arrays.restating import NotScalar, Restating
 from symbayes.oracle.integrate.arrays.world import ArrayWorld, under
 from symbayes.oracle.integrate.network import JointTerm, connected
 from symbayes.oracle.integrate.passes import QUICK, World
@@ -48,7 +49,7 @@ class Portions:
     """`of_arrays` are to be tested at the `points`, in the `worlds`; and the others as `in_numbers` gives them."""
 
     def __init__(self, steps: list[Step], model: Model, data: Data, provided: Sequence[Expr]) -> None:
-        self.model, self.data = model, data = unrolled(set().union(*map(_names_in, steps)), model, data)
+        self.model, self.data = model, data = with_members_apart(set().union(*map(_names_in, steps)), model, data)
         self.steps, self.provided = steps, provided
         self.statements = {step: found for step in steps if (found := stated_law(step, model))}
         self.stated = dict(reversed(self.statements.values()))
@@ -98,7 +99,7 @@ class Portions:
         names = _names_in(step)
         has_letters = not self.letters.keys().isdisjoint(names)
         is_of_numbers = not has_letters and not self.model.involves_arrays(Tuple(*names))
-        if is_of_numbers and (parts := entry_by_entry(step) if has_lists(step) else [step]):
+        if is_of_numbers and (parts := entry_by_entry(step)):
             self._of_numbers.update(dict.fromkeys(parts, step))
             return
         asks = has_letters or contains(Tuple(step.left, step.right), (Query, Binder, Computed, DerivativeOf))
@@ -173,17 +174,6 @@ def _names_in(step: Step) -> set[Symbol]:
     return mentioned_in(Tuple(step.left, step.right, *step.where, *step.varying))
 
 
-def has_lists(step: Step) -> bool:
-    if step.relation == "~":
-        return False
-    sides = (step.left, step.right)
-    return (
-        any(has_arrays(side) or isinstance(side, Tuple) for side in sides)
-        or isinstance(step.left, Summary)
-        and isinstance(plain(step.left.subject.quantity), Tuple)
-    )
-
-
 def without_arrays(model: Model, data: Data) -> tuple[Model, Data]:
     if not model.has_arrays and not any(name.is_Matrix for name in data.symbols):
         return model, data
@@ -191,6 +181,5 @@ def without_arrays(model: Model, data: Data) -> tuple[Model, Data]:
     gone = {name for name in (*model.variables, *data.symbols) if name.is_Matrix or not name.is_symbol} | (
         model.variables.keys() - {v.symbol for v in kept}
     )
-    return Model(
-        kept, [test for test in model.assumptions if not has_arrays(test) and not symbols_of(test) & gone]
-    ), data.without(gone)
+    assumptions = [test for test in model.assumptions if not has_arrays(test) and not symbols_of(test) & gone]
+    return Model(kept, assumptions), data.without(gone)

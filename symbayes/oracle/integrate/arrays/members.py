@@ -13,7 +13,7 @@ from symbayes.model.data import Data
 from symbayes.model.model import Model, Variable
 
 
-def unrolled(names: Collection[Symbol], model: Model, data: Data) -> tuple[Model, Data]:
+def with_members_apart(names: Collection[Symbol], model: Model, data: Data) -> tuple[Model, Data]:
     """Unchanged unless the names have members of a sample beside arrays, and no whole sample."""
     members = [name for name in names if isinstance(name, At) and name.sample in model.variables]
     if any(isinstance(name, Element) for name in names) or not any(map(model.involves_arrays, members)):

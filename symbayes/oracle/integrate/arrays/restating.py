@@ -2,29 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable
 
-from sympy import Basic, Expr, ImmutableMatrix, Rational, Symbol, Tuple
+from sympy import Basic, Expr, Rational, Symbol, Tuple
 
 from symbayes.algebra.calculus import Binder, Computed
 from symbayes.algebra.matrices import nodes
-from symbayes.algebra.nodes import contains, has_arrays, symbol, symbols_of
+from symbayes.algebra.nodes import contains, has_arrays, subexpressions, symbol, symbols_of
 from symbayes.algebra.queries import (
     Average,
     Conditions,
-    CovarianceOf,
-    DeviationOf,
-    MeanOf,
     Observed,
     Query,
     Quoted,
     Summary,
-    VarianceOf,
-    subject,
-    summary,
 )
 from symbayes.algebra.samples import Aggregate
-from symbayes.algebra.written import Answered, Filled, Written, plain, rewritten
+from symbayes.algebra.written import Filled, Written, plain, rewritten
 from symbayes.model.data import Data
 from symbayes.model.laws import Law
 from symbayes.model.model import Model, Variable
@@ -34,7 +28,7 @@ from symbayes.oracle.evaluate.arrays.formulas import Env, compiled
 from symbayes.oracle.integrate.arrays.world import Statements, under
 
 # Any other summary needs the prior or the likelihood as well.
-_OF_ONE_LAW: tuple[str, ...] = (
+_OF_ONE_LAW = (
     "mode",
     "median",
     "quantile",
@@ -43,8 +37,12 @@ _OF_ONE_LAW: tuple[str, ...] = (
     "lower_bound",
     "upper_bound",
     "interval",
+    "estimate",
+    "expected_loss",
+    "test",
+    "decide",
+    "entropy",
 )
-_OF_ONE_LAW += ("estimate", "expected_loss", "test", "decide", "entropy")
 
 
 class NotScalar(Exception):
@@ -184,7 +182,8 @@ class Restating:
                     for arg in node.args
                 )
             )
-            names = frozenset().union(*(symbols_of(part.expr) for part in _quoted(restated))) & (letters | unknown)
+            quoted = (part.expr for part in subexpressions(restated) if isinstance(part, Quoted))
+            names = frozenset().union(*map(symbols_of, quoted)) & (letters | unknown)
         for name in names:
             if (name, given) not in self.laws or self._chosen.setdefault(name, given) != given:
                 raise NotScalar
@@ -198,38 +197,3 @@ class Restating:
         if isinstance(arg, Observed):
             return Observed(self._about(arg.args[0], free, unknown), self._restated(arg.value, free))
         return self._restated(arg, free)
-
-
-def _quoted(expr: Basic) -> Iterator[Quoted]:
-    if isinstance(expr, Quoted):
-        yield expr
-    for arg in expr.args:
-        yield from _quoted(arg)
-
-
-def entry_by_entry(step: Step) -> list[Step] | None:
-    """A step about a list of numbers, as one step for each."""
-    sides = [_entries(side) for side in (step.left, step.right)]
-    if step.relation not in "=≈" or sides[0] is None or sides[1] is None or len(sides[0]) != len(sides[1]):
-        return None
-    return [step._replace(left=left, right=right) for left, right in zip(sides[0], sides[1], strict=True)]
-
-
-def _entries(side: Expr) -> Sequence[Expr] | None:
-    if isinstance(side, Summary) and side.name == "mle" and isinstance(listed := plain(side.subject.quantity), Tuple):
-        return [summary("mle", subject(part, side.conditions)) for part in listed]
-    if not isinstance(side, Average):
-        value = plain(side) if not contains(side, Query) or isinstance(side, Answered) else side
-        cells = list(value) if isinstance(value, Tuple | ImmutableMatrix) else None
-        return cells if cells and not any(map(has_arrays, cells)) else None
-    parts = [_entries(part) or [part] for part in (side.body if isinstance(side, CovarianceOf) else [side.body])]
-    if any(has_arrays(cell) for part in parts for cell in part):
-        return None
-
-    def asked(kind: type, body: Expr) -> Expr:
-        return kind(body, side.conditions, *(name for name in side.args[2:] if name in symbols_of(body)))
-
-    if isinstance(side, MeanOf | DeviationOf):
-        return [asked(type(side), cell) for cell in parts[0]]
-    pairs = [(a, b) for a in parts[0] for b in parts[-1]]
-    return [asked(VarianceOf, a) if a == b else asked(CovarianceOf, Tuple(a, b)) for a, b in pairs]
