@@ -25,7 +25,7 @@ from symbayes.model.data import Data
 from symbayes.model.model import Model
 from symbayes.model.relevance import needs_flattening
 from symbayes.model.working import Step
-from symbayes.oracle.compare import TOLERANCE, Comparison, compare
+from symbayes.oracle.compare import TOLERANCE, Comparison, compare, formulas_of
 from symbayes.oracle.definitions import (
     decisions,  # noqa: F401 - they add their definitions
     information,  # noqa: F401 - they add their definitions
@@ -94,7 +94,7 @@ def _as_they_stand(claims: list[Step], model: Model, data: Data, provided: Seque
 def _of_single_variables(claims: list[Step], model: Model, data: Data, provided: Sequence[Expr]) -> dict[Step, str]:
     if model.has_arrays or any(has_arrays(step.left) or has_arrays(step.right) for step in claims):
         return _with_arrays(claims, model, data, provided)
-    formulas = (part for step in claims for part in (step.left, step.right, *step.varying, *step.where))
+    formulas = (part for step in claims for part in formulas_of(step))
     return _in_numbers(claims, *connected_part((*formulas, *provided), model, data), provided)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from sympy import Basic, Expr, Mul, S, Tuple
@@ -15,11 +15,13 @@ from symbayes.algebra.samples import loose_elements
 from symbayes.algebra.tidy import size
 from symbayes.algebra.written import Answered, Factors, Raised, plain
 from symbayes.errors import CannotDerive, Undefined
+from symbayes.model.data import Data
+from symbayes.model.model import Model
 from symbayes.model.working import Step
 from symbayes.oracle.definitions import summaries
 from symbayes.oracle.evaluate import calculus
 from symbayes.oracle.evaluate.arithmetic import INF, MP, Number
-from symbayes.oracle.evaluate.formulas import WORLD, Env, compiled, key
+from symbayes.oracle.evaluate.formulas import WORLD, Env, compiled, key, member_key
 from symbayes.oracle.evaluate.noise import noise
 from symbayes.oracle.integrate import averages
 from symbayes.oracle.integrate.averaging import mean
@@ -32,6 +34,14 @@ FAR_TAIL = 1e-200  # of the largest value of a `∝`: so far out, a closed form 
 LARGEST_EXPONENT = 1e11  # past this, one float within the exponent of a value spoils its leading digits
 PLAIN_DIFFERENCE = 8  # nodes
 FAINTEST = MP.exp(-5e11)  # a normal tail beyond this is evaluated as 0
+
+
+Check = Callable[[list[Step], Model, Data, Sequence[Expr]], dict[Step, str]]
+"""Tests steps under a model, data and conditions; gives those that it could not evaluate, each with the reason."""
+
+
+def formulas_of(step: Step) -> list[Expr]:
+    return [step.left, step.right, *step.varying, *step.where]
 
 
 class Comparison(NamedTuple):
@@ -150,7 +160,7 @@ def _distributed(subject: Subject, law: Distribution, env: Env) -> Iterator[Comp
         step = 1 if spread.is_discrete else spread.width / 50
         ends = [end for end in spread.hull if abs(end) < INF]
         points += [x for end in ends for x in (end - step, end + step) if not spread.hull[0] <= x <= spread.hull[1]]
-    place = f"{variable.name}[i]" if key(variable).endswith("[]") else key(variable)
+    place = member_key(variable) if isinstance(variable, Element) else key(variable)
     for x in dict.fromkeys(points):
         left, right = spread.density(x), formula({**env, place: x})
         # A mass of 1 - p is lost where p is an integral close to 1.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from sympy import Basic, Expr, Tuple
 
@@ -19,9 +19,8 @@ from symbayes.model.layouts import FIRST, INTERIOR, LAST, Layout, Style, layout_
 from symbayes.model.model import Model
 from symbayes.model.relevance import data_for, every_node, needs_flattening, part_for
 from symbayes.model.working import Step
+from symbayes.oracle.compare import Check, formulas_of
 from symbayes.oracle.relevance import connected_part
-
-Check = Callable[[list[Step], Model, Data, Sequence[Expr]], dict[Step, str]]
 
 USUAL = Style((2, 3, 4), (INTERIOR,))
 AT_THE_ENDS = (Style((3, 2, 3), (FIRST, LAST), seed=1), Style((2, 2, 3), (LAST, FIRST), (3, 1, 2), seed=2))
@@ -34,7 +33,7 @@ def unchecked_with_indices(
 ) -> dict[Step, str]:
     """The steps that could not be evaluated, each with the reason. Raises `CheckFailed` if one is false."""
     if data.summaries:  # which, if they are of another sample, need not keep the data from the test
-        model, data = connected_part([*(part for step in steps for part in _parts(step)), *provided], model, data)
+        model, data = connected_part([*(part for step in steps for part in formulas_of(step)), *provided], model, data)
     is_long = sum(map(len, data.samples.values())) > MOST_ROWS
     if is_long and not any(contains(side, Computed) for step in steps for side in (step.left, step.right)):
         unchecked = _written_out(steps, model, data, provided, check)  # formulas, whose cost is the same at any length
@@ -58,7 +57,7 @@ def _left_by_the_data(
 def _written_out(
     steps: list[Step], model: Model, data: Data, provided: Sequence[Expr], check: Check
 ) -> dict[Step, str]:
-    formulas = [*(part for step in steps for part in _parts(step)), *provided]
+    formulas = [*(part for step in steps for part in formulas_of(step)), *provided]
     model = part_for(formulas, model)
     data = data_for(formulas, model, data)
     if not needs_flattening(formulas, model):
@@ -75,7 +74,7 @@ def _asks_of_the_data(step: Step, data: Data) -> bool:
 
 def _at_layouts(steps: list[Step], model: Model, data: Data, provided: Sequence[Expr], check: Check) -> dict[Step, str]:
     """At an interior position; and at the first and the last too, for a step that can tell them apart."""
-    formulas = [part for step in steps for part in _parts(step)]
+    formulas = [part for step in steps for part in formulas_of(step)]
     unchecked = dict.fromkeys(steps, "no small sizes meet the conditions")
     shared = [test for step in steps[:1] for test in step.where if all(test in other.where for other in steps)]
     for style in (USUAL, *AT_THE_ENDS):
@@ -179,7 +178,3 @@ def _forms(step: Step, others: Iterable[Step], data: Data, in_symbols: dict[Expr
 
 def _topic(step: Step) -> tuple[Expr, str]:
     return step.left.args[1] if isinstance(step.left, Answered) else step.left, step.relation
-
-
-def _parts(step: Step) -> list[Expr]:
-    return [step.left, step.right, *step.varying, *step.where]

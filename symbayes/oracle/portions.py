@@ -23,7 +23,7 @@ from symbayes.model.data import Data
 from symbayes.model.model import Model
 from symbayes.model.working import Step
 from symbayes.numeric.balls import precision
-from symbayes.oracle.compare import TOLERANCE
+from symbayes.oracle.compare import TOLERANCE, formulas_of
 from symbayes.oracle.definitions.arrays.steps import changes_the_model, is_restatement, stated_law
 from symbayes.oracle.evaluate.arrays import numbers
 from symbayes.oracle.evaluate.formulas import WORLD
@@ -171,7 +171,7 @@ class Portions:
 
 
 def _names_in(step: Step) -> set[Symbol]:
-    return mentioned_in(Tuple(step.left, step.right, *step.where, *step.varying))
+    return mentioned_in(Tuple(*formulas_of(step)))
 
 
 def without_arrays(model: Model, data: Data) -> tuple[Model, Data]:

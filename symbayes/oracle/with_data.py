@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import ChainMap
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache, partial
 from typing import Any
 
@@ -24,12 +24,12 @@ from symbayes.model.laws import Law, TableLaw
 from symbayes.model.model import Model, Variable
 from symbayes.model.working import Step
 from symbayes.numeric.evaluate.values import evaluate
+from symbayes.oracle.compare import Check
 from symbayes.oracle.integrate.dense import MOST_MEMBERS, Branch, Dense, Line, Normal
 from symbayes.oracle.integrate.members import Beyond, Members, Name, number, quadratic
 
 TOLERANCE = 1e-7
 MOST_NOISE = 1e-4
-Check = Callable[[list[Step], Model, Data, Sequence[Expr]], dict[Step, str]]
 _ALONE = symbol("the subject")
 
 

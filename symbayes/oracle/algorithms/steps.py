@@ -36,11 +36,10 @@ from symbayes.numeric.balls import precision
 from symbayes.numeric.evaluate.values import evaluate
 from symbayes.oracle.algorithms.definitions import require_identity, require_maximum, require_mean_count
 from symbayes.oracle.algorithms.few_points import FewPoints
+from symbayes.oracle.compare import Check
 from symbayes.oracle.evaluate.arithmetic import MP
 from symbayes.oracle.evaluate.arrays.numbers import BITS
 from symbayes.oracle.integrate.searches import UNABLE, UNDEFINED
-
-Check = Callable[[list[Step], Model, Data, Sequence[Expr]], dict[Step, str]]
 
 TRIES = 4
 

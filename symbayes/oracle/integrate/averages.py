@@ -19,7 +19,7 @@ from symbayes.oracle.evaluate.columns import SampleColumn
 from symbayes.oracle.evaluate.formulas import SMOOTH, WORLD, Env, Formula, compiled, function_of, key, replaced, rule
 from symbayes.oracle.evaluate.switches import cuts, difference, switches
 from symbayes.oracle.integrate.averaging import Averaging, mean, places
-from symbayes.oracle.integrate.network import of_member
+from symbayes.oracle.integrate.network import finite_ends, of_member
 from symbayes.oracle.integrate.passes import Givens, World, span
 from symbayes.oracle.integrate.quadrature import Sums
 from symbayes.oracle.integrate.statistics import unrolled
@@ -142,7 +142,7 @@ def density(quantity: Expr, at: Number, given: Givens) -> Number:
         found = [x for x in set(found) if abs(curve(x) - at) <= 1e-6 * (abs(at) + 1e-9)]
         return sum(density(last, x, further) / abs(derivative(curve, x, 1, world.real)) for x in found)
 
-    ends = [end for branch in network.unit(last).branches for end in branch[1:3] if not end.is_infinite]
+    ends = finite_ends(network.unit(last).branches)
     corners = Tuple(*(AtMost(replaced(quantity, {last: end}), POINT) for end in ends))
     return Averaging(corners, others, given, env, through_roots).sums().signed
 

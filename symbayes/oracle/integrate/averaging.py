@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import lru_cache
 
-from sympy import Add, Basic, Expr, Mul, S, Symbol, Tuple, expand_mul
+from sympy import Add, Basic, Expr, Mul, Symbol, Tuple, expand_mul
 
 from symbayes.algebra.conditions import Indicator
 from symbayes.algebra.nodes import Element, contains, item, symbols_of
@@ -21,7 +21,7 @@ from symbayes.oracle.evaluate.switches import cuts, switches
 from symbayes.oracle.integrate.forecast import INNERMOST_COST, Forecast
 from symbayes.oracle.integrate.interpolation import as_polynomial
 from symbayes.oracle.integrate.lines import Integrand, Trail, WeightedLine
-from symbayes.oracle.integrate.network import descends, of_member
+from symbayes.oracle.integrate.network import descends, finite_ends, of_member
 from symbayes.oracle.integrate.passes import Givens, World, span
 from symbayes.oracle.integrate.quadrature import Sums
 from symbayes.oracle.integrate.searches import roots
@@ -96,7 +96,7 @@ class Averaging:
         """The scalars to integrate over on account of a variable."""
         given, model = self.given, self.world.model
         if self.network.is_known(name, given.known):
-            own = key(name if key(name) in given.env else model.owner(name))
+            own = given.key_of(name)
             self.env[own] = given.env[own]
             return ()
         if not isinstance(name, Element):
@@ -115,7 +115,7 @@ class Averaging:
         return list(members)
 
     def _is_short(self, name: Symbol) -> bool:
-        return all(b.is_atom or b.discrete and b.upper is not S.Infinity for b in self.network.unit(name).branches)
+        return all(branch.is_short for branch in self.network.unit(name).branches)
 
     def _ordered(self, unknown: list[Symbol]) -> list[Symbol]:
         """A future observation is averaged given its parents, on nodes that their posterior already has."""
@@ -153,7 +153,7 @@ class Averaging:
                 further.env[SMOOTH] = True
             return self._over(depth + 1, further, inner).signed
 
-        later = {*self.order[depth + 1 :], *self.samples, *([self.statistic.sample] if self.statistic else ())}
+        later = self._further_in(depth)
         found = [switch for switch in self._switches(depth) if symbols_of(switch).isdisjoint(later)]
         ends = span(line.parts)
         points = cuts(found, variable, env, ends, real, lambda: places(line)) if found and ends else []
@@ -175,6 +175,9 @@ class Averaging:
         ):
             return line.mean(short)
         return line.mean(None if is_one else self._forecast.watched(integrand, line, depth), points, gate)
+
+    def _further_in(self, depth: int) -> set[Symbol]:
+        return {*self.order[depth + 1 :], *self.samples, *([self.statistic.sample] if self.statistic else ())}
 
     def _short_cut(self, integrand: Integrand, line: WeightedLine, depth: int) -> Integrand | None:
         """Only in a quick pass, so that a mismatch is judged by the whole rule."""
@@ -213,13 +216,13 @@ class Averaging:
             ends = list(self.world.model.variables[self.statistic.sample].law.support[:2])
             found += [replaced(s, dict.fromkeys(extremes, end)) for s in found for end in ends if not end.is_infinite]
         for name in self.order[:depth:-1] if found else ():
-            ends = [end for branch in self.network.unit(name).branches for end in branch[1:3] if not end.is_infinite]
-            ends = list(dict.fromkeys(ends))[:6]
-            if len(branches := self.network.unit(name).branches) == 1 and branches[0].discrete and ends:
+            branches = self.network.unit(name).branches
+            ends = list(dict.fromkeys(finite_ends(branches)))[:6]
+            if len(branches) == 1 and branches[0].discrete and ends:
                 count = self.world.data.put_in(plain(ends[-1]) - plain(ends[0]))  # a count moves a switch in steps
                 ends += [ends[0] + k for k in range(1, count if count.is_Integer and count <= MOST_STEPS else 0)]
             found += [replaced(s, {name: end}) for s in found if name in symbols_of(s) for end in ends]
-        inner = {*self.order[depth + 1 :], *self.samples, *([self.statistic.sample] if self.statistic else ())}
+        inner = self._further_in(depth)
         jumps, has_query = _jumps_of_parameters(self.world.model), contains(self.body, Query)
         return found + [switch for name in jumps if has_query or name in inner for switch in jumps[name]]
 

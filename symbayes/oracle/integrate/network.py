@@ -39,6 +39,14 @@ class LawBranch(NamedTuple):
     discrete: bool
     is_atom: bool
 
+    @property
+    def is_short(self) -> bool:
+        return self.is_atom or self.discrete and self.upper is not S.Infinity
+
+
+def finite_ends(branches: Iterable[LawBranch]) -> list[Expr]:
+    return [end for branch in branches for end in (branch.lower, branch.upper) if not end.is_infinite]
+
 
 class LogMixture(Inert):
     """`(variable, *(density, point or NaN))`: the log density of a law with several components.
@@ -104,13 +112,13 @@ class Plan(Trail):
         self.switches = [switch for term in (*self.gates, *self.terms) for switch in switches(term)]
         self.switches += dict.fromkeys(corner for plan in inner for corner in plan.corners())
         self.depth: int = 1 + max((plan.depth for plan in inner), default=0)
-        is_long = any(not (b.is_atom or b.discrete and b.upper is not S.Infinity) for b in branches)
+        is_long = not all(branch.is_short for branch in branches)
         self.dimensions: int = (1 if is_long else 0) + max((plan.dimensions for plan in inner), default=0)
         self.reads: tuple[str, ...] = tuple(reads - {key(variable), branch_key(variable)})
 
     def corners(self) -> Iterator[Expr]:
         """Where the integral is not smooth in the variables further out: a switch meets an end of the range."""
-        ends = [end for branch in self.branches for end in branch[1:3] if not end.is_infinite]
+        ends = finite_ends(self.branches)
         for switch in self.switches[:MOST_CORNERS]:
             if self.variable in symbols_of(switch):
                 yield from (replaced(switch, {self.variable: end}) for end in ends[:4])
@@ -234,9 +242,7 @@ class TermGraph:
             bounds, exprs = list(map(LogOf, _bounds(name, branches[0]))), list(log_terms(branches[0].density))
         else:
             pairs = (
-                (density, lower) if is_atom else (Factors(density, *_bounds(name, branch)), S.NaN)
-                for branch in branches
-                for density, lower, _, _, is_atom in [branch]
+                (b.density, b.lower) if b.is_atom else (Factors(b.density, *_bounds(name, b)), S.NaN) for b in branches
             )
             kind = LogDiscreteMixture if all(branch.discrete for branch in branches) else LogMixture
             bounds, exprs = [], [kind(name, *(part for pair in pairs for part in pair))]

@@ -57,6 +57,10 @@ class Givens(NamedTuple):
     events: tuple[Expr, ...]
     env: Env
 
+    def key_of(self, name: Symbol) -> str:
+        """Where `env` has a known variable: a member may be there only within its sample."""
+        return key(name if key(name) in self.env else self.env[WORLD].model.owner(name))
+
     def also(self, variable: Symbol, value: Any, branch: int | None = None) -> Givens:
         env = {**self.env, key(variable): value}
         if branch is not None:

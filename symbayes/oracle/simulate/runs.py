@@ -101,7 +101,7 @@ class Run(World):
         known = [name for name in variables if name in given.known or self.model.owner(name) in given.known]
         if not (unknown := [name for name in variables if name not in known]):
             return None
-        own = (key(name if key(name) in given.env else self.model.owner(name)) for name in known)
+        own = map(given.key_of, known)
         env = {**env, **{name: given.env[name] for name in own}}
         setting = (self._seed, self._within, body, *unknown, *given[:2], *env.items(), *given.env.items())
         if (found := self._means.get(setting)) is None:
