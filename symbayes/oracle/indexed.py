@@ -146,8 +146,8 @@ def _beyond_the_data(
     in_symbols = {data.put_in(node): node for node in formulas if symbols_of(node)}
     unchecked: dict[Step, str] = {}
     for position, step in enumerate(steps):
-        earlier = (other for other in steps[:position] + steps[position + 1 :] if other not in unchecked)
-        for form in _forms(step, earlier, data, in_symbols):
+        others = (other for other in steps[:position] + steps[position + 1 :] if other not in unchecked)
+        for form in _forms(step, others, data, in_symbols):
             try:
                 why = _at_layouts([form], model, general, provided, check).get(form) if form[0] != form[2] else None
             except CheckFailed:

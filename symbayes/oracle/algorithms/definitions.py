@@ -8,10 +8,7 @@ from itertools import product
 from flint import arb
 from sympy import Expr, Integer, Tuple
 
-from symbayes.algebra.moments import (
-    Constant,
-    Expected,
-)
+from symbayes.algebra.moments import Constant, Expected
 from symbayes.algebra.nodes import contains
 from symbayes.algebra.written import Vector, rewritten
 from symbayes.errors import CannotDerive, CheckFailed, Undefined

@@ -15,23 +15,9 @@ from flint import arb
 from sympy import Add, Expr, S, Symbol, Tuple
 
 from symbayes.algebra.conditions import Equal, Indicator, InRange, conjuncts
-from symbayes.algebra.moments import (
-    Constant,
-    Expected,
-    LogJoint,
-    Slope,
-    Standing,
-    meaning_of,
-    moments_in,
-    query_of,
-)
+from symbayes.algebra.moments import Constant, Expected, LogJoint, Slope, Standing, meaning_of, moments_in, query_of
 from symbayes.algebra.nodes import Element, Inert, by_name, contains, has_arrays, symbols_of
-from symbayes.algebra.queries import (
-    Conditions,
-    CovarianceOf,
-    ProbabilityOf,
-    VarianceOf,
-)
+from symbayes.algebra.queries import Conditions, CovarianceOf, ProbabilityOf, VarianceOf
 from symbayes.algebra.written import Answered, Exp, Factors, Log, Named, Terms, Transposed, plain, rewritten
 from symbayes.errors import CannotDerive
 from symbayes.model.data import Data, exactly

@@ -11,22 +11,9 @@ from sympy import Basic, Expr, Rational, Symbol, Tuple
 
 from symbayes.algebra.calculus import Computed
 from symbayes.algebra.conditions import InRange, conjuncts
-from symbayes.algebra.moments import (
-    Carried,
-    NextValues,
-    Standing,
-    Under,
-    WhateverTheLaws,
-    factors_in,
-    moments_in,
-)
+from symbayes.algebra.moments import Carried, NextValues, Standing, Under, WhateverTheLaws, factors_in, moments_in
 from symbayes.algebra.nodes import contains, subexpressions, symbols_of
-from symbayes.algebra.queries import (
-    NO_CONDITIONS,
-    Conditions,
-    DensityOf,
-    Query,
-)
+from symbayes.algebra.queries import NO_CONDITIONS, Conditions, DensityOf, Query
 from symbayes.algebra.written import Answered, Log, Named, plain, rewritten
 from symbayes.model.data import Data
 from symbayes.model.model import Model
@@ -57,13 +44,8 @@ def unchecked_with_schemes(
     for step in steps:
         whys = [_tested(each, tuple(provided), check) for each in carried[step]]
         if marks := [test for test in step.where if isinstance(test, WhateverTheLaws)]:
-            whys.append(
-                _for_any_laws(
-                    step._replace(where=tuple(t for t in step.where if t not in marks)),
-                    marks[0].args[0],
-                    tuple(provided),
-                )
-            )
+            unmarked = step._replace(where=tuple(test for test in step.where if test not in marks))
+            whys.append(_for_any_laws(unmarked, marks[0].args[0], tuple(provided)))
         elif (lowered := _lowered(step))[:3] in tested_with:
             whys.append(_tested(tested_with[lowered[:3]], tuple(provided), check))
         else:
@@ -159,14 +141,8 @@ def _tested(carried: Carried, provided: tuple[Expr, ...], check: Check) -> str |
     scheme: Scheme = carried.content
     whys = [_for_any_laws(step, carried, provided) for step in scheme.factors]
     if scheme.maximum:
-        whys.append(
-            _tried(
-                carried,
-                [Step(*each[:1], "=", each.formula, where=each.ranges) for each in scheme.maximum],
-                provided,
-                require_maximum,
-            )
-        )
+        updates = [Step(each[0], "=", each.formula, where=each.ranges) for each in scheme.maximum]
+        whys.append(_tried(carried, updates, provided, require_maximum))
     steps = [_bare(_lowered(step)) for step in scheme.expectations]
     if scheme.conditions.events and any(x.is_Matrix for block in scheme.blocks for x in block):
         whys += (_tried(carried, [step], provided, require_mean_count) for step in steps)
@@ -180,9 +156,8 @@ def _tested(carried: Carried, provided: tuple[Expr, ...], check: Check) -> str |
     ):
         assert scheme.data is not None
         evidence = DensityOf(NO_CONDITIONS, *scheme.conditions.args)
-        check(
-            [Step(scheme.bound, "<=", Log(evidence))], scheme.model, _in_fractions(scheme.data), provided
-        )  # if it is within reach
+        bound = Step(scheme.bound, "<=", Log(evidence))
+        check([bound], scheme.model, _in_fractions(scheme.data), provided)  # if it is within reach
     return next(filter(None, whys), None)
 
 

@@ -1,4 +1,4 @@
-"""Integrals, sums, derivatives and limits that a step writes down, and the numbers that the engine searched for."""
+"""Integrals, sums and derivatives that a step writes down, and the numbers that the engine searched for."""
 
 from __future__ import annotations
 

@@ -97,9 +97,7 @@ class SampleTotal(SampleStatistic):
         super().__init__(sample, size)
         self.term = term
         self._rows: list[Number] = []
-        self._columns: dict[
-            Number, SampleColumn
-        ] = {}  # the same object for the same total, so that queries are remembered
+        self._columns: dict[Number, SampleColumn] = {}  # one object for each total, so that queries are remembered
 
     def line(self, given: Givens, is_smooth: bool) -> WeightedLine:
         world: World = given.env[WORLD]

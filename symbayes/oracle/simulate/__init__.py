@@ -1,1 +1,1 @@
-"""A seeded simulation of the model, for what quadrature cannot reach. Only this package imports NumPy."""
+"""A seeded simulation of the model, for what quadrature cannot reach."""
