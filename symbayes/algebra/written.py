@@ -184,7 +184,9 @@ def power(base: Expr, exponent: Expr) -> Expr:
     ):
         raise LimitExceeded("this number is too large: an exponent may have at most about 1000 digits")
     if isinstance(base, Raised):
-        return power(base.args[0], base.args[1] * exponent)
+        inner, degree = base.args
+        loses_its_sign = degree.is_Integer and degree.is_even and exponent.is_Rational and not exponent.is_Integer
+        return power(Abs(inner) if loses_its_sign else inner, degree * exponent)
     if exponent.is_Rational:
         if base is S.Zero and exponent.p < 0:
             raise Undefined("division by zero")
