@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from symbayes.errors import InputError
 from symbayes.notation import tree
-from symbayes.notation.latex import build, commands, layout, letters, sequences
+from symbayes.notation.latex import commands, layout, letters, sequences
 from symbayes.notation.latex.layout import Box
 from symbayes.notation.latex.lexer import Lexer
 from symbayes.notation.latex.meaning import Reader

@@ -19,7 +19,7 @@ from symbayes.model.working import Sentence
 from symbayes.notation import tree
 from symbayes.problem.queries.densities import density_reply
 from symbayes.problem.questions.calls import QueryCall, Reply
-from symbayes.problem.questions.conditioning import provide_possible
+from symbayes.problem.questions.conditioning import provide_possible, refuse_fractional_ranges
 from symbayes.problem.reading.query_record import Query, Takes
 
 
@@ -83,6 +83,7 @@ def _probability(call: QueryCall) -> Reply:
     if not events:
         raise InputError("write an event, as in P(theta < 0.5 | y)")
     event = AllOf.of(events)
+    refuse_fractional_ranges(event, call.context)
     context = provide_possible(event, call.lowering, call.context, only_discrete=True)
     query = moments.asked(ProbabilityOf, event, call.conditions, call.context)
     return Reply(query, moments.probability(event, call.conditions, context))

@@ -25,7 +25,7 @@ from symbayes.model.model import Model
 from symbayes.model.working import Explain, Sentence, Working
 from symbayes.notation import tree
 from symbayes.notation.tree import Node, as_named, unbracketed
-from symbayes.problem.questions.conditioning import needs_own_variable, read_conditions
+from symbayes.problem.questions.conditioning import needs_own_variable, read_conditions, refuse_fractional_ranges
 from symbayes.problem.reading.arguments import conditioned_on_arguments, refuse_out_of_range, shadowed_constants
 from symbayes.problem.reading.expressions import ScopeLowering
 from symbayes.problem.reading.lines import names_in
@@ -196,6 +196,7 @@ class QueryCall:
         if self.factors and len(given) > 1:
             raise InputError("a mean-field approximation has its data within it, so it stands alone after the bar")
         self.conditions = read_conditions(() if self.factors else given, self.arguments, lowering, self.context)
+        refuse_fractional_ranges(Tuple(*self.conditions.events), self.context)
         if self.factors:
             self.factors.enter(self)
         if not query.keeps_events and any(needs_own_variable(event, self.context) for event in self.conditions.events):
@@ -255,6 +256,7 @@ class QueryCall:
             raise InputError("a subject is a variable or a formula in variables, not an interval", span=first.span)
         quantity = parts[0] if len(parts) == 1 else Tuple(*parts)
         self.refuse_other_spaces(quantity)
+        refuse_fractional_ranges(quantity, self.context)
         if needs_random and not self.context.model.random_in(plain(quantity)):
             what = quantity.name if quantity.is_symbol else quantity
             raise InputError("{} is not random: declare it with ~, as a prior or a likelihood", what, span=first.span)

@@ -4,14 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from sympy import Expr, S, Symbol, Tuple, ceiling, floor
+from sympy import Abs, Expr, S, Symbol, Tuple, ceiling, floor
 
-from symbayes.algebra.conditions import FALSE, AllOf, AnyOf, Condition, Equal, Extreme, Greater, Less, conjuncts
+from symbayes.algebra.conditions import (
+    FALSE,
+    AllOf,
+    AnyOf,
+    AtMost,
+    Condition,
+    Equal,
+    Extreme,
+    Greater,
+    InRange,
+    Less,
+    conjuncts,
+)
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import At, Element, Label, contains, has_arrays, subexpressions, symbol, symbols_of
 from symbayes.algebra.queries import Conditions, Event, Observed, Others, Part, Quoted, Rest, Slice, observed
 from symbayes.algebra.rational import Ring, linear_in
-from symbayes.algebra.samples import Aggregate, ends_of, has_indices, loose_elements
+from symbayes.algebra.samples import Aggregate, SampleMax, SampleMin, Total, ends_of, has_indices, loose_elements
 from symbayes.algebra.written import Answered, plain, substitute
 from symbayes.derive.context import Context
 from symbayes.derive.laws.transformation import stretches
@@ -112,6 +124,30 @@ def with_parameter_value(node: Node, lowering: ScopeLowering) -> Expr:
     variable = ScopeLowering(scope, "").lower(tree.Name(name, node.span))
     value = lowering.lower(named[1]) if named else lowering.local[name]
     return variable if plain(value) == plain(variable) else Equal(variable, value)
+
+
+def refuse_fractional_ranges(question: Expr, context: Context) -> None:
+    """`x in 1..3` means 1, 2 or 3, so it is no event for a quantity that may lie between them."""
+    if not contains(question, InRange):
+        return
+    facts, model = context.all_facts(), context.model
+
+    def is_whole(value: Expr) -> bool:
+        if facts.is_whole(value) or isinstance(value, floor | ceiling):
+            return True
+        if value.is_symbol and model.random_in(value):
+            law = model.law_of(value)
+            return law.is_discrete and all(plain(point).is_Integer for point, _ in law.atoms)
+        is_power = value.is_Pow and value.exp.is_Integer and value.exp > 0
+        is_closed = value.is_Add or value.is_Mul or is_power or isinstance(value, Abs | Extreme)
+        if isinstance(value, Total | SampleMax | SampleMin):
+            return is_whole(value.body)
+        return bool(has_arrays(value) or is_closed and all(map(is_whole, value.args)))
+
+    for value, lower, upper in (node.args for node in subexpressions(question) if isinstance(node, InRange)):
+        if model.random_in(plain(value)) and not is_whole(plain(value)):
+            between = AllOf(AtMost(lower, value), AtMost(value, upper))
+            raise InputError("{} need not be a whole number, as `in` asks; for the interval write {}", value, between)
 
 
 def provide_possible(equation: Expr, lowering: ScopeLowering, context: Context, only_discrete: bool = False) -> Context:

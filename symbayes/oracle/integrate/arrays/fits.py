@@ -69,37 +69,24 @@ def quadratic_through(function: Function, size: int, tolerance: float = EXACT) -
     )
 
 
-def second_order(
-    function: Function, mean: Value, steps: Sequence[Value], has_variance: bool = True, is_symmetric: bool = False
-) -> Value:
-    """The mean of a quadratic, from the mean and from steps whose outer products add up to the covariance.
-
-    Under a symmetric law it may have odd terms too.
-    """
+def second_order(function: Function, mean: Value, steps: Sequence[Value], has_variance: bool = True) -> Value:
+    """The mean of a quadratic, from the mean and from steps whose outer products add up to the covariance."""
     centre, totals = numbers.dense(function(mean)), []
     for reach in (arb(1) / 2, arb(1) / 3):
         bends = [numbers.dense(function(mean + step * side * reach)) - centre for step in steps for side in (1, -1)]
         totals.append(reduce(numbers.add, (bend / (2 * reach**2) for bend in bends), centre))
-    sides = (1, -1) if is_symmetric else (1,)
-    if (
-        not numbers.is_close(totals[0], totals[1], 1e-7)
-        or steps
-        and _bends_aslant(function, mean, centre, steps, sides)
-    ):
+    if not numbers.is_close(totals[0], totals[1], 1e-7) or steps and _bends_aslant(function, mean, centre, steps):
         raise CannotDerive("the checker averages only quadratics over this law")
     if not has_variance and not numbers.is_close(centre, totals[0], 1e-7):
         raise Undefined("the variance is infinite")
     return totals[0]
 
 
-def _bends_aslant(function: Function, mean: Value, centre: Value, steps: Sequence[Value], sides: Sequence[int]) -> bool:
+def _bends_aslant(function: Function, mean: Value, centre: Value, steps: Sequence[Value]) -> bool:
     """More than a quadratic does, along a mixture of the steps, where a product of several coordinates shows."""
     slant = reduce(numbers.add, (step / (arb(k + 2).sqrt() * len(steps)) for k, step in enumerate(steps)))
-    first, second, third = (
-        reduce(numbers.add, (numbers.dense(function(mean + slant * side * reach / 6)) for side in sides))
-        for reach in (1, 2, 3)
-    )
-    return not numbers.is_close(third + 3 * first, len(sides) * centre + 3 * second, 1e-9, 1e-12)
+    first, second, third = (numbers.dense(function(mean + slant * reach / 6)) for reach in (1, 2, 3))
+    return not numbers.is_close(third + 3 * first, centre + 3 * second, 1e-9, 1e-12)
 
 
 class Elliptical(KernelFit):
@@ -138,6 +125,11 @@ class Elliptical(KernelFit):
         )
 
     @cached_property
+    def peak(self) -> Value:
+        """The centre as a value of the variable, which is a number if it has one entry."""
+        return column(entries(self.centre))
+
+    @cached_property
     def steps(self) -> list[Value]:
         return [column(step) for step in numbers.directions(self.spread)]
 
@@ -146,7 +138,7 @@ class Elliptical(KernelFit):
         stretch = (self.df / (self.df - 2)).sqrt() if self.df is not None and has_variance else 1
         steps = [step * stretch for step in self.steps]
         try:
-            return second_order(function, column(entries(self.centre)), steps, has_variance)
+            return second_order(function, self.peak, steps, has_variance)
         except CannotDerive:
             if self.df is not None or self.size > MOST_GRIDDED:
                 raise
@@ -164,14 +156,14 @@ class Elliptical(KernelFit):
                 return function(at)
             return reduce(numbers.add, (numbers.times(w, over(at + steps[0] * x, steps[1:])) for x, w in rule))
 
-        return over(column(entries(self.centre)), self.steps)
+        return over(self.peak, self.steps)
 
     def draw(self, random: Random) -> Value:
-        return reduce(numbers.add, (step * random.gauss() for step in self.steps), column(entries(self.centre)))
+        return reduce(numbers.add, (step * random.gauss() for step in self.steps), self.peak)
 
     def density_of(self, function: Function, at: Value) -> arb:
         """Of a linear function."""
-        centre = column(entries(self.centre))
+        centre = self.peak
         middle = function(centre)
         slopes = arb_mat([entries(function(centre + step) - middle) for step in self.steps])
         across = reduce(numbers.add, (step * (k - 2.5) for k, step in enumerate(self.steps)))
@@ -211,10 +203,7 @@ class Simplex(KernelFit):
         groups = self._groups(function)
         if len(groups) > 4:
             total, shares = sum(self.alpha), arb_mat([[part / sum(self.alpha)] for part in self.alpha])
-            spread = arb_mat(len(self.alpha), len(self.alpha))
-            for k, share in enumerate(shares.entries()):
-                spread[k, k] = share
-            steps = numbers.directions((spread - shares * shares.transpose()) / (total + 1))
+            steps = numbers.directions(_covariance_of_one_trial(shares) / (total + 1))
             return second_order(function, shares, [column(step) for step in steps])
         counts = [(3, 4), (8, 9)] if len(groups) == 2 else [(3, 4)]
         for pair, order in ((pair, order) for pair in counts for order in permutations(groups)):
@@ -330,9 +319,7 @@ class Counts(KernelFit):
     def __init__(self, count: arb, shares: Sequence[arb], prior: arb | None) -> None:
         self.shares, self.prior, excess = shares, prior, 1 if prior is None else (prior + count) / (prior + 1)
         p = arb_mat([[share] for share in shares])
-        spread = -p * p.transpose()
-        for k, share in enumerate(shares):
-            spread[k, k] += share
+        spread = _covariance_of_one_trial(p)
         self.centre, self.steps = p * count, [column(step) for step in numbers.directions(spread * count * excess)]
         self.log_total, self.count = arb(0), round(float(count))
 
@@ -417,3 +404,10 @@ def _inverse_of_definite(matrix: arb_mat) -> arb_mat:
     if len(numbers.directions(matrix)) < matrix.nrows():
         raise Undefined("the integral is infinite")
     return matrix.mid().inv().mid()
+
+
+def _covariance_of_one_trial(shares: arb_mat) -> arb_mat:
+    spread = -shares * shares.transpose()
+    for k, share in enumerate(shares.entries()):
+        spread[k, k] += share
+    return spread
