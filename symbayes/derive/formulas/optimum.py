@@ -21,6 +21,7 @@ from symbayes.algebra.conditions import (
     Equal,
     Extreme,
     Greater,
+    Indicator,
     Largest,
     Least,
     Less,
@@ -75,6 +76,7 @@ class Optimum:
         self, body: Expr, x: Symbol, support: Support, sign: int, context: Context, letter: str = "", which: int = 0
     ) -> None:
         self.x, self.support, self.sign, self.context = x, support, sign, context
+        self._whole = body
         self.line = support._replace(discrete=False)
         self.facts = context.all_facts().within(x, self.line)
         self.outer = self.facts.within(x, Support())
@@ -85,12 +87,32 @@ class Optimum:
         self.word = "greatest" if sign == 1 else "least"
 
     def best(self) -> Best:
-        return self.by_algebra() or self._by_search()
+        return self._unless_beaten_at_a_point(self.by_algebra() or self._by_search())
 
     def bound(self) -> Answer:
         """The best value, which at a jump may only be approached."""
-        best = self.by_algebra() or self._by_pieces() or self._by_search()
+        best = self._unless_beaten_at_a_point(self.by_algebra() or self._by_pieces() or self._by_search())
         return Answer(best.value, best.explain)
+
+    def _unless_beaten_at_a_point(self, best: Best) -> Best:
+        """Slopes and searches see intervals, and so miss a value that is taken only at an end, or where `x = a`."""
+        x, facts = self.x, self.context.all_facts()
+        tests = [as_cases(node)[1] for node in switches(self._whole, x) if isinstance(node, Indicator | Cases)]
+        equations = [node for test in tests for node in test.atoms(Equal, Unequal) if x in symbols_of(node)]
+        roots = [self._zeros_inside(node.left - node.right) for node in equations]
+        if self.support.discrete or not tests:
+            return best
+        if None in roots:
+            raise CannotDerive("{} has a value of its own at points that are not found", self._whole)
+        ends = (end for end in self.support[:2] if not end.is_infinite and not facts.holds(Unequal(x, end)))
+        for place in (*ends, *(root for some in roots for root in some or ())):
+            with suppress(DoesNotExist):
+                value = self.outer.tidy(substitute(self._whole, {x: place}))
+                is_limit = any(end and end.value == value for end in self._ends)
+                if not (is_limit or self.outer.at_most(self.sign * value, self.sign * best.value)):
+                    cause = f"{{}} jumps to {{}} at the one point {{}}, which may be its {self.word} value"
+                    raise CannotDerive(cause, self._whole, value, Equal(x, place))
+        return best
 
     def by_algebra(self) -> Best | None:
         if self.x not in symbols_of(self.body):

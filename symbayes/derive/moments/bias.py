@@ -49,10 +49,11 @@ def remark_on_bias(query: MeanOf, value: Expr, context: Context, work: Working) 
     is_statistic = target is not None or not plain(rule).is_symbol
     if not (is_statistic and is_readable(value) and is_over_samples(rule, conditions, context)):
         return
-    is_parameter = value in conditions.observed or type(value) is Symbol and value not in _counts(context)
+    facts, constants = context.facts(conditions), symbols_of(plain(rule)) - context.model.variables.keys()
+    is_known = all(facts.is_whole(name) or name in context.data.symbols for name in constants)  # as a size is
+    is_parameter = is_known and type(value) is Symbol and not facts.is_whole(value)
     if (target := target or (value if is_parameter else None)) is None or context.data.values_in(value - target):
         return
-    facts = context.facts(conditions)
     bias = facts.tidy(value - target)
 
     def remark(work: Working) -> None:
@@ -64,8 +65,3 @@ def remark_on_bias(query: MeanOf, value: Expr, context: Context, work: Working) 
         work.chain(Terms(query, Negated(target)), inline=True).equals(bias)
 
     work.remarks.setdefault(query, remark)
-
-
-def _counts(context: Context) -> set[Expr]:
-    """The sizes of samples, which nobody estimates."""
-    return {name for v in context.model.variables.values() for plate in v.plates for name in symbols_of(plate)}
