@@ -34,7 +34,7 @@ class Square(NamedTuple):
 
 def complete_square(chain: Chain, factors: list[Factor], kernel: Kernel, literals: Literals) -> Square | None:
     """None if there was one square to begin with."""
-    x, facts = kernel.x, literals.facts
+    x, facts = kernel.x, literals.facts.within(kernel.x, kernel.support)
     exponents = [exponent for base, exponent in factors if base is S.Exp1]
     sums = {node for e in exponents for node in subexpressions(e) if isinstance(node, Total) and x in symbols_of(node)}
     recentred = {node: about_mean for node in sums if (about_mean := centred(node, x)) is not None}

@@ -8,7 +8,7 @@ from sympy import Basic, Expr, S, Symbol, Tuple
 
 from symbayes.algebra import queries
 from symbayes.algebra.conditions import AllOf, AtMost, Equal, Extreme, Indicator
-from symbayes.algebra.nodes import Element, symbol, symbols_of
+from symbayes.algebra.nodes import Element, contains, symbol, symbols_of
 from symbayes.algebra.queries import Conditions, Query
 from symbayes.algebra.samples import Aggregate
 from symbayes.algebra.written import Factors, Named, Negated, Terms, plain
@@ -115,7 +115,8 @@ def density(quantity: Expr, at: Number, given: Givens) -> Number:
     if not continuous:
         return mean(Indicator(Equal(quantity, POINT)), given, env).signed
     has_atoms = all(any(branch.discrete for branch in network.unit(name).branches) for name in continuous)
-    if has_atoms and (mass := mean(Indicator(Equal(quantity, POINT)), given, env).signed):
+    may_be_level = not at or contains(quantity, Extreme)  # as `k x` is where k is 0, and `max(x, c)` below c
+    if (has_atoms or may_be_level) and (mass := mean(Indicator(Equal(quantity, POINT)), given, env).signed):
         return mass
     if isinstance(quantity, Extreme) and len(unknown) > 1:
         return _density_of_extreme(quantity, at, given, continuous)
