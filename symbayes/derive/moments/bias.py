@@ -60,8 +60,10 @@ def remark_on_bias(query: MeanOf, value: Expr, context: Context, work: Working) 
         if bias == 0:
             work.say("So this estimator of {} is unbiased.", target)
             return
-        way = {1: "is biased upwards, by", -1: "is biased downwards, with bias"}.get(facts.sign(bias) or 0)
-        work.say(f"So this estimator of {{}} {way or 'has the bias'}", target)
+        if side := facts.sign(bias):
+            work.say(f"So this estimator of {{}} is biased {'upwards' if side == 1 else 'downwards'}:", target)
+        else:
+            work.say("So the bias of this estimator of {} is", target)
         work.chain(Terms(query, Negated(target)), inline=True).equals(bias)
 
     work.remarks.setdefault(query, remark)

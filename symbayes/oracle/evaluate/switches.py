@@ -9,7 +9,7 @@ from itertools import combinations, permutations
 from sympy import Abs, Basic, Expr, Mul, S, Symbol, ceiling, floor
 
 from symbayes.algebra.calculus import Binder, Computed
-from symbayes.algebra.conditions import Extreme, InRange, Relation
+from symbayes.algebra.conditions import Cases, Extreme, InRange, Relation
 from symbayes.algebra.nodes import Label, contains, symbols_of
 from symbayes.algebra.queries import Average, Query
 from symbayes.algebra.written import Absolute, Factors, Filled, Fraction, Named, Negated, Terms
@@ -46,6 +46,9 @@ def switches(expr: Basic) -> tuple[Expr, ...]:
         if isinstance(expr, Relation):  # `max(u, v) < c` turns on `u < c`, whatever `v` is
             sides = ((side, other) for side, other in permutations(expr.args) if isinstance(side, Extreme))
             found += [difference(part, other) for side, other in sides for part in side.args if symbols_of(part)]
+            for side, other in permutations(expr.args):  # so does a choice between ends, whichever is chosen
+                cases = (node for node in side.atoms(Cases) if symbols_of(node) == symbols_of(side) != set())
+                found += [difference(replaced(side, {node: end}), other) for node in cases for end in node.args[::2]]
         if S.Zero in expr.args:
             # The sign of `u v` turns on `u` alone, which matters to an integral over `u` around one over `v`.
             found += [part for side in expr.args if isinstance(side, Mul | Factors | Fraction) for part in side.args]

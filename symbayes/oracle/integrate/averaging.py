@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from sympy import Add, Basic, Expr, Mul, Symbol, Tuple, expand_mul
 
 from symbayes.algebra.conditions import Indicator
-from symbayes.algebra.nodes import Element, contains, item, symbols_of
-from symbayes.algebra.queries import Query
+from symbayes.algebra.nodes import Element, contains, item, subexpressions, symbols_of
+from symbayes.algebra.queries import Average, Query
 from symbayes.algebra.samples import SampleMax, SampleMin, Total, in_totals, loose_elements
 from symbayes.algebra.written import Factors, plain
 from symbayes.errors import CannotDerive
@@ -51,6 +51,7 @@ class Averaging:
         self.statistic: SampleStatistic | None = None  # of one sample; any other is taken member by member
         self.samples: dict[Symbol, list[str]] = {}
         self._variables = variables
+        self._switches = cache(self._switches_at)  # an inner line is laid out at every outer node
         self._curved: set[int] = set()  # the depths at which the integrand has been seen to be no polynomial
         self.order = self._ordered([unknown for name in variables for unknown in self._unknowns(name)])
         self._forecast = Forecast(self.world, len(self.order))
@@ -208,23 +209,33 @@ class Averaging:
             env[key(sample)] = SampleColumn([env[member] for member in members], len(members))
         return self.formula(env)
 
-    def _switches(self, depth: int) -> list[Expr]:
+    def _switches_at(self, depth: int) -> list[Expr]:
         """Those of the body, and where one of them meets the end of the support of a variable further in."""
         found = list(switches(self.body))
         if isinstance(self.statistic, SampleExtreme):
             extremes = self.body.atoms(SampleMax, SampleMin)
             ends = list(self.world.model.variables[self.statistic.sample].law.support[:2])
             found += [replaced(s, dict.fromkeys(extremes, end)) for s in found for end in ends if not end.is_infinite]
-        for name in self.order[:depth:-1] if found else ():
+        found = self._meeting_ends(found, self.order[:depth:-1])
+        for node in (node for node in subexpressions(self.body) if isinstance(node, Average)):
+            names = sorted(node.bound - node.conditions.observed.keys(), key=key)
+            if all(type(name) is Symbol and name in self.world.model.variables for name in names):
+                within = self._meeting_ends(list(switches(node.body)), names)
+                found += [s for s in within if s not in found and symbols_of(s).isdisjoint(names)]
+        inner = self._further_in(depth)
+        jumps, has_query = _jumps_of_parameters(self.world.model), contains(self.body, Query)
+        return found + [switch for name in jumps if has_query or name in inner for switch in jumps[name]]
+
+    def _meeting_ends(self, found: list[Expr], names: Sequence[Symbol]) -> list[Expr]:
+        """These switches, and what they become at the ends of the supports of these variables."""
+        for name in names if found else ():
             branches = self.network.unit(name).branches
             ends = list(dict.fromkeys(finite_ends(branches)))[:6]
             if len(branches) == 1 and branches[0].discrete and ends:
                 count = self.world.data.put_in(plain(ends[-1]) - plain(ends[0]))  # a count moves a switch in steps
                 ends += [ends[0] + k for k in range(1, count if count.is_Integer and count <= MOST_STEPS else 0)]
             found += [replaced(s, {name: end}) for s in found if name in symbols_of(s) for end in ends]
-        inner = self._further_in(depth)
-        jumps, has_query = _jumps_of_parameters(self.world.model), contains(self.body, Query)
-        return found + [switch for name in jumps if has_query or name in inner for switch in jumps[name]]
+        return found
 
 
 @lru_cache(maxsize=16)
