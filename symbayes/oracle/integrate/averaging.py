@@ -21,7 +21,7 @@ from symbayes.oracle.evaluate.switches import cuts, switches
 from symbayes.oracle.integrate.forecast import INNERMOST_COST, Forecast
 from symbayes.oracle.integrate.interpolation import as_polynomial
 from symbayes.oracle.integrate.lines import Integrand, Trail, WeightedLine
-from symbayes.oracle.integrate.network import descends, finite_ends, of_member
+from symbayes.oracle.integrate.network import TermGraph, descends, of_member
 from symbayes.oracle.integrate.passes import Givens, World, span
 from symbayes.oracle.integrate.quadrature import Sums
 from symbayes.oracle.integrate.searches import roots
@@ -35,7 +35,6 @@ from symbayes.oracle.integrate.statistics import (
 )
 
 MOST_DIMENSIONS = 4
-MOST_STEPS = 12
 
 
 class Averaging:
@@ -45,7 +44,7 @@ class Averaging:
         self, body: Expr, variables: Sequence[Symbol], given: Givens, env: Env, formula: Formula | None = None
     ):
         self.world: World = env[WORLD]
-        self.network = self.world.network(given.env)
+        self.network: TermGraph = self.world.network(given.env)
         self.body, self.formula = body, formula or compiled(body, self.world.real)
         self.given, self.env = given, dict(env)
         self.statistic: SampleStatistic | None = None  # of one sample; any other is taken member by member
@@ -216,26 +215,15 @@ class Averaging:
             extremes = self.body.atoms(SampleMax, SampleMin)
             ends = list(self.world.model.variables[self.statistic.sample].law.support[:2])
             found += [replaced(s, dict.fromkeys(extremes, end)) for s in found for end in ends if not end.is_infinite]
-        found = self._meeting_ends(found, self.order[:depth:-1])
+        found = self.network.meeting_ends(found, self.order[:depth:-1], self.world.data)
         for node in (node for node in subexpressions(self.body) if isinstance(node, Average)):
             names = sorted(node.bound - node.conditions.observed.keys(), key=key)
             if all(type(name) is Symbol and name in self.world.model.variables for name in names):
-                within = self._meeting_ends(list(switches(node.body)), names)
+                within = self.network.meeting_ends(switches(node.body), names, self.world.data)
                 found += [s for s in within if s not in found and symbols_of(s).isdisjoint(names)]
         inner = self._further_in(depth)
         jumps, has_query = _jumps_of_parameters(self.world.model), contains(self.body, Query)
         return found + [switch for name in jumps if has_query or name in inner for switch in jumps[name]]
-
-    def _meeting_ends(self, found: list[Expr], names: Sequence[Symbol]) -> list[Expr]:
-        """These switches, and what they become at the ends of the supports of these variables."""
-        for name in names if found else ():
-            branches = self.network.unit(name).branches
-            ends = list(dict.fromkeys(finite_ends(branches)))[:6]
-            if len(branches) == 1 and branches[0].discrete and ends:
-                count = self.world.data.put_in(plain(ends[-1]) - plain(ends[0]))  # a count moves a switch in steps
-                ends += [ends[0] + k for k in range(1, count if count.is_Integer and count <= MOST_STEPS else 0)]
-            found += [replaced(s, {name: end}) for s in found if name in symbols_of(s) for end in ends]
-        return found
 
 
 @lru_cache(maxsize=16)

@@ -13,6 +13,7 @@ from symbayes.algebra.queries import Query
 from symbayes.algebra.samples import Aggregate, Total, loose_elements
 from symbayes.algebra.written import Factors, plain, rewritten
 from symbayes.errors import CannotDerive
+from symbayes.model.data import Data
 from symbayes.model.laws import Law, MixtureLaw, TableLaw
 from symbayes.model.model import Model, Variable
 from symbayes.oracle.evaluate.arithmetic import Number, Real, log, order
@@ -23,6 +24,7 @@ from symbayes.oracle.evaluate.switches import switches
 from symbayes.oracle.integrate.lines import Trail
 
 MOST_CORNERS = 12
+MOST_STEPS = 12
 MOST_MEMBERS = 40  # of a sample whose members are unknowns
 
 
@@ -223,6 +225,18 @@ class TermGraph:
                 raise CannotDerive("{} is not a variable of the model", name)
             self._units[name] = self._unit(name, self.model.variables[self.model.owner(name)])
         return self._units[name]
+
+    def meeting_ends(self, given: Iterable[Expr], names: Sequence[Symbol], data: Data) -> list[Expr]:
+        """These switches, and what they become at the ends of the supports of these variables."""
+        found = list(given)
+        for name in names if found else ():
+            branches = self.unit(name).branches
+            ends = list(dict.fromkeys(finite_ends(branches)))[:6]
+            if len(branches) == 1 and branches[0].discrete and ends:
+                count = data.put_in(plain(ends[-1]) - plain(ends[0]))  # a count moves a switch in steps
+                ends += [ends[0] + k for k in range(1, count if count.is_Integer and count <= MOST_STEPS else 0)]
+            found += [replaced(s, {name: end}) for s in found if name in symbols_of(s) for end in ends]
+        return found
 
     def _is_whole(self, sample: Symbol, known: Collection[Symbol]) -> bool:
         parents = self.model.variables[sample].parents if sample in known else ()
