@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
-from sympy import Add, Expr, S, Symbol, Tuple
+from sympy import Add, Expr, Mul, S, Symbol, Tuple
 
 from symbayes.algebra.conditions import (
     TRUE,
@@ -95,6 +95,10 @@ class Law:
                 [high(x, upper)] if upper is not S.Infinity else []
             )
         return conjuncts(self.support.condition(x))
+
+    def restrictions(self) -> list[Expr]:
+        """What the indicators in the density demand: they may leave gaps in the support."""
+        return [factor.args[0] for factor in Mul.make_args(plain(self.density)) if isinstance(factor, Indicator)]
 
     def possible(self) -> Expr:
         """The condition on a value that could be observed: the support with its ends."""

@@ -152,6 +152,10 @@ class Model:
     def has_arrays(self) -> bool:
         return any(_has_arrays(variable.law) for variable in self.variables.values())
 
+    def gaps_of(self, name: Symbol) -> list[Expr]:
+        """The restrictions of a variable's law that turn on no other variable."""
+        return [test for test in self.variables[name].law.restrictions() if [*self.random_in(test)] == [name]]
+
     def random_in(self, expr: Basic) -> list[Symbol]:
         """The random variables in an expression, parents first."""
         found = [name for name in symbols_of(expr) if self.owner(name) in self.variables]

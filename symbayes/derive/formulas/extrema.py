@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import reduce
 
-from sympy import Expr, Mul, S, Symbol, Tuple
+from sympy import Expr, Symbol, Tuple
 
 from symbayes.algebra.calculus import ExtremumOf
-from symbayes.algebra.conditions import Indicator, InRange, Largest, Least
+from symbayes.algebra.conditions import InRange, Largest, Least
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import symbols_of
 from symbayes.algebra.samples import loose_elements
@@ -28,8 +28,7 @@ _NOT_AN_INTERVAL = "the conditions on {} do not make one interval; `assume` a ra
 def allowed_ranges(x: Symbol, body: Expr, context: Context, needs: Sequence[Expr] = ()) -> list[Support]:
     """What the model and the assumptions leave to `x`; data bound it only if the formula has them."""
     model, facts = context.model, context.all_facts()
-    density = plain(model.law_of(x).density) if x in model.variables else S.One
-    gaps = (factor.args[0] for factor in Mul.make_args(density) if isinstance(factor, Indicator))
+    gaps = model.law_of(x).restrictions() if x in model.variables else []
     about = [
         condition
         for condition in (*facts.conditions, *gaps, *needs)

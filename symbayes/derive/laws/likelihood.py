@@ -147,9 +147,9 @@ def mle(x: Symbol, conditions: Conditions, context: Context) -> Answer:
             work.say("We look for its maximum numerically.")
             best.name_ties(work)
         is_at_an_end = best.value in map(plain, prior.support[:2])
-        is_outside = facts.holds(substitute(prior.support.condition(x), {x: best.value})) is False
-        if is_outside and not (prior.atoms or is_at_an_end):
-            work.say("The likelihood ignores the prior, and its maximum is outside {}.", prior.support.condition(x))
+        for allowed in () if prior.atoms or is_at_an_end else (prior.support.condition(x), *context.model.gaps_of(x)):
+            if facts.holds(facts.data.put_in(substitute(allowed, {x: best.value}))) is False:
+                work.say("The likelihood ignores the prior, and its maximum is outside {}.", allowed)
 
     return Answer(best.value, explain)
 
@@ -224,7 +224,8 @@ class Restricted(NamedTuple):
 def restricted(factors: list[Factor], x: Symbol, found: Likelihood, context: Context) -> Restricted:
     prior = context.model.variables[x].law
     laws = found.laws if x == found.x else [law for law in found.every_law if x in law.symbols] or found.laws
-    whole = natural_range(x, laws, found.facts) or prior.support
+    if (whole := natural_range(x, laws, found.facts)) is None:
+        whole, factors = prior.support, [*factors, *indicator(*context.model.gaps_of(x))]
     parts = regions(factors, x, whole.plain, found.facts)
     if not parts:
         raise DoesNotExist("the maximum does not exist: the data are impossible for every {}", x)

@@ -6,12 +6,13 @@ from typing import Any
 
 from sympy import Symbol
 
+from symbayes.algebra.conditions import AllOf, Indicator
 from symbayes.algebra.queries import Summary, subject, summary
 from symbayes.errors import CannotDerive, Undefined
 from symbayes.oracle.definitions.summaries import defines
 from symbayes.oracle.evaluate.arithmetic import INF, MP, Number, Real
 from symbayes.oracle.evaluate.calculus import derivative
-from symbayes.oracle.evaluate.formulas import WORLD, Env, compiled, key, replaced
+from symbayes.oracle.evaluate.formulas import WORLD, Env, compiled, function_of, key, replaced
 from symbayes.oracle.integrate.averages import given_by
 from symbayes.oracle.integrate.network import descends
 from symbayes.oracle.integrate.passes import Givens, World
@@ -117,7 +118,9 @@ def _mle(node: Summary, env: Env, claimed: Number) -> Number:
     laws = (other.observation_law for other in model.variables.values() if variable in other.parents)
     is_written = any(below.member is None for below in laws)
     lower, upper = (compiled(end, env[WORLD].real)(env) for end in law.support[:2]) if is_written else (-INF, INF)
-    return greatest(height, candidates, (lower, upper), width, claimed)
+    gaps = model.gaps_of(model.owner(variable)) if is_written else []
+    allowed = function_of(compiled(Indicator(AllOf(*gaps).reduced()), env[WORLD].real), variable, env)
+    return greatest(lambda x: height(x) if allowed(x) else -INF, candidates, (lower, upper), width, claimed)
 
 
 @defines("laplace")
