@@ -38,7 +38,9 @@ class Shortcuts(EventRoutes):
             return self._over_members(MeanOf, parts[0]) or self._by_sums(g)
         if len(parts) == 1 and (route := self._by_sample_variance(g, parts[0])):
             return route
-        return self._by_linearity(g, parts) or self._through_events(g) or self._by_sums(g) or self._by_parent(g)
+        if (route := self._by_linearity(g, parts)) or not self.context.unknown_in(self._body(g), self.conditions):
+            return route
+        return self._through_events(g) or self._by_sums(g) or self._by_parent(g)
 
     def to_variance(self, g: Expr) -> InMoments | None:
         parts = self._random_parts(g)

@@ -60,7 +60,7 @@ def _actions(call: QueryCall, name: str, asked: Asked, averaged: bool) -> tuple[
     word = getattr(call.options.get("utility"), "name", "")
     is_flag = word.lower() in ("true", "false") and word not in call.lowering.scope.known  # or an action has that name
     utility = is_flag and call.flag("utility")
-    payoffs = {Label(action): inside.operand(node) for action, node in call.other_options().items()}
+    payoffs = {Label(action): inside.scalar(node) for action, node in call.other_options().items()}
     if len(payoffs) < 2:
         example = f"{call.node.name}(theta | y, treat=1 - theta, wait=5 theta)"
         raise InputError(f"name at least two actions with their losses, as in {example}")

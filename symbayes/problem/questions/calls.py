@@ -140,7 +140,7 @@ class Asking:
         known = len(self.context.provided)
         reply = query.reply(call)
         call.refuse_unread_options()
-        call.require_certain(reply.query)
+        call.require_certain(reply)
         if self.within:
             self.within.inner_needs += self.context.provided[known:]
         if call.leads:
@@ -213,11 +213,13 @@ class QueryCall:
         inner.local = {name: value for name, value in inner.local.items() if name not in self.asking.record.held}
         return inner
 
-    def require_certain(self, query: Expr) -> None:
+    def require_certain(self, reply: Reply) -> None:
         """What an inner query needs of a variable that this one averages over is no condition on the answer."""
-        context, conditions = self.context, self.conditions
+        context, conditions, query = self.context, self.conditions, reply.query
         doubts = [
-            need for need in context.provided if need in self.inner_needs and context.unknown_in(need, conditions)
+            need
+            for need in context.provided
+            if need in self.inner_needs and {*context.unknown_in(need, conditions)} - symbols_of(reply.answer.value)
         ]
         context.provided[:] = [need for need in context.provided if need not in doubts]
         context.within += doubts
@@ -257,6 +259,7 @@ class QueryCall:
         quantity = parts[0] if len(parts) == 1 else Tuple(*parts)
         self.refuse_other_spaces(quantity)
         refuse_fractional_ranges(quantity, self.context)
+        needs_random |= isinstance(quantity, Tuple) and not symbols_of(quantity)
         if needs_random and not self.context.model.random_in(plain(quantity)):
             what = quantity.name if quantity.is_symbol else quantity
             raise InputError("{} is not random: declare it with ~, as a prior or a likelihood", what, span=first.span)

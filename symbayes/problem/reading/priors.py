@@ -200,5 +200,5 @@ def _constraints(nodes: Sequence[tree.Node], asking: Asking, reader: Declaration
         sides = tree.as_assignment(node)
         if sides is None:
             raise InputError("a constraint is an equation, such as E[theta] = 0.3", span=node.span)
-        constraints.append((lowering.operand(sides[0]), lowering.operand(sides[1])))
+        constraints.append((lowering.scalar(sides[0]), lowering.scalar(sides[1])))
     return constraints
