@@ -44,7 +44,8 @@ class Reading:
             self.sides = arrays.in_entries(self.sides, self._entry)
         self.counts = [symbols_in(side) for side in self.sides]
         self.symbols = [set(counts) for counts in self.counts]
-        if meaning.has_arrays and {*setting.dimensions} & (self.symbols[0] | self.symbols[1]) - {*meaning.sizes}:
+        letters = {name.partition("_draw")[0] for name in self.symbols[0] | self.symbols[1]}  # inside averages too
+        if meaning.has_arrays and {*setting.dimensions} & letters - {*meaning.sizes}:
             meaning.choose(DIMENSIONS, 2)
         ways = setting.ways_to_vary
         self.varying = ways[meaning.choose(VARYING, len(ways))] if ways else frozenset()

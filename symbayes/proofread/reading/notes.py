@@ -24,8 +24,9 @@ MAX_EARLIER, MAX_LATER = 4, 2
 
 _DEFINES = re.compile(r"(?i)\b(where|with|let|setting|given by|defin\w+|denot\w+|writ\w+|using)\b|^\W*(and\W*)?$")
 _INDEPENDENCE = re.compile(r"independen|uncorrel|random sample|\bi\.?i\.?d\b")
+_SIZE = "[a-zDKMN]"
 _DIMENSIONS = re.compile(
-    r"^\s*([a-z1]) *\\times *([a-z1])\s*$|R\}?\^\{?([a-z])\b(?: *\\times *([a-z]))?|\bI_\{?([a-z])\b"
+    rf"^\s*({_SIZE}|1) *\\times *({_SIZE}|1)\s*$|R\}}?\^\{{?({_SIZE})\b(?: *\\times *({_SIZE}))?|\bI_\{{?({_SIZE})\b"
 )
 
 
