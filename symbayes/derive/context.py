@@ -101,7 +101,7 @@ class Context(ABC):
         return self.with_(data=self.data.without(names))
 
     def with_variables(self, *variables: Variable) -> Context:
-        return self.with_(Model([*self.model.variables.values(), *variables], self.model.assumptions))
+        return self.with_(self.model.with_variables(*variables))
 
     @property
     def conditions_of_working(self) -> list[Expr]:

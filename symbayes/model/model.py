@@ -82,9 +82,9 @@ class Model:
     def assuming(self, *conditions: Expr) -> Model:
         return Model(list(self.variables.values()), [*self.assumptions, *conditions])
 
-    def with_variable(self, variable: Variable) -> Model:
-        """It takes the place of one that has its symbol, and otherwise comes last."""
-        return Model([*self.variables.values(), variable], self.assumptions)
+    def with_variables(self, *variables: Variable) -> Model:
+        """Each takes the place of one that has its symbol, and otherwise comes last."""
+        return Model([*self.variables.values(), *variables], self.assumptions)
 
     def owner(self, name: Symbol) -> Symbol:
         """The sample that a member like `x[1]` belongs to; any other symbol itself, as is a constant `x[0]`."""

@@ -98,10 +98,10 @@ class Optimum:
         """Slopes and searches see intervals, and so miss a value that is taken only at an end, or where `x = a`."""
         x, facts = self.x, self.context.all_facts()
         tests = [as_cases(node)[1] for node in switches(self._whole, x) if isinstance(node, Indicator | Cases)]
-        equations = [node for test in tests for node in test.atoms(Equal, Unequal) if x in symbols_of(node)]
-        roots = [self._zeros_inside(node.left - node.right) for node in equations]
         if self.support.discrete or not tests:
             return best
+        equations = [node for test in tests for node in test.atoms(Equal, Unequal) if x in symbols_of(node)]
+        roots = [self._zeros_inside(node.left - node.right) for node in equations]
         if None in roots:
             raise CannotDerive("{} has a value of its own at points that are not found", self._whole)
         ends = (end for end in self.support[:2] if not end.is_infinite and not facts.holds(Unequal(x, end)))

@@ -248,7 +248,7 @@ def _starting_from(name: Symbol, law: Law, context: Context) -> Context:
 
 
 def _with_law(context: Context, variable: Variable) -> Context:
-    return Engine(context.model.with_variable(variable), context.data)
+    return Engine(context.model.with_variables(variable), context.data)
 
 
 def _named_in(asked: Derivation) -> list[Symbol]:

@@ -64,7 +64,7 @@ def _extended(asked: Asked, model: Model, context: Context) -> tuple[Model, Symb
     law, explain = laplace(asked.quantity, asked.conditions, found, name, context)
     stand_in = law.variable
     parents = frozenset(map(model.owner, model.random_in(Tuple(*law.symbols))))
-    extended = model.with_variable(Variable(stand_in, law, parents))
+    extended = model.with_variables(Variable(stand_in, law, parents))
     return extended, stand_in, cited(stand_in, asked.conditions, law, explain).explain
 
 

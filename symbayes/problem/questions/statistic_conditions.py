@@ -90,7 +90,7 @@ def _of_several(event: Expr, rest: Expr, context: Context) -> StandIn:
             held = {*inside}.union(*(model.variables[x].parents for x in gone)) - {*gone}
             given = Conditions().also(*model.random_in(Tuple(*held)))
             try:
-                found = law_of(g, given, context.with_(data=context.data.without(held)))
+                found = law_of(g, given, context.without_values(held))
             except Improper:  # the conditional law may exist all the same
                 raise CannotDerive("cannot condition on {}, whose own prior is improper", g) from None
             if found.law.moving_atom(held.__contains__, lambda x: model.law_of(x).is_discrete) is not None:
@@ -99,7 +99,7 @@ def _of_several(event: Expr, rest: Expr, context: Context) -> StandIn:
             if name in symbols_of(Tuple(event, rest)):
                 raise CannotDerive("the letter {} is needed for {}; use another for its value", name, g)
             variable = Variable(name, found.law, frozenset(held & found.law.symbols), made_of=frozenset(inside))
-            extended = context.with_(model.with_variable(variable))
+            extended = context.with_variables(variable)
             return StandIn(Equal(name, value), extended, found.explain, variable, g)
     cause = "{} has probability zero; as a condition it needs a variable that stands only there, and moves it smoothly"
     raise CannotDerive(cause, event)
