@@ -267,14 +267,23 @@ class Lowering:
 
     def _product(self, node: tree.Product) -> Expr:
         refuse_ambiguity(node, self.text)
-        run = [self.operand(node.factors[0])]
+        first, *others = map(_without_square_brackets, node.factors)
+        run = [self.operand(first)]
         negative = isinstance(run[0], written.Negated)
         if negative:
             run = list(run[0].args)
-        for operator, factor in zip(node.operators, node.factors[1:], strict=True):
+        for operator, factor in zip(node.operators, others, strict=True):
             value = self.operand(factor)
             run = [written.Fraction(written.Factors.of(run), value)] if operator == "/" else [*run, value]
         return written.Negated(written.Factors.of(run)) if negative else written.Factors.of(run)
+
+
+def _without_square_brackets(factor: Node) -> Node:
+    """Round one formula in a product, as in `2 [a + b]`, they only group."""
+    match factor:
+        case tree.Listing(items=(only,)) if not isinstance(only, tree.Listing):
+            return tree.Group((only,), factor.span)
+    return factor
 
 
 def _refuse_outside_domain(name: str, value: Expr) -> None:

@@ -150,9 +150,8 @@ class Context(ABC):
     def names_taken(self, *formulas: Basic) -> set[str]:
         """By the model, the data and these formulas; a new letter has to avoid them."""
         laws = (variable.law.symbols for variable in self.model.variables.values())
-        return {
-            name.name for name in symbols_of(Tuple(*formulas)).union(self.model.variables, self.data.symbols, *laws)
-        }
+        names = symbols_of(Tuple(*formulas)).union(self.model.variables, self.data.symbols, *laws)
+        return {spelling for name in names for spelling in (name.name, getattr(name, "sample", name).name)}
 
     def provide(self, conditions: Iterable[Expr]) -> None:
         self.provided += [condition for condition in dict.fromkeys(conditions) if condition not in self.provided]

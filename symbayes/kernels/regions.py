@@ -34,8 +34,9 @@ from symbayes.algebra.conditions import (
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import OfArrays, occurs_in, subexpressions, symbols_of
 from symbayes.algebra.queries import Query
-from symbayes.algebra.rational import factorised
+from symbayes.algebra.rational import factorised, is_irreducible
 from symbayes.algebra.samples import Aggregate, SampleMax, SampleMin
+from symbayes.algebra.tidy import size
 from symbayes.algebra.written import power, substitute, to_whole
 from symbayes.kernels.inversion import INFINITIES, invert, straight_line
 from symbayes.kernels.products import Factor, indicator, relations_in, substituted
@@ -45,6 +46,7 @@ from symbayes.model.facts import Facts
 Alternatives = list[list[Expr]]
 """Mutually exclusive conjunctions. In each condition the variable stands alone on the left, or not at all."""
 
+MAX_QUADRATIC = 30  # its size
 _ROUNDED = (floor, ceiling)
 _ROUGH = (Abs, Condition, Extreme, SampleMax, SampleMin, Computed, Query, OfArrays)  # each may be flat over a range
 
@@ -256,6 +258,8 @@ def _inequality(margin: Expr, operator: str, x: Symbol, support: Support, facts:
         if any(facts.holds(c) is False for c in within):
             return [[beyond]]
         return [[relation(x, operator_in_x, facts.tidy(found.undo(level))), *within], [beyond]]
+    if not support.discrete and (completed := _completed_square(margin, x)) is not None:
+        shift, g = completed
     weight, square = g.as_independent(x, as_Add=False)
     if square.is_Pow and square.exp.is_Integer and square.exp % 2 == 0 and facts.sign(-shift / weight) == 1:
         radius = power(-shift / weight, 1 / square.exp)
@@ -264,6 +268,15 @@ def _inequality(margin: Expr, operator: str, x: Symbol, support: Support, facts:
             relation(Abs(square.base), MIRRORED[operator] if turned else operator, radius), x, support, facts
         )
     return _by_factors(margin, operator, x, support, facts)
+
+
+def _completed_square(margin: Expr, x: Symbol) -> tuple[Expr, Expr] | None:
+    """The constant and the square, for a quadratic in numbers that has no rational root."""
+    polynomial = margin.as_poly(x) if symbols_of(margin) == {x} and size(margin) < MAX_QUADRATIC else None
+    if polynomial is None or polynomial.degree() != 2 or not is_irreducible(margin):
+        return None
+    a, b, c = polynomial.all_coeffs()
+    return c - b**2 / (4 * a), a * (x + b / (2 * a)) ** 2
 
 
 def _by_factors(margin: Expr, operator: str, x: Symbol, support: Support, facts: Facts) -> Alternatives | None:

@@ -260,7 +260,7 @@ def _refuse_entries(value: Expr, space: str, what: str, total: Expr | None) -> N
         raise InputError(f"the entries of {what} add up to {{}}, not {{}}{advice}", whole, total)
 
 
-_ONE_TOO_MANY = "; write one as 1 less the others (`let c = 1 - a - b`), or name each vector (`assume p is vector(k)`)"
+_ONE_TOO_MANY = "; say that they do (`assume a + b + c = 1`), or name each vector (`assume p is vector(k)`)"
 
 
 def _rows_picked_from(entries: Sequence[Expr]) -> list[Expr]:

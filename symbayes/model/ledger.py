@@ -48,6 +48,9 @@ class Ledger:
         part = self._parts[result]
         return Label(part) if part and part != self.part else ABOVE
 
+    def is_in_this_part(self, result: Hashable) -> bool:
+        return self._parts[result] == self.part
+
     def of_kind(self, *kinds: str) -> list[tuple[Any, ...]]:
         """The results whose keys start with one of these words, in the order in which they were shown."""
         wanted = set(kinds)

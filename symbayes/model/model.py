@@ -40,6 +40,7 @@ class Variable(NamedTuple):
     made_of: frozenset[Symbol] = frozenset()  # where it stands in for a formula, the variables of that
     letter: str = "i"  # that `EACH` was declared with
     summarises: Law | None = None  # of a statistic that stands in for a sample: the members' law
+    is_constant: bool = False  # it is a variable only for the questions about its likelihood
 
     @property
     def size(self) -> Expr | None:
@@ -133,7 +134,7 @@ class Model:
 
     def with_parameter(self, name: Symbol, support: Support) -> Model:
         """With a fixed symbol as a variable under a flat prior: for questions about its likelihood alone."""
-        flat = Variable(name, Law(name, support, S.One, normalised=False), frozenset())
+        flat = Variable(name, Law(name, support, S.One, normalised=False), frozenset(), is_constant=True)
         others = [
             v._replace(parents=v.parents | {name}) if name in v.law.symbols else v for v in self.variables.values()
         ]

@@ -27,11 +27,12 @@ def needs_flattening(formulas: Iterable[Basic], model: Model) -> bool:
 
 
 def _is_by_members(node: Basic, model: Model) -> bool:
-    """Beside arrays, an average over a whole sample is, and so is a member with an array of its own as a parent."""
+    """Beside arrays, an average over a whole sample is, and so is a variable with a member of one as its parent."""
     if isinstance(node, Average):
         return any(isinstance(name, Element) for name in node.bound)
-    sample = model.variables.get(node.sample) if isinstance(node, At) else None
-    return sample is not None and any(isinstance(name, Element) and name.is_Matrix for name in sample.parents)
+    variable = model.variables.get(node.sample if isinstance(node, At) else node) if node.is_symbol else None
+    parents = variable.parents if variable and not isinstance(node, Element) else ()
+    return any(isinstance(name, Element) and name.is_Matrix for name in parents)
 
 
 def part_for(formulas: Iterable[Basic], model: Model) -> Model:

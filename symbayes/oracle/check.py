@@ -65,13 +65,17 @@ def check_steps(steps: Iterable[Step], model: Model, data: Data, provided: Seque
 def unchecked_steps(steps: Iterable[Step], model: Model, data: Data, provided: Sequence[Expr] = ()) -> dict[Step, str]:
     """The steps that could not be evaluated, each with the reason."""
     claims = list(dict.fromkeys(step._replace(reason=None, boxed=False) for step in steps if step.left != step.right))
+    parts = {step: [step] for step in claims}
+    if constants := [name for name, variable in model.variables.items() if variable.is_constant]:
+        from symbayes.oracle.constants import with_constants_held
+
+        parts = {step: [with_constants_held(step, constants)] for step in claims}
     if any(contains(side, (LimitOf, ExtremumOf)) for step in claims for side in (step.left, step.right)):
         from symbayes.oracle.evaluate.extremes import with_answers_apart
 
-        parts = {step: with_answers_apart(step) for step in claims}
-        found = _as_they_stand([*dict.fromkeys(chain.from_iterable(parts.values()))], model, data, provided)
-        return {step: found[part] for step in claims for part in parts[step] if part in found}
-    return _as_they_stand(claims, model, data, provided)
+        parts = {step: with_answers_apart(*parts[step]) for step in claims}
+    found = _as_they_stand([*dict.fromkeys(chain.from_iterable(parts.values()))], model, data, provided)
+    return {step: found[part] for step in claims for part in parts[step] if part in found}
 
 
 def _as_they_stand(claims: list[Step], model: Model, data: Data, provided: Sequence[Expr]) -> dict[Step, str]:
@@ -79,7 +83,7 @@ def _as_they_stand(claims: list[Step], model: Model, data: Data, provided: Seque
         from symbayes.oracle.algorithms.steps import unchecked_with_schemes
 
         return unchecked_with_schemes(claims, model, data, provided, unchecked_steps)
-    above = (name for variable in model.variables.values() if variable.plates for name in variable.parents)
+    above = (name for variable in model.variables.values() for name in variable.parents)
     has_array_parents = any(isinstance(name, Element) and name.is_Matrix for name in above)  # which may be unknown
     sides = [side for step in claims for side in (step.left, step.right)]
     numbers = (node for side in sides if contains(side, Computed) for node in side.atoms(Computed))

@@ -94,7 +94,10 @@ class Workspace:
 
     def add(self, statement: Statement) -> None:
         """Any statement that is not a question. What it means is checked by `context`, once all lines are in."""
+        before = self.scope.remainders
         self.scope.add(statement)
+        if changed := before.items() ^ self.scope.remainders.items():
+            self.builder.touch(name for name, _ in changed)
         self.statements.append(statement)
         self.changed(statement)
         if "$" in statement.text and not statement.keyword:

@@ -28,6 +28,7 @@ class Notation:
         self.free_letters: set[str] = set()  # that stand for one position in this question, so no sum may use them
         self.holds: Callable[[Expr], bool | None] = lambda _: None  # whether a sum's limits may take in a bound
         self.decimals: dict[Rational, str] = {}  # as typed
+        self.whole_numbers: set[int] = set()  # those that were typed
         self.has_pi = False  # whether a prior was typed as `pi(theta)`; the data's densities then keep `density_letter`
         self.constants: tuple[Expr, ...] = ()  # that are all this question has after its bar
         self.typed: dict[Expr, Expr] = {}  # formulas whose working kept their typed numbers apart, and that form
@@ -44,5 +45,6 @@ class Notation:
         twin.spellings, twin.letters, twin.decimals = dict(self.spellings), dict(self.letters), dict(self.decimals)
         twin.arguments, twin.density_letter, twin.values = set(self.arguments), self.density_letter, dict(self.values)
         twin.conventions, twin.family_signs = dict(self.conventions), dict(self.family_signs)
+        twin.whole_numbers = set(self.whole_numbers)
         twin.typed, twin.has_pi, twin.constants = dict(self.typed), self.has_pi, self.constants
         return twin

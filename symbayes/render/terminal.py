@@ -106,7 +106,7 @@ def _steps(row: str) -> list[str]:
         if word in ("=", "≈") and not level:
             steps.append("")
         steps[-1] += " " + word if steps[-1] else word
-        level += _brackets_opened(word)
+        level += _brackets_opened(word) + (word == "for" and not level)  # a range is no further step
     return steps
 
 

@@ -12,7 +12,7 @@ from symbayes.algebra.moments import Carried, Expected, LogJoint, NextValues, Sl
 from symbayes.algebra.nodes import Element, subexpressions, symbol, symbols_of
 from symbayes.algebra.queries import Conditions, Quoted, subject
 from symbayes.algebra.samples import Aggregate, Total, ends_of, index_of
-from symbayes.algebra.written import Factors, Fraction, Named, Negated, Subscripts, Terms, substitute
+from symbayes.algebra.written import Factors, Fraction, Named, Negated, Subscripts, Terms, plain, substitute
 from symbayes.derive.algorithms.assignments import along, put_in, samples_in, with_named_index
 from symbayes.derive.algorithms.e_step import EStep
 from symbayes.derive.algorithms.expectation import Expectation
@@ -31,13 +31,15 @@ from symbayes.model.working import Sentence, Working
 class Em:
     """In symbols. `context` has no given values, so the step holds for all data.
 
-    `sizes` has the length of each listed sample of constants, for where the model does not show it.
+    `sizes` has the length of each listed sample of constants, for where the model does not show it. What is
+    `asked` are the parameters, and perhaps formulas in them, such as a probability that is 1 less the others.
     """
 
     def __init__(
-        self, names: Sequence[Symbol], sizes: Mapping[Symbol, Expr], conditions: Conditions, context: Context
+        self, asked: Sequence[Expr], sizes: Mapping[Symbol, Expr], conditions: Conditions, context: Context
     ) -> None:
-        self.listed, self.conditions, self.context = names, conditions, context
+        self.asked, self.conditions, self.context = asked, conditions, context
+        self.listed = names = [part for part in asked if part.is_symbol]
         self.with_priors = [x for x in names if x in context.model.variables]
         for event in conditions.events:
             context.provide_whole(event)
@@ -104,7 +106,12 @@ class Em:
 
     def formula(self, data: Data) -> Expr:
         """The next values, in the current ones."""
-        return together(self._parts(self.updates, self.e_step.formulas, data))
+        return self.as_asked(self._parts(self.updates, self.e_step.formulas, data))
+
+    def as_asked(self, parts: Sequence[Expr]) -> Expr:
+        """From the next value of each parameter."""
+        values = dict(zip(self.listed, parts, strict=True))
+        return together([values[part] if part in values else substitute(plain(part), values) for part in self.asked])
 
     def mistakes(self, data: Data) -> Iterator[Mistake]:
         expected, right = self.e_step.formulas, self._parts(self.updates, self.e_step.formulas, data)
@@ -132,7 +139,7 @@ class Em:
 
     def query(self, formula: Expr, data: Data | None = None, **options: Expr) -> Expr:
         scheme = self.scheme if data is None else self.scheme._replace(data=data)
-        about = subject(Tuple(*self.listed), self.conditions)
+        about = subject(Tuple(*self.asked), self.conditions)
         carried = self.general.args[0] if data is None else Carried(scheme)
         return NextValues(
             formula, about, Under("", carried), *(Equal(symbol(name), at) for name, at in options.items())
@@ -175,11 +182,14 @@ class Em:
 
     def _show_complete(self, work: Working) -> None:
         is_seen_in_part = self.conditions.events or not all(name.is_symbol for name in self.conditions.observed)
-        what = "log posterior would be, but for a constant," if self.with_priors else "complete log likelihood would be"
+        laws = {x: self.context.model.law_of(x) for x in self.with_priors}
+        flat = [x for x, law in laws.items() if not law.member and plain(law.density) == 1]
+        is_likelihood = flat == self.with_priors
+        what = "complete log likelihood would be" if is_likelihood else "log posterior would be, but for a constant,"
         work.say(f"If {{}} were observed {'in full' if is_seen_in_part else 'too'}, the {what}", self._latent)
         chain = work.chain(self._complete(LogJoint()), varying=self.listed, where=[self.general])
-        terms = [self.joint.logarithm(term) for term in self.joint.terms]
-        chain.equals(Terms.of(terms))
+        terms = [term for term in self.joint.terms if not (term.variable and term.variable.symbol in flat)]
+        chain.equals(Terms.of([*map(self.joint.logarithm, terms)]))
         chain.equals(plus_constant(written_sum(self.pieces)), "drop terms free of {}", Quoted(Tuple(*self.listed)))
 
     def _show_maximum(self, work: Working, each: Maximum, formula: Expr) -> None:

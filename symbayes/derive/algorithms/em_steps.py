@@ -14,7 +14,7 @@ from symbayes.algebra.nodes import At, Index, by_name, contains, has_arrays, sub
 from symbayes.algebra.queries import Quoted, has_parts
 from symbayes.algebra.special import Special
 from symbayes.algebra.written import Approximate, rewritten, substitute
-from symbayes.derive.algorithms.em import Em, together
+from symbayes.derive.algorithms.em import Em
 from symbayes.derive.algorithms.iteration import (
     LEAST_DIGITS,
     Iteration,
@@ -155,7 +155,7 @@ class _Steps:
             )
             return Tuple(*inner, sympify=False)
 
-        return together([at(each.target, each.ranges) for each in self.em.maxima])
+        return self.em.as_asked([at(each.target, each.ranges) for each in self.em.maxima])
 
     def _data_at(self, values: Mapping[Expr, Expr]) -> Data:
         cells: dict[Symbol, list[Expr]] = defaultdict(list)

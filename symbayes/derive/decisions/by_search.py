@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 from sympy import Add, Expr, S, Symbol
 
-from symbayes.algebra.calculus import Computed, Values
+from symbayes.algebra.calculus import Binder, Computed, Values
 from symbayes.algebra.conditions import Equal, Unequal
-from symbayes.algebra.nodes import Label, symbols_of
+from symbayes.algebra.nodes import Label, contains, symbols_of
+from symbayes.algebra.queries import CdfOf, DensityOf
 from symbayes.algebra.written import Decimal, plain, substitute
 from symbayes.derive.decisions.losses import Decision
 from symbayes.derive.laws.densities import density_at
@@ -66,6 +67,7 @@ def searched_estimate(decision: Decision, closed: Expr | None = None) -> tuple[E
         ("estimate", decision.risk), lambda _: searched(f"{t.name}_hat", law, facts, search.best, formulas, [t])
     )
     if decision.is_unspecified and smooth and isinstance(value, Computed):
+        _refuse_one_way(decision)
         value.recipe.equations[:] = [Equal(substitute(decision.general_slope, {t: value}), S.Zero)]
 
     def explain(work: Working) -> None:
@@ -93,6 +95,16 @@ def searched_estimate(decision: Decision, closed: Expr | None = None) -> tuple[E
             work.say("The least of these is at")
 
     return value, explain
+
+
+def _refuse_one_way(decision: Decision) -> None:
+    """A slope that is made of densities and probabilities, all with the same sign, has no turning point."""
+    weights = [term.as_independent(DensityOf, CdfOf, as_Add=False) for term in Add.make_args(decision.general_slope)]
+    if contains(decision.general_slope, Binder):
+        return
+    if len(sides := {decision.facts.side(weight) for weight, _ in weights}) == 1 and None not in sides:
+        trend = "falls" if sides == {1} else "rises"
+        raise CannotDerive(f"the expected loss never {trend} as {{}} grows, so it has no turning point", decision.t)
 
 
 def expected_loss_function(loss: Expr, law: Law, facts: Facts) -> Expr:

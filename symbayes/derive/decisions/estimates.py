@@ -66,8 +66,8 @@ def expected_loss(decision: Estimation) -> Answer:
     def explain(work: Working) -> None:
         if work.is_new(("estimate", decision.risk, best.value)):
             best.explain(work)
-            work.unbox()
             conclude(work, at_best, best.value, facts, final=False)
+            work.unbox()
         else:
             best.proviso(work)
         least.explain(work)

@@ -15,6 +15,7 @@ from symbayes.algebra.samples import loose_elements
 from symbayes.algebra.written import Named, Vector, plain, substitute
 from symbayes.derive.context import Answer, Context
 from symbayes.derive.formulas.optimum import Best, Optimum
+from symbayes.derive.formulas.shifts import are_mirror_images
 from symbayes.derive.working.lemmas import show_result
 from symbayes.derive.working.wording import hatted, listed
 from symbayes.errors import CannotDerive, DoesNotExist
@@ -59,12 +60,16 @@ def over_ranges(
     kind, value_name = (Largest, "maximum") if "max" in name else (Least, "minimum")
     queries = [extremum_of(value_name, body, x, part) for part in ranges]
     answers, facts = [extremum(query, context, letter) for query in queries], context.all_facts()
-    value = facts.tidy(kind(*(answer.value for answer in answers)).reduced())
+    values = [answer.value for answer in answers]
+    is_mirrored = len(values) == 2 and are_mirror_images(values[0], values[1], facts)
+    value = values[1] if is_mirrored else facts.tidy(kind(*values).reduced())
 
     def explain(work: Working) -> None:
         work.say("The values of {} make separate intervals, which we take in turn.", x)
         for query, answer in zip(queries, answers, strict=True):
             show_result(work, query, answer, facts)
+        if is_mirrored:
+            work.say("Changing the sign of the variable turns one integral into the other, so")
 
     if name == value_name:
         return kind(*queries), Answer(value, explain)

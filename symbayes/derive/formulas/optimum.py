@@ -33,6 +33,7 @@ from symbayes.algebra.queries import Query
 from symbayes.algebra.tidy import size
 from symbayes.algebra.written import Named, filled, plain, substitute
 from symbayes.derive.context import Answer, Context, in_turn, saying
+from symbayes.derive.formulas.shifts import slide_in
 from symbayes.derive.points.computed import searched
 from symbayes.derive.points.modes import Highest, crossing, maxima
 from symbayes.derive.working.conclusion import exact
@@ -121,6 +122,8 @@ class Optimum:
             return Best(None, level, saying("At the given values, this does not depend on {}.", self.x))
         if self.support.discrete:
             return self._of_whole_numbers()
+        if contains(self.body, Binder):
+            return self._by_sliding() or self._unbounded()
         return self._unbounded() or (self._by_slope() if self._is_smooth() else None)
 
     def at(self, place: Expr) -> Expr:
@@ -174,6 +177,24 @@ class Optimum:
                 )
             return end and self._found(end, f"So it {trend}, and is {self.word} at the {which} end.")
         return self._by_comparison() if self._turn is None else self._at_turn(self._turn)
+
+    def _by_sliding(self) -> Best | None:
+        if (slide := slide_in(self.body, self.x, self.facts)) is None:
+            return None
+        if (end := self.support.upper if slide.direction == self.sign else self.support.lower).is_infinite:
+            return None
+        trend, inside = "never falls" if slide.direction == 1 else "never rises", self.line.condition(self.x)
+
+        def explain(work: Working) -> None:
+            self._introduce(work)
+            work.say(
+                f"For {{}}, raising {{}} only moves the weight in the integral to larger {{}}, and {{}} {trend}. "
+                f"So {{}} {trend} either, and is {self.word} at {{}}:",
+                *(inside, self.x, slide.x, slide.function, self._name, Equal(self.x, end)),
+            )
+            work.vouch(slide.direction * slide.function.diff(slide.x), ">=", S.Zero)
+
+        return Best(*self._point(end), explain)
 
     @cached_property
     def _turn(self) -> Expr | None:
@@ -339,7 +360,7 @@ class Optimum:
         height = searched(f"{self.letter}_star", law, self.outer, lambda *problem: sign * _height(*problem))
 
         def explain(work: Working) -> None:
-            work.say(f"No formula is found for where this is {self.word}, so we search numerically.")
+            work.say(f"No formula is found for where this is {self.word}, so we search.")
             with suppress(DoesNotExist):  # the value may be a limit
                 search.name_ties(work)
 

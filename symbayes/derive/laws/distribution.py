@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from sympy import Expr, Mul, S, Symbol, Tuple, ceiling, floor
+from sympy import Add, Expr, Mul, S, Symbol, Tuple, ceiling, floor
 
 from symbayes.algebra.conditions import TRUE, Extreme
 from symbayes.algebra.nodes import Element, subexpressions, symbol, symbols_of
@@ -141,7 +141,7 @@ def _of_several(quantity: Expr, unknowns: list[Symbol], conditions: Conditions, 
         work.say(f"As {listed(len(unknowns))} are independent and normal, {{}} is normal too.", *unknowns, quantity)
         variances = [plain(part.law.member.moment("variance")[0]) for part in parts if part.law.member]
         terms = [context.facts(conditions).tidy(c**2 * v) for c, v in zip(slopes, variances, strict=True)]
-        if found.law.member and "var" in found.law.member.parameters:
+        if found.law.member and "var" in found.law.member.parameters and len(Add.make_args(Add(*terms))) >= len(terms):
             work.keep_typed(found.law.member.parameters["var"], sum_of(terms))
         work.say("Its mean follows from theirs by linearity, and the variances of its terms add:")
         state_law(work, quantity, conditions, found.law)

@@ -7,9 +7,9 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from sympy import Expr, Symbol
+from sympy import Expr, S, Symbol, Tuple
 
-from symbayes.algebra.conditions import TRUE, InRange, conjuncts
+from symbayes.algebra.conditions import TRUE, InRange, Unequal, conjuncts
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import At, Element, symbols_of
 from symbayes.algebra.queries import NO_CONDITIONS, Conditions, Quoted
@@ -21,16 +21,19 @@ from symbayes.derive.laws.joint import Joint
 from symbayes.derive.laws.members import Apart, members_in, with_members
 from symbayes.derive.laws.terms import Term
 from symbayes.derive.points.modes import Highest, highest_point, maxima, mode, peak
+from symbayes.derive.working.conclusion import is_readable
 from symbayes.derive.working.literals import Literals
-from symbayes.derive.working.peak_steps import show_equation, show_peak
+from symbayes.derive.working.peak_steps import Peak, show_equation, show_peak
 from symbayes.derive.working.wording import listed
 from symbayes.errors import CannotDerive, DoesNotExist, InputError, Undefined
-from symbayes.kernels.inversion import INFINITIES
+from symbayes.kernels.equations import range_of
+from symbayes.kernels.inversion import INFINITIES, straight_line
 from symbayes.kernels.products import Factor, indicator, partitioned, product, substituted, tidied, value_at
 from symbayes.kernels.regions import regions
 from symbayes.kernels.split import split
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, TableLaw
+from symbayes.model.model import Model
 from symbayes.model.working import Working
 
 
@@ -75,40 +78,53 @@ def likelihood(x: Symbol, conditions: Conditions, context: Context) -> Likelihoo
     return Likelihood(x, terms, factors, nuisance, joint.facts, laws, between, every_law)
 
 
-def natural_range(x: Symbol, laws: Sequence[Law], facts: Facts) -> Support | None:
+def natural_range(x: Symbol, laws: Sequence[Law], facts: Facts, assumed: Sequence[Expr] = ()) -> Support | None:
     """All the values of `x` for which these families are defined; None if a density was written by hand."""
     if not all(law.member for law in laws):
         return None
     needs = [part for law in laws if law.member for whole in law.member.conditions for part in conjuncts(whole)]
-    needs = [need for need in needs if x in symbols_of(need)]
+    needs = [need for need in (*needs, *assumed) if x in symbols_of(need)]
     whole = Support(discrete=any(isinstance(need, InRange) and (need.args[0] - x).is_Integer for need in needs))
     parts = regions(indicator(*needs), x, whole, facts)
     usable = len(parts) == 1 and not parts[0].factors and not any(map(loose_elements, parts[0].support[:2]))
     return parts[0].support if usable else None
 
 
+class Profile(NamedTuple):
+    """An estimate, with the best value of each other parameter: a formula in that one and in those that follow."""
+
+    answer: Answer
+    others: Sequence[tuple[Symbol, Peak]] = ()
+
+
 def mle(x: Symbol, conditions: Conditions, context: Context) -> Answer:
     """Over all that the likelihood allows, maximising over any other unknown parameters too."""
+    return by_profile(x, conditions, context).answer
+
+
+def by_profile(x: Symbol, conditions: Conditions, context: Context) -> Profile:
     if x.is_Matrix:
         from symbayes.derive.points.array_modes import array_mle
 
-        return array_mle(x, conditions, context)
+        return Profile(array_mle(x, conditions, context))
     if isinstance(x, At) and (view := with_members(x, conditions, context)):
-        return mle(x, conditions, view)
+        return by_profile(x, conditions, view)
     found = likelihood(x, conditions, context)
     prior, factors, facts = context.model.variables[x].law, found.factors, found.facts
-    profiled = []
+    profiled: list[tuple[Symbol, Peak]] = []
+    ranges: dict[Symbol, Facts] = {}
     for other in found.nuisance:
-        rest = restricted(factors, other, found, context)
+        rest = restricted(factors, other, found, context, list(ranges))
         top = peak(split(rest.factors, other, rest.support, rest.facts).kernel, rest.facts)
         if top is None:
-            return _by_joint_search(found, context).after(partial(_show_marginal, found, conditions, context))
-        profiled.append((other, top.value))
+            return Profile(_by_joint_search(found, context).after(partial(_show_marginal, found, conditions, context)))
+        profiled.append((other, top))
+        ranges[other] = rest.facts
         factors = substituted(factors, {other: top.value}, facts)
     if isinstance(prior, TableLaw) and not natural_range(x, found.laws, facts):
         table = TableLaw(x, [(point, facts.tidy(value_at(factors, {x: plain(point)}))) for point, _ in prior.atoms])
-        return mode(x, conditions, Found(table, nothing_to_show), context)
-    rest = restricted(factors, x, found, context)
+        return Profile(mode(x, conditions, Found(table, nothing_to_show), context))
+    rest = restricted(factors, x, found, context, list(ranges))
     kernel = None if rest.support.discrete else split(rest.factors, x, rest.support, rest.facts).kernel
     top = None if kernel is None else highest_point(kernel, rest.facts)
     varying = product(partitioned(tidied(rest.factors, rest.facts), x)[1])
@@ -123,8 +139,8 @@ def mle(x: Symbol, conditions: Conditions, context: Context) -> Answer:
 
     def explain(work: Working) -> None:
         _show_marginal(found, conditions, context, work)
-        for other, at in profiled:
-            work.say("For each {}, the likelihood is largest over {} at {}; put that in.", x, other, at)
+        for done, (other, inner) in enumerate(profiled, start=1):
+            _show_best_of_other(work, [*found.nuisance[done:], x], inner, ranges[other])
         if rest.support.condition(x) == TRUE:
             work.say("The likelihood is")
         else:
@@ -144,14 +160,23 @@ def mle(x: Symbol, conditions: Conditions, context: Context) -> Answer:
         if not isinstance(best, Highest):
             show_peak(work, best, "this", rest.facts)
         elif kernel is None or not show_equation(work, kernel, best.value, rest.facts):
-            work.say("We look for its maximum numerically.")
+            work.say("We search for its maximum.")
             best.name_ties(work)
         is_at_an_end = best.value in map(plain, prior.support[:2])
         for allowed in () if prior.atoms or is_at_an_end else (prior.support.condition(x), *context.model.gaps_of(x)):
             if facts.holds(facts.data.put_in(substitute(allowed, {x: best.value}))) is False:
                 work.say("The likelihood ignores the prior, and its maximum is outside {}.", allowed)
 
-    return Answer(best.value, explain)
+    return Profile(Answer(best.value, explain), profiled)
+
+
+def _show_best_of_other(work: Working, held: Sequence[Symbol], top: Peak, facts: Facts) -> None:
+    names = listed(len(held))
+    if is_derived := top.root is not None and is_readable(top.slope) and not top.provided:
+        work.say(f"Hold {names} fixed, and vary {{}}.", *held, top.kernel.x)
+        show_peak(work, top, "the likelihood", facts)
+    opening = f"{'So for' if is_derived else 'For'} each {names}"
+    work.say(f"{opening}, the likelihood is largest over {{}} at {{}}; put that in.", *held, top.kernel.x, top.value)
 
 
 def _show_marginal(found: Likelihood, conditions: Conditions, context: Context, work: Working) -> None:
@@ -221,16 +246,41 @@ class Restricted(NamedTuple):
     facts: Facts
 
 
-def restricted(factors: list[Factor], x: Symbol, found: Likelihood, context: Context) -> Restricted:
+def restricted(
+    factors: list[Factor], x: Symbol, found: Likelihood, context: Context, gone: Sequence[Symbol] = ()
+) -> Restricted:
+    """The parameters that are `gone` have been maximised over, so `x` has every value that any of theirs allows."""
     prior = context.model.variables[x].law
     laws = found.laws if x == found.x else [law for law in found.every_law if x in law.symbols] or found.laws
-    if (whole := natural_range(x, laws, found.facts)) is None:
+    if (whole := natural_range(x, laws, found.facts, _assumed_of(x, context.model))) is None:
         whole, factors = prior.support, [*factors, *indicator(*context.model.gaps_of(x))]
-    parts = regions(factors, x, whole.plain, found.facts)
+    facts = found.facts
+    if symbols_of(Tuple(*whole[:2])).intersection(gone):
+        lower, upper = _furthest(plain(whole.lower), -1, gone, facts), _furthest(plain(whole.upper), 1, gone, facts)
+        whole = Support(lower, upper, whole.discrete)
+        facts = Facts([test for test in facts.conditions if symbols_of(test).isdisjoint(gone)], facts.data)
+    parts = regions(factors, x, whole.plain, facts)
     if not parts:
         raise DoesNotExist("the maximum does not exist: the data are impossible for every {}", x)
     support, kept = (parts[0].support, parts[0].factors) if len(parts) == 1 else (whole, factors)
-    return Restricted(kept, support, found.facts.within(x, support))
+    return Restricted(kept, support, facts.within(x, support))
+
+
+def _assumed_of(x: Symbol, model: Model) -> list[Expr]:
+    """A constant has no prior to ignore: what is assumed of it is its range."""
+    tests = (part for whole in model.assumptions for part in conjuncts(whole)) if model.variables[x].is_constant else ()
+    return [test for test in tests if model.random_in(test) == [x] and not isinstance(test, Unequal)]
+
+
+def _furthest(end: Expr, side: int, free: Sequence[Symbol], facts: Facts) -> Expr:
+    """As far as an end of a range can move to this side."""
+    for name in (name for name in free if name in symbols_of(end)):
+        if not (line := straight_line(end, name)) or not (slope := facts.sign(line[0])):
+            raise CannotDerive("the maximum is not found, as the range of one parameter turns on {}", name)
+        if (limit := range_of(name, facts)[slope == side]) in INFINITIES:
+            return side * S.Infinity
+        end = facts.tidy(substitute(end, {name: limit}))
+    return end
 
 
 def _is_hidden(name: Symbol, x: Symbol, joint: Joint) -> bool:

@@ -23,6 +23,7 @@ from symbayes.families.family import Member
 from symbayes.kernels.any_space import any_array, depth, named_law
 from symbayes.kernels.averages import as_table, average, possible_atoms
 from symbayes.kernels.integrated import Integrated, is_closed
+from symbayes.kernels.kinks import by_distance
 from symbayes.kernels.products import factors_of, indicator
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MemberLaw, MixtureLaw, TableLaw
@@ -86,10 +87,18 @@ def averaged(
         if show_noise(work, quantity, conditions, inner.law, outer.law, law, context):
             return
         with shorthand.shown(work):
-            is_updated = informs(over, conditions, context)
-            show_average(work, quantity, conditions, given, weights, short, result, is_updated, shorthand.facts)
+            weighting = _weighting(over, conditions, context)
+            show_average(work, quantity, conditions, given, weights, short, result, weighting, shorthand.facts)
 
     return Found(law, explain)
+
+
+def _weighting(over: Symbol, conditions: Conditions, context: Context) -> str:
+    """Only a variable that others depend on has a prior."""
+    if informs(over, conditions, context):
+        return "posterior"
+    names, variables = {over, context.model.owner(over)}, context.model.variables.values()
+    return "prior" if any(names & variable.parents for variable in variables) else "distribution"
 
 
 def mixed(inner: Law, outer: Law, facts: Facts) -> tuple[Law, Integrated | None]:
@@ -123,6 +132,8 @@ def mixed(inner: Law, outer: Law, facts: Facts) -> tuple[Law, Integrated | None]
     inside = facts.within(over, outer.support).also(*map(plain, moving))
     result = average(factors_of(inner.density, inside) + indicator(*map(plain, moving)), outer, facts, [z])
     law = named_law(result.factors, z, fixed, facts, like=inner.member)
+    if not (law.member or law.is_discrete or law.shape) and (even := by_distance(law.density, z, facts)) is not None:
+        law = named_law(factors_of(even, facts), z, law.support, facts)
     if not result.is_closed and not law.is_discrete and not z.is_Matrix:
         law.cdf = _mixed_cdf(inner, outer, facts)
     return law, result

@@ -9,16 +9,16 @@ from sympy import Abs, Add, Dummy, Expr, S, Symbol
 from symbayes.algebra.calculus import DerivativeOf
 from symbayes.algebra.conditions import FALSE, TRUE, Equal, Greater, Indicator, Less
 from symbayes.algebra.kernel import Support
-from symbayes.algebra.nodes import contains, subexpressions, symbol, symbols_of
+from symbayes.algebra.nodes import At, Element, contains, subexpressions, symbol, symbols_of
 from symbayes.algebra.queries import Conditions, density_of
-from symbayes.algebra.written import Absolute, Dotted, Named, plain, rewritten, substitute
+from symbayes.algebra.written import Absolute, Dotted, Named, Subscripts, plain, rewritten, substitute
 from symbayes.derive.context import Context, Found, nothing_to_show
 from symbayes.derive.laws.posterior import WithKernel
 from symbayes.derive.laws.predictive import mixture_of
 from symbayes.derive.working.conclusion import exact
 from symbayes.derive.working.in_numbers import go_on_in_numbers
 from symbayes.derive.working.lemmas import cited, law_key
-from symbayes.derive.working.wording import article, family_kernel, state_law
+from symbayes.derive.working.wording import article, family_kernel, listed, state_law
 from symbayes.errors import CannotDerive
 from symbayes.kernels.any_space import named_law
 from symbayes.kernels.averages import as_table, average
@@ -179,12 +179,21 @@ def _show(
     meaning = quantity.args[0] if isinstance(quantity, Named) else quantity
     is_named = isinstance(quantity, Named) and quantity.name == u.name
     named = quantity if is_named else Named(plain(quantity), u.name)
-    work.say("Put {}, so that {}.", Equal(u, meaning), Equal(x, change.old))
+    numbers = {name for name in symbols_of(plain(quantity)) if not isinstance(name, Element)}
+    held = [name for name in conditions.symbolic if name in numbers]
+    opening = f"Hold {listed(len(held))} fixed, and put" if held else "Put"
+    work.say(f"{opening} {{}}, so that {{}}.", *held, Equal(u, meaning), Equal(x, change.old))
+    lead = "Substituting"
     if not old.is_discrete:
-        jacobian = Absolute(DerivativeOf(Named(change.old, x.name), u, S.One))
-        work.say("The Jacobian of this change of variable is")
-        work.chain(jacobian, where=[inside]).equals(change.jacobian)
-    lead = "Substituting" if old.is_discrete else "Substituting, and multiplying by it"
+        name = (x.sample.name, Subscripts(*x.indices)) if isinstance(x, At) else (x.name,)
+        jacobian = Absolute(DerivativeOf(Named(change.old, *name), u, S.One))
+        if change.jacobian == 1:
+            work.say("The Jacobian of this change of variable is 1.")
+            work.vouch(jacobian, "=", S.One, [inside])
+        else:
+            work.say("The Jacobian of this change of variable is")
+            work.chain(jacobian, where=[inside]).equals(change.jacobian)
+            lead += ", and multiplying by it"
     work.say(lead + ("," if inside == TRUE else ", for {},"), *([] if inside == TRUE else [inside]))
     facts, kernel = facts.within(u, new.support), family_kernel(new.member, u)[1] if new.member else S.One
     by_kernel = new.member and not old.is_discrete and (kernel != 1 or not old.normalised)

@@ -59,7 +59,10 @@ def _variance(g: Expr, conditions: Conditions, context: Context) -> Answer:
 
     def explain(work: Working) -> None:
         shortcuts = Shortcuts(work, conditions, context)
-        if route := shortcuts.to_variance(g):
+        if not unknowns and conditions.args:
+            work.say("Given {}, nothing in {} is random, so", conditions, g)
+            work.chain(query, inline=True).equals(answer.value)
+        elif route := shortcuts.to_variance(g):
             route.show(work, query, answer.value, context.facts(conditions))
         elif declared and not shortcuts.is_named(unknowns[0]):
             _second_moment(query, g, g, conditions, context.fresh()).explain(work)

@@ -1,12 +1,14 @@
-"""What the mean of an estimator, over the data, says of its bias."""
+"""Knows an estimator and its loss in a formula, and says what its mean over the data shows of its bias."""
 
 from __future__ import annotations
+
+from typing import NamedTuple
 
 from sympy import Expr, Symbol
 
 from symbayes.algebra.nodes import has_arrays, symbols_of
 from symbayes.algebra.queries import Conditions, MeanOf, Summary
-from symbayes.algebra.written import Answered, Named, Negated, Terms, plain
+from symbayes.algebra.written import Answered, Named, Negated, Raised, Terms, plain
 from symbayes.derive.context import Context
 from symbayes.derive.laws.joint import informs
 from symbayes.derive.working.conclusion import is_readable
@@ -27,6 +29,31 @@ def estimand(rule: Expr) -> Symbol | None:
     else:
         return None
     return about if type(about) is Symbol else None
+
+
+class Scored(NamedTuple):
+    """`loss` is written out, with the rule and the truth in it."""
+
+    loss: Expr
+    rule: Expr
+    truth: Expr
+    is_named: bool
+
+
+def scored_rule(g: Expr, context: Context) -> Scored | None:
+    """For `L(d, θ)` or `(d - θ)²`, where `d` is a formula in data and `θ` is their parameter."""
+    base, model = g.args[0] if isinstance(g, Raised) and g.args[1] == 2 else None, context.model
+    if isinstance(g, Named) and len(g.args) == 4:
+        loss, sides = g.args[0], g.args[2:]
+    elif isinstance(base, Terms) and len(base.args) == 2 and isinstance(base.args[1], Negated):
+        loss, sides = g, (base.args[0], base.args[1].args[0])
+    else:
+        return None
+    for rule, truth in (sides, sides[::-1]):
+        data = model.random_in(plain(rule))
+        if data and all(truth in model.law_of(name).symbols for name in data):
+            return Scored(loss, rule, truth, isinstance(g, Named))
+    return None
 
 
 def is_over_samples(statistic: Expr, conditions: Conditions, context: Context) -> bool:

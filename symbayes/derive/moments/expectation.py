@@ -6,7 +6,7 @@ from sympy import Add, Expr, S, expand_mul
 
 from symbayes.algebra.conditions import Condition, Equal, Indicator, Unequal
 from symbayes.algebra.nodes import contains, symbols_of
-from symbayes.algebra.queries import Conditions, MeanOf, ProbabilityOf, Query, VarianceOf, density_of
+from symbayes.algebra.queries import Conditions, MeanOf, ProbabilityOf, Query, VarianceOf, density_of, subject
 from symbayes.algebra.special import TABULATED
 from symbayes.algebra.tidy import size
 from symbayes.algebra.written import (
@@ -274,11 +274,12 @@ def declared_moment(
         found.explain(work)
         go_on_in_numbers(work, law, context.data)
         is_parameter = (slope, shift) == (1, 0) and plain(formula) in law.member.standard.values()
-        is_declared = _is_declared(law, conditions, context) and len(work.blocks) == start
+        is_stated = len(work.blocks) > start or work.ends_in(subject(x, conditions)) is not None
+        is_declared = _is_declared(law, conditions, context) and not is_stated
         if not (is_parameter and (law.traits.is_gaussian or law.traits.is_binary)):
             lead_from_family(work, for_family(law.member))
         else:
-            onward = "So" if len(work.blocks) > start else "From the distribution,"
+            onward = "So" if is_stated else "From the distribution,"
             if onward == "So" and isinstance(work.blocks[-1], Citation | Chain):
                 onward = "so"
             lead_from_family(work, "By the model," if is_declared else onward)

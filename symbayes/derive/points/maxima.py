@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
-from sympy import Expr, ImmutableMatrix, Tuple
+from sympy import Expr, ImmutableMatrix, Symbol, Tuple
 
+from symbayes.algebra.calculus import Computed
+from symbayes.algebra.conditions import conjuncts
+from symbayes.algebra.nodes import contains, has_arrays
 from symbayes.algebra.queries import Conditions, has_parts, subject, summary
-from symbayes.algebra.written import plain, substitute
-from symbayes.derive.context import Answer, Context, Found
-from symbayes.derive.laws.likelihood import mle
+from symbayes.algebra.tidy import size
+from symbayes.algebra.written import Answered, plain, rewritten, substitute
+from symbayes.derive.context import Answer, Context, Found, saying
+from symbayes.derive.laws.likelihood import Profile, by_profile
 from symbayes.derive.laws.posterior import WithKernel
 from symbayes.derive.points.modes import mode
+from symbayes.derive.working.conclusion import exact
 from symbayes.derive.working.lemmas import law_key, show_result
-from symbayes.errors import InputError
+from symbayes.errors import CannotDerive, InputError
+from symbayes.model.facts import Facts
 from symbayes.model.working import Working
 
 
@@ -36,16 +42,17 @@ def mode_of(quantity: Expr, conditions: Conditions, law: Callable[[], Found], co
     return mode(quantity, conditions, found, context).after(show_law)
 
 
-def mle_of(g: Expr, conditions: Conditions, context: Context) -> Answer:
-    """Of a function of the parameters, or of several together. Each estimate already maximises over the others."""
-    estimates = {x: mle(x, conditions, context) for x in context.unknown_in(g, conditions)}
+def mle_of(g: Expr, estimates: Mapping[Symbol, Answer], conditions: Conditions, context: Context) -> Answer:
+    """Of a function of the parameters, or of several together."""
     if not estimates and g.is_Matrix:
         raise InputError("{} has no prior: declare it, as in `beta ~ flat`", g)
-    facts, value = context.facts(conditions), substitute(g, {x: answer.value for x, answer in estimates.items()})
+    facts, values = context.facts(conditions), [answer.value for answer in estimates.values()]
+    value = substitute(g, dict(zip(estimates, values, strict=True)))
+    _require_assumptions(estimates, facts, context)
     if isinstance(value, Tuple) and not any(part.is_Matrix for part in value):
         from symbayes.algebra.matrices.entries import stacked
 
-        value = stacked(value.args)
+        value = stacked([part if part in values else facts.tidy(part) for part in value])
 
     def explain(work: Working) -> None:
         for x, answer in estimates.items():
@@ -57,4 +64,49 @@ def mle_of(g: Expr, conditions: Conditions, context: Context) -> Answer:
             is_list = isinstance(g, Tuple)
             work.say("Putting these together," if is_list else "By the invariance of maximum likelihood estimates,")
 
-    return Answer(value if has_parts(value) else facts.tidy(value), explain)
+    if not has_parts(value):
+        hats = {x: Answered(answer.value, summary("mle", subject(x, conditions))) for x, answer in estimates.items()}
+        is_function = g not in estimates and not has_arrays(g)
+        return Answer(facts.tidy(value), explain, via=rewritten(g, hats) if is_function else None)
+    is_in_numbers = isinstance(g, Tuple) and facts.data.is_numeric(numbers := exact(value, facts))
+    return Answer(value, explain, via=numbers if is_in_numbers and not contains(value, Computed) else None)
+
+
+def _require_assumptions(estimates: Mapping[Symbol, Answer], facts: Facts, context: Context) -> None:
+    """Constants that share no likelihood are estimated apart, which is right only where they stay as assumed."""
+    model, values = context.model, {x: answer.value for x, answer in estimates.items()}
+    for test in (part for whole in model.assumptions for part in conjuncts(whole)):
+        names = model.random_in(test)
+        if len(names) < 2 or not all(name in values and model.variables[name].is_constant for name in names):
+            continue
+        if any({*names} <= variable.parents for variable in model.variables.values()):
+            continue
+        if (verdict := facts.holds(met := substitute(test, values))) is False:
+            raise CannotDerive("the maximum is not found: the estimates, taken one by one, do not meet {}", test)
+        context.provide([] if verdict else [met])
+
+
+def estimates_in(g: Expr, conditions: Conditions, context: Context) -> dict[Symbol, Answer]:
+    """The estimate with the plainest profile comes first, and is put back to give those that it maximised over."""
+    names = context.unknown_in(g, conditions)
+    profiles = {x: by_profile(x, conditions, context) for x in names}
+    estimates = {x: profile.answer for x, profile in profiles.items()}
+    whole = [x for x in names if names[1:] and {other for other, _ in profiles[x].others} == {*names} - {x}]
+    if not whole:
+        return estimates
+    first, facts = min(whole, key=lambda x: _awkwardness(profiles[x])), context.facts(conditions)
+    found = {first: estimates[first]}
+    for other, top in reversed(profiles[first].others):
+        values, value = {x: answer.value for x, answer in found.items()}, estimates[other].value
+        if contains(value, Computed):
+            value = facts.tidy(substitute(top.value, values))
+            context.provide(substitute(need, values) for need in top.provided)
+        hats = {x: Answered(at, summary("mle", subject(x, conditions))) for x, at in values.items()}
+        via = rewritten(top.value, hats)
+        lead = "and" if len(found) > 1 else "and so" if via == top.value else "Putting this back,"
+        found[other] = Answer(value, saying(lead), via=via)
+    return found
+
+
+def _awkwardness(profile: Profile) -> tuple[bool, float]:
+    return contains(profile.answer.value, Computed), sum(size(top.value) for _, top in profile.others)

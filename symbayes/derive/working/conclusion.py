@@ -23,6 +23,7 @@ from symbayes.derive.working.numbers import (
     put_in_numbers,
     totals_behind_means,
     with_answers,
+    with_members,
 )
 from symbayes.derive.working.wording import listed
 from symbayes.errors import InputError, Undefined
@@ -33,13 +34,14 @@ from symbayes.kernels.tails import plainest
 from symbayes.model.data import Data
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law
-from symbayes.model.working import Working
+from symbayes.model.working import Sentence, Working
 from symbayes.numeric.balls import MP
 from symbayes.numeric.evaluate.values import affordable_digits, estimate
 
 MAX_SHOWN_DIGITS = 12
 MAX_SHOWN_SIZE = 40
 MAX_SHOWN_SUMS = 2
+HENCE = Sentence("Hence")
 FINITE_LOSS = "for a finite loss"  # marks a condition in `Working.stated`
 
 
@@ -116,7 +118,7 @@ def conclude(work: Working, query: Expr, answer: Answer | Expr, facts: Facts, fi
     if via is not None:
         chain.equals(via)
     elif is_number and not chain.steps:
-        for line in with_answers(query, data):
+        for line in with_answers(query, data) or with_members(query, data):
             chain.equals(line)
     reached = chain.last if is_number and chain.steps and _is_as_short(chain.last, value) else value
     value = plain(reached)
@@ -186,12 +188,15 @@ def with_values_put_in(formula: Expr, values: dict[Expr, Expr], data: Data) -> E
     sums = [node for node in subexpressions(formula) if node.is_Add and all(map(_is_given_term, node.args))]
     if len(sums) > MAX_SHOWN_SUMS and not has_arrays(formula):
         totals = {node: number for node in sums if (number := data.put_in(node)).is_Rational and not is_awkward(number)}
-        formula = rewritten(formula, {node: Terms(number) for node, number in totals.items()})
+        factors = {part for node in subexpressions(formula) if node.is_Mul for part in node.args}
+        whole = {node: Terms(number) for node, number in totals.items() if number != 0 or node not in factors}
+        formula = rewritten(formula, whole)
     rounded = {
         name: Approximate(value) for name, value in values.items() if not name.is_Symbol and is_rounded_statistic(value)
     }
     totals = {mean.size * mean: total for mean, total in totals_behind_means(values).items()}
-    return filled(formula, values | rounded | totals)
+    left = plain(formula).subs(dict.fromkeys(totals, symbol("a total"))) if totals else formula
+    return filled(formula, values | {name: near for name, near in rounded.items() if left.has(name)} | totals)
 
 
 def _is_given_term(term: Expr) -> bool:
@@ -226,7 +231,8 @@ def _is_nearly_done(last: Expr, value: Expr) -> bool:
     """Whether a line in numbers, or in short names, would only get longer if the formula were written out again."""
     if plain(last) == value and not contains(last, Approximate) and symbols_of(last):
         return False
-    is_in_numbers = contains(last, Approximate) or not (symbols_of(last) or contains(last, Query))
+    letters = symbols_of(plain(last) if isinstance(last, Filled) else last)
+    is_in_numbers = contains(last, Approximate) or not (letters or contains(last, Query))
     return is_in_numbers or contains(last, Named) and size(value) > MAX_SHOWN_SIZE / 3
 
 
@@ -254,7 +260,7 @@ def _ends(part: Expr) -> tuple[Expr, ...]:
 def _lead_to(left: Expr, value: Expr, is_number: bool) -> str:
     if isinstance(left, Named) and left.name == "decision":
         return "So the decision is"
-    return "Numerically," if is_number and isinstance(value, Computed) and value.recipe.name else "Hence"
+    return "Numerically," if is_number and isinstance(value, Computed) and value.recipe.name else HENCE.template
 
 
 def state_conditions(work: Working, *contexts: Context) -> None:

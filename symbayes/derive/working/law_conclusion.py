@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from sympy import Expr, ImmutableMatrix, Mul, Rational, S, Symbol, Tuple, exp
 
-from symbayes.algebra.calculus import Binder, Computed, IntegralOf, SumOf
-from symbayes.algebra.conditions import AtMost, Cases, Extreme, Indicator, Largest
+from symbayes.algebra.calculus import Computed, IntegralOf, SumOf
+from symbayes.algebra.conditions import AtMost, Cases
 from symbayes.algebra.nodes import Label, contains, has_arrays, subexpressions, symbol, symbols_of
 from symbayes.algebra.queries import Conditions, DensityOf, Distribution, density_of, subject
 from symbayes.algebra.tidy import size
@@ -27,6 +27,7 @@ from symbayes.derive.working.numbers import is_awkward, readable
 from symbayes.derive.working.wording import spoken, state_law, with_values
 from symbayes.families.family import Member
 from symbayes.kernels.integrated import is_closed
+from symbayes.kernels.kinks import halves
 from symbayes.model.data import Data
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MemberLaw, TableLaw
@@ -117,20 +118,13 @@ def _partly_filled(formula: Expr, value: Expr, data: Data) -> Expr:
 
 
 def in_cases(density: Expr, x: Symbol, facts: Facts) -> Expr:
-    """A formula with the larger or the smaller of `x` and something else in it, as its two cases."""
-    kinks = {node for node in subexpressions(density) if isinstance(node, Extreme) and x in symbols_of(node)}
-    if len(kinks) != 1 or contains(density, (Cases, Indicator, Binder)):
+    """A formula with maxima or minima that turn at one value of `x`, as its two cases."""
+    if (found := halves(density, x, facts)) is None:
         return density
-    (kink,) = kinks
-    others = [arg for arg in kink.args if arg != x]
-    if x in symbols_of(Tuple(*others)):
-        return density
-    corner = kink.func(*others).reduced()
     letters = {node: symbol(f"name {node.name}") for node in subexpressions(density) if isinstance(node, Named)}
-    ends = (corner, x) if isinstance(kink, Largest) else (x, corner)
-    halves = (facts.tidy(plain(rewritten(rewritten(density, {kink: end}), letters))) for end in ends)
-    below, above = (rewritten(half, {letter: node for node, letter in letters.items()}) for half in halves)
-    return Cases(below, AtMost(x, corner), above)
+    names = {letter: node for node, letter in letters.items()}
+    below, above = (rewritten(facts.tidy(plain(rewritten(half, letters))), names) for half in found[::2])
+    return Cases(below, AtMost(x, found.corner), above)
 
 
 def _work_out_parameters(work: Working, law: Law, data: Data, stated: Expr | None) -> None:

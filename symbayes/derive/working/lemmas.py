@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Hashable
 from typing import Any
 
 from sympy import Abs, Basic, Expr, Tuple
@@ -10,7 +10,7 @@ from sympy import Abs, Basic, Expr, Tuple
 from symbayes.algebra.calculus import Computed
 from symbayes.algebra.conditions import Cases, Equal, Extreme, Follows
 from symbayes.algebra.nodes import Element, Label, contains, has_arrays, subexpressions, symbols_of
-from symbayes.algebra.queries import Conditions, DensityOf, Distribution, Ends, Observed, Query, subject
+from symbayes.algebra.queries import Conditions, DensityOf, Ends, Observed, Query, subject
 from symbayes.algebra.rational import same
 from symbayes.algebra.special import TABULATED, PhiInverse
 from symbayes.algebra.tidy import size
@@ -19,21 +19,13 @@ from symbayes.derive.context import ITSELF, Answer, Found, nothing_to_show
 from symbayes.derive.working.conclusion import conclude, exact, is_readable
 from symbayes.derive.working.in_numbers import is_best_in_numbers, settle_numbers, with_numbers
 from symbayes.derive.working.numbers import is_from_a_table, readable
+from symbayes.derive.working.pruning import InBothForms, InEitherForm, abridge, as_in
 from symbayes.derive.working.shorthand import LONG_TO_STATE
 from symbayes.derive.working.wording import FamilyRecalled, article, in_short, lead_in, state_law, with_values
 from symbayes.model.data import Data
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MemberLaw, MixtureLaw, TableLaw
-from symbayes.model.ledger import ABOVE
 from symbayes.model.working import Chain, Citation, Explain, Sentence, Working, formulas_in
-
-
-class _InBothForms(Sentence):
-    """A law that is cited in letters and in numbers."""
-
-
-class _InEitherForm(_InBothForms):
-    """The same, where the reader has seen its numbers before."""
 
 
 def lemma(query: Expr, answer: Answer, data: Data) -> Answer:
@@ -127,18 +119,6 @@ def show_result(work: Working, query: Expr, answer: Answer, facts: Facts, final:
         work.shown.add(key)
 
 
-def remark_on_equal_result(work: Working, value: Expr, parts: Collection[Expr]) -> None:
-    """Where a formula comes to an earlier result that it is not built on, that is the point of asking for it."""
-    if not symbols_of(value) or value.is_Atom or not parts:
-        return
-    for about, earlier in work.shown.formulas.items():
-        other, laws = about
-        is_current = (about, earlier) in work.shown and work.shown.footing(other).laws == laws
-        if is_current and other not in map(plain, parts) and _comes_to(earlier, value, None):
-            work.say("This is the same as {}, from {}.", other, work.place_of((about, earlier)))
-            return
-
-
 def _shows_formula(work: Working, start: int, value: Expr, data: Data) -> bool:
     """Whether the blocks from this one on give it in its letters. If not, only its number can be cited."""
     if not data.values_in(value):
@@ -149,7 +129,7 @@ def _shows_formula(work: Working, start: int, value: Expr, data: Data) -> bool:
         side for side in sides if not (isinstance(side, Named) or contains(side, (Query, Filled, Approximate)))
     )
     return any(
-        it == value or symbols_of(it) == symbols_of(value) and _comes_to(it, value, None)
+        it == value or symbols_of(it) == symbols_of(value) and comes_to(it, value, None)
         for it in map(plain, in_letters)
     )
 
@@ -160,12 +140,12 @@ def result_key(work: Working, query: Expr, value: Expr, facts: Facts | None = No
     if contains(formula, Computed):  # each search is a node of its own
         return about, work.data
     earlier = work.shown.formulas.get(about)
-    if earlier is None or earlier != formula and not _comes_to(earlier, formula, facts):
+    if earlier is None or earlier != formula and not comes_to(earlier, formula, facts):
         work.shown.formulas[about] = earlier = formula
     return about, earlier
 
 
-def _comes_to(earlier: Expr, formula: Expr, facts: Facts | None) -> bool:
+def comes_to(earlier: Expr, formula: Expr, facts: Facts | None) -> bool:
     """By rearranging, or as the facts now decide a case."""
     if not all(
         is_readable(it) and not contains(it, (Label, Tuple, Ends)) and not has_arrays(it) for it in (earlier, formula)
@@ -237,7 +217,7 @@ def _recall(work: Working, quantity: Expr, conditions: Conditions, law: Law, her
         work.quote(("in numbers", key, here), Follows(about, here))
     elif here is not None and is_short and not is_from_a_table(law.written()):
         formulas = work.place_of(key), Follows(about, law.written()), here
-        kind = _InEitherForm if ("in numbers", key, here) in work.shown else _InBothForms
+        kind = InEitherForm if ("in numbers", key, here) in work.shown else InBothForms
         work.blocks.append(kind("From {}, {}, which here is {}.", formulas))
     elif here is not None:
         opening = with_values(_at_given_values(law, work.data)[0])
@@ -309,9 +289,9 @@ def _derive(work: Working, about: Expr, law: Law, derivation: Explain) -> bool:
         alike = ("like steps", _shape(chain.steps[1].right, law.variable), law.family, law.support)
         keys = (pattern, alike) if _is_one_update(chain.steps[0].right) else (pattern,)
         if seen := [key for key in keys if not work.is_new(key)]:
-            as_in = _as_in(work.place_of(seen[0]))
-            work.blocks[start:first] = [as_in._replace(template=f"The same steps {as_in.template} give")]
-            _abridge(chain)
+            earlier = as_in(work.place_of(seen[0]))
+            work.blocks[start:first] = [earlier._replace(template=f"The same steps {earlier.template} give")]
+            abridge(chain)
     return is_in_numbers
 
 
@@ -350,52 +330,3 @@ def _unsigned(law: Law) -> Expr:
     density = plain(law.density)
     moduli = (node for node in density.atoms(Abs) if law.variable not in symbols_of(node))
     return substitute(density, {node: node.args[0] for node in moduli})
-
-
-def abridge_repeats(work: Working) -> None:
-    """Two arguments may share a stretch of algebra. The second gives only its ends."""
-    for before, chain in zip([None, *work.blocks], list(work.blocks), strict=False):
-        if not isinstance(chain, Chain):
-            continue
-        is_algebra = {step.relation for step in chain.steps} in ({"="}, {"∝"}, {"=", "∝"}, {"=", "≈"})
-        if is_algebra and (chain.steps[2:] or any(step.reason for step in chain.steps[1:])):
-            start = chain.start.name if isinstance(chain.start, Named) else chain.start  # whatever it stands for
-            key = (start, *(plain(step.right) for step in chain.steps))
-            if not work.is_new(key):
-                _abridge(chain, _as_in(work.place_of(key)))
-                if isinstance(before, Chain) and _says_the_same(before, chain):
-                    work.blocks.remove(chain)
-
-
-def _says_the_same(first: Chain, second: Chain) -> bool:
-    return (first.start, plain(first.last)) == (second.start, plain(second.last)) and not second.steps[-1].boxed
-
-
-def _abridge(chain: Chain, reason: Sentence | None = None) -> None:
-    relation = "∝" if any(step.relation == "∝" for step in chain.steps) else chain.steps[-1].relation
-    chain.steps = [chain.steps[-1]._replace(left=chain.start, relation=relation, reason=reason)]
-
-
-def _as_in(place: Expr) -> Sentence:
-    return Sentence("as {}" if place == ABOVE else "as in {}", (place,))
-
-
-def drop_unused_letters(work: Working) -> None:
-    """A law is cited in numbers alone if nothing that follows has its letters."""
-    for at, block in enumerate(work.blocks):
-        if isinstance(block, _InBothForms):
-            place, (about, in_letters), in_numbers = block.formulas[0], block.formulas[1].args, block.formulas[2]
-            later = {name for formula in formulas_in(*work.blocks[at + 1 :]) for name in _letters(formula)}
-            if later.isdisjoint(_letters(in_letters)):
-                work.blocks[at] = Sentence("From {}, {}.", (place, Follows(about, in_numbers)))
-            elif isinstance(block, _InEitherForm):
-                work.blocks[at] = Sentence("From {}, {}.", block.formulas[:2])
-
-
-def _letters(formula: Basic) -> Iterator[Basic]:
-    """Those that are printed as a part of some arithmetic."""
-    if formula.is_Symbol:
-        yield formula
-    elif not isinstance(formula, Query | Named | Computed | Approximate | Filled):
-        for part in formula.args[isinstance(formula, Distribution) :]:
-            yield from _letters(part)

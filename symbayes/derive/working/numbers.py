@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from sympy import Basic, Expr, Mul, Rational
+from sympy import Basic, Expr, Mul, Rational, S
 
 from symbayes.algebra.calculus import Binder
 from symbayes.algebra.gammas import with_gammas_evaluated
 from symbayes.algebra.moments import Constant
 from symbayes.algebra.nodes import Label, contains, has_arrays, subexpressions, symbols_of
 from symbayes.algebra.queries import Query
-from symbayes.algebra.samples import Mean
+from symbayes.algebra.samples import Mean, Plate, Total
 from symbayes.algebra.special import TABULATED
 from symbayes.algebra.tidy import size
-from symbayes.algebra.written import Answered, Approximate, Filled, Named, plain, rewritten
+from symbayes.algebra.written import Answered, Approximate, Filled, Fraction, Named, Terms, filled, plain, rewritten
 from symbayes.model.data import Data
 from symbayes.model.working import Chain, Working
 
 TOO_LONG = 60
+FEW = 8  # values that are added up on the page
 
 
 def is_awkward(number: Expr) -> bool:
@@ -96,7 +97,23 @@ def with_answers(formula: Expr, data: Data) -> list[Expr]:
     if isinstance(formula, Answered) or not contains(formula, Answered):
         return []
     numbers = {part: _number(part, data) for part in _answered_parts(formula)}
-    return [] if None in numbers.values() else [*lines[-1:], rewritten(formula, numbers)]
+    if None in numbers.values():
+        return []
+    line = rewritten(formula, numbers)
+    names = (node for node in subexpressions(line) if isinstance(node, Named) and len(node.args) == 2)
+    line = rewritten(line, {name: number for name in names if (number := _number(name, data)) is not None})
+    values = {name: readable(value) for name, value in data.values_in(line).items()}
+    return [*lines[-1:], filled(line, values) if values and not has_arrays(line) else line]
+
+
+def with_members(statistic: Expr, data: Data) -> list[Expr]:
+    """The sum or the mean of a few given values, written out."""
+    if not isinstance(statistic, Mean | Total) or not 1 < len(values := data.samples.get(statistic.body, ())) <= FEW:
+        return []
+    if has_arrays(statistic) or data.put_in(statistic.size) != len(values) or isinstance(statistic.plate, Plate):
+        return []
+    total = Terms(*map(S, values))
+    return [Fraction(total, S(len(values))) if isinstance(statistic, Mean) else total]
 
 
 def _answered_parts(formula: Basic) -> list[Expr]:

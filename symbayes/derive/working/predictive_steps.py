@@ -22,6 +22,7 @@ from symbayes.errors import CannotDerive, DoesNotExist
 from symbayes.kernels.any_space import any_array, kernel_in, normalise, value_of
 from symbayes.kernels.averages import listed_atoms
 from symbayes.kernels.integrated import Integrated
+from symbayes.kernels.kinks import by_distance
 from symbayes.kernels.products import factors_of, relations_in
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, MixtureLaw, TableLaw
@@ -105,11 +106,10 @@ def show_average(
     outer: Law,
     law: Law,
     result: Integrated | None,
-    is_updated: bool,
+    weighting: str,
     facts: Facts,
 ) -> None:
     z, over = inner.variable, outer.variable
-    weighting = "posterior" if is_updated else "prior"
     kind = "probability" if inner.is_discrete else "density"
     at = S.One if law.traits.is_binary else z
     where = [] if at == 1 or isinstance(law, TableLaw) else [law.support.condition(z)]
@@ -146,6 +146,8 @@ def show_average(
         value = facts.also(*where).tidy(result.value)
         if not (law.member and isinstance(chain.last, Dotted) and _functions_in(chain.last) == _functions_in(value)):
             show_value(chain, value)
+        if not law.is_discrete and (even := by_distance(value, z, facts)) is not None:
+            chain.equals(even, "take each side in turn")
     if law.member and not law.traits.is_binary:
         work.say(f"This is {article(law.member.family.title)} {'mass function' if law.is_discrete else 'density'}:")
     elif (

@@ -119,6 +119,8 @@ def _mle(node: Summary, env: Env, claimed: Number) -> Number:
     is_written = any(below.member is None for below in laws)
     lower, upper = (compiled(end, env[WORLD].real)(env) for end in law.support[:2]) if is_written else (-INF, INF)
     gaps = model.gaps_of(model.owner(variable)) if is_written else []
+    if model.variables[model.owner(variable)].is_constant:  # it has no prior to ignore, and keeps to what is assumed
+        gaps += [test for test in model.assumptions if model.random_in(test) == [variable]]
     allowed = function_of(compiled(Indicator(AllOf(*gaps).reduced()), env[WORLD].real), variable, env)
     return greatest(lambda x: height(x) if allowed(x) else -INF, candidates, (lower, upper), width, claimed)
 

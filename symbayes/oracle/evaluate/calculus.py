@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 from itertools import accumulate, pairwise
 from typing import Any
 
-from sympy import Basic, Rational, Symbol
+from sympy import Basic, Rational
 
 from symbayes.algebra.calculus import STAND_IN, Computed, DerivativeOf, IntegralOf, SumOf
 from symbayes.algebra.nodes import Element, Label, contains, subexpressions, symbols_of
@@ -123,7 +123,7 @@ def _model_switches(node: IntegralOf | SumOf, env: Env) -> list[Basic]:
                 own += world.network(env).marginal(name, frozenset(random) - {name}, ()).switches
             if len(query.args) == 2 and not name.is_symbol:  # a function meets the point at the ends of its range
                 hidden = [part for part in world.model.random_in(name) if part not in values]
-                if all(type(part) is Symbol for part in hidden):
+                if not any(isinstance(part, Element) or part.is_Matrix for part in hidden):
                     ends = world.network(env).meeting_ends([difference(name, values[name])], hidden, world.data)
                     own += [switch for switch in ends if symbols_of(switch).isdisjoint(hidden)]
             found += [replaced(switch, moved) for switch in own]

@@ -20,6 +20,7 @@ from symbayes.algebra.written import Answered, Named, plain, rewritten, substitu
 from symbayes.derive.context import ITSELF, Answer, Context, called, nothing_to_show
 from symbayes.derive.decisions.minimax import Bound, Priors, drawn_in, in_the_limit, with_constant_risk, with_free_prior
 from symbayes.derive.formulas.extrema import allowed_ranges, allowed_values, over_ranges
+from symbayes.derive.formulas.shifts import are_mirror_images, in_exponentials
 from symbayes.derive.moments.expectation import asked
 from symbayes.derive.moments.means import mean
 from symbayes.derive.working.lemmas import show_result
@@ -116,6 +117,8 @@ class Contest:
             return Verdict(Finding(UNDECIDED, evidence=why), partial(self._show, self.own))
         largest = self.own.largest.value
         for bound in bounds:
+            if self._is_bayes_where_worst(bound):
+                return Verdict(Finding(PROVED), partial(self._show_proof, bound))
             if (found := self._judged(largest, "=", bound.value)).holds:
                 return Verdict(found, partial(self._show_proof, bound))
         for rival in self._rivals(bounds):
@@ -214,7 +217,7 @@ class Contest:
         needs = self._narrowing
         work.say("Take {}" + (f", with {listed(len(needs))}." if needs else "."), prior, *needs)
         start = len(work.blocks)
-        if self._is_equaliser(bound):
+        if self._is_equaliser(bound) or self._is_bayes_where_worst(bound):
             self._show_as_bayes_rule(bound, work)
             work.map_from(start, _with_loss_renamed)
             return
@@ -244,15 +247,27 @@ class Contest:
             return False
         return same(bound.rule, plain(self.rule))
 
+    def _is_bayes_where_worst(self, bound: Bound) -> bool:
+        """Whether it is the Bayes rule of a prior on points where its risk is largest, and that has no closed form."""
+        law, largest, facts = self.context.model.law_of(self.theta), self.own.largest.value, self.context.all_facts()
+        if bound.steps or bound.rule is None or not isinstance(law, TableLaw) or not contains(largest, Binder):
+            return False
+        at = (facts.tidy(substitute(self.own.risk.value, {self.theta: plain(point)})) for point, _ in law.atoms)
+        is_worst = all(risk == largest or are_mirror_images(risk, largest, facts) for risk in at)
+        return is_worst and same(*(facts.tidy(in_exponentials(rule)) for rule in (bound.rule, plain(self.rule))))
+
     def _show_as_bayes_rule(self, bound: Bound, work: Working) -> None:
         show_result(work, self.best.query, self.best.answer, self.context.all_facts())
         if values := [Equal(*step) for step in bound.steps]:
             work.say(f"With {listed(len(values))}, this is the rule in question:", *values)
             work.chain(bound.of(self.best.answer.value), inline=True).equals(self.rule)
-        work.say(
-            "Its risk is constant, so that is also the Bayes risk of this prior. "
-            f"So no rule does better, and {_LEAST_FAVOURABLE}."
-        )
+        if self._is_equaliser(bound):
+            work.say("Its risk is constant, so that is also the Bayes risk of this prior.")
+        else:
+            work.say("This is {}.", self.rule)
+            work.say("Its risk is at its largest wherever this prior has mass, so that is also the Bayes risk.")
+            work.vouch(self.best.answer.value, "=", self.rule)
+        work.say(f"So no rule does better, and {_LEAST_FAVOURABLE}.")
 
     @property
     def _narrowing(self) -> list[Expr]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence, Set
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,7 @@ from sympy import Expr, S, Symbol, Tuple
 
 from symbayes.algebra.nodes import At, Element, symbols_of
 from symbayes.algebra.queries import Conditions, Quoted, Rest, parts_in
-from symbayes.algebra.written import plain
+from symbayes.algebra.written import Named, plain
 from symbayes.derive.algorithms import gibbs
 from symbayes.derive.working.wording import listed
 from symbayes.errors import InputError
@@ -115,13 +116,24 @@ def _elbo(call: QueryCall) -> Reply:
     return factors.bound()
 
 
+def _listed(subject: Expr) -> Sequence[Expr]:
+    return subject.args if isinstance(subject, Tuple) else parts_in(plain(subject))
+
+
+def _is_formula_in(part: Expr, names: Set[Symbol]) -> bool:
+    return bool(plain(part).args and symbols_of(plain(part)) <= names)
+
+
 def _em(call: QueryCall) -> Reply:
     from symbayes.derive.algorithms.em import Em
     from symbayes.derive.algorithms.em_steps import next_values
     from symbayes.derive.algorithms.log_joint import in_general
 
     context, conditions = call.context, call.conditions
-    names = [name for node in call.arguments for name in parts_in(plain(call.lowering.lower(node)))]
+    written = [part for node in call.arguments for part in _listed(call.lowering.lower(node))]
+    numbers = {part for part in written if type(part) is Symbol}
+    names = [plain(part) for part in written if not (isinstance(part, Named) and _is_formula_in(part, numbers))]
+    asked = [plain(part) if plain(part) in names else part for part in written]
     if not names or not conditions.args or conditions.are_the_others:
         raise InputError("write the parameters, and then the data after the bar, as in em((w, m1, m2) | x)")
     used = {getattr(name, "sample", name) for v in context.model.variables.values() for name in v.law.symbols}
@@ -136,8 +148,8 @@ def _em(call: QueryCall) -> Reply:
     if not (steps is S.Infinity or steps.is_Integer and steps > 0):
         raise InputError("steps must be a whole number from 1, or inf", span=call.options["steps"].span)
     sizes = {name: call.lowering.size_of(name) for name in names if isinstance(name, Element)}
-    key = ("em", *names, conditions)
-    em = in_general(context).remembered(key, lambda general: Em(names, sizes, conditions, general))
+    key = ("em", *asked, conditions)
+    em = in_general(context).remembered(key, lambda general: Em(asked, sizes, conditions, general))
     query, answer = context.remembered((key, steps), lambda fresh: next_values(em, steps, fresh))
     call.asking.record.mistakes += [em.mistakes(context.data)] if steps == 1 else []
     task = (
@@ -148,7 +160,7 @@ def _em(call: QueryCall) -> Reply:
         else f"Make {steps} steps of EM"
     )
     return Reply(
-        query, answer, Sentence(f"{task} for {listed(len(names))}, given {{}}.", (*map(Quoted, names), conditions))
+        query, answer, Sentence(f"{task} for {listed(len(asked))}, given {{}}.", (*map(Quoted, asked), conditions))
     )
 
 

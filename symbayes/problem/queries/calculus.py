@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sympy import Expr, S, Symbol
+from sympy import Add, Expr, S, Symbol
 
 from symbayes.algebra.calculus import DerivativeOf, LimitOf, SumOf
 from symbayes.algebra.kernel import Support
@@ -26,7 +26,10 @@ def _body(call: QueryCall, counts: tuple[int, ...], usage: str) -> tuple[Expr, S
     context = call.context.with_(data=call.context.data.without([x]))
     lowering = call.lowering.asking_within(Asking(context, call.asking.record))
     lowering.ranging |= {x.name}
-    return lowering.operand(call.arguments[0]), x, context
+    body = lowering.operand(call.arguments[0])
+    if any(term.as_coeff_Mul()[0].is_infinite for term in Add.make_args(plain(body))):
+        raise InputError("inf can be a limit, but no part of the formula", span=call.arguments[0].span)
+    return body, x, context
 
 
 def _range(call: QueryCall, x: Symbol, discrete: bool) -> Support:

@@ -55,16 +55,17 @@ def _quantile(call: QueryCall) -> Reply:
 
 
 def _mle(call: QueryCall) -> Reply:
-    from symbayes.derive.points.maxima import mle_of
+    from symbayes.derive.points.maxima import estimates_in, mle_of
 
     asked = call.parameter()
     ask = Sentence("Find the maximum likelihood estimate of {}.", (asked.quantity,))
     g, conditions, context = plain(asked.quantity), asked.conditions, asked.context
-    query, answer = summary("mle", asked.node), mle_of(g, conditions, context)
-    if contains(answer.value, Computed) and not (g.is_symbol or has_parts(g) or has_arrays(g)):
+    parts = estimates_in(g, conditions, context)
+    query, answer = summary("mle", asked.node), mle_of(g, parts, conditions, context)
+    is_searched = any(contains(part.value, Computed) for part in parts.values())
+    if is_searched and not (g.is_symbol or has_parts(g) or has_arrays(g)):
         # The checker can test each number that a search found, but not afford to repeat the search.
-        parts = {x: summary("mle", subject(x, conditions)) for x in context.unknown_in(g, conditions)}
-        found = {x: Answered(mle_of(x, conditions, context).value, part) for x, part in parts.items()}
+        found = {x: Answered(part.value, summary("mle", subject(x, conditions))) for x, part in parts.items()}
         query = Named(rewritten(asked.quantity, found), "mle", asked.node)
     return Reply(query, answer, ask)
 

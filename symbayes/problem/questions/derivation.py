@@ -17,8 +17,10 @@ from symbayes.algebra.written import Answered, Fraction, Named, plain
 from symbayes.derive.context import Context, called
 from symbayes.derive.formulas.calculus import inner_limit
 from symbayes.derive.laws.distribution import law_or_improper_prior
+from symbayes.derive.working.comparisons import compare_with_earlier, remark_on_equal_formula
 from symbayes.derive.working.conclusion import as_answer, conclude, exact, state_conditions
-from symbayes.derive.working.lemmas import remark_on_equal_result, show_result
+from symbayes.derive.working.lemmas import show_result
+from symbayes.derive.working.results import Result
 from symbayes.derive.working.wording import listed
 from symbayes.errors import CannotDerive, DoesNotExist, InputError, LimitExceeded, NotFinite
 from symbayes.model.data import Data
@@ -119,8 +121,9 @@ class Derivation:
             self.show_queries(work, final=whole)
         if whole is None:
             conclude(work, self.query, self.formula, self.context.all_facts())
-            remark_on_equal_result(work, self.formula, self.record.replies)
+            remark_on_equal_formula(work, self.formula, self.record.replies)
         state_conditions(work, self.context)
+        compare_with_earlier(work, Result(self.query, self.result, self.context))
         work.vouch(self.query, "=", self.formula)
         return work
 

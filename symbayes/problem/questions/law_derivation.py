@@ -16,12 +16,14 @@ from symbayes.algebra.samples import Aggregate
 from symbayes.algebra.written import Vector
 from symbayes.derive.algorithms import gibbs
 from symbayes.derive.laws.distribution import law_or_improper_prior
+from symbayes.derive.working.comparisons import compare_with_earlier
 from symbayes.derive.working.conclusion import exact_law, state_conditions
 from symbayes.derive.working.full_conditionals import is_in_symbols
 from symbayes.derive.working.groups import naming_groups
 from symbayes.derive.working.law_conclusion import conclude_law, law_as_answer
 from symbayes.derive.working.lemmas import law_key, show_asked_law
 from symbayes.derive.working.posterior_steps import without_constant_exponents
+from symbayes.derive.working.results import Result
 from symbayes.derive.working.wording import state_law
 from symbayes.kernels.products import factors_of, partitioned, product
 from symbayes.model.data import Data
@@ -119,6 +121,7 @@ class DistributionDerivation(Derivation):
             else:
                 conclude_law(work, asked.quantity, asked.conditions, law, self.facts)
         state_conditions(work, self.context)
+        compare_with_earlier(work, Result(self.query, self.result, self.context))
         return work
 
     @property

@@ -7,16 +7,16 @@ from sympy import Expr
 from symbayes.algebra.calculus import LimitOf
 from symbayes.algebra.moments import factors_in
 from symbayes.algebra.nodes import symbol
-from symbayes.algebra.queries import Conditions, DensityOf, DeviationOf, MeanOf, Subject, Summary, VarianceOf
-from symbayes.algebra.written import Answered, Fraction, Negated, Raised, Terms, plain
+from symbayes.algebra.queries import Conditions, DensityOf, Subject, Summary
+from symbayes.algebra.written import Answered, Fraction, plain
 from symbayes.derive.context import Context
 from symbayes.derive.formulas.calculus import inner_limit
 from symbayes.derive.laws.joint import informs
-from symbayes.derive.moments.bias import estimand, is_over_samples
+from symbayes.derive.moments.bias import estimand, is_over_samples, scored_rule
+from symbayes.derive.working.comparisons import MOMENTS
 from symbayes.model.working import Sentence
 from symbayes.notation.tree import Call, Name, Node, Number, named_arguments
 
-_MOMENTS = {MeanOf: "mean", VarianceOf: "variance", DeviationOf: "standard deviation"}
 _OF_A_LAW = ("mode", "median", "quantile", "entropy")
 # By the query's name. Any other summary goes by that name itself.
 _SPELLED_OUT = {
@@ -65,7 +65,7 @@ def stage(quantity: Expr, conditions: Conditions, context: Context) -> str:
         return "marginal"
     if any(informs(name, conditions, context) for name in unknowns):
         return "posterior"
-    if any(v.symbol not in (*unknowns, *conditions.observed) for v in context.model.ancestry(unknowns)):
+    if any(v.symbol not in (*map(model.owner, unknowns), *conditions.observed) for v in model.ancestry(unknowns)):
         above = (v.symbol for v in context.model.ancestry(unknowns) if v.symbol not in conditions.observed)
         is_updated = any(informs(name, conditions, context) for name in above)
         return "posterior predictive" if is_updated else "prior predictive"
@@ -92,7 +92,7 @@ def topics(written: Node, query: Expr, context: Context) -> list[Sentence]:
         if isinstance(written, Call) and isinstance(loss := _options(written).get("loss"), Name):
             closer.append(Sentence(f"{words} under the loss {{}}.", (symbol(loss.name),)))
         return [Sentence(f"{words}."), *closer]
-    of_variable = [Sentence(f"{words} of {{}}.", (node.body,))] if type(node) in _MOMENTS else []
+    of_variable = [Sentence(f"{words} of {{}}.", (node.body,))] if type(node) in MOMENTS else []
     return [Sentence(f"{words}."), *of_variable, exact]
 
 
@@ -107,15 +107,17 @@ def _by_role(written: Node, query: Expr, context: Context) -> list[Sentence]:
         return [Sentence("Limit."), Sentence("Limit as {} tends to {}.", node.args[1:])]
     if isinstance(node, Fraction) and node.args[0] == 1 and _name_of(node.args[1]) == "fisher":
         return [Sentence("Cramér-Rao bound.")]
-    if type(node) not in _MOMENTS or not isinstance(written, Call) or plain(node.body).is_symbol:
+    if type(node) not in MOMENTS or not isinstance(written, Call) or plain(node.body).is_symbol:
         return []
-    moment, g, conditions = _MOMENTS[type(node)], node.body, node.conditions
+    moment, g, conditions = MOMENTS[type(node)], node.body, node.conditions
     if moment == "mean" and isinstance(inner := written.arguments[0], Call) and inner.name == "risk":
         return [Sentence("Integrated risk.")]
-    if moment == "mean" and (error := _error_of(g, context)) is not None:
-        kind = stage(g, conditions, context)
-        words = "Posterior expected squared error" if kind == "posterior" else "Mean squared error"
-        return [Sentence(f"{words} of {{}}.", (error,))]
+    if moment == "mean" and (scored := scored_rule(g, context)):
+        if stage(g, conditions, context) == "posterior":
+            words = f"Posterior expected {'loss' if scored.is_named else 'squared error'}"
+        else:
+            words = "Expected loss" if scored.is_named else "Mean squared error"
+        return [Sentence(f"{words} of {{}}.", (scored.rule,))]
     if not is_over_samples(g, conditions, context):
         return []
     if (target := estimand(g)) is not None:
@@ -131,25 +133,12 @@ def _name_of(node: Expr) -> str:
     return node.args[1].name if isinstance(node, Answered) and isinstance(node.args[1], Summary) else ""
 
 
-def _error_of(g: Expr, context: Context) -> Expr | None:
-    """The `d` of `(d - θ)²`, where that is a formula in data and `θ` is their parameter."""
-    base = g.args[0] if isinstance(g, Raised) and g.args[1] == 2 else None
-    if not (isinstance(base, Terms) and len(base.args) == 2 and isinstance(base.args[1], Negated)):
-        return None
-    sides, variables = (base.args[0], base.args[1].args[0]), context.model.variables
-    for rule, truth in (sides, sides[::-1]):
-        data = context.model.random_in(plain(rule))
-        if data and all(name in variables and truth in variables[name].law.symbols for name in data):
-            return rule
-    return None
-
-
 def _in_words(node: Expr, context: Context) -> str:
     if isinstance(node, Subject) and node.quantity.is_Symbol:
         kind = _staged(node.quantity, node.conditions, context)
         return kind and f"{kind} distribution"
-    if type(node) in _MOMENTS and node.body.is_Symbol:
-        return f"{_staged(node.body, node.conditions, context)} {_MOMENTS[type(node)]}"
+    if type(node) in MOMENTS and node.body.is_Symbol:
+        return f"{_staged(node.body, node.conditions, context)} {MOMENTS[type(node)]}"
     if isinstance(node, DensityOf) and not node.conditions.args and _are_data(node, context):
         return "marginal likelihood"
     if isinstance(node, DensityOf) and len(node.points) == 1 and (point := node.points[0]).value == point.variable:

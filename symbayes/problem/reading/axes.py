@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from symbayes.families import families_named
 from symbayes.notation import tree
 from symbayes.notation.tree import Node, Statement
-from symbayes.problem.reading.lines import SUMS, Axis, is_indexed, letter_of, names_in, shifted_letter
+from symbayes.problem.reading.lines import SUMS, Axis, cases_of, is_indexed, letter_of, names_in, shifted_letter
+from symbayes.problem.reading.probabilities import probabilities_in
+from symbayes.problem.reading.records import Declaration
 
-Line = tuple[Sequence[str], Sequence[Axis], Sequence[Node]]
-"""The names that a line declares, its axes and its formulas."""
 Shapes = Mapping[str, tuple[tuple[Node, ...], Statement]]
 _NOT_SAMPLES = ("E", "Var", "SD", "Cov", "Corr", "P", "Pr")
 
 
-def axes_of(lines: Sequence[Line], shapes: Shapes, defined: Collection[str]) -> dict[str, tuple[Axis, ...]]:
-    found = {name: tuple(axes) for names, axes, _ in lines if axes for name in names}
-    everywhere = {axis.letter: axis for _, axes, _ in reversed(lines) for axis in axes}
-    for _, axes, formulas in lines:
+def axes_of(lines: Sequence[Declaration], shapes: Shapes, defined: Collection[str]) -> dict[str, tuple[Axis, ...]]:
+    found = {name: line.axes for line in lines if line.axes for name in line.names}
+    everywhere = {axis.letter: axis for line in reversed(lines) for axis in line.axes}
+    for line in lines:
+        axes, formulas = line.axes, (*line.statement.items, *line.ranges)
         own = {axis.letter: axis for axis in axes}
         has_sums = bool(SUMS.intersection(names_in(*formulas)))
         letters = everywhere | own if has_sums else own
@@ -29,6 +29,11 @@ def axes_of(lines: Sequence[Line], shapes: Shapes, defined: Collection[str]) -> 
                 found[node.name] = used
             elif len(used) == 1 and len(sizes := shapes[node.name][0]) == 2 and _is_of_probabilities(node, formulas):
                 found[node.name] = (used[0]._replace(last=sizes[0]),)
+    for line in lines:
+        for row in _numbered_rows(line):
+            sizes = shapes[row.name][0] if row.name in shapes else (tree.Name(f"K_{row.name}", row.span), row)
+            if row.name not in (*found, *defined) and len(sizes) == 2:
+                found[row.name] = (Axis("k", 1, sizes[0], line.statement),)
     return found
 
 
@@ -58,12 +63,14 @@ def _has_members(name: str, axes: Sequence[Axis], shapes: Shapes) -> bool:
 
 def _is_of_probabilities(row: Node, formulas: Sequence[Node]) -> bool:
     """Whether a family takes it as probabilities. Each row of the matrix is then a member, which adds up to 1."""
-    calls = (node for top in formulas for node in tree.walk(top) if isinstance(node, tree.Call))
-    return any(
-        "simplex" in getattr(family, "arrays", {}).values() and row in tree.walk(call.arguments[-1])
-        for call in calls
-        for family in (families_named(call.name) if call.arguments and not call.square else ())
-    )
+    return any(row in tree.walk(argument) for argument in probabilities_in(formulas))
+
+
+def _numbered_rows(line: Declaration) -> Iterator[tree.Call]:
+    """Such as the `A[1]` of `Categorical(A[1])`."""
+    for case in (case for argument in probabilities_in([line.right]) for case in cases_of(argument)):
+        if isinstance(case, tree.Call) and case.square and [*map(type, case.arguments)] == [tree.Number]:
+            yield case
 
 
 def runs_along_each(formulas: Sequence[Node], letter: str, axes: Mapping[str, Sequence[Axis]]) -> bool:

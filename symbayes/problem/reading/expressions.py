@@ -7,14 +7,14 @@ from collections.abc import Callable, Collection, Mapping
 from copy import copy
 from typing import TYPE_CHECKING
 
-from sympy import Expr, Integer, Symbol, Tuple
+from sympy import Expr, Integer, S, Symbol, Tuple
 
 from symbayes.algebra.conditions import Condition
 from symbayes.algebra.lowering import CONSTANTS, Lowering, is_array
 from symbayes.algebra.moments import NextValues, meaning_of
 from symbayes.algebra.nodes import Element, Index, Label, element, symbol, symbols_of
 from symbayes.algebra.queries import Ends, Pieces
-from symbayes.algebra.written import Answered, Named, Root, plain, rewritten
+from symbayes.algebra.written import Answered, Named, Negated, Root, Terms, plain, rewritten
 from symbayes.errors import InputError, LimitExceeded, SymbayesError
 from symbayes.families import families_named
 from symbayes.model.facts import Facts
@@ -108,6 +108,8 @@ class ScopeLowering(Lowering):
         scope.refuse_broken(name)
         if name in scope.definitions:
             return self._defined(name, scope.definitions[name])
+        if name in scope.remainders:
+            return remainder(name, scope)
         if f"{name}^2" in scope.declarations:
             return Root(symbol(f"{name}^2"))
         if name == "I" and scope.arrays and name not in scope.hidden:
@@ -363,3 +365,7 @@ class ScopeLowering(Lowering):
         if id(expr) not in self.sizes:
             self.sizes[id(expr)] = expr, 1 + sum(map(self._size, expr.args))
         return self.sizes[id(expr)][1]
+
+
+def remainder(name: str, scope: Scope) -> Expr:
+    return Named(Terms(S.One, *(Negated(symbol(other)) for other in scope.remainders[name])), name)

@@ -297,3 +297,11 @@ def _refuse_idle_ranges(sides: Sides, ranges: list[Node]) -> None:
             raise InputError(f"a sample has its index in square brackets: write {sample}[{name}]", span=node.span)
         cause = f"this range is {f'of {name}, ' if name else ''}not of {own[0]}, which the line declares"
         raise InputError(cause + suggestion(name, own), span=node.span)
+
+
+def cases_of(node: Node | None) -> list[Node]:
+    """The branches of `a if c else b`; any other formula alone."""
+    if node is None:
+        return []
+    node = tree.unbracketed(node)
+    return [*cases_of(node.then), *cases_of(node.otherwise)] if isinstance(node, tree.Choice) else [node]

@@ -141,6 +141,8 @@ def _maxent(call: tree.Call, reader: DeclarationReader, namer: _Namer) -> Prior:
         if not isinstance(query, MeanOf | VarianceOf | DeviationOf | ProbabilityOf):
             raise InputError("maxent takes constraints on means, variances and probabilities")
         body = plain(query.body)
+        if theta not in symbols_of(body):
+            raise InputError("a constraint of maxent is about {}, which {} does not have", theta, query)
         parts = (
             [Indicator(body)]
             if isinstance(query, ProbabilityOf)

@@ -14,6 +14,7 @@ from symbayes.notation.vocabulary import Convention
 from symbayes.problem.reading import lines
 from symbayes.problem.reading.axes import axes_of
 from symbayes.problem.reading.lines import DENSITY_LETTERS, Axis, names_in, root_of, variable_name
+from symbayes.problem.reading.probabilities import remainders
 from symbayes.problem.reading.query_record import Query
 from symbayes.problem.reading.records import Assigned, Declaration, Definition
 
@@ -39,6 +40,7 @@ class Scope:
         self.spellings: dict[str, str] = {}
         self.axes: dict[str, tuple[Axis, ...]] = {}  # of samples, and of constants that are indexed like them
         self.shapes: dict[str, tuple[tuple[Node, ...], Statement]] = {}  # from `is vector(k)` and `is matrix(n, k)`
+        self.remainders: dict[str, tuple[str, ...]] = {}  # each probability that is assumed to be 1 less these others
         self.arrays: dict[str, Any] = {}  # the symbol of each vector and matrix, once the shapes are worked out
         self.transposes = False  # whether a question has transposed a given list, which makes such lists vectors
         self.hidden: set[str] = set()  # built-in names that the user has taken
@@ -154,6 +156,10 @@ class Scope:
         else:
             for node in statement.items:
                 getattr(self, f"_{statement.keyword}")(node, statement)
+        if statement.keyword in ("", "assume", "let") and self.assumptions:
+            laws = [line.right for line in self.declarations.values() if line.has_indices]
+            taken = self.declarations.keys() | self.definitions.keys() | self.axes.keys()
+            self.remainders = remainders((node for node, _ in self.assumptions), laws, taken)
 
     def note_names(self, statement: Statement) -> None:
         for node in (inner for top in (*statement.items, *statement.ranges) for inner in walk(top)):
@@ -257,8 +263,7 @@ class Scope:
 
     def _note_samples(self) -> None:
         entries = {entry.statement: entry for entry in (*self.declarations.values(), *self.suspended.values())}
-        declared = (entry for entry in entries.values() if isinstance(entry, Declaration) and entry.has_indices)
-        indexed = [(entry.names, entry.axes, (*entry.statement.items, *entry.ranges)) for entry in declared]
+        indexed = [entry for entry in entries.values() if isinstance(entry, Declaration) and entry.has_indices]
         self.axes = axes_of(indexed, self.shapes, self.declarations.keys() | self.definitions.keys())
 
     def letter_of(self, sample: str) -> str:

@@ -19,10 +19,10 @@ from symbayes.errors import SymbayesError
 from symbayes.families.array_family import ArrayFamily
 from symbayes.model.facts import Facts
 from symbayes.notation import tree
-from symbayes.notation.tree import Node, unbracketed
+from symbayes.notation.tree import Node
 from symbayes.problem.reading.distributions import DistributionReader
 from symbayes.problem.reading.expressions import ScopeLowering
-from symbayes.problem.reading.lines import names_in
+from symbayes.problem.reading.lines import cases_of, names_in
 from symbayes.problem.reading.records import Declaration
 from symbayes.problem.reading.scope import Scope
 from symbayes.problem.values.array_givens import given_array
@@ -52,13 +52,6 @@ def arrays_of(scope: Scope, columns: Columns, faults: list[Fault]) -> dict[str, 
             del scope.shapes[name]
             faults.append((statement, error))
     return inference.completed()
-
-
-def _cases(node: Node | None) -> list[Node]:
-    if node is None:
-        return []
-    node = unbracketed(node)
-    return [*_cases(node.then), *_cases(node.otherwise)] if isinstance(node, tree.Choice) else [node]
 
 
 class _Inference:
@@ -144,7 +137,7 @@ class _Inference:
         own = self.arrays.get(use.declaration.names[0])
         sizes = [] if own is None else [own.shape[0]]
         for name, space in use.family.arrays.items():
-            for case in _cases(use.arguments.get(name)):
+            for case in cases_of(use.arguments.get(name)):
                 self._from_product(case, use.declaration)
                 value = self._value(case, use.declaration)
                 if value.is_Matrix and (value.shape[1] == 1) != (space == nodes.DEFINITE):
@@ -176,7 +169,7 @@ class _Inference:
         if use.family.space != "category" and (own := use.declaration.names[0]) not in self.arrays:
             self.settle(own, shape(use.family.space))
         for parameter, space in use.family.arrays.items():
-            if len(cases := _cases(use.arguments.get(parameter))) > 1:
+            if len(cases := cases_of(use.arguments.get(parameter))) > 1:
                 for case in cases:
                     self._spread(use._replace(arguments={parameter: case}), size)
                 continue
@@ -209,7 +202,7 @@ class _Inference:
     def _mark_spaces(self, use: Use) -> None:
         declaration, family = use.declaration, use.family
         for parameter, space in family.arrays.items():
-            for case in _cases(use.arguments.get(parameter)):
+            for case in cases_of(use.arguments.get(parameter)):
                 if (value := self._value(case, declaration)).is_Matrix:
                     self._mark(value, space)
         if (own := self.arrays.get(declaration.names[0])) is not None and family.space != "category":

@@ -41,6 +41,8 @@ def refuse_unknown_names(statement: Statement, lowering: ScopeLowering) -> None:
             raise InputError(f"{name} is a function, and needs brackets: write {name}(...)", span=node.span)
         if len(name) > 1 and all(letter in scope.known for letter in name):
             raise InputError(f"no line above has {name}; for a product write {' '.join(name)}", span=node.span)
+        if name == "oo":
+            raise InputError("no line above has oo; for infinity write inf", span=node.span)
         advice = suggestion(name, scope.bare) if len(name) > 2 else ""
         if (
             is_claim

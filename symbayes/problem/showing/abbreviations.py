@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import takewhile
 
 from sympy import Add, Basic, Expr, Symbol, Tuple
 
@@ -16,23 +17,26 @@ from symbayes.algebra.rational import same
 from symbayes.algebra.samples import Aggregate, Total
 from symbayes.algebra.tidy import size
 from symbayes.algebra.written import Answered, Approximate, Filled, Named, plain
+from symbayes.derive.working.conclusion import HENCE, MAX_SHOWN_SIZE
+from symbayes.derive.working.wording import listed
 from symbayes.errors import SymbayesError
 from symbayes.model.ledger import Ledger
 from symbayes.model.model import Model
 from symbayes.model.working import Block, Chain, Sentence, Working, formulas_in
 from symbayes.notation import tree
 from symbayes.notation.tree import Statement
-from symbayes.problem.reading.expressions import ScopeLowering
+from symbayes.problem.reading.expressions import ScopeLowering, remainder
 from symbayes.problem.reading.scope import Scope
 
 LONG_STATISTIC = 4.5  # a sum of squares is one, and a plain sum is not
 OFTEN = 4
+LONG_PARAGRAPH = 3  # sentences
 _OPAQUE = Named | Answered | Computed | Approximate
 
 
 def own_names(scope: Scope, model: Model, printed: Collection[Statement]) -> dict[Expr, Expr]:
     """By what they stand for. A function of a parameter is a change of variable, and no abbreviation."""
-    names: dict[Expr, Expr] = {}
+    names = {plain(named): named for named in (remainder(name, scope) for name in scope.remainders)}
     if not printed:
         return names
     parameters = _parameters(model)
@@ -51,6 +55,7 @@ def abbreviate(work: Working, model: Model, may_coin: bool) -> None:
     """Except in a line that says what the name is."""
     if may_coin:
         _name_statistic(work, model)
+        _shorten_long_result(work)
     names = _names(work.shown)
     if not names:
         return
@@ -63,6 +68,16 @@ def abbreviate(work: Working, model: Model, may_coin: bool) -> None:
         if chain.steps and (last := chain.steps[-1]).boxed and last.relation == "=":
             chain.steps[-1] = last._replace(boxed=False)
             chain.equals(plain(chain.last)).box()
+
+
+def _shorten_long_result(work: Working) -> None:
+    """One that is too long to read takes the names that the exercise has given to updated parameters."""
+    coined = {plain(name): name for _, name in work.shown.of_kind("shorthand")}
+    for chain in (block for block in work.blocks if coined and isinstance(block, Chain) and block.steps):
+        last = chain.steps[-1]
+        if last.boxed and last.relation == "=" and size(last.right) > MAX_SHOWN_SIZE and not has_arrays(last.right):
+            chain.last = _abbreviated(last.right, coined)
+            chain.steps[-1] = last._replace(right=chain.last)
 
 
 def _names(shown: Ledger) -> dict[Expr, Expr]:
@@ -81,11 +96,34 @@ def _name_statistic(work: Working, model: Model) -> None:
     counts = Counter(total for _, total in found if plain(total) not in names and symbols_of(total) <= observed)
     for total, count in counts.most_common(1) if letter else ():
         if count >= OFTEN and size(total) > LONG_STATISTIC and not has_arrays(total):
-            at = next(at for at, other in found if other == total)
-            while at and not _starts_paragraph(work.blocks, at):
-                at -= 1
+            at = _paragraph_start(work.blocks, next(at for at, other in found if other == total))
             work.shown.add(("statistic", name := Named(total, letter)))
             work.blocks.insert(at, Sentence("Write {}.", (Equal(name, total),)))
+
+
+def define_hidden_names(work: Working, hidden: Collection[str]) -> None:
+    """A name from a block that the reader does not see is defined in the first working that has it."""
+    for chain in [block for block in work.blocks if hidden and isinstance(block, Chain)]:
+        used = (name for formula in formulas_in(chain) for name in _printed_names(formula) if name.name in hidden)
+        spelled_out = {step.left for step in chain.steps if step.left.args[:1] == (step.right,)}
+        if not (new := [name for name in used if work.is_new(("hidden name", name)) and name not in spelled_out]):
+            continue
+        at, definitions = work.blocks.index(chain), tuple(Equal(name, name.args[0]) for name in new)
+        if at and work.blocks[at - 1] == HENCE:
+            work.blocks[at - 1] = Sentence(f"With {listed(len(new))},", definitions)
+        else:
+            work.blocks.insert(0, Sentence(f"Write {listed(len(new))}.", definitions))
+
+
+def _printed_names(formula: Basic) -> Iterator[Named]:
+    if isinstance(formula, Named) and len(formula.args) == 2:
+        yield from [formula] if formula.args[0].args else ()
+    elif isinstance(formula, Named | Answered):
+        for part in formula.args[2 if isinstance(formula, Named) else 1 :]:
+            yield from _printed_names(part)
+    elif not isinstance(formula, _OPAQUE):
+        for part in formula.args[isinstance(formula, Distribution) :]:
+            yield from _printed_names(part)
 
 
 def _parameters(model: Model) -> set[Symbol]:
@@ -108,9 +146,17 @@ def _totals(formula: Basic) -> Iterator[Expr]:
             yield from _totals(part)
 
 
-def _starts_paragraph(blocks: Sequence[Block], at: int) -> bool:
-    block = blocks[at]
-    return isinstance(block, Sentence) and block.template[:1].isupper() and not isinstance(blocks[at - 1], Sentence)
+def _paragraph_start(blocks: Sequence[Block], at: int) -> int:
+    """Where a definition can go. In a long paragraph the first sentence is about the display before it."""
+    run = [*takewhile(lambda place: isinstance(blocks[place], Sentence), range(at - 1, -1, -1))]
+    if len(run) >= LONG_PARAGRAPH and run[-1] and [*formulas_in(blocks[run[0]])]:
+        return run[0]
+
+    def starts(at: int) -> bool:
+        block = blocks[at]
+        return isinstance(block, Sentence) and block.template[:1].isupper() and not isinstance(blocks[at - 1], Sentence)
+
+    return next(filter(starts, range(at, 0, -1)), 0)
 
 
 def abbreviated_answer(answer: Expr, shown: Ledger) -> Expr:

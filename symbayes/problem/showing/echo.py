@@ -62,7 +62,9 @@ def _assumption(node: Node, quoting: Quoting) -> Sentence:
         case tree.Binary("is", name, tree.Call("vector", (length,))):
             return Sentence("{} is a vector of length {}", (quoting.lower(name), quoting.lower(length)))
         case tree.Binary("is", name, tree.Call("matrix", (rows, columns))):
-            return Sentence("{} is a matrix of size {} by {}", tuple(map(quoting.lower, (name, rows, columns))))
+            return Sentence(
+                "{} is a matrix of size {} by {}", (Quoted(quoting.lower(name)), *map(quoting.lower, (rows, columns)))
+            )
     return _formula(quoting.lower_any(node))
 
 

@@ -13,6 +13,7 @@ from symbayes.problem.reading.lines import FROM_LIKELIHOOD
 from symbayes.problem.reading.records import Declaration
 from symbayes.problem.reading.scope import Scope
 from symbayes.problem.workspace import QUESTIONS
+from symbayes.render.formulas.numbers import LONGEST_DECIMAL
 from symbayes.render.notation import Notation
 
 _LONGEST_NUMBER = 20  # characters
@@ -29,6 +30,8 @@ def note(statement: Statement, scope: Scope, notation: Notation) -> None:
     for node in nodes:
         if isinstance(node, tree.Number) and _is_decimal(node.text):
             notation.decimals.setdefault(Rational(node.text), node.text)
+        elif isinstance(node, tree.Number) and node.text.isdecimal() and len(node.text) < LONGEST_DECIMAL:
+            notation.whole_numbers.add(int(node.text))
     if statement.keyword in QUESTIONS:
         notation.data = _data(scope)
     notation.constants = _constants_given(nodes, scope) if statement.keyword in QUESTIONS else ()

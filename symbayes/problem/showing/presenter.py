@@ -9,7 +9,7 @@ from sympy import Symbol
 from symbayes.algebra.conditions import InRange
 from symbayes.algebra.queries import Ends, Pieces, Quoted
 from symbayes.derive.context import Context
-from symbayes.derive.working.lemmas import abridge_repeats, drop_unused_letters
+from symbayes.derive.working.pruning import abridge_repeats, drop_unused_letters
 from symbayes.derive.working.shorthand import spell_out_result
 from symbayes.errors import SymbayesError
 from symbayes.model.ledger import Ledger
@@ -20,7 +20,7 @@ from symbayes.outcome import Outcome, Paragraph, Place, Prose, Settings
 from symbayes.problem.questions.derivation import Derivation
 from symbayes.problem.questions.topics import topics
 from symbayes.problem.reading.vocabulary import family_signs
-from symbayes.problem.showing.abbreviations import abbreviate, abbreviated_answer, own_names
+from symbayes.problem.showing.abbreviations import abbreviate, abbreviated_answer, define_hidden_names, own_names
 from symbayes.problem.showing.checking import check_working
 from symbayes.problem.showing.data_notes import data_notes
 from symbayes.problem.showing.echo import echoed
@@ -38,6 +38,7 @@ class Presenter:
         self.place = Place()
         self.notes_seen: frozenset[Prose] = frozenset()  # on the data
         self._printed_names: list[Statement] = []  # the `let` lines that the reader has seen
+        self._hidden_names: list[Statement] = []
         self._seen_under: Hashable = None  # the part and the lines under which results were last in view
         self._notation = Notation()
         self._noted = 0
@@ -118,6 +119,8 @@ class Presenter:
         spell_out_result(work, is_alone)
         unchecked = check_working(work, model, context)
         abbreviate(work, model, may_coin=not is_alone)
+        lets = self.workspace.scope.definitions.items()
+        define_hidden_names(work, {name for name, line in lets if line.statement in self._hidden_names})
         self._notation.typed |= work.typed
         printer = self.printer(statement, context)
         ranged = (span.args[0] for step in work.steps() for span in step.where if isinstance(span, InRange))
@@ -129,8 +132,8 @@ class Presenter:
         )
 
     def echo(self, statement: Statement) -> Outcome:
-        if statement.keyword == "let" and not self.place.is_hidden:
-            self._printed_names.append(statement)
+        if statement.keyword == "let":
+            (self._hidden_names if self.place.is_hidden else self._printed_names).append(statement)
         question = echoed(statement, self.workspace.scope, self.printer())
         if statement.keyword == "given" and not self.place.is_hidden and (notes := self._new_notes()):
             question = (*question, "; ", *notes)

@@ -26,7 +26,7 @@ from symbayes.algebra.samples import (
     index_of,
     reindexed,
 )
-from symbayes.algebra.written import plain
+from symbayes.algebra.written import Terms, plain
 from symbayes.errors import InputError, SymbayesError, as_error
 from symbayes.model.data import Data, exactly
 from symbayes.model.facts import Facts
@@ -68,7 +68,7 @@ class GivenReader:
 
     def data(self) -> Data:
         entries = self.scope.givens.items()
-        for key, given in sorted(entries, key=lambda entry: self._is_formula(entry[1].value)):
+        for key, given in sorted(entries, key=self._turn):
             try:
                 self._read(key, given)
             except Unavailable:
@@ -99,10 +99,24 @@ class GivenReader:
             if all(statement != given.statement for statement, _ in self.faults):
                 self.faults.append((given.statement, error))
 
-    def _is_formula(self, value: Any) -> bool:
-        """Whether it needs other given values, which are therefore read first."""
+    def _turn(self, entry: tuple[str, Assigned]) -> tuple[bool, bool]:
+        """What needs other given values is read after them."""
+        key, (_, value, _) = entry
         is_short = isinstance(value, tree.Node) and not isinstance(value, tree.Listing)
-        return is_short and any(name in self.scope.givens for name in self.scope.reached_from(names_in(value)))
+        is_formula = is_short and any(name in self.scope.givens for name in self.scope.reached_from(names_in(value)))
+        return key in self.scope.remainders, is_formula
+
+    def _remainder(self, key: str, value: Expr) -> None:
+        """It has no symbol of its own, so its value fixes one of the other probabilities, or must agree with them."""
+        others = list(map(symbol, self.scope.remainders[key]))
+        missing, whole = [name for name in others if name not in self.numbers], Terms(*others, symbol(key))
+        total = value + sum(self.numbers.get(name, S.Zero) for name in others)
+        if missing[1:]:
+            raise InputError("{} is assumed to be 1, so give values to all of these, or to all but one", whole)
+        if missing:
+            self.numbers[missing[0]], self.keys[missing[0]] = 1 - total, key
+        elif total != 1:
+            raise InputError("{} is assumed to be 1, but these values add up to {}", whole, total)
 
     def _read(self, key: str, given: Assigned) -> None:
         lowering = ScopeLowering(self.scope, given.statement.text)
@@ -113,6 +127,9 @@ class GivenReader:
             raise InputError(f"{name} is a name of its own; for the mean of the sample write mean({sample})")
         if name in self.scope.definitions:
             raise InputError(f"{name} is defined by `let`, so it cannot be given a value")
+        if key in self.scope.remainders:
+            self._remainder(key, self._number(given.value, lowering))
+            return
         if any(map(self.scope.factors_behind, getattr(given.target, "conditions", ()))):
             from symbayes.problem.values.moments import stated_moment
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from sympy import Abs, Add, Expr, Integer, Mul, Pow, Rational, S, exp
@@ -116,8 +117,11 @@ def _spread_denominator(term: Expr, inline: bool) -> int:
     return 1 if is_fraction else int(number.q)
 
 
-def _decimal_coefficient(number: Rational, notation: Notation) -> str | None:
-    simple = number.q <= 2 and number.p < 4 or number.p == 1 and number not in notation.decimals
+def _decimal_coefficient(number: Rational, notation: Notation, powers: Sequence[Power] = ()) -> str | None:
+    """Among decimals, a letter is divided only by a number that was typed: `0.04 n`, but `x/5`."""
+    is_of_a_letter = len(powers) == 1 and powers[0].base.is_Symbol and powers[0].exponent == 1
+    is_divisor = not is_of_a_letter or number.q in notation.whole_numbers
+    simple = number.q <= 2 and number.p < 4 or number.p == 1 and is_divisor and number not in notation.decimals
     return None if simple or number.q == 1 else decimal_text(number, notation)
 
 
@@ -222,7 +226,7 @@ def _fraction(number: Rational, powers: list[Power], notation: Notation, inline:
     above = [power for power in powers if power not in lowerable]
     below = [Power(base, -exponent) for base, exponent in lowerable]
     number = _with_surd_below(number, above, below)
-    if text := _decimal_coefficient(number, notation):
+    if text := _decimal_coefficient(number, notation, powers):
         above.append(Power(Decimal(text), S.One))
     else:
         above += [Power(Integer(number.p), S.One)] if number.p != 1 else []

@@ -133,7 +133,8 @@ def _extremum(pen: Pen, node: calculus.ExtremumOf) -> Ink:
 def _derivative(pen: Pen, node: calculus.DerivativeOf) -> Ink:
     body, variable, order = node.args
     by, top = pen.unfilled().write(variable), Ink(r"\partial", "∂")
-    if order is S.One and (body.is_Symbol or isinstance(body, written.Named) and len(body.args) == 2):
+    is_name = isinstance(body, written.Named) and len(body.args) == 2 + body.is_subscripted
+    if order is S.One and (body.is_Symbol or is_name):
         of = pen.unfilled().write(body)
         latex = rf"\frac{{\mathrm{{d}}{of.latex}}}{{\mathrm{{d}}{by.latex}}}"
         return Ink(latex, f"d{of.text}/d{by.text}", PRODUCT, SLASH, tall=True)

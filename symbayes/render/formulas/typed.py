@@ -78,7 +78,9 @@ def _scales(total: Expr, exponent: Rational, notation: Notation) -> dict[Rationa
         for divisor in (number for number in leading if number > 1 and 10**6 % number == 0):
             scaled = [number / divisor for number in coefficients]
             is_typed = any(number.q > (1 if exponent == 2 else 2) and number in notation.decimals for number in scaled)
-            scales[1 / divisor] = 100 if is_typed else int(any(is_like_typed(number, notation) for number in scaled))
+            halved = (number.q == 2 for number, term in zip(scaled, total.args, strict=True) if not term.is_Number)
+            is_alike = any(is_like_typed(number, notation) for number in scaled) and not any(halved)
+            scales[1 / divisor] = 100 if is_typed else int(is_alike)
     for typed in notation.typed:
         if typed.is_Add and _primitive(typed)[1] == primitive:
             scales[_primitive(typed)[0] / content] = 1

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sympy import Expr
 
 from symbayes.algebra.conditions import Cases
-from symbayes.algebra.nodes import Label, contains
+from symbayes.algebra.nodes import Label, contains, symbols_of
 from symbayes.algebra.queries import Query
 from symbayes.algebra.written import Filled, Fraction, Named, plain
 from symbayes.model.working import Chain, Step
@@ -67,7 +67,7 @@ def printed_chain(chain: Chain, printer: Printer) -> PrintedChain:
         if is_foreign and (side := unreduced(step.left, printer)) is None:
             continue
         link = link._replace(right=printer.ink(side))
-        if link.relation in ("=", "∝", "≈") and _look(link.right) == _look(links[-1].right if links else start):
+        if link.relation in ("=", "∝", "≈") and _are_alike(link.right, links[-1].right if links else start):
             if links:
                 links[-1] = links[-1]._replace(boxed=links[-1].boxed or link.boxed)
         elif (
@@ -86,6 +86,10 @@ def printed_chain(chain: Chain, printer: Printer) -> PrintedChain:
             continue
         is_rounded = False
     return PrintedChain(start, links, chain.inline, any(step.boxed for step in chain.steps))
+
+
+def _are_alike(first: Ink, second: Ink) -> bool:
+    return first.text == second.text or _look(first) == _look(second)
 
 
 def _look(formula: Ink) -> str:
@@ -134,7 +138,9 @@ def _is_foreign(step: Step, link: Link, printer: Printer) -> bool:
 
 
 def _is_unwieldy(step: Step, link: Link) -> bool:
-    """A very long number, or a decimal that the next step would only cut short."""
+    """A very long number, a decimal that the next step would only cut short, or a list that is half in decimals."""
+    if step.right.is_Matrix and not symbols_of(step.right):
+        return "/" in link.right.text and "." in link.right.text
     is_long = len(link.right.text) > _LONGEST_NUMBER or re.fullmatch(r"-?\d*\.\d+", link.right.text)
     is_long = is_long or re.fullmatch(r"-?\d{4,}/\d{5,}", link.right.text)
     return bool(step.relation == "=" and step.right.is_Rational and is_long)
@@ -145,7 +151,7 @@ def with_fraction_boxed(chain: PrintedChain) -> PrintedChain:
     if len(chain.links) < 2:
         return chain
     exact, decimal = chain.links[-2:]
-    if not (decimal.boxed and re.fullmatch(r"-?\d+/1?\d", exact.right.text)) or decimal.reason:
+    if not (decimal.boxed and re.fullmatch(r"-?\d+/\d\d?", exact.right.text)) or decimal.reason:
         return chain
     both = joined([exact.right, decimal.right], RELATED[decimal.relation])
     return chain._replace(links=[*chain.links[:-2], exact._replace(right=both, boxed=True)])

@@ -10,15 +10,26 @@ from itertools import islice
 from typing import Any
 
 from flint import arb
-from sympy import Expr, S, Symbol, Tuple
+from sympy import Expr, ImmutableMatrix, S, Symbol, Tuple
 
 from symbayes.algebra.calculus import Binder
 from symbayes.algebra.conditions import Indicator, InRange, Relation, conjuncts
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.matrices import nodes
-from symbayes.algebra.nodes import contains, subexpressions
-from symbayes.algebra.queries import Average, Conditions, DensityOf, Distribution, Query, Subject, Summary, parts_in
-from symbayes.algebra.written import Factors, Filled, Raised, Transposed, plain, rewritten
+from symbayes.algebra.nodes import contains, has_arrays, subexpressions
+from symbayes.algebra.queries import (
+    Average,
+    Conditions,
+    DensityOf,
+    Distribution,
+    Query,
+    Subject,
+    Summary,
+    parts_in,
+    subject,
+    summary,
+)
+from symbayes.algebra.written import Factors, Filled, Raised, Transposed, Vector, plain, rewritten
 from symbayes.errors import CannotDerive, Undefined
 from symbayes.model.model import Model
 from symbayes.model.working import Step
@@ -58,6 +69,10 @@ def _pairs(step: Step, env: Env) -> Iterator[tuple[Value, ...]]:
         yield from _of_law(*statement, env)
     elif is_restatement(step, world.letters):
         yield from _at_draws(left, rewritten(right.body, world.letters), env)
+    elif isinstance(left, Summary) and left.name == "mle" and (own := _listed_parameters(left, right, world.model)):
+        bare = summary("mle", subject(Tuple(*own), left.conditions))
+        yield _as_number(summaries.is_peak(bare, compiled(Vector(*own.values()))(env), env)), arb(1)
+        yield compiled(Vector(*rewritten(plain(left.subject.quantity), own)))(env), compiled(right)(env)
     elif isinstance(left, Summary) and left.name == "mle" and summaries.is_of_a_function(left):
         yield summaries.mle_of_function(left, env), compiled(right)(env)
     elif isinstance(left, Summary) and left.name in ("mode", "mle"):
@@ -71,6 +86,15 @@ def _pairs(step: Step, env: Env) -> Iterator[tuple[Value, ...]]:
     else:
         lower, upper = (compiled(side)(env) for side in ((left, right) if step.relation[0] == "<" else (right, left)))
         yield _as_number(upper - lower > -1e-9), arb(1)
+
+
+def _listed_parameters(query: Summary, claimed: Expr, model: Model) -> dict[Symbol, Expr]:
+    """Their estimates, where functions of several numbers are listed beside the numbers themselves."""
+    parts, values = plain(query.subject.quantity), plain(claimed)
+    if not (isinstance(parts, Tuple) and isinstance(values, ImmutableMatrix)) or has_arrays(parts):
+        return {}
+    own = {part: value for part, value in zip(parts, values, strict=True) if part.is_symbol}
+    return own if 1 < len(own) < len(parts) and own.keys() >= {*model.random_in(parts)} else {}
 
 
 def _as_number(value: Value) -> Value:

@@ -3,23 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import islice
 
 from flint import arb, arb_mat
 from sympy import Expr, ImmutableMatrix, Integer, Symbol, Tuple
 
+from symbayes.algebra.conditions import AtLeast
 from symbayes.algebra.matrices import nodes
+from symbayes.algebra.nodes import by_name, symbols_of
 from symbayes.algebra.queries import NO_CONDITIONS, Conditions, Summary, parts_in, subject, summary
 from symbayes.algebra.written import Vector, plain, rewritten
-from symbayes.errors import CannotDerive
+from symbayes.errors import CannotDerive, Undefined
+from symbayes.model.model import Variable
 from symbayes.oracle.definitions.arrays import information
+from symbayes.oracle.evaluate.arithmetic import INF
 from symbayes.oracle.evaluate.arrays import numbers
 from symbayes.oracle.evaluate.arrays.formulas import Env, Formula, compiled, rule, whole
 from symbayes.oracle.evaluate.arrays.numbers import Value
 from symbayes.oracle.evaluate.formulas import WORLD
 from symbayes.oracle.integrate.arrays import fits
 from symbayes.oracle.integrate.arrays.world import ArrayWorld, log, under
+from symbayes.oracle.integrate.spreads import greatest
 
+MOST_SWEEPS = 30
 NUDGE = 1e-4
 RAYS = 24
 REDRAWS = 6  # counts may well come out the same, or the same in another order
@@ -74,11 +81,16 @@ def _height(node: Summary, env: Env) -> tuple[list[Symbol], Callable[[Sequence[V
         return names, lambda values: log(compiled(stated.density)({**env, **dict(zip(names, values, strict=True))}))
     names = [quantity] if quantity.is_symbol else list(quantity)
 
-    below = [world.model.variables[name] for name in known if world.model.variables[name].parents.intersection(names)]
-    others = {parent for variable in below for parent in variable.parents} - {*known, *names}
+    below, others = _below(names, node, env), _other_parameters(names, node, env)
     means = [name for name in others if getattr(name, "space", "") == nodes.REAL]  # these are maximised over too
 
+    tests = (test for v in below if v.law.member for test in v.law.member.limiting_conditions)
+    numeric = {name for name in (*names, *others) if not name.is_Matrix}
+    gaps = [compiled(t.left - t.right) for t in tests if isinstance(t, AtLeast) and symbols_of(t) & numeric]
+
     def likelihood(at: Env) -> arb:
+        if any(gap(at) < -1e-25 for gap in gaps):  # a cell with no count would not mind a negative probability
+            return arb("nan")
         return sum((log(compiled(world.density(variable.symbol))(at)) for variable in below), arb(0))
 
     def height(values: Sequence[Value]) -> arb:
@@ -91,6 +103,37 @@ def _height(node: Summary, env: Env) -> tuple[list[Symbol], Callable[[Sequence[V
         return world.log_joint([*names, *known], inner, names)
 
     return names, height
+
+
+def _below(names: Sequence[Symbol], node: Summary, env: Env) -> list[Variable]:
+    observed = (env[WORLD].model.variables[name] for name in node.conditions.observed)
+    return [variable for variable in observed if variable.parents.intersection(names)]
+
+
+def _other_parameters(names: Sequence[Symbol], node: Summary, env: Env) -> list[Symbol]:
+    parents = {parent for variable in _below(names, node, env) for parent in variable.parents}
+    return sorted(parents - {*node.conditions.observed, *names}, key=by_name)
+
+
+def _at_their_best(others: Sequence[Symbol], height: Callable[[Env], arb], env: Env) -> Env:
+    """The other numbers that a likelihood is maximised over, found one at a time until they settle."""
+
+    def along(name: Symbol, x: float) -> float:
+        return float(value) if (value := height({**env, name: arb(x)})).is_finite() else -INF
+
+    def is_inside(name: Symbol) -> bool:
+        return all(along(name, float(env[name]) + side * NUDGE) > -INF for side in (1, -1))
+
+    for _ in range(MOST_SWEEPS):
+        before = [float(env[name]) for name in others]
+        for name, start in zip(others, before, strict=True):
+            candidates = [start * 2.0**power for power in range(-6, 3)]
+            env = {**env, name: arb(greatest(partial(along, name), candidates, (-INF, INF), abs(start) or 1.0))}
+        if not all(map(is_inside, others)):
+            raise Undefined("on an edge, moving one parameter at a time need not reach the maximum")
+        if all(abs(float(env[name]) - start) < 1e-7 * abs(start) for name, start in zip(others, before, strict=True)):
+            return env
+    raise CannotDerive("the checker's search for the other parameters does not settle")
 
 
 def is_of_a_function(node: Summary) -> bool:
@@ -120,6 +163,9 @@ def is_peak(node: Summary, claimed: Value, env: Env) -> bool:
     names, height = _height(node, env)
     values = [claimed] if len(names) == 1 else list(claimed) if type(claimed) is tuple else numbers.entries(claimed)
     values = [numbers.dense(value) for value in values]
+    if node.name == "mle" and (others := [x for x in _other_parameters(names, node, env) if not x.is_Matrix]):
+        start = {**env, **dict(zip(names, values, strict=True))}
+        height = _height(node, _at_their_best(others, lambda at: _height(node, at)[1](values), start))[1]
     if not (top := height(values)).is_finite():
         return _on_edge(values)
     for k, (name, value) in enumerate(zip(names, values, strict=True)):

@@ -169,7 +169,13 @@ def _item(name: At) -> Formula:
 
 @rule(sympy.Number, sympy.NumberSymbol, written.Decimal)
 def _number(number: Any) -> Formula:
-    named = {S.Pi: arb.pi, S.Exp1: arb.const_e, S.Infinity: arb.pos_inf, S.NegativeInfinity: arb.neg_inf}
+    named = {
+        S.NaN: arb.nan,
+        S.Pi: arb.pi,
+        S.Exp1: arb.const_e,
+        S.Infinity: arb.pos_inf,
+        S.NegativeInfinity: arb.neg_inf,
+    }
     value = named[number]() if number in named else ball(Rational(getattr(number, "text", number)))
     return lambda env: value
 
