@@ -85,7 +85,7 @@ class Total(Aggregate):
             return self
         terms = []
         for term in Add.make_args(self.body):
-            common, varying = split_common(term, self.plate)
+            common, varying = split_common(_about_the_mean(term) if contains(term, Mean) else term, self.plate)
             if varying is S.One:
                 terms.append(common * self.size)
             elif picked := _picked_terms(varying):
@@ -128,6 +128,16 @@ class SampleMax(Aggregate):
 
 def total(summand: Expr, plate: Expr) -> Expr:
     return Total(summand, plate).reduced()
+
+
+def _about_the_mean(term: Expr) -> Expr:
+    """With each deviation as `x[i] - x̄`, and not the other way round."""
+    factors = []
+    for factor in Mul.make_args(term):
+        base, exponent = factor.as_base_exp()
+        is_turned = any(isinstance(part, Mean) and base == part - part.body for part in base.args if base.is_Add)
+        factors += [S.NegativeOne**exponent, (-base) ** exponent] if is_turned and exponent.is_Integer else [factor]
+    return term if len(factors) == len(Mul.make_args(term)) else Mul(*factors)
 
 
 def _picked_terms(product: Expr) -> list[Expr]:

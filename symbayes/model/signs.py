@@ -336,6 +336,11 @@ class SignProver:
         elif isinstance(generator, Total | Mean | SampleMin | SampleMax) and len(generator.body.args) < 2:
             inner = self._bounds(generator.body, depth)
             bounds += [(generator.func(bound, generator.plate).reduced(), gap) for bound, gap in inner]
+        if isinstance(generator, SampleMin):
+            above = (Total(*generator.args) / generator.size, Mean(*generator.args), SampleMax(*generator.args))
+            bounds += [(bound, NOT_POSITIVE) for bound in above]
+        elif isinstance(generator, SampleMax):
+            bounds += [(Total(*generator.args) / generator.size, NOT_NEGATIVE), (Mean(*generator.args), NOT_NEGATIVE)]
         return [(bound, gap) for bound, gap in bounds if gap != ANY]
 
 

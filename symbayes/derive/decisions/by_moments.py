@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sympy import Add, Expr, Pow, S, exp, log
 
-from symbayes.algebra.conditions import Equal, Largest, Least
+from symbayes.algebra.conditions import Equal, Greater, Largest, Least, Less, Unequal
 from symbayes.algebra.kernel import Kernel, Support
 from symbayes.algebra.nodes import contains, symbols_of
 from symbayes.algebra.queries import Query
@@ -23,6 +23,7 @@ from symbayes.derive.working.conclusion import FINITE_LOSS, conclude
 from symbayes.derive.working.wording import weighted_sum
 from symbayes.errors import DoesNotExist
 from symbayes.kernels.inversion import INFINITIES
+from symbayes.model.facts import Facts
 from symbayes.model.working import Step, Working
 
 
@@ -209,12 +210,28 @@ def _degree(weight: Expr, t: Expr) -> float:
 
 def _turning_point(slope: Expr, decision: Decision, values: dict[Expr, Expr]) -> Expr | None:
     """Where a slope goes from positive to negative, if it does so once: in terms of the moments if that can be seen."""
-    general = _sign_change(slope, decision)
-    return _sign_change(substitute(slope, values), decision) if general is None else general
+    for formula in dict.fromkeys((slope, substitute(slope, values))):
+        root = _sign_change(formula, decision, decision.facts)
+        if root is not None or (root := _for_either_sign(formula, decision)) is not None:
+            return root
+    return None
 
 
-def _sign_change(slope: Expr, decision: Decision) -> Expr | None:
+def _for_either_sign(slope: Expr, decision: Decision) -> Expr | None:
+    """Where a constant of the loss, such as the rate of an exponential, may be positive or negative."""
     t, facts = decision.t, decision.facts
+    rates = {node.exp.diff(t).as_coeff_Mul()[1] for node in slope.atoms(exp) if t in symbols_of(node)}
+    if len(rates) != 1 or not (rate := rates.pop()).is_Symbol or rate == t or facts.side(rate):
+        return None
+    first, second = (_sign_change(slope, decision, facts.also(side(rate, S.Zero))) for side in (Greater, Less))
+    if first is None or second is None or not same(first, second):
+        return None
+    decision.context.provide([] if facts.holds(Unequal(rate, S.Zero)) else [Unequal(rate, S.Zero)])
+    return first
+
+
+def _sign_change(slope: Expr, decision: Decision, facts: Facts) -> Expr | None:
+    t = decision.t
     growths = [node for node in slope.atoms(exp) if t in symbols_of(node) and 1 / node in slope.atoms(exp)]
     slope = (slope * growths[0]).expand(power_exp=False, log=False, multinomial=False) if growths else slope
     ranges = [(decision.range, facts)]

@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 from sympy import Expr, S, Symbol, Tuple
 
-from symbayes.algebra.conditions import TRUE, InRange, Unequal, conjuncts
+from symbayes.algebra.conditions import TRUE, Extreme, InRange, Unequal, conjuncts
 from symbayes.algebra.kernel import Support
-from symbayes.algebra.nodes import At, Element, symbols_of
+from symbayes.algebra.nodes import At, Element, contains, subexpressions, symbols_of
 from symbayes.algebra.queries import NO_CONDITIONS, Conditions, Quoted
-from symbayes.algebra.samples import loose_elements
+from symbayes.algebra.samples import Mean, Total, loose_elements
+from symbayes.algebra.tidy import size
 from symbayes.algebra.written import LIKELIHOOD, Named, plain, substitute
 from symbayes.derive.context import Answer, Context, Found, nothing_to_show
 from symbayes.derive.laws.distribution import law_of
@@ -118,13 +119,16 @@ def by_profile(x: Symbol, conditions: Conditions, context: Context) -> Profile:
         top = peak(split(rest.factors, other, rest.support, rest.facts).kernel, rest.facts)
         if top is None:
             return Profile(_by_joint_search(found, context).after(partial(_show_marginal, found, conditions, context)))
-        profiled.append((other, top))
+        profiled.append((other, top := _in_means(top, facts)))
         ranges[other] = rest.facts
         factors = substituted(factors, {other: top.value}, facts)
     if isinstance(prior, TableLaw) and not natural_range(x, found.laws, facts):
         table = TableLaw(x, [(point, facts.tidy(value_at(factors, {x: plain(point)}))) for point, _ in prior.atoms])
         return Profile(mode(x, conditions, Found(table, nothing_to_show), context))
     rest = restricted(factors, x, found, context, list(ranges))
+    if any(contains(top.value, Extreme) for _, top in profiled):  # the range of `x` may settle which end is the nearer
+        profiled = [(other, top._replace(value=rest.facts.decided(top.value))) for other, top in profiled]
+        rest = rest._replace(factors=tidied(rest.factors, rest.facts))
     kernel = None if rest.support.discrete else split(rest.factors, x, rest.support, rest.facts).kernel
     top = None if kernel is None else highest_point(kernel, rest.facts)
     varying = product(partitioned(tidied(rest.factors, rest.facts), x)[1])
@@ -168,6 +172,13 @@ def by_profile(x: Symbol, conditions: Conditions, context: Context) -> Profile:
                 work.say("The likelihood ignores the prior, and its maximum is outside {}.", allowed)
 
     return Profile(Answer(best.value, explain), profiled)
+
+
+def _in_means(top: Peak, facts: Facts) -> Peak:
+    """`ȳ - b x̄` for `(Σ y - b Σ x)/n`, as it is to go inside another sum."""
+    totals = (node for node in subexpressions(top.value) if isinstance(node, Total) and isinstance(node.body, Element))
+    barred = facts.tidy(substitute(top.value, {node: node.size * Mean(*node.args) for node in totals}))
+    return top._replace(value=barred, root=barred) if top.root == top.value and size(barred) < size(top.value) else top
 
 
 def _show_best_of_other(work: Working, held: Sequence[Symbol], top: Peak, facts: Facts) -> None:

@@ -151,13 +151,17 @@ def mean_by_law(query: Expr, g: Expr, conditions: Conditions, context: Context, 
                 work.say("From this distribution,")
                 work.chain(query).equals(value)
                 return
+        start = len(work.blocks)
         lead(work)
         if not _show_parents(work, variable, conditions, context):
             is_normal = variable.law.traits.is_gaussian and isinstance(g, Indicator)
             if is_normal and (means := {node for node in subexpressions(plain(g)) if isinstance(node, Mean)}):
                 work.say("so that")
                 state_law(work, (centre := means.pop()), conditions, law_of(centre, conditions, context).law)
-            work.say("Standardising," if is_normal else "Averaging over this distribution,")
+            if is_normal or len(work.blocks) > start:
+                work.say("Standardising," if is_normal else "Averaging over this distribution,")
+            else:
+                work.say("From the distribution of {},", statistic)
         work.chain(query).equals(value)
 
     return Answer(value, explain)
@@ -275,7 +279,9 @@ def with_statistic(
     )
     each = variable.law.mapped(lambda expr: rewritten(expr, {variable.symbol: symbol("member")}))
     body = substitute(statistic.body, {variable.symbol: each.variable})
-    one = each if body == each.variable else image(each, body, symbol("term"), facts)[0]
+    is_negative = isinstance(statistic, Total) and facts.within(each.variable, each.support).sign(body) == -1
+    sign = -1 if is_negative else 1  # the families that add up are positive
+    one = each if sign * body == each.variable else image(each, sign * body, symbol("term"), facts)[0]
     generating = None
     if isinstance(statistic, Total):
         law, generating = summed(one, statistic.size, value, facts)
@@ -299,6 +305,10 @@ def with_statistic(
             work.say(f"The number of successes in independent trials is {member.family.title}:")
         elif generating is not None and member:
             t = symbol(_free_name(used, context, "t", "r", "t_prime"))
+            if body != each.variable and one.member and not loose_elements(Tuple(*one.symbols)):
+                first = substitute(sign * statistic.body, {variable.symbol: variable.symbol.at(1)})
+                work.say("By a change of variable,")
+                state_law(work, first, given, one)
             text = "The terms are independent, and for small {} each has the moment generating function {}."
             work.say(text, t, substitute(generating, {TILT: t}))
             work.say(f"The product of these is that of {article(member.family.title)} distribution, so")
@@ -307,9 +317,10 @@ def with_statistic(
             how = "taking differences" if law.is_discrete else "differentiating"
             work.say(f"Now {{}} is {side} a value just when every member is.", statistic)
             work.say(f"Multiplying those probabilities and {how},")
-        state_law(work, statistic, given, law)
+        state_law(work, sign * statistic, given, law)
 
-    return StandIn(substitute(form, {statistic: value}), context.with_variables(standing), lead, standing, statistic)
+    formula, once = substitute(form, {statistic: sign * value}), cited(sign * statistic, given, law, lead).explain
+    return StandIn(formula, context.with_variables(standing), once, standing, statistic)
 
 
 def _with_spread(g: Expr, samples: set[Element], conditions: Conditions, context: Context, beside: Expr) -> StandIn:

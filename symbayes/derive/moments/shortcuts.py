@@ -20,7 +20,7 @@ from symbayes.derive.context import Answer, nothing_to_show
 from symbayes.derive.laws.distribution import law_if_derived
 from symbayes.derive.moments.events import EventRoutes
 from symbayes.derive.moments.in_moments import LINEARITY, InMoments, at_moments, of_quadratic, times
-from symbayes.derive.moments.quoted import is_standard
+from symbayes.derive.moments.quoted import for_family, is_standard
 from symbayes.derive.moments.unspecified import linear_terms
 from symbayes.derive.working.conclusion import is_readable
 from symbayes.derive.working.wording import side_by_side
@@ -35,7 +35,7 @@ class Shortcuts(EventRoutes):
         if (parts := self._random_parts(g)) is None:
             return None
         if parts == [self._body(g)] and isinstance(parts[0], Aggregate):
-            return self._over_members(MeanOf, parts[0]) or self._by_sums(g)
+            return self._by_its_law(MeanOf, parts[0]) or self._over_members(MeanOf, parts[0]) or self._by_sums(g)
         if len(parts) == 1 and (route := self._by_sample_variance(g, parts[0])):
             return route
         if (route := self._by_linearity(g, parts)) or not self.context.unknown_in(self._body(g), self.conditions):
@@ -47,7 +47,8 @@ class Shortcuts(EventRoutes):
         if not parts or contains(Tuple(*parts), Indicator) or (slopes := self._slopes(g, parts)) is None:
             return None
         if parts == [self._body(g)] and not contains(g, Answered):
-            return self._over_members(VarianceOf, parts[0]) or self._by_total_variance(parts[0])
+            by_members = self._by_its_law(VarianceOf, parts[0]) or self._over_members(VarianceOf, parts[0])
+            return by_members or self._by_total_variance(parts[0])
         if (moments := self._moments(VarianceOf, parts)) is None or not self._are_independent(parts):
             return None
         formula = Terms.of([times(self.facts.tidy(c**2), node) for c, node in zip(slopes, moments, strict=True)])
@@ -163,6 +164,8 @@ class Shortcuts(EventRoutes):
     def _shared_steps(self, x: Expr, moments: dict[Expr, Answer]) -> Explain:
         """The mean and the variance of a prediction rest on the same moments, which are best stated together."""
         is_known = any(self._is_shown(*moment) for moment in moments.items())
+        if not is_known and (route := self._by_its_law(VarianceOf, x)):
+            return route.before
         total = None if is_known else self._by_total_variance(x)
         return partial(total.state, facts=self.facts) if total else nothing_to_show
 
@@ -213,6 +216,16 @@ class Shortcuts(EventRoutes):
         lead = "The sample variance {} of independent observations is unbiased for their variance, so"
         lines = tuple(at_moments(self._written(g), {squares: mean}) for mean in means)
         return InMoments(lead, lines, spread, named_in_lead=(Fraction(squares, squares.size - 1),))
+
+    def _by_its_law(self, kind: type, x: Expr) -> InMoments | None:
+        """The variance of a normal sample's variance. Its mean needs no normal law, unless that has been shown."""
+        if not isinstance(x, SampleVariance) or self._shared(x) != []:
+            return None
+        found = self._stated_law(x) if kind is MeanOf else law_if_derived(x, self.conditions, self.context.fresh())
+        if not (found and isinstance(found.law, MemberLaw)):
+            return None
+        formula = found.law.member.moment("mean" if kind is MeanOf else "variance")[0]
+        return InMoments(for_family(found.law.member), (formula,), {}, found.explain)
 
     def _by_sums(self, g: Expr) -> InMoments | None:
         """Such as a sample variance: a combination of sums and of their squares."""

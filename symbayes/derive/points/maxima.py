@@ -89,18 +89,17 @@ def _require_assumptions(estimates: Mapping[Symbol, Answer], facts: Facts, conte
 def estimates_in(g: Expr, conditions: Conditions, context: Context) -> dict[Symbol, Answer]:
     """The estimate with the plainest profile comes first, and is put back to give those that it maximised over."""
     names = context.unknown_in(g, conditions)
-    profiles = {x: by_profile(x, conditions, context) for x in names}
-    estimates = {x: profile.answer for x, profile in profiles.items()}
+    apart = {x: context.fresh() for x in names}
+    profiles = {x: by_profile(x, conditions, apart[x]) for x in names}
     whole = [x for x in names if names[1:] and {other for other, _ in profiles[x].others} == {*names} - {x}]
-    if not whole:
-        return estimates
-    first, facts = min(whole, key=lambda x: _awkwardness(profiles[x])), context.facts(conditions)
-    found = {first: estimates[first]}
-    for other, top in reversed(profiles[first].others):
-        values, value = {x: answer.value for x, answer in found.items()}, estimates[other].value
-        if contains(value, Computed):
-            value = facts.tidy(substitute(top.value, values))
-            context.provide(substitute(need, values) for need in top.provided)
+    derived = [min(whole, key=lambda x: _awkwardness(profiles[x]))] if whole else names
+    context.provide(need for x in derived for need in apart[x].provided)
+    found, facts = {x: profiles[x].answer for x in derived}, context.facts(conditions)
+    for other, top in reversed(profiles[derived[0]].others) if whole else ():
+        values, own = {x: answer.value for x, answer in found.items()}, profiles[other].answer.value
+        context.provide(need for need in (substitute(need, values) for need in top.provided) if not facts.holds(need))
+        value = facts.tidy(substitute(top.value, values))
+        value = own if not contains(own, Computed) and size(own) < size(value) else value
         hats = {x: Answered(at, summary("mle", subject(x, conditions))) for x, at in values.items()}
         via = rewritten(top.value, hats)
         lead = "and" if len(found) > 1 else "and so" if via == top.value else "Putting this back,"

@@ -41,6 +41,7 @@ from symbayes.numeric.evaluate.values import affordable_digits, estimate
 MAX_SHOWN_DIGITS = 12
 MAX_SHOWN_SIZE = 40
 MAX_SHOWN_SUMS = 2
+NO_FORMULA = "no formula"  # marks a number that the working could only name
 HENCE = Sentence("Hence")
 FINITE_LOSS = "for a finite loss"  # marks a condition in `Working.stated`
 
@@ -112,6 +113,9 @@ def conclude(work: Working, query: Expr, answer: Answer | Expr, facts: Facts, fi
     if not chain or any(step.relation != "=" for step in chain.steps):
         if _is_defined_by_equations(value) and not is_number and work.has_result:
             return  # the equation that defines it is the result
+        if isinstance(value, Computed) and value.recipe.name and not (is_number or value.recipe.equations):
+            work.stated.add((NO_FORMULA, value))
+            return
         if work.blocks and not work.lead_in_is_open:
             work.say(_lead_to(left, value, is_number))
         chain = work.chain(left, inline=True)

@@ -18,7 +18,7 @@ from symbayes.derive.context import Context, called
 from symbayes.derive.formulas.calculus import inner_limit
 from symbayes.derive.laws.distribution import law_or_improper_prior
 from symbayes.derive.working.comparisons import compare_with_earlier, remark_on_equal_formula
-from symbayes.derive.working.conclusion import as_answer, conclude, exact, state_conditions
+from symbayes.derive.working.conclusion import NO_FORMULA, as_answer, conclude, exact, state_conditions
 from symbayes.derive.working.lemmas import show_result
 from symbayes.derive.working.results import Result
 from symbayes.derive.working.wording import listed
@@ -98,13 +98,16 @@ class Derivation:
     def in_place_of_a_letter(self, work: Working) -> Expr | None:
         """In symbols, a number that only a search gives is a bare letter. So its equation is the answer."""
         numbers = list(self.result) if isinstance(self.result, ImmutableMatrix) else [self.result]
-        if self.value is not None or not all(isinstance(number, Computed) for number in numbers):
+        if self.value is not None:
             return None
-        last = next((step for step in reversed(list(work.steps())) if step.boxed), None)
-        if last and plain(last.right) not in (self.result, self.formula):
-            return Stated(last.left, last.right, last.relation)
-        if equations := [equation for number in numbers for equation in number.recipe.equations]:
-            return AllOf.of(equations)
+        if all(isinstance(number, Computed) for number in numbers):
+            last = next((step for step in reversed(list(work.steps())) if step.boxed), None)
+            if last and plain(last.right) not in (self.result, self.formula):
+                return Stated(last.left, last.right, last.relation)
+            if equations := [equation for number in numbers for equation in number.recipe.equations]:
+                return AllOf.of(equations)
+        elif not any((NO_FORMULA, node) in work.stated for node in subexpressions(self.formula)):
+            return None
         if not (free := sorted(symbols_of(self.result) - self.context.data.symbols, key=by_name)):
             raise CannotDerive("{} has no formula", self.query)
         cause = f"{{}} has no formula that could be found; give values to {listed(len(free))} to find it numerically"
