@@ -17,7 +17,7 @@ from symbayes.derive.laws.members import MAX_APART
 from symbayes.derive.laws.routes import are_tied, is_contrast
 from symbayes.derive.moments.expectation import asked as asked
 from symbayes.derive.moments.expectation import body_of, declared_moment
-from symbayes.derive.moments.in_moments import InMoments
+from symbayes.derive.moments.in_moments import InMoments, at_given_values
 from symbayes.derive.moments.means import mean as mean
 from symbayes.derive.moments.means import of_arrays, terms_by_unknowns
 from symbayes.derive.moments.means import probability as probability
@@ -25,9 +25,9 @@ from symbayes.derive.moments.shortcuts import Shortcuts
 from symbayes.derive.moments.tower import Tower
 from symbayes.derive.working.conclusion import is_readable
 from symbayes.derive.working.lemmas import lemma
-from symbayes.derive.working.wording import sum_of
+from symbayes.derive.working.wording import lead_from_family, sum_of
 from symbayes.errors import CannotDerive, DoesNotExist, Undefined
-from symbayes.model.working import Working
+from symbayes.model.working import Chain, Citation, Working
 
 
 def variance(g: Expr, conditions: Conditions, context: Context) -> Answer:
@@ -99,9 +99,17 @@ def deviation(g: Expr, conditions: Conditions, context: Context) -> Answer:
     squared = variance(g, conditions, context)
     if squared.value.is_Matrix:
         return context.deviations_of_array(g, squared, conditions)
-    value = context.facts(conditions).tidy(power(squared.value, S.Half))
+    value = (facts := context.facts(conditions)).tidy(power(squared.value, S.Half))
 
     def explain(work: Working) -> None:
+        found = law_if_derived(g, conditions, context.fresh()) if g in context.model.variables else None
+        if found and found.law.traits.is_gaussian and found.law.member and "sd" in found.law.member.parameters:
+            start = len(work.blocks)
+            found.explain(work)
+            goes_on = len(work.blocks) > start and isinstance(work.blocks[-1], Citation | Chain)
+            lead_from_family(work, "so" if goes_on else "From the distribution,")
+            work.chain(asked(DeviationOf, g, conditions, context), inline=True).equals(at_given_values(value, facts))
+            return
         squared.explain(work)
         work.say("so that")
         chain = work.chain(asked(DeviationOf, g, conditions, context), inline=True)

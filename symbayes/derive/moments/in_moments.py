@@ -33,7 +33,7 @@ from symbayes.derive.context import ITSELF, Answer, nothing_to_show
 from symbayes.derive.working.conclusion import exact, is_readable
 from symbayes.derive.working.in_numbers import has_typed_numbers
 from symbayes.derive.working.lemmas import show_result
-from symbayes.derive.working.numbers import is_awkward, is_from_a_table, readable
+from symbayes.derive.working.numbers import in_one_form, is_awkward, is_from_a_table, readable
 from symbayes.derive.working.wording import lead_in, side_by_side
 from symbayes.model.facts import Facts
 from symbayes.model.working import Chain, Explain, Working
@@ -87,6 +87,7 @@ class InMoments(NamedTuple):
             values = {node: at_given_values(part, facts) for node, part in values.items()}
             values |= facts.data.values_in(plain(rewritten(formula, dict.fromkeys(values, ITSELF))))
             value = at_given_values(value, facts)
+            values = in_one_form(values, value)
         is_short = all(is_readable(part) or isinstance(part, Approximate) for part in values.values())
         is_multiple = len(values) == 1 and any(node in Mul.make_args(plain(formula)) for node in map(plain, values))
         divisors = [part.base for part in Mul.make_args(plain(formula)) if part.is_Pow and part.exp.is_negative]
@@ -113,7 +114,8 @@ def set_aside(work: Working, start: int) -> None:
                 and _is_bare_arithmetic(first.right)
                 and rest[0].relation == "="
             ):
-                is_same = plain(rest[0].right) == plain(first.right) and not contains(rest[0].right, Filled)
+                is_worked = contains(rest[0].right, (Filled, Approximate))
+                is_same = plain(rest[0].right) == plain(first.right) and not is_worked
                 chain.steps = [rest[0]._replace(left=chain.start), *rest[1:]] if is_same else chain.steps
 
 

@@ -15,6 +15,7 @@ from symbayes.algebra.queries import (
     Distribution,
     Ends,
     MeanOf,
+    ProbabilityOf,
     Subject,
     Summary,
     VarianceOf,
@@ -26,6 +27,7 @@ from symbayes.derive.working.results import Result, unwrapped
 from symbayes.model.working import Working
 
 MOMENTS = {MeanOf: "mean", VarianceOf: "variance", DeviationOf: "standard deviation"}
+_AVERAGES = MOMENTS | {ProbabilityOf: "probability"}
 MAX_RECALLED = 12  # earlier results; a reader has forgotten any before those
 
 
@@ -59,7 +61,7 @@ def _compared(work: Working, earlier: Result, later: Result) -> bool:
 
 def _moved_by_data(work: Working, prior: Result, posterior: Result) -> bool:
     before, after, context = prior.node, posterior.node, posterior.context
-    if type(before) not in MOMENTS or type(after) is not type(before) or before.body != after.body:
+    if type(before) not in _AVERAGES or type(after) is not type(before) or before.body != after.body:
         return False
     assert isinstance(after, Average)
     if before.conditions.args or not (prior.is_number and posterior.is_number) or after.conditions.events:
@@ -69,7 +71,7 @@ def _moved_by_data(work: Working, prior: Result, posterior: Result) -> bool:
         return False
     if not (side := context.all_facts().sign(posterior.value - prior.value)):
         return False
-    verb, moment = "raised" if side == 1 else "lowered", MOMENTS[type(after)]
+    verb, moment = "raised" if side == 1 else "lowered", _AVERAGES[type(after)]
     words = f"The data have {verb} the {moment} of {{}} from {{}} to {{}}."
     work.say(words, after.body, *(_rounded(result.value) for result in (prior, posterior)))
     work.vouch(posterior.value, ">" if side == 1 else "<", prior.value)

@@ -17,6 +17,7 @@ from symbayes.model.data import Data
 from symbayes.model.working import Chain, Working
 
 TOO_LONG = 60
+SIMPLE = 40  # the product of the two halves of a fraction
 FEW = 8  # values that are added up on the page
 
 
@@ -29,6 +30,18 @@ def is_awkward(number: Expr) -> bool:
 
 def readable(number: Expr) -> Expr:
     return Approximate(number) if is_awkward(number) or size(number) > 4 or contains(number, TABULATED) else number
+
+
+def in_one_form(values: dict[Expr, Expr], result: Expr) -> dict[Expr, Expr]:
+    """The numbers of one line: all exact, if they come to a simple fraction; else decimals, but for those like 1/3."""
+    rounded = {name: plain(value) for name, value in values.items() if isinstance(value, Approximate)}
+    if not rounded:
+        return values
+    are_short = all(x.is_Rational and abs(x.p) * x.q < (10**5 if len(values) == 1 else 300) for x in rounded.values())
+    if are_short and result.is_Rational and not is_awkward(result):
+        return values | rounded
+    fractions = (name for name, x in values.items() if x.is_Rational and 10**6 % x.q and abs(x.p) * x.q > SIMPLE)
+    return values | {name: Approximate(values[name]) for name in fractions}
 
 
 def is_rounded_statistic(value: Expr) -> bool:
@@ -96,10 +109,11 @@ def with_answers(formula: Expr, data: Data) -> list[Expr]:
         lines.append(formula := formula.args[0])
     if isinstance(formula, Answered) or not contains(formula, Answered):
         return []
-    numbers = {part: _number(part, data) for part in _answered_parts(formula)}
-    if None in numbers.values():
+    parts = dict.fromkeys(_answered_parts(formula))
+    numbers = {part: number for part in parts if (number := _number(part, data)) is not None}
+    if len(numbers) < len(parts):
         return []
-    line = rewritten(formula, numbers)
+    line = rewritten(formula, in_one_form(numbers, data.put_in(plain(formula))))
     names = (node for node in subexpressions(line) if isinstance(node, Named) and len(node.args) == 2)
     line = rewritten(line, {name: number for name in names if (number := _number(name, data)) is not None})
     values = {name: readable(value) for name, value in data.values_in(line).items()}

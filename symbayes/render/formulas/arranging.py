@@ -117,11 +117,14 @@ def _spread_denominator(term: Expr, inline: bool) -> int:
     return 1 if is_fraction else int(number.q)
 
 
-def _decimal_coefficient(number: Rational, notation: Notation, powers: Sequence[Power] = ()) -> str | None:
+def _decimal_coefficient(
+    number: Rational, notation: Notation, powers: Sequence[Power] = (), inline: bool = False
+) -> str | None:
     """Among decimals, a letter is divided only by a number that was typed: `0.04 n`, but `x/5`."""
-    is_of_a_letter = len(powers) == 1 and powers[0].base.is_Symbol and powers[0].exponent == 1
-    is_divisor = not is_of_a_letter or number.q in notation.whole_numbers
-    simple = number.q <= 2 and number.p < 4 or number.p == 1 and is_divisor and number not in notation.decimals
+    letter = powers[0].base if len(powers) == 1 and powers[0].base.is_Symbol and powers[0].exponent == 1 else None
+    is_typed, is_divisor = number in notation.decimals, letter is None or number.q in notation.whole_numbers
+    is_rate = is_typed and inline and letter is not None and letter.name in notation.random - notation.data
+    simple = number.q <= 2 and number.p < 4 and not is_rate or number.p == 1 and is_divisor and not is_typed
     return None if simple or number.q == 1 else decimal_text(number, notation)
 
 
@@ -226,7 +229,7 @@ def _fraction(number: Rational, powers: list[Power], notation: Notation, inline:
     above = [power for power in powers if power not in lowerable]
     below = [Power(base, -exponent) for base, exponent in lowerable]
     number = _with_surd_below(number, above, below)
-    if text := _decimal_coefficient(number, notation, powers):
+    if text := _decimal_coefficient(number, notation, powers, inline):
         above.append(Power(Decimal(text), S.One))
     else:
         above += [Power(Integer(number.p), S.One)] if number.p != 1 else []
