@@ -5,14 +5,23 @@ from __future__ import annotations
 from math import floor
 
 import sympy
-from sympy import Add, Basic, Expr, Integer, Mul, Rational
+from sympy import Add, Basic, Expr, Integer, Mul, Rational, S
 
 from symbayes.algebra.nodes import contains, subexpressions
-from symbayes.algebra.special import GammaFunction, GammaRatio, IncompleteBeta, LowerGamma, UpperGamma
+from symbayes.algebra.special import (
+    TABULATED,
+    BetaFunction,
+    GammaFunction,
+    GammaRatio,
+    IncompleteBeta,
+    LowerGamma,
+    UpperGamma,
+)
 from symbayes.algebra.written import exponential, power, rebuilt, substitute
 
 MAX_SHIFT = 12
 MAX_EXACT_ARGUMENT = 400
+_WITH_POLES = (GammaFunction, BetaFunction)
 
 
 def in_gammas(expr: Basic) -> Expr:
@@ -45,11 +54,32 @@ def with_gammas_cancelled(expr: Expr) -> Expr:
     return substitute(expr, shifted)
 
 
+def has_gamma_above(expr: Basic) -> bool:
+    """Whether a gamma or beta function stands in it other than as a divisor."""
+    nodes = (node for node in subexpressions(expr) if not (node.is_Pow and node.exp.is_negative))
+    return any(isinstance(arg, _WITH_POLES) for node in nodes for arg in node.args)
+
+
+def divides_by_gamma_of_a_tail(expr: Basic) -> bool:
+    """Whether it has `1/Γ(t)` beside a cdf of order `t`, and no gamma function above the line."""
+    if not contains(expr, TABULATED):
+        return False
+    orders = {order for cdf in expr.atoms(*TABULATED) for order in cdf.args if not order.is_number}
+    return any(orders.intersection(node.args) for node in expr.atoms(*_WITH_POLES)) and not has_gamma_above(expr)
+
+
 def with_gammas_evaluated(expr: Basic, largest: int = MAX_EXACT_ARGUMENT) -> Expr:
-    """Gamma functions of small whole numbers, and of smaller halves, worked out."""
+    """Gamma functions of small whole numbers, and of smaller halves, worked out. `1/Γ(0)` is zero."""
+    if not contains(expr := _evaluated(expr, largest), _WITH_POLES):
+        return expr
+    poles = {1 / node: S.Zero for node in expr.atoms(*_WITH_POLES) if node.args.count(0) == 1}
+    return substitute(expr, poles) if poles and not has_gamma_above(expr) else expr
+
+
+def _evaluated(expr: Basic, largest: int) -> Expr:
     if not contains(expr, (GammaFunction, GammaRatio)):
         return expr
-    node = rebuilt(expr, [with_gammas_evaluated(arg, largest) for arg in expr.args])
+    node = rebuilt(expr, [_evaluated(arg, largest) for arg in expr.args])
     if not isinstance(node, GammaFunction | GammaRatio):
         return node
     gammas = node.gammas()

@@ -137,7 +137,7 @@ class UpperGamma(Special):
 
     def reduced(self) -> Expr:
         a, x = self.args
-        return S.One if x == 0 else S.Zero if x is S.Infinity else exponential(-x) if a == 1 else self
+        return S.One if x == 0 else S.Zero if x is S.Infinity or a == 0 else exponential(-x) if a == 1 else self
 
     def partial(self, position: int) -> Expr | None:
         slope = LowerGamma(*self.args).partial(position)
@@ -149,6 +149,8 @@ class IncompleteBeta(Special):
 
     def reduced(self) -> Expr:
         x, a, b = self.args
+        if a == 0 and x != 0:  # the tail of a count from 0 on
+            return S.One
         return x if x in (0, 1) else power(x, a) if b == 1 else 1 - power(1 - x, b) if a == 1 else self
 
     def partial(self, position: int) -> Expr | None:

@@ -9,7 +9,12 @@ from functools import lru_cache
 from sympy import Add, Basic, Expr, Integer, Mul, Rational, S, exp, log
 
 from symbayes.algebra.calculus import Binder, Computed
-from symbayes.algebra.gammas import with_gammas_cancelled, with_gammas_evaluated
+from symbayes.algebra.gammas import (
+    divides_by_gamma_of_a_tail,
+    has_gamma_above,
+    with_gammas_cancelled,
+    with_gammas_evaluated,
+)
 from symbayes.algebra.nodes import OfArrays, contains, subexpressions
 from symbayes.algebra.operations import multiplied
 from symbayes.algebra.queries import Query
@@ -75,6 +80,8 @@ def _shortest(expr: Expr, sign: Sign) -> Expr:
             forms[:0] = [_arranged(form, sign) for form in others if form != expr]
     if expr.is_Add:
         forms.append(Add(*(tidy(term, sign) for term in expr.args)))
+    if divides_by_gamma_of_a_tail(expr):  # clearing `1/Γ(t)` would put a pole at t = 0
+        forms = [form for form in forms if not has_gamma_above(form)]
     best = min(forms, key=lambda form: size(form) - _count_complements(form))
     return min(best, _paired_powers(best), key=size) if best.is_Mul else best
 

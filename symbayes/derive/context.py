@@ -156,15 +156,17 @@ class Context(ABC):
     def provide(self, conditions: Iterable[Expr]) -> None:
         self.provided += [condition for condition in dict.fromkeys(conditions) if condition not in self.provided]
 
-    def provide_whole(self, event: Expr) -> None:
-        """In `x + y = s`, a letter that stands for a total of counts is a count."""
+    def provide_whole(self, event: Expr) -> list[Expr]:
+        """In `x + y = s`, a letter that stands for a total of counts is a count. Returns that condition."""
         if not isinstance(event := plain(event), Equal):
-            return
-        facts = self.model.facts(self.model.variables, Data())
+            return []
+        facts, needs = self.model.facts(self.model.variables, Data()), []
         for total, letter in (event.args, event.args[::-1]):
             is_open = type(letter) is Symbol and letter not in (*self.model.variables, *self.data.symbols)
             if is_open and facts.is_whole(total) and not facts.is_whole(letter):
-                self.provide([InRange(letter, S.Zero if facts.side(total) == 1 else -S.Infinity, S.Infinity)])
+                needs.append(InRange(letter, S.Zero if facts.side(total) == 1 else -S.Infinity, S.Infinity))
+        self.provide(needs)
+        return needs
 
     def require(self, condition: Expr, facts: Facts, what: Expr) -> None:
         """`what` exists only under this condition."""

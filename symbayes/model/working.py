@@ -117,6 +117,7 @@ class Working:
         self.numbers: tuple[int, Data] | None = None  # from this block on, these values are to be put in
         self.asked: tuple[Hashable, ...] | None = None  # the law that is the question, not one on the way to it
         self.answered: set[Expr] = set()  # the queries whose result it has boxed by itself
+        self.cases: list[Chain] = []  # the lines that give the latest law case by case
         self.concluded = 0  # this many blocks have led to a result, and are left as they stand
 
     def say(self, template: str, *formulas: Expr) -> None:

@@ -11,7 +11,7 @@ from symbayes.algebra.calculus import IntegralOf, SumOf, Values
 from symbayes.algebra.conditions import Relation, Stated, Unequal, relation
 from symbayes.algebra.nodes import Label, contains
 from symbayes.algebra.queries import Ends, Pieces
-from symbayes.algebra.special import TABULATED
+from symbayes.algebra.special import TABULATED, GammaFunction
 from symbayes.algebra.written import plain
 from symbayes.derive.context import Context
 from symbayes.errors import CannotDerive, DoesNotExist, InputError, Undefined
@@ -210,7 +210,11 @@ def _value_if_any(trial: Trial, side: Expr, point: Any) -> Any:
     try:
         return trial.value(side, point, trial.quick_digits)
     except DoesNotExist as error:
-        if is_query(side) and isinstance(error, Undefined) and contains(plain(side), (IntegralOf, SumOf, *TABULATED)):
+        if (
+            is_query(side)
+            and isinstance(error, Undefined)
+            and contains(plain(side), (IntegralOf, SumOf, GammaFunction, *TABULATED))
+        ):
             raise CannotDerive("{} cannot be worked out: its formula is undefined at some point", side) from None
         if is_query(side):
             raise DoesNotExist("{} does not exist", side) from None

@@ -11,7 +11,7 @@ from sympy import Add, Expr, Mul, S, Symbol, exp
 
 from symbayes.algebra.conditions import Equal, Indicator, Unequal
 from symbayes.algebra.kernel import Support
-from symbayes.algebra.nodes import subexpressions, symbols_of
+from symbayes.algebra.nodes import contains, subexpressions, symbols_of
 from symbayes.algebra.queries import Conditions, ProbabilityOf, observed, subject
 from symbayes.algebra.tidy import size
 from symbayes.algebra.written import plain, substitute
@@ -27,7 +27,7 @@ from symbayes.kernels.any_space import kernel_in, normalise
 from symbayes.kernels.averages import average
 from symbayes.kernels.finiteness import finite_provided
 from symbayes.kernels.integrated import BY_WEIGHTS, is_closed
-from symbayes.kernels.naming import Impossible
+from symbayes.kernels.naming import Impossible, Normalised
 from symbayes.kernels.products import Factor, factors_of, partitioned, product, value_at
 from symbayes.kernels.split import kernel_factors, split
 from symbayes.kernels.tails import NoIntegral
@@ -126,6 +126,11 @@ def _posterior(x: Symbol, conditions: Conditions, context: Context) -> Found:
             rows = [(point, facts.tidy(value_at(own.factors, {x: point}))) for point in points]
             found = _tabulated(likelihood, rows, context, like=prior)
         return count > FEW_VALUES and left_open(bayes, normalised, found.law) or found
+    if not (normalised.found or joint.has_arrays) and any(contains(base, Indicator) for base, _ in factors):
+        from symbayes.derive.laws.by_cases import by_binary_cases
+
+        if isinstance(normalised, Normalised) and (in_cases := by_binary_cases(bayes, normalised, context)):
+            return in_cases
     law = normalised.law()
     proper_prior = joint.has_proper_priors
     context.provide(need for need in normalised.provided if isinstance(need, Unequal))

@@ -11,8 +11,9 @@ from typing import NamedTuple
 from sympy import Add, Expr, Mul, S, Symbol, Tuple
 from sympy.utilities.iterables import multiset_partitions
 
-from symbayes.algebra.conditions import AtLeast, Equal, Indicator
+from symbayes.algebra.conditions import AtLeast, Condition, Equal, Indicator
 from symbayes.algebra.nodes import (
+    At,
     Element,
     OfArrays,
     by_name,
@@ -37,7 +38,7 @@ from symbayes.algebra.samples import (
     total,
 )
 from symbayes.algebra.written import plain, rewritten, substitute
-from symbayes.derive.context import Answer, Context, Found, in_turn
+from symbayes.derive.context import Answer, Context, Found, in_turn, nothing_to_show
 from symbayes.derive.laws.distribution import law_if_derived, law_of
 from symbayes.derive.laws.predictive import predictive
 from symbayes.derive.laws.sums_and_extremes import TILT, extreme, summed
@@ -269,25 +270,30 @@ def with_statistic(
     others = [name for name in context.model.random_in(Tuple(g, beside)) if name not in unknown]
     others += [*conditions.observed, *context.model.random_in(Tuple(*conditions.events))]
     in_conditions = any(depends_on(name, unknown, context) for name in others)
-    if len(unknown) > 1 or in_conditions or any(isinstance(parent, Element) for parent in variable.parents):
+    hidden = [v.symbol for v in context.model.ancestry([variable.symbol])[:-1] if v.plates]
+    is_mixed = any(depends_on(name, hidden, context) for name in others) or hidden and context.model.is_indexed
+    if len(unknown) > 1 or in_conditions or is_mixed:
         raise CannotDerive("the distribution of {} is only derived for one sample of independent members", statistic)
-    given = Conditions().also(*context.model.random_in(Tuple(statistic, *variable.parents)))
+    above = [v.symbol for v in context.model.ancestry(hidden) if not v.plates]
+    given = Conditions().also(*context.model.random_in(Tuple(statistic, *above, *variable.parents - {*hidden})))
     given = Conditions(*(part for part in given.args if part.variable != variable.symbol))
     facts, value = (
         context.without_values(given.observed).facts(given),
         symbol(_free_name(used, context, "s", "T", "S", "u", "s_prime")),
     )
-    each = variable.law.mapped(lambda expr: rewritten(expr, {variable.symbol: symbol("member")}))
+    alone = _one_member(variable, hidden, given, context)
+    each = alone.law.mapped(lambda expr: rewritten(expr, {alone.law.variable: symbol("member")}))
     body = substitute(statistic.body, {variable.symbol: each.variable})
-    is_negative = isinstance(statistic, Total) and facts.within(each.variable, each.support).sign(body) == -1
-    sign = -1 if is_negative else 1  # the families that add up are positive
-    one = each if sign * body == each.variable else image(each, sign * body, symbol("term"), facts)[0]
+    one = each if body == each.variable else image(each, body, symbol("term"), facts)[0]
+    sign, origin = _from_zero(one) if isinstance(statistic, Total) and body != each.variable else (1, S.Zero)
+    if (sign, origin) != (1, 0):
+        one = image(each, sign * (body - origin), symbol("term"), facts)[0]
     generating = None
     if isinstance(statistic, Total):
         law, generating = summed(one, statistic.size, value, facts)
     else:
         law = extreme(one, statistic, value, facts)
-    size, member = statistic.size, law.member
+    size, member, shifted = statistic.size, law.member, sign * (statistic - statistic.size * origin)
     if (
         generating is not None
         and context.model.random_in(size)
@@ -299,6 +305,7 @@ def with_statistic(
     standing = Variable(value, law.mapped(restore) if restore else law, parents, summarises=variable.law)
 
     def lead(work: Working) -> None:
+        alone.explain(work)
         if generating is not None and member and member.family.is_gaussian:
             work.say("A sum of independent normal terms is normal, and their means and variances add:")
         elif generating is not None and member and variable.law.traits.is_binary and body == each.variable:
@@ -306,7 +313,7 @@ def with_statistic(
         elif generating is not None and member:
             t = symbol(_free_name(used, context, "t", "r", "t_prime"))
             if body != each.variable and one.member and not loose_elements(Tuple(*one.symbols)):
-                first = substitute(sign * statistic.body, {variable.symbol: variable.symbol.at(1)})
+                first = substitute(sign * (statistic.body - origin), {variable.symbol: variable.symbol.at(1)})
                 work.say("By a change of variable,")
                 state_law(work, first, given, one)
             text = "The terms are independent, and for small {} each has the moment generating function {}."
@@ -317,10 +324,31 @@ def with_statistic(
             how = "taking differences" if law.is_discrete else "differentiating"
             work.say(f"Now {{}} is {side} a value just when every member is.", statistic)
             work.say(f"Multiplying those probabilities and {how},")
-        state_law(work, sign * statistic, given, law)
+        state_law(work, shifted, given, law)
 
-    formula, once = substitute(form, {statistic: sign * value}), cited(sign * statistic, given, law, lead).explain
+    formula = substitute(form, {statistic: sign * value + size * origin})
+    formula = facts.tidy(formula) if origin != 0 and not contains(formula, Condition) else formula
+    once = cited(shifted, given, law, lead).explain
     return StandIn(formula, context.with_variables(standing), once, standing, statistic)
+
+
+def _one_member(sample: Variable, hidden: list[Symbol], given: Conditions, context: Context) -> Found:
+    """Its law, with any unknowns of its own averaged out. The members are then still independent and alike."""
+    if not hidden:
+        return Found(sample.law, nothing_to_show)
+    found = law_of(sample.symbol.at(1), given, context.without_values(given.observed))
+    tied = (v.law.density for v in context.model.ancestry([sample.symbol]))
+    if any(isinstance(name, Element | At) for name in found.law.symbols) or contains(Tuple(*tied), (At, Aggregate)):
+        raise CannotDerive("the distribution of a sum of {} is only derived for independent members", sample.symbol)
+    return found
+
+
+def _from_zero(term: Law) -> tuple[int, Expr]:
+    """The direction and the end of a half line, since the families that add up start at zero."""
+    lower, upper = (plain(end) for end in term.support[:2])
+    if term.is_discrete or term.atoms or (lower is S.NegativeInfinity) == (upper is S.Infinity):
+        return 1, S.Zero
+    return (1, lower) if upper is S.Infinity else (-1, upper)
 
 
 def _with_spread(g: Expr, samples: set[Element], conditions: Conditions, context: Context, beside: Expr) -> StandIn:

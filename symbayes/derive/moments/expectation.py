@@ -5,9 +5,10 @@ from __future__ import annotations
 from sympy import Add, Expr, S, expand_mul
 
 from symbayes.algebra.conditions import Condition, Equal, Indicator, Unequal
+from symbayes.algebra.gammas import with_cdfs_spelled_out
 from symbayes.algebra.nodes import contains, symbols_of
 from symbayes.algebra.queries import Conditions, MeanOf, ProbabilityOf, Query, VarianceOf, density_of, subject
-from symbayes.algebra.special import TABULATED
+from symbayes.algebra.special import TABULATED, UpperGamma
 from symbayes.algebra.tidy import size
 from symbayes.algebra.written import (
     Answered,
@@ -36,6 +37,7 @@ from symbayes.derive.moments.probabilities import Chance, show_probability
 from symbayes.derive.moments.quoted import (
     for_family,
     mean_at_values,
+    show_memoryless_mean,
     show_truncated_mean,
     show_truncated_polynomial,
     standard_moment,
@@ -98,6 +100,8 @@ def against(
         result = result._replace(factors=[(other, S.One)])
     context.provide(shorthand.open_conditions(result.provided))
     short = facts.also(*result.provided).tidy(result.value)
+    if contains(short, UpperGamma):
+        short = min(short, facts.tidy(with_cdfs_spelled_out(short)), key=size)
     value = shorthand.full(short)
     about = x if quantity is None else quantity
 
@@ -113,6 +117,8 @@ def against(
         elif (
             body == x
             and show_truncated_mean(work, query, found.law, value, context.facts(conditions))
+            or body == x
+            and show_memoryless_mean(work, query, found.law, value)
             or show_truncated_polynomial(work, query, body, found.law, context.facts(conditions))
             or _show_standard(work, query, body, found.law, value, context.facts(conditions), context)
         ):
@@ -205,15 +211,16 @@ def _over_components(
                 chain.equals(at_given_values(value, facts))
             return
         what = "probability" if isinstance(body, Indicator) else "mean"
+        if any(map(case_of, weights)):
+            work.say(f"Taking the {what} in each case,")
+            work.chain(query).equals(value)
+            return
         work.say(f"Weight the {what} under each component by that component's share:")
         numbers = [facts.data.put_in(part) for part in (*weights, *parts)]
         readable = all(
             size(part) <= LONG_TO_STATE and not contains(part, TABULATED) and is_closed(part) for part in parts
         )
         chain = work.chain(query)
-        if any(map(case_of, weights)):
-            chain.equals(value)
-            return
         readable = readable and not any(is_best_in_numbers(part, facts.data) for _, part in components)
         if readable and not any(map(is_from_a_table, weights)) or not all(map(facts.data.is_numeric, numbers)):
             chain.equals(sum_of([Dotted(name, part) for name, part in zip(names, parts, strict=True)]))

@@ -28,6 +28,7 @@ from symbayes.algebra.written import (
 from symbayes.derive.moments.in_moments import at_given_values, is_number
 from symbayes.derive.moments.probabilities import MAX_DEGREE
 from symbayes.derive.working.conclusion import exact, is_readable
+from symbayes.derive.working.integral_steps import show_value
 from symbayes.derive.working.numbers import readable
 from symbayes.derive.working.wording import article, described, family_kernel, lead_in
 from symbayes.errors import CannotDerive, DoesNotExist
@@ -150,6 +151,21 @@ def show_truncated_polynomial(work: Working, query: Expr, body: Expr, law: Law, 
     work.say("The density is the kernel divided by its integral over this range, so")
     chain = work.chain(query).equals(Fraction(*(IntegralOf(part, x, *law.support[:2]) for part in parts)))
     chain.equals(Fraction(*map(readable, areas))).equals(readable(areas[0] / areas[1]))
+    return True
+
+
+def show_memoryless_mean(work: Working, query: Expr, law: Law, value: Expr) -> bool:
+    """Of a tail on which the density falls exponentially, so that a shift changes only its constant."""
+    x, member, (lower, upper) = law.variable, law.member, law.support[:2]
+    if not (isinstance(law, TruncatedLaw) and member) or law.is_discrete or upper is not S.Infinity:
+        return False
+    base, exponent = plain(family_kernel(member, x)[1]).as_base_exp()
+    if base is not S.Exp1 or x in symbols_of(exponent / x) or member.support.lower != 0:
+        return False
+    work.say(
+        "An exponential distribution has no memory, so the excess {} has the original mean:", Terms(x, Negated(lower))
+    )
+    show_value(work.chain(query, inline=True).equals(Terms(lower, plain(member.moment("mean")[0]))), value)
     return True
 
 

@@ -41,6 +41,10 @@ def conclude_law(work: Working, quantity: Expr, conditions: Conditions, law: Law
     )
     if work.blocks and isinstance(worked := work.blocks[-1], Chain) and _is_density_of(worked.start, quantity, left):
         left = worked.start  # under the letter that the working gave it
+    if work.cases and work.cases[-1] is work.blocks[-1]:
+        for case in work.cases:
+            case.box()
+        return
     if isinstance(law, TableLaw) and work.blocks and work.ends_in(left) is None:
         return  # the table is the result
     data = facts.data.without([law.variable])

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import permutations
 from typing import NamedTuple
 
-from sympy import Abs, Expr, S, Symbol, ceiling, cos, exp, floor, log, sin
+from sympy import Abs, Expr, S, Symbol, ceiling, cos, exp, floor, log, powsimp, sin
 
 from symbayes.algebra.calculus import Computed, DerivativeOf
 from symbayes.algebra.conditions import TRUE, Condition, Extreme, Largest, Least
@@ -76,10 +76,11 @@ def show_peak(work: Working, top: Peak, what: str, facts: Facts) -> None:
         return
     work.say("with derivative")
     chain = work.chain(Named(DerivativeOf(logarithm, x, S.One), "ell'", x), where=inside, inline=True)
-    slopes = [(coefficient, key.diff(x)) for coefficient, key in terms]
+    has_powers = any(key.is_Pow and not key.exp.is_Number for _, key in terms)  # which algebra would split
+    slopes = [(coefficient, powsimp(key.diff(x)) if has_powers else key.diff(x)) for coefficient, key in terms]
     chain.equals(written := _gains_first(slopes))
     is_regrouped = not (slope := facts.tidy(top.slope)).is_Add or len(slope.args) < len(slopes)
-    if is_regrouped and slope != plain(written):
+    if is_regrouped and not has_powers and slope != plain(written):
         chain.equals(slope)
     if top.root is None:
         rises = top.value == support.upper

@@ -299,7 +299,12 @@ def _power(expr: Basic, varying: Varying) -> Formula:
     effort, is_tail = effort_of(expr), contains(expr.args[0], (nodes.Phi, *nodes.TABULATED))
 
     def run(scope: Scope) -> Ball:
-        x, y = base(scope), exponent(scope)
+        try:
+            x, y = base(scope), exponent(scope)
+        except Undefined:
+            if _is_over_a_pole(expr, varying, scope):
+                return ZERO
+            raise
         value = x**y
         if value.is_finite():
             return value
@@ -314,6 +319,14 @@ def _power(expr: Basic, varying: Varying) -> Formula:
         return value if (value := x**y).is_finite() else elementary.edge_power(x, y)
 
     return run
+
+
+def _is_over_a_pole(power: Basic, varying: Varying, scope: Scope) -> bool:
+    """`1/Γ(0)` is zero, as the formula for the tail of a count needs when the tail starts at 0."""
+    base, exponent = power.args
+    if not (isinstance(base, nodes.GammaFunction | nodes.BetaFunction) and exponent.is_negative):
+        return False
+    return sum(compiled(argument, varying)(scope).is_zero() for argument in base.args) == 1
 
 
 @build.register(Largest)

@@ -229,6 +229,8 @@ def _fraction(node: Basic, real: Real) -> Formula:
 @rule(Pow, written.Raised, written.Root)
 def _power(node: Basic, real: Real) -> Formula:
     degree = S.Half if isinstance(node, written.Root) else node.args[1]
+    if degree == -1 and isinstance(node.args[0], GAMMAS):  # which is zero at a pole
+        return _gamma_ratio(*gamma_arguments(node.args[0])[::-1], real)
     base, exponent = compiled(node.args[0], real), compiled(degree, real)
     if not (degree.is_Integer and abs(degree) <= 4):
         return lambda env: arithmetic.power(base(env), exponent(env), real)
@@ -313,7 +315,11 @@ GAMMAS = (special.GammaFunction, special.Factorial, special.BetaFunction, specia
 
 @rule(*GAMMAS)
 def _gammas(node: Basic, real: Real) -> Formula:
-    above, below = ([compiled(argument, real) for argument in side] for side in gamma_arguments(node))
+    return _gamma_ratio(*gamma_arguments(node), real)
+
+
+def _gamma_ratio(upper: list[Basic], lower: list[Basic], real: Real) -> Formula:
+    above, below = ([compiled(argument, real) for argument in side] for side in (upper, lower))
     return lambda env: arithmetic.gamma_ratio([top(env) for top in above], [bottom(env) for bottom in below], real)
 
 

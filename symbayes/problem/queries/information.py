@@ -62,6 +62,8 @@ def _entropy(call: QueryCall) -> Reply:
 def _divergence(call: QueryCall) -> Reply:
     from symbayes.derive.information.entropy import divergence
 
+    if call.arguments[1:]:
+        raise InputError("name the second distribution, as in KL(x, to=z)", span=call.arguments[1].span)
     asked = call.subject()
     if "to" in call.options:
         other = call.asking.subject(call.option_node("to"), call.lowering)

@@ -230,7 +230,9 @@ def _condition(expr: Expr, node: Node, lowering: ScopeLowering, context: Context
         if meaning == FALSE:
             raise InputError("this condition is impossible: it never holds")
         if whole := [name for name in random if name in loose_elements(meaning)]:
-            raise InputError(f"{whole[0].name} is a whole sample: an event is of one member, like {whole[0].name}[1]")
+            name = whole[0].name
+            advice = f"an event is of one member, like {name}[1], or of all, like min({name}) > c"
+            raise InputError(f"{name} is a whole sample: {advice}")
         is_of_vectors = any(model.is_array(name) and not model.law_of(name).is_discrete for name in random)
         if is_of_vectors and contains(meaning, Equal) and not contains(meaning, (Extreme, floor, ceiling)):
             raise CannotDerive(

@@ -30,6 +30,8 @@ def observe_statistic(call: QueryCall) -> None:
     events = [p for p in call.conditions.args if isinstance(p, Event) and needs_own_variable(p.args[0], call.context)]
     others = Conditions(*(part for part in call.conditions.args if part not in events))
     event, context = AllOf(*(part.args[0] for part in events)).reduced(), call.context.with_(record.model)
+    if counts := context.provide_whole(event):  # the laws that follow are derived apart from what is provided
+        context = context.with_(context.model.assuming(*counts))
     asked = Tuple(*(plain(call.inside().lower_any(argument)) for argument in call.arguments))
     if members := members_in(Tuple(event, asked), others, context):
         apart = _with_members_apart(members, event, asked, others, context)

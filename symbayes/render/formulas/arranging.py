@@ -166,6 +166,9 @@ def _as_power(factor: Expr) -> Power:
     inner = Mul.make_args(base)
     if exponent.is_Rational and all(part.is_Pow and part.exp.is_Integer and part.exp.p < 0 for part in inner):
         return Power(Mul(*(Pow(part.base, -part.exp) for part in inner)), -exponent)
+    is_quotient = len(inner) > 1 and any(part.is_Pow and part.exp == -1 for part in inner)
+    if is_quotient and not exponent.is_Number and exponent.is_Mul and exponent.args[0].is_negative:
+        return Power(1 / base, -exponent)
     return Power(base, exponent)
 
 
