@@ -207,7 +207,8 @@ class _Arranger:
         number, factors = factor_list(top, bottom)
         whole = self._product(number, factors)
         is_worth_peeling = len(top) <= MOST_PEELED and not bottom.is_constant()
-        if is_worth_peeling and any(len(factor) > 3 and degree == 1 for factor, degree in factors):
+        is_shifted = len(top) == 2 and len(bottom) == 1  # as `m - c v/(2 n)` is
+        if is_worth_peeling and (is_shifted or any(len(factor) > 3 and degree == 1 for factor, degree in factors)):
             peeled = self._peeled(top, bottom)
             if peeled is not None and size(peeled) < size(whole):
                 return peeled

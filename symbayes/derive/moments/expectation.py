@@ -100,7 +100,7 @@ def against(
         result = result._replace(factors=[(other, S.One)])
     context.provide(shorthand.open_conditions(result.provided))
     short = facts.also(*result.provided).tidy(result.value)
-    if contains(short, UpperGamma):
+    if contains(short, UpperGamma) and not isinstance(body, Indicator):
         short = min(short, facts.tidy(with_cdfs_spelled_out(short)), key=size)
     value = shorthand.full(short)
     about = x if quantity is None else quantity

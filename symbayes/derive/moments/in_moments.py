@@ -114,7 +114,8 @@ def set_aside(work: Working, start: int) -> None:
                 and _is_bare_arithmetic(first.right)
                 and rest[0].relation == "="
             ):
-                is_worked = contains(rest[0].right, (Filled, Approximate))
+                is_rounded = rest[-1].relation == "≈" and not symbols_of(first.right)  # no reader can check it bare
+                is_worked = is_rounded or contains(rest[0].right, (Filled, Approximate))
                 is_same = plain(rest[0].right) == plain(first.right) and not is_worked
                 chain.steps = [rest[0]._replace(left=chain.start), *rest[1:]] if is_same else chain.steps
 
