@@ -34,6 +34,11 @@ def test_risks_that_cross_are_said_to():
     assert "exactly when (3 - √5)/6 < θ < (3 + √5)/6" in text  # the roots of θ (1 - θ)/4 = 1/36
 
 
+def test_risks_cross_within_the_range_of_a_parameter_with_no_prior():
+    questions = "derive E[(x - theta)^2 | theta]\nderive E[(x/2 - theta)^2 | theta]"
+    assert "exactly when 0 < θ < 3" in solution(questions, "x ~ Poisson(theta)")  # θ (θ + 1)/4 < θ
+
+
 def test_a_rule_that_always_does_better_is_named():
     model = "mu ~ flat\nx[i] ~ Normal(mu, var=1) for i in 1..n\nassume n > 1\nlet L(d, mu) = (d - mu)^2"
     text = solution("derive risk(mean(x) | mu, loss=L)\nderive risk(x[1] | mu, loss=L)", model)

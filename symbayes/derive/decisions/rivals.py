@@ -9,6 +9,7 @@ from sympy import Expr, S, Symbol, Tuple
 
 from symbayes.algebra.calculus import LimitOf
 from symbayes.algebra.conditions import AnyOf, Equal, Less
+from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import has_arrays, symbol, symbols_of
 from symbayes.algebra.queries import Conditions, MeanOf, Summary, observed
 from symbayes.algebra.rational import same
@@ -19,6 +20,7 @@ from symbayes.derive.moments.bias import scored_rule
 from symbayes.derive.moments.in_moments import at_given_values
 from symbayes.derive.working.conclusion import is_readable
 from symbayes.derive.working.results import Result, unwrapped
+from symbayes.errors import CannotDerive
 from symbayes.kernels.equations import exact_solutions
 from symbayes.kernels.products import indicator
 from symbayes.kernels.regions import regions
@@ -116,13 +118,21 @@ def _show_excess(work: Working, better: Score, worse: Score, difference: Expr, g
 
 def _where_less(gap: Expr, truth: Expr, context: Context) -> Expr | None:
     """The values of the parameter at which it is negative, if they are some but not all."""
-    if symbols_of(gap) != {truth} or truth not in context.model.variables:
+    if symbols_of(gap) != {truth} or len(spans := _ranges(truth, context)) != 1:
         return None
-    support, facts = context.model.law_of(truth).support, context.facts()
+    support, facts = spans[0], context.facts()
     below, above = (regions(indicator(Less(side * gap, S.Zero)), truth, support, facts) for side in (1, -1))
     if support.discrete or not (below and above) or any(part.conditions or part.factors for part in below + above):
         return None
     return AnyOf.of([part.support.condition(truth) for part in below])
+
+
+def _ranges(name: Symbol, context: Context) -> list[Support]:
+    """None where they cannot be found, since a remark is no reason to refuse an answer."""
+    try:
+        return allowed_ranges(name, S.Zero, context)
+    except CannotDerive:
+        return []
 
 
 def bound_minimax_risk(work: Working, limit: Result, keys: Sequence[tuple[str, Result]]) -> None:
@@ -154,7 +164,7 @@ def _only_prior_moves(least: Score, seen: Conditions, ends: Mapping[Symbol, Expr
     if not are_data or ends.keys() & symbols_of(fixed):
         return False
     return all(
-        any(end in span[:2] or facts.holds(span.condition(end)) for span in allowed_ranges(name, S.Zero, context))
+        any(end in span[:2] or facts.holds(span.condition(end)) for span in _ranges(name, context))
         for name, end in ends.items()
     )
 
