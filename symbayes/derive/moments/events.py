@@ -13,9 +13,10 @@ from symbayes.algebra.tidy import size
 from symbayes.algebra.written import Factors, Fraction, Negated, Terms, plain, substitute
 from symbayes.derive.context import Answer, nothing_to_show
 from symbayes.derive.laws.distribution import law_if_derived
-from symbayes.derive.moments.in_moments import InMoments, state_moment
+from symbayes.derive.moments.in_moments import InMoments, at_given_values, state_moment
 from symbayes.derive.moments.standpoint import Standpoint
 from symbayes.derive.working.conclusion import is_readable
+from symbayes.derive.working.lemmas import result_key
 from symbayes.derive.working.shorthand import LONG_TO_STATE
 from symbayes.derive.working.wording import side_by_side
 from symbayes.kernels.averages import listed_atoms
@@ -62,7 +63,7 @@ class EventRoutes(Standpoint):
         )
         if root is None or not found:
             return None
-        terms, moments = [], dict[Expr, Answer]()
+        terms, weights, moments = [], [], dict[Expr, Answer]()
         cases: list[tuple[Expr, Answer]] = []
         for point, mass in listed_atoms(found.law, self.facts):
             case = self._in_the_case(g, observed(root, point))
@@ -77,10 +78,16 @@ class EventRoutes(Standpoint):
             else:
                 return None
             moments[weight] = Answer(mass, nothing_to_show)
+            weights.append(weight)
         in_general = self._in_general(g, root) if cases else None
 
         def before(work: Working) -> None:
-            found.explain(work)
+            keys = {weight: result_key(work, weight, moments[weight].value) for weight in weights if len(weights) == 2}
+            known = next((weight for weight, key in keys.items() if key in work.shown), None)
+            if known is not None and not self._stated_law(root):  # the other is its complement
+                work.quote(keys[known], Equal(known, at_given_values(moments[known].value, self.facts)))
+            else:
+                found.explain(work)
             if in_general and not any(self._is_shown(*case) for case in cases):
                 self._leaving_open([root], [in_general])(work)
             else:
