@@ -99,9 +99,9 @@ def searched_estimate(decision: Decision, closed: Expr | None = None) -> tuple[E
 
 def _refuse_one_way(decision: Decision) -> None:
     """A slope that is made of densities and probabilities, all with the same sign, has no turning point."""
-    weights = [term.as_independent(DensityOf, CdfOf, as_Add=False) for term in Add.make_args(decision.general_slope)]
     if contains(decision.general_slope, Binder):
         return
+    weights = [term.as_independent(DensityOf, CdfOf, as_Add=False) for term in Add.make_args(decision.general_slope)]
     if len(sides := {decision.facts.side(weight) for weight, _ in weights}) == 1 and None not in sides:
         trend = "falls" if sides == {1} else "rises"
         raise CannotDerive(f"the expected loss never {trend} as {{}} grows, so it has no turning point", decision.t)

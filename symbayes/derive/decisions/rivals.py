@@ -111,9 +111,11 @@ def _show_excess(work: Working, better: Score, worse: Score, difference: Expr, g
         return
     is_strict = facts.sign(gap) == 1
     chain.then(">" if is_strict else ">=", S.Zero)
-    always = " whatever {} is" if better.kind == RISK and better.truth not in facts.data.symbols else ""
-    words = f"So {{}} is {'the better rule' if is_strict else 'at least as good'}{always and ','}{always}."
-    work.say(words, better.rule, *[better.truth][: bool(always)])
+    verdict = "the better rule" if is_strict else "at least as good"
+    if better.kind == RISK and better.truth not in facts.data.symbols:
+        work.say(f"So {{}} is {verdict}, whatever {{}} is.", better.rule, better.truth)
+    else:
+        work.say(f"So {{}} is {verdict}.", better.rule)
 
 
 def _where_less(gap: Expr, truth: Expr, context: Context) -> Expr | None:
@@ -128,7 +130,7 @@ def _where_less(gap: Expr, truth: Expr, context: Context) -> Expr | None:
 
 
 def _ranges(name: Symbol, context: Context) -> list[Support]:
-    """None where they cannot be found, since a remark is no reason to refuse an answer."""
+    """Empty where they cannot be found, since a remark is no reason to refuse an answer."""
     try:
         return allowed_ranges(name, S.Zero, context)
     except CannotDerive:
@@ -150,7 +152,9 @@ def bound_minimax_risk(work: Working, limit: Result, keys: Sequence[tuple[str, R
         work.say(f"{opening} infinite.")
     elif context.all_facts().sign(limit.value) == 1:
         work.say(f"{opening} at least {{}}.", limit.value)
-        any(_attains(work, key, least, limit, node.conditions) for key in keys if limit.shares_lines_with(key[1]))
+        for key in keys:
+            if limit.shares_lines_with(key[1]) and _attains(work, key, least, limit, node.conditions):
+                break
 
 
 def _only_prior_moves(least: Score, seen: Conditions, ends: Mapping[Symbol, Expr], context: Context) -> bool:

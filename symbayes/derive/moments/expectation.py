@@ -116,9 +116,10 @@ def against(
                 return
         elif (
             body == x
-            and show_truncated_mean(work, query, found.law, value, context.facts(conditions))
-            or body == x
-            and show_memoryless_mean(work, query, found.law, value)
+            and (
+                show_truncated_mean(work, query, found.law, value, context.facts(conditions))
+                or show_memoryless_mean(work, query, found.law, value)
+            )
             or show_truncated_polynomial(work, query, body, found.law, context.facts(conditions))
             or _show_standard(work, query, body, found.law, value, context.facts(conditions), context)
         ):

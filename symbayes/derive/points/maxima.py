@@ -65,11 +65,16 @@ def mle_of(g: Expr, estimates: Mapping[Symbol, Answer], conditions: Conditions, 
             work.say("Putting these together," if is_list else "By the invariance of maximum likelihood estimates,")
 
     if not has_parts(value):
-        hats = {x: Answered(answer.value, summary("mle", subject(x, conditions))) for x, answer in estimates.items()}
         is_function = g not in estimates and not has_arrays(g)
-        return Answer(facts.tidy(value), explain, via=rewritten(g, hats) if is_function else None)
+        return Answer(facts.tidy(value), explain, via=at_estimates(g, estimates, conditions) if is_function else None)
     is_in_numbers = isinstance(g, Tuple) and facts.data.is_numeric(numbers := exact(value, facts))
     return Answer(value, explain, via=numbers if is_in_numbers and not contains(value, Computed) else None)
+
+
+def at_estimates(g: Expr, estimates: Mapping[Symbol, Answer], conditions: Conditions) -> Expr:
+    """With each parameter written as its estimate."""
+    hats = {x: Answered(answer.value, summary("mle", subject(x, conditions))) for x, answer in estimates.items()}
+    return rewritten(g, hats)
 
 
 def _require_assumptions(estimates: Mapping[Symbol, Answer], facts: Facts, context: Context) -> None:
@@ -100,8 +105,7 @@ def estimates_in(g: Expr, conditions: Conditions, context: Context) -> dict[Symb
         context.provide(need for need in (substitute(need, values) for need in top.provided) if not facts.holds(need))
         value = facts.tidy(substitute(top.value, values))
         value = own if not contains(own, Computed) and size(own) < size(value) else value
-        hats = {x: Answered(at, summary("mle", subject(x, conditions))) for x, at in values.items()}
-        via = rewritten(top.value, hats)
+        via = at_estimates(top.value, found, conditions)
         lead = "and" if len(found) > 1 else "and so" if via == top.value else "Putting this back,"
         found[other] = Answer(value, saying(lead), via=via)
     return found

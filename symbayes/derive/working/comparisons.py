@@ -33,9 +33,9 @@ MAX_RECALLED = 12  # earlier results; a reader has forgotten any before those
 
 def compare_with_earlier(work: Working, result: Result) -> None:
     """Results are compared within a part, so that no later question is answered ahead of its place."""
-    keys = work.shown.of_kind("result")[: -MAX_RECALLED - 1 : -1]
     if work.provisos:
         return
+    keys = work.shown.of_kind("result")[: -MAX_RECALLED - 1 : -1]
     work.shown.add(("result", result))
     if isinstance(result.value, Distribution):
         _same_law(work, result, keys)
@@ -45,7 +45,9 @@ def compare_with_earlier(work: Working, result: Result) -> None:
         bound_minimax_risk(work, result, keys)
     else:
         beside = (key[1] for key in keys if work.shown.is_in_this_part(key) and result.shares_lines_with(key[1]))
-        any(_compared(work, earlier, result) for earlier in beside)
+        for earlier in beside:
+            if _compared(work, earlier, result):
+                break
 
 
 def _compared(work: Working, earlier: Result, later: Result) -> bool:

@@ -7,8 +7,8 @@ from sympy import Expr, S
 from symbayes.algebra.calculus import Computed
 from symbayes.algebra.conditions import AllOf, Less
 from symbayes.algebra.nodes import contains, has_arrays
-from symbayes.algebra.queries import has_parts, subject, summary
-from symbayes.algebra.written import Answered, Named, plain, rewritten
+from symbayes.algebra.queries import has_parts, summary
+from symbayes.algebra.written import Named, plain
 from symbayes.errors import InputError
 from symbayes.model.working import Sentence
 from symbayes.problem.questions.calls import QueryCall, Reply
@@ -55,7 +55,7 @@ def _quantile(call: QueryCall) -> Reply:
 
 
 def _mle(call: QueryCall) -> Reply:
-    from symbayes.derive.points.maxima import estimates_in, mle_of
+    from symbayes.derive.points.maxima import at_estimates, estimates_in, mle_of
 
     asked = call.parameter()
     ask = Sentence("Find the maximum likelihood estimate of {}.", (asked.quantity,))
@@ -65,8 +65,7 @@ def _mle(call: QueryCall) -> Reply:
     is_searched = any(contains(part.value, Computed) for part in parts.values())
     if is_searched and not (g.is_symbol or has_parts(g) or has_arrays(g)):
         # The checker can test each number that a search found, but not afford to repeat the search.
-        found = {x: Answered(part.value, summary("mle", subject(x, conditions))) for x, part in parts.items()}
-        query = Named(rewritten(asked.quantity, found), "mle", asked.node)
+        query = Named(at_estimates(asked.quantity, parts, conditions), "mle", asked.node)
     return Reply(query, answer, ask)
 
 
