@@ -21,6 +21,7 @@ class Inert(Expr):
     is_real = True
     folds = False  # whether `written.folded` may reduce it
     takes_samples_whole = False  # if so, an `Element` among its arguments is the sample, not one member
+    is_of_whole_samples = False  # if so, that goes for every `Element` within it
     is_number = False  # keeps SymPy from evaluating a node to learn its sign
 
     def __new__(cls, *args: Any) -> Self:

@@ -208,6 +208,8 @@ class Summary(Query):
     Each option is a `Tuple` of its name and value; a loss is a `Lambda`.
     """
 
+    is_of_whole_samples = True
+
     @property
     def name(self) -> str:
         return str(self.args[0].name)
@@ -239,6 +241,13 @@ class Distribution(Written):
     @property
     def parameters(self) -> list[tuple[str, Expr]]:
         return [(str(pair[0].name), pair[1]) for pair in self.args[3:]]
+
+
+class CdfOfFamily(Written):
+    """`(meaning, short name, point, *parameters)`: `F_Po(k; λ)`."""
+
+    def reduced(self) -> Expr:
+        return self.args[0]
 
 
 class Ends(Inert):

@@ -160,7 +160,7 @@ def loose_elements(expr: Basic) -> frozenset[Element]:
     """The `Element`s that no aggregate inside the expression runs over."""
     if isinstance(expr, Element):
         return frozenset((expr,))
-    if isinstance(expr, Aggregate) and not isinstance(expr.plate, Plate):
+    if isinstance(expr, Aggregate) and not isinstance(expr.plate, Plate) or getattr(expr, "is_of_whole_samples", False):
         return frozenset()
     whole = isinstance(expr, Inert) and expr.takes_samples_whole
     parts = expr.indices if isinstance(expr, At) else expr.args

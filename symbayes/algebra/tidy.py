@@ -83,6 +83,8 @@ def _shortest(expr: Expr, sign: Sign) -> Expr:
     if divides_by_gamma_of_a_tail(expr):  # clearing `1/Γ(t)` would put a pole at t = 0
         forms = [form for form in forms if not has_gamma_above(form)]
     best = min(forms, key=lambda form: size(form) - _count_complements(form))
+    if contains(best, GammaFunction) and (finished := with_gammas_evaluated(best, SMALL_ARGUMENT)) != best:
+        return tidy(finished, sign)  # cancelling has left such as `Γ(3)`
     return min(best, _paired_powers(best), key=size) if best.is_Mul else best
 
 

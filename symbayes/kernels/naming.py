@@ -13,11 +13,12 @@ from symbayes.algebra.special import TABULATED
 from symbayes.algebra.tidy import size
 from symbayes.algebra.written import Fraction
 from symbayes.errors import DoesNotExist
+from symbayes.families import all_families
 from symbayes.families.family import Member
 from symbayes.kernels.integrate import integrate
 from symbayes.kernels.integrated import Integrated, is_closed, written_down
 from symbayes.kernels.products import Factor, factors_of, inverse, made_positive, merged, partitioned, product, tidied
-from symbayes.kernels.recognise import recognise, truncated_mass
+from symbayes.kernels.recognise import recognise, recognise_as, truncated_mass
 from symbayes.kernels.regions import regions
 from symbayes.kernels.split import kernel_factors, split
 from symbayes.kernels.tails import convergence
@@ -54,6 +55,19 @@ class Normalised:
         if self.found and self.found.truncated and self.found.provided:
             self.found = None  # the parent may be improper although this part of it is not
         self.provided += [need for need in self.found.provided if need not in self.provided] if self.found else []
+        is_as_before = like and self.found and like.family is self.found.member.family
+        if self.found and not is_as_before and (plainer := self.special_case()) and len(plainer.arguments) == 1:
+            self.found = self.found._replace(member=plainer)
+
+    def special_case(self) -> Member | None:
+        """The same law in a family that fixes one of its parameters at 1, as an exponential does a gamma's shape."""
+        if not self.found or S.One not in (values := self.found.member.arguments):
+            return None
+        simpler = (f for f in all_families() if f.rank is None and len(f.forms[0].names) < len(values) and not f.space)
+        fits = (recognise_as(self.kernel, family, self.facts) for family in simpler)
+        alike = (fit for fit in fits if fit and fit.truncated == self.found.truncated and not fit.provided)
+        kept = {*values, *(1 / value for value in values)}
+        return next((fit.member for fit in alike if {*fit.member.arguments} <= kept), None)
 
     @cached_property
     def integral(self) -> Integrated:

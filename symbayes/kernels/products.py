@@ -7,7 +7,20 @@ from collections.abc import Iterable, Mapping, Sequence
 from sympy import Abs, Add, Expr, Mul, S, Symbol, exp, log
 
 from symbayes.algebra import written
-from symbayes.algebra.conditions import FALSE, AllOf, AnyOf, AtMost, Equal, Indicator, InRange, Relation, conjuncts
+from symbayes.algebra.conditions import (
+    FALSE,
+    AllOf,
+    AnyOf,
+    AtLeast,
+    AtMost,
+    Equal,
+    Greater,
+    Indicator,
+    InRange,
+    Less,
+    Relation,
+    conjuncts,
+)
 from symbayes.algebra.nodes import contains, symbols_of
 from symbayes.algebra.operations import multiplied
 from symbayes.algebra.rational import same
@@ -65,10 +78,11 @@ def raised(parts: list[Factor], exponent: Expr, facts: Facts) -> list[Factor]:
 
 def _power(base: Expr, exponent: Expr, facts: Facts) -> list[Factor]:
     """A power of something that is 0 or 1 is an indicator too. It is 1 where the exponent vanishes."""
+    if base.is_Add and contains(base, Indicator) and isinstance(opposite := 1 - base, Indicator):
+        is_bound = exponent is S.One and isinstance(opposite.args[0], Less | AtMost | Greater | AtLeast)
+        base = Indicator(opposite.args[0].negated()) if is_bound or not exponent.is_Number else base
     if exponent.is_Number:
         return [(base, exponent)]
-    if base.is_Add and contains(base, Indicator) and isinstance(1 - base, Indicator):
-        base = Indicator((1 - base).args[0].negated())
     if base is not S.Zero and not isinstance(base, Indicator):
         return [(base, exponent)]
     signs = facts.signs(exponent)

@@ -114,6 +114,7 @@ class Working:
         self.remarks: dict[Expr, Explain] = {}  # for each query, what to add after it if it is the final result
         self.stated: set[Hashable] = set()  # the results that this piece has derived or quoted
         self.typed: dict[Expr, Expr] = {}  # see `keep_typed`
+        self.glossary: dict[Expr, Sentence] = {}  # for a formula in `typed`, what the notation there means
         self.numbers: tuple[int, Data] | None = None  # from this block on, these values are to be put in
         self.asked: tuple[Hashable, ...] | None = None  # the law that is the question, not one on the way to it
         self.answered: set[Expr] = set()  # the queries whose result it has boxed by itself

@@ -35,7 +35,7 @@ from symbayes.oracle.definitions import (
 from symbayes.oracle.evaluate.arithmetic import MP
 from symbayes.oracle.evaluate.closed_forms import with_closed_forms_evaluated
 from symbayes.oracle.evaluate.columns import SampleColumn
-from symbayes.oracle.integrate.passes import AGAIN, CAREFUL, FINEST, QUICK, TooMuchWork, World
+from symbayes.oracle.integrate.passes import AGAIN, CAREFUL, FINEST, QUICK, HeavyTails, TooMuchWork, World
 from symbayes.oracle.integrate.quadrature import Effort
 from symbayes.oracle.integrate.searches import UNABLE, UNDEFINED, Divergence
 from symbayes.oracle.integrate.stand_ins import stand_ins
@@ -51,6 +51,7 @@ COSTLY = 25_000  # past this, a quick pass has nested integrals that are too dea
 ROUGH = 3e-5  # the tolerance then
 BEYOND_ROUNDING = 1e-4  # a mismatch that floats alone may condemn
 SIMULATED_WORK = 1_000_000  # for the simulations of one working
+LIGHT_TAILED = 12  # a sample size
 LARGE = 10**4  # beside a given number of this size, a slip of 1 may hide within the tolerance
 BEYOND_FLOATS = 10**11  # a parameter whose density floats cannot work out
 BEYOND_EVERY_PASS = 10**32
@@ -234,10 +235,23 @@ class Checker:
         run.allowance = allowed = max(0.5 * self._simulated_work, 10 * LEAST_WORK)
         try:
             found = mismatch(step, points, run)
+        except HeavyTails:
+            if not (larger := self._with_larger_samples(step)):
+                raise
+            step = step._replace(where=(*step.where, *larger))
+            if not (points := next(self.points.groups(step), [])):
+                raise
+            found = mismatch(step, points, run)
         finally:
             self._simulated_work -= allowed - run.allowance
         if found:
             raise _failure(step, points[0], found, "simulation")
+
+    def _with_larger_samples(self, step: Step) -> list[Expr]:
+        """A statistic such as `1/Σ x²` has more moments there."""
+        sizes = {variable.size for variable in self.model.variables.values() if variable.size is not None}
+        free = (sizes & (symbols_of(step.left) | symbols_of(step.right))) - self.data.symbols
+        return [InRange(size, S(LIGHT_TAILED), S(2 * LIGHT_TAILED)) for size in sorted(free, key=str)]
 
     @cached_property
     def _run(self) -> Run:

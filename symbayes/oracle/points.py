@@ -224,6 +224,8 @@ class Sampler:
     def _likely(self, name: Symbol) -> Iterator[Any]:
         """From the middle of the variable's distribution, given every variable that has a value."""
         known = frozenset(other for other in self.values if other in self.model.variables)
+        if sum(above.is_constant and above.symbol not in known for above in self.model.ancestry([name])) > 1:
+            return  # they have no prior to average over, which would be slow to find out
         self.world.allowance = DRAWING_WORK
         try:
             line = self.world.marginal(name, Givens(known, (), self.env))

@@ -12,7 +12,7 @@ from symbayes.algebra.calculus import Values
 from symbayes.algebra.conditions import Indicator
 from symbayes.algebra.nodes import contains, symbols_of
 from symbayes.algebra.queries import DensityOf, Distribution, Event
-from symbayes.algebra.written import Answered, Factors, Filled, rewritten, substitute
+from symbayes.algebra.written import Answered, Factors, Filled, Terms, plain, rewritten, substitute
 from symbayes.model.data import Data
 from symbayes.model.working import Step
 from symbayes.oracle.integrate.passes import World
@@ -132,6 +132,8 @@ def _where_positive(expr: Basic) -> list[Expr]:
     """Conditions without which a product of densities is 0."""
     if isinstance(expr, Indicator):
         return [expr.args[0]]
+    if (expr.is_Add or isinstance(expr, Terms)) and isinstance(opposite := 1 - plain(expr), Indicator):
+        return [opposite.args[0].negated()]
     if isinstance(expr, DensityOf):
         names = {point.variable for point in expr.points if point.variable == point.value}
         return [event.args[0] for event in expr.conditions.args if event.bound and event.bound <= names]

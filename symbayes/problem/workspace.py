@@ -166,7 +166,7 @@ class Workspace:
     def lowering(self, statement: Statement, context: Context | None = None) -> ScopeLowering:
         """For the formulas of a question."""
         self._note_transposes(statement)
-        if context is None and (twin := self._with_listed_samples(statement)):
+        if context is None and (twin := self._with_listed_samples(statement) or self._with_squares(statement)):
             return twin.lowering(statement, twin.context())
         asking = Asking(with_free_positions(statement, self.scope, context or self.context()))
         lowering = ScopeLowering(self.scope, statement.text, asking)
@@ -196,6 +196,18 @@ class Workspace:
         if twin.faults:
             raise twin.faults[0][1]
         return twin
+
+    def _with_squares(self, statement: Statement) -> Workspace | None:
+        """`mle(sigma^2 | x)` after `var=sigma^2` takes that square as one parameter."""
+        self.context()
+        if not (squares := self.scope.squares_asked_about(statement)):
+            return None
+        twin = self.copy()
+        twin.scope.squares |= squares
+        twin.builder.touch(squares)
+        twin._state, twin._memory = None, {}
+        twin.context()
+        return None if twin.faults else twin
 
     def _is_derived_variable(self, name: tree.Name, lowering: ScopeLowering) -> bool:
         assert lowering.asking is not None

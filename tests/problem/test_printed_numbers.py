@@ -38,7 +38,7 @@ def last(script):
             "∝ m^(Σ xᵢ) e^(-n m) [drop factors free of m] = m⁹⁸⁹ e^(-50 m)",
         ),
         ("p(x, y) ∝ exp(-y) for 0 < x < y, y > 0; derive x", "Start from the joint density. Integrating y out"),
-        ("p(x, y) ∝ exp(-y) for 0 < x < y, y > 0; derive x", "which is an exponential density with rate 1"),
+        ("p(x, y) ∝ exp(-y) for 0 < x < y, y > 0; derive x", "x ~ Exponential(rate 1)"),
         ("t ~ Normal(64, sd=10); y ~ Normal(t, sd=5); derive t | y", "Normal(mean 12.8 + 0.8 y"),
         ("t ~ Uniform(0, 1); x ~ Binomial(10, t); given x = 8; derive P(t > 0.5 | x)", "= 1981/2048 ≈ 0.9673"),
         (TEST + "derive P(d = 1 | y = 1)", "r s/(r s + q (1 - r))"),

@@ -41,10 +41,13 @@ def samples_in(formula: Expr) -> set[Symbol]:
 def put_in(expr: Expr, assignments: Sequence[Assignment]) -> Expr:
     """A plain formula with each assigned symbol replaced by its formula, under sums too."""
     by_sample = {getattr(each.name, "sample", each.name): each for each in assignments}
+    by_name = {each.name: each.formula for each in assignments if not each.ranges}
 
     def replaced(node: Expr) -> Expr:
         if samples_in(node).isdisjoint(by_sample):
             return node
+        if node in by_name:
+            return by_name[node]
         if node.is_symbol and getattr(node, "sample", node) in by_sample:
             name, formula, _ = by_sample[getattr(node, "sample", node)]
             return at_places(

@@ -6,15 +6,16 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from sympy import Add, Expr, S, Symbol, exp, factorial
+from sympy import Expr, S, Symbol
 
 from symbayes.algebra.conditions import Equal, InRange
+from symbayes.algebra.gammas import with_cdfs_spelled_out
 from symbayes.algebra.moments import meaning_of, query_of, standing
 from symbayes.algebra.nodes import At, Element, contains, symbol, symbols_of
 from symbayes.algebra.queries import Conditions, Event, ProbabilityOf
 from symbayes.algebra.samples import Aggregate, SampleMax, SampleMin, index_of, reindexed
 from symbayes.algebra.special import LowerGamma, UpperGamma
-from symbayes.algebra.written import Dotted, Fraction, Terms, plain, rewritten, substitute
+from symbayes.algebra.written import Dotted, Fraction, Terms, plain, rewritten
 from symbayes.derive.algorithms.expectation import Expectation
 from symbayes.derive.algorithms.gibbs import within
 from symbayes.derive.algorithms.grouped_counts import GroupedCounts
@@ -165,13 +166,7 @@ def _average(query: Expr, context: Context) -> Answer:
 
 def _in_powers(formula: Expr, facts: Facts) -> Expr:
     """A gamma tail of small whole shape is a short sum, as the mean of a censored lifetime needs."""
-    sums = {}
-    for node in formula.atoms(*_TAILS):
-        shape, x = node.args
-        if shape.is_Integer and 0 < shape <= 4:
-            above = exp(-x) * Add(*(x**k / factorial(k) for k in range(shape)))
-            sums[node] = above if isinstance(node, UpperGamma) else 1 - above
-    return facts.tidy(substitute(formula, sums)) if sums else formula
+    return facts.tidy(with_cdfs_spelled_out(formula)) if contains(formula, _TAILS) else formula
 
 
 def _has_letter(moment: Symbol) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from operator import ne
 
 from sympy import Add, Expr, ImmutableMatrix, S, Symbol, Tuple
@@ -20,7 +20,7 @@ from symbayes.derive.algorithms.log_joint import JointInLogs, as_one_condition, 
 from symbayes.derive.algorithms.log_terms import as_fraction, plus_constant, written_sum
 from symbayes.derive.algorithms.m_step import Maximum, in_order
 from symbayes.derive.context import Context, Mistake
-from symbayes.derive.working.wording import listed
+from symbayes.derive.working.wording import hatted, listed
 from symbayes.errors import InputError
 from symbayes.model.data import Data
 from symbayes.model.laws import TruncatedLaw
@@ -57,7 +57,7 @@ class Em:
         self.expectation = expectation = Expectation(joint, "")
         self.pieces = [piece.holding(self._holds) for piece in joint.pieces(joint.terms)]
         self.averaged = [expectation.of_piece(piece) for piece in self.pieces if piece.summands]
-        self.maxima = [Maximum(x, *self._general(x, sizes), expectation, context) for x in names]
+        self.maxima = [Maximum(x, *part, expectation, context) for x in names for part in self._members(x, sizes)]
         self.ordered = [(each, self._with_totals(formula)) for each, formula in in_order(self.maxima)]
         whole = Tuple(*(formula for _, formula in self.ordered))
         needed = [name for piece in self.averaged for name in moments_in(Tuple(piece.weight, *piece.summands))]
@@ -85,6 +85,14 @@ class Em:
 
     def _holds(self, expr: Expr) -> bool:
         return not samples_in(expr).isdisjoint(self.listed)
+
+    def _members(self, x: Symbol, sizes: Mapping[Symbol, Expr]) -> list[tuple[Symbol, tuple[Expr, ...]]]:
+        """Each apart, where the model calls them by their numbers, from 1 on."""
+        used = symbols_of(Tuple(*(summand for piece in self.pieces for summand in piece.summands)))
+        members = {name for name in used if x in samples_in(name)}
+        numbered = [x.at(S(k)) for k in range(1, len(members) + 1)] if isinstance(x, Element) else []
+        is_whole = x not in self.with_priors and sizes.get(x, x) in (len(members), *symbols_of(sizes.get(x, x)))
+        return [(name, ()) for name in numbered] if is_whole and members == {*numbered} else [self._general(x, sizes)]
 
     def _general(self, x: Symbol, sizes: Mapping[Symbol, Expr]) -> tuple[Symbol, tuple[Expr, ...]]:
         """The general member of a sample, with the ranges of its letters."""
@@ -135,7 +143,12 @@ class Em:
 
     def _parts(self, updates: Sequence[Assignment], expected: Sequence[Assignment], data: Data) -> list[Expr]:
         formulas = {name: put_in(formula, expected) for name, formula, _ in updates}
-        return [_gathered(formulas[each.target], each.ranges, data) for each in self.maxima]
+        return self.by_parameter(lambda each: _gathered(formulas[each.target], each.ranges, data))
+
+    def by_parameter(self, part: Callable[[Maximum], Expr]) -> list[Expr]:
+        """With the members that were taken apart put together again."""
+        groups = ([part(each) for each in self.maxima if each.whole == x] for x in self.listed)
+        return [Tuple(*parts, sympify=False) if parts[1:] else parts[0] for parts in groups]
 
     def query(self, formula: Expr, data: Data | None = None, **options: Expr) -> Expr:
         scheme = self.scheme if data is None else self.scheme._replace(data=data)
@@ -258,12 +271,8 @@ class Em:
     def _new(self, target: Expr) -> Expr:
         """Such as `m̂[k]`, which stands for its formula."""
         x = getattr(target, "whole", target)
-        stem, square, _ = getattr(x, "sample", x).name.partition("^2")
-        name = next(
-            f"{stem}_{mark}{square}"
-            for mark in ("hat", "star", "prime", "new")
-            if f"{stem}_{mark}{square}" not in self.context.names_taken()
-        )
+        marked = (hatted(getattr(x, "sample", x).name, mark) for mark in ("hat", "star", "prime", "new"))
+        name = next(name for name in marked if name not in self.context.names_taken())
         places = [*getattr(x, "indices", ()), *(target.args[1:] if target is not x else ())]
         meaning = (
             put_in(target, self._by_member)

@@ -155,7 +155,7 @@ class _Steps:
             )
             return Tuple(*inner, sympify=False)
 
-        return self.em.as_asked([at(each.target, each.ranges) for each in self.em.maxima])
+        return self.em.as_asked(self.em.by_parameter(lambda each: at(each.target, each.ranges)))
 
     def _data_at(self, values: Mapping[Expr, Expr]) -> Data:
         cells: dict[Symbol, list[Expr]] = defaultdict(list)

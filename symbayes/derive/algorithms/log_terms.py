@@ -7,7 +7,7 @@ from functools import reduce
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from sympy import Add, Expr, Mul, S, Symbol, Tuple, log
+from sympy import Add, Expr, Mul, S, Symbol, Tuple, exp, log
 
 from symbayes.algebra.conditions import Equal, Indicator
 from symbayes.algebra.moments import Constant
@@ -84,6 +84,7 @@ def as_fraction(expr: Expr) -> Expr:
     below = [f for f in Mul.make_args(expr) if f.is_Pow and f.exp == -1 and (f.base.is_Add or contains(f, Aggregate))]
     if not below or not any(isinstance(factor, Aggregate) for factor in Mul.make_args(expr)):
         return expr
+    below += [f for f in Mul.make_args(expr) if f.is_Pow and f.exp == -1 and f.base.is_Symbol]
     number, top = (expr / Mul(*below)).as_coeff_Mul()
     return Fraction(number.p * top, side_by_side(S(number.q), Mul(*(factor.base for factor in below))))
 
@@ -121,7 +122,7 @@ def share_of(pieces: Sequence[Piece], label: Symbol, value: Expr, law: Law) -> E
         parts = []
         for piece in pieces:
             times = substitute(piece.weight, {label: at})
-            each = Mul(*piece.gates, *(exponential(summand) for summand in piece.summands))
+            each = Mul(*piece.gates, *map(_exponential, piece.summands))
             each = power(substitute(each, {label: at}), times) if times != 0 else S.One
             parts.append(reduce(ProductOver.over, piece.plates, each) if each != 1 else each)
         return merged_powers(Mul(*parts))
@@ -132,6 +133,13 @@ def share_of(pieces: Sequence[Piece], label: Symbol, value: Expr, law: Law) -> E
     taken = [index(name.name) for name in symbols_of(Tuple(label, value)) if type(name) is Symbol]
     plate = class_plate(plain(law.support.upper), whole, [index("k"), *taken])
     return Fraction(weight(value), Total(weight(index_of(plate)), plate))
+
+
+def _exponential(summand: Expr) -> Expr:
+    """A product of powers, where the summand is the logarithm of one."""
+    if isinstance(summand, Total) and not contains(each := exponential(summand.body), exp):
+        return ProductOver(each, summand.plate)
+    return exponential(summand)
 
 
 def as_factors(pieces: Sequence[Piece], names: Sequence[Symbol], facts: Facts) -> list[Factor]:

@@ -9,10 +9,10 @@ from sympy import Add, Expr, Mul, S, Symbol, Tuple, log
 
 from symbayes.algebra.conditions import Equal, Greater, Indicator, InRange
 from symbayes.algebra.kernel import Support
-from symbayes.algebra.nodes import Index, contains, has_arrays, subexpressions, symbol, symbols_of
+from symbayes.algebra.nodes import EACH, Index, contains, has_arrays, subexpressions, symbol, symbols_of
 from symbayes.algebra.queries import Quoted
 from symbayes.algebra.rational import linear_in
-from symbayes.algebra.samples import Aggregate, Total, in_totals, index_of, loose_elements, varies
+from symbayes.algebra.samples import Aggregate, Total, ends_of, in_totals, index_of, loose_elements, reindexed, varies
 from symbayes.algebra.tidy import size
 from symbayes.algebra.written import Fraction, Log, plain, rebuilt, substitute
 from symbayes.derive.algorithms.assignments import samples_in
@@ -148,13 +148,29 @@ def _over_classes(piece: Piece, x: Symbol) -> Piece:
     logs = {
         node for s in piece.summands for node in subexpressions(s) if isinstance(node, log) and x in symbols_of(node)
     }
-    piece = piece._replace(summands=tuple(_without(logs, s) for s in piece.summands))
+    piece = piece._replace(summands=_with_trials(tuple(_without(logs, s) for s in piece.summands)))
     for test in (factor for factor in Mul.make_args(piece.weight) if isinstance(factor, Indicator)):
         rest = Tuple(piece.weight / test, *piece.summands)
         own = [plate for plate in piece.plates if index_of(plate) == test.args[0].args[1] and not varies(rest, plate)]
         if own:
             piece = piece._replace(plates=tuple(p for p in piece.plates if p not in own), weight=rest[0])
     return piece
+
+
+def _with_trials(summands: tuple[Expr, ...]) -> tuple[Expr, ...]:
+    """The entries of a vector of counts add up to its number of trials."""
+    from symbayes.algebra.matrices.entries import entry
+
+    whole = Add(*summands)
+    for counts in (name for name in symbols_of(whole) if getattr(name, "space", "") == "counts"):
+        length, places = counts.shape[0], getattr(counts, "indices", ())
+        if isinstance(whole, Total):
+            is_all = whole.body == entry(counts, index_of(whole.plate)) and ends_of(whole.plate) == (1, length)
+        else:
+            is_all = length.is_Integer and whole == Add(*(entry(counts, S(k + 1)) for k in range(length)))
+        if is_all and counts.total is not None and len(places) < 2:
+            return (reindexed(counts.total, dict(zip([EACH], places, strict=False))),)
+    return summands
 
 
 def _without(logs: Collection[Expr], expr: Expr) -> Expr:

@@ -29,12 +29,12 @@ from symbayes.algebra.written import (
 from symbayes.derive.context import Answer, called
 from symbayes.derive.intervals.subject import IntervalSubject, record, show_equations
 from symbayes.derive.points.computed import searched
-from symbayes.derive.points.quantiles import closed_cdf, quantile, quantile_search
+from symbayes.derive.points.quantiles import closed_cdf, in_family_formula, quantile, quantile_search
 from symbayes.derive.working.conclusion import exact
 from symbayes.derive.working.in_numbers import go_on_in_numbers
 from symbayes.derive.working.shorthand import LONG_TO_REUSE, define, long_parts, named
 from symbayes.derive.working.wording import article, dotted, side_by_side
-from symbayes.families.family import Member, X
+from symbayes.families.family import Member
 from symbayes.kernels.averages import average
 from symbayes.kernels.inversion import invert
 from symbayes.model.laws import MemberLaw
@@ -117,8 +117,7 @@ def show_quantiles(work: Working, about: IntervalSubject, points: Sequence[tuple
         go_on_in_numbers(work, law, about.facts.data)
         work.say(f"Inverting the cdf of {article(law.member.family.title)} distribution,")
         for point, p in points:
-            written = rewritten(formula(law.member.family.quantile), {**law.member.standard, X: p})
-            work.chain(point, inline=True).equals(about.facts.decided(written))
+            work.chain(point, inline=True).equals(about.facts.decided(in_family_formula(law.member, p)))
     elif (cdf := closed_cdf(law, about.facts)) is not None:
         at = symbol(about.letter("t", "s", "v"))
         work.say("Here")

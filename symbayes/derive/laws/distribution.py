@@ -23,7 +23,7 @@ from symbayes.derive.working.posterior_steps import show_origin
 from symbayes.derive.working.recognition_steps import show_recognition
 from symbayes.derive.working.wording import listed, state_law, sum_of
 from symbayes.errors import CannotDerive, DoesNotExist, Improper
-from symbayes.kernels.any_space import normalise
+from symbayes.kernels.any_space import named_law, normalise
 from symbayes.kernels.finiteness import finite_provided, single_integral
 from symbayes.kernels.integrate import integrate
 from symbayes.kernels.integrated import is_closed
@@ -196,6 +196,9 @@ def _of_squares(quantity: Expr, unknowns: list[Symbol], conditions: Conditions, 
     added = [Variable(law.variable, law, frozenset(model.random_in(Tuple(*law.symbols)))) for law in laws]
     view = context.with_variables(*added)
     law = law_of(Named(rest, value_symbol(quantity, context).name), conditions, view).law
+    if law.member and added[0].law.member:  # in the family of its terms, so that the shapes are seen to add
+        facts = context.facts(conditions)
+        law = named_law(factors_of(law.density, facts), law.variable, law.support, facts, like=added[0].law.member)
 
     def explain(work: Working) -> None:
         in_turn(*(part.explain for part in parts.values()))(work)

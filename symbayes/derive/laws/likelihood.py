@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
@@ -9,13 +10,13 @@ from typing import NamedTuple
 
 from sympy import Expr, S, Symbol, Tuple
 
-from symbayes.algebra.conditions import TRUE, Extreme, InRange, Unequal, conjuncts
+from symbayes.algebra.conditions import TRUE, Equal, Extreme, InRange, Unequal, conjuncts
 from symbayes.algebra.kernel import Support
-from symbayes.algebra.nodes import At, Element, contains, subexpressions, symbols_of
+from symbayes.algebra.nodes import At, Element, contains, subexpressions, symbol, symbols_of
 from symbayes.algebra.queries import NO_CONDITIONS, Conditions, Quoted
 from symbayes.algebra.samples import Mean, Total, loose_elements
 from symbayes.algebra.tidy import size
-from symbayes.algebra.written import LIKELIHOOD, Named, plain, substitute
+from symbayes.algebra.written import LIKELIHOOD, Named, plain, rewritten, substitute
 from symbayes.derive.context import Answer, Context, Found, nothing_to_show
 from symbayes.derive.laws.distribution import law_of
 from symbayes.derive.laws.joint import Joint
@@ -25,7 +26,8 @@ from symbayes.derive.points.modes import Highest, highest_point, maxima, mode, p
 from symbayes.derive.working.conclusion import is_readable
 from symbayes.derive.working.literals import Literals
 from symbayes.derive.working.peak_steps import Peak, show_equation, show_peak
-from symbayes.derive.working.wording import listed
+from symbayes.derive.working.posterior_steps import without_constant_exponents
+from symbayes.derive.working.wording import hatted, listed
 from symbayes.errors import CannotDerive, DoesNotExist, InputError, Undefined
 from symbayes.kernels.equations import range_of
 from symbayes.kernels.inversion import INFINITIES, straight_line
@@ -35,7 +37,9 @@ from symbayes.kernels.split import split
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law, TableLaw
 from symbayes.model.model import Model
-from symbayes.model.working import Working
+from symbayes.model.working import Explain, Working
+
+LONG_ESTIMATE = 12  # the size of a formula
 
 
 class Likelihood(NamedTuple):
@@ -92,10 +96,15 @@ def natural_range(x: Symbol, laws: Sequence[Law], facts: Facts, assumed: Sequenc
 
 
 class Profile(NamedTuple):
-    """An estimate, with the best value of each other parameter: a formula in that one and in those that follow."""
+    """An estimate, with the best value of each other parameter: a formula in that one and in those that follow.
+
+    Where none of those depends on it, `lead` is the part of the working that finds them, and `rest` the remainder.
+    """
 
     answer: Answer
     others: Sequence[tuple[Symbol, Peak]] = ()
+    lead: Explain | None = None
+    rest: Explain = nothing_to_show
 
 
 def mle(x: Symbol, conditions: Conditions, context: Context) -> Answer:
@@ -114,14 +123,22 @@ def by_profile(x: Symbol, conditions: Conditions, context: Context) -> Profile:
     prior, factors, facts = context.model.variables[x].law, found.factors, found.facts
     profiled: list[tuple[Symbol, Peak]] = []
     ranges: dict[Symbol, Facts] = {}
-    for other in found.nuisance:
-        rest = restricted(factors, other, found, context, list(ranges))
-        top = peak(split(rest.factors, other, rest.support, rest.facts).kernel, rest.facts)
+    while left := [other for other in found.nuisance if other not in ranges]:
+        other, rest, top = _plainest_peak(factors, left, found, context, list(ranges))
         if top is None:
             return Profile(_by_joint_search(found, context).after(partial(_show_marginal, found, conditions, context)))
-        profiled.append((other, top := _in_means(top, facts)))
+        profiled.append((other, top))
         ranges[other] = rest.facts
         factors = substituted(factors, {other: top.value}, facts)
+
+    def lead(work: Working, ends_in_result: bool = False) -> None:
+        _show_marginal(found, conditions, context, work)
+        for done, (other, inner) in enumerate(profiled, start=1):
+            held, is_result = [*list(ranges)[done:], x], ends_in_result and done == len(profiled)
+            _show_best_of_other(work, held, inner, ranges[other], is_result)
+
+    if in_names := _at_named_estimates(x, profiled, partial(lead, ends_in_result=True), found, context):
+        return in_names
     if isinstance(prior, TableLaw) and not natural_range(x, found.laws, facts):
         table = TableLaw(x, [(point, facts.tidy(value_at(factors, {x: plain(point)}))) for point, _ in prior.atoms])
         return Profile(mode(x, conditions, Found(table, nothing_to_show), context))
@@ -131,7 +148,7 @@ def by_profile(x: Symbol, conditions: Conditions, context: Context) -> Profile:
         rest = rest._replace(factors=tidied(rest.factors, rest.facts))
     kernel = None if rest.support.discrete else split(rest.factors, x, rest.support, rest.facts).kernel
     top = None if kernel is None else highest_point(kernel, rest.facts)
-    varying = product(partitioned(tidied(rest.factors, rest.facts), x)[1])
+    varying = _varying(rest, x)
     context.provide(top.provided if top else ())
     barred = [end for end in rest.support[:2] if end not in INFINITIES and _has_no_model(x, end, found)]
     if top and any(facts.sign(top.value - end) == 0 for end in barred):
@@ -142,9 +159,7 @@ def by_profile(x: Symbol, conditions: Conditions, context: Context) -> Profile:
     best = top or Highest(x.name, Law(x, rest.support, varying), facts, maxima, barred)
 
     def explain(work: Working) -> None:
-        _show_marginal(found, conditions, context, work)
-        for done, (other, inner) in enumerate(profiled, start=1):
-            _show_best_of_other(work, [*found.nuisance[done:], x], inner, ranges[other])
+        lead(work)
         if rest.support.condition(x) == TRUE:
             work.say("The likelihood is")
         else:
@@ -174,6 +189,74 @@ def by_profile(x: Symbol, conditions: Conditions, context: Context) -> Profile:
     return Profile(Answer(best.value, explain), profiled)
 
 
+def as_estimate(x: Symbol, value: Expr) -> Expr:
+    return Named(value, hatted(x.name))
+
+
+def _varying(likelihood: Restricted, x: Symbol) -> Expr:
+    return product(without_constant_exponents(partitioned(tidied(likelihood.factors, likelihood.facts), x)[1], [x]))
+
+
+def _plainest_peak(
+    factors: list[Factor], left: list[Symbol], found: Likelihood, context: Context, gone: list[Symbol]
+) -> tuple[Symbol, Restricted, Peak | None]:
+    """Of the parameters that are left, the one whose best value is shortest, as an intercept comes before a slope."""
+
+    def best(other: Symbol) -> tuple[Symbol, Restricted, Peak | None]:
+        rest = restricted(factors, other, found, context, gone)
+        top = peak(split(rest.factors, other, rest.support, rest.facts).kernel, rest.facts)
+        return other, rest, top and _in_means(top, found.facts)
+
+    tried = [best(left[0])]
+    for other in left[1:]:
+        with suppress(CannotDerive, DoesNotExist):
+            tried.append(best(other))
+    return min(tried, key=lambda each: size(each[2].value) if each[2] else math.inf)
+
+
+def _at_named_estimates(
+    x: Symbol, others: list[tuple[Symbol, Peak]], lead: Explain, found: Likelihood, context: Context
+) -> Profile | None:
+    """Long estimates that do not depend on `x` go into its likelihood by name, as a fitted line's do for a variance."""
+    values: dict[Expr, Expr] = {}
+    for other, inner in reversed(others):
+        values[other] = substitute(inner.value, values)
+    if x in symbols_of(Tuple(*values.values())) or all(size(value) <= LONG_ESTIMATE for value in values.values()):
+        return None
+    marks = {other: symbol(f"the estimate of {other.name}") for other in values}
+    rest = restricted(substituted(found.factors, marks, found.facts), x, found, context)
+    if rest.support.discrete or symbols_of(Tuple(*rest.support[:2])):
+        return None
+    top = peak(split(rest.factors, x, rest.support, rest.facts).kernel, rest.facts)
+    if top is None or top.root != top.value:
+        return None
+    value = substitute(top.value, meanings := {marks[other]: values[other] for other in values})
+    if any(found.facts.sign(value - end) == 0 for end in rest.support[:2] if end not in INFINITIES):
+        return None
+    context.provide(substitute(need, values) for _, inner in others for need in inner.provided)
+    context.provide(substitute(need, meanings) for need in top.provided)
+    names = {marks[other]: as_estimate(other, values[other]) for other in values}
+
+    def own(work: Working) -> None:
+        first, inside = len(work.blocks), rest.support.condition(x)
+        work.say("At these estimates, the likelihood is")
+        chain = work.chain(Named(product(rest.factors), LIKELIHOOD, x), varying=[x], where=[inside], inline=True)
+        chain.proportional(_varying(rest, x))
+        show_peak(work, top, "this", rest.facts)
+        work.rewrite_from(first, names)
+        residuals = (node for node in subexpressions(top.value) if node.is_Add and symbols_of(node) & names.keys())
+        work.typed |= {substitute(node, meanings): rewritten(node, names) for node in residuals}
+
+    def explain(work: Working) -> None:
+        lead(work)
+        by_name = {other: names[marks[other]] for other in values}
+        fitted = [Equal(by_name[other], rewritten(inner.value, by_name)) for other, inner in reversed(others)]
+        work.say(f"So {listed(len(fitted))}.", *fitted)
+        own(work)
+
+    return Profile(Answer(value, explain, via=rewritten(top.value, names)), others, lead, own)
+
+
 def _in_means(top: Peak, facts: Facts) -> Peak:
     """`ȳ - b x̄` for `(Σ y - b Σ x)/n`, as it is to go inside another sum."""
     totals = (node for node in subexpressions(top.value) if isinstance(node, Total) and isinstance(node.body, Element))
@@ -181,11 +264,14 @@ def _in_means(top: Peak, facts: Facts) -> Peak:
     return top._replace(value=barred, root=barred) if top.root == top.value and size(barred) < size(top.value) else top
 
 
-def _show_best_of_other(work: Working, held: Sequence[Symbol], top: Peak, facts: Facts) -> None:
+def _show_best_of_other(work: Working, held: Sequence[Symbol], top: Peak, facts: Facts, is_result: bool) -> None:
+    """What `is_result` is stated by the caller, with its conditions."""
     names = listed(len(held))
-    if is_derived := top.root is not None and is_readable(top.slope) and not top.provided:
+    if is_derived := top.root is not None and (is_result or is_readable(top.slope) and not top.provided):
         work.say(f"Hold {names} fixed, and vary {{}}.", *held, top.kernel.x)
         show_peak(work, top, "the likelihood", facts)
+        if is_result:
+            return
     opening = f"{'So for' if is_derived else 'For'} each {names}"
     work.say(f"{opening}, the likelihood is largest over {{}} at {{}}; put that in.", *held, top.kernel.x, top.value)
 

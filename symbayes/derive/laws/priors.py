@@ -148,11 +148,12 @@ def maxent_form(theta: Symbol, functions: Sequence[Expr], support: Support, fact
             S.Zero,
         )
         work.say(
-            "Maximise the entropy, with a Lagrange multiplier for the total probability and one for each constraint."
+            "Entropy is concave, so its maximum is its stationary point. Take a Lagrange multiplier for the total "
+            "probability, and one for each constraint."
         )
         work.say("At each point, the derivative with respect to the density vanishes where {},", stationary)
         work.say(
-            "which makes the density proportional to {}. Entropy is concave, so this is the maximum.",
+            "which makes the density proportional to {}.",
             Exp(weighted_sum(terms)),
         )
         if law.member:

@@ -160,7 +160,8 @@ def mean_by_law(query: Expr, g: Expr, conditions: Conditions, context: Context, 
                 work.say("so that")
                 state_law(work, (centre := means.pop()), conditions, law_of(centre, conditions, context).law)
             if is_normal or len(work.blocks) > start:
-                work.say("Standardising," if is_normal else "Averaging over this distribution,")
+                by_law = "From this distribution," if isinstance(g, Indicator) else "Averaging over this distribution,"
+                work.say("Standardising," if is_normal else by_law)
             else:
                 work.say("From the distribution of {},", statistic)
         work.chain(query).equals(value)

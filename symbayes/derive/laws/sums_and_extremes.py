@@ -8,10 +8,10 @@ from sympy import Add, Expr, S, Symbol, log
 
 from symbayes.algebra.conditions import AtLeast, AtMost, InRange
 from symbayes.algebra.kernel import Support
-from symbayes.algebra.nodes import symbol
+from symbayes.algebra.nodes import contains, symbol
 from symbayes.algebra.rational import same
 from symbayes.algebra.samples import Aggregate, SampleMax, loose_elements, total
-from symbayes.algebra.special import Choose
+from symbayes.algebra.special import TABULATED, Choose
 from symbayes.algebra.written import plain, power, substitute
 from symbayes.derive.points.quantiles import closed_cdf
 from symbayes.errors import CannotDerive
@@ -87,9 +87,14 @@ def _extreme_of_counts(one: Law, statistic: Aggregate, value: Symbol, facts: Fac
     """No member lies beyond the value, but not all of them fall short of it."""
     inside, within = facts.within(value, one.support), AtMost if isinstance(statistic, SampleMax) else AtLeast
 
+    step, end = (-1, one.support.lower) if within is AtMost else (1, one.support.upper)
+
     def mass(at: Expr) -> Expr:
         reach = inside.tidy(average(indicator(within(one.variable, at)), one, inside).value)
-        short = inside.tidy(reach - substitute(plain(one.density), {one.variable: at}))
+        if at == value and contains(reach, TABULATED) and (end.is_infinite or substitute(reach, {at: end + step}) == 0):
+            short = substitute(reach, {at: at + step})
+        else:
+            short = inside.tidy(reach - substitute(plain(one.density), {one.variable: at}))
         return power(reach, statistic.size) - (S.Zero if short == 0 else power(short, statistic.size))
 
     if table := as_table(one, facts, MAX_LISTED_TERMS):

@@ -92,6 +92,9 @@ def image(law: Law, g: Expr, u: Symbol, facts: Facts) -> tuple[Law, Changed | No
         if not law.normalised:
             return Law(u, change.support, facts.within(u, change.support).tidy(product(change.factors)), False), change
         found = named_law(change.factors, u, change.support, facts, like=law.member)
+        if found.member and law.member and S.One in {*found.member.arguments} - {*law.member.arguments}:
+            plainer = named_law(change.factors, u, change.support, facts)  # as a power of a Weibull is exponential
+            found = plainer if plainer.member and not plainer.member.arguments[1:] else found
         if isinstance(law, MemberLaw) and not (found.member or law.is_discrete or change.increasing is None):
             found.cdf = (law.member.cdf if change.increasing else law.member.survival)(change.old)
         return found, change

@@ -28,7 +28,7 @@ from symbayes.derive.laws.statistics import refuse_empty
 from symbayes.derive.moments.expectation import asked, body_of
 from symbayes.derive.moments.monomials import BeyondTwoMoments, Members
 from symbayes.derive.working.lemmas import lemma, show_result
-from symbayes.derive.working.wording import listed
+from symbayes.derive.working.wording import lead_in, listed
 from symbayes.errors import CannotDerive
 from symbayes.kernels.averages import average
 from symbayes.kernels.products import factors_of
@@ -150,7 +150,7 @@ class Layer:
                 work.chain(inner[0]).equals(Terms(Raised(centre, S(2)), spread)).equals(inner[1].value)
             if self.given:
                 self._show_outer(work, outer)
-                work.say("By the tower rule,")
+                lead_in(work, "By the tower rule,")
                 chain = work.chain(self.query, inline=True).equals(MeanOf(inner[0], self.conditions, *self.given))
                 chain.equals(outer[0] if outer[0].bound else outer[1].value).equals(outer[1].value)
 
@@ -200,7 +200,7 @@ class Layer:
             of_means = Tuple(*(query if query.bound else query.body for query, _ in means))
             between = kind(of_means if len(sides) > 1 else of_means[0], self.conditions, *self.given)
             if is_one_fixed:
-                work.say("By the tower rule,")
+                lead_in(work, "By the tower rule,")
                 work.chain(self.query, inline=True).equals(between).equals(parts[1][0]).equals(value)
                 return
             work.say(f"By the law of total {'variance' if kind is VarianceOf else 'covariance'},")

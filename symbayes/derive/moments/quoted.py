@@ -179,7 +179,7 @@ def show_truncated_mean(work: Working, query: Expr, law: Law, value: Expr, facts
         None if end in INFINITIES else at_given_values((plain(end) - centre) / spread, facts) for end in law.support[:2]
     ]
     low, high = (None if z is None else Named(exp(-(plain(z) ** 2) / 2) / sqrt(2 * pi), "phi", z) for z in ends)
-    heights = Terms.of([*([] if low is None else [low]), *([] if high is None else [Negated(high)])])
+    heights = Terms(low, Negated(high)) if low is not None and high is not None else low or high
     mass = Terms.of([S.One if ends[1] is None else Phi(ends[1]), *([] if ends[0] is None else [Negated(Phi(ends[0]))])])
     if facts.sign(plain(mass) - Rational(1, 10**6)) != 1:  # no table goes that far
         return False
@@ -188,6 +188,8 @@ def show_truncated_mean(work: Working, query: Expr, law: Law, value: Expr, facts
         *(Named(S.One, f) for f in ("phi", "Phi")),
     )
     work.say("The mean of a truncated normal is")
-    formula = Terms(at_given_values(centre, facts), Dotted(at_given_values(spread, facts), Fraction(heights, mass)))
+    scale, ratio = at_given_values(spread, facts), Fraction(heights, mass)
+    shift = ratio if plain(scale) == 1 else Dotted(scale, ratio)
+    formula = Terms(at_given_values(centre, facts), Negated(shift) if low is None else shift)
     work.chain(query, inline=True).equals(formula).equals(Approximate(exact(value, facts)))
     return True

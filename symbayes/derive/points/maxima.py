@@ -11,13 +11,14 @@ from symbayes.algebra.conditions import conjuncts
 from symbayes.algebra.nodes import contains, has_arrays
 from symbayes.algebra.queries import Conditions, has_parts, subject, summary
 from symbayes.algebra.tidy import size
-from symbayes.algebra.written import Answered, plain, rewritten, substitute
-from symbayes.derive.context import Answer, Context, Found, saying
-from symbayes.derive.laws.likelihood import Profile, by_profile
+from symbayes.algebra.written import Answered, Vector, plain, rewritten, substitute
+from symbayes.derive.context import Answer, Context, Found, called, nothing_to_show, saying
+from symbayes.derive.laws.likelihood import Profile, as_estimate, by_profile
 from symbayes.derive.laws.posterior import WithKernel
 from symbayes.derive.points.modes import mode
 from symbayes.derive.working.conclusion import exact
 from symbayes.derive.working.lemmas import law_key, show_result
+from symbayes.derive.working.wording import hatted
 from symbayes.errors import CannotDerive, InputError
 from symbayes.model.facts import Facts
 from symbayes.model.working import Working
@@ -68,7 +69,11 @@ def mle_of(g: Expr, estimates: Mapping[Symbol, Answer], conditions: Conditions, 
         is_function = g not in estimates and not has_arrays(g)
         return Answer(facts.tidy(value), explain, via=at_estimates(g, estimates, conditions) if is_function else None)
     is_in_numbers = isinstance(g, Tuple) and facts.data.is_numeric(numbers := exact(value, facts))
-    return Answer(value, explain, via=numbers if is_in_numbers and not contains(value, Computed) else None)
+    if is_in_numbers:
+        return Answer(value, explain, via=None if contains(value, Computed) else numbers)
+    in_names = {x: answer.via for x, answer in estimates.items() if answer.name is not None}
+    is_named = isinstance(g, Tuple) and in_names.keys() == {*g}
+    return Answer(value, explain, via=Vector(*(in_names[x] for x in g)) if is_named else None)
 
 
 def at_estimates(g: Expr, estimates: Mapping[Symbol, Answer], conditions: Conditions) -> Expr:
@@ -95,7 +100,12 @@ def estimates_in(g: Expr, conditions: Conditions, context: Context) -> dict[Symb
     """The estimate with the plainest profile comes first, and is put back to give those that it maximised over."""
     names = context.unknown_in(g, conditions)
     apart = {x: context.fresh() for x in names}
-    profiles = {x: by_profile(x, conditions, apart[x]) for x in names}
+    profiles: dict[Symbol, Profile] = {}
+    for x in reversed(names):  # a scale is usually listed last
+        profiles[x] = last = by_profile(x, conditions, apart[x])
+        if last.lead and len(last.others) == len(names) - 1 and {other for other, _ in last.others} < {*names}:
+            context.provide(apart[x].provided)
+            return _others_first(x, last)
     whole = [x for x in names if names[1:] and {other for other, _ in profiles[x].others} == {*names} - {x}]
     derived = [min(whole, key=lambda x: _awkwardness(profiles[x]))] if whole else names
     context.provide(need for x in derived for need in apart[x].provided)
@@ -109,6 +119,17 @@ def estimates_in(g: Expr, conditions: Conditions, context: Context) -> dict[Symb
         lead = "and" if len(found) > 1 else "and so" if via == top.value else "Putting this back,"
         found[other] = Answer(value, saying(lead), via=via)
     return found
+
+
+def _others_first(x: Symbol, profile: Profile) -> dict[Symbol, Answer]:
+    found: dict[Symbol, Answer] = {}
+    names: dict[Expr, Expr] = {}
+    for other, top in reversed(profile.others):
+        value = plain(via := rewritten(top.value, names))
+        lead = saying("Putting this back,") if found else profile.lead
+        names[other] = as_estimate(other, value)
+        found[other] = Answer(value, lead or nothing_to_show, called(hatted(other.name)), via)
+    return found | {x: profile.answer._replace(explain=profile.rest, name=called(hatted(x.name)))}
 
 
 def _awkwardness(profile: Profile) -> tuple[bool, float]:

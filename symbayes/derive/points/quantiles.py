@@ -79,6 +79,7 @@ def least_reaching(
     if isinstance(law.support.lower, Label) or any(isinstance(point, Label) for point, _ in law.atoms):
         raise InputError("{} takes labels, which have no order", quantity)
     level, is_asked = facts.tidy(plain(p)), not name
+    word = "median" if level == S.Half else "quantile"
     name = name or next(letter for letter in ("q", "c", "u", "q_star") if letter not in context.names_taken(p))
     key = ("quantile", quantity, conditions, level, name)
     value, how = context.remembered(key, lambda _: _solved(quantity, conditions, law, level, facts, name))
@@ -91,11 +92,14 @@ def least_reaching(
             work.say("The density is symmetric about {}, so half of the probability lies on each side.", value)
         elif how == "formula" and law.member:
             go_on_in_numbers(work, law, facts.data)
-            work.say(
-                f"Inverting the cdf of {article(law.member.family.title)} distribution at {{}},",
-                Equal(cdf_of(quantity, conditions, point), p),
-            )
-            work.chain(point, inline=True).equals(_in_family_formula(law.member, p)).equals(value)
+            equation, family = Equal(cdf_of(quantity, conditions, point), p), article(law.member.family.title)
+            if is_asked:
+                work.say(
+                    f"The {word} {{}} satisfies {{}}. Inverting the cdf of {family} distribution,", point, equation
+                )
+            else:
+                work.say(f"Inverting the cdf of {family} distribution at {{}},", equation)
+            work.chain(point, inline=True).equals(in_family_formula(law.member, p)).equals(value)
         elif how == "inverse":
             work.say("Solve")
             work.chain(p, inline=True).equals(cdf_of(quantity, conditions, point)).equals(
@@ -104,7 +108,7 @@ def least_reaching(
             work.say("for {}:", point)
             work.chain(point, inline=True).equals(value)
         else:
-            work.say(f"In terms of the cdf, the {'median' if level == S.Half else 'quantile'} {{}} satisfies", point)
+            work.say(f"In terms of the cdf, the {word} {{}} satisfies", point)
             condition = work.chain(cdf_of(quantity, conditions, point)).equals(p)
             if facts.data.is_numeric(facts.data.put_in(value)) and not isinstance(law, UnspecifiedLaw):
                 work.say("Solving this numerically,")
@@ -232,7 +236,7 @@ def _show_discrete(
     work.say("so that")
 
 
-def _in_family_formula(member: Member, p: Expr) -> Expr:
+def in_family_formula(member: Member, p: Expr) -> Expr:
     """Without the `0 +` or the `√1` that simple parameters leave."""
     level = symbol("the probability")
     return rewritten(folded(rewritten(formula(member.family.quantile), {**member.standard, X: level})), {level: p})

@@ -64,7 +64,7 @@ def by_values(bayes: Bayes, weights: Sequence[tuple[Expr, Expr]], law: Law) -> F
         if bayes.eliminations:
             show_eliminations(work, bayes, TRUE)
         else:
-            work.say(opening(bayes), x)
+            work.say(opening(work, bayes), x)
             labels = side_by_side(*dict.fromkeys(term.label for term in bayes.terms))
             work.chain(density_of(x, conditions), varying=[x]).proportional(labels)
         letter, points = _unused("qrsu", bayes), [point for point, _ in weights]

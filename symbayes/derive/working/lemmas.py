@@ -10,7 +10,7 @@ from sympy import Abs, Basic, Expr, Tuple
 from symbayes.algebra.calculus import Computed
 from symbayes.algebra.conditions import Cases, Equal, Extreme, Follows
 from symbayes.algebra.nodes import Element, Label, contains, has_arrays, subexpressions, symbols_of
-from symbayes.algebra.queries import Conditions, DensityOf, Ends, Observed, Query, subject
+from symbayes.algebra.queries import Conditions, DensityOf, Ends, Observed, Query, has_parts, subject
 from symbayes.algebra.rational import same
 from symbayes.algebra.special import TABULATED, PhiInverse
 from symbayes.algebra.tidy import size
@@ -105,6 +105,9 @@ def show_result(work: Working, query: Expr, answer: Answer, facts: Facts, final:
         answer = quoted
         if answer.is_up_to_a_constant:
             work.chain(query, varying=[point.variable for point in query.points], inline=True).proportional(value)
+    elif key in work.shown and is_number and answer.via is not None and not (is_readable(value) or has_parts(value)):
+        lead_in(work, "From {},", work.place_of(key))
+        answer = answer._replace(explain=nothing_to_show)
     elif key in work.shown and not (final or is_number):
         work.say("We take {} from {}.", rewritten(answer.name or ITSELF, {ITSELF: query}), work.place_of(key))
         return

@@ -76,7 +76,7 @@ def show_kernel(work: Working, bayes: Bayes, normalised: Normalised | Normalised
     if bayes.eliminations:
         chain, factors = show_eliminations(work, bayes, normalised.support.condition(x))
     else:
-        work.say(*(_UPDATING, bayes.prior_from) if bayes.prior_from is not None else (opening(bayes), x))
+        work.say(*(_UPDATING, bayes.prior_from) if bayes.prior_from is not None else (opening(work, bayes), x))
         _say_range(work, bayes, normalised)
         chain = work.chain(density_of(x, bayes.conditions), varying=[x], where=[normalised.support.condition(x)])
         factors = show_product(chain, bayes.terms, [x], bayes.facts)
@@ -88,8 +88,10 @@ def show_unnormalised(work: Working, bayes: Bayes, normalised: Normalised | Norm
     return chain.proportional(product(tidied(factors, bayes.facts)), "collect factors").last
 
 
-def opening(bayes: Bayes) -> str:
+def opening(work: Working, bayes: Bayes) -> str:
     if Rest() in bayes.conditions.args:
+        if not work.is_new("full conditional"):
+            return "Keep the factors that hold {}."
         return "The full conditional is proportional to the factors of the joint density that hold {}."
     if not bayes.conditions.args:
         return "Leaving out constant factors,"
@@ -216,15 +218,18 @@ def show_product(chain: Chain, terms: Sequence[Term], varying: Sequence[Symbol],
         show_kernels(chain, [term.whole for term in terms], varying, facts)
         return kernel_in([factor for term in terms for factor in term.whole], varying, facts)
     chain.then("=" if exact else "∝", dotted([part for term in terms for part in by_groups(term)]))
-    wholes = (term.whole if term.is_kernel else tidied(term.whole, facts) for term in terms)
+    wholes = [term.whole if term.is_kernel else tidied(term.whole, facts) for term in terms]
     kept = [[f for f in whole if any(depends(f, name) for name in varying)] for whole in wholes]
     inside = facts.also(*chain.where)
     kept = [made_positive(without_constant_exponents(factors, varying), inside) for factors in kept]
+    is_whole = all({*own} == {*whole} for own, whole in zip(kept, wholes, strict=True))
     verb = "multiply out; drop" if any(term.plates for term in terms) else "drop"
     line = dotted([t.written if t.is_kernel else product(own) for t, own in zip(terms, kept, strict=True) if own])
     reason = f"{verb} factors free of {listed(len(varying))}"
     if (met := _met_condition(chain.last, line, varying)) is not None:
         chain.proportional(line, f"here {{}}; {reason}", met, *varying)
+    elif is_whole and any(term.plates for term in terms):
+        chain.equals(line, "multiply out")
     elif plain(line) != plain(chain.last):
         chain.proportional(line, reason, *varying)
     return [factor for factors in kept for factor in factors]
@@ -261,7 +266,7 @@ def show_eliminations(work: Working, bayes: Bayes, inside: Expr) -> tuple[Chain,
     is_margin = _is_one_joint_density(bayes)
     joint_first = joint_first and not is_margin
     if is_margin:
-        work.say("Start from the joint density." if not conditions.args else opening(bayes), x)
+        work.say("Start from the joint density." if not conditions.args else opening(work, bayes), x)
     elif joint_first:
         work.say("By Bayes' theorem, the joint posterior is proportional to the priors times the likelihood:")
         chain = work.chain(density_of(Tuple(*unknowns), conditions), varying=unknowns)

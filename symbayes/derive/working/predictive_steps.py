@@ -68,8 +68,10 @@ def show_noise(
 ) -> bool:
     """A normal about a line in a normal unknown is that line plus noise."""
     over, facts = outer.variable, context.facts(conditions)
-    if not all(it.traits.is_gaussian and not it.shape for it in (inner, outer, law)):
+    if not all(it.traits.is_gaussian for it in (inner, outer, law)):
         return False
+    if any(it.shape for it in (inner, outer, law)):
+        return bool(outer.shape) and _show_vector_noise(work, quantity, conditions, inner, outer, law)
     centre, noise = _mean_and_variance(inner)
     if (line := linear_in(plain(centre), over)) is None or over in symbols_of(Tuple(*line, noise)):
         return False
@@ -91,6 +93,26 @@ def show_noise(
         InMoments("", (formula,), {node: moment}).carry_on(chain, value, facts, at_data)
     work.say("Hence")
     state_law(work, quantity, conditions, law_as_answer(law, facts) if at_data else law)
+    return True
+
+
+def _show_vector_noise(work: Working, quantity: Expr, conditions: Conditions, inner: Law, outer: Law, law: Law) -> bool:
+    from symbayes.algebra.matrices.polynomials import NotPolynomial, affine_in, bilinear
+
+    over, (centre, noise) = outer.variable, _mean_and_variance(inner)
+    try:
+        slope, _ = affine_in(plain(centre), over)
+    except NotPolynomial:
+        return False
+    if over in symbols_of(Tuple(slope, noise)):
+        return False
+    spread = "covariance" if law.shape else "variance"
+    work.say(f"Now {{}} is {{}} plus independent normal noise of {spread} {{}}.", quantity, centre, noise)
+    if plain(centre) != over:
+        carried = bilinear(slope, plain(_mean_and_variance(outer)[1]), slope)
+        work.say(f"As a linear function of {{}}, {{}} is normal with {spread} {{}}.", over, centre, carried)
+    work.say(f"So {{}} is normal, and the {spread}s add:", quantity)
+    state_law(work, quantity, conditions, law)
     return True
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from sympy import Expr, S, Symbol, Tuple
+from sympy import Expr, Symbol, Tuple
 
 from symbayes.algebra.conditions import Cases, Extreme, Indicator
 from symbayes.algebra.nodes import contains, symbols_of
@@ -15,12 +15,10 @@ from symbayes.derive.working.literals import Literals
 from symbayes.derive.working.shorthand import LONG_TO_REUSE, LONG_TO_STATE, define, long_parts, named, parts_of
 from symbayes.derive.working.square_steps import complete_square, complete_square_in_base, keep_typed_square, read_off
 from symbayes.derive.working.wording import described, family_kernel
-from symbayes.families import all_families
 from symbayes.families.family import Member
 from symbayes.kernels.integrated import written_down
 from symbayes.kernels.naming import Normalised
 from symbayes.kernels.products import Factor, factors_of, product
-from symbayes.kernels.recognise import recognise_as
 from symbayes.kernels.split import split
 from symbayes.model.laws import Law
 from symbayes.model.working import Chain, Working
@@ -96,7 +94,7 @@ def show_recognition(
     elif general is not member:
         usual, changed = described(general), member.form.names[-1]
         work.say(f"This is the kernel of {usual.template}. Its {changed} is the reciprocal of that.", *usual.formulas)
-    elif special := _special_case(normalised, found.member):
+    elif special := normalised.special_case():
         plainly = described(special)
         work.say(
             f"This is the kernel of {name.template}, which is {plainly.template}.", *name.formulas, *plainly.formulas
@@ -112,15 +110,6 @@ def _in_first_form(member: Member) -> Member:
     own, other = (plain(it.arguments[-1]) for it in (member, first))
     is_inverted = own.is_Pow and own.base.is_Add and own * other == 1 and not member.family.is_gaussian
     return first if is_inverted else member
-
-
-def _special_case(normalised: Normalised, member: Member) -> Member | None:
-    """The same law in a family of fewer parameters, as a gamma of shape 1 is an exponential."""
-    if S.One not in member.arguments:
-        return None
-    simpler = (f for f in all_families() if f.rank is None and len(f.forms[0].names) < len(member.arguments))
-    fits = (recognise_as(normalised.kernel, family, normalised.facts) for family in simpler if not family.space)
-    return next((fit.member for fit in fits if fit and not fit.truncated and not fit.provided), None)
 
 
 def _is_only_respelled(chain: Chain, factors: list[Factor], kernel: Expr, x: Symbol) -> bool:

@@ -43,9 +43,10 @@ def in_a_list(phrases: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
 
 
-def hatted(name: str) -> str:
-    """The name of an estimate. That of `sigma^2` is `sigma_hat`."""
-    return f"{name.partition('^')[0]}_hat"
+def hatted(name: str, mark: str = "hat") -> str:
+    """The name of an estimate. That of `sigma^2` is `sigma_hat^2`."""
+    stem, square, _ = name.partition("^2")
+    return f"{stem}_{mark}{square}"
 
 
 def article(word: str) -> str:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any
 
 from sympy import Symbol
@@ -9,6 +11,7 @@ from sympy import Symbol
 from symbayes.algebra.conditions import AllOf, Indicator
 from symbayes.algebra.queries import Summary, subject, summary
 from symbayes.errors import CannotDerive, Undefined
+from symbayes.model.model import Model
 from symbayes.oracle.definitions.summaries import defines
 from symbayes.oracle.evaluate.arithmetic import INF, MP, Number, Real
 from symbayes.oracle.evaluate.calculus import derivative
@@ -19,6 +22,7 @@ from symbayes.oracle.integrate.passes import Givens, World
 from symbayes.oracle.integrate.searches import UNDEFINED, Function, attempt
 from symbayes.oracle.integrate.spreads import Spread, greatest
 
+MOST_ROUNDS = 30
 _ROUGH_STARTS = ([0.3, 0.7, 2.0], 1.0)
 
 
@@ -30,18 +34,12 @@ def log_likelihood(node: Summary, env: Env, claimed: Number = None, holds_others
     """
     world: World = env[WORLD]
     model, variable, given = world.model, node.subject.quantity, given_by(node.conditions, env)
-    below = {name for name in given.known if descends(model, name, variable)}
+    below, between, others = _involved(model, variable, given)
     points = {name: given.env[key(name)] for name in below}
     observed = [*below, *(name for event in given.events for name in model.random_in(event))]
-    between = [
-        name
-        for name in (v.symbol for v in model.unknown_ancestry(observed, ()))
-        if descends(model, name, variable) or model.is_latent_beside(name, variable, given.known)
-    ]
-    parents = {parent for name in between for parent in model.variables[name].parents}
-    others = sorted(parents - given.known - {variable, *between}, key=key)
     is_costly = claimed is not None and not {*between} <= {*map(model.owner, observed), model.owner(variable)}
-    starts = [_ROUGH_STARTS if is_costly else _starts(name, given) for name in others]
+    are_several = claimed is not None and len(others) > 1
+    starts = [_ROUGH_STARTS if is_costly or are_several else _starts(name, given) for name in others]
 
     def profile(held: Givens, depth: int) -> Number:
         if not _is_allowed(held, world):
@@ -60,12 +58,63 @@ def log_likelihood(node: Summary, env: Env, claimed: Number = None, holds_others
         return lambda x: profile(held.also(others[depth], x), depth + 1)
 
     rest = Givens(given.known - below, (), given.env)
-    if holds_others or is_costly and len(others) == 1:
+
+    def at(values: Sequence[Number]) -> Givens:
+        return reduce(lambda held, pair: held.also(*pair), zip(others, values, strict=True), rest)
+
+    if are_several:
+        top = _summit(lambda values: profile(at(values).also(variable, claimed), len(others)), len(others), world.real)
+        return lambda x: profile(at(top).also(variable, x), len(others))
+    if holds_others or is_costly:
         for depth, other in enumerate(others):
             place = best(held := rest.also(variable, claimed), depth)
             rest = rest.also(other, sharpened(along(held, depth), place, world.real) if holds_others else place)
         return lambda x: profile(rest.also(variable, x), len(others))
     return lambda x: profile(rest.also(variable, x), 0)
+
+
+def _involved(model: Model, variable: Symbol, given: Givens) -> tuple[set[Symbol], list[Symbol], list[Symbol]]:
+    """The data, what lies between, and the other parameters. Data that inform those bear on the variable too."""
+    tested = [name for event in given.events for name in model.random_in(event)]
+    others: list[Symbol] = []
+    while True:
+        parameters = [variable, *others]
+        below = {name for name in given.known if any(descends(model, name, each) for each in parameters)}
+        unknown = [v.symbol for v in model.unknown_ancestry([*below, *tested], ())]
+        between = [
+            name
+            for name in unknown
+            if descends(model, name, variable) or name in below or model.is_latent_beside(name, variable, given.known)
+        ]
+        parents = {parent for name in between for parent in model.variables[name].parents}
+        if (found := sorted(parents - given.known - {variable, *between}, key=key)) == others:
+            return below, between, others
+        others = found
+
+
+def _summit(height: Callable[[Sequence[Number]], Number], count: int, real: Real) -> list[Number]:
+    """Along one axis after another, then along the way that a round of those has gone: Powell's method."""
+    at = [real(1)] * count
+
+    def best_along(way: Sequence[Number], width: Number) -> list[Number]:
+        def moved(step: Number) -> list[Number]:
+            return [x + step * part for x, part in zip(at, way, strict=True)]
+
+        return moved(greatest(lambda step: height(moved(step)), [-0.3 * width, 0.0, width], (-INF, INF), width))
+
+    axes = [[real(i == j) for j in range(count)] for i in range(count)]
+    ways: list[list[Number]] = []
+    for _ in range(MOST_ROUNDS):
+        start, before = at, attempt(height, at, -INF)
+        for k, axis in enumerate(axes):
+            at = best_along(axis, abs(at[k]) or 1.0)
+        for way in ways[1 - count :]:
+            at = best_along(way, 1.0)
+        if height(at) - before < 1e-11 * (1 + abs(before)):
+            return at
+        ways.append([x - y for x, y in zip(at, start, strict=True)])
+        at = best_along(ways[-1], 1.0)
+    raise CannotDerive("the checker's search for the other parameters does not settle")
 
 
 def sharpened(height: Function, peak: Number, real: Real) -> Number:
@@ -106,7 +155,8 @@ def _mle(node: Summary, env: Env, claimed: Number) -> Number:
     is_above_samples = any(
         variable in v.parents and v.symbol not in node.conditions.observed for v in model.variables.values() if v.plates
     )
-    if is_above_samples and claimed and not law.is_discrete:
+    is_among_several = len(_involved(model, variable, given_by(node.conditions, env))[2]) > 1
+    if (is_above_samples or is_among_several) and claimed and not law.is_discrete:
         candidates, width = [claimed * factor for factor in (0.1, 0.5, 2, 10)], abs(claimed)
     else:
         candidates, width = _starts(variable, given_by(node.conditions, env), claimed)

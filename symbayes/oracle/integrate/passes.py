@@ -45,6 +45,10 @@ LEAST_LOG_MASS = -25.0  # an equation seems about this probable where it holds o
 T = TypeVar("T")
 
 
+class HeavyTails(CannotDerive):
+    """The scatter of a simulation would not show its error."""
+
+
 class TooMuchWork(CannotDerive):
     def __init__(self) -> None:
         super().__init__("this is too much work for the checker")

@@ -32,6 +32,7 @@ from symbayes.oracle.definitions.summaries import query_in
 from symbayes.oracle.evaluate.calculus import exact
 from symbayes.oracle.evaluate.formulas import replaced
 from symbayes.oracle.integrate.averages import given_by, scalar
+from symbayes.oracle.integrate.passes import HeavyTails
 from symbayes.oracle.simulate.runs import Run
 
 RUNS = 16
@@ -69,7 +70,7 @@ def _mismatch(step: Step, points: Sequence[Values], run: Run) -> Comparison | No
     run.begin()
     first = _estimates(step, points, run, 0)
     if run.heaviest_tail() > HEAVIEST:
-        raise CannotDerive("the tails are too heavy for a simulation")
+        raise HeavyTails("the tails are too heavy for a simulation")
     if all(_agrees(estimate, run.scale) for estimate in first):
         return None
     second = _estimates(step, points, run, RUNS)

@@ -165,7 +165,7 @@ def _em(call: QueryCall) -> Reply:
 
 
 QUERIES = [
-    Query("em", _em, ("steps",), keeps_events=True),
+    Query("em", _em, ("steps",), keeps_events=True, is_of_parameters=True),
     Query("gibbs", algorithm=_gibbs),
     Query("mean_field", factors=_mean_field),
     Query("elbo", _elbo),

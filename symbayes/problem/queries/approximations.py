@@ -11,6 +11,7 @@ from symbayes.algebra.queries import DensityOf, Summary, observed
 from symbayes.algebra.written import Answered, plain
 from symbayes.derive.context import Context, Found, nothing_to_show
 from symbayes.derive.working.lemmas import cited
+from symbayes.derive.working.wording import hatted
 from symbayes.errors import InputError, LimitExceeded
 from symbayes.model.model import Model, Variable
 from symbayes.model.working import Explain, Sentence
@@ -58,8 +59,8 @@ def _extended(asked: Asked, model: Model, context: Context) -> tuple[Model, Symb
 
     found = asked.law()
     taken = {name.name for variable in model.variables.values() for name in (variable.symbol, *variable.law.symbols)}
-    stem = getattr(found.law.variable, "name", "u").partition("^")[0].partition("[")[0]
-    names = [f"{stem}_{mark}" for mark in ("tilde", "star", "prime")] + [f"u{k}" for k in range(len(taken) + 1)]
+    stem = getattr(found.law.variable, "name", "u").partition("[")[0]
+    names = [hatted(stem, mark) for mark in ("tilde", "star", "prime")] + [f"u{k}" for k in range(len(taken) + 1)]
     name = next(name for name in names if name not in taken)
     law, explain = laplace(asked.quantity, asked.conditions, found, name, context)
     stand_in = law.variable

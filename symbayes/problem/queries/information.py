@@ -82,6 +82,6 @@ QUERIES = (
     Query("entropy", _entropy, takes=~Takes.SEVERAL),
     Query("KL", _divergence, ("to",), takes=~Takes.SEVERAL),
     Query("mutual_information", _mutual_information, takes=~Takes.SEVERAL),
-    Query("fisher", _fisher, takes=Takes.NUMERIC),
-    Query("observed_information", _observed_information, takes=Takes.NUMBER | Takes.LABEL),
+    Query("fisher", _fisher, takes=Takes.NUMERIC, is_of_parameters=True),
+    Query("observed_information", _observed_information, takes=Takes.NUMBER | Takes.LABEL, is_of_parameters=True),
 )

@@ -73,5 +73,5 @@ QUERIES = (
     Query("mode", _mode, is_point=True),
     Query("median", _quantile, takes=Takes.NUMBER, is_point=True),
     Query("quantile", _quantile, ("p",), Takes.NUMBER, is_point=True),
-    Query("mle", _mle, is_point=True),
+    Query("mle", _mle, is_of_parameters=True, is_point=True),
 )

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from copy import copy
 
-from sympy import Expr, Symbol
+from sympy import Expr, Symbol, sqrt
 
-from symbayes.algebra.conditions import TRUE, Unequal
-from symbayes.algebra.nodes import has_arrays, symbols_of
-from symbayes.algebra.written import plain
+from symbayes.algebra.conditions import TRUE, Relation, Unequal
+from symbayes.algebra.nodes import has_arrays, symbol, symbols_of
+from symbayes.algebra.written import plain, substitute
 from symbayes.errors import InputError, SymbayesError, as_error
 from symbayes.model.facts import Facts
 from symbayes.model.laws import UnspecifiedLaw
@@ -103,7 +103,7 @@ class ModelBuilder:
             node, statement = entry
             lowering = ScopeLowering(self.scope, statement.text)
             try:
-                condition = plain(lowering.condition(node))
+                condition = _of_squares(plain(lowering.condition(node)), self.scope)
                 if has_arrays(condition):
                     from symbayes.problem.reading.array_declarations import assumed_of_arrays
 
@@ -232,3 +232,11 @@ def _circular(cycle: list[Declaration]) -> Misplaced:
         "; a posterior is not declared, but asked for with `derive` or tested with `check`" if last.conditions else ""
     )
     return Misplaced(name, f"the model is circular: {name} depends on itself, through {others}{advice}")
+
+
+def _of_squares(condition: Expr, scope: Scope) -> Expr:
+    """`σ > 1` as `σ² > 1`, where a question takes that square for the parameter."""
+    roots = {sqrt(symbol(f"{name}^2")) for name in scope.squares}
+    bounds = (test for test in condition.atoms(Relation) if roots.intersection(test.args))
+    plainly = (test for test in bounds if all(side in roots or side.is_nonnegative for side in test.args))
+    return substitute(condition, {test: test.func(*(side**2 for side in test.args)) for test in plainly})

@@ -110,7 +110,7 @@ class ScopeLowering(Lowering):
             return self._defined(name, scope.definitions[name])
         if name in scope.remainders:
             return remainder(name, scope)
-        if f"{name}^2" in scope.declarations:
+        if f"{name}^2" in scope.declarations or name in scope.squares:
             return Root(symbol(f"{name}^2"))
         if name == "I" and scope.arrays and name not in scope.hidden:
             from symbayes.algebra.matrices.nodes import ANY_SIZE, Identity

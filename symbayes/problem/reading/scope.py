@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from copy import copy
 from typing import Any
 
@@ -29,6 +29,11 @@ class Unavailable(InputError):
         self.cause_line = line
 
 
+def _squared(*formulas: Node) -> Iterator[str]:
+    names = (variable_name(node) for formula in formulas for node in walk(formula))
+    return (root_of(name) for name in names if name and name != root_of(name))
+
+
 class Scope:
     def __init__(self, queries: Mapping[str, Query]) -> None:
         self.queries = queries
@@ -43,6 +48,7 @@ class Scope:
         self.remainders: dict[str, tuple[str, ...]] = {}  # each probability that is assumed to be 1 less these others
         self.arrays: dict[str, Any] = {}  # the symbol of each vector and matrix, once the shapes are worked out
         self.transposes = False  # whether a question has transposed a given list, which makes such lists vectors
+        self.squares: set[str] = set()  # constants that stand for the root of their square, which a question is about
         self.hidden: set[str] = set()  # built-in names that the user has taken
         self.bare: set[str] = set()  # names that stand somewhere without a bracket after them
         self.known: dict[str, None] = {}  # every name, in order of appearance
@@ -125,6 +131,19 @@ class Scope:
         found = [*self.model_lines(), *(entry.statement for entry in self.suspended.values())]
         found += [*(line for _, line in self.assumptions), *(line for _, line in self.shapes.values())]
         return name in self.invented or any(name in names_in(*line.items, *line.ranges) for line in found)
+
+    def squares_asked_about(self, statement: Statement) -> set[str]:
+        """The constants that the model has only as squares, and whose squares are a question's parameters."""
+        reached = self.reached_from(names_in(*statement.items))
+        behind = (self.definitions[name].body for name in reached if name in self.definitions)
+        calls = (node for top in (*statement.items, *behind) for node in walk(top) if isinstance(node, tree.Call))
+        asking = (call for call in calls if call.name in self.queries and self.queries[call.name].is_of_parameters)
+        if not (asked := {*_squared(*(part for call in asking for part in call.arguments))} - self.squares):
+            return set()
+        model = [part for line in self.declarations.values() for part in (*line.statement.items, *line.ranges)]
+        squared, used = [*_squared(*model)], [*names_in(*model)]
+        constants = (name for name in asked if not (self.is_random(name) or name in (*self.definitions, *self.axes)))
+        return {name for name in constants if 0 < squared.count(name) == used.count(name)}
 
     def labels_of(self, name: str) -> list[str]:
         """The values of a variable that is declared by a table of labels, or as one label."""

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from sympy import Expr, Rational
+from sympy import Expr, Rational, Tuple, exp
 
-from symbayes.algebra.nodes import symbol
+from symbayes.algebra.nodes import subexpressions, symbol
+from symbayes.model.working import Working, formulas_in
 from symbayes.notation import tree
 from symbayes.notation.tree import Node, Statement
 from symbayes.problem.reading.lines import FROM_LIKELIHOOD
 from symbayes.problem.reading.records import Declaration
 from symbayes.problem.reading.scope import Scope
 from symbayes.problem.workspace import QUESTIONS
-from symbayes.render.formulas.numbers import LONGEST_DECIMAL
+from symbayes.render.formulas.numbers import LONGEST_DECIMAL, terminating
 from symbayes.render.notation import Notation
 
 _LONGEST_NUMBER = 20  # characters
@@ -46,6 +47,17 @@ def note(statement: Statement, scope: Scope, notation: Notation) -> None:
         if declaration.is_unspecified or written and getattr(written.operands[0], "name", "") == "f":
             notation.density_letter = "f"
         notation.has_pi |= bool(written and getattr(written.operands[0], "name", "") == "pi")
+
+
+def note_rates(work: Working, notation: Notation) -> None:
+    """Beside `e^(-0.006 z)` stands `e^(-0.005 z)`, and not `e^(-z/200)`."""
+    nodes = subexpressions(Tuple(*formulas_in(*work.blocks))) if notation.decimals else ()
+    rates = {node.args[0].as_coeff_Mul(rational=True) for node in nodes if isinstance(node, exp)}
+    decimals = {(abs(rate), letter): terminating(abs(rate), LONGEST_DECIMAL) for rate, letter in rates if rate.q > 2}
+    letters = {letter for (rate, letter), text in decimals.items() if text and rate.p > 1 and letter.is_Symbol}
+    for (rate, letter), text in decimals.items():
+        if text and letter in letters:
+            notation.decimals.setdefault(rate, text)
 
 
 def _constants_given(nodes: list[Node], scope: Scope) -> tuple[Expr, ...]:

@@ -22,9 +22,10 @@ from symbayes.problem.questions.topics import topics
 from symbayes.problem.reading.vocabulary import family_signs
 from symbayes.problem.showing.abbreviations import abbreviate, abbreviated_answer, define_hidden_names, own_names
 from symbayes.problem.showing.checking import check_working
+from symbayes.problem.showing.count_tails import name_count_tails
 from symbayes.problem.showing.data_notes import data_notes
 from symbayes.problem.showing.echo import echoed
-from symbayes.problem.showing.learned_notation import note
+from symbayes.problem.showing.learned_notation import note, note_rates
 from symbayes.problem.workspace import Workspace
 from symbayes.render.notation import Notation
 from symbayes.render.printer import Printer
@@ -121,8 +122,11 @@ class Presenter:
         abbreviate(work, model, may_coin=not is_alone)
         lets = self.workspace.scope.definitions.items()
         define_hidden_names(work, {name for name, line in lets if line.statement in self._hidden_names})
+        if statement.keyword == "derive":  # a claim is answered in its own terms
+            name_count_tails(work, context)
         self._notation.typed |= work.typed
         printer = self.printer(statement, context)
+        note_rates(work, printer.notation)
         ranged = (span.args[0] for step in work.steps() for span in step.where if isinstance(span, InRange))
         printer.notation.free_letters |= {name.name for name in ranged if type(name) is Symbol}
         blocks, steps = lay_out(work, printer), step_texts(work, printer)

@@ -25,7 +25,11 @@ from symbayes.render.formulas.ordering import (
     ranks,
     size,
 )
-from symbayes.render.formulas.regrouping import with_incomplete_gammas, with_scales_under_roots
+from symbayes.render.formulas.regrouping import (
+    with_differences_of_squares,
+    with_incomplete_gammas,
+    with_scales_under_roots,
+)
 from symbayes.render.formulas.typed import in_typed_scale, is_like_typed, typed_divisor
 from symbayes.render.notation import Notation
 
@@ -130,7 +134,8 @@ def _decimal_coefficient(
 
 def _product(expr: Expr, notation: Notation, inline: bool, scale: int = 1) -> tuple[bool, Expr]:
     """Whether the product is negative, and the product without its sign."""
-    factors = with_scales_under_roots(with_incomplete_gammas(in_typed_scale(expr, notation)), notation)
+    factors = with_incomplete_gammas(in_typed_scale(expr, notation), notation)
+    factors = with_differences_of_squares(with_scales_under_roots(factors, notation))
     number = factors.pop(0) if factors[0].is_Rational else S.One
     top, bottom = number.p * scale, number.q
     if not factors:

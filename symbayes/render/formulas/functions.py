@@ -91,6 +91,11 @@ def _regularised(name: str) -> Rule:
     return rule
 
 
+def _tail(rule: Rule) -> Rule:
+    """Unless it is that of a count."""
+    return lambda pen, node: pen.write(pen.notation.typed[node]) if node in pen.notation.typed else rule(pen, node)
+
+
 def _under(pen: Pen, node: calculus.Binder) -> Ink:
     """The body of an integral or a sum, where its variable is no longer the one that may have a value."""
     if pen.values:
@@ -168,10 +173,10 @@ RULES: dict[type, Rule] = {
     special.PhiInverse: _call(r"\Phi^{-1}", "Φ⁻¹"),
     special.BesselI: _subscripted("I"),
     special.BesselK: _subscripted("K"),
-    special.IncompleteBeta: _subscripted("I"),
+    special.IncompleteBeta: _tail(_subscripted("I")),
     special.StudentCdf: _subscripted("T", 1),
-    special.LowerGamma: _regularised("gamma"),
-    special.UpperGamma: _regularised("Gamma"),
+    special.LowerGamma: _tail(_regularised("gamma")),
+    special.UpperGamma: _tail(_regularised("Gamma")),
     calculus.IntegralOf: _integral,
     calculus.SumOf: _series,
     calculus.LimitOf: _limit,

@@ -132,6 +132,12 @@ def _cdf(pen: Pen, node: queries.CdfOf) -> Ink:
     return applied(Math("F", "F"), [_given(pen, at, node.args[0])])
 
 
+def _cdf_of_family(pen: Pen, node: queries.CdfOfFamily) -> Ink:
+    name, (at, *parameters) = node.args[1].name, pen.each(node.args[2:])
+    head = Math(rf"F_{{\mathrm{{{name}}}}}", f"F_{name}")
+    return applied(head, [at, ink.joined(parameters, ink.COMMA)], glue=ink.SEMICOLON)
+
+
 def _average(sign: Math, brackets: str | None = None) -> Rule:
     def rule(pen: Pen, node: queries.Average) -> Ink:
         inner = _unbound(pen, node)
@@ -273,6 +279,7 @@ RULES: dict[type, Rule] = {
     queries.DensityOf: _density,
     queries.DensitySlope: lambda pen, node: _density(pen, node, "'"),
     queries.CdfOf: _cdf,
+    queries.CdfOfFamily: _cdf_of_family,
     queries.MeanOf: _average(ink.upright("E")),
     queries.VarianceOf: _average(ink.upright("Var")),
     queries.DeviationOf: _average(ink.upright("SD")),

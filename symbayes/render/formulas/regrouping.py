@@ -12,9 +12,10 @@ from symbayes.algebra.written import Named
 from symbayes.render.notation import Notation
 
 
-def with_incomplete_gammas(factors: list[Expr]) -> list[Expr]:
+def with_incomplete_gammas(factors: list[Expr], notation: Notation) -> list[Expr]:
     """A gamma cdf is printed as `γ(a, x)/Γ(a)`, whose denominator may cancel."""
-    for cdf in (factor for factor in factors if isinstance(factor, LowerGamma | UpperGamma) and len(factors) > 1):
+    cdfs = (factor for factor in factors if isinstance(factor, LowerGamma | UpperGamma) and len(factors) > 1)
+    for cdf in [cdf for cdf in cdfs if cdf not in notation.typed]:
         whole = GammaFunction(cdf.args[0]).reduced()
         incomplete = Named(cdf * whole, "gamma" if isinstance(cdf, LowerGamma) else "Gamma", *cdf.args)
         factors = [incomplete if factor == cdf else factor for factor in factors]
@@ -24,6 +25,16 @@ def with_incomplete_gammas(factors: list[Expr]) -> list[Expr]:
             if twin is None
             else [factor for factor in factors if factor != twin]
         )
+    return factors
+
+
+def with_differences_of_squares(factors: list[Expr]) -> list[Expr]:
+    """Algebra leaves `(r + 1) (1 - r)` for `1 - r²`."""
+    for factor in factors:
+        base, exponent = factor.as_base_exp()
+        if base.is_Add and (name := 1 - base).is_Symbol and (twin := Pow(1 + name, exponent)) in factors:
+            rest = [Pow(1 - name**2, exponent) if other == factor else other for other in factors if other != twin]
+            return with_differences_of_squares(rest)
     return factors
 
 

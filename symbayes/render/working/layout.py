@@ -39,7 +39,7 @@ def lay_out(working: Working, printer: Printer) -> tuple[Block, ...]:
     if detail == "answer":
         source = [part for block in source for part in _with_definitions(block, working)]
     elif detail == "full" and not working.lead_in_is_open:
-        source = [*source, *(remark for remark in glossary(source) if working.is_new(remark.template))]
+        source = [*source, *(it for it in glossary(working, printer.notation) if working.is_new(it.template))]
     blocks: list[Block] = []
     for block, following in zip(source, (*source[1:], None), strict=False):
         if isinstance(block, Sentence):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TypeGuard
 
 from sympy import Basic
@@ -13,6 +13,7 @@ from symbayes.algebra.nodes import symbol
 from symbayes.algebra.queries import Distribution
 from symbayes.algebra.written import Answered, Approximate, Filled, Named
 from symbayes.model.working import Block, Chain, Sentence, Working
+from symbayes.render.notation import Notation
 
 _KINDS_OF_NAME = ("shorthand", "short form", "statistic")
 _X, _A, _B, _NU = map(symbol, ("u", "a", "b", "nu"))
@@ -27,10 +28,12 @@ _MEANINGS = {
 }
 
 
-def glossary(blocks: Sequence[Block]) -> list[Sentence]:
+def glossary(work: Working, notation: Notation) -> list[Sentence]:
     """A sentence for each special function in the steps that a student may not know."""
-    kinds = {type(node) for block in blocks for node in _printed_nodes(block)}
-    return [Sentence(f"Here {{}} is {words}.", (call,)) for call, words in _MEANINGS.items() if type(call) in kinds]
+    printed = [node for block in work.blocks for node in _printed_nodes(block)]
+    kinds = {type(node) for node in printed if node not in notation.typed}
+    known = (Sentence(f"Here {{}} is {words}.", (call,)) for call, words in _MEANINGS.items() if type(call) in kinds)
+    return [*(work.glossary[node] for node in printed if node in work.glossary), *known]
 
 
 def definitions(result: Chain, working: Working) -> list[Block]:
