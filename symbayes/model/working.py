@@ -29,6 +29,10 @@ class Citation(Sentence):
     """Earlier results, quoted. The first formula is the place that they come from."""
 
 
+class BareLead(Sentence):
+    """It leads to a result and gives no reason, so that other words may take its place."""
+
+
 class Step(NamedTuple):
     """The claim `left relation right`, for all values that the model and `where` allow.
 

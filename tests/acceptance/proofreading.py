@@ -25,7 +25,7 @@ LEFTOVERS = {
     "a case that is decided": rf"if {_SETTLED};|I\({_SETTLED}\).*◀",
     "the logarithm of an exponential": rf"log\((?:exp|e\^){_ATOM}(?:/{_ATOM})?\)[^=]*◀",
     "a factorial over its own gamma function": r"\b(\w)![^=]*/Γ\((?:1 \+ \1|\1 \+ 1)\)[^=]*◀",
-    "a gamma function of a small number": r"^(?!.*[γΓ]\(\w+, ).*= [^=]*Γ\([1-9]\)[^=]*(?:≈[^=]*)?◀",
+    "a gamma function of a small number": r"= (?:\d+/Γ\([1-9]\)|Γ\([1-9]\)/\d+)(?: ≈|  ◀|$)",
     "a power of zero": r"\^\((\d+) - \1\)[^=]*◀|\^0(?![\d.])[^=]*◀",
     "a vector of counts in place of its entries": r"\)\[\w = 1\.\.\w+\]",
     "a name of the program's": r"_(?:hat|tilde|prime|star)(?![a-z])|\b(?:typed|short|tilt|ratio) \d",

@@ -17,7 +17,7 @@ from symbayes.derive.algorithms.assignments import along, put_in, samples_in, wi
 from symbayes.derive.algorithms.e_step import EStep
 from symbayes.derive.algorithms.expectation import Expectation
 from symbayes.derive.algorithms.log_joint import JointInLogs, as_one_condition, free_letter, general_member
-from symbayes.derive.algorithms.log_terms import as_fraction, plus_constant, written_sum
+from symbayes.derive.algorithms.log_terms import Piece, as_fraction, plus_constant, written_sum
 from symbayes.derive.algorithms.m_step import Maximum, in_order
 from symbayes.derive.context import Context, Mistake
 from symbayes.derive.working.wording import hatted, listed
@@ -56,7 +56,7 @@ class Em:
             raise InputError(f"nothing is latent here: {advice}")
         self.expectation = expectation = Expectation(joint, "")
         self.pieces = [piece.holding(self._holds) for piece in joint.pieces(joint.terms)]
-        self.averaged = [expectation.of_piece(piece) for piece in self.pieces if piece.summands]
+        self.averaged = [self._varying(expectation.of_piece(piece)) for piece in self.pieces if piece.summands]
         self.maxima = [Maximum(x, *part, expectation, context) for x in names for part in self._members(x, sizes)]
         self.ordered = [(each, self._with_totals(formula)) for each, formula in in_order(self.maxima)]
         whole = Tuple(*(formula for _, formula in self.ordered))
@@ -85,6 +85,15 @@ class Em:
 
     def _holds(self, expr: Expr) -> bool:
         return not samples_in(expr).isdisjoint(self.listed)
+
+    def _varying(self, piece: Piece) -> Piece:
+        """Beside a known variance, that of a latent value is a constant, and the E step can do without it."""
+
+        def kept(summand: Expr) -> Expr:
+            scale, own = summand.as_independent(*filter(self._holds, symbols_of(summand)), as_Add=False)
+            return scale * Add(*filter(self._holds, own.args)) if own.is_Add else summand
+
+        return piece if self._holds(piece.weight) else piece._replace(summands=tuple(map(kept, piece.summands)))
 
     def _members(self, x: Symbol, sizes: Mapping[Symbol, Expr]) -> list[tuple[Symbol, tuple[Expr, ...]]]:
         """Each apart, where the model calls them by their numbers, from 1 on."""

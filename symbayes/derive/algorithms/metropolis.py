@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
@@ -11,6 +12,7 @@ from symbayes.algebra.conditions import TRUE, AllOf, Cases, Equal, Indicator, Le
 from symbayes.algebra.nodes import contains, has_arrays, symbols_of
 from symbayes.algebra.queries import Conditions, DensityOf, Quoted, observed, subject
 from symbayes.algebra.rational import same
+from symbayes.algebra.samples import Aggregate, in_totals
 from symbayes.algebra.written import Dotted, Exp, Factors, Fraction, Named, Raised, plain, rewritten, substitute
 from symbayes.derive.context import Answer, Context, Mistake, saying
 from symbayes.derive.laws.joint import Joint
@@ -129,7 +131,7 @@ class Move:
         powers = [f for f in above if f[0] is not S.Exp1 and not isinstance(f[0], Indicator)]
         factors = _cancelled(powers + inverse(self._swapped(powers)), self.facts)
         exponent = Add(*(exponent for base, exponent in above if base is S.Exp1))
-        change = Add(*map(self._change, Add.make_args(exponent)))
+        change = self._collected(Add(*map(self._change, Add.make_args(exponent))))
         parts, tops, bottoms = [Exp(change)] if change != 0 else [], [], []
         for base, exponent in factors:
             is_paired = (mirror := self._moved(base)) != base and (mirror, -exponent) in factors
@@ -154,6 +156,17 @@ class Move:
             return S.Zero if is_equal(term, mirror) else term - mirror
         common, own = term.as_independent(*self._swap, as_Add=False)
         return S.Zero if same(term, mirror) else Mul(common, own - self._moved(own))
+
+    def _collected(self, change: Expr) -> Expr:
+        """A sum of squares cancels against the square about its mean, and multiples of one difference add up."""
+        if not change.is_Add or has_arrays(change):
+            return change
+        if contains(change, Aggregate) and same(in_totals(change), S.Zero):
+            return S.Zero
+        scales: dict[Expr, Expr] = defaultdict(Add)
+        for scale, own in (term.as_independent(*self._swap, as_Add=False) for term in change.args):
+            scales[own] += scale
+        return Add(*(Mul(self.facts.tidy(scale), own) for own, scale in scales.items()))
 
     def _if_inside(self, value: Expr) -> Expr:
         return value if self.inside == TRUE else Cases(value, self.inside, S.Zero)

@@ -13,6 +13,7 @@ from symbayes.algebra.rational import linear_in
 from symbayes.algebra.tidy import size
 from symbayes.algebra.written import (
     Answered,
+    Approximate,
     Factors,
     Fraction,
     Named,
@@ -220,6 +221,8 @@ def bayes_factor(null: Expr, conditions: Conditions, context: Context) -> Answer
                 conclude(work, against[k].args[1], plain(against[k]), facts, final=False)
             work.say(f"so the {which} odds on {{}} are", null)
             chances = [at_given_values(part, facts) for part in (answer.value, plain(against[k]))]
+            if any(isinstance(chance, Approximate) for chance in chances):
+                chances = [chance if chance.is_Rational else Approximate(plain(chance)) for chance in chances]
             via = Fraction(*chances) if is_number(ratios[k], facts) else None
             conclude(work, odds[k], Answer(facts.tidy(ratios[k]), nothing_to_show, via=via), facts, final=False)
         work.say("The Bayes factor in favour of {} is the posterior odds over the prior odds:", null)

@@ -64,15 +64,19 @@ def expected_loss(decision: Estimation) -> Answer:
     at_best, facts = Named(best.value, estimate_name(decision)), decision.context.facts(decision.conditions)
 
     def explain(work: Working) -> None:
-        if work.is_new(("estimate", decision.risk, best.value)):
+        route = _as_variance(decision, best) or _at_the_estimate(best, at_best, t)
+        if work.is_new(key := ("estimate", decision.risk, best.value)):
             best.explain(work)
             conclude(work, at_best, best.value, facts, final=False)
             work.unbox()
         else:
             best.proviso(work)
+            if route and route.in_view:
+                lead = "At the estimate from {}, the expected loss is"
+                route = route._replace(lead=lead, named_in_lead=(work.place_of(key),))
         least.explain(work)
         name = Named(least.value, decision.letter, at_best)
-        if route := _as_variance(decision, best) or _at_the_estimate(best, at_best, t):
+        if route:
             route.show(work, name, least.value, facts)
         else:
             work.say("At this estimate, the expected loss is")
@@ -101,7 +105,8 @@ def _at_the_estimate(best: Estimate, name: Expr, t: Expr) -> InMoments | None:
     if best.formula is None:
         return None
     known = {name: Answer(best.value, nothing_to_show), **best.formula.moments}
-    return InMoments("At this estimate, the expected loss is", (rewritten(best.formula.lines[-1], {t: name}),), known)
+    line = rewritten(best.formula.lines[-1], {t: name})
+    return InMoments("At this estimate, the expected loss is", (line,), known, in_view=(name,))
 
 
 def _least(decision: Estimation, best: Estimate) -> Answer:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from enum import Enum
 from typing import NamedTuple
 
 from sympy import Expr, S, Symbol, Tuple
@@ -28,13 +29,18 @@ from symbayes.model.facts import Facts
 from symbayes.model.working import Working
 
 _GUESS = symbol("the estimate")
-RISK, POSTERIOR, INTEGRATED = "risk", "posterior expected loss", "integrated risk"
+
+
+class Kind(Enum):
+    RISK = "risk"
+    POSTERIOR = "posterior expected loss"
+    INTEGRATED = "integrated risk"
 
 
 class Score(NamedTuple):
     """An average loss. `rule` is None for the least that any rule has."""
 
-    kind: str
+    kind: Kind
     loss: Expr  # of `_GUESS`
     truth: Expr
     conditions: Conditions | None
@@ -52,18 +58,20 @@ def _score(node: Expr, context: Context) -> Score | None:
         truth, loss = plain(node.subject.quantity), node.options["loss"]
         body = substitute(loss.expr, dict(zip(loss.variables, (_GUESS, truth), strict=True)))
         is_prior = node.name == "bayes_risk"
-        return Score(INTEGRATED if is_prior else POSTERIOR, body, truth, None if is_prior else node.conditions, None)
+        return Score(
+            Kind.INTEGRATED if is_prior else Kind.POSTERIOR, body, truth, None if is_prior else node.conditions, None
+        )
     if not isinstance(node, MeanOf):
         return None
-    if not node.conditions.args and (risk := _score(unwrapped(node.body), context)) and risk.kind == RISK:
-        return risk._replace(kind=INTEGRATED, conditions=None)
+    if not node.conditions.args and (risk := _score(unwrapped(node.body), context)) and risk.kind == Kind.RISK:
+        return risk._replace(kind=Kind.INTEGRATED, conditions=None)
     if (scored := scored_rule(node.body, context)) is None:
         return None
     loss = plain(rewritten(scored.loss, {scored.rule: _GUESS}))
     unknown = context.unknown_in(scored.truth, node.conditions), context.unknown_in(scored.rule, node.conditions)
     if all(unknown) or scored.truth in symbols_of(plain(scored.rule)):
         return None
-    return Score(POSTERIOR if unknown[0] else RISK, loss, scored.truth, node.conditions, scored.rule)
+    return Score(Kind.POSTERIOR if unknown[0] else Kind.RISK, loss, scored.truth, node.conditions, scored.rule)
 
 
 def compare_losses(work: Working, earlier: Result, later: Result) -> bool:
@@ -79,7 +87,7 @@ def compare_losses(work: Working, earlier: Result, later: Result) -> bool:
     if gap == 0:
         names = ("the Bayes rule" if score.rule is None else "{}" for score in (first, second))
         rules = (score.rule for score in (first, second) if score.rule is not None)
-        work.say(f"So {' and '.join(names)} have the same {first.kind}.", *rules)
+        work.say(f"So {' and '.join(names)} have the same {first.kind.value}.", *rules)
         work.vouch(later.value, "=", earlier.value)
     elif side:
         (better, low), (worse, high) = ((first, earlier), (second, later))[::side]
@@ -87,7 +95,7 @@ def compare_losses(work: Working, earlier: Result, later: Result) -> bool:
             return False  # the rule knows more than the Bayes rule was allowed to
         _show_excess(work, better, worse, Terms(*_sides(high, low, facts)), facts.tidy(side * gap), facts)
     elif first.rule is not None and second.rule is not None and (where := _where_less(gap, first.truth, context)):
-        work.say(f"The {first.kind} of {{}}, less that of {{}}, is", second.rule, first.rule)
+        work.say(f"The {first.kind.value} of {{}}, less that of {{}}, is", second.rule, first.rule)
         work.chain(Terms(*_sides(later, earlier, facts)), inline=True).equals(gap)
         work.say("So neither rule is always the better: {} is, exactly when {}.", second.rule, where)
         work.vouch(gap, "<", S.Zero, [where])
@@ -103,16 +111,16 @@ def _sides(high: Result, low: Result, facts: Facts) -> tuple[Expr, Expr]:
 
 def _show_excess(work: Working, better: Score, worse: Score, difference: Expr, gap: Expr, facts: Facts) -> None:
     if better.rule is None:
-        work.say(f"The {worse.kind} of {{}} exceeds that of the Bayes rule by", worse.rule)
+        work.say(f"The {worse.kind.value} of {{}} exceeds that of the Bayes rule by", worse.rule)
     else:
-        work.say(f"The {worse.kind} of {{}} exceeds that of {{}} by", worse.rule, better.rule)
+        work.say(f"The {worse.kind.value} of {{}} exceeds that of {{}} by", worse.rule, better.rule)
     chain = work.chain(difference, inline=True).equals(at_given_values(gap, facts))
     if better.rule is None or facts.data.is_numeric(gap):
         return
     is_strict = facts.sign(gap) == 1
     chain.then(">" if is_strict else ">=", S.Zero)
     verdict = "the better rule" if is_strict else "at least as good"
-    if better.kind == RISK and better.truth not in facts.data.symbols:
+    if better.kind == Kind.RISK and better.truth not in facts.data.symbols:
         work.say(f"So {{}} is {verdict}, whatever {{}} is.", better.rule, better.truth)
     else:
         work.say(f"So {{}} is {verdict}.", better.rule)

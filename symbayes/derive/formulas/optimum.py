@@ -46,7 +46,7 @@ from symbayes.kernels.products import indicator
 from symbayes.kernels.regions import as_cases, regions, switches
 from symbayes.kernels.series import NoSeries
 from symbayes.model.laws import Law
-from symbayes.model.working import Explain, Working
+from symbayes.model.working import Explain, Working, formulas_in
 
 MAX_IN_LOGS = 120  # the size of a slope that is multiplied out
 MAX_COMPARED = 12  # whole numbers that are tried one by one
@@ -381,7 +381,12 @@ class Optimum:
         return Best(*winner, explain)
 
     def _introduce(self, work: Working) -> None:
-        if not self.is_introduced:
+        if self.is_introduced:
+            return
+        last = [*formulas_in(*work.blocks[-1:])][-1:]
+        if any(plain(it.right if isinstance(it, Equal) else it) == self._whole for it in last):
+            work.say("Call this {}.", self._name)
+        else:
             work.say("Let {}.", Equal(self._name, self.body))
 
     def _show_slope(self, work: Working) -> None:

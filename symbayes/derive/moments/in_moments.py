@@ -53,6 +53,7 @@ class InMoments(NamedTuple):
     named_in_lead: tuple[Expr, ...] = ()
     square: Literal["", "centred", "shifted"] = ""  # whether it is the mean of a square, and of what
     is_by_cases: bool = False  # then `before` states all that needs it, and numbers are put in where there are some
+    in_view: tuple[Expr, ...] = ()  # those of the `moments` that have just been stated
 
     @property
     def values(self) -> dict[Expr, Expr]:
@@ -75,7 +76,8 @@ class InMoments(NamedTuple):
         start = len(work.blocks)
         self.before(work)
         for node, answer in () if self.is_by_cases else self.moments.items():
-            state_moment(work, node, answer, facts, at_data)
+            if node not in self.in_view:
+                state_moment(work, node, answer, facts, at_data)
         set_aside(work, start)
 
     def carry_on(self, chain: Chain, value: Expr, facts: Facts, at_data: bool = False, is_stated: bool = False) -> None:

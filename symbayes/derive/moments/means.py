@@ -19,6 +19,7 @@ from symbayes.derive.laws.joint import Joint, informs
 from symbayes.derive.laws.members import SET_APART, Apart, members_in, shared_unknowns, shared_with_others, with_members
 from symbayes.derive.laws.routes import are_tied, either_way
 from symbayes.derive.moments.expectation import against, asked, body_of
+from symbayes.derive.moments.given_a_total import mean_given_a_total
 from symbayes.derive.moments.in_moments import LINEARITY, InMoments, at_moments, is_number, state_moment
 from symbayes.derive.moments.opposites import or_by_its_opposite
 from symbayes.derive.moments.shortcuts import Shortcuts
@@ -111,6 +112,8 @@ def _mean(query: Expr, g: Expr, conditions: Conditions, context: Context) -> Ans
     unknowns = context.unknown_in(body, conditions)
     if not unknowns:
         return Answer(facts.tidy(body), nothing_to_show)
+    if answer := mean_given_a_total(query, g, conditions, context):
+        return answer
     if context.model.needs_indices(body, conditions) and (view := with_members(body, conditions, context)):
         return mean(g, conditions, view)
     if answer := of_arrays(query, body, conditions, context):

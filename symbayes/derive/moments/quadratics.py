@@ -9,22 +9,24 @@ from sympy import Add, Dummy, Expr, ImmutableMatrix, Integer, S, Symbol, Tuple
 
 from symbayes.algebra.matrices import concrete, nodes
 from symbayes.algebra.matrices.arithmetic import added, times, trace, transposed
-from symbayes.algebra.matrices.entries import entry
+from symbayes.algebra.matrices.entries import entry, stacked
 from symbayes.algebra.matrices.nodes import ArraySymbol, shape_of
 from symbayes.algebra.matrices.polynomials import NotPolynomial, affine_in, bilinear, quadratic_in
 from symbayes.algebra.matrices.words import expanded, tidy_with_totals
-from symbayes.algebra.nodes import contains, symbols_of
+from symbayes.algebra.nodes import contains, symbol, symbols_of
 from symbayes.algebra.queries import Conditions, CovarianceOf, MeanOf, ProbabilityOf, VarianceOf
-from symbayes.algebra.written import plain, substitute
+from symbayes.algebra.written import filled, plain, substitute
 from symbayes.derive.context import Answer, Context
 from symbayes.derive.laws.linear_images import array_law_of, spread_between
 from symbayes.derive.moments.expectation import existing
 from symbayes.derive.moments.of_matrices import matrix_average
-from symbayes.derive.working.wording import article
+from symbayes.derive.working.wording import article, lead_in
 from symbayes.kernels.spaces.collect import tidied
-from symbayes.model.array_laws import member_of
+from symbayes.model.array_laws import ArrayMember, member_of
 from symbayes.model.facts import Facts
 from symbayes.model.working import Working
+
+MOST_WEIGHTS = 12
 
 
 def by_moments(query: Expr, sides: list[Expr], x: ArraySymbol, conditions: Conditions, context: Context) -> Answer:
@@ -61,9 +63,11 @@ def by_moments(query: Expr, sides: list[Expr], x: ArraySymbol, conditions: Condi
     def explain(work: Working) -> None:
         found.explain(work)
         if cells := _few_cells(query, sides, x, used, facts):
-            work.say(f"For {article(member.family.title)} distribution,")
+            lead_in(work, f"For {article(member.family.title)} distribution,")
             for node, cell in cells.items():
-                work.chain(node, inline=True).equals(cell)
+                chain = work.chain(node, inline=True)
+                for line in _from_the_weights(node, member, facts) or [cell]:
+                    chain.equals(line)
             if query not in cells:
                 work.say(*((why, x) if isinstance(query, MeanOf) else ("so",)))
                 work.chain(query, inline=True).equals(value)
@@ -154,6 +158,22 @@ def trace_of_product(weights: Expr, spread: Expr) -> Expr:
             )
         )
     )
+
+
+def _from_the_weights(node: Expr, member: ArrayMember, facts: Facts) -> list[Expr]:
+    """A moment of a few shares, as the family's formula with the numbers put in, and then its value."""
+    weights = facts.data.put_in(plain(member.arguments[0])) if member.family.space == "simplex" else S.One
+    cells = concrete.entries_of(weights) if concrete.is_concrete(weights) else []
+    if not 0 < len(cells) <= MOST_WEIGHTS or not all(cell.is_Rational for cell in cells):
+        return []
+    letters = [symbol(f"weight {k}") for k in range(len(cells))]
+    general, whole = ArrayMember(member.family, [stacked(letters)]), symbol("their sum")
+    places = [it.args[1] for it in (node.body if isinstance(node, CovarianceOf) else [node.body] * 2)]
+    moment = plain(general.moment("mean" if isinstance(node, MeanOf) else "variance")[0])
+    cell = entry(moment, *places[: 1 if isinstance(node, MeanOf) else 2])
+    formula = facts.tidy(cell.subs(Add(*letters), whole))
+    values = dict(zip([whole, *letters], [Add(*cells), *cells], strict=True))
+    return [filled(formula, {name: values[name] for name in symbols_of(formula)}), substitute(formula, values)]
 
 
 def _few_cells(

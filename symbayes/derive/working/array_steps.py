@@ -121,7 +121,7 @@ def show_removal(work: Working, start: Expr, result: Integrated, left: Sequence[
     if result.found:
         name = described(result.found.member)
         work.say(f"The factors in {{}} make up the kernel of {name.template}.", x, *name.formulas)
-        work.say("Its integral is the reciprocal of that density's constant, so integrating out {} leaves", x)
+        work.say("Its integral over {} is the reciprocal of that density's constant, which leaves", x)
     elif result.method == "components":
         work.say("Each component of the mixture gives a standard kernel in {}. Adding up their integrals,", x)
     elif x is not None and x.is_Matrix:

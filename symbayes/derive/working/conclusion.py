@@ -34,7 +34,7 @@ from symbayes.kernels.tails import plainest
 from symbayes.model.data import Data
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law
-from symbayes.model.working import Sentence, Working
+from symbayes.model.working import BareLead, Sentence, Working
 from symbayes.numeric.balls import MP
 from symbayes.numeric.evaluate.values import affordable_digits, estimate
 
@@ -42,7 +42,6 @@ MAX_SHOWN_DIGITS = 12
 MAX_SHOWN_SIZE = 40
 MAX_SHOWN_SUMS = 2
 NO_FORMULA = "no formula"  # marks a number that the working could only name
-HENCE = Sentence("Hence")
 FINITE_LOSS = "for a finite loss"  # marks a condition in `Working.stated`
 
 
@@ -117,7 +116,7 @@ def conclude(work: Working, query: Expr, answer: Answer | Expr, facts: Facts, fi
             work.stated.add((NO_FORMULA, value))
             return
         if work.blocks and not work.lead_in_is_open:
-            work.say(_lead_to(left, value, is_number))
+            work.blocks.append(_lead_to(left, value, is_number))
         chain = work.chain(left, inline=True)
     if via is not None:
         chain.equals(via)
@@ -261,10 +260,11 @@ def _ends(part: Expr) -> tuple[Expr, ...]:
     return part.args if isinstance(part, Ends | Tuple) else (part,)
 
 
-def _lead_to(left: Expr, value: Expr, is_number: bool) -> str:
+def _lead_to(left: Expr, value: Expr, is_number: bool) -> Sentence:
     if isinstance(left, Named) and left.name == "decision":
-        return "So the decision is"
-    return "Numerically," if is_number and isinstance(value, Computed) and value.recipe.name else HENCE.template
+        return Sentence("So the decision is")
+    is_searched = is_number and isinstance(value, Computed) and value.recipe.name
+    return Sentence("Numerically,") if is_searched else BareLead("Hence")
 
 
 def state_conditions(work: Working, *contexts: Context) -> None:

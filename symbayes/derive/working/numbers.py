@@ -14,7 +14,7 @@ from symbayes.algebra.special import TABULATED
 from symbayes.algebra.tidy import size
 from symbayes.algebra.written import Answered, Approximate, Filled, Fraction, Named, Terms, filled, plain, rewritten
 from symbayes.model.data import Data
-from symbayes.model.working import Chain, Working
+from symbayes.model.working import Chain, Step, Working
 
 TOO_LONG = 60
 SIMPLE = 40  # the product of the two halves of a fraction
@@ -74,6 +74,8 @@ def put_in_numbers(work: Working, data: Data) -> None:
             continue  # the kernel has to stay in view
         rights = [step.right for step in chain.steps if step.relation == "=" and not contains(step.right, Query)]
         numbers = {right: shorter for right in rights if (shorter := _in_numbers(right, data)) is not None}
+        if rights and rights[-1] not in numbers and symbols_of(rights[-1]):
+            _skip(chain, [right for right, shorter in numbers.items() if not symbols_of(shorter)])
         steps = [
             step._replace(left=numbers.get(step.left, step.left), right=numbers.get(step.right, step.right))
             if step.relation == "="
@@ -82,6 +84,17 @@ def put_in_numbers(work: Working, data: Data) -> None:
         ]
         chain.steps = [step for step in steps if step.left != step.right or step.relation != "="]
         chain.last = numbers.get(chain.last, chain.last)
+
+
+def _skip(chain: Chain, lines: list[Expr]) -> None:
+    """Where a formula follows, a number in place of a long line would break the run of algebra."""
+    kept: list[Step] = []
+    for step in chain.steps:
+        if kept and kept[-1].right in lines and step.relation == "=":
+            skipped = kept.pop()
+            step = step._replace(left=skipped.left, reason=step.reason or skipped.reason)
+        kept.append(step)
+    chain.steps = kept
 
 
 def _in_numbers(formula: Expr, data: Data) -> Expr | None:

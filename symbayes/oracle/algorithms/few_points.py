@@ -117,6 +117,9 @@ class FewPoints:
             LAWS: laws,
             HELD: frozenset(),
         }
+        for name in (name for name in model.variables if name not in moving):  # such as the sign of a latent value
+            if len(allowed := self._values(name, model, env)) == 1:
+                env[name] = allowed[0]
         for name, body in meanings.items():
             env[name] = _moment(query_of(name), body, env)
         return env, [{name: point[name] for name in varying} for point in points[1:]]

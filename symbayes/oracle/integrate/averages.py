@@ -63,10 +63,22 @@ def over_the_data(body: Expr, conditions: Conditions, env: Env) -> Number:
 def average(node: queries.Average, real: Real) -> Measured:
     bound, body = list(node.args[2:]), node.body
 
+    def given_a_total(env: Env) -> Sums | None:
+        from symbayes.oracle.integrate.totals import mean_given_total
+
+        rest = Conditions(*(part for part in node.conditions.args if not isinstance(part, queries.Event)))
+        g = body if isinstance(node, queries.MeanOf) else Indicator(body)
+        return mean_given_total(g, node.conditions.events[0], given_by(rest, env))
+
+    is_one_mean = isinstance(node, queries.MeanOf | queries.ProbabilityOf)
+    has_a_total = is_one_mean and [contains(event, Aggregate) for event in node.conditions.events] == [True]
+
     def sums(env: Env) -> Sums:
+        if has_a_total and (found := given_a_total(env)) is not None:
+            return found
         given = given_by(node.conditions, env)
         env = given.env if node.conditions.fixed else env
-        if isinstance(node, queries.MeanOf | queries.ProbabilityOf):
+        if is_one_mean:
             return mean(body if isinstance(node, queries.MeanOf) else Indicator(body), given, env, bound)
         first, second = body if isinstance(node, queries.CovarianceOf) else (body, body)
         centre = mean(first, given, env, [name for name in bound if name in symbols_of(first)]).signed

@@ -8,8 +8,8 @@ from functools import partial
 from sympy import Expr, Tuple, sqrt
 
 from symbayes.algebra.conditions import AllOf
-from symbayes.algebra.queries import Conditions, CovarianceOf, DeviationOf, MeanOf, ProbabilityOf, VarianceOf
-from symbayes.algebra.written import Factors, Fraction, Root
+from symbayes.algebra.queries import Conditions, CovarianceOf, DeviationOf, MeanOf, ProbabilityOf, VarianceOf, subject
+from symbayes.algebra.written import Factors, Fraction, Named, Root
 from symbayes.derive.context import Answer, Context
 from symbayes.derive.moments import averages as moments
 from symbayes.derive.moments.bias import remark_on_bias
@@ -57,7 +57,7 @@ def _correlation(call: QueryCall) -> Reply:
     spreads = [moments.variance(part, conditions, context) for part in _pair(call)]
     value = context.facts(conditions).tidy(shared.answer.value / sqrt(spreads[0].value * spreads[1].value))
     deviations = (moments.asked(DeviationOf, part, conditions, context) for part in _pair(call))
-    query = Fraction(shared.query, Factors(*deviations))
+    query = Named(Fraction(shared.query, Factors(*deviations)), "Corr", subject(Tuple(*_pair(call)), conditions))
     ask = Sentence("Find the correlation of {} and {}.", _pair(call))
     answers, nodes = (
         [shared.answer, *spreads],
@@ -90,10 +90,10 @@ def _probability(call: QueryCall) -> Reply:
 
 
 QUERIES = (
-    Query("E", _of_one(MeanOf, moments.mean), takes=Takes.NUMERIC, is_average=True),
+    Query("E", _of_one(MeanOf, moments.mean), takes=Takes.NUMERIC, is_average=True, is_one_mean=True),
     Query("Var", _of_one(VarianceOf, moments.variance), takes=Takes.NUMERIC, is_average=True),
     Query("SD", _of_one(DeviationOf, moments.deviation), takes=Takes.NUMERIC, is_average=True),
     Query("Cov", _covariance, takes=Takes.NUMERIC, is_average=True),
     Query("Corr", _correlation, takes=Takes.NUMBER, is_average=True),
-    *(Query(name, _probability, takes_values=True, is_average=True) for name in ("P", "Pr")),
+    *(Query(name, _probability, takes_values=True, is_average=True, is_one_mean=True) for name in ("P", "Pr")),
 )

@@ -82,6 +82,8 @@ def _hpd(call: QueryCall) -> Reply:
 def _interval(call: QueryCall) -> Reply:
     from symbayes.derive.intervals.penalty import penalised_interval
 
+    if "level" in call.options and "penalty" not in call.options:
+        raise InputError("for a credible interval at a level, write equal_tail(...) or hpd(...)")
     asked, node, lowering = call.subject(), call.option_node("penalty", "w"), call.inside()
     about, anonymous = _about(call, asked), symbol("the width")
     body = plain(lowering.function(node, [anonymous]))

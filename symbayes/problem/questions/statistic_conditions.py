@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from sympy import Expr, S, Symbol, Tuple
 
-from symbayes.algebra.conditions import AllOf, Equal
+from symbayes.algebra.conditions import AllOf, Condition, Equal, Indicator
 from symbayes.algebra.nodes import At, Element, contains, symbols_of
 from symbayes.algebra.queries import Conditions, Event, Quoted
 from symbayes.algebra.samples import Aggregate, Total
@@ -15,6 +15,7 @@ from symbayes.derive.context import Context, in_turn, saying
 from symbayes.derive.laws.distribution import law_of
 from symbayes.derive.laws.members import Apart, members_in
 from symbayes.derive.laws.statistics import StandIn, with_statistic
+from symbayes.derive.moments.given_a_total import mean_given_a_total
 from symbayes.errors import CannotDerive, Improper
 from symbayes.model.model import Model, Variable
 from symbayes.model.working import Working
@@ -33,6 +34,8 @@ def observe_statistic(call: QueryCall) -> None:
     if counts := context.provide_whole(event):  # the laws that follow are derived apart from what is provided
         context = context.with_(context.model.assuming(*counts))
     asked = Tuple(*(plain(call.inside().lower_any(argument)) for argument in call.arguments))
+    if call.query.is_one_mean and _needs_no_variable(asked, call.conditions, context):
+        return
     if members := members_in(Tuple(event, asked), others, context):
         apart = _with_members_apart(members, event, asked, others, context)
         event, others, context = plain(apart.g), apart.conditions, apart.context
@@ -72,6 +75,11 @@ def observe_statistic(call: QueryCall) -> None:
             work.rewrite_from(start, {Quoted(standing.statistic): Quoted(named)})
 
     call.leads.append(lead)
+
+
+def _needs_no_variable(asked: Tuple, conditions: Conditions, context: Context) -> bool:
+    g = Indicator(AllOf.of(asked.args)) if all(isinstance(part, Condition) for part in asked) else asked[0]
+    return mean_given_a_total(g, g, conditions, context.fresh()) is not None
 
 
 def _with_members_apart(members: list[At], event: Expr, asked: Expr, others: Conditions, context: Context) -> Apart:

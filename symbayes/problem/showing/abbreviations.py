@@ -17,12 +17,12 @@ from symbayes.algebra.rational import same
 from symbayes.algebra.samples import Aggregate, Total
 from symbayes.algebra.tidy import size
 from symbayes.algebra.written import Answered, Approximate, Filled, Named, plain
-from symbayes.derive.working.conclusion import HENCE, MAX_SHOWN_SIZE
+from symbayes.derive.working.conclusion import MAX_SHOWN_SIZE
 from symbayes.derive.working.wording import listed
 from symbayes.errors import SymbayesError
 from symbayes.model.ledger import Ledger
 from symbayes.model.model import Model
-from symbayes.model.working import Block, Chain, Sentence, Working, formulas_in
+from symbayes.model.working import BareLead, Block, Chain, Sentence, Working, formulas_in
 from symbayes.notation import tree
 from symbayes.notation.tree import Statement
 from symbayes.problem.reading.expressions import ScopeLowering, remainder
@@ -109,7 +109,7 @@ def define_hidden_names(work: Working, hidden: Collection[str]) -> None:
         if not (new := [name for name in used if work.is_new(("hidden name", name)) and name not in spelled_out]):
             continue
         at, definitions = work.blocks.index(chain), tuple(Equal(name, name.args[0]) for name in new)
-        if at and work.blocks[at - 1] == HENCE:
+        if at and isinstance(work.blocks[at - 1], BareLead):
             work.blocks[at - 1] = Sentence(f"With {listed(len(new))},", definitions)
         else:
             work.blocks.insert(0, Sentence(f"Write {listed(len(new))}.", definitions))

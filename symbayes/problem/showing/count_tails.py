@@ -61,7 +61,7 @@ def _count(law: Distribution) -> Member | None:
 def _as_cdfs(tail: Expr, counts: list[Member], facts: Facts) -> Iterator[tuple[Member, Expr]]:
     for member in counts:
         for formula, is_upper in ((member.cdf(X), False), (member.survival(X), True)):
-            if type(formula) is not type(tail) or formula is None:
+            if formula is None or formula.func != tail.func:
                 continue
             pairs = [*zip(formula.args, tail.args, strict=True)]
             at = next(facts.tidy(X + value - slot) for slot, value in pairs if X not in symbols_of(slot - X))
