@@ -9,6 +9,7 @@ from typing import Any
 from flint import fmpq_mpoly, fmpq_mpoly_ctx, fmpz_mpoly_ctx
 from sympy import Add, Expr, Integer, Pow, Rational, S
 
+from symbayes.algebra.nodes import symbols_of
 from symbayes.algebra.operations import multiplied
 from symbayes.algebra.written import power, quotient
 from symbayes.errors import LimitExceeded, Undefined
@@ -136,7 +137,14 @@ def same(left: Expr, right: Expr) -> bool:
 
 @lru_cache(maxsize=4096)
 def linear_in(expr: Expr, generator: Expr) -> tuple[Expr, Expr] | None:
-    """`(slope, rest)` with `expr = slope generator + rest`, ignoring the generator inside other generators."""
+    """`(slope, rest)` with `expr = slope generator + rest`. A symbol stands in neither, not even in a case's test."""
+    line = line_in_generator(expr, generator)
+    is_hidden = line and generator.is_symbol and any(generator in symbols_of(part) for part in line)
+    return None if is_hidden else line
+
+
+def line_in_generator(expr: Expr, generator: Expr) -> tuple[Expr, Expr] | None:
+    """Likewise, but the generator may stand inside other generators, as `x` does in `x + √x`."""
     ring = Ring(expr, generator)
     top, bottom = ring.fraction(expr)
     position = ring.generators.index(generator)

@@ -11,7 +11,7 @@ from sympy import Add, Expr, Mul, S, Symbol, log
 from symbayes.algebra.conditions import FALSE, TRUE, Cases, Extreme, Greater, Indicator, Relation, Unequal
 from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import contains, subexpressions, symbol, symbols_of
-from symbayes.algebra.rational import cancelled, same
+from symbayes.algebra.rational import cancelled, linear_in, same
 from symbayes.algebra.special import TABULATED, Phi
 from symbayes.algebra.tidy import tidy
 from symbayes.algebra.written import Absolute, Log, exponential, plain, power, substitute
@@ -160,7 +160,7 @@ class _Smooth:
             return None
         statistic, rate = next(iter(kernel.statistics.items()), (x, S.Zero))
         is_power = isinstance(statistic, Log) and not self.support.discrete
-        if is_power and (slope := statistic.args[0].diff(x)) in (1, -1):
+        if is_power and (line := linear_in(statistic.args[0], x)) and (slope := line[0]) in (1, -1):
             base, rate = statistic.args[0], self.facts.tidy(rate + 1)
             if self.facts.side(base) is None and not (rate.is_Integer and rate > 0):
                 return None

@@ -19,7 +19,7 @@ def shifts(kernel: Kernel, facts: Facts) -> list[Expr]:
     x, powers = kernel.x, {key.args[0]: k for key, k in kernel.statistics.items() if isinstance(key, Log)}
     if len(kernel.statistics) != 2 or powers.pop(x, None) not in (1, 2) or kernel.support.discrete:
         return []
-    return [base for base, k in powers.items() if facts.sign(k) == -1 and base.diff(x) == 1]
+    return [base for base, k in powers.items() if facts.sign(k) == -1 and x not in symbols_of(base - x)]
 
 
 def centre_of(kernel: Kernel) -> Expr | None:

@@ -32,7 +32,7 @@ from symbayes.algebra.kernel import Support
 from symbayes.algebra.nodes import At, Element, Index, Label, OfArrays, by_name, contains, symbols_of
 from symbayes.algebra.operations import multiplied
 from symbayes.algebra.queries import CdfOf, DensityOf, MeanOf, ProbabilityOf, VarianceOf
-from symbayes.algebra.rational import Ring, factorised, is_irreducible, linear_in
+from symbayes.algebra.rational import Ring, factorised, is_irreducible, line_in_generator
 from symbayes.algebra.samples import (
     Aggregate,
     Mean,
@@ -280,7 +280,7 @@ class SignProver:
 
     def _by_generator(self, expr: Expr, generator: Expr, depth: int) -> Signs:
         """`slope g + rest` is `slope (g - bound)`, whose sign is known, plus its value at the bound."""
-        line = (S.One, S.Zero) if expr is generator else linear_in(expr, generator)
+        line = (S.One, S.Zero) if expr is generator else line_in_generator(expr, generator)
         signs = ANY
         if line is None or (slope := self._signs(line[0], depth)) == ANY:
             return signs
@@ -299,7 +299,7 @@ class SignProver:
         """Each bound on the generator, with the signs of the generator less the bound."""
         bounds = []
         for margin, known in self._facts_about(generator):
-            line = (S.One, S.Zero) if margin == generator else linear_in(margin, generator)
+            line = (S.One, S.Zero) if margin == generator else line_in_generator(margin, generator)
             if (
                 line
                 and len(slope := self._signs(line[0], min(depth, 1))) == 1

@@ -110,6 +110,8 @@ def divergence(g: Expr, conditions: Conditions, other: Found, context: Context) 
             return _term_by_term(law, here / there).after(other.explain, found.explain)
     for inner, outer, order in zip(law.support[:2], base.support[:2], (AtLeast, AtMost), strict=True):
         if inner != outer and (verdict := facts.holds(order(plain(inner), plain(outer)))) is not True:
+            if verdict is False and contains(law.density, Condition):  # it may be 0 out there
+                raise CannotDerive("the divergence is not found for a density that is given in pieces")
             if verdict is False:
                 raise infinite
             context.provide([order(plain(inner), plain(outer))])

@@ -6,7 +6,7 @@ from itertools import combinations
 
 from sympy import Add, Expr, S, Symbol, Tuple
 
-from symbayes.algebra.nodes import Element, has_arrays, symbols_of
+from symbayes.algebra.nodes import Element, has_arrays
 from symbayes.algebra.queries import Conditions, CovarianceOf, DeviationOf, MeanOf, VarianceOf
 from symbayes.algebra.rational import linear_in
 from symbayes.algebra.written import Approximate, Dotted, Factors, Negated, Raised, Root, Terms, plain, power
@@ -73,8 +73,7 @@ def _variance(g: Expr, conditions: Conditions, context: Context) -> Answer:
 
 
 def _is_line(body: Expr, unknowns: list[Symbol]) -> bool:
-    line = linear_in(body, unknowns[0]) if unknowns else None
-    return bool(line and unknowns[0] not in symbols_of(Tuple(*line)))
+    return bool(unknowns and linear_in(body, unknowns[0]))
 
 
 def _by_covariances(query: Expr, terms: list[Expr], conditions: Conditions, context: Context) -> Answer:
@@ -152,7 +151,7 @@ def _by_regression(query: Expr, g: Expr, h: Expr, conditions: Conditions, contex
     except CannotDerive:
         return None
     line = linear_in(inner.value, x)
-    if unknown.provided or not line or x in symbols_of(Tuple(*line)):
+    if unknown.provided or not line:
         return None
     spread = variance(x, conditions, context)
 

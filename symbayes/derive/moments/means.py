@@ -179,7 +179,7 @@ def _through_the_selected(query: Expr, g: Expr, conditions: Conditions, context:
         return None
     if apart.provided or not (is_closed(inner.value) and is_closed(whole.value)):
         return None
-    if (line := linear_in(inner.value, y)) is None or y in symbols_of(Tuple(*line)):
+    if (line := linear_in(inner.value, y)) is None:
         return None
     centre, node = mean(y, conditions, context), asked(MeanOf, y, conditions, context)
     facts = context.facts(conditions)

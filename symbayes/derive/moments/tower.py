@@ -13,7 +13,7 @@ from symbayes.algebra.queries import Conditions, MeanOf, ProbabilityOf, Query, o
 from symbayes.algebra.rational import Ring, linear_in
 from symbayes.algebra.special import Phi
 from symbayes.algebra.written import Factors, Transposed, plain, power
-from symbayes.derive.context import Answer, Context
+from symbayes.derive.context import Answer, Context, saying
 from symbayes.derive.moments.expectation import asked, body_of, require_finite
 from symbayes.derive.moments.shortcuts import Shortcuts
 from symbayes.errors import CannotDerive, DoesNotExist
@@ -55,6 +55,18 @@ class Tower:
         if not any(law.is_discrete or law.atoms for law in laws) and self._fails_only_at_a_point(need):
             return S.One
         return context.facts(self.conditions).tidy(self.mean(Indicator(need), self.conditions, context).value)
+
+    def closed_gate(self) -> Expr | None:
+        """An event of no chance whose indicator is a factor of the formula, which is then 0 whatever the rest does."""
+        factors = Mul.make_args(body_of(self.g, self.conditions))
+        gates = (factor.args[0] for factor in factors if isinstance(factor, Indicator))
+        for gate in (gate for gate in gates if not self.open.unknown_in(gate, self.more)):
+            chance = self.mean(Indicator(gate), self.conditions, self.context).value
+            if (sign := self.context.facts(self.conditions).sign(chance)) is None:
+                raise CannotDerive("{} exists only if {} has probability zero, which is not decided", self.query, gate)
+            if sign == 0:
+                return gate
+        return None
 
     def require_absolute_mean(self, inner: Expr) -> None:
         """Positive and negative parts may cancel in the inner mean although each has an infinite mean.
@@ -193,7 +205,12 @@ def iterated(
 ) -> Answer:
     tower = Tower(query, g, conditions, given, context, mean)
     more, unknown = tower.more, tower.open.fresh()
-    inner = mean(g, more, unknown)
+    try:
+        inner = mean(g, more, unknown)
+    except DoesNotExist:
+        if (gate := tower.closed_gate()) is None:
+            raise
+        return Answer(S.Zero, saying("The event {} has probability zero, so", gate))
     outer = mean(tower.with_exceptions(inner.value, unknown.provided), conditions, context)
     tower.require_absolute_mean(inner.value)
 

@@ -157,8 +157,7 @@ def crossing(slope: Expr, kernel: Kernel, facts: Facts) -> Turn | None:
     if side is None or x not in symbols_of(numerator):
         return None
     numerator = facts.tidy(numerator * side)
-    line = linear_in(numerator, x)
-    if line and not any(x in symbols_of(part) for part in line):
+    if line := linear_in(numerator, x):
         root = facts.tidy(-line[1] / line[0]) if facts.sign(line[0]) != 0 else None
         if root is None or facts.sign(line[0]) == 1:
             return None

@@ -73,7 +73,7 @@ def show_noise(
     if any(it.shape for it in (inner, outer, law)):
         return bool(outer.shape) and _show_vector_noise(work, quantity, conditions, inner, outer, law)
     centre, noise = _mean_and_variance(inner)
-    if (line := linear_in(plain(centre), over)) is None or over in symbols_of(Tuple(*line, noise)):
+    if (line := linear_in(plain(centre), over)) is None or over in symbols_of(noise):
         return False
     if inner.member and "sd" in inner.member.parameters:
         noise = Raised(inner.member.parameters["sd"], S(2))
