@@ -134,6 +134,10 @@ class Working:
     def quote(self, result: Hashable, statement: Expr) -> None:
         """Cite an earlier result in a sentence. Neighbours from one place share it."""
         formulas = (self.place_of(result), statement)
+        lead, worked = [None, None, *self.blocks][-2:]
+        if isinstance(worked, Chain) and isinstance(lead, Sentence) and lead.formulas == formulas[:1]:
+            self.say("and {}.", statement)
+            return
         if self.blocks and isinstance(last := self.blocks[-1], Citation) and last.formulas[0] == formulas[0]:
             formulas = (*last.formulas, statement)
             self.blocks.pop()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from itertools import product
+from itertools import product as cartesian_product
 from math import prod
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from symbayes.derive.laws.distribution import law_if_derived
 from symbayes.derive.laws.sums_and_extremes import summed
 from symbayes.derive.moments.expectation import asked, body_of
 from symbayes.derive.working.wording import listed, side_by_side
+from symbayes.kernels.products import factors_of, inverse, product, tidied
 from symbayes.model.facts import Facts
 from symbayes.model.laws import Law
 from symbayes.model.working import Working
@@ -74,8 +75,6 @@ class _Ratio:
         facts, count = context.facts(self.given), S(len(self.members))
         if not (one.is_discrete and one.member) or loose_elements(one.density):
             return None
-        if count == 1 and not one.support.is_bounded:  # then its own law is short to find, and says more
-            return None
         with_letter = context.with_(context.model.assuming(*context.fresh().provide_whole(self.event)))
         points = _where_it_counts(self.body, self.members, one, facts)
         if not (points and (found := law_if_derived(whole, self.given, with_letter)) and found.law.member):
@@ -99,7 +98,8 @@ class _Ratio:
         if facts.holds(others.support.condition(t - taken)) is False:
             return _Term(point, weight, [S.Zero], S.Zero)
         masses = [*(_mass(self.one, at) for at in point.values()), _mass(others, t - taken)]
-        share = facts.tidy(plain(Factors(*masses)) / plain(_mass(whole, t)))
+        factors = factors_of(Factors(*masses), facts) + inverse(factors_of(_mass(whole, t), facts))
+        share = facts.tidy(product(tidied(factors, facts)))
         return _Term(point, weight, masses, _within(share, t, taken, others, whole, facts))
 
     def _explain(self, whole: Found, terms: list[_Term], value: Expr, needs: list[Expr], work: Working) -> None:
@@ -149,7 +149,7 @@ def _where_it_counts(body: Expr, members: list[Symbol], one: Law, facts: Facts) 
     choices = [[at for at in pinned.get(name, every) if facts.holds(one.support.condition(at))] for name in members]
     if prod(map(len, choices)) > MOST_POINTS:
         return []
-    points = (dict(zip(members, values, strict=True)) for values in product(*choices))
+    points = (dict(zip(members, values, strict=True)) for values in cartesian_product(*choices))
     counting = [point for point in points if facts.tidy(substitute(body, point)) != 0]
     return counting if len(counting) <= MOST_TERMS else []
 

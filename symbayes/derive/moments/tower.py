@@ -63,7 +63,7 @@ class Tower:
         for gate in (gate for gate in gates if not self.open.unknown_in(gate, self.more)):
             chance = self.mean(Indicator(gate), self.conditions, self.context).value
             if (sign := self.context.facts(self.conditions).sign(chance)) is None:
-                raise CannotDerive("{} exists only if {} has probability zero, which is not decided", self.query, gate)
+                raise DoesNotExist("{} does not exist unless {} has probability zero", self.query, gate)
             if sign == 0:
                 return gate
         return None
