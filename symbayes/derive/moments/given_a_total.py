@@ -50,9 +50,9 @@ def mean_given_a_total(query: Expr, g: Expr, conditions: Conditions, context: Co
     model, body, x = context.model, body_of(g, conditions), event.left.body
     members = sorted(context.unknown_in(body, conditions), key=str)
     are_numbered = all(isinstance(it, At) and it.sample == x and it.indices[0].is_Integer for it in members)
-    if not (members and are_numbered) or model.is_indexed or model.random_in(Tuple(event.right, event.left.size)):
+    if not (members and are_numbered) or model.is_indexed or x.is_Matrix:
         return None
-    if not {*conditions.observed} <= model.variables[x].parents:
+    if model.random_in(Tuple(event.right, event.left.size)) or not {*conditions.observed} <= model.variables[x].parents:
         return None
     return _Ratio(query, body, members, event, conditions, context).answer()
 
@@ -79,7 +79,8 @@ class _Ratio:
         points = _where_it_counts(self.body, self.members, one, facts)
         if not (points and (found := law_if_derived(whole, self.given, with_letter)) and found.law.member):
             return None
-        needs = [InRange(t, *map(plain, found.law.support[:2])), Greater(whole.size, count)]
+        last = max(name.indices[0] for name in self.members)
+        needs = [InRange(t, *map(plain, found.law.support[:2])), Greater(whole.size, max(count, last - 1))]
         if any(facts.holds(need) is False for need in needs):
             return None
         needs = [need for need in needs if not facts.holds(need)]
@@ -104,6 +105,11 @@ class _Ratio:
 
     def _explain(self, whole: Found, terms: list[_Term], value: Expr, needs: list[Expr], work: Working) -> None:
         (total, t), members, context = self.event.args, self.members, self.context
+        key = ("given a total", self.one.density, self.event, *(tuple(term.point.values()) for term in terms))
+        if not work.is_new(key):
+            work.say("By the argument from {},", work.place_of(key))
+            work.chain(self.query, where=needs, inline=True).equals(value)
+            return
         with work.leaving_open(self.hidden):
             whole.explain(work)
         letter = next(name for name in ("s", "S", "u", "s_prime") if name not in context.names_taken(t))

@@ -90,10 +90,10 @@ def _probability(call: QueryCall) -> Reply:
 
 
 QUERIES = (
-    Query("E", _of_one(MeanOf, moments.mean), takes=Takes.NUMERIC, is_average=True, is_one_mean=True),
-    Query("Var", _of_one(VarianceOf, moments.variance), takes=Takes.NUMERIC, is_average=True),
+    Query("E", _of_one(MeanOf, moments.mean), takes=Takes.NUMERIC, is_average=True, is_by_means=True),
+    Query("Var", _of_one(VarianceOf, moments.variance), takes=Takes.NUMERIC, is_average=True, is_by_means=True),
     Query("SD", _of_one(DeviationOf, moments.deviation), takes=Takes.NUMERIC, is_average=True),
-    Query("Cov", _covariance, takes=Takes.NUMERIC, is_average=True),
+    Query("Cov", _covariance, takes=Takes.NUMERIC, is_average=True, is_by_means=True),
     Query("Corr", _correlation, takes=Takes.NUMBER, is_average=True),
-    *(Query(name, _probability, takes_values=True, is_average=True, is_one_mean=True) for name in ("P", "Pr")),
+    *(Query(name, _probability, takes_values=True, is_average=True, is_by_means=True) for name in ("P", "Pr")),
 )

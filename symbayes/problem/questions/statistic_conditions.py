@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from sympy import Expr, S, Symbol, Tuple
+from sympy import Expr, Mul, S, Symbol, Tuple
 
 from symbayes.algebra.conditions import AllOf, Condition, Equal, Indicator
 from symbayes.algebra.nodes import At, Element, contains, symbols_of
-from symbayes.algebra.queries import Conditions, Event, Quoted
+from symbayes.algebra.queries import Conditions, Event, Quoted, has_parts
 from symbayes.algebra.samples import Aggregate, Total
 from symbayes.algebra.written import Named, plain
 from symbayes.derive.context import Context, in_turn, saying
@@ -34,11 +34,15 @@ def observe_statistic(call: QueryCall) -> None:
     if counts := context.provide_whole(event):  # the laws that follow are derived apart from what is provided
         context = context.with_(context.model.assuming(*counts))
     asked = Tuple(*(plain(call.inside().lower_any(argument)) for argument in call.arguments))
-    if call.query.is_one_mean and _needs_no_variable(asked, call.conditions, context):
+    if call.query.is_by_means and _needs_no_variable(asked, call.conditions, context):
         return
     if members := members_in(Tuple(event, asked), others, context):
         apart = _with_members_apart(members, event, asked, others, context)
         event, others, context = plain(apart.g), apart.conditions, apart.context
+    if members and not contains(event, Aggregate) and not needs_own_variable(event, context):  # all are named
+        record.model, call.context = context.model, context
+        call.conditions = Conditions(*conditions_in(event, call.node, call.lowering, context), *others.args)
+        return
     if not contains(event, Aggregate):
         standing = _of_several(event, Tuple(asked, *others.observed, *others.events), context)
     elif any(isinstance(x, Element) and x in _ancestors(asked, context.model) for x in context.model.random_in(event)):
@@ -78,8 +82,12 @@ def observe_statistic(call: QueryCall) -> None:
 
 
 def _needs_no_variable(asked: Tuple, conditions: Conditions, context: Context) -> bool:
-    g = Indicator(AllOf.of(asked.args)) if all(isinstance(part, Condition) for part in asked) else asked[0]
-    return mean_given_a_total(g, g, conditions, context.fresh()) is not None
+    """Whether each mean that the question needs is a ratio of chances."""
+    if all(isinstance(part, Condition) for part in asked):
+        bodies = [Indicator(AllOf.of(asked.args))]
+    else:
+        bodies = [] if any(map(has_parts, asked)) else [*asked, *([Mul(*asked)] if asked[1:] else [])]
+    return bool(bodies) and all(mean_given_a_total(g, g, conditions, context.fresh()) for g in bodies)
 
 
 def _with_members_apart(members: list[At], event: Expr, asked: Expr, others: Conditions, context: Context) -> Apart:

@@ -42,7 +42,7 @@ class Query(NamedTuple):
     names_actions: bool = False  # it has further named arguments, whose names are the user's
     takes_values: bool = False  # `y = 3` before the bar is a value, not a named argument
     is_average: bool = False  # of a constant it is that constant, so a forgotten prior would pass unseen
-    is_one_mean: bool = False  # it needs the mean of its subject, and no distribution
+    is_by_means: bool = False  # it needs only means, and no distribution
     binds: bool = False  # its second argument is a variable of its own, as in an integral
     is_of_parameters: bool = False  # its subject needs no prior, and may be the `sigma^2` of `var=sigma^2`
     is_point: bool = False  # a plot marks it on the density of its subject
