@@ -7,9 +7,9 @@ from functools import partial
 from sympy import Add, Expr, Mul, S, Symbol, Tuple, ceiling, floor
 
 from symbayes.algebra.conditions import TRUE, Extreme
-from symbayes.algebra.nodes import Element, subexpressions, symbol, symbols_of
-from symbayes.algebra.queries import Conditions, Rest, density_of, subject
-from symbayes.algebra.samples import loose_elements
+from symbayes.algebra.nodes import At, Element, contains, subexpressions, symbol, symbols_of
+from symbayes.algebra.queries import Conditions, MeanOf, Rest, density_of, subject
+from symbayes.algebra.samples import Total, loose_elements
 from symbayes.algebra.written import Factors, Named, plain, rewritten, settled, substitute
 from symbayes.derive.context import Context, Found, in_turn, nothing_to_show, saying
 from symbayes.derive.laws.joint import Joint, informs
@@ -23,6 +23,8 @@ from symbayes.derive.working.posterior_steps import show_origin
 from symbayes.derive.working.recognition_steps import show_recognition
 from symbayes.derive.working.wording import listed, state_law, sum_of
 from symbayes.errors import CannotDerive, DoesNotExist, Improper
+from symbayes.families import families_named
+from symbayes.families.family import Member
 from symbayes.kernels.any_space import named_law, normalise
 from symbayes.kernels.finiteness import finite_provided, single_integral
 from symbayes.kernels.integrate import integrate
@@ -57,9 +59,30 @@ def law_or_improper_prior(quantity: Expr, conditions: Conditions, context: Conte
 
         return law_stepwise(quantity, value_symbol(quantity, fresh), conditions, fresh)
 
+    if any(contains(event, Total) for event in conditions.events) and is_one_trial(plain(quantity), context):
+        return _trial_given_a_total(quantity, conditions, context)
     by_plates = partial(_derive, quantity, conditions)
     either = partial(either_way, plain(quantity), conditions, by_plates, by_members)
     return context.remembered(key, partial(either, is_tied=is_contrast(plain(quantity), conditions, context)))
+
+
+def is_one_trial(x: Expr, context: Context) -> bool:
+    if not (isinstance(x, At) and x.sample in context.model.variables):
+        return False
+    return isinstance(law := context.model.law_of(x), MemberLaw) and law.traits.is_binary
+
+
+def _trial_given_a_total(quantity: Expr, conditions: Conditions, context: Context) -> Found:
+    """Its law is known from its mean."""
+    chance = context.average(MeanOf, x := plain(quantity), conditions)
+    law = MemberLaw(x, Member(families_named("Bernoulli")[0], [chance.value]))
+
+    def explain(work: Working) -> None:
+        chance.explain(work)
+        work.say("Hence")
+        state_law(work, quantity, conditions, law)
+
+    return cited(quantity, conditions, law, explain)
 
 
 def law_if_derived(x: Symbol, conditions: Conditions, context: Context) -> Found | None:

@@ -12,7 +12,7 @@ from symbayes.algebra.queries import Conditions, Event, Quoted, has_parts
 from symbayes.algebra.samples import Aggregate, Total
 from symbayes.algebra.written import Named, plain
 from symbayes.derive.context import Context, in_turn, saying
-from symbayes.derive.laws.distribution import law_of
+from symbayes.derive.laws.distribution import is_one_trial, law_of
 from symbayes.derive.laws.members import Apart, members_in
 from symbayes.derive.laws.statistics import StandIn, with_statistic
 from symbayes.derive.moments.given_a_total import mean_given_a_total
@@ -34,7 +34,8 @@ def observe_statistic(call: QueryCall) -> None:
     if counts := context.provide_whole(event):  # the laws that follow are derived apart from what is provided
         context = context.with_(context.model.assuming(*counts))
     asked = Tuple(*(plain(call.inside().lower_any(argument)) for argument in call.arguments))
-    if call.query.is_by_means and _needs_no_variable(asked, call.conditions, context):
+    is_law_of_a_trial = not call.query.name and len(asked) == 1 and is_one_trial(asked[0], context)
+    if (call.query.is_by_means or is_law_of_a_trial) and _needs_no_variable(asked, call.conditions, context):
         return
     if members := members_in(Tuple(event, asked), others, context):
         apart = _with_members_apart(members, event, asked, others, context)
