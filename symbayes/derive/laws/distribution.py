@@ -23,7 +23,6 @@ from symbayes.derive.working.posterior_steps import show_origin
 from symbayes.derive.working.recognition_steps import show_recognition
 from symbayes.derive.working.wording import listed, state_law, sum_of
 from symbayes.errors import CannotDerive, DoesNotExist, Improper
-from symbayes.families import families_named
 from symbayes.families.family import Member
 from symbayes.kernels.any_space import named_law, normalise
 from symbayes.kernels.finiteness import finite_provided, single_integral
@@ -69,13 +68,16 @@ def law_or_improper_prior(quantity: Expr, conditions: Conditions, context: Conte
 def is_one_trial(x: Expr, context: Context) -> bool:
     if not (isinstance(x, At) and x.sample in context.model.variables):
         return False
-    return isinstance(law := context.model.law_of(x), MemberLaw) and law.traits.is_binary
+    law = context.model.law_of(x)
+    return bool(isinstance(law, MemberLaw) and law.traits.is_binary and len(law.member.arguments) == 1)
 
 
 def _trial_given_a_total(quantity: Expr, conditions: Conditions, context: Context) -> Found:
     """Its law is known from its mean."""
     chance = context.average(MeanOf, x := plain(quantity), conditions)
-    law = MemberLaw(x, Member(families_named("Bernoulli")[0], [chance.value]))
+    own = context.model.law_of(x).member
+    assert own is not None
+    law = MemberLaw(x, Member(own.family, [chance.value]))
 
     def explain(work: Working) -> None:
         chance.explain(work)
